@@ -1,0 +1,55 @@
+//! Values and rules that every layer shares. Nothing here touches the outside world.
+
+mod code;
+mod known;
+pub mod mask;
+mod path;
+mod platform;
+mod range;
+pub mod search;
+mod severity;
+mod shell;
+pub mod text;
+mod version;
+
+pub use code::{Area, Code};
+pub use known::{Gap, Known};
+pub use path::MachinePath;
+pub use platform::Platform;
+pub use range::Range;
+pub use severity::{Confidence, Severity};
+pub use shell::Shell;
+pub use version::Version;
+
+/// Text that is not a valid version, platform, code or the like.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ParseError(pub(crate) String);
+
+/// Implements serde for a type through its `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+use serde_as_text;
+
+/// Property tests run from one seed, so a failure repeats on every machine.
+#[cfg(test)]
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0x57ac_5ca9),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,136 @@
+//! Paths of the machine being judged, which need not be this one.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Platform;
+
+/// A path held as text, without `.` or `..`. Links are not followed.
+///
+/// A path that starts with a drive or `\\` is written with `\`, and any other with `/`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct MachinePath(String);
+
+impl MachinePath {
+    /// Takes a path as it was printed, by whatever platform.
+    pub fn printed(text: &str) -> Self {
+        Self::normalize(text, windows_root(text).is_some())
+    }
+
+    /// Reads `text` by the platform's rules, starting here unless it is absolute.
+    pub fn resolve(&self, text: &str, platform: &Platform) -> Self {
+        if Self::is_absolute(text, platform) {
+            Self::normalize(text, platform.is_windows())
+        } else {
+            Self::normalize(&format!("{self}/{text}"), platform.is_windows())
+        }
+    }
+
+    /// A leading `/` counts on Windows too, so that its rules can be tried on any host.
+    pub fn is_absolute(text: &str, platform: &Platform) -> bool {
+        text.starts_with('/') || platform.is_windows() && windows_root(text).is_some()
+    }
+
+    fn normalize(text: &str, windows: bool) -> Self {
+        let (root, separator) = match windows_root(text).filter(|_| windows) {
+            Some(root) => (root, "\\"),
+            None => (if text.starts_with('/') { "/" } else { "" }, "/"),
+        };
+        let mut names = Vec::new();
+        for name in text[root.len()..].split(|c| c == '/' || windows && c == '\\') {
+            match name {
+                "" | "." => {}
+                ".." => drop(names.pop()),
+                _ => names.push(name),
+            }
+        }
+        Self(root.replace('/', separator) + &names.join(separator))
+    }
+
+    pub fn is_windows_style(&self) -> bool {
+        windows_root(&self.0).is_some()
+    }
+
+    fn separator(&self) -> char {
+        if self.is_windows_style() { '\\' } else { '/' }
+    }
+
+    pub fn join(&self, name: &str) -> Self {
+        let separator = self.separator();
+        Self(format!("{}{separator}{name}", self.0.trim_end_matches(separator)))
+    }
+
+    pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.split(self.separator()).filter(|name| !name.is_empty())
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.names().next_back().unwrap_or_default()
+    }
+
+    /// The root is its own parent.
+    pub fn parent(&self) -> Self {
+        Self::normalize(&format!("{self}/.."), self.is_windows_style())
+    }
+
+    /// This path, then each directory above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self.clone()), |path| {
+            Some(path.parent()).filter(|parent| parent != path)
+        })
+    }
+
+    pub fn same_as(&self, other: &Self, platform: &Platform) -> bool {
+        platform.same_name(&self.0, &other.0)
+    }
+
+    pub fn is_within(&self, directory: &Self, platform: &Platform) -> bool {
+        self.ancestors().any(|ancestor| ancestor.same_as(directory, platform))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The leading `C:\` or `\\`.
+fn windows_root(text: &str) -> Option<&str> {
+    match text.as_bytes() {
+        [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic() => Some(&text[..3]),
+        [b'\\', b'\\', ..] => Some(&text[..2]),
+        _ => None,
+    }
+}
+
+impl fmt::Display for MachinePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_platform_reads_its_own_separators() {
+        let (windows, linux) = (Platform::new("windows", "amd64"), Platform::new("linux", "amd64"));
+        let bin = MachinePath::printed("C:/tools/bin");
+        assert_eq!(bin.resolve(r"..\\lib\a.exe", &windows).as_str(), r"C:\tools\lib\a.exe");
+        assert_eq!(bin.resolve(r"\\nas\share", &windows).as_str(), r"\\nas\share");
+        let bin = MachinePath::printed("/opt/bin");
+        assert_eq!(bin.resolve(r"..\lib", &windows).as_str(), "/opt/lib");
+        assert_eq!(bin.resolve(r"./a\b", &linux).as_str(), r"/opt/bin/a\b");
+    }
+
+    #[test]
+    fn ancestors_end_at_the_root() {
+        let above = |text| -> Vec<String> {
+            MachinePath::printed(text).ancestors().map(|path| path.to_string()).collect()
+        };
+        assert_eq!(above("/a/b"), ["/a/b", "/a", "/"]);
+        assert_eq!(above(r"C:\a"), [r"C:\a", r"C:\"]);
+    }
+}

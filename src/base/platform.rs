@@ -1,0 +1,103 @@
+//! An operating system and CPU, named as Go and Pulumi's archives name them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::ParseError;
+
+/// An operating system and CPU, such as `linux-amd64` or `darwin-arm64`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Platform {
+    os: String,
+    arch: String,
+}
+
+impl Platform {
+    /// Takes the names that Go, Rust and `uname` use.
+    pub(crate) fn new(os: &str, arch: &str) -> Self {
+        let os = match os {
+            "macos" => "darwin",
+            other => other,
+        };
+        let arch = match arch {
+            "x86_64" | "x64" => "amd64",
+            "aarch64" => "arm64",
+            "x86" | "i386" | "i686" => "386",
+            other => other,
+        };
+        Self { os: os.into(), arch: arch.into() }
+    }
+
+    pub(crate) fn host() -> Self {
+        Self::new(std::env::consts::OS, std::env::consts::ARCH)
+    }
+
+    pub(crate) fn os(&self) -> &str {
+        &self.os
+    }
+
+    pub(crate) fn arch(&self) -> &str {
+        &self.arch
+    }
+
+    pub(crate) fn is_windows(&self) -> bool {
+        self.os == "windows"
+    }
+
+    /// Whether two file names name the same file.
+    pub(crate) fn same_name(&self, a: &str, b: &str) -> bool {
+        a == b || self.is_windows() && a.to_lowercase() == b.to_lowercase()
+    }
+
+    pub(crate) fn runs_natively(&self, binary: &Self) -> bool {
+        let narrower = matches!((self.arch(), binary.arch()), ("amd64", "386") | ("arm64", "arm"));
+        self.os == binary.os && (self.arch == binary.arch || narrower)
+    }
+
+    /// Rosetta 2, or its counterpart in Windows on Arm.
+    pub(crate) fn emulates(&self, binary: &Self) -> bool {
+        self.os == binary.os
+            && self.os != "linux"
+            && self.arch == "arm64"
+            && matches!(binary.arch(), "amd64" | "386")
+    }
+}
+
+impl FromStr for Platform {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let lower = text.to_lowercase();
+        let platform = lower.split_once(['-', '/']).map(|(os, arch)| Self::new(os, arch));
+        let is_supported = |platform: &Self| {
+            matches!(platform.os(), "linux" | "darwin" | "windows")
+                && matches!(platform.arch(), "amd64" | "arm64" | "386" | "arm")
+        };
+        platform.filter(is_supported).ok_or_else(|| {
+            ParseError(format!(
+                "`{text}` is not a platform such as linux-amd64, darwin-arm64 or windows-amd64"
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.os, self.arch)
+    }
+}
+
+impl serde::Serialize for Platform {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Laxer than `FromStr`: a snapshot may describe a binary built for any CPU.
+impl<'de> serde::Deserialize<'de> for Platform {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(from)?;
+        let (os, arch) = text.split_once('-').unwrap_or((&text, ""));
+        Ok(Self::new(os, arch))
+    }
+}

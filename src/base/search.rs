@@ -1,0 +1,180 @@
+//! The PATH search of Go's `exec.LookPath`, over listings. Pulumi and kustomize both use it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Gap, Known, MachinePath, Platform};
+
+/// The files of interest in one directory.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: MachinePath,
+    pub files: Known<Vec<File>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct File {
+    pub name: String,
+    pub state: FileState,
+    /// Where it is once links are followed, if that is elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub real_path: Option<MachinePath>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileState {
+    /// On Windows, every regular file.
+    Executable,
+    NotExecutable,
+    Directory,
+    DanglingLink,
+}
+
+impl Folder {
+    pub fn file(&self, name: &str, platform: &Platform) -> Option<&File> {
+        self.files.known_items().iter().find(|file| platform.same_name(&file.name, name))
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SearchPath {
+    pub entries: Vec<SearchEntry>,
+    /// From `PATHEXT`. Empty except on Windows.
+    pub extensions: Vec<String>,
+    /// `GODEBUG=execerrdot=0`.
+    pub allows_relative: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SearchEntry {
+    #[serde(flatten)]
+    pub folder: Folder,
+    /// Written as a relative path, or the working directory that Windows tries first.
+    pub relative: bool,
+}
+
+/// A file that has the name searched for.
+#[derive(Debug)]
+pub struct Hit<'a> {
+    pub path: MachinePath,
+    pub file: &'a File,
+    pub verdict: HitVerdict,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum HitVerdict {
+    Chosen,
+    CannotRun(FileState),
+    /// Go refuses a hit in a relative entry, and tries no later entry.
+    Refused,
+    NeverReached,
+}
+
+impl HitVerdict {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Chosen => "wins",
+            Self::CannotRun(FileState::Directory) => "passed over: it is a directory",
+            Self::CannotRun(FileState::DanglingLink) => "passed over: a link that leads nowhere",
+            Self::CannotRun(_) => "passed over: no execute permission",
+            Self::Refused => "refused: it lies in a relative PATH entry, which ends the search",
+            Self::NeverReached => "never reached",
+        }
+    }
+}
+
+impl SearchPath {
+    /// Every file of that name in order, and a gap for each unread directory ahead of the end.
+    pub fn find(
+        &self,
+        name: &str,
+        platform: &Platform,
+        accept_relative: bool,
+    ) -> (Vec<Hit<'_>>, Vec<Gap>) {
+        let (mut hits, mut gaps) = (Vec::<Hit>::new(), Vec::new());
+        let mut ended = false;
+        let spellings = self.spellings(name, platform);
+        for entry in &self.entries {
+            gaps.extend(entry.folder.files.gap().filter(|_| !ended).cloned());
+            for file in spellings.iter().filter_map(|name| entry.folder.file(name, platform)) {
+                let path = entry.folder.path.join(&file.name);
+                let runs = file.state == FileState::Executable;
+                // Windows forgives a relative hit when the next one is the same file.
+                let forgiven = |last: &&mut Hit| {
+                    platform.is_windows()
+                        && last.verdict == HitVerdict::Refused
+                        && !entry.relative
+                        && last.path.same_as(&path, platform)
+                };
+                if let Some(last) = hits.last_mut().filter(forgiven) {
+                    last.verdict = HitVerdict::Chosen;
+                }
+                if hits.iter().any(|hit| hit.path.same_as(&path, platform)) {
+                    continue;
+                }
+                let verdict = if !runs {
+                    HitVerdict::CannotRun(file.state)
+                } else if ended {
+                    HitVerdict::NeverReached
+                } else if entry.relative && !accept_relative && !self.allows_relative {
+                    HitVerdict::Refused
+                } else {
+                    HitVerdict::Chosen
+                };
+                ended |= runs;
+                hits.push(Hit { path, file, verdict });
+            }
+        }
+        (hits, gaps)
+    }
+
+    fn spellings(&self, name: &str, platform: &Platform) -> Vec<String> {
+        let bare = (!platform.is_windows() || name.contains('.')).then(|| name.to_owned());
+        bare.into_iter().chain(self.extensions.iter().map(|ext| format!("{name}{ext}"))).collect()
+    }
+}
+
+/// Splits the value of `PATH`.
+pub fn split_path(value: &str, platform: &Platform) -> Vec<String> {
+    if value.is_empty() {
+        return Vec::new();
+    }
+    if !platform.is_windows() {
+        return value.split(':').map(|dir| if dir.is_empty() { "." } else { dir }.into()).collect();
+    }
+    let mut quoted = false;
+    let at_separator = |c| {
+        quoted ^= c == '"';
+        c == ';' && !quoted
+    };
+    value.split(at_separator).map(|dir| dir.replace('"', "")).filter(|d| !d.is_empty()).collect()
+}
+
+/// Splits the value of `PATHEXT`.
+pub fn split_extensions(value: Option<&str>) -> Vec<String> {
+    let value = value.filter(|value| !value.is_empty()).unwrap_or(".com;.exe;.bat;.cmd");
+    let dotted = |item: &str| format!(".{}", item.strip_prefix('.').unwrap_or(item)).to_lowercase();
+    value.split(';').filter(|item| !item.is_empty()).map(dotted).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_unix_entry_is_the_working_directory() {
+        assert_eq!(split_path("/a::/b", &Platform::new("linux", "amd64")), ["/a", ".", "/b"]);
+    }
+
+    #[test]
+    fn windows_entries_honour_quotes() {
+        let entries = split_path(r#""C:\a;b";;C:\c"#, &Platform::new("windows", "amd64"));
+        assert_eq!(entries, [r"C:\a;b", r"C:\c"]);
+    }
+
+    #[test]
+    fn extensions_are_lowered_and_dotted() {
+        assert_eq!(split_extensions(Some("CMD;;.Exe")), [".cmd", ".exe"]);
+        assert_eq!(split_extensions(Some("")), [".com", ".exe", ".bat", ".cmd"]);
+    }
+}

@@ -1,0 +1,99 @@
+//! The one place where commands for users are quoted.
+
+use std::borrow::Cow;
+
+use super::{MachinePath, Platform};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shell {
+    Posix,
+    Pwsh,
+}
+
+impl Shell {
+    pub fn of(platform: &Platform) -> Self {
+        if platform.is_windows() { Self::Pwsh } else { Self::Posix }
+    }
+
+    pub fn command<S: AsRef<str>>(self, words: impl IntoIterator<Item = S>) -> String {
+        let quoted: Vec<_> = words.into_iter().map(|w| self.quote(w.as_ref()).into_owned()).collect();
+        quoted.join(" ")
+    }
+
+    /// A command whose output goes to a file.
+    pub fn redirect(self, words: &[&str], file: &str) -> String {
+        format!("{} > {}", self.command(words), self.quote(file))
+    }
+
+    pub fn remove_file(self, path: &MachinePath) -> String {
+        match self {
+            Self::Posix => self.command(["rm", path.as_str()]),
+            // Without -LiteralPath, brackets in the path would be a wildcard.
+            Self::Pwsh => self.command(["Remove-Item", "-LiteralPath", path.as_str()]),
+        }
+    }
+
+    /// Lists every copy of a program on PATH.
+    pub fn locate(self, program: &str) -> String {
+        match self {
+            Self::Posix => self.command(["which", "-a", program]),
+            Self::Pwsh => self.command(["where.exe", program]),
+        }
+    }
+
+    pub fn set_variable(self, name: &str, value: &str) -> String {
+        match self {
+            Self::Posix => format!("export {name}={}", self.quote(value)),
+            Self::Pwsh => format!("$env:{name} = {}", powershell_literal(value)),
+        }
+    }
+
+    pub fn unset_variable(self, name: &str) -> String {
+        match self {
+            Self::Posix => format!("unset {name}"),
+            Self::Pwsh => format!("Remove-Item Env:{name}"),
+        }
+    }
+
+    fn quote(self, word: &str) -> Cow<'_, str> {
+        let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:+@".contains(c);
+        if !word.is_empty() && !word.starts_with('@') && word.chars().all(plain) {
+            return word.into();
+        }
+        match self {
+            // A NUL is the only thing that shlex refuses, and renderers escape it.
+            Self::Posix => shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default(),
+            Self::Pwsh => powershell_literal(word).into(),
+        }
+    }
+}
+
+/// PowerShell also ends a string at a typographic single quote.
+fn powershell_literal(text: &str) -> String {
+    let is_quote = |c| matches!(c, '\'' | '\u{2018}'..='\u{201b}');
+    let doubled = text.chars().flat_map(|c| std::iter::repeat_n(c, 1 + usize::from(is_quote(c))));
+    format!("'{}'", doubled.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn powershell_doubles_every_kind_of_quote() {
+        let path = MachinePath::printed("C:\\o'neil’s [$x]\\a.exe");
+        let expected = "Remove-Item -LiteralPath 'C:\\o''neil’’s [$x]\\a.exe'";
+        assert_eq!(Shell::Pwsh.remove_file(&path), expected);
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded(256))]
+
+        #[test]
+        fn a_posix_command_splits_back_into_its_words(words in prop::collection::vec("[ -~é]{0,8}", 1..4)) {
+            prop_assert_eq!(shlex::split(&Shell::Posix.command(&words)), Some(words));
+        }
+    }
+}

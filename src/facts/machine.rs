@@ -1,0 +1,105 @@
+//! The machine that runs Pulumi, as a value. The disk, a snapshot and pasted output all yield one.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Binary;
+use crate::base::search::{Folder, SearchPath};
+use crate::base::{Gap, Known, MachinePath, Platform, Version};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Machine {
+    pub platform: Option<Platform>,
+    pub cli_version: Known<Version>,
+    /// The directory of the real `pulumi` executable.
+    pub beside_cli: Known<Folder>,
+    pub settings: Known<Settings>,
+    pub search_path: Known<SearchPath>,
+    pub home: Option<MachinePath>,
+    /// In the byte order of the names, as Pulumi reads it.
+    pub cache: Known<Vec<CacheEntry>>,
+    /// Those that were inspected, by the path at which Pulumi would start them.
+    pub binaries: BTreeMap<MachinePath, Binary>,
+    #[serde(default)]
+    pub gaps: Vec<Gap>,
+}
+
+impl Machine {
+    /// A machine of which nothing is known, for the given reason.
+    pub fn unknown(gap: &str) -> Self {
+        Self {
+            platform: None,
+            cli_version: Known::unknown("no machine was read"),
+            beside_cli: Known::unknown(gap),
+            settings: Known::unknown(gap),
+            search_path: Known::unknown(gap),
+            home: None,
+            cache: Known::unknown(gap),
+            binaries: BTreeMap::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    /// Whether any place where plugins live was seen.
+    pub fn shows_plugins(&self) -> bool {
+        self.cache.get().is_some() || self.search_path.get().is_some()
+    }
+
+    /// Whether the setting is known to be on.
+    pub fn has(&self, setting: impl Fn(&Settings) -> bool) -> bool {
+        self.settings.get().is_some_and(setting)
+    }
+}
+
+/// What the environment tells Pulumi. Only the meaning is kept, never a variable's text.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub ignore_path: bool,
+    pub legacy_search: bool,
+    pub dev: bool,
+    pub downloads_off: bool,
+    pub downloads_redirected: bool,
+    pub allow_legacy_backend: bool,
+    pub attached_providers: Vec<Attachment>,
+    pub attached_languages: Vec<Attachment>,
+    pub chocolatey_root: Option<MachinePath>,
+}
+
+/// An item of `PULUMI_DEBUG_PROVIDERS` or `PULUMI_DEBUG_LANGUAGES`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub name: String,
+    /// `None` when the item has no numeric port, which Pulumi fails on.
+    pub port: Option<u16>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CacheEntry {
+    /// Whether it names a plugin depends on the CLI release, so the lookup decides.
+    pub name: String,
+    /// `None` when the entry is known from a listing only.
+    pub contents: Option<PluginFolder>,
+    pub linked: bool,
+    /// A `.partial` marker lies beside it.
+    pub partial: bool,
+    pub bytes: Option<u64>,
+}
+
+/// A directory that should hold one plugin.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PluginFolder {
+    #[serde(flatten)]
+    pub folder: Folder,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
+}
+
+/// From `PulumiPlugin.yaml`: a language host runs the plugin.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    /// `None` when the file names no runtime or cannot be parsed.
+    pub runtime: Option<String>,
+    pub required_cli: Option<String>,
+}

@@ -1,0 +1,77 @@
+//! What a Pulumi project asks for, learned without running it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, PluginFolder};
+use crate::base::{Gap, MachinePath, Version};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Project {
+    pub file: MachinePath,
+    pub name: String,
+    pub runtime: Option<String>,
+    /// The keys of `runtime.options`.
+    pub options: Vec<Setting>,
+    /// Every other key, dotted, with `*` for names that the user chose.
+    pub keys: Vec<Setting>,
+    pub required_cli: Option<Setting>,
+    /// `plugins:` entries, then local `packages:`, in the order that Pulumi tries them.
+    pub local_plugins: Vec<LocalPlugin>,
+    pub sdks: Vec<Sdk>,
+    /// The versions of the core SDK that are installed side by side.
+    pub core_sdks: Vec<Version>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Setting {
+    pub key: String,
+    /// Kept only where a CLI rule depends on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    pub line: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LocalPlugin {
+    pub kind: Kind,
+    pub name: String,
+    pub version: Option<Version>,
+    /// It has a `version` that is not strict semver.
+    pub bad_version: bool,
+    pub from_packages: bool,
+    pub line: usize,
+    /// The path as current CLIs read it, from the project's directory.
+    pub from_root: LocalFolder,
+    /// As older ones read it, from the working directory, where that differs.
+    pub from_working_directory: Option<LocalFolder>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LocalFolder {
+    pub exists: bool,
+    pub contents: PluginFolder,
+}
+
+/// A package of the program that asks for a plugin.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sdk {
+    /// The Pulumi package, which is also the plugin unless it is parameterized.
+    pub package: String,
+    pub package_version: Version,
+    pub plugin: String,
+    pub plugin_version: Version,
+    pub download_url: Option<String>,
+    /// The file that says so.
+    pub file: MachinePath,
+    /// Taken from a lock file's names, which do not say whether a package has a plugin.
+    pub guessed: bool,
+    pub core: Option<CoreNeed>,
+}
+
+/// The oldest core SDK that a provider SDK accepts, and the one that it gets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CoreNeed {
+    pub at_least: Version,
+    pub found: Version,
+}

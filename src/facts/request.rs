@@ -1,0 +1,99 @@
+//! A plugin that Pulumi will look for, and who asks.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{ParseError, Version, text};
+
+/// The kind of a Pulumi plugin.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A provider.
+    #[default]
+    Resource,
+    /// A language host.
+    Language,
+    /// A policy analyzer.
+    Analyzer,
+    /// A converter for `pulumi convert`.
+    Converter,
+    /// A tool for `pulumi plugin run`.
+    Tool,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Kind {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let text = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(text);
+        Self::deserialize(text).map_err(|error| ParseError(error.to_string()))
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub kind: Kind,
+    pub name: String,
+    pub version: Option<Version>,
+    pub download_url: Option<String>,
+    /// Indexes of the stacks that need it, ascending, each with how many resources do.
+    pub stacks: Vec<(usize, usize)>,
+    /// The program, a flag or a log asks for it, so it starts whatever the state holds.
+    pub asked_directly: bool,
+    /// It comes from a stack of another project, so this project's entries do not apply.
+    pub foreign: bool,
+}
+
+impl Request {
+    pub fn direct(kind: Kind, name: &str, version: Option<Version>) -> Self {
+        Self { kind, name: name.into(), version, asked_directly: true, ..Self::default() }
+    }
+
+    pub fn file_name(&self) -> String {
+        format!("pulumi-{}-{}", self.kind, self.name)
+    }
+
+    pub fn resources(&self) -> usize {
+        self.stacks.iter().map(|(_, resources)| resources).sum()
+    }
+
+    pub fn is_from_git(&self) -> bool {
+        self.download_url.as_ref().is_some_and(|url| url.starts_with("git://"))
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::versioned(&self.name, self.version.as_ref()))
+    }
+}
+
+/// A version of a provider to move to, written `NAME@VERSION`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Target {
+    pub(crate) name: String,
+    pub(crate) version: Version,
+}
+
+impl FromStr for Target {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        match text.rsplit_once('@') {
+            Some((name, version)) if !name.is_empty() => {
+                Ok(Self { name: name.into(), version: version.parse()? })
+            }
+            _ => Err(ParseError(format!("`{text}` is not NAME@VERSION, such as aws@7.2.0"))),
+        }
+    }
+}

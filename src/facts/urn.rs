@@ -1,0 +1,115 @@
+//! URNs, type tokens and provider references.
+
+use crate::base::Version;
+
+pub const PROVIDER_PREFIX: &str = "pulumi:providers:";
+
+/// `urn:pulumi:<stack>::<project>::<qualified type>::<name>`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Urn<'a> {
+    pub stack: &'a str,
+    pub project: &'a str,
+    /// The ancestors' types and the resource's own, joined by `$`.
+    pub qualified_type: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Urn<'a> {
+    /// Splits at the first three `::`, as a name may hold more.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let mut parts = text.strip_prefix("urn:pulumi:")?.splitn(4, "::");
+        Some(Self {
+            stack: parts.next()?,
+            project: parts.next()?,
+            qualified_type: parts.next()?,
+            name: parts.next()?,
+        })
+    }
+
+    pub fn own_type(&self) -> &'a str {
+        self.qualified_type.rsplit('$').next().unwrap_or_default()
+    }
+
+    pub fn parent_type(&self) -> Option<&'a str> {
+        self.qualified_type.rsplit('$').nth(1)
+    }
+
+    /// The package, if this is a provider's URN.
+    pub fn provider_package(&self) -> Option<&'a str> {
+        self.own_type().strip_prefix(PROVIDER_PREFIX)
+    }
+
+    /// The first three numbers of a name such as `default_5_27_0`. Only a hint: the engine never
+    /// reads it back.
+    pub fn version_hint(&self) -> Option<Version> {
+        let mut numbers = self.name.strip_prefix("default_")?.split('_').map(|n| n.parse().ok());
+        Some(Version::new(numbers.next()??, numbers.next()??, numbers.next()??))
+    }
+}
+
+impl std::fmt::Display for Urn<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { stack, project, qualified_type, name } = self;
+        write!(f, "urn:pulumi:{stack}::{project}::{qualified_type}::{name}")
+    }
+}
+
+/// The provider's URN in a reference, `<URN>::<id>`.
+pub fn referenced_provider(reference: &str) -> Option<Urn<'_>> {
+    Urn::parse(reference.rsplit_once("::")?.0).filter(|urn| urn.provider_package().is_some())
+}
+
+/// The package of a type token: `aws` in `aws:s3/bucket:Bucket`.
+pub fn package_of(token: &str) -> &str {
+    token.split(':').next().unwrap_or_default()
+}
+
+/// A type token as the CLI displays it: `aws:s3:Bucket` for `aws:s3/bucket:Bucket`.
+pub fn display_type(token: &str) -> String {
+    let shortened = token.rsplit_once(':').and_then(|(module, name)| {
+        let (head, last) = module.rsplit_once('/')?;
+        last.eq_ignore_ascii_case(name).then(|| format!("{head}:{name}"))
+    });
+    shortened.unwrap_or_else(|| token.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_the_own_type_makes_a_provider() {
+        let package = |text| Urn::parse(text).unwrap().provider_package();
+        assert_eq!(package("urn:pulumi:a::b::my:index:Net$pulumi:providers:aws::eu"), Some("aws"));
+        assert_eq!(package("urn:pulumi:a::b::pulumi:providers:aws$aws:s3:Bucket::logs"), None);
+        assert_eq!(package("urn:pulumi:a::b::my:index:Net::x$pulumi:providers:aws"), None);
+    }
+
+    #[test]
+    fn a_default_name_hints_at_three_numbers() {
+        let hint = |name| Urn { stack: "", project: "", qualified_type: "", name }.version_hint();
+        assert_eq!(hint("default_3_0_1_alpha_0_dev"), Some(Version::new(3, 0, 1)));
+        assert_eq!(hint("default_https_/example.com"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded(256))]
+
+        #[test]
+        fn a_urn_splits_into_its_parts_whatever_the_name(
+            stack in "[a-z.]{1,5}", project in "[a-z ]{1,5}", name in "[a:$/é ]{0,10}",
+        ) {
+            let urn = Urn { stack: &stack, project: &project, qualified_type: "a:b:C$pulumi:providers:d", name: &name };
+            let (text, reference) = (urn.to_string(), format!("{urn}::1234"));
+            prop_assert_eq!(&Urn::parse(&text).unwrap(), &urn);
+            prop_assert_eq!(referenced_provider(&reference).unwrap(), urn);
+        }
+
+        #[test]
+        fn any_text_that_parses_prints_back(text in "(urn:pulumi:)?[a:$é]{0,16}") {
+            prop_assert!(Urn::parse(&text).is_none_or(|urn| urn.to_string() == text));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Works out which plugin binary Pulumi will really run.
+#![allow(dead_code, unused_imports)]
+mod base;
+mod facts;
+mod sys;

@@ -1,0 +1,141 @@
+//! Turns stored bytes into UTF-8: gzip and zstd by their content, UTF-16 by its byte-order mark.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+
+pub type Source<'a> = Box<dyn Read + Send + 'a>;
+
+/// Far above any real state, and low enough that a decompression bomb ends in seconds.
+const MAX_DECOMPRESSED: u64 = 4 << 30;
+/// For files that are held whole: projects, locks, schemas and kustomize's YAML.
+const MAX_TEXT_FILE: u64 = 512 << 20;
+
+pub fn decode<'a>(source: impl Read + Send + 'a) -> io::Result<Source<'a>> {
+    let plain = decompress(source, MAX_DECOMPRESSED)?;
+    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain)))
+}
+
+/// A whole file as text.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    decode(File::open(path)?)?.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_TEXT_FILE {
+        return Err(io::Error::other("it is larger than the limit of 512 MiB"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn decompress<'a>(mut source: impl Read + Send + 'a, limit: u64) -> io::Result<Source<'a>> {
+    let mut magic = Vec::with_capacity(4);
+    source.by_ref().take(4).read_to_end(&mut magic)?;
+    let whole = Cursor::new(magic.clone()).chain(source);
+    let (format, inner): (_, Source) = match magic[..] {
+        [0x1f, 0x8b, ..] => ("gzip", Box::new(MultiGzDecoder::new(BufReader::new(whole)))),
+        [0x28, 0xb5, 0x2f, 0xfd] => ("zstd", Box::new(ZstdFrames::new(BufReader::new(whole)))),
+        _ => return Ok(Box::new(whole)),
+    };
+    Ok(Box::new(Decompressed { format, inner, left: limit }))
+}
+
+/// Enforces the size limit, and names the format in errors.
+struct Decompressed<'a> {
+    format: &'static str,
+    inner: Source<'a>,
+    left: u64,
+}
+
+impl Read for Decompressed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let format = self.format;
+        let count = self.inner.read(buffer).map_err(|_| {
+            io::Error::other(format!("its {format} data is cut short or damaged; copy it again"))
+        })?;
+        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
+            io::Error::other(format!("its {format} data expands past the limit of 4 GiB"))
+        })?;
+        Ok(count)
+    }
+}
+
+/// ruzstd's own reader stops silently after one frame.
+struct ZstdFrames<R> {
+    source: R,
+    frame: Box<FrameDecoder>,
+}
+
+impl<R> ZstdFrames<R> {
+    fn new(source: R) -> Self {
+        Self { source, frame: Box::new(FrameDecoder::new()) }
+    }
+}
+
+impl<R: BufRead> Read for ZstdFrames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.frame.can_collect() == 0 {
+            if !self.frame.is_finished() {
+                let step = BlockDecodingStrategy::UptoBlocks(1);
+                self.frame.decode_blocks(&mut self.source, step).map_err(io::Error::other)?;
+                continue;
+            }
+            let stored = self.frame.get_checksum_from_data();
+            if stored.is_some() && stored != self.frame.get_calculated_checksum() {
+                return Err(io::ErrorKind::InvalidData.into());
+            }
+            if self.source.fill_buf()?.is_empty() {
+                return Ok(0);
+            }
+            self.frame.reset(&mut self.source).map_err(io::Error::other)?;
+        }
+        self.frame.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+
+    use super::*;
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    fn zstd(bytes: &[u8]) -> Vec<u8> {
+        compress_to_vec(bytes, CompressionLevel::Fastest)
+    }
+
+    fn unpack(bytes: &[u8], limit: u64) -> Result<String, String> {
+        io::read_to_string(decompress(bytes, limit).unwrap()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn every_frame_is_read() {
+        for pack in [gzip, zstd] {
+            assert_eq!(unpack(&[pack(b"one "), pack(b"two")].concat(), 99).unwrap(), "one two");
+        }
+    }
+
+    #[test]
+    fn data_past_the_size_limit_is_refused() {
+        for pack in [gzip, zstd] {
+            let packed = pack(&[b' '; 1000]);
+            assert_eq!(unpack(&packed, 1000).unwrap().len(), 1000);
+            assert!(unpack(&packed, 999).unwrap_err().contains("past the limit"));
+        }
+    }
+
+    #[test]
+    fn a_cut_names_the_format() {
+        assert!(unpack(&gzip(b"some text")[..14], 99).unwrap_err().contains("gzip data is cut"));
+        assert!(unpack(&zstd(b"some text")[..12], 99).unwrap_err().contains("zstd data is cut"));
+    }
+}
