@@ -2,4 +2,6 @@
 #![allow(dead_code, unused_imports)]
 mod base;
 mod facts;
+mod knowledge;
+mod read;
 mod sys;

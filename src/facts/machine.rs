@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Binary;
+use super::{Binary, Kind};
 use crate::base::search::{Folder, SearchPath};
 use crate::base::{Gap, Known, MachinePath, Platform, Version};
 
@@ -85,6 +85,37 @@ pub struct CacheEntry {
     /// A `.partial` marker lies beside it.
     pub partial: bool,
     pub bytes: Option<u64>,
+}
+
+/// `<kind>-<name>-v<version>`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct EntryName {
+    pub kind: Kind,
+    pub name: String,
+    pub version: Version,
+}
+
+impl EntryName {
+    /// Splits at the last `-v` that leaves a legal name, and tries no other split. CLIs that know
+    /// git plugins allow `_` and `.` in a name, and need two characters.
+    pub fn parse(entry: &str, git_era: bool) -> Option<Self> {
+        let (kind, rest) = entry.split_once('-')?;
+        let solid = |c: char| c.is_ascii_alphanumeric();
+        let is_legal = |name: &str| {
+            name.ends_with(solid)
+                && name.chars().all(|c| solid(c) || c == '-' || git_era && "_.".contains(c))
+                && (!git_era || name.len() > 1 && name.starts_with(solid))
+        };
+        let debris = entry.rsplit_once(".tmp").is_some_and(|(_, n)| n.parse::<u64>().is_ok());
+        let (at, _) = rest.rmatch_indices("-v").find(|(at, _)| !debris && is_legal(&rest[..*at]))?;
+        let version = Version::tolerant(&rest[at + 2..])?;
+        Some(Self { kind: kind.parse().ok()?, name: rest[..at].into(), version })
+    }
+
+    /// The cache entry that a path leads into.
+    pub fn in_path(path: &str) -> Option<Self> {
+        path.rsplit(['/', '\\']).find_map(|name| Self::parse(name, true))
+    }
 }
 
 /// A directory that should hold one plugin.

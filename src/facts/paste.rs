@@ -54,6 +54,7 @@ pub enum Sign {
     Pending,
     Locked,
     LegacyBackend,
+    FailingResource,
     Replacement,
     /// The signature carries its own finding.
     Verdict,

@@ -44,6 +44,11 @@ impl Stack {
         self.all_providers().filter(move |provider| provider.package == package)
     }
 
+    /// Records a fault of the file as a whole.
+    pub fn add_fault(&mut self, kind: FaultKind) {
+        self.faults.push(Fault { kind, urn: None, target: None, target_comes_later: false });
+    }
+
     /// `project/stack`, or as much of it as the file tells.
     pub fn title(&self) -> String {
         match (&self.project, &self.name) {

@@ -30,10 +30,6 @@ impl<'a> Urn<'a> {
         self.qualified_type.rsplit('$').next().unwrap_or_default()
     }
 
-    pub fn parent_type(&self) -> Option<&'a str> {
-        self.qualified_type.rsplit('$').nth(1)
-    }
-
     /// The package, if this is a provider's URN.
     pub fn provider_package(&self) -> Option<&'a str> {
         self.own_type().strip_prefix(PROVIDER_PREFIX)

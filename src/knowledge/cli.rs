@@ -1,0 +1,204 @@
+//! What each CLI release does.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::Sourced;
+use crate::base::Version;
+use crate::facts::Kind;
+
+pub static CLI: LazyLock<Cli> = LazyLock::new(|| super::embedded(include_str!("data/cli.toml")));
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cli {
+    pub newest: Version,
+    pub as_of: String,
+    rules: BTreeMap<Rule, Span>,
+    bundled: Sourced<Bundle>,
+    pub runtimes: BTreeMap<String, Runtime>,
+    pub project: Sourced<ProjectKey>,
+    pub state: StateFormat,
+    /// Each operator release with the CLI in its image.
+    pub operators: Sourced<(Version, Version)>,
+}
+
+/// A behaviour that only some releases have. The lookup and the checks compare no CLI versions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rule {
+    AttachProviders,
+    AttachLanguages,
+    ProjectPlugins,
+    ProjectFoldersMustExist,
+    ProjectPathsFromRoot,
+    ProjectPackages,
+    CanIgnorePath,
+    CanIgnorePathForBundled,
+    RefusesRelativePath,
+    AnnouncesPathHits,
+    CmdFilesInCache,
+    ScriptPlugins,
+    ScriptPluginsDemandCli,
+    StartsEntryByItsOwnName,
+    PrefersStable,
+    GitPlugins,
+    GitSubdirectoryInName,
+    GitPluginsNeverWarn,
+    StartsProvidersOnDemand,
+    CanDisableDownloads,
+    PluginNameFromInputs,
+    KnowsPulumiverse,
+    OptionsAreFlags,
+    HostRefusesOldFlags,
+    ChecksRequiredVersion,
+    RecordsIgnoreChanges,
+    AnyOrderOfTwins,
+    RepairsState,
+    RefusesLegacyBackend,
+}
+
+/// Releases between two versions, both included. A prerelease counts as its release.
+#[derive(Debug, Deserialize)]
+pub struct Span {
+    pub from: Option<Version>,
+    through: Option<Version>,
+    pub source: Option<String>,
+}
+
+impl Span {
+    pub fn contains(&self, version: &Version) -> bool {
+        let release = version.release();
+        self.from.as_ref().is_none_or(|from| release >= *from)
+            && self.through.as_ref().is_none_or(|through| release <= *through)
+    }
+}
+
+impl Rule {
+    pub fn span(self) -> &'static Span {
+        &CLI.rules[&self]
+    }
+}
+
+#[derive(Debug, Deserialize)]
+struct Bundle {
+    kind: Kind,
+    names: Vec<String>,
+    #[serde(flatten)]
+    span: Span,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Runtime {
+    pub from: Option<Version>,
+    pub own_release: bool,
+    pub open: bool,
+    pub downloaded: bool,
+    pub options: BTreeMap<String, Version>,
+    pub values: BTreeMap<String, Vec<String>>,
+    pub source: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProjectKey {
+    pub key: String,
+    pub label: Option<String>,
+    pub from: Version,
+    #[serde(default)]
+    pub fails: Vec<Span>,
+    pub ignored: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StateFormat {
+    pub newest_format: u64,
+    pub format_4_from: Version,
+    pub source: String,
+    pub features: BTreeMap<String, Version>,
+    pub fields: Vec<StateField>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StateField {
+    pub field: String,
+    pub from: Version,
+    pub loss: Option<String>,
+    #[serde(default)]
+    pub destroys: bool,
+    #[serde(default)]
+    pub fatal: bool,
+}
+
+impl Cli {
+    pub fn of_operator(&self, operator: &Version) -> Option<&Version> {
+        self.operators.entries.iter().find(|(version, _)| version == operator).map(|(_, cli)| cli)
+    }
+
+    /// The first operator release whose CLI is new enough.
+    pub fn operator_with(&self, needed: &Version) -> Option<&Version> {
+        self.operators.entries.iter().find(|(_, cli)| cli >= needed).map(|(version, _)| version)
+    }
+
+    /// Whether the plugin comes in the CLI's archive, and so cannot be downloaded.
+    pub fn ships(&self, kind: Kind, name: &str) -> bool {
+        let downloaded = self.runtimes.get(name).is_some_and(|runtime| runtime.downloaded);
+        let names_it = |bundle: &Bundle| bundle.kind == kind && bundle.names.iter().any(|n| n == name);
+        !downloaded && self.bundled.entries.iter().any(names_it)
+    }
+}
+
+/// The rules of one release. One that is newer than any known gets the newest rules.
+#[derive(Debug, Clone)]
+pub struct Rules(Version);
+
+impl Rules {
+    pub fn for_cli(version: &Version) -> Self {
+        Self(version.min(&CLI.newest).clone())
+    }
+
+    pub fn has(&self, rule: Rule) -> bool {
+        rule.span().contains(&self.0)
+    }
+
+    /// Whether the CLI looks for this plugin beside itself.
+    pub fn is_bundled(&self, kind: Kind, name: &str) -> bool {
+        CLI.bundled.entries.iter().any(|bundle| {
+            bundle.kind == kind
+                && bundle.span.contains(&self.0)
+                && bundle.names.iter().any(|bundled| bundled == name || bundled == "*")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_has_a_source() {
+        let rules = CLI.rules.values().map(|span| span.source.as_deref().unwrap_or_default());
+        let runtimes = CLI.runtimes.values().map(|runtime| runtime.source.as_str());
+        let lists =
+            [&CLI.bundled.source, &CLI.project.source, &CLI.state.source, &CLI.operators.source];
+        for source in rules.chain(runtimes).chain(lists.map(String::as_str)) {
+            assert!(source.starts_with("https://"), "{source:?}");
+        }
+    }
+
+    #[test]
+    fn every_rule_has_an_entry() {
+        assert_eq!(CLI.rules.len(), Rule::RefusesLegacyBackend as usize + 1);
+    }
+
+    #[test]
+    fn a_development_build_has_the_rules_of_its_release() {
+        let has = |text: &str| Rules::for_cli(&text.parse().unwrap()).has(Rule::PrefersStable);
+        assert!(has("3.96.0-dev.0") && has("9.0.0") && !has("3.95.0"));
+    }
+}

@@ -1,0 +1,54 @@
+//! Who publishes which plugins, and for which platforms.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::Sourced;
+use crate::base::{Platform, Version};
+
+pub static PLUGINS: LazyLock<Plugins> =
+    LazyLock::new(|| super::embedded(include_str!("data/plugins.toml")));
+
+pub const PULUMIVERSE_SERVER: &str = "github://api.github.com/pulumiverse";
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plugins {
+    pub first_party: Sourced<String>,
+    pub pulumiverse: Sourced<String>,
+    pub libraries: Sourced<String>,
+    first_darwin_arm64: BTreeMap<String, FirstBuild>,
+    pub understated_core: Vec<UnderstatedCore>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UnderstatedCore {
+    pub runtime: String,
+    pub package: String,
+    pub from: Version,
+    pub through: Version,
+    pub needs: Version,
+    pub source: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FirstBuild {
+    pub from: Version,
+    pub source: String,
+}
+
+impl Plugins {
+    pub fn first_build(&self, plugin: &str, platform: &Platform) -> Option<&FirstBuild> {
+        self.first_darwin_arm64.get(plugin).filter(|_| *platform == Platform::new("darwin", "arm64"))
+    }
+}
+
+impl Sourced<String> {
+    pub fn has(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| entry == name)
+    }
+}

@@ -1,0 +1,153 @@
+//! The parts of a provider's schema that describe inputs. Descriptions, outputs and functions,
+//! which are most of its bytes, are skipped.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use percent_encoding::percent_decode_str;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+
+use super::json_problem;
+use crate::base::Version;
+use crate::facts::urn::PROVIDER_PREFIX;
+use crate::sys;
+
+#[derive(Deserialize)]
+pub struct Schema {
+    name: Option<String>,
+    version: Option<String>,
+    provider: Option<Resource>,
+    #[serde(default)]
+    resources: BTreeMap<String, Resource>,
+    #[serde(default)]
+    types: BTreeMap<String, NamedType>,
+    /// From an earlier token to the current one.
+    #[serde(skip)]
+    aliases: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Resource {
+    #[serde(rename = "inputProperties")]
+    pub inputs: BTreeMap<String, Property>,
+    #[serde(rename = "requiredInputs")]
+    pub required: Vec<String>,
+    #[serde(rename = "deprecationMessage", deserialize_with = "present")]
+    pub deprecated: bool,
+    aliases: Vec<Alias>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Alias {
+    Token(String),
+    Object { r#type: Option<String> },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Property {
+    r#type: Option<String>,
+    #[serde(rename = "$ref")]
+    reference: Option<String>,
+    items: Option<Box<Property>>,
+    additional_properties: Option<Box<Property>>,
+    one_of: Vec<Property>,
+    #[serde(rename = "deprecationMessage", deserialize_with = "present")]
+    pub deprecated: bool,
+    #[serde(deserialize_with = "present")]
+    default: bool,
+    #[serde(deserialize_with = "present")]
+    default_info: bool,
+    #[serde(deserialize_with = "present")]
+    r#const: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NamedType {
+    properties: BTreeMap<String, Property>,
+    #[serde(deserialize_with = "present")]
+    r#enum: bool,
+}
+
+fn present<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
+    Option::<IgnoredAny>::deserialize(from).map(|value| value.is_some())
+}
+
+pub enum Expected<'s> {
+    Anything,
+    /// Providers convert freely between strings, numbers and booleans, and enums are open.
+    Scalar,
+    Asset,
+    List(Option<&'s Property>),
+    Map(Option<&'s Property>),
+    Object(&'s BTreeMap<String, Property>),
+    OneOf(&'s [Property]),
+}
+
+impl Property {
+    pub fn has_default(&self) -> bool {
+        self.default || self.default_info || self.r#const
+    }
+}
+
+impl Schema {
+    pub fn read(path: &Path, package: &str) -> Result<Self, String> {
+        let text = sys::decode::read_text(path).map_err(|error| sys::describe(&error))?;
+        let how = format!("make one with `pulumi package get-schema {package}@VERSION`");
+        let mut schema: Self = serde_json::from_str(&text)
+            .map_err(|error| format!("it is not a schema: {}; {how}", json_problem(&error)))?;
+        if schema.resources.is_empty() && schema.provider.is_none() {
+            return Err(format!("it is not a schema, as it describes no resources; {how}"));
+        }
+        if let Some(name) = schema.name.as_ref().filter(|name| *name != package) {
+            return Err(format!("it is the schema of {name}, not of {package}; {how}"));
+        }
+        for (token, resource) in &schema.resources {
+            for alias in &resource.aliases {
+                if let Alias::Token(old) | Alias::Object { r#type: Some(old) } = alias {
+                    schema.aliases.entry(old.clone()).or_insert_with(|| token.clone());
+                }
+            }
+        }
+        Ok(schema)
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        Version::tolerant(self.version.as_deref()?)
+    }
+
+    /// The resource of that token or alias, with its current token.
+    pub fn resource<'a>(&'a self, token: &'a str) -> Option<(&'a str, &'a Resource)> {
+        if token.starts_with(PROVIDER_PREFIX) {
+            return Some((token, self.provider.as_ref()?));
+        }
+        let current = self.resources.get_key_value(token);
+        let found = current.or_else(|| self.resources.get_key_value(self.aliases.get(token)?));
+        found.map(|(token, resource)| (token.as_str(), resource))
+    }
+
+    pub fn expected<'s>(&'s self, property: &'s Property) -> Expected<'s> {
+        if let Some(reference) = &property.reference {
+            let token = reference.strip_prefix("#/types/").map(percent_decode_str);
+            return match token.and_then(|token| self.types.get(&*token.decode_utf8_lossy())) {
+                Some(named) if named.r#enum => Expected::Scalar,
+                Some(named) if !named.properties.is_empty() => Expected::Object(&named.properties),
+                _ if matches!(&**reference, "pulumi.json#/Asset" | "pulumi.json#/Archive") => {
+                    Expected::Asset
+                }
+                _ => Expected::Anything,
+            };
+        }
+        match property.r#type.as_deref() {
+            _ if !property.one_of.is_empty() => Expected::OneOf(&property.one_of),
+            Some("array") => Expected::List(property.items.as_deref()),
+            Some("object") => Expected::Map(property.additional_properties.as_deref()),
+            Some(_) => Expected::Scalar,
+            None => Expected::Anything,
+        }
+    }
+}

@@ -1,0 +1,1 @@
+pub const KEY: &str = "stackscan_snapshot";

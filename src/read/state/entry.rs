@@ -1,0 +1,294 @@
+//! The structural fields of one resource, and the plain way to read them.
+//!
+//! The visitors are written by hand because Pulumi matches keys in any letter case and accepts
+//! repeated ones, which derived visitors do not.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+/// Fields whose mere use matters, as older CLIs drop them.
+pub const MARKERS: [&str; 17] = [
+    "created",
+    "modified",
+    "sourcePosition",
+    "stackTrace",
+    "ignoreChanges",
+    "retainOnDelete",
+    "deletedWith",
+    "replaceWith",
+    "replaceOnChanges",
+    "replacementTrigger",
+    "refreshBeforeUpdate",
+    "resourceHooks",
+    "viewOf",
+    "taint",
+    "hideDiff",
+    "snippetID",
+    "extensionRef",
+];
+
+/// Borrows from the window when the scanner made it.
+#[derive(Debug, Default, PartialEq)]
+pub struct Entry<'a> {
+    pub urn: Cow<'a, str>,
+    pub type_token: Cow<'a, str>,
+    pub id: Cow<'a, str>,
+    pub parent: Cow<'a, str>,
+    pub provider: Cow<'a, str>,
+    /// Every other URN that must come earlier in the file.
+    pub dependencies: Vec<Cow<'a, str>>,
+    pub custom: bool,
+    pub delete: bool,
+    pub external: bool,
+    pub pending_replacement: bool,
+    /// A bit for each of [`MARKERS`] that is in use.
+    pub markers: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Key {
+    Text(TextField),
+    Flag(FlagField),
+    Dependencies,
+    PropertyDependencies,
+    DeletedWith,
+    ReplaceWith,
+    Marker(u32),
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub enum TextField {
+    Urn,
+    Type,
+    Id,
+    Parent,
+    Provider,
+}
+
+#[derive(Clone, Copy)]
+pub enum FlagField {
+    Custom,
+    Delete,
+    External,
+    PendingReplacement,
+}
+
+impl Key {
+    #[inline]
+    pub fn of(key: &[u8]) -> Self {
+        Self::as_written(key).unwrap_or_else(|| Self::in_any_case(key))
+    }
+
+    #[inline]
+    fn as_written(key: &[u8]) -> Option<Self> {
+        Some(match key {
+            b"urn" => Self::Text(TextField::Urn),
+            b"type" => Self::Text(TextField::Type),
+            b"id" => Self::Text(TextField::Id),
+            b"parent" => Self::Text(TextField::Parent),
+            b"provider" => Self::Text(TextField::Provider),
+            b"custom" => Self::Flag(FlagField::Custom),
+            b"delete" => Self::Flag(FlagField::Delete),
+            b"external" => Self::Flag(FlagField::External),
+            b"pendingReplacement" | b"pendingreplacement" => Self::Flag(FlagField::PendingReplacement),
+            b"dependencies" => Self::Dependencies,
+            b"propertyDependencies" | b"propertydependencies" => Self::PropertyDependencies,
+            b"deletedwith" => Self::DeletedWith,
+            b"replacewith" => Self::ReplaceWith,
+            b"inputs" | b"outputs" => Self::Other,
+            b"created" => Self::Marker(1),
+            b"modified" => Self::Marker(2),
+            _ => return None,
+        })
+    }
+
+    fn in_any_case(key: &[u8]) -> Self {
+        Self::as_written(&key.to_ascii_lowercase()).unwrap_or_else(|| match marker(key) {
+            0 => Self::Other,
+            bit => Self::Marker(bit),
+        })
+    }
+}
+
+fn marker(key: &[u8]) -> u32 {
+    let index = MARKERS.iter().position(|name| key.eq_ignore_ascii_case(name.as_bytes()));
+    index.map_or(0, |index| 1 << index)
+}
+
+impl<'a> Entry<'a> {
+    pub fn text(&mut self, field: TextField) -> &mut Cow<'a, str> {
+        match field {
+            TextField::Urn => &mut self.urn,
+            TextField::Type => &mut self.type_token,
+            TextField::Id => &mut self.id,
+            TextField::Parent => &mut self.parent,
+            TextField::Provider => &mut self.provider,
+        }
+    }
+
+    pub fn flag(&mut self, field: FlagField) -> &mut bool {
+        match field {
+            FlagField::Custom => &mut self.custom,
+            FlagField::Delete => &mut self.delete,
+            FlagField::External => &mut self.external,
+            FlagField::PendingReplacement => &mut self.pending_replacement,
+        }
+    }
+
+    /// Records a marker field, unless its JSON text is one of Go's zero values.
+    pub fn mark(&mut self, bit: u32, json: &[u8]) {
+        if !matches!(json, b"null" | b"false" | b"\"\"" | b"[]" | b"{}") {
+            self.markers |= bit;
+        }
+    }
+
+    /// The same URN tends to come once in `dependencies` and again for each property.
+    #[inline]
+    pub fn depend_on(&mut self, urn: Cow<'a, str>) {
+        if !urn.is_empty() && !self.dependencies.iter().rev().take(8).any(|known| *known == urn) {
+            self.dependencies.push(urn);
+        }
+    }
+
+    fn depend_on_all(&mut self, urns: impl IntoIterator<Item = Option<Text>>) {
+        urns.into_iter().flatten().for_each(|urn| self.depend_on(urn.0.into()));
+    }
+}
+
+type Urns = Option<Vec<Option<Text>>>;
+
+impl<'de> Deserialize<'de> for Entry<'static> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(EntryVisitor)
+    }
+}
+
+struct EntryVisitor;
+
+impl<'de> Visitor<'de> for EntryVisitor {
+    type Value = Entry<'static>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a resource")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut entry = Entry::default();
+        while let Some(Text(key)) = map.next_key()? {
+            match Key::of(key.as_bytes()) {
+                // A later `null` leaves an earlier value alone.
+                Key::Text(field) => {
+                    if let Some(Text(text)) = map.next_value()? {
+                        *entry.text(field) = text.into();
+                    }
+                }
+                Key::Flag(field) => {
+                    if let Some(flag) = map.next_value()? {
+                        *entry.flag(field) = flag;
+                    }
+                }
+                Key::Dependencies => entry.depend_on_all(map.next_value::<Urns>()?.unwrap_or_default()),
+                Key::PropertyDependencies => {
+                    let lists = map.next_value::<Option<Members<Urns>>>()?.unwrap_or_default().0;
+                    entry.depend_on_all(lists.into_iter().filter_map(|(_, urns)| urns).flatten());
+                }
+                kind @ (Key::DeletedWith | Key::ReplaceWith) => {
+                    let urns = match kind {
+                        Key::DeletedWith => vec![map.next_value()?],
+                        _ => map.next_value::<Urns>()?.unwrap_or_default(),
+                    };
+                    if urns.iter().flatten().any(|urn| !urn.0.is_empty()) {
+                        entry.markers |= marker(key.as_bytes());
+                    }
+                    entry.depend_on_all(urns);
+                }
+                Key::Marker(bit) => entry.mark(bit, map.next_value::<&RawValue>()?.get().as_bytes()),
+                Key::Other => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(entry)
+    }
+}
+
+/// A JSON string in which a lone surrogate becomes U+FFFD instead of an error.
+#[derive(Debug, Default, Clone)]
+pub struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct TextVisitor;
+        impl Visitor<'_> for TextVisitor {
+            type Value = Text;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
+                Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
+            }
+        }
+        from.deserialize_bytes(TextVisitor)
+    }
+}
+
+/// An object's members in their order, repeated keys included.
+pub struct Members<T>(pub Vec<(String, T)>);
+
+impl<T> Default for Members<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'a> Members<&'a RawValue> {
+    /// The members of an object. Anything else has none.
+    pub fn of(json: &'a str) -> Self {
+        serde_json::from_str(json).unwrap_or_default()
+    }
+
+    /// The last value of a key in a property map, unless it is `null`.
+    pub fn property(&self, key: &str) -> Option<&'a str> {
+        let last = self.0.iter().rfind(|(name, _)| name == key);
+        last.map(|(_, value)| value.get()).filter(|json| *json != "null")
+    }
+
+    /// The same for a structural key, whose letter case does not matter.
+    pub fn field(&self, key: &str) -> Option<&'a str> {
+        let named = self.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case(key));
+        named.map(|(_, value)| value.get()).rfind(|json| *json != "null")
+    }
+
+    pub fn text_field(&self, key: &str) -> Option<String> {
+        text_of(self.field(key)?)
+    }
+}
+
+pub fn text_of(json: &str) -> Option<String> {
+    serde_json::from_str::<Text>(json).ok().map(|text| text.0)
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Members<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct MembersVisitor<T>(Members<T>);
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for MembersVisitor<T> {
+            type Value = Members<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
+                while let Some((Text(key), value)) = map.next_entry()? {
+                    self.0.0.push((key, value));
+                }
+                Ok(self.0)
+            }
+        }
+        from.deserialize_map(MembersVisitor(Members::default()))
+    }
+}

@@ -1,0 +1,288 @@
+//! The JSON around the resources: an export, a checkpoint of any version, or a snapshot.
+
+use std::io::Read;
+
+use sha2::{Digest, Sha256};
+
+use super::entry::{Entry, Members, Text};
+use super::error::{Problem, StateError};
+use super::ledger::Ledger;
+use super::window::Window;
+use super::{Document, Tuning, Watch, pieces, provider};
+use crate::base::Version;
+use crate::facts::{FaultKind, PendingOperation, Stack};
+use crate::read::snapshot;
+
+/// How many levels of an unknown value are streamed.
+const STREAMED_LEVELS: usize = 8;
+const OPERATIONS: [&str; 5] = ["creating", "updating", "deleting", "reading", "importing"];
+
+type Outcome = Result<(), StateError>;
+
+/// The forms are told apart by their keys, in any order.
+pub struct Envelope<'w> {
+    watch: &'w Watch<'w>,
+    tuning: Tuning,
+    format: Option<u64>,
+    features: Vec<Text>,
+    stack_name: Option<String>,
+    is_export: bool,
+    /// It has a `deployment` or a `checkpoint` with nothing in it that a state would lack.
+    has_body: bool,
+    /// It has keys, in places, that only a state has.
+    is_state: bool,
+    is_terraform: bool,
+    deployment: Deployment<'w>,
+}
+
+struct Deployment<'w> {
+    ledger: Ledger<'w>,
+    manifest: Manifest,
+    pending: Vec<PendingOperation>,
+    snippets: Vec<String>,
+    uses_key_vault: bool,
+}
+
+#[derive(Default)]
+struct Manifest {
+    version: String,
+    magic: String,
+    plugins: Vec<(String, Version)>,
+}
+
+impl<'w> Envelope<'w> {
+    pub fn new(watch: &'w Watch, tuning: Tuning) -> Self {
+        Self {
+            watch,
+            tuning,
+            format: None,
+            features: Vec::new(),
+            stack_name: None,
+            is_export: false,
+            has_body: false,
+            is_state: false,
+            is_terraform: false,
+            deployment: Deployment::new(watch),
+        }
+    }
+
+    pub fn is_state(&self) -> bool {
+        self.is_state
+    }
+
+    pub fn read<R: Read + Send>(&mut self, window: &mut Window<R>) -> Result<Document, StateError> {
+        let mut snapshot = None;
+        // Other JSON has these keys too, so a wrong type counts only once this is a state.
+        let mut wrong_type = None;
+        window.in_state = false;
+        window.object(|window, key| match key {
+            "version" | "features" => {
+                window.peek()?;
+                let fault = window.fault(Problem::WrongType, 0);
+                let fits = window.parse(|json| Ok(self.set_header(key, json)))?;
+                wrong_type = wrong_type.take().or((!fits).then_some(fault));
+                Ok(())
+            }
+            "deployment" | "checkpoint" => {
+                self.is_export = key == "deployment";
+                self.deployment = Deployment::new(self.watch);
+                match window.peek()? {
+                    Some(b'{' | b'n') | None if self.is_export => self.deployment(window),
+                    Some(b'{' | b'n') | None => window.object(|window, key| {
+                        self.has_body |= key == "stack";
+                        self.checkpoint(window, key)
+                    }),
+                    _ => window.skip(STREAMED_LEVELS),
+                }
+            }
+            "terraform_version" => {
+                self.is_terraform = true;
+                window.skip(0)
+            }
+            snapshot::KEY => {
+                self.claim(window);
+                window.value().map(|value| snapshot = Some(value))
+            }
+            _ => self.checkpoint(window, key),
+        })?;
+        match (snapshot, wrong_type) {
+            (Some(snapshot), _) => Ok(Document::Snapshot(snapshot)),
+            (None, Some(fault)) if self.is_state => Err(fault.of_a_state()),
+            _ if self.is_state || self.has_body && self.format.is_some() => Ok(self.finish()),
+            _ if self.is_terraform => Err(StateError::Terraform),
+            _ => Err(StateError::Foreign),
+        }
+    }
+
+    fn set_header(&mut self, key: &str, json: &str) -> bool {
+        if key == "version" {
+            serde_json::from_str(json).map(|format: Option<_>| self.format = format.or(self.format))
+        } else {
+            serde_json::from_str(json).map(|list: Option<_>| self.features = list.unwrap_or_default())
+        }
+        .is_ok()
+    }
+
+    fn claim<R>(&mut self, window: &mut Window<R>) {
+        self.is_state = true;
+        window.in_state = true;
+    }
+
+    /// A member of a checkpoint. In the unversioned form, that is the top level.
+    fn checkpoint<R: Read + Send>(&mut self, window: &mut Window<R>, key: &str) -> Outcome {
+        match (key, window.peek()?) {
+            ("stack" | "target", Some(b'"')) => {
+                window.value().map(|Text(name)| self.stack_name = Some(name))
+            }
+            ("latest", Some(b'{')) => {
+                let had_body = self.has_body;
+                self.deployment(window).map(|()| self.has_body = had_body)
+            }
+            _ => window.skip(STREAMED_LEVELS),
+        }
+    }
+
+    fn deployment<R: Read + Send>(&mut self, window: &mut Window<R>) -> Outcome {
+        self.has_body = true;
+        window.object(|window, key| {
+            let first = window.peek()?;
+            // Helm values have a `deployment.resources` too, but no numeric `version` before it.
+            let versioned = self.format.is_some() && first != Some(b'{');
+            match key {
+                "manifest" if first == Some(b'{') || self.is_state => {
+                    self.claim(window);
+                    window.parse(Manifest::parse).map(|manifest| self.deployment.manifest = manifest)
+                }
+                "resources" if first == Some(b'[') || versioned || self.is_state => {
+                    self.claim(window);
+                    self.resources(window)
+                }
+                "pending_operations" => {
+                    self.claim(window);
+                    self.deployment.pending.clear();
+                    window.sequence(*b"[]", |window| {
+                        window.parse(pending).map(|operation| self.deployment.pending.push(operation))
+                    })
+                }
+                "snippets" if self.is_state => window.sequence(*b"[]", |window| {
+                    let uuid = window.parse(|json| Ok(members(json)?.text_field("uuid")))?;
+                    self.deployment.snippets.push(uuid.unwrap_or_default());
+                    Ok(())
+                }),
+                "secrets_providers" => window.parse(|json| {
+                    let state = Members::of(members(json)?.field("state").unwrap_or_default());
+                    let url = state.text_field("url").unwrap_or_default();
+                    self.deployment.uses_key_vault = url.starts_with("azurekeyvault://");
+                    Ok(())
+                }),
+                _ => {
+                    self.has_body = false;
+                    window.skip(STREAMED_LEVELS)
+                }
+            }
+        })
+    }
+
+    fn resources<R: Read + Send>(&mut self, window: &mut Window<R>) -> Outcome {
+        let (ledger, tuning) = (&mut self.deployment.ledger, self.tuning);
+        *ledger = Ledger::new(self.watch);
+        window.sequence(*b"[]", |window| {
+            if tuning.use_scanner {
+                window.consume_with(|data| pieces::take_resources(data, tuning.piece, ledger));
+            }
+            window.parse(|json| {
+                let entry: Option<Entry> = serde_json::from_str(json)?;
+                ledger.enter(&entry.unwrap_or_default(), json.as_bytes());
+                Ok(())
+            })
+        })
+    }
+
+    fn finish(&mut self) -> Document {
+        let Deployment { ledger, manifest, pending, mut snippets, uses_key_vault } =
+            std::mem::replace(&mut self.deployment, Deployment::new(self.watch));
+        let mut stack = ledger.finish(&manifest.plugins);
+        stack.format = self.format.unwrap_or(0);
+        stack.features = self.features.drain(..).map(|feature| feature.0).collect();
+        stack.written_by = Version::tolerant(&manifest.version);
+        stack.pending = pending;
+        if let Some(name) = &self.stack_name {
+            name_from_checkpoint(&mut stack, name);
+        }
+        if uses_key_vault {
+            stack.fields.insert("azurekeyvault".into(), 1);
+        }
+        if !manifest.has_right_magic() {
+            stack.add_fault(FaultKind::WrongMagic);
+        }
+        if self.is_export && stack.format == 0 {
+            stack.add_fault(FaultKind::UnversionedExport);
+        }
+        if !snippets.is_empty() {
+            stack.fields.insert("snippets".into(), snippets.len());
+            stack.gaps.insert("The plugins that stored snippets name were not looked up.".into());
+            snippets.sort();
+            if snippets[0].is_empty() || snippets.windows(2).any(|pair| pair[0] == pair[1]) {
+                stack.add_fault(FaultKind::BadSnippet);
+            }
+        }
+        Document::Stack(Box::new(stack))
+    }
+}
+
+impl<'w> Deployment<'w> {
+    fn new(watch: &'w Watch) -> Self {
+        Self {
+            ledger: Ledger::new(watch),
+            manifest: Manifest::default(),
+            pending: Vec::new(),
+            snippets: Vec::new(),
+            uses_key_vault: false,
+        }
+    }
+}
+
+impl Manifest {
+    fn parse(json: &str) -> serde_json::Result<Self> {
+        let manifest = members(json)?;
+        let listed = manifest.field("plugins").and_then(|list| serde_json::from_str(list).ok());
+        let plugin = |plugin: Members<&serde_json::value::RawValue>| {
+            plugin.text_field("type").filter(|kind| kind == "resource")?;
+            Some((plugin.text_field("name")?, Version::tolerant(&plugin.text_field("version")?)?))
+        };
+        Ok(Self {
+            version: manifest.text_field("version").unwrap_or_default(),
+            magic: manifest.text_field("magic").unwrap_or_default(),
+            plugins: listed.into_iter().flat_map(Vec::into_iter).filter_map(plugin).collect(),
+        })
+    }
+
+    fn has_right_magic(&self) -> bool {
+        if self.version.is_empty() {
+            return self.magic.is_empty();
+        }
+        self.magic == format!("{:x}", Sha256::digest(&self.version))
+    }
+}
+
+fn members(json: &str) -> serde_json::Result<Members<&serde_json::value::RawValue>> {
+    serde_json::from_str::<Option<_>>(json).map(Option::unwrap_or_default)
+}
+
+fn pending(json: &str) -> serde_json::Result<PendingOperation> {
+    let operation = members(json)?;
+    let urn = Members::of(operation.field("resource").unwrap_or_default()).text_field("urn");
+    let kind = operation.text_field("type").filter(|kind| OPERATIONS.contains(&kind.as_str()));
+    Ok(PendingOperation {
+        urn: provider::safe_urn(&urn.unwrap_or_default()),
+        operation: kind.unwrap_or_else(|| "unknown".into()),
+    })
+}
+
+/// A checkpoint's own name is `organization/<project>/<stack>`, or in the legacy layout the stack.
+fn name_from_checkpoint(stack: &mut Stack, name: &str) {
+    let mut parts = name.rsplit('/').map(str::to_owned);
+    let (name, project) = (parts.next(), parts.next());
+    stack.name = stack.name.take().or(name);
+    stack.project = stack.project.take().or(project);
+}

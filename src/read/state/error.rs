@@ -1,0 +1,72 @@
+//! Why a file is not a readable state. No message quotes the file, as serde's own would.
+
+use std::io;
+
+use crate::sys;
+
+const EXPORT: &str = "`pulumi stack export --file out.json`";
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum StateError {
+    #[error("{0}")]
+    Io(String),
+    #[error("it is empty, as after a failed export; make a new one with {EXPORT}")]
+    Empty,
+    #[error(
+        "it is text, not a Pulumi state; make an export with {EXPORT}, or give a log to \
+         `stackscan explain`"
+    )]
+    Text,
+    #[error(
+        "it is JSON, but not a Pulumi state (stack outputs, perhaps); make an export with {EXPORT}"
+    )]
+    Foreign,
+    #[error("it is Terraform state, not Pulumi's; make an export with {EXPORT}")]
+    Terraform,
+    #[error("{problem} at line {line}, column {column}; make a new export with {EXPORT}")]
+    Malformed { problem: Problem, line: u64, column: u64, in_state: bool },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub enum Problem {
+    #[error("it is cut short")]
+    CutShort,
+    #[error("it is not valid JSON")]
+    Syntax,
+    #[error("a line break splits a string, as when long lines are wrapped,")]
+    BrokenString,
+    #[error("a field has the wrong type")]
+    WrongType,
+    #[error("its nesting passes the limit of 1,000 levels")]
+    TooDeep,
+    #[error("one value passes the limit of 256 MiB")]
+    TooLarge,
+}
+
+impl StateError {
+    /// Whether searching the rest of the text for a state is pointless.
+    pub fn is_fatal(&self) -> bool {
+        matches!(
+            self,
+            Self::Io(_) | Self::Malformed { problem: Problem::TooDeep | Problem::TooLarge, .. }
+        )
+    }
+
+    pub fn of_a_state(mut self) -> Self {
+        if let Self::Malformed { in_state, .. } = &mut self {
+            *in_state = true;
+        }
+        self
+    }
+
+    /// Whether the file showed itself to be a state before it went wrong.
+    pub fn is_of_a_state(&self) -> bool {
+        matches!(self, Self::Malformed { in_state: true, .. })
+    }
+}
+
+impl From<io::Error> for StateError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(sys::describe(&error))
+    }
+}

@@ -1,0 +1,79 @@
+//! Reads from a provider resource which plugin it needs, as `providers/registry.go` does.
+
+use super::entry::{Entry, Members, text_of};
+use crate::base::{Version, mask};
+use crate::facts::Provider;
+use crate::facts::urn::Urn;
+
+/// The engine's own provider, which has no plugin.
+pub const BUILT_IN: &str = "pulumi";
+
+pub fn read(entry: &Entry, package: &str, json: &str) -> Provider {
+    let inputs = Members::of(Members::of(json).field("inputs").unwrap_or_default());
+    let internal = inputs.property("__internal");
+    let own = internal.map(Members::of);
+    let own = own.as_ref().unwrap_or(&inputs);
+    let parameterized = own.property("parameterization").is_some();
+
+    let mut malformed = internal.is_some_and(|json| !json.starts_with('{'));
+    let mut version = |json: Option<&str>| {
+        let parsed = text_of(json?).and_then(|text| Version::tolerant(&text));
+        malformed |= parsed.is_none();
+        parsed
+    };
+    let package_version = version(inputs.property("version"));
+    let plugin_version =
+        if parameterized { version(own.property("version")) } else { package_version.clone() };
+
+    // Without `__internal`, this may be an ordinary setting. Only a plugin's name is let out.
+    let name = own.property("name").and_then(text_of).filter(|name| is_plugin_name(name));
+    let url = own.property("pluginDownloadURL").and_then(text_of).filter(|url| !url.is_empty());
+    Provider {
+        urn: match &url {
+            Some(url) => urn_with_clean_url(&entry.urn, url),
+            None => safe_urn(&entry.urn),
+        },
+        id: entry.id.to_string(),
+        package: package.into(),
+        package_version,
+        plugin: (package != BUILT_IN).then(|| name.unwrap_or_else(|| package.into())),
+        plugin_version,
+        download_url: url.as_deref().map(mask::url),
+        parameterized,
+        has_internal: internal.is_some(),
+        malformed,
+        resources: 0,
+    }
+}
+
+fn is_plugin_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// A default provider's name ends in its download URL, credentials and all.
+fn urn_with_clean_url(urn: &str, url: &str) -> String {
+    match urn.strip_suffix(&as_in_name(url)) {
+        Some(start) => format!("{start}{}", as_in_name(&mask::url(url))),
+        None => safe_urn(urn),
+    }
+}
+
+fn as_in_name(url: &str) -> String {
+    let keep = |b: u8| if b.is_ascii_alphanumeric() || b"_.-".contains(&b) { b as char } else { '_' };
+    let pieces = url.split('/').filter(|piece| !piece.is_empty());
+    pieces.map(|piece| piece.bytes().map(keep).collect::<String>()).collect::<Vec<_>>().join("/")
+}
+
+/// The URN, less any web address in a default provider's name. Without the address as it was
+/// written, its credentials cannot be told from its path.
+pub fn safe_urn(urn: &str) -> String {
+    let name = Urn::parse(urn).filter(|urn| urn.provider_package().is_some()).map(|urn| urn.name);
+    let address = name.filter(|name| name.starts_with("default")).and_then(|name| {
+        name.split_once("_https_/").or_else(|| name.split_once("_http_/")).map(|(_, rest)| rest)
+    });
+    match address.and_then(|address| urn.strip_suffix(address)) {
+        Some(start) => format!("{start}***"),
+        None => urn.to_owned(),
+    }
+}

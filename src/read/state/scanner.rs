@@ -1,0 +1,240 @@
+//! The fast way to read one resource. It accepts a subset of what serde_json accepts and gives the
+//! same entry, or it declines. It reports nothing, so every error comes from the plain step.
+
+use std::borrow::Cow;
+
+use wide::u8x16;
+
+use super::entry::{Entry, Key};
+
+const LANES: usize = 16;
+
+/// The resource that starts at `at`, and where it ends.
+pub fn scan(data: &[u8], at: usize) -> Option<(Entry<'_>, usize)> {
+    let mut scanner = Scanner { data, at };
+    let mut entry = Entry::default();
+    scanner.object(|scanner, key| {
+        match Key::of(key) {
+            Key::Text(field) => *entry.text(field) = scanner.text()?,
+            Key::Flag(field) => *entry.flag(field) = scanner.flag()?,
+            Key::Dependencies => scanner.urns(&mut entry)?,
+            Key::PropertyDependencies => scanner.object(|scanner, _| scanner.urns(&mut entry))?,
+            Key::DeletedWith | Key::ReplaceWith => return None,
+            Key::Marker(bit) => {
+                let start = scanner.at;
+                scanner.at = skip_value(data, start)?;
+                entry.mark(bit, &data[start..scanner.at]);
+            }
+            Key::Other => scanner.at = skip_value(data, scanner.at)?,
+        }
+        Some(())
+    })?;
+    Some((entry, scanner.at))
+}
+
+struct Scanner<'a> {
+    data: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Scanner<'a> {
+    /// Moves to the next token and returns its first byte.
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u8> {
+        let (byte, at) = token(self.data, self.at)?;
+        self.at = at;
+        Some(byte)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, byte: u8) -> Option<bool> {
+        let found = self.peek()? == byte;
+        self.at += usize::from(found);
+        Some(found)
+    }
+
+    #[inline(always)]
+    fn expect(&mut self, byte: u8) -> Option<()> {
+        self.take(byte)?.then_some(())
+    }
+
+    /// A string without escapes.
+    #[inline(always)]
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        self.expect(b'"')?;
+        let (start, end) = (self.at, string_stop(self.data, self.at)?);
+        self.at = end + 1;
+        (self.data[end] == b'"').then(|| &self.data[start..end])
+    }
+
+    #[inline(always)]
+    fn text(&mut self) -> Option<Cow<'a, str>> {
+        std::str::from_utf8(self.bytes()?).ok().map(Cow::Borrowed)
+    }
+
+    fn flag(&mut self) -> Option<bool> {
+        let value = self.peek()? == b't';
+        self.at = word(self.data, self.at, if value { b"true" } else { b"false" })?;
+        Some(value)
+    }
+
+    #[inline(always)]
+    fn urns(&mut self, entry: &mut Entry<'a>) -> Option<()> {
+        if !self.take(b'[')? {
+            self.at = word(self.data, self.at, b"null")?;
+            return Some(());
+        }
+        self.until(b']', |scanner| scanner.text().map(|urn| entry.depend_on(urn)))
+    }
+
+    #[inline(always)]
+    fn object(&mut self, mut member: impl FnMut(&mut Self, &'a [u8]) -> Option<()>) -> Option<()> {
+        self.expect(b'{')?;
+        self.until(b'}', |scanner| {
+            let key = scanner.bytes()?;
+            scanner.expect(b':')?;
+            scanner.peek()?;
+            member(scanner, key)
+        })
+    }
+
+    #[inline(always)]
+    fn until(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        if self.take(close)? {
+            return Some(());
+        }
+        loop {
+            item(self)?;
+            if !self.take(b',')? {
+                return self.expect(close);
+            }
+        }
+    }
+}
+
+/// Validates any value and returns where it ends. Most of a state's bytes pass through here.
+fn skip_value(data: &[u8], mut at: usize) -> Option<usize> {
+    // A bit for each open container, set for an object, above which stands one guard bit.
+    let mut open: u64 = 1;
+    loop {
+        let (byte, start) = token(data, at)?;
+        at = match byte {
+            b'"' => string_end(data, start + 1)?,
+            b'{' | b'[' => {
+                let (next, inner) = token(data, start + 1)?;
+                // In ASCII, each closing bracket is two past its opening one.
+                if next != byte + 2 {
+                    open = open.checked_mul(2)? | u64::from(byte == b'{');
+                    at = if byte == b'{' { skip_key(data, inner)? } else { inner };
+                    continue;
+                }
+                inner + 1
+            }
+            b't' => word(data, start, b"true")?,
+            b'f' => word(data, start, b"false")?,
+            b'n' => word(data, start, b"null")?,
+            _ => number_end(data, start)?,
+        };
+        loop {
+            if open == 1 {
+                return Some(at);
+            }
+            let in_object = open & 1 == 1;
+            let (byte, start) = token(data, at)?;
+            at = start + 1;
+            match (byte, in_object) {
+                (b',', true) => break at = skip_key(data, at)?,
+                (b',', false) => break,
+                (b'}', true) | (b']', false) => open >>= 1,
+                _ => return None,
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn skip_key(data: &[u8], at: usize) -> Option<usize> {
+    let (b'"', start) = token(data, at)? else { return None };
+    let (b':', colon) = token(data, string_end(data, start + 1)?)? else { return None };
+    // An indented state has one space here, and stepping over it costs no branch.
+    Some(colon + 1 + usize::from(*data.get(colon + 1)? == b' '))
+}
+
+/// The next byte that is not white space, and its index.
+#[inline(always)]
+pub fn token(data: &[u8], mut at: usize) -> Option<(u8, usize)> {
+    loop {
+        let byte = *data.get(at)?;
+        if byte > b' ' {
+            return Some((byte, at));
+        }
+        if !super::window::is_space(byte) {
+            return None;
+        }
+        at += 1;
+        // Two blocks cover the indentation of all but deeply nested values.
+        if let Some(blocks) = data.get(at..at + 2 * LANES) {
+            let spaces = |half| lanes(half).simd_eq(u8x16::splat(b' ')).to_bitmask();
+            at += (spaces(&blocks[..LANES]) | spaces(&blocks[LANES..]) << LANES).trailing_ones() as usize;
+        }
+    }
+}
+
+#[inline(always)]
+fn lanes(bytes: &[u8]) -> u8x16 {
+    u8x16::from_array(bytes.try_into().unwrap_or_default())
+}
+
+/// The index of the next quote, backslash or control character.
+#[inline(always)]
+fn string_stop(data: &[u8], mut at: usize) -> Option<usize> {
+    let stops = |bytes| {
+        let block = lanes(bytes);
+        let control = block.min(u8x16::splat(0x1f)).simd_eq(block);
+        (block.simd_eq(u8x16::splat(b'"')) | block.simd_eq(u8x16::splat(b'\\')) | control).to_bitmask()
+    };
+    while let Some(blocks) = data.get(at..at + 2 * LANES) {
+        match stops(&blocks[..LANES]) | stops(&blocks[LANES..]) << LANES {
+            0 => at += 2 * LANES,
+            found => return Some(at + found.trailing_zeros() as usize),
+        }
+    }
+    let rest = data.get(at..)?.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
+    Some(at + rest?)
+}
+
+#[inline(always)]
+fn string_end(data: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at = string_stop(data, at)?;
+        if *data.get(at)? == b'"' {
+            return Some(at + 1);
+        }
+        at += match data.get(at..)? {
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [b'\\', b'u', rest @ ..] if rest.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
+            _ => return None,
+        };
+    }
+}
+
+#[inline(always)]
+fn word(data: &[u8], at: usize, word: &[u8]) -> Option<usize> {
+    data.get(at..)?.starts_with(word).then_some(at + word.len())
+}
+
+fn number_end(data: &[u8], mut at: usize) -> Option<usize> {
+    let digits = |at: usize| {
+        let count = data.get(at..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(at + count)
+    };
+    at += usize::from(*data.get(at)? == b'-');
+    at = if *data.get(at)? == b'0' { at + 1 } else { digits(at)? };
+    if *data.get(at)? == b'.' {
+        at = digits(at + 1)?;
+    }
+    if matches!(data.get(at)?, b'e' | b'E') {
+        at = digits(at + 1 + usize::from(matches!(data.get(at + 1)?, b'+' | b'-')))?;
+    }
+    Some(at)
+}

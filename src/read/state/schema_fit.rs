@@ -1,0 +1,158 @@
+//! Holds one stored resource against a provider's schema. Only property names come out.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::SchemaPair;
+use super::entry::Entry;
+use super::predicate::{SIGNATURE, is_blank, is_defaulted, is_ignored, reveal};
+use crate::facts::urn::{self, PROVIDER_PREFIX};
+use crate::facts::{InputProblem, MisfitKind};
+use crate::read::schema::{Expected, Property, Schema};
+
+const ASSET_OR_ARCHIVE: [&str; 2] =
+    ["c44067f5952c0a294b673a41bacd8c17", "0def7320c3a5731c473e5ecbe6d01bc7"];
+
+type Problems = Vec<(String, InputProblem)>;
+
+pub fn misfits(entry: &Entry, values: Option<&Value>, schemas: &SchemaPair) -> Vec<MisfitKind> {
+    let token = &*entry.type_token;
+    let mut misfits = Vec::new();
+    match schemas.target.resource(token) {
+        // Kubernetes custom resources are in no schema, so only the old one can show a removal.
+        None => {
+            let existed = schemas.current.as_ref().map(|schema| schema.resource(token).is_some());
+            let judged = !matches!(urn::package_of(token), "kubernetes" | "pulumi");
+            return Vec::from_iter(existed.unwrap_or(judged).then_some(MisfitKind::TypeRemoved));
+        }
+        Some((name, _)) if name != token => misfits.push(MisfitKind::TypeRenamed { to: name.into() }),
+        Some((_, resource)) if resource.deprecated => misfits.push(MisfitKind::TypeDeprecated),
+        Some(_) => {}
+    }
+    let Some(values) = values.filter(|_| !entry.external) else { return misfits };
+    let before = schemas.current.as_ref().map(|schema| problems(schema, token, values));
+    for (property, problem) in problems(&schemas.target, token, values) {
+        // What did not fit the old schema either is the provider's own doing.
+        if before.iter().flatten().all(|(other, _)| *other != property) {
+            let top = property.split('.').next().unwrap_or_default();
+            misfits.push(MisfitKind::Input { ignored: is_ignored(values, top), property, problem });
+        }
+    }
+    misfits
+}
+
+fn problems(schema: &Schema, token: &str, values: &Value) -> Problems {
+    let Some((_, resource)) = schema.resource(token) else { return Vec::new() };
+    let inputs = values.get("inputs").unwrap_or(&Value::Null);
+    let mut walk = Walk { schema, problems: Vec::new() };
+    if token.starts_with(PROVIDER_PREFIX) {
+        // A provider's inputs are often stored as text, and the engine adds keys of its own.
+        let added = ["version", "pluginDownloadURL", "pluginChecksums"];
+        let unknown = |key: &&str| !added.contains(key) && !resource.inputs.contains_key(*key);
+        let keys = written(inputs).map(|(key, _)| key).filter(unknown);
+        return keys.map(|key| (key.to_owned(), InputProblem::Removed)).collect();
+    }
+    walk.object(inputs, &resource.inputs, &resource.required, "");
+    walk.problems.sort_by(|a, b| a.0.cmp(&b.0));
+    walk.problems.dedup();
+    walk.problems
+}
+
+/// The members that the user wrote.
+fn written(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let members = object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
+    members.filter(|(key, value)| {
+        let blank = reveal(value).is_some_and(|value| is_blank(&value));
+        !key.starts_with("__") && !blank && !is_defaulted(object, key)
+    })
+}
+
+struct Walk<'s> {
+    schema: &'s Schema,
+    problems: Problems,
+}
+
+impl Walk<'_> {
+    fn object(
+        &mut self,
+        object: &Value,
+        properties: &BTreeMap<String, Property>,
+        required: &[String],
+        path: &str,
+    ) {
+        let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
+        for (key, value) in written(object) {
+            match properties.get(key) {
+                None => self.problems.push((below(key), InputProblem::Removed)),
+                Some(property) => {
+                    if property.deprecated {
+                        self.problems.push((below(key), InputProblem::Deprecated));
+                    }
+                    self.value(value, property, &below(key));
+                }
+            }
+        }
+        for key in required.iter().filter(|key| object.get(key).is_none()) {
+            if properties.get(key).is_some_and(|property| !property.has_default()) {
+                self.problems.push((below(key), InputProblem::Required));
+            }
+        }
+    }
+
+    fn value(&mut self, value: &Value, property: &Property, path: &str) {
+        let Some(value) = reveal(value).filter(|value| !is_blank(value)) else { return };
+        let stored = match (&*value, value.get(SIGNATURE).and_then(Value::as_str)) {
+            (_, Some(signature)) if ASSET_OR_ARCHIVE.contains(&signature) => "an asset",
+            // A resource reference, or a number or string that JSON cannot hold.
+            (_, Some(_)) => return,
+            (Value::Array(_), _) => "a list",
+            (Value::Object(_), _) => "an object",
+            _ => "a scalar",
+        };
+        let expected = match self.schema.expected(property) {
+            Expected::Anything => return,
+            Expected::OneOf(branches) => return self.one_of(&value, branches, path),
+            Expected::Scalar => "a scalar",
+            Expected::Asset => "an asset",
+            Expected::List(items) => {
+                for (item, property) in value.as_array().into_iter().flatten().zip(items.iter().cycle()) {
+                    self.value(item, property, path);
+                }
+                "a list"
+            }
+            // The keys of a map are the user's data, so they stay out of the path.
+            Expected::Map(values) => {
+                let members = written(&value).filter(|_| stored == "an object");
+                for ((_, member), property) in members.zip(values.iter().cycle()) {
+                    self.value(member, property, &format!("{path}.*"));
+                }
+                "an object"
+            }
+            Expected::Object(properties) => {
+                // A nested type's `required` also describes outputs, which inputs need not have.
+                if stored == "an object" {
+                    self.object(&value, properties, &[], path);
+                }
+                "an object"
+            }
+        };
+        if stored != expected {
+            self.problems.push((path.into(), InputProblem::Shape { stored, expected }));
+        }
+    }
+
+    /// Reports the problems of the branch that fits best.
+    fn one_of(&mut self, value: &Value, branches: &[Property], path: &str) {
+        let attempt = |branch| {
+            let mut walk = Walk { schema: self.schema, problems: Vec::new() };
+            walk.value(value, branch, path);
+            walk.problems
+        };
+        let faults = |problems: &Problems| {
+            problems.iter().filter(|(_, problem)| *problem != InputProblem::Deprecated).count()
+        };
+        let best = branches.iter().map(attempt).min_by_key(faults);
+        self.problems.extend(best.unwrap_or_default());
+    }
+}
