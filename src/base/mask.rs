@@ -71,7 +71,8 @@ mod tests {
 
     #[test]
     fn urns_and_ordinary_text_are_kept() {
-        let line = "resource urn:pulumi:a::b::random:index/randomPassword:RandomPassword::db failed";
+        let line =
+            "resource urn:pulumi:a::b::random:index/randomPassword:RandomPassword::db failed";
         assert_eq!(text(line), line);
     }
 }

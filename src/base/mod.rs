@@ -9,6 +9,7 @@ mod range;
 pub mod search;
 mod severity;
 mod shell;
+mod source;
 pub mod text;
 mod version;
 
@@ -19,6 +20,7 @@ pub use platform::Platform;
 pub use range::Range;
 pub use severity::{Confidence, Severity};
 pub use shell::Shell;
+pub use source::Source;
 pub use version::Version;
 
 /// Text that is not a valid version, platform, code or the like.

@@ -76,7 +76,7 @@ impl MachinePath {
     }
 
     /// This path, then each directory above it.
-    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
         std::iter::successors(Some(self.clone()), |path| {
             Some(path.parent()).filter(|parent| parent != path)
         })

@@ -16,7 +16,8 @@ impl Shell {
     }
 
     pub fn command<S: AsRef<str>>(self, words: impl IntoIterator<Item = S>) -> String {
-        let quoted: Vec<_> = words.into_iter().map(|w| self.quote(w.as_ref()).into_owned()).collect();
+        let quoted: Vec<_> =
+            words.into_iter().map(|w| self.quote(w.as_ref()).into_owned()).collect();
         quoted.join(" ")
     }
 

@@ -62,6 +62,7 @@ pub struct Settings {
     pub downloads_off: bool,
     pub downloads_redirected: bool,
     pub allow_legacy_backend: bool,
+    pub backend_has_s3_endpoint: bool,
     pub attached_providers: Vec<Attachment>,
     pub attached_languages: Vec<Attachment>,
     pub chocolatey_root: Option<MachinePath>,
@@ -107,7 +108,8 @@ impl EntryName {
                 && (!git_era || name.len() > 1 && name.starts_with(solid))
         };
         let debris = entry.rsplit_once(".tmp").is_some_and(|(_, n)| n.parse::<u64>().is_ok());
-        let (at, _) = rest.rmatch_indices("-v").find(|(at, _)| !debris && is_legal(&rest[..*at]))?;
+        let (at, _) =
+            rest.rmatch_indices("-v").find(|(at, _)| !debris && is_legal(&rest[..*at]))?;
         let version = Version::tolerant(&rest[at + 2..])?;
         Some(Self { kind: kind.parse().ok()?, name: rest[..at].into(), version })
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, PluginFolder};
+use super::{Kind, PluginFolder, Stack};
 use crate::base::{Gap, MachinePath, Version};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,12 +15,20 @@ pub struct Project {
     /// Every other key, dotted, with `*` for names that the user chose.
     pub keys: Vec<Setting>,
     pub required_cli: Option<Setting>,
+    pub backend_has_s3_endpoint: bool,
     /// `plugins:` entries, then local `packages:`, in the order that Pulumi tries them.
     pub local_plugins: Vec<LocalPlugin>,
     pub sdks: Vec<Sdk>,
     /// The versions of the core SDK that are installed side by side.
     pub core_sdks: Vec<Version>,
     pub gaps: Vec<Gap>,
+}
+
+impl Project {
+    /// A stack that was never deployed may not name its project.
+    pub fn owns(&self, stack: &Stack) -> bool {
+        stack.project.as_ref().is_none_or(|project| *project == self.name)
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -29,6 +29,8 @@ pub struct Stack {
     /// By the id of a question, the resources for which the answer is not "no".
     pub answers: BTreeMap<String, Vec<Answer>>,
     pub backend: Option<Backend>,
+    /// Its secrets provider is Azure Key Vault.
+    pub uses_key_vault: bool,
     pub gaps: BTreeSet<Gap>,
     /// Found against schemas given for this run, so never stored.
     #[serde(skip)]

@@ -148,7 +148,8 @@ impl Cli {
     /// Whether the plugin comes in the CLI's archive, and so cannot be downloaded.
     pub fn ships(&self, kind: Kind, name: &str) -> bool {
         let downloaded = self.runtimes.get(name).is_some_and(|runtime| runtime.downloaded);
-        let names_it = |bundle: &Bundle| bundle.kind == kind && bundle.names.iter().any(|n| n == name);
+        let names_it =
+            |bundle: &Bundle| bundle.kind == kind && bundle.names.iter().any(|n| n == name);
         !downloaded && self.bundled.entries.iter().any(names_it)
     }
 }

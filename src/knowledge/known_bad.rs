@@ -43,7 +43,8 @@ pub struct Release {
     #[serde(default)]
     pub replaces: bool,
     pub state: Option<Question>,
-    pub needs_field: Option<String>,
+    pub only_with: Option<Circumstance>,
+    pub os: Option<String>,
     #[serde(default)]
     pub log: Vec<String>,
     #[serde(default)]
@@ -52,6 +53,15 @@ pub struct Release {
     pub unless_panic: bool,
     #[serde(default)]
     pub without_version: WithoutVersion,
+}
+
+/// Something about a stack's setup that a bug of the CLI depends on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Circumstance {
+    AzureKeyVault,
+    /// An `s3://` backend with its own endpoint.
+    S3Endpoint,
 }
 
 /// How much the `log` patterns prove when the paste names no version.
@@ -82,6 +92,11 @@ impl Release {
     /// The severity once the bug has struck.
     pub fn severity(&self) -> Severity {
         self.severity.unwrap_or(Severity::Error)
+    }
+
+    /// Whether the version alone is at fault, whatever a stack holds.
+    pub fn strikes_any_stack(&self) -> bool {
+        self.state.is_none() && !self.log_only
     }
 
     pub fn is_of_cli(&self) -> bool {

@@ -43,7 +43,9 @@ pub struct FirstBuild {
 
 impl Plugins {
     pub fn first_build(&self, plugin: &str, platform: &Platform) -> Option<&FirstBuild> {
-        self.first_darwin_arm64.get(plugin).filter(|_| *platform == Platform::new("darwin", "arm64"))
+        self.first_darwin_arm64
+            .get(plugin)
+            .filter(|_| *platform == Platform::new("darwin", "arm64"))
     }
 }
 

@@ -62,7 +62,8 @@ pub struct Verdict {
     pub ask: Option<String>,
 }
 
-const VERSION: &str = r"[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]*[0-9A-Za-z])?(?:\+[0-9A-Za-z.-]*[0-9A-Za-z])?";
+const VERSION: &str =
+    r"[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]*[0-9A-Za-z])?(?:\+[0-9A-Za-z.-]*[0-9A-Za-z])?";
 
 /// What `{name}` stands for in a pattern. Each is captured under that name.
 const PLACEHOLDERS: [(&str, &str); 6] = [
@@ -79,6 +80,7 @@ pub fn parse_pattern(pattern: &str) -> Result<Hir, String> {
     let expanded = PLACEHOLDERS.iter().fold(pattern.to_owned(), |pattern, (name, body)| {
         pattern.replace(&format!("{{{name}}}"), &format!("(?<{name}>{body})"))
     });
-    let mut parser = ParserBuilder::new().unicode(false).utf8(false).dot_matches_new_line(true).build();
+    let mut parser =
+        ParserBuilder::new().unicode(false).utf8(false).dot_matches_new_line(true).build();
     parser.parse(&expanded).map_err(|_| format!("`{pattern}` is not a valid pattern"))
 }

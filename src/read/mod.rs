@@ -1,8 +1,32 @@
 //! Readers turn evidence into facts. They are the only code that touches the outside world.
 
+pub mod config;
+pub mod input;
+pub mod machine;
+pub mod paste;
+pub mod project;
 pub mod schema;
 pub mod snapshot;
 pub mod state;
+
+use serde::de::DeserializeOwned;
+
+/// A file that could not be read. The message never quotes a value from it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Failure {
+    pub source: String,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(source: impl ToString, message: impl ToString) -> Self {
+        Self { source: source.to_string(), message: message.to_string() }
+    }
+}
+
+fn has_s3_endpoint(backend_url: &str) -> bool {
+    backend_url.starts_with("s3://") && backend_url.contains("endpoint=")
+}
 
 /// A JSON error without the value that serde would quote.
 fn json_problem(error: &serde_json::Error) -> String {
@@ -12,4 +36,11 @@ fn json_problem(error: &serde_json::Error) -> String {
         _ => "the JSON is invalid",
     };
     format!("{problem} at line {}, column {}", error.line(), error.column())
+}
+
+fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+    })
 }

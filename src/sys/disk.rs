@@ -125,7 +125,11 @@ impl Disk {
         };
         let files = match self.names(&path) {
             Ok(names) => Known::Is(
-                names.iter().filter(wanted).filter_map(|name| self.file(&path.join(name))).collect(),
+                names
+                    .iter()
+                    .filter(wanted)
+                    .filter_map(|name| self.file(&path.join(name)))
+                    .collect(),
             ),
             Err(error) => {
                 Known::Unknown(format!("{path} could not be listed: {}.", super::describe(&error)))
@@ -137,7 +141,8 @@ impl Disk {
     /// PATH, with the files in it whose names start with `prefix`.
     pub fn search_path(&self, prefix: &str) -> SearchPath {
         let windows = self.platform.is_windows();
-        let mut directories = search::split_path(self.variable("PATH").unwrap_or(""), &self.platform);
+        let mut directories =
+            search::split_path(self.variable("PATH").unwrap_or(""), &self.platform);
         if windows && self.variable("NoDefaultCurrentDirectoryInExePath").is_none() {
             directories.insert(0, ".".into());
         }
@@ -194,7 +199,11 @@ impl Disk {
     /// The sum of the sizes of the files under a directory.
     pub fn size(&self, directory: &MachinePath) -> u64 {
         let entries = walkdir::WalkDir::new(self.host_path(directory)).into_iter().flatten();
-        entries.filter_map(|entry| entry.metadata().ok()).filter(|m| m.is_file()).map(|m| m.len()).sum()
+        entries
+            .filter_map(|entry| entry.metadata().ok())
+            .filter(|m| m.is_file())
+            .map(|m| m.len())
+            .sum()
     }
 }
 

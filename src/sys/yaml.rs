@@ -111,7 +111,11 @@ pub fn documents(text: &str) -> Result<Vec<Node>, YamlError> {
             Event::Scalar { value, style, anchor_id, .. } => {
                 let null = matches!(style, ScalarStyle::Plain { .. })
                     && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
-                (line, anchor_id, Rc::new(if null { Value::Null } else { Value::Text(value.into()) }))
+                (
+                    line,
+                    anchor_id,
+                    Rc::new(if null { Value::Null } else { Value::Text(value.into()) }),
+                )
             }
             Event::Alias { anchor_id, .. } => {
                 let anchored = anchors.get(&anchor_id).ok_or_else(|| fault("a circular alias"))?;

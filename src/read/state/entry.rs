@@ -94,7 +94,9 @@ impl Key {
             b"custom" => Self::Flag(FlagField::Custom),
             b"delete" => Self::Flag(FlagField::Delete),
             b"external" => Self::Flag(FlagField::External),
-            b"pendingReplacement" | b"pendingreplacement" => Self::Flag(FlagField::PendingReplacement),
+            b"pendingReplacement" | b"pendingreplacement" => {
+                Self::Flag(FlagField::PendingReplacement)
+            }
             b"dependencies" => Self::Dependencies,
             b"propertyDependencies" | b"propertydependencies" => Self::PropertyDependencies,
             b"deletedwith" => Self::DeletedWith,
@@ -191,7 +193,9 @@ impl<'de> Visitor<'de> for EntryVisitor {
                         *entry.flag(field) = flag;
                     }
                 }
-                Key::Dependencies => entry.depend_on_all(map.next_value::<Urns>()?.unwrap_or_default()),
+                Key::Dependencies => {
+                    entry.depend_on_all(map.next_value::<Urns>()?.unwrap_or_default())
+                }
                 Key::PropertyDependencies => {
                     let lists = map.next_value::<Option<Members<Urns>>>()?.unwrap_or_default().0;
                     entry.depend_on_all(lists.into_iter().filter_map(|(_, urns)| urns).flatten());
@@ -206,7 +210,9 @@ impl<'de> Visitor<'de> for EntryVisitor {
                     }
                     entry.depend_on_all(urns);
                 }
-                Key::Marker(bit) => entry.mark(bit, map.next_value::<&RawValue>()?.get().as_bytes()),
+                Key::Marker(bit) => {
+                    entry.mark(bit, map.next_value::<&RawValue>()?.get().as_bytes())
+                }
                 Key::Other => drop(map.next_value::<IgnoredAny>()?),
             }
         }

@@ -118,7 +118,8 @@ impl<'w> Envelope<'w> {
         if key == "version" {
             serde_json::from_str(json).map(|format: Option<_>| self.format = format.or(self.format))
         } else {
-            serde_json::from_str(json).map(|list: Option<_>| self.features = list.unwrap_or_default())
+            serde_json::from_str(json)
+                .map(|list: Option<_>| self.features = list.unwrap_or_default())
         }
         .is_ok()
     }
@@ -151,7 +152,9 @@ impl<'w> Envelope<'w> {
             match key {
                 "manifest" if first == Some(b'{') || self.is_state => {
                     self.claim(window);
-                    window.parse(Manifest::parse).map(|manifest| self.deployment.manifest = manifest)
+                    window
+                        .parse(Manifest::parse)
+                        .map(|manifest| self.deployment.manifest = manifest)
                 }
                 "resources" if first == Some(b'[') || versioned || self.is_state => {
                     self.claim(window);
@@ -161,7 +164,9 @@ impl<'w> Envelope<'w> {
                     self.claim(window);
                     self.deployment.pending.clear();
                     window.sequence(*b"[]", |window| {
-                        window.parse(pending).map(|operation| self.deployment.pending.push(operation))
+                        window
+                            .parse(pending)
+                            .map(|operation| self.deployment.pending.push(operation))
                     })
                 }
                 "snippets" if self.is_state => window.sequence(*b"[]", |window| {
@@ -209,9 +214,7 @@ impl<'w> Envelope<'w> {
         if let Some(name) = &self.stack_name {
             name_from_checkpoint(&mut stack, name);
         }
-        if uses_key_vault {
-            stack.fields.insert("azurekeyvault".into(), 1);
-        }
+        stack.uses_key_vault = uses_key_vault;
         if !manifest.has_right_magic() {
             stack.add_fault(FaultKind::WrongMagic);
         }

@@ -77,7 +77,8 @@ fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certain
         };
     };
     if key != *step {
-        let element = |item| reveal(item).map_or(Some(Certainty::Hidden), |v| holds(condition, &v, rest));
+        let element =
+            |item| reveal(item).map_or(Some(Certainty::Hidden), |v| holds(condition, &v, rest));
         return value.as_array()?.iter().map(element).max().flatten();
     }
     if !rest.is_empty() {
@@ -93,6 +94,9 @@ fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certain
         Some(Shape::Number) => value.is_number(),
         Some(Shape::String) => value.is_string(),
         Some(Shape::True) => *value == true,
-        None => condition.lacks.as_ref().is_some_and(|part| !value.as_str().unwrap_or("").contains(part)),
+        None => condition
+            .lacks
+            .as_ref()
+            .is_some_and(|part| !value.as_str().unwrap_or("").contains(part)),
     })
 }

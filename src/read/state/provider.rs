@@ -60,7 +60,8 @@ fn urn_with_clean_url(urn: &str, url: &str) -> String {
 }
 
 fn as_in_name(url: &str) -> String {
-    let keep = |b: u8| if b.is_ascii_alphanumeric() || b"_.-".contains(&b) { b as char } else { '_' };
+    let keep =
+        |b: u8| if b.is_ascii_alphanumeric() || b"_.-".contains(&b) { b as char } else { '_' };
     let pieces = url.split('/').filter(|piece| !piece.is_empty());
     pieces.map(|piece| piece.bytes().map(keep).collect::<String>()).collect::<Vec<_>>().join("/")
 }

@@ -175,7 +175,8 @@ pub fn token(data: &[u8], mut at: usize) -> Option<(u8, usize)> {
         // Two blocks cover the indentation of all but deeply nested values.
         if let Some(blocks) = data.get(at..at + 2 * LANES) {
             let spaces = |half| lanes(half).simd_eq(u8x16::splat(b' ')).to_bitmask();
-            at += (spaces(&blocks[..LANES]) | spaces(&blocks[LANES..]) << LANES).trailing_ones() as usize;
+            at += (spaces(&blocks[..LANES]) | spaces(&blocks[LANES..]) << LANES).trailing_ones()
+                as usize;
         }
     }
 }
@@ -191,7 +192,8 @@ fn string_stop(data: &[u8], mut at: usize) -> Option<usize> {
     let stops = |bytes| {
         let block = lanes(bytes);
         let control = block.min(u8x16::splat(0x1f)).simd_eq(block);
-        (block.simd_eq(u8x16::splat(b'"')) | block.simd_eq(u8x16::splat(b'\\')) | control).to_bitmask()
+        (block.simd_eq(u8x16::splat(b'"')) | block.simd_eq(u8x16::splat(b'\\')) | control)
+            .to_bitmask()
     };
     while let Some(blocks) = data.get(at..at + 2 * LANES) {
         match stops(&blocks[..LANES]) | stops(&blocks[LANES..]) << LANES {

@@ -26,7 +26,9 @@ pub fn misfits(entry: &Entry, values: Option<&Value>, schemas: &SchemaPair) -> V
             let judged = !matches!(urn::package_of(token), "kubernetes" | "pulumi");
             return Vec::from_iter(existed.unwrap_or(judged).then_some(MisfitKind::TypeRemoved));
         }
-        Some((name, _)) if name != token => misfits.push(MisfitKind::TypeRenamed { to: name.into() }),
+        Some((name, _)) if name != token => {
+            misfits.push(MisfitKind::TypeRenamed { to: name.into() })
+        }
         Some((_, resource)) if resource.deprecated => misfits.push(MisfitKind::TypeDeprecated),
         Some(_) => {}
     }
@@ -61,7 +63,8 @@ fn problems(schema: &Schema, token: &str, values: &Value) -> Problems {
 
 /// The members that the user wrote.
 fn written(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let members = object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
+    let members =
+        object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
     members.filter(|(key, value)| {
         let blank = reveal(value).is_some_and(|value| is_blank(&value));
         !key.starts_with("__") && !blank && !is_defaulted(object, key)
@@ -116,7 +119,9 @@ impl Walk<'_> {
             Expected::Scalar => "a scalar",
             Expected::Asset => "an asset",
             Expected::List(items) => {
-                for (item, property) in value.as_array().into_iter().flatten().zip(items.iter().cycle()) {
+                for (item, property) in
+                    value.as_array().into_iter().flatten().zip(items.iter().cycle())
+                {
                     self.value(item, property, path);
                 }
                 "a list"

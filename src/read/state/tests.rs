@@ -98,7 +98,10 @@ fn a_state_from_before_providers_implies_them() {
 fn a_parameterized_provider_needs_its_base_plugin() {
     let inputs = json!({"version": "0.2.0", "name": "ignored", "__internal": {"name": "base", "version": "v1.1", "parameterization": "e30="}});
     let provider = only_stack(&export(&inputs, &[]).to_string()).providers.remove(0);
-    assert_eq!((provider.plugin.unwrap(), provider.plugin_version), ("base".into(), "1.1.0".parse().ok()));
+    assert_eq!(
+        (provider.plugin.unwrap(), provider.plugin_version),
+        ("base".into(), "1.1.0".parse().ok())
+    );
 }
 
 #[test]
@@ -120,7 +123,10 @@ fn references_must_point_backwards() {
     let needs_b = eip("a", &json!({"propertyDependencies": {"x": [b["urn"]], "y": null}}));
     assert_eq!(faults(&[b.clone(), needs_b.clone()]), []);
     assert_eq!(faults(&[needs_b, b]), [(FaultKind::UnknownDependency, true)]);
-    assert_eq!(faults(&[eip("c", &json!({"deletedWith": a["urn"]}))]), [(FaultKind::UnknownDependency, false)]);
+    assert_eq!(
+        faults(&[eip("c", &json!({"deletedWith": a["urn"]}))]),
+        [(FaultKind::UnknownDependency, false)]
+    );
 }
 
 #[test]
@@ -152,7 +158,10 @@ fn nesting_is_read_up_to_its_limit() {
 
 #[test]
 fn the_scanner_takes_an_ordinary_resource() {
-    let resource = eip("a", &json!({"outputs": {"n": [-1.5e3, null, {}, "\u{1}\""]}, "created": "x", "dependencies": [ROOT]}));
+    let resource = eip(
+        "a",
+        &json!({"outputs": {"n": [-1.5e3, null, {}, "\u{1}\""]}, "created": "x", "dependencies": [ROOT]}),
+    );
     for text in [resource.to_string(), format!("{resource:#}")] {
         let plain: entry::Entry = serde_json::from_str(&text).unwrap();
         assert_eq!(scanner::scan(text.as_bytes(), 0), Some((plain, text.len())));
@@ -178,8 +187,13 @@ fn any_value() -> impl Strategy<Value = Value> {
 fn any_state() -> impl Strategy<Value = Vec<u8>> {
     let key = "inputs|outputs|Inputs|taint|created|x";
     let resource = ("[a-c<é]{1,3}", prop::collection::btree_map(key, any_value(), 0..3));
-    let edit = (any::<prop::sample::Index>(), prop::sample::select(&b"\"\\{}[],:0-.eun \n\x00\xff"[..]), 0..3_u8);
-    let parts = (prop::collection::vec(resource, 0..8), any::<bool>(), prop::collection::vec(edit, 0..2));
+    let edit = (
+        any::<prop::sample::Index>(),
+        prop::sample::select(&b"\"\\{}[],:0-.eun \n\x00\xff"[..]),
+        0..3_u8,
+    );
+    let parts =
+        (prop::collection::vec(resource, 0..8), any::<bool>(), prop::collection::vec(edit, 0..2));
     parts.prop_map(|(resources, indented, edits)| {
         let rest: Vec<_> = resources.iter().map(|(name, extra)| eip(name, &json!(extra))).collect();
         let state = export(&json!({"version": "6.0.0"}), &rest);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use memchr::memmem::Finder;
+use memchr::memmem::{Finder, find};
 use serde_json::Value;
 
 use super::entry::{Entry, Members};
@@ -20,12 +20,11 @@ use crate::knowledge::majors::MAJORS;
 use crate::read::schema::Schema;
 
 /// Typed values that no feature announces, by the name that the CLI rules use.
-static SPECIAL_VALUES: LazyLock<[(&str, Finder); 2]> = LazyLock::new(|| {
-    [
-        ("NaN or infinity", Finder::new(b"\"8ad145fe-0d11-4827-bfd7-1abcbf086f5c\"")),
-        ("a byte string", Finder::new(b"\"803fd3297a5875dc03ca845dda5d2a98\"")),
-    ]
-});
+const SPECIAL_VALUES: [(&str, &str); 2] = [
+    ("NaN or infinity", "\"8ad145fe-0d11-4827-bfd7-1abcbf086f5c\""),
+    ("a byte string", "\"803fd3297a5875dc03ca845dda5d2a98\""),
+];
+static TYPED_VALUE: LazyLock<Finder> = LazyLock::new(|| Finder::new(predicate::SIGNATURE));
 
 /// What to find out about resources. It is built before any state is read.
 #[derive(Default)]
@@ -71,7 +70,11 @@ impl<'k> Watch<'k> {
 
     fn of(releases: &'k [Release]) -> Self {
         let ask = |release: &'k Release| {
-            Some(Asked { id: &release.id, package: &release.package, question: release.state.as_ref()? })
+            Some(Asked {
+                id: &release.id,
+                package: &release.package,
+                question: release.state.as_ref()?,
+            })
         };
         Self { questions: releases.iter().filter_map(ask).collect(), ..Self::default() }
     }
@@ -103,14 +106,23 @@ pub struct Watcher<'w> {
 
 impl<'w> Watcher<'w> {
     pub fn new(watch: &'w Watch) -> Self {
-        let open = if watch.suspects.is_some() { Vec::new() } else { watch.questions.iter().collect() };
+        let open =
+            if watch.suspects.is_some() { Vec::new() } else { watch.questions.iter().collect() };
         Self { watch, by_type: HashMap::default(), open, inherited: Vec::new() }
     }
 
     /// `provider` is the entry's provider, or the entry itself if it is one.
-    pub fn observe(&mut self, entry: &Entry, json: &[u8], provider: Option<usize>, stack: &mut Stack) {
-        if self.watch.finds_special_values {
-            for (name, _) in SPECIAL_VALUES.iter().filter(|(_, value)| value.find(json).is_some()) {
+    pub fn observe(
+        &mut self,
+        entry: &Entry,
+        json: &[u8],
+        provider: Option<usize>,
+        stack: &mut Stack,
+    ) {
+        if self.watch.finds_special_values && TYPED_VALUE.find(json).is_some() {
+            for (name, _) in
+                SPECIAL_VALUES.iter().filter(|(_, value)| find(json, value.as_bytes()).is_some())
+            {
                 *stack.fields.entry((*name).into()).or_default() += 1;
             }
         }
@@ -163,7 +175,8 @@ impl<'w> Watcher<'w> {
             record(id, &entry.urn, certainty);
         }
         if !self.by_type.contains_key(&*entry.type_token) {
-            let covering = self.open.iter().filter(|asked| asked.question.covers(&entry.type_token));
+            let covering =
+                self.open.iter().filter(|asked| asked.question.covers(&entry.type_token));
             self.by_type.insert(entry.type_token.as_ref().into(), covering.copied().collect());
         }
         for Asked { id, question, .. } in &self.by_type[&*entry.type_token] {

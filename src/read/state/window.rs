@@ -114,7 +114,8 @@ impl<'a, R: Read + Send> Window<'a, R> {
         self.lines_before_chunk += std::mem::replace(&mut self.lines_in_chunk, lines);
         let (margin, kept) = (self.feed.margin(), self.end - self.start);
         if kept <= margin {
-            self.feed.buffer[margin - kept..margin].copy_from_slice(&self.buffer[self.start..self.end]);
+            self.feed.buffer[margin - kept..margin]
+                .copy_from_slice(&self.buffer[self.start..self.end]);
             std::mem::swap(self.buffer, self.feed.buffer);
             self.start = margin - kept;
         } else {
@@ -143,7 +144,12 @@ impl<'a, R: Read + Send> Window<'a, R> {
             self.lines_before_chunk + line_breaks(&self.buffer[self.chunk_start..at])
         };
         let column = self.kept_offset + (at - self.kept_start) as u64 - self.start_of_line(at);
-        StateError::Malformed { problem, line: lines + 1, column: column + 1, in_state: self.in_state }
+        StateError::Malformed {
+            problem,
+            line: lines + 1,
+            column: column + 1,
+            in_state: self.in_state,
+        }
     }
 
     /// Gives the unread bytes to `take`, which says how many it used. Meanwhile another thread
@@ -210,7 +216,10 @@ impl<'a, R: Read + Send> Window<'a, R> {
                 let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
                 let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
                 let wrong_type = category == Category::Data;
-                self.fault(if wrong_type { Problem::WrongType } else { Problem::Syntax }, at.min(length))
+                self.fault(
+                    if wrong_type { Problem::WrongType } else { Problem::Syntax },
+                    at.min(length),
+                )
             }
         })?;
         self.start += length;

@@ -1,0 +1,36 @@
+//! Messages that say what is wrong, whose signatures carry their own findings.
+
+use super::Case;
+use crate::base::Severity;
+use crate::facts::{Sign, Symptom};
+use crate::knowledge::signatures::{SIGNATURES, Verdict};
+use crate::report::{Finding, Fix};
+
+pub fn check(case: &Case) -> Vec<Finding> {
+    let is_overruled = |symptom: &Symptom| {
+        case.paste.symptoms.iter().any(|other| symptom.field("unless") == Some(&other.signature))
+    };
+    let mut findings = Vec::new();
+    for symptom in case.paste.all(Sign::Verdict).filter(|symptom| !is_overruled(symptom)) {
+        let signature = SIGNATURES.iter().filter(|signature| signature.id == symptom.signature);
+        findings.extend(
+            signature.flat_map(|it| &it.verdicts).map(|verdict| finding(case, symptom, verdict)),
+        );
+    }
+    findings
+}
+
+fn finding(case: &Case, symptom: &Symptom, verdict: &Verdict) -> Finding {
+    let fill = |template: &str| {
+        symptom.fields.iter().fold(template.to_owned(), |text, (name, value)| {
+            text.replace(&format!("{{{name}}}"), value)
+        })
+    };
+    let command = (!verdict.command.is_empty())
+        .then(|| case.shell().command(verdict.command.iter().map(|word| fill(word))));
+    let finding = Finding::seen(verdict.code, symptom, fill(&verdict.message))
+        .confidence(verdict.confidence)
+        .fixes([Fix { text: fill(&verdict.fix), command }])
+        .ask(verdict.ask.as_deref().map(fill));
+    Finding { severity: verdict.severity.unwrap_or(Severity::Error), ..finding }
+}

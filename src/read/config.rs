@@ -1,0 +1,86 @@
+//! `stackscan.toml`, and users' files of known-bad releases.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{Failure, parse_toml};
+use crate::base::{Code, Severity};
+use crate::knowledge::known_bad::{self, Release};
+use crate::sys;
+
+pub const FILE_NAME: &str = "stackscan.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub fail_on: Option<Threshold>,
+    pub known_bad: Vec<PathBuf>,
+    pub ignore: Vec<IgnoreEntry>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Threshold {
+    Error,
+    Warning,
+    Note,
+    Never,
+}
+
+impl Threshold {
+    pub fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Note => Some(Severity::Note),
+            Self::Never => None,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IgnoreEntry {
+    pub code: Code,
+    pub plugin: Option<String>,
+    pub stack: Option<String>,
+    pub reason: String,
+}
+
+/// The nearest file at or above the working directory.
+pub fn find() -> Option<PathBuf> {
+    let here = std::env::current_dir().ok()?;
+    here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|file| file.is_file())
+}
+
+pub fn read(path: &Path) -> Result<Config, Failure> {
+    let mut config: Config = read_toml(path)?;
+    if let Some(entry) = config.ignore.iter().find(|entry| entry.reason.trim().is_empty()) {
+        return Err(Failure::new(
+            path.display(),
+            format!("ignoring {} needs a reason", entry.code),
+        ));
+    }
+    for file in &mut config.known_bad {
+        *file = path.with_file_name(&*file);
+    }
+    Ok(config)
+}
+
+/// Adds a file's entries to `releases`, all of them or none.
+pub fn add_known_bad(path: &Path, releases: &mut Vec<Release>) -> Result<(), Failure> {
+    let added = read_toml::<known_bad::File>(path)?.release;
+    for (index, release) in added.iter().enumerate() {
+        let taken = releases.iter().chain(&added[..index]).any(|other| other.id == release.id);
+        let validity = if taken { Err("that id is taken".into()) } else { release.validate() };
+        validity.map_err(|why| Failure::new(path.display(), format!("`{}`: {why}", release.id)))?;
+    }
+    releases.extend(added);
+    Ok(())
+}
+
+fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Failure> {
+    let text = sys::decode::read_text(path).map_err(|error| sys::describe(&error));
+    text.and_then(|text| parse_toml(&text)).map_err(|why| Failure::new(path.display(), why))
+}

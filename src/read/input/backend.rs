@@ -1,0 +1,88 @@
+//! The current checkpoints of a self-managed backend. Its history, backups and `.bak` files hold
+//! the same stacks many times over.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::{Content, Loaded};
+use crate::base::text;
+use crate::facts::Backend;
+use crate::read::Failure;
+use crate::sys::{self, yaml};
+
+const SUFFIXES: [&str; 3] = [".json", ".json.gz", ".json.zst"];
+
+/// Whether this is a backend's `.pulumi` directory, under that name or another.
+pub fn is_store(directory: &Path) -> bool {
+    let is_named = |path: &Path| path.ends_with(".pulumi");
+    directory.join("stacks").is_dir()
+        && (directory.join("meta.yaml").is_file()
+            || is_named(directory)
+            || directory.canonicalize().is_ok_and(|real| is_named(&real)))
+}
+
+/// The store, for a directory that is one, is its `stacks`, or lies below that.
+pub fn store_above(directory: &Path) -> Option<&Path> {
+    let stacks = directory.ancestors().find(|path| path.ends_with("stacks"));
+    [Some(directory), stacks.and_then(Path::parent)]
+        .into_iter()
+        .flatten()
+        .find(|path| is_store(path))
+}
+
+pub fn checkpoints(store: &Path, loaded: &mut Loaded) -> Vec<(String, Content)> {
+    let stacks = store.join("stacks");
+    // By the stack's path below `stacks`. Of several compressions, the newest is the stack.
+    let mut newest: BTreeMap<PathBuf, PathBuf> = BTreeMap::new();
+    for entry in WalkDir::new(&stacks).follow_links(true).max_depth(2).sort_by_file_name() {
+        let file = match entry {
+            Ok(entry) => entry.into_path(),
+            Err(error) => {
+                loaded.failures.push(Failure::new(stacks.display(), sys::describe(&error.into())));
+                continue;
+            }
+        };
+        let below = file.strip_prefix(&stacks).unwrap_or(&file).to_string_lossy();
+        let stack = SUFFIXES.iter().find_map(|suffix| below.strip_suffix(suffix));
+        if let Some(stack) = stack.filter(|_| file.is_file()).map(PathBuf::from) {
+            let modified = |path: &Path| path.metadata().and_then(|meta| meta.modified()).ok();
+            if newest.get(&stack).is_none_or(|other| modified(other) < modified(&file)) {
+                newest.insert(stack, file);
+            }
+        }
+    }
+    let is_legacy = |stack: &Path| stack.components().count() == 1;
+    let legacy_layout =
+        declared_legacy(store, loaded).unwrap_or_else(|| newest.keys().any(|s| is_legacy(s)));
+    let (seen, unseen): (Vec<_>, Vec<_>) =
+        newest.into_iter().partition(|(stack, _)| is_legacy(stack) == legacy_layout);
+    if !unseen.is_empty() {
+        let files = text::count(unseen.len(), "checkpoint");
+        loaded.gaps.push(format!(
+            "{} also has {files} in the layout that it does not use. Pulumi does not see them; name \
+             the files to read them.",
+            store.display()
+        ));
+    }
+    let locks = store.join(if legacy_layout { "locks" } else { "locks/organization" });
+    let describe = |(stack, file): (PathBuf, PathBuf)| {
+        let names = locks.join(stack).read_dir().into_iter().flatten().flatten();
+        let locks =
+            names.filter(|lock| lock.path().extension().is_some_and(|e| e == "json")).count();
+        (file.display().to_string(), Content::State(file, Some(Backend { legacy_layout, locks })))
+    };
+    seen.into_iter().map(describe).collect()
+}
+
+fn declared_legacy(store: &Path, loaded: &mut Loaded) -> Option<bool> {
+    let file = store.join("meta.yaml");
+    let documents = yaml::documents(&sys::decode::read_text(&file).ok()?).unwrap_or_default();
+    let version = documents.first().and_then(|meta| meta.text_at(&["version"]));
+    if version.is_none() {
+        let message = "it has no `version`, so Pulumi refuses the backend; `version: 1` is usual";
+        loaded.failures.push(Failure::new(file.display(), message));
+    }
+    version.map(|version| version == "0")
+}

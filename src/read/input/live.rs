@@ -1,0 +1,79 @@
+//! State from the user's own `pulumi`, and so from any backend that it can reach.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::base::{mask, text};
+use crate::sys::decode::Source;
+use crate::sys::process::Child;
+
+const MAX_LISTING: u64 = 64 << 20;
+
+pub struct Pulumi {
+    /// Where it runs, which decides what a short stack name means.
+    pub directory: Option<PathBuf>,
+    pub timeout: Duration,
+}
+
+impl Pulumi {
+    pub(super) fn list_stacks(&self) -> Result<Vec<String>, String> {
+        #[derive(Deserialize)]
+        struct Listed {
+            name: String,
+        }
+        let parse =
+            |out: Source| serde_json::from_reader(io::BufReader::new(out.take(MAX_LISTING)));
+        let listed: Option<Vec<Listed>> = self
+            .run(&["stack", "ls", "--all", "--json"], parse)?
+            .map_err(|_| "`pulumi stack ls --all --json` printed no list of stacks")?;
+        let names: Vec<_> = listed.into_iter().flatten().map(|stack| stack.name).collect();
+        if names.is_empty() {
+            Err("`pulumi stack ls --all` lists no stacks".into())
+        } else {
+            Ok(names)
+        }
+    }
+
+    /// Never passes `--show-secrets`.
+    pub(super) fn export<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(Source) -> T,
+    ) -> Result<T, String> {
+        self.run(&["stack", "export", "--stack", name], parse)
+    }
+
+    fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Source) -> T) -> Result<T, String> {
+        let mut command = Command::new("pulumi");
+        command.args(arguments).arg("--non-interactive").env("PULUMI_SKIP_UPDATE_CHECK", "true");
+        if let Some(directory) = &self.directory {
+            command.current_dir(directory);
+        }
+        let name = format!("`pulumi {}`", arguments[..2].join(" "));
+        let failed = |error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound => "there is no `pulumi` on PATH to ask".into(),
+            io::ErrorKind::TimedOut => {
+                format!(
+                    "{name} did not finish in {} s; --timeout allows more",
+                    self.timeout.as_secs()
+                )
+            }
+            _ => format!("{name} could not be run: {}", crate::sys::describe(&error)),
+        };
+        let mut child = Child::spawn(command, self.timeout).map_err(failed)?;
+        let parsed = parse(Box::new(&mut child.stdout));
+        io::copy(&mut child.stdout, &mut io::sink()).map_err(failed)?;
+        let (status, stderr) = child.finish().map_err(failed)?;
+        if status.success() {
+            return Ok(parsed);
+        }
+        let from_error = stderr.find("error:").map_or(&*stderr, |at| &stderr[at..]);
+        let words = from_error.split_whitespace().filter(|word| !word.starts_with("===="));
+        let said = mask::text(&words.collect::<Vec<_>>().join(" "));
+        Err(format!("{name} failed ({status}): {}", text::shorten(&said, 600)))
+    }
+}

@@ -1,1 +1,0 @@
-pub const KEY: &str = "stackscan_snapshot";

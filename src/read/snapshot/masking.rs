@@ -1,0 +1,125 @@
+//! Replaces user, project, stack and resource names in a snapshot. Equal names get equal
+//! replacements, so the diagnosis stays the same.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Fields, Snapshot};
+use crate::facts::Stack;
+use crate::facts::urn::Urn;
+
+#[derive(Default)]
+struct Aliases(BTreeMap<&'static str, BTreeMap<String, usize>>);
+
+impl Aliases {
+    fn of(&mut self, kind: &'static str, name: &str) -> String {
+        let taken = self.0.entry(kind).or_default();
+        let next = taken.len() + 1;
+        format!("{kind}-{}", taken.entry(name.into()).or_insert(next))
+    }
+
+    fn mask_urn(&mut self, text: &mut String) {
+        let Some(urn) = Urn::parse(text) else {
+            if !text.is_empty() {
+                *text = self.of("resource", text);
+            }
+            return;
+        };
+        let is_default = urn.provider_package().is_some() && urn.name.starts_with("default");
+        let name = match urn.version_hint().filter(|_| is_default) {
+            Some(version) => format!("default_{}", version.to_string().replace('.', "_")),
+            None if is_default && urn.name == "default" => "default".into(),
+            None => self.of(if is_default { "default" } else { "resource" }, urn.name),
+        };
+        let (stack, project) = (self.of("stack", urn.stack), self.of("project", urn.project));
+        *text = Urn { stack: &stack, project: &project, name: &name, ..urn }.to_string();
+    }
+
+    fn mask_stack(&mut self, stack: &mut Stack) {
+        stack.source = self.of("source", &stack.source);
+        stack.name = stack.name.as_ref().map(|name| self.of("stack", name));
+        stack.project = stack.project.as_ref().map(|name| self.of("project", name));
+        if stack.gaps.iter().any(|gap| gap.contains("urn:")) {
+            stack.gaps.retain(|gap| !gap.contains("urn:"));
+            stack.gaps.insert("The values of some resources could not be checked.".into());
+        }
+        let urns = (stack.providers.iter_mut().map(|provider| &mut provider.urn))
+            .chain(stack.pending.iter_mut().map(|pending| &mut pending.urn))
+            .chain(stack.faults.iter_mut().flat_map(|f| f.urn.iter_mut().chain(&mut f.target)))
+            .chain(stack.answers.values_mut().flatten().map(|answer| &mut answer.urn));
+        urns.for_each(|urn| self.mask_urn(urn));
+    }
+}
+
+impl Snapshot {
+    /// `users` are the account's names. Any name under `/home` or `Users` is taken for one too.
+    pub(crate) fn masked(mut self, users: &[String]) -> Self {
+        let mut aliases = Aliases::default();
+        self.stacks.iter_mut().for_each(|stack| aliases.mask_stack(stack));
+        if let Some(project) = &mut self.project {
+            project.name = aliases.of("project", &project.name);
+        }
+        // These name the files that were left out, which tend to be named after stacks.
+        if !self.gaps.is_empty() {
+            self.gaps = vec!["Some inputs could not be read, or were passed over.".into()];
+        }
+        let mut directories: BTreeMap<String, String> =
+            users.iter().map(|user| (user.clone(), "user".into())).collect();
+        for kind in ["project", "stack"] {
+            let names = aliases.0.get(kind).into_iter().flatten();
+            directories
+                .extend(names.map(|(name, number)| (name.clone(), format!("{kind}-{number}"))));
+        }
+        // Download URLs and type tokens are no paths of this machine.
+        let stacks = std::mem::take(&mut self.stacks);
+        let facts = Fields::serialize(&self, serde_json::value::Serializer);
+        let paths = PathMask::new(directories);
+        let masked = facts.and_then(|facts| Fields::deserialize(paths.apply(facts)));
+        Self { stacks, ..masked.expect("masking changes text only") }
+    }
+}
+
+struct PathMask {
+    name: Regex,
+    directories: BTreeMap<String, String>,
+}
+
+impl PathMask {
+    /// A check relies on these being what they are.
+    const KEPT: [&str; 5] = ["plugins", "chocolatey", "lib", "home", "Users"];
+
+    fn new(directories: BTreeMap<String, String>) -> Self {
+        let name =
+            Regex::new(r"([/\\](?:home|Users))?([/\\])([^/\\:]+)").expect("a tested pattern");
+        Self { name, directories }
+    }
+
+    fn apply(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.mask(&text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.apply(item)).collect(),
+            Value::Object(map) => {
+                map.into_iter().map(|(k, v)| (self.mask(&k), self.apply(v))).collect()
+            }
+            other => other,
+        }
+    }
+
+    fn mask(&self, text: &str) -> String {
+        let replace = |found: &regex::Captures| {
+            let (name, above) = (&found[3], found.get(1).map_or("", |above| above.as_str()));
+            let is_kept = Self::KEPT.contains(&name)
+                || name.starts_with(['.'])
+                || name.starts_with("pulumi-");
+            let masked = match self.directories.get(name) {
+                _ if is_kept => name,
+                _ if !above.is_empty() => "user",
+                alias => alias.map_or(name, String::as_str),
+            };
+            format!("{above}{}{masked}", &found[2])
+        };
+        self.name.replace_all(text, replace).into_owned()
+    }
+}
