@@ -1,10 +1,46 @@
-//! Works out which plugin binary Pulumi will really run.
-#![allow(dead_code, unused_imports)]
+//! Works out which plugin binary Pulumi will really run, why it warns or fails, and how to fix it.
+//!
+//! There is one function for each command of the `stackscan` program, and each but [`snapshot`]
+//! returns a [`Report`]. An input that cannot be read is an entry in the report, not an error.
+//!
+//! ```
+//! use stackscan::{Code, Format, Input, MachineSource, Options, Style};
+//!
+//! let mut options = Options::default();
+//! options.machine = Some(MachineSource::File("testdata/example/machine.json".into()));
+//! let report = stackscan::scan(vec![Input::path("testdata/example/out.json")], &options)?;
+//!
+//! let finding = &report.findings[0];
+//! assert_eq!(finding.code, Code::PluginShadowed);
+//! assert_eq!(finding.found.as_deref(), Some("5.9.2"));
+//! assert_eq!(report.exit_status(), 1);
+//! print!("{}", stackscan::render(&report, Format::Text, &Style::default()));
+//! # Ok::<(), stackscan::Error>(())
+//! ```
+
 mod base;
 mod checks;
+mod commands;
 mod facts;
 mod knowledge;
+mod kustomize;
 mod lookup;
 mod read;
+mod render;
 mod report;
 mod sys;
+
+pub use base::{Code, Confidence, ParseError, Platform, Severity, Source, Version};
+pub use commands::{
+    Error, FailOn, MachineSource, Options, Upgrade, explain, kustomize, plugins, scan, snapshot,
+    upgrade, which,
+};
+pub use facts::{Kind, Target};
+pub use kustomize::KustomizeFlags;
+pub use read::input::Input;
+pub use read::snapshot::Snapshot;
+pub use render::{Format, Style, render};
+pub use report::{
+    CachedPlugin, Candidate, Finding, Fix, Ignore, InputError, JudgedBy, Location, Plugin,
+    Provider, Report, Resolution, Stack, Verdict,
+};

@@ -12,10 +12,11 @@ pub fn check(case: &Case) -> Vec<Finding> {
     };
     let mut findings = Vec::new();
     for symptom in case.paste.all(Sign::Verdict).filter(|symptom| !is_overruled(symptom)) {
-        let signature = SIGNATURES.iter().filter(|signature| signature.id == symptom.signature);
-        findings.extend(
-            signature.flat_map(|it| &it.verdicts).map(|verdict| finding(case, symptom, verdict)),
-        );
+        for signature in SIGNATURES.iter().filter(|signature| signature.id == symptom.signature) {
+            let verdicts = signature.verdicts.iter();
+            findings
+                .extend(verdicts.map(|it| finding(case, symptom, it).reference(&signature.source)));
+        }
     }
     findings
 }

@@ -1,1 +1,217 @@
-fn main(){}
+//! The `stackscan` program: flags in, a report and an exit status out.
+
+mod args;
+mod codes;
+
+use std::error::Error;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use args::{Cli, Command, Inputs, KustomizeArgs, Shared, UpgradeArgs};
+use clap::{CommandFactory, Parser};
+use indicatif::{ProgressBar, ProgressStyle};
+use stackscan::{Input, KustomizeFlags, MachineSource, Options, Report, Style, Upgrade};
+
+const USAGE: u8 = 2;
+const INCOMPLETE: u8 = 3;
+
+/// What to print, and the exit status.
+type Outcome = Result<(String, u8), Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    // Windows shells leave wildcards to the program.
+    let cli = Cli::parse_from(wild::args_os());
+    let mut options = cli.shared.options();
+    let progress = show_progress(&mut options);
+    let outcome = run(cli, options);
+    progress.finish_and_clear();
+    let (text, status) = outcome.unwrap_or_else(|error| {
+        complain("error", &error.to_string());
+        (String::new(), USAGE)
+    });
+    match print(&text) {
+        // The reader has all that it wants, as with `| head`.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            complain("error", &format!("the report cannot be written: {error}"));
+            INCOMPLETE.into()
+        }
+        _ => status.into(),
+    }
+}
+
+fn run(cli: Cli, mut options: Options) -> Outcome {
+    let Cli { command, inputs, shared } = cli;
+    if let (Some(_), Some(path)) = (&command, inputs.paths.first()) {
+        return Err(format!("the command must come before {}", path.display()).into());
+    }
+    let report = match command.unwrap_or(Command::Scan(inputs)) {
+        Command::Scan(Inputs { paths }) => stackscan::scan(shared.inputs(&paths), &options)?,
+        Command::Which { plugin: (name, version), kind } => {
+            stackscan::which(kind, &name, version, &options)?
+        }
+        Command::Explain { files, state } => {
+            stackscan::explain(texts(files, &state)?, shared.inputs(&state), &options)?
+        }
+        Command::Upgrade(args) => upgrade(args, &shared, &options)?,
+        Command::Kustomize(args) => kustomize(&args, &options)?,
+        Command::Plugins { inputs, install_list: false } => {
+            stackscan::plugins(shared.inputs(&inputs.paths), &options)?
+        }
+        Command::Plugins { inputs, install_list: true } => {
+            options.machine = Some(MachineSource::None);
+            return Ok(install_list(&stackscan::plugins(shared.inputs(&inputs.paths), &options)?));
+        }
+        Command::Snapshot { inputs, output, mask_names } => {
+            return snapshot(&inputs.paths, &output, mask_names, &shared, &options);
+        }
+        Command::Codes { code } => {
+            return Ok((codes::render(code, shared.format(), style(&shared).width), 0));
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "stackscan", &mut script);
+            return Ok((String::from_utf8(script)?, 0));
+        }
+        Command::Man => return Ok((manual()?, 0)),
+    };
+    Ok((stackscan::render(&report, shared.format(), &style(&shared)), report.exit_status()))
+}
+
+fn texts(files: Vec<PathBuf>, states: &[PathBuf]) -> Result<Vec<Input>, &'static str> {
+    let is_stdin = |path: &PathBuf| path.as_os_str() == "-";
+    if files.is_empty() && io::stdin().is_terminal() {
+        let end = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
+        complain("note", &format!("paste the text, then press {end}"));
+    }
+    let files = if files.is_empty() { vec!["-".into()] } else { files };
+    if files.iter().any(is_stdin) && states.iter().any(is_stdin) {
+        return Err("standard input cannot be both the text and the state");
+    }
+    Ok(files.into_iter().map(Input::path).collect())
+}
+
+fn upgrade(
+    args: UpgradeArgs,
+    shared: &Shared,
+    options: &Options,
+) -> Result<Report, Box<dyn Error>> {
+    let inputs = shared.inputs(&args.inputs.paths);
+    if inputs.is_empty() {
+        return Err("upgrade needs stacks to check: an INPUT, --stack or --all-stacks".into());
+    }
+    let mut to = Upgrade::default();
+    (to.providers, to.cli, to.operator) = (args.to, args.to_cli, args.to_operator);
+    to.schemas.extend(args.schema);
+    to.from_schemas.extend(args.from_schema);
+    Ok(stackscan::upgrade(inputs, &to, options)?)
+}
+
+fn kustomize(args: &KustomizeArgs, options: &Options) -> Result<Report, stackscan::Error> {
+    let mut flags = KustomizeFlags::default();
+    flags.enable_alpha_plugins = args.enable_alpha_plugins;
+    flags.enable_exec = args.enable_exec;
+    flags.enable_helm = args.enable_helm;
+    flags.network = args.network;
+    flags.load_restrictions_none = args.load_restrictor.as_deref() == Some("LoadRestrictionsNone");
+    stackscan::kustomize(&args.directory, &flags, options)
+}
+
+fn install_list(report: &Report) -> (String, u8) {
+    report
+        .errors
+        .iter()
+        .for_each(|error| complain("error", &format!("{}: {}", error.source, error.message)));
+    let lines = report.install.iter().map(|command| printable(command) + "\n");
+    (lines.collect(), if report.errors.is_empty() { 0 } else { INCOMPLETE })
+}
+
+fn snapshot(
+    paths: &[PathBuf],
+    output: &Path,
+    mask_names: bool,
+    shared: &Shared,
+    options: &Options,
+) -> Outcome {
+    let existing = output.canonicalize().ok();
+    if existing.is_some() && paths.iter().any(|path| path.canonicalize().ok() == existing) {
+        return Err(format!("{} is an input, and would be overwritten", output.display()).into());
+    }
+    let snapshot = stackscan::snapshot(shared.inputs(paths), mask_names, options)?;
+    snapshot.not_included().iter().for_each(|gap| complain("warning: not in the snapshot", gap));
+    if output.as_os_str() == "-" {
+        return Ok((snapshot.to_json(), 0));
+    }
+    if let Err(error) = snapshot.write(output) {
+        complain("error", &format!("{} cannot be written: {}", output.display(), error.kind()));
+        return Ok((String::new(), INCOMPLETE));
+    }
+    complain(
+        "wrote",
+        &format!("{}. It is plain JSON, so you can read it before you send it.", output.display()),
+    );
+    Ok((String::new(), 0))
+}
+
+/// One page, with a section for each command.
+fn manual() -> Result<String, Box<dyn Error>> {
+    let mut page = Vec::new();
+    let command = Cli::command();
+    let man = clap_mangen::Man::new(command.clone());
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    man.render_synopsis_section(&mut page)?;
+    man.render_options_section(&mut page)?;
+    for subcommand in command.get_subcommands() {
+        let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
+        writeln!(page, ".SH \"STACKSCAN {}\"\n{about}.", subcommand.get_name().to_uppercase())?;
+        let mut options = Vec::new();
+        clap_mangen::Man::new(subcommand.clone().disable_help_flag(true))
+            .render_options_section(&mut options)?;
+        page.extend(String::from_utf8(options)?.replace(".SH OPTIONS\n", "").bytes());
+    }
+    man.render_extra_section(&mut page)?;
+    Ok(String::from_utf8(page)?)
+}
+
+fn style(shared: &Shared) -> Style {
+    let mut style = Style::default();
+    style.color = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+    style.list_all = shared.list_stacks;
+    if let Some((terminal_size::Width(width), _)) = terminal_size::terminal_size_of(io::stdout()) {
+        style.width = usize::from(width).clamp(40, 100);
+    }
+    style
+}
+
+/// The bar draws on a terminal only, and only once a run has taken long enough to want one.
+fn show_progress(options: &mut Options) -> ProgressBar {
+    let bar = ProgressBar::no_length();
+    if let Ok(style) = ProgressStyle::with_template("Reading {pos} of {len} files {wide_bar}") {
+        bar.set_style(style);
+    }
+    let shown = bar.clone();
+    options.on_progress(move |done, total| {
+        if shown.elapsed() > Duration::from_millis(500) {
+            shown.set_length(total as u64);
+            shown.set_position(done as u64);
+        }
+    });
+    bar
+}
+
+fn print(text: &str) -> io::Result<()> {
+    // The text has colours only where they are wanted. Old Windows consoles need them translated.
+    let mut stdout = anstream::AutoStream::always(io::stdout().lock());
+    stdout.write_all(text.as_bytes())?;
+    stdout.flush()
+}
+
+fn complain(label: &str, message: &str) {
+    let _ = writeln!(io::stderr(), "{label}: {}", printable(message));
+}
+
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}

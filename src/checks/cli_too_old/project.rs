@@ -38,10 +38,14 @@ pub fn check(case: &Case) -> Vec<Finding> {
     for Unknown { what, needed, line, ignored } in ignored {
         let message =
             format!("{} ignores {what}, so {}", this_cli(case), ignored.unwrap_or_default());
-        findings.push(case.in_project(
-            needs(case, Severity::Warning, needed.as_ref(), message.clone()).cause(message),
-            line,
-        ));
+        findings.push(
+            case.in_project(
+                needs(case, Severity::Warning, needed.as_ref(), message.clone())
+                    .cause(message)
+                    .reference(&CLI.project.source),
+                line,
+            ),
+        );
     }
     if let Some(Setting { value: Some(range), line, .. }) = &project.required_cli {
         let finding = outside(

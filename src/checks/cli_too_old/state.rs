@@ -11,7 +11,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let of_stack = |(name, stack)| {
         let findings =
             refused(case, stack).map_or_else(|| dropped(case, stack), |finding| vec![finding]);
-        findings.into_iter().map(move |finding| finding.stacks([name]))
+        findings.into_iter().map(move |finding| finding.stacks([name]).reference(&CLI.state.source))
     };
     case.named_stacks().flat_map(of_stack).collect()
 }

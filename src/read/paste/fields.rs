@@ -67,7 +67,7 @@ fn true_length(name: &str, value: &[u8]) -> usize {
     }
     let ends_in_known_word =
         |&end: &usize| is_known(unwrap(&value[..end]).rsplit(' ').next().unwrap_or(""));
-    let known = breaks().chain([value.len()]).filter(ends_in_known_word).last();
+    let known = breaks().chain([value.len()]).rfind(ends_in_known_word);
     known.or(breaks().next()).unwrap_or(value.len())
 }
 

@@ -1,0 +1,307 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use stackscan::{
+    Code, FailOn, Format, Ignore, Input, Kind, MachineSource, Options, Platform, Severity, Target,
+    Version,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  stackscan out.json                        Scan an export against this machine
+  pulumi stack export | stackscan -         The same, from a pipe
+  stackscan ~/state --machine none          Every stack in a backend directory
+  stackscan which aws@5.27.0                Where Pulumi looks for one plugin
+  stackscan explain report.txt              Diagnose a pasted log
+  stackscan upgrade out.json --to aws@7.2.0 Check a move before making it
+
+Exit status:
+  0  nothing at or above --fail-on
+  1  findings
+  2  wrong usage
+  3  incomplete: an input was unreadable, or there was nothing to judge";
+
+/// Works out which plugin binary Pulumi will really run, why it warns or fails, and how to fix it
+#[derive(Parser)]
+#[command(name = "stackscan", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// What stacks need, what Pulumi will run, and what is wrong (the default)
+    #[command(
+        after_help = "Examples:\n  stackscan scan out.json\n  stackscan scan --all-stacks --fail-on warning"
+    )]
+    Scan(Inputs),
+    /// Every place where Pulumi looks for one plugin, and why each wins or loses
+    #[command(
+        after_help = "Examples:\n  stackscan which aws@5.27.0\n  stackscan which nodejs --kind language"
+    )]
+    Which {
+        /// The plugin, with the version that is wanted
+        #[arg(value_name = "NAME[@VERSION]", value_parser = plugin)]
+        plugin: (String, Option<Version>),
+        /// resource, language, analyzer, converter or tool
+        #[arg(long, default_value = "resource")]
+        kind: Kind,
+    },
+    /// What caused a pasted error, log or bug report
+    #[command(
+        after_help = "Examples:\n  pulumi up 2>&1 | stackscan explain\n  stackscan explain ticket.md --state out.json"
+    )]
+    Explain {
+        /// The text [default: standard input]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// A state or a snapshot, as further evidence
+        #[arg(long, value_name = "INPUT")]
+        state: Vec<PathBuf>,
+    },
+    /// What a provider, CLI or operator upgrade will break
+    #[command(after_help = "With no target, it checks what the project's SDKs ask for now.\n\n\
+        Examples:\n  stackscan upgrade out.json --to aws@7.2.0 --schema aws=schema.json\n  \
+        stackscan upgrade state/ --to-operator 1.16.0")]
+    Upgrade(UpgradeArgs),
+    /// Which cached plugins are needed, which are missing, and which are unused
+    #[command(
+        after_help = "Examples:\n  stackscan plugins --all-stacks\n  stackscan plugins out.json --install-list > install.sh"
+    )]
+    Plugins {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// Print only the commands that install all that is needed, as for a CI image
+        #[arg(long, conflicts_with_all = ["json", "format", "machine", "probe"])]
+        install_list: bool,
+    },
+    /// Save the facts of this machine, the project and stacks, with no secrets, to send to support
+    #[command(
+        after_help = "Examples:\n  stackscan snapshot --stack dev -o support.json\n  stackscan support.json"
+    )]
+    Snapshot {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The file to write, or - for standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        /// Also replace user, project, stack and resource names
+        #[arg(long)]
+        mask_names: bool,
+    },
+    /// Which plugin each object of a kustomization asks for, and where kustomize looks
+    #[command(
+        after_help = "Give the flags that you build with.\n\nExample:\n  stackscan kustomize overlays/prod --enable-alpha-plugins --enable-exec"
+    )]
+    Kustomize(KustomizeArgs),
+    /// List the finding codes, or explain one
+    Codes {
+        /// Such as plugin-shadowed
+        code: Option<Code>,
+    },
+    /// Print completions for a shell
+    #[command(
+        after_help = "Example:\n  stackscan completions bash > ~/.local/share/bash-completion/completions/stackscan"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    #[command(after_help = "Example:\n  stackscan man > ~/.local/share/man/man1/stackscan.1")]
+    Man,
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// An export, a checkpoint, a backend or other directory, a snapshot, or - for standard input
+    #[arg(value_name = "INPUT")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct UpgradeArgs {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// A provider version to move to
+    #[arg(long, value_name = "NAME@VERSION")]
+    pub to: Vec<Target>,
+    /// A Pulumi release to move to
+    #[arg(long, value_name = "VERSION")]
+    pub to_cli: Option<Version>,
+    /// A Kubernetes operator release to move to
+    #[arg(long, value_name = "VERSION")]
+    pub to_operator: Option<Version>,
+    /// The target's schema, from `pulumi package get-schema`
+    #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
+    pub schema: Vec<(String, PathBuf)>,
+    /// The current schema, so that only what the move breaks is reported
+    #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
+    pub from_schema: Vec<(String, PathBuf)>,
+}
+
+#[derive(Args)]
+pub struct KustomizeArgs {
+    /// The directory that you build
+    #[arg(value_name = "DIR", default_value = ".")]
+    pub directory: PathBuf,
+    /// The build allows external plugins
+    #[arg(long)]
+    pub enable_alpha_plugins: bool,
+    /// The build allows exec functions
+    #[arg(long)]
+    pub enable_exec: bool,
+    /// The build allows the Helm generator
+    #[arg(long)]
+    pub enable_helm: bool,
+    /// The build gives container functions the network
+    #[arg(long)]
+    pub network: bool,
+    /// Whether the build may load files from outside a kustomization
+    #[arg(long, value_name = "MODE", value_parser = ["LoadRestrictionsRootOnly", "LoadRestrictionsNone"])]
+    pub load_restrictor: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of all commands")]
+pub struct Shared {
+    /// How to show the report [default: text]
+    #[arg(long, global = true)]
+    format: Option<FormatArg>,
+    /// The same as --format json
+    #[arg(long, global = true, conflicts_with = "format")]
+    json: bool,
+    /// List every stack and resource, where long lists are otherwise cut
+    #[arg(long, global = true)]
+    pub list_stacks: bool,
+    /// The least severity that makes the exit status 1 [default: error]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    fail_on: Option<Level>,
+    /// Leave out these findings
+    #[arg(long, global = true, value_name = "CODE[:PLUGIN]")]
+    ignore: Vec<Ignore>,
+    /// The Pulumi project [default: the nearest one; for explain, none]
+    #[arg(long, global = true, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Whose plugins: local, none, a snapshot, or saved output of `pulumi plugin ls` or `pulumi
+    /// about` [default: local; for explain, none]
+    #[arg(long, global = true, value_name = "local|none|FILE")]
+    machine: Option<PathBuf>,
+    /// Judge by this Pulumi release [default: the machine's, else the newest known]
+    #[arg(long, global = true, value_name = "VERSION")]
+    cli_version: Option<Version>,
+    /// Judge by this platform's rules, such as windows-amd64 [default: the machine's]
+    #[arg(long, global = true, value_name = "OS-ARCH")]
+    platform: Option<Platform>,
+    /// Start the winning plugins and ask their version; without it, no plugin is run
+    #[arg(long, global = true)]
+    probe: bool,
+    /// Get this stack's state from your own `pulumi`
+    #[arg(long, global = true, value_name = "NAME")]
+    stack: Vec<String>,
+    /// Get every stack's state from your own `pulumi`
+    #[arg(long, global = true)]
+    all_stacks: bool,
+    /// How long one such call of `pulumi` may take [default: 120]
+    #[arg(long, global = true, value_name = "SECONDS")]
+    timeout: Option<u32>,
+    /// Add the known-bad releases in this file
+    #[arg(long, global = true, value_name = "FILE")]
+    known_bad: Vec<PathBuf>,
+    /// The configuration file [default: the nearest stackscan.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Do not look for a stackscan.toml
+    #[arg(long, global = true, conflicts_with = "config")]
+    no_config: bool,
+    /// The number of threads; the output does not depend on it
+    #[arg(long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatArg {
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Level {
+    Error,
+    Warning,
+    Note,
+    Never,
+}
+
+impl Shared {
+    pub fn format(&self) -> Format {
+        match self.format {
+            None if self.json => Format::Json,
+            None | Some(FormatArg::Text) => Format::Text,
+            Some(FormatArg::Json) => Format::Json,
+            Some(FormatArg::Markdown) => Format::Markdown,
+            Some(FormatArg::Sarif) => Format::Sarif,
+        }
+    }
+
+    /// The paths, and then the stacks that `pulumi` is to fetch.
+    pub fn inputs(&self, paths: &[PathBuf]) -> Vec<Input> {
+        let live =
+            self.stack.iter().map(Input::stack).chain(self.all_stacks.then(Input::all_stacks));
+        paths.iter().map(Input::path).chain(live).collect()
+    }
+
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.project.clone_from(&self.project);
+        options.machine = self.machine.as_ref().map(|machine| match machine.to_str() {
+            Some("local") => MachineSource::Local,
+            Some("none") => MachineSource::None,
+            _ => MachineSource::File(machine.clone()),
+        });
+        options.cli_version.clone_from(&self.cli_version);
+        options.platform.clone_from(&self.platform);
+        options.probe = self.probe;
+        options.ignore.clone_from(&self.ignore);
+        options.known_bad.clone_from(&self.known_bad);
+        options.fail_on = self.fail_on.map(|level| match level {
+            Level::Error => FailOn::AtLeast(Severity::Error),
+            Level::Warning => FailOn::AtLeast(Severity::Warning),
+            Level::Note => FailOn::AtLeast(Severity::Note),
+            Level::Never => FailOn::Never,
+        });
+        options.config.clone_from(&self.config);
+        options.no_config = self.no_config;
+        options.jobs = self.jobs;
+        options.timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.into()));
+        options
+    }
+}
+
+fn plugin(text: &str) -> Result<(String, Option<Version>), String> {
+    let (name, version) =
+        text.rsplit_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
+    if name.is_empty() || name.contains(['/', '\\']) {
+        return Err("expected a plugin's name, such as aws or aws@5.27.0".into());
+    }
+    Ok((
+        name.into(),
+        version.map(str::parse::<Version>).transpose().map_err(|error| error.to_string())?,
+    ))
+}
+
+fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (name, file) = text.split_once('=').ok_or("expected NAME=FILE, such as aws=schema.json")?;
+    Ok((name.into(), file.into()))
+}

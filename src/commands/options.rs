@@ -1,0 +1,147 @@
+//! What every command can be told.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::base::{Platform, Severity, Version};
+use crate::knowledge::known_bad::{self, Release};
+use crate::read::Failure;
+use crate::read::config::{self, Config};
+use crate::report::Ignore;
+
+/// A request that makes no sense, so that no report can be made. An input that cannot be read is
+/// not one: it becomes an entry in [`Report::errors`](crate::Report::errors).
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub(crate) String);
+
+/// Whose plugins to judge by.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MachineSource {
+    /// This machine's.
+    Local,
+    /// Nobody's. Every resolution is then unknown.
+    None,
+    /// A snapshot, or saved output of `pulumi plugin ls` or `pulumi about`.
+    File(PathBuf),
+}
+
+/// Which findings make [`Report::exit_status`](crate::Report::exit_status) 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FailOn {
+    /// Those of this severity or worse.
+    AtLeast(Severity),
+    /// None.
+    Never,
+}
+
+/// Settings that all commands share. Start from `Options::default()` and set fields.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The Pulumi project. Default: the nearest at or above the working directory; for
+    /// [`explain`](crate::explain), none.
+    pub project: Option<PathBuf>,
+    /// Default: this machine, or a snapshot among the inputs; for `explain`, what the text shows.
+    pub machine: Option<MachineSource>,
+    /// The Pulumi release to judge by. Default: the machine's, else the newest known.
+    pub cli_version: Option<Version>,
+    /// The platform whose rules apply. Default: the machine's.
+    pub platform: Option<Platform>,
+    /// Start the winning plugins and ask their version. Without it, no plugin is run.
+    pub probe: bool,
+    /// Findings to leave out.
+    pub ignore: Vec<Ignore>,
+    /// Files of known-bad releases, to add to the built-in ones.
+    pub known_bad: Vec<PathBuf>,
+    /// Default: what the configuration says, else errors.
+    pub fail_on: Option<FailOn>,
+    /// The configuration file. Default: the nearest `stackscan.toml`.
+    pub config: Option<PathBuf>,
+    /// Do not search for a `stackscan.toml`.
+    pub no_config: bool,
+    /// The number of threads. Reports do not depend on it.
+    pub jobs: Option<NonZeroUsize>,
+    /// How long one call of `pulumi` for a live stack may take. Default: two minutes.
+    pub timeout: Option<Duration>,
+    pub(super) progress: Progress,
+}
+
+impl Options {
+    /// Calls `progress` with the files done and their total, from any thread, as each is read.
+    pub fn on_progress(&mut self, progress: impl Fn(usize, usize) + Send + Sync + 'static) {
+        self.progress = Progress(Arc::new(progress));
+    }
+}
+
+#[derive(Clone)]
+pub struct Progress(pub Arc<dyn Fn(usize, usize) + Send + Sync>);
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self(Arc::new(|_, _| {}))
+    }
+}
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+/// The options together with the files that they name.
+pub struct Settings<'a> {
+    pub options: &'a Options,
+    pub ignores: Vec<Ignore>,
+    pub releases: Vec<Release>,
+    pub fail_on: Option<Severity>,
+    pub failures: Vec<Failure>,
+}
+
+impl Settings<'_> {
+    /// Runs a command on the threads that the options ask for.
+    pub fn run<T: Send>(
+        options: &Options,
+        command: impl FnOnce(&Settings) -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
+        let settings = Settings::load(options)?;
+        let threads = options.jobs.map_or(0, |jobs| jobs.get().min(256));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(|error| Error(format!("threads cannot be started: {error}")))?
+            .install(|| command(&settings))
+    }
+
+    fn load(options: &Options) -> Result<Settings<'_>, Error> {
+        let file = options.config.clone().or_else(|| config::find().filter(|_| !options.no_config));
+        let config = file.map_or(Ok(Config::default()), |file| config::read(&file));
+        let config =
+            config.map_err(|failure| Error(format!("{}: {}", failure.source, failure.message)))?;
+        let mut releases = known_bad::BUILT_IN.clone();
+        let files = config.known_bad.iter().chain(&options.known_bad);
+        let failures =
+            files.filter_map(|file| config::add_known_bad(file, &mut releases).err()).collect();
+        let configured = config.ignore.into_iter().map(|entry| Ignore {
+            code: entry.code,
+            plugin: entry.plugin,
+            stack: entry.stack,
+            reason: Some(entry.reason),
+        });
+        let fail_on = match options.fail_on {
+            Some(FailOn::AtLeast(severity)) => Some(severity),
+            Some(FailOn::Never) => None,
+            None => config.fail_on.map_or(Some(Severity::Error), config::Threshold::severity),
+        };
+        Ok(Settings {
+            options,
+            ignores: configured.chain(options.ignore.clone()).collect(),
+            releases,
+            fail_on,
+            failures,
+        })
+    }
+}

@@ -1,0 +1,403 @@
+//! The `kustomize-*` findings for one config object.
+
+use super::KustomizeFlags;
+use super::facts::{Function, Location, Object, Problem};
+use super::function::KEY;
+use crate::base::{Code, Confidence, MachinePath, Platform, Severity, Shell};
+use crate::report::{Finding, Plugin, Resolution};
+
+const HELM: &str = "HelmChartInflationGenerator";
+const GENERATORS: [&str; 4] = ["ConfigMapGenerator", "SecretGenerator", "IAMPolicyGenerator", HELM];
+/// Each is followed by `Transformer`.
+const TRANSFORMERS: [&str; 14] = [
+    "Annotations",
+    "Hash",
+    "ImageTag",
+    "Label",
+    "Namespace",
+    "PatchJson6902",
+    "PatchStrategicMerge",
+    "Patch",
+    "PrefixSuffix",
+    "Prefix",
+    "Suffix",
+    "Replacement",
+    "ReplicaCount",
+    "ValueAdd",
+];
+/// A legacy plugin may call its API version `v1` too, so there the kind decides.
+const CORE_KINDS: [&str; 17] = [
+    "Binding",
+    "ConfigMap",
+    "Endpoints",
+    "Event",
+    "LimitRange",
+    "List",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "Pod",
+    "PodTemplate",
+    "ReplicationController",
+    "ResourceQuota",
+    "Secret",
+    "Service",
+    "ServiceAccount",
+];
+
+/// When a build meets a fault. All the objects of a field are loaded before any runs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Load,
+    Run,
+    /// kustomize does not stop at it.
+    Silent,
+}
+
+impl Phase {
+    pub fn order(self, batch: usize) -> (bool, usize, Self) {
+        (self == Self::Silent, batch, self)
+    }
+}
+
+pub struct Judge<'a> {
+    pub flags: &'a KustomizeFlags,
+    pub directory: &'a MachinePath,
+    pub platform: &'a Platform,
+}
+
+impl Judge<'_> {
+    pub fn faults(&self, object: &Object, location: &Location) -> Vec<(Phase, Finding)> {
+        let fault = |code, message: String| finding(code, object, location, message);
+        if object.is_builtin() {
+            return Vec::from_iter(
+                self.builtin(object, fault).map(|finding| (Phase::Load, finding)),
+            );
+        }
+        let has_no_plugin = matches!(location.problem, Some(Problem::NoRoot | Problem::Absent));
+        let annotation = |message: String| {
+            let fix = format!(
+                "Under `metadata.annotations`, write `{KEY}: |`, then indented `exec:`, and below that `path: ./script`."
+            );
+            fault(Code::KustomizeBadFunctionAnnotation, message).fix(fix)
+        };
+        let subject = title(object);
+        // With these, no flag and no plugin root would help.
+        match &object.function {
+            Function::Invisible(why) if has_no_plugin => {
+                let message =
+                    format!("kustomize cannot see the function annotation of {subject}: {why}");
+                return vec![(
+                    Phase::Load,
+                    annotation(message).because("It looks for a legacy plugin instead."),
+                )];
+            }
+            Function::None if has_no_plugin && is_kubernetes_object(object) => {
+                let (field, place) =
+                    (object.field, format!("{}:{}", object.listed_in, object.entry_line));
+                let finding = fault(Code::KustomizeNotAPluginConfig, format!("{subject} is an ordinary resource, but is listed under `{field}`"))
+                    .because(format!("The entry is at {place}. kustomize takes all that it yields for plugin configs."));
+                return vec![(
+                    Phase::Load,
+                    finding.fix(
+                        "List it under `resources`, in a file apart from any plugin's config.",
+                    ),
+                )];
+            }
+            _ => {}
+        }
+        let flag = self.missing_flag(object, fault);
+        let is_skipped = matches!(flag, Some((Phase::Silent, _)));
+        let own = match &object.function {
+            Function::Rejected(why) => Some((
+                Phase::Load,
+                annotation(format!(
+                    "kustomize refuses the function annotation of {subject}: {why}"
+                )),
+            )),
+            Function::Empty => Some((
+                Phase::Silent,
+                annotation(format!(
+                    "The function annotation of {subject} names nothing to run, so it is silently skipped"
+                )),
+            )),
+            _ => location.problem.as_ref().map(|problem| self.unusable(object, location, problem)),
+        };
+        flag.into_iter()
+            .chain(
+                own.map(|(phase, finding)| {
+                    (if is_skipped { Phase::Silent } else { phase }, finding)
+                }),
+            )
+            .collect()
+    }
+
+    fn builtin(&self, object: &Object, fault: impl Fn(Code, String) -> Finding) -> Option<Finding> {
+        let kind = &*object.kind;
+        let is_generator = GENERATORS.contains(&kind);
+        let is_transformer =
+            kind.strip_suffix("Transformer").is_some_and(|name| TRANSFORMERS.contains(&name));
+        if !is_generator && !is_transformer {
+            let known = GENERATORS
+                .map(String::from)
+                .into_iter()
+                .chain(TRANSFORMERS.map(|name| format!("{name}Transformer")));
+            let closest =
+                known.min_by_key(|name| strsim::levenshtein(name, kind)).unwrap_or_default();
+            let finding = fault(
+                Code::KustomizePluginNotFound,
+                format!("kustomize has no builtin plugin {kind}"),
+            );
+            Some(finding.fix(format!("Correct `kind`. The closest builtin is {closest}.")))
+        } else if is_generator != (object.field == "generators") {
+            let finding = fault(
+                Code::KustomizePluginNotFound,
+                format!("{kind} cannot be listed under `{}`", object.field),
+            );
+            Some(finding.fix(format!(
+                "List it under `{}`.",
+                if is_generator { "generators" } else { "transformers" }
+            )))
+        } else {
+            let finding =
+                fault(Code::KustomizeFlagMissing, format!("{} needs --enable-helm", title(object)));
+            let is_enabled = self.flags.enable_helm || self.flags.enable_alpha_plugins;
+            (kind == HELM && !is_enabled)
+                .then(|| finding.run("Build with the flag.", self.build_with(&["--enable-helm"])))
+        }
+    }
+
+    fn missing_flag(
+        &self,
+        object: &Object,
+        fault: impl Fn(Code, String) -> Finding,
+    ) -> Option<(Phase, Finding)> {
+        let (own_flag, has_it) = match object.function {
+            Function::Exec(_) => (Some("--enable-exec"), self.flags.enable_exec),
+            Function::Container { needs_network: true } => (Some("--network"), self.flags.network),
+            _ => (None, true),
+        };
+        let subject = title(object);
+        let (phase, message) = match own_flag {
+            _ if !self.flags.enable_alpha_plugins => {
+                (Phase::Load, format!("{subject} needs --enable-alpha-plugins"))
+            }
+            _ if has_it => return None,
+            Some("--network") => (Phase::Run, format!("{subject} needs --network")),
+            _ => (
+                Phase::Silent,
+                format!(
+                    "Without --enable-exec, {subject} is skipped without a word, and its work is missing"
+                ),
+            ),
+        };
+        let flags: Vec<_> = ["--enable-alpha-plugins"].into_iter().chain(own_flag).collect();
+        let kubectl = (own_flag == Some("--enable-exec"))
+            .then_some("`kubectl kustomize` has no --enable-exec, and always skips it.");
+        Some((
+            phase,
+            fault(Code::KustomizeFlagMissing, message)
+                .evidence(kubectl)
+                .run("Build with the flags that it needs.", self.build_with(&flags)),
+        ))
+    }
+
+    fn build_with(&self, flags: &[&str]) -> String {
+        Shell::of(self.platform)
+            .command([&["kustomize", "build"], flags, &[self.directory.as_str()]].concat())
+    }
+
+    fn unusable(
+        &self,
+        object: &Object,
+        location: &Location,
+        problem: &Problem,
+    ) -> (Phase, Finding) {
+        let subject = title(object);
+        let is_legacy = matches!(object.function, Function::None | Function::Invisible(_));
+        let path = location.path.as_ref().map(MachinePath::as_str).unwrap_or_default();
+        let fault = |code, message| Finding {
+            search: location.search.clone(),
+            ..finding(code, object, location, message)
+        };
+        let near_miss = location
+            .near_miss
+            .as_ref()
+            .map(|file| format!("{file} exists, but kustomize does not look there."));
+        let not_found = |why: &str| {
+            fault(Code::KustomizePluginNotFound, format!("The plugin for {subject} {why}"))
+        };
+        let otherwise = match object.api_version.starts_with("builtin/") {
+            true => "If it is a builtin plugin, write `apiVersion: builtin`, with no version.",
+            false => {
+                "If it is a function, give it the annotation; if an ordinary resource, list it under `resources`."
+            }
+        };
+        match problem {
+            Problem::NoRoot => {
+                let place = format!(
+                    "~/.config/kustomize/plugin/{}/{}/{}",
+                    object.api_version,
+                    object.kind.to_lowercase(),
+                    object.kind
+                );
+                let finding =
+                    not_found("cannot be found, as no plugin root exists").evidence(near_miss);
+                (
+                    Phase::Load,
+                    finding.fix(format!("Install its executable as {place}.")).fix(otherwise),
+                )
+            }
+            Problem::Absent if is_legacy => {
+                let finding = not_found("is not in the first plugin root, the only one searched")
+                    .evidence(near_miss);
+                (Phase::Load, finding.fix(format!("Install its executable as {path}, or point KUSTOMIZE_PLUGIN_HOME at its root.")).fix(otherwise))
+            }
+            Problem::OnlyGoPlugin => {
+                let finding =
+                    not_found("is a Go plugin, which kustomize's released binaries cannot load")
+                        .confidence(Confidence::Likely);
+                (Phase::Load, finding.fix("Provide it as an executable or a function, or build kustomize together with it."))
+            }
+            Problem::RelativeRoot => (
+                Phase::Run,
+                not_found("lies in a relative root, which kustomize cannot run it from")
+                    .fix("Make KUSTOMIZE_PLUGIN_HOME absolute."),
+            ),
+            Problem::Absent => {
+                let fix = match &object.function {
+                    Function::Exec(name) if location.path.is_none() => format!(
+                        "Write `./{name}` for a file beside the kustomization, or put it on PATH."
+                    ),
+                    Function::Exec(_) => format!(
+                        "Correct `exec.path`. It starts at {}, and `~` and variables are not expanded.",
+                        object.listed_in.parent()
+                    ),
+                    _ => "Install Docker, which runs container functions.".into(),
+                };
+                (
+                    Phase::Run,
+                    fault(
+                        Code::KustomizeExecMissing,
+                        format!("The executable for {subject} is not found"),
+                    )
+                    .evidence(near_miss)
+                    .fix(fix),
+                )
+            }
+            Problem::NotExecutable => {
+                let finding = fault(
+                    Code::KustomizeExecNotExecutable,
+                    format!("The executable for {subject} has no execute permission"),
+                );
+                let phase = if is_legacy { Phase::Load } else { Phase::Run };
+                (
+                    phase,
+                    finding.run(
+                        "Make it executable.",
+                        Shell::of(self.platform).command(["chmod", "+x", path]),
+                    ),
+                )
+            }
+            Problem::Directory => {
+                let finding = fault(
+                    Code::KustomizeExecNotExecutable,
+                    format!("The executable for {subject} is a directory"),
+                );
+                (Phase::Run, finding.fix(format!("Put the program itself at {path}.")))
+            }
+            Problem::NoShebang => {
+                let finding = fault(
+                    Code::KustomizeExecBadInterpreter,
+                    format!("The script for {subject} does not start with `#!`"),
+                );
+                (Phase::Run, finding.fix("Make its very first bytes a line such as `#!/bin/sh`."))
+            }
+            Problem::MissingInterpreter(program) => {
+                let (why, fix): (String, String) = match program.ends_with('\r') {
+                    true => ("has Windows line endings".into(), "Save it with LF line endings, and keep them with `eol=lf` in .gitattributes.".into()),
+                    false => (format!("needs {program}, which is missing"), format!("Install {program}, or correct the `#!` line.")),
+                };
+                (
+                    Phase::Run,
+                    fault(
+                        Code::KustomizeExecBadInterpreter,
+                        format!("The script for {subject} {why}"),
+                    )
+                    .fix(fix),
+                )
+            }
+        }
+    }
+}
+
+fn title(object: &Object) -> String {
+    format!("{} `{}`", object.kind, object.name)
+}
+
+fn is_kubernetes_object(object: &Object) -> bool {
+    match object.api_version.split_once('/') {
+        None => object.api_version == "v1" && CORE_KINDS.contains(&&*object.kind),
+        Some((group, _)) => {
+            ["apps", "autoscaling", "batch", "extensions", "policy"].contains(&group)
+                || group.ends_with(".k8s.io")
+        }
+    }
+}
+
+/// The excerpt is rebuilt from the parsed object. The file's own lines could hold a Secret's data.
+fn finding(code: Code, object: &Object, location: &Location, message: String) -> Finding {
+    let mut excerpt = vec![(object.kind_line, format!("kind: {}", object.kind))];
+    let declared = object.function_line.as_ref().filter(|_| !object.is_builtin());
+    excerpt.extend(declared.map(|(line, key)| match &object.function {
+        Function::Exec(path) => (*line, format!("{key}: ... path: {path}")),
+        _ => (*line, format!("{key}: ...")),
+    }));
+    excerpt.sort();
+    let line = declared.map_or(object.kind_line, |(line, _)| *line);
+    let confidence = if object.is_approximate { Confidence::Possible } else { Confidence::Certain };
+    let severity = if object.is_approximate && code != Code::KustomizeFlagMissing {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    let finding = Finding::new(code, severity, message)
+        .confidence(confidence)
+        .plugin(&*object.kind)
+        .at(&object.file, line);
+    Finding { excerpt, ..finding.paths(&location.path) }
+}
+
+pub fn summary(object: &Object, location: &Location, first_fault: Option<&Finding>) -> Plugin {
+    let kind = match &object.function {
+        _ if object.is_builtin() => "builtin",
+        Function::Exec(_) => "exec-function",
+        Function::Container { .. } => "container-function",
+        Function::Rejected(_) | Function::Empty => "function",
+        Function::None | Function::Invisible(_) => "legacy-plugin",
+    };
+    let path = location.path.as_ref().map(ToString::to_string);
+    Plugin {
+        kind: kind.into(),
+        name: object.kind.clone(),
+        status: first_fault
+            .map_or("ok", |fault| fault.code.name().trim_start_matches("kustomize-"))
+            .into(),
+        resolution: Resolution {
+            source: location.source,
+            path,
+            certain: !object.is_approximate,
+            ..Resolution::default()
+        },
+        candidates: location
+            .search
+            .iter()
+            .filter(|candidate| candidate.path.is_some())
+            .cloned()
+            .collect(),
+        search: location.search.clone(),
+        summary: format!("under `{}`, from {}:{}", object.field, object.file, object.kind_line),
+        ..Plugin::default()
+    }
+}

@@ -1,0 +1,137 @@
+//! Reads an object's function annotation as kustomize does, and notices near misses.
+
+use super::facts::Function;
+use crate::sys::yaml::{self, Node};
+
+pub const KEY: &str = "config.kubernetes.io/function";
+const KEYS: [&str; 2] = [KEY, "config.k8s.io/function"];
+const IMAGE_KEY: &str = "config.kubernetes.io/container";
+
+/// The function, and the line and key that declare it.
+pub fn of(object: &Node) -> (Function, Option<(usize, String)>) {
+    let annotations = object.at(&["metadata", "annotations"]);
+    let annotation = |key: &str| {
+        let (_, line, value) = annotations?.entries().find(|(name, ..)| *name == key)?;
+        Some((value.text().filter(|text| !text.is_empty())?, Some((line, key.to_owned()))))
+    };
+    if let Some((text, place)) = KEYS.into_iter().find_map(annotation) {
+        let documents = yaml::documents(text)
+            .map_err(|error| format!("its text is not YAML: {}", error.problem));
+        let function =
+            documents.and_then(|documents| documents.first().map_or(Ok(Function::Empty), spec));
+        return (function.unwrap_or_else(Function::Rejected), place);
+    }
+    if let Some(legacy) = object.at(&["metadata", "configFn"]).filter(|legacy| legacy.is_map()) {
+        return (
+            spec(legacy).unwrap_or_else(Function::Rejected),
+            Some((legacy.line, "configFn".into())),
+        );
+    }
+    if let Some((_, place)) = annotation(IMAGE_KEY) {
+        return (Function::Container { needs_network: false }, place);
+    }
+    near_miss(object).map_or((Function::None, None), |(why, line, key)| {
+        (Function::Invisible(why), Some((line, key)))
+    })
+}
+
+fn near_miss(object: &Node) -> Option<(String, usize, String)> {
+    let resembles = |key: &str| {
+        let key = key.to_lowercase();
+        KEYS.iter().any(|right| strsim::levenshtein(&key, right) <= 4)
+            || key.starts_with("config.") && key.contains("/f")
+    };
+    let siblings = |parent: Option<&Node>, prefix: &str| -> Vec<(String, Node)> {
+        let entries = parent.into_iter().flat_map(Node::entries);
+        entries.map(|(key, _, node)| (format!("{prefix}{key}"), node.clone())).collect()
+    };
+    let metadata = object.get("metadata");
+    let places = [siblings(metadata, "metadata."), siblings(Some(object), "")].concat();
+    places.iter().find_map(|(place, node)| {
+        let (key, line, value) = node.entries().find(|(key, ..)| resembles(key))?;
+        let why = match place.as_str() {
+            "metadata.annotations" if !KEYS.contains(&key) => format!("its key must be `{KEY}`"),
+            "metadata.annotations" if value.is_map() || value.is_list() => {
+                "its value is a mapping, not a string: the `|` is missing".into()
+            }
+            "metadata.annotations" => {
+                "its value is empty; the text must be indented below the key".into()
+            }
+            _ => format!("it stands under `{place}`, not `metadata.annotations`"),
+        };
+        Some((why, line, key.to_owned()))
+    })
+}
+
+/// A mapping whose keys are all allowed, in any letter case, and none repeated.
+struct Strict<'a>(&'a Node);
+
+impl<'a> Strict<'a> {
+    fn new(node: &'a Node, name: &str, allowed: &[&str]) -> Result<Self, String> {
+        if !node.is_map() && !node.is_null() {
+            return Err(format!(
+                "{name} must be a mapping, such as `exec:` with `path: ./script` below it"
+            ));
+        }
+        for (index, (key, ..)) in node.entries().enumerate() {
+            if !allowed.iter().any(|known| known.eq_ignore_ascii_case(key)) {
+                return Err(format!(
+                    "{name} has the unknown key `{key}`; it takes {}",
+                    allowed.join(", ")
+                ));
+            }
+            if node.entries().take(index).any(|(earlier, ..)| earlier == key) {
+                return Err(format!("{name} has `{key}` twice"));
+            }
+        }
+        Ok(Self(node))
+    }
+
+    fn get(&self, key: &str) -> Option<&'a Node> {
+        let found = self.0.entries().find(|(name, ..)| name.eq_ignore_ascii_case(key));
+        found.map(|(.., value)| value).filter(|value| !value.is_null())
+    }
+
+    fn text(&self, key: &str) -> Result<&'a str, String> {
+        self.get(key)
+            .map_or(Some(""), Node::text)
+            .ok_or_else(|| format!("`{key}` must be a string"))
+    }
+
+    fn list(&self, key: &str) -> Result<&'a [Node], String> {
+        match self.get(key) {
+            Some(value) if !value.is_list() => Err(format!("`{key}` must be a list")),
+            value => Ok(value.map(Node::items).unwrap_or_default()),
+        }
+    }
+}
+
+fn spec(node: &Node) -> Result<Function, String> {
+    let spec = Strict::new(node, "its text", &["exec", "container", "deferFailure"])?;
+    let part = |key: &str, allowed| {
+        spec.get(key).map(|part| Strict::new(part, &format!("`{key}`"), allowed)).transpose()
+    };
+    let mut function = Function::Empty;
+    if let Some(exec) = part("exec", &["path", "args", "envs"])? {
+        exec.list("args").and(exec.list("envs"))?;
+        function = Some(exec.text("path")?)
+            .filter(|path| !path.is_empty())
+            .map_or(function, |path| Function::Exec(path.into()));
+    }
+    if let Some(container) = part("container", &["image", "network", "envs", "mounts"])? {
+        container.list("envs")?;
+        for mount in container.list("mounts")? {
+            let source =
+                Strict::new(mount, "a mount", &["type", "src", "dst", "rw"])?.text("src")?;
+            if source.starts_with('/') || source.split('/').next() == Some("..") {
+                return Err(
+                    "a mount's `src` must be a relative path below the kustomization".into()
+                );
+            }
+        }
+        if !container.text("image")?.is_empty() {
+            function = Function::Container { needs_network: container.text("network")? == "true" };
+        }
+    }
+    Ok(function)
+}

@@ -1,0 +1,324 @@
+//! Visits a kustomization in the order of a build, and collects its plugins' config objects.
+
+use std::collections::BTreeSet;
+
+use super::facts::{Function, Object};
+use super::{KustomizeFlags, function};
+use crate::base::{Gap, MachinePath};
+use crate::sys::yaml::{self, Node};
+use crate::sys::{self, Disk};
+
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// Fields by which a directory of configs can change them in ways that only a build shows.
+const REWRITERS: [&str; 8] = [
+    "patches",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "commonAnnotations",
+    "replacements",
+    "generators",
+    "transformers",
+    "components",
+];
+
+#[derive(Default)]
+pub struct Build {
+    pub objects: Vec<Object>,
+    pub gaps: Vec<Gap>,
+    /// Each with its file.
+    pub errors: Vec<(MachinePath, String)>,
+}
+
+/// A YAML document with the file that it is in.
+struct Document {
+    file: MachinePath,
+    node: Node,
+    /// The lines of the file before an inline document starts.
+    offset: usize,
+    is_approximate: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Root,
+    Base,
+    Component,
+    /// Its output is a list of config objects.
+    Configs,
+}
+
+struct Walker<'a> {
+    disk: &'a Disk,
+    flags: &'a KustomizeFlags,
+    build: Build,
+    batches: usize,
+    /// The directories being built, outermost first.
+    open: Vec<MachinePath>,
+    /// A base that several overlays share has its faults once.
+    finished: BTreeSet<MachinePath>,
+}
+
+pub fn walk(disk: &Disk, directory: &MachinePath, flags: &KustomizeFlags) -> Build {
+    let mut walker = Walker {
+        disk,
+        flags,
+        build: Build::default(),
+        batches: 0,
+        open: Vec::new(),
+        finished: BTreeSet::new(),
+    };
+    let is_file = disk.is_file(directory) && FILE_NAMES.contains(&directory.file_name());
+    if let Err(why) =
+        walker.directory(&if is_file { directory.parent() } else { directory.clone() }, Role::Root)
+    {
+        walker.build.errors.push((directory.clone(), format!("it {why}")));
+    }
+    walker.build
+}
+
+impl Walker<'_> {
+    fn error(&mut self, file: &MachinePath, line: usize, message: impl std::fmt::Display) {
+        self.build.errors.push((file.clone(), format!("line {line}: {message}")));
+    }
+
+    /// Returns its resources if they are wanted as configs. An error completes "it ...".
+    fn directory(&mut self, directory: &MachinePath, role: Role) -> Result<Vec<Document>, String> {
+        let directory = self.disk.real_path(directory).ok_or("does not exist")?;
+        if let Some(visited) =
+            self.open.iter().find(|open| open.is_within(&directory, &self.disk.platform))
+        {
+            return Err(format!("makes a cycle: {visited} is already being built"));
+        }
+        let files: Vec<_> = FILE_NAMES
+            .iter()
+            .map(|name| directory.join(name))
+            .filter(|f| self.disk.is_file(f))
+            .collect();
+        let file = match &files[..] {
+            [file] => file,
+            [] => return Err("has no kustomization.yaml".into()),
+            _ => return Err("has several kustomization files".into()),
+        };
+        let Some(root) = self.parse(file).into_iter().next() else { return Ok(Vec::new()) };
+        match (root.text_at(&["kind"]) == Some("Component"), role) {
+            _ if !root.is_map() => return Err("has a kustomization file that is no mapping".into()),
+            (true, Role::Base | Role::Configs) => {
+                return Err("is a Component, and belongs under `components`".into());
+            }
+            (false, Role::Component) => return Err("is no Component".into()),
+            _ => {}
+        }
+        if role != Role::Configs && !self.finished.insert(directory.clone()) {
+            return Ok(Vec::new());
+        }
+        self.open.push(directory);
+        let mut output = self.resources(file, &root, role == Role::Configs);
+        self.plugins(file, &root, "generators");
+        for entry in self.entries(file, &root, "components") {
+            self.entry(file, &entry, Role::Component);
+        }
+        self.plugins(file, &root, "transformers");
+        self.plugins(file, &root, "validators");
+        self.open.pop();
+        if role == Role::Configs && REWRITERS.iter().any(|field| root.get(field).is_some()) {
+            output.iter_mut().for_each(|document| document.is_approximate = true);
+            self.build.gaps.push(format!(
+                "What the patches and plugins of {file} do to the configs in that directory."
+            ));
+        }
+        Ok(output)
+    }
+
+    fn resources(&mut self, file: &MachinePath, root: &Node, as_configs: bool) -> Vec<Document> {
+        let role = if as_configs { Role::Configs } else { Role::Base };
+        let entries =
+            [self.entries(file, root, "resources"), self.entries(file, root, "bases")].concat();
+        let mut documents: Vec<_> =
+            entries.iter().flat_map(|entry| self.entry(file, entry, role)).collect();
+        if !as_configs {
+            let functions = documents.iter().filter(|document| {
+                matches!(
+                    function::of(&document.node).0,
+                    Function::Exec(_) | Function::Container { .. }
+                )
+            });
+            let never_run = |it: &Document| {
+                format!(
+                    "The function at {}:{} is listed under `resources`, where it never runs.",
+                    it.file, it.node.line
+                )
+            };
+            self.build.gaps.extend(functions.map(never_run));
+            return Vec::new();
+        }
+        for (field, kind) in [("configMapGenerator", "ConfigMap"), ("secretGenerator", "Secret")] {
+            for made in root.get(field).map(Node::items).unwrap_or_default() {
+                let stand_in = yaml::documents(&format!(
+                    "{{apiVersion: v1, kind: {kind}, metadata: {{name: generated}}}}"
+                ));
+                let document = |node| Document {
+                    file: file.clone(),
+                    node,
+                    offset: made.line - 1,
+                    is_approximate: false,
+                };
+                documents.extend(stand_in.into_iter().flatten().map(document));
+            }
+        }
+        documents
+    }
+
+    fn plugins(&mut self, file: &MachinePath, root: &Node, field: &'static str) {
+        let (mut inline, mut listed) = (Vec::new(), Vec::new());
+        for entry in self.entries(file, root, field) {
+            let text = entry.text().unwrap_or_default();
+            let documents = match yaml::documents(text) {
+                Ok(nodes) if nodes.iter().any(Node::is_map) => nodes,
+                Err(error) if text.contains('\n') => {
+                    self.error(
+                        file,
+                        entry.line + error.line - 1,
+                        format!("invalid YAML in an inline config: {}", error.problem),
+                    );
+                    continue;
+                }
+                _ => {
+                    listed.extend(
+                        self.entry(file, &entry, Role::Configs)
+                            .into_iter()
+                            .map(|it| (entry.line, it)),
+                    );
+                    continue;
+                }
+            };
+            inline.extend(
+                self.documents(file, documents, entry.line - 1)
+                    .into_iter()
+                    .map(|it| (entry.line, it)),
+            );
+        }
+        self.batches += 1;
+        let mut ids = BTreeSet::new();
+        // Inline objects are loaded first, whatever their place in the list.
+        for (entry_line, Document { file: source, node, offset, is_approximate }) in
+            inline.into_iter().chain(listed)
+        {
+            let text = |keys: &[&str]| node.text_at(keys).unwrap_or_default().to_owned();
+            let (function, function_line) = function::of(&node);
+            let object = Object {
+                field,
+                batch: self.batches,
+                listed_in: file.clone(),
+                entry_line,
+                file: source,
+                api_version: text(&["apiVersion"]),
+                kind: text(&["kind"]),
+                name: text(&["metadata", "name"]),
+                kind_line: offset + node.get("kind").map_or(node.line, |kind| kind.line),
+                function,
+                function_line: function_line.map(|(line, key)| (offset + line, key)),
+                is_approximate,
+            };
+            let id =
+                [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]]
+                    .map(text);
+            if !ids.insert(id) && !is_approximate {
+                self.error(
+                    &object.file,
+                    object.kind_line,
+                    format!("this {} is under `{field}` twice", object.kind),
+                );
+            }
+            self.build.objects.push(object);
+        }
+    }
+
+    fn entries(&mut self, file: &MachinePath, root: &Node, field: &str) -> Vec<Node> {
+        let Some(list) = root.get(field).filter(|list| !list.is_null()) else { return Vec::new() };
+        if !list.is_list() {
+            self.error(file, list.line, format!("`{field}` must be a list"));
+        }
+        for entry in list.items().iter().filter(|entry| entry.text().is_none()) {
+            self.error(
+                file,
+                entry.line,
+                format!("an entry of `{field}` must be a string; an inline config needs `- |`"),
+            );
+        }
+        list.items().iter().filter(|entry| entry.text().is_some()).cloned().collect()
+    }
+
+    /// The documents of a file, or the output of a directory.
+    fn entry(&mut self, listed_in: &MachinePath, entry: &Node, role: Role) -> Vec<Document> {
+        let (disk, text, home) = (self.disk, entry.text().unwrap_or_default(), listed_in.parent());
+        let path = home.resolve(text, &disk.platform);
+        let outcome = match disk.real_path(&path) {
+            None if is_remote(text) => {
+                self.build.gaps.push(format!("The remote entry {}, at {listed_in}:{}.", crate::base::mask::url(text), entry.line));
+                return Vec::new();
+            }
+            None => Err("does not exist".into()),
+            Some(_) if disk.is_directory(&path) && MachinePath::is_absolute(text, &disk.platform) => {
+                Err("is an absolute directory, which kustomize refuses".into())
+            }
+            Some(_) if disk.is_directory(&path) => self.directory(&path, role),
+            Some(_) if role == Role::Component => Err("is a file, and a component is a directory".into()),
+            Some(real) if !real.is_within(&home, &disk.platform) && !self.flags.load_restrictions_none => {
+                Err("lies outside the kustomization's directory, which needs `--load-restrictor LoadRestrictionsNone`".into())
+            }
+            Some(_) => {
+                let nodes = self.parse(&path);
+                Ok(self.documents(&path, nodes, 0))
+            }
+        };
+        let name = if text.contains('\n') { "the entry" } else { text };
+        outcome
+            .map_err(|why: String| self.error(listed_in, entry.line, format!("{name} {why}")))
+            .unwrap_or_default()
+    }
+
+    fn parse(&mut self, file: &MachinePath) -> Vec<Node> {
+        let text = self.disk.read_text(file).map_err(|error| sys::describe(&error));
+        let nodes = text.and_then(|text| yaml::documents(&text).map_err(|error| error.to_string()));
+        nodes.map_err(|why| self.build.errors.push((file.clone(), why))).unwrap_or_default()
+    }
+
+    fn documents(&mut self, file: &MachinePath, nodes: Vec<Node>, offset: usize) -> Vec<Document> {
+        let unlisted = nodes.iter().flat_map(|node| {
+            let items = node
+                .get("items")
+                .filter(|_| node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List")));
+            items.map_or(std::slice::from_ref(node), Node::items)
+        });
+        let mut documents = Vec::new();
+        for node in unlisted.filter(|node| !node.is_map() || node.entries().next().is_some()) {
+            let is_list = node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
+            if node.text_at(&["kind"]).is_none()
+                || node.text_at(&["metadata", "name"]).is_none() && !is_list
+            {
+                self.error(
+                    file,
+                    offset + node.line,
+                    "this is no object with `kind` and `metadata.name`",
+                );
+            } else {
+                documents.push(Document {
+                    file: file.clone(),
+                    node: node.clone(),
+                    offset,
+                    is_approximate: false,
+                });
+            }
+        }
+        documents
+    }
+}
+
+fn is_remote(entry: &str) -> bool {
+    let host = entry.split_once('/').map_or("", |(host, _)| host);
+    entry.contains("://")
+        || entry.starts_with("git@")
+        || entry.contains("?ref=")
+        || host.ends_with(".com")
+        || host.ends_with(".org")
+}

@@ -1,0 +1,139 @@
+//! The report for a ticket or a job summary.
+
+use super::Style;
+use super::overview::{self, Rows};
+use crate::base::text::{list, printable};
+use crate::report::{Finding, Report, View};
+
+pub fn render(report: &Report, style: &Style) -> String {
+    let mut blocks = vec![format!("## stackscan: {}", overview::totals(report))];
+    for (verdict, names, steps) in overview::verdicts(report) {
+        blocks.push(format!(
+            "**{}**: {}",
+            overview::verdict_words(verdict),
+            escape(&list(overview::some(&names, style)))
+        ));
+        blocks.push((1..).zip(steps).map(|(n, step)| format!("{n}. {}\n", escape(step))).collect());
+    }
+    blocks.push(bullets(&overview::headlines(report, style)));
+    if report.view != View::Explain {
+        blocks.push(table(&overview::plugin_rows(report)));
+    }
+    blocks.push(table(&overview::cache_rows(report)));
+    for (sentence, commands) in overview::cache_advice(report) {
+        blocks.extend([escape(&sentence), code_block(&commands)]);
+    }
+    report.findings.iter().for_each(|it| finding(&mut blocks, report, it, style));
+    let errors: Vec<_> =
+        report.errors.iter().map(|error| format!("{}: {}", error.source, error.message)).collect();
+    for (heading, items) in [
+        ("Incomplete", &errors),
+        ("Not checked", &report.not_checked),
+        ("Stale ignores", &report.stale_ignores),
+    ] {
+        if !items.is_empty() {
+            blocks.extend([format!("### {heading}"), bullets(items)]);
+        }
+    }
+    blocks.extend(overview::basis(report).map(|basis| escape(&basis)));
+    let blocks: Vec<_> =
+        blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty()).collect();
+    blocks.join("\n\n") + "\n"
+}
+
+fn finding(blocks: &mut Vec<String>, report: &Report, finding: &Finding, style: &Style) {
+    blocks.push(format!("### `{}` {}", overview::label(finding), escape(&finding.message)));
+    blocks.extend(
+        finding.predicted.iter().flat_map(|text| ["You will see:".into(), code_block(&[text])]),
+    );
+    let location =
+        finding.location.iter().map(|location| format!("At {}:{}", location.path, location.line));
+    let search = finding.search.iter().map(|step| {
+        let parts = [&step.path, &step.detail].into_iter().flatten().chain([&step.verdict]);
+        format!("{}: {}", step.source, parts.cloned().collect::<Vec<_>>().join(", "))
+    });
+    let paths = finding
+        .paths
+        .iter()
+        .filter(|_| finding.search.is_empty() && finding.location.is_none())
+        .cloned();
+    let facts = location.chain(paths).chain(search).chain(finding.evidence.iter().cloned());
+    let reach =
+        overview::stacks_of(report, finding, style).into_iter().chain(finding.affects.clone());
+    blocks.push(bullets(
+        &facts.chain(reach).chain(overview::some(&finding.resources, style)).collect::<Vec<_>>(),
+    ));
+    for (index, fix) in finding.fix.iter().enumerate() {
+        blocks.push(format!("{}{}", if index == 0 { "**Fix:** " } else { "" }, escape(&fix.text)));
+        blocks.extend(fix.command.iter().map(|command| code_block(&[command])));
+    }
+    blocks.extend(finding.ask.iter().map(|ask| format!("**Ask:** {}", escape(ask))));
+    let is_link = |url: &&String| {
+        url.starts_with("https://")
+            && url.chars().all(|c| c.is_ascii_graphic() && !"<>".contains(c))
+    };
+    blocks.extend(finding.reference.iter().filter(is_link).map(|url| format!("See <{url}>")));
+}
+
+fn bullets(items: &[String]) -> String {
+    items.iter().map(|item| format!("- {}\n", escape(item))).collect()
+}
+
+fn table(rows: &Rows) -> String {
+    let [header, body @ ..] = &rows[..] else { return String::new() };
+    let line = |row: &[String]| {
+        format!("| {} |\n", row.iter().map(|cell| literal(cell)).collect::<Vec<_>>().join(" | "))
+    };
+    let rule = format!("|{}\n", "---|".repeat(header.len()));
+    if body.is_empty() {
+        String::new()
+    } else {
+        line(header) + &rule + &body.iter().map(|row| line(row)).collect::<String>()
+    }
+}
+
+fn code_block(lines: &[impl AsRef<str>]) -> String {
+    let text = lines.iter().map(|line| printable(line.as_ref())).collect::<Vec<_>>().join("\n");
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{text}\n{fence}")
+}
+
+/// Text in which only pairs of single backticks keep their meaning. Nothing is live inside those.
+fn escape(text: &str) -> String {
+    let parts: Vec<_> = text.split('`').collect();
+    if parts.len() % 2 == 0 || text.contains("``") {
+        return literal(text);
+    }
+    let part = |(index, part): (usize, &&str)| {
+        if index % 2 == 1 { format!("`{}`", printable(part)) } else { literal(part) }
+    };
+    parts.iter().enumerate().map(part).collect()
+}
+
+fn literal(text: &str) -> String {
+    let text = printable(text);
+    // At the start of a block, these would open a list, a rule or a code block.
+    let opener = text.find(|c: char| !c.is_ascii_digit() && c != ' ');
+    let escape = |(at, c): (usize, char)| {
+        let opens = Some(at) == opener
+            && "-+=.)".contains(c)
+            && !text[at + 1..].starts_with(|c: char| c.is_alphanumeric());
+        let backslash = (opens || r"\`*_[]<>|#~&!$@".contains(c)).then_some('\\');
+        backslash.into_iter().chain([c])
+    };
+    text.char_indices().flat_map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn users_text_stays_text() {
+        assert_eq!(escape("<b>[a](b)|`c`"), r"\<b\>\[a\](b)\|`c`");
+        assert_eq!(escape("`<b>"), r"\`\<b\>");
+        assert_eq!(literal("- 1.2"), r"\- 1.2");
+        assert_eq!(code_block(&["a\n```"]), "````\na\\n```\n````");
+    }
+}

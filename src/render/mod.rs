@@ -1,0 +1,67 @@
+//! Shows a report. Every renderer treats the report's text as untrusted.
+
+mod markdown;
+mod overview;
+mod page;
+mod sarif;
+mod text;
+
+use serde::Serialize;
+
+use crate::base::text::is_unprintable;
+use crate::report::Report;
+
+/// A way to show a report.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// For a terminal.
+    #[default]
+    Text,
+    /// The report itself, for programs.
+    Json,
+    /// For a ticket or a job summary.
+    Markdown,
+    /// SARIF 2.1.0, for code scanning.
+    Sarif,
+}
+
+/// How the text and Markdown formats look.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Style {
+    /// Whether text has ANSI colours.
+    pub color: bool,
+    /// The column at which text wraps. Commands and paths are never broken.
+    pub width: usize,
+    /// Whether to list every stack and resource, where long lists are otherwise cut.
+    pub list_all: bool,
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self { color: false, width: 80, list_all: false }
+    }
+}
+
+/// The report in a format, ending in a line break.
+pub fn render(report: &Report, format: Format, style: &Style) -> String {
+    match format {
+        Format::Text => text::render(report, style),
+        Format::Json => json(report),
+        Format::Markdown => markdown::render(report, style),
+        Format::Sarif => json(&sarif::log(report)),
+    }
+}
+
+/// JSON leaves some control characters as they are, and a terminal would obey them.
+fn json(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("a report has text keys only") + "\n";
+    if json.bytes().all(|byte| byte < 0x7f) {
+        return json;
+    }
+    let escape = |c: char| {
+        if is_unprintable(c) && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+    };
+    json.chars().map(escape).collect()
+}

@@ -1,0 +1,175 @@
+//! The words and tables that the text and Markdown reports share.
+
+use humansize::{DECIMAL, format_size};
+
+use super::Style;
+use crate::base::text::{count, list};
+use crate::base::{Confidence, Severity, Source};
+use crate::report::{Finding, Plugin, Report, Stack, Verdict, View};
+
+/// With more stacks than this, the report is by plugin.
+const FEW_STACKS: usize = 3;
+const FEW_ITEMS: usize = 5;
+
+/// The first row is the header.
+pub type Rows = Vec<Vec<String>>;
+
+pub fn headlines(report: &Report, style: &Style) -> Vec<String> {
+    let stacks = &report.stacks;
+    if stacks.len() > FEW_STACKS && !style.list_all {
+        let resources = count(stacks.iter().map(|stack| stack.resources).sum(), "resource");
+        return vec![format!(
+            "{}, {resources}. --list-stacks names them.",
+            count(stacks.len(), "stack")
+        )];
+    }
+    let line = |stack: &Stack| {
+        let writer = stack.written_by.as_ref().map(|cli| format!(", written by Pulumi {cli}"));
+        let (resources, providers) =
+            (count(stack.resources, "resource"), count(stack.providers.len(), "provider"));
+        format!("{}: {resources}, {providers}{}", stack.name, writer.unwrap_or_default())
+    };
+    stacks.iter().map(line).collect()
+}
+
+/// Stacks that share a verdict and its steps, the worst first.
+pub fn verdicts(report: &Report) -> Vec<(Verdict, Vec<String>, &[String])> {
+    let mut groups = std::collections::BTreeMap::<_, Vec<String>>::new();
+    for stack in &report.stacks {
+        if let Some(verdict) = stack.verdict {
+            groups
+                .entry((std::cmp::Reverse(verdict), &stack.steps[..]))
+                .or_default()
+                .push(stack.name.clone());
+        }
+    }
+    groups.into_iter().map(|((verdict, steps), names)| (verdict.0, names, steps)).collect()
+}
+
+pub fn verdict_words(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Safe => "safe as far as checked",
+        Verdict::NeedsEdits => "needs edits",
+        Verdict::Blocked => "blocked",
+    }
+}
+
+pub fn plugin_rows(report: &Report) -> Rows {
+    let has_stacks = !report.stacks.is_empty();
+    let is_resolved =
+        report.plugins.iter().any(|plugin| plugin.resolution.source != Source::Unknown);
+    let has_status = report.plugins.iter().any(|plugin| plugin.status != "not checked");
+    type Cell = fn(&Plugin) -> String;
+    let columns: [(bool, &str, Cell); 6] = [
+        (true, "PLUGIN", |it| {
+            if it.kind == "resource" {
+                it.name.clone()
+            } else {
+                format!("{} ({})", it.name, it.kind)
+            }
+        }),
+        (report.view != View::Kustomize, "WANTED", |it| it.version.clone().unwrap_or("any".into())),
+        (report.stacks.len() > 1, "STACKS", |it| it.stacks.len().to_string()),
+        (has_stacks, "USED BY", |it| {
+            if it.stacks.is_empty() { "program".into() } else { it.resources.to_string() }
+        }),
+        (is_resolved && report.view != View::Kustomize, "PULUMI WILL RUN", |it| it.summary.clone()),
+        (has_status, "STATUS", |it| it.status.clone()),
+    ];
+    let shown = || columns.iter().filter(|(shown, ..)| *shown);
+    let rows = report.plugins.iter().map(|plugin| shown().map(|(.., cell)| cell(plugin)).collect());
+    [shown().map(|(_, header, _)| (*header).to_owned()).collect()].into_iter().chain(rows).collect()
+}
+
+pub fn cache_rows(report: &Report) -> Rows {
+    let rows = report.cache.iter().map(|entry| {
+        let size = entry
+            .bytes
+            .map(|bytes| format_size(bytes, DECIMAL.decimal_places(0)))
+            .unwrap_or_default();
+        vec![
+            entry.name.clone(),
+            entry.version.clone(),
+            size,
+            entry.keep_because.clone().unwrap_or("unused".into()),
+        ]
+    });
+    [["CACHED", "VERSION", "SIZE", "USE"].map(String::from).to_vec()]
+        .into_iter()
+        .chain(rows)
+        .collect()
+}
+
+/// Lists of commands, each under its sentence.
+pub fn cache_advice(report: &Report) -> Vec<(String, Vec<&str>)> {
+    let removable: Vec<_> = report.cache.iter().filter(|entry| entry.remove.is_some()).collect();
+    let space = format_size(
+        removable.iter().filter_map(|entry| entry.bytes).sum::<u64>(),
+        DECIMAL.decimal_places(1),
+    );
+    let advice = [
+        (
+            "To install what is missing:".into(),
+            report.install.iter().map(String::as_str).collect::<Vec<_>>(),
+        ),
+        (
+            format!("To regain {space}, if no other stack or project uses this cache:"),
+            removable.iter().filter_map(|entry| entry.remove.as_deref()).collect(),
+        ),
+    ];
+    advice.into_iter().filter(|(_, commands)| !commands.is_empty()).collect()
+}
+
+/// `error[code]`, with the confidence when it is short of certain.
+pub fn label(finding: &Finding) -> String {
+    let doubt = Some(finding.confidence).filter(|confidence| *confidence != Confidence::Certain);
+    format!(
+        "{}[{}]{}",
+        finding.severity,
+        finding.code,
+        doubt.map(|doubt| format!(" ({doubt})")).unwrap_or_default()
+    )
+}
+
+/// The first few of a list, then how many more there are.
+pub fn some(items: &[String], style: &Style) -> Vec<String> {
+    let shown =
+        if style.list_all || items.len() <= FEW_ITEMS + 1 { items.len() } else { FEW_ITEMS };
+    let rest = (shown < items.len()).then(|| format!("{} more", items.len() - shown));
+    items[..shown].iter().cloned().chain(rest).collect()
+}
+
+/// The stacks of a finding, where the report has several.
+pub fn stacks_of(report: &Report, finding: &Finding, style: &Style) -> Option<String> {
+    (report.stacks.len() > 1 && !finding.stacks.is_empty())
+        .then(|| format!("In {}.", list(some(&finding.stacks, style))))
+}
+
+pub fn totals(report: &Report) -> String {
+    let of =
+        |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
+    let mut parts =
+        vec![count(of(Severity::Error), "error"), count(of(Severity::Warning), "warning")];
+    parts.extend((of(Severity::Note) > 0).then(|| count(of(Severity::Note), "note")));
+    parts.extend((report.ignored > 0).then(|| format!("{} ignored", report.ignored)));
+    let incomplete = if report.errors.is_empty() { "" } else { "; incomplete" };
+    parts.join(", ") + incomplete
+}
+
+pub fn basis(report: &Report) -> Option<String> {
+    let by = report.judged_by.as_ref()?;
+    let cli =
+        format!("Pulumi {}{}", by.cli_version, if by.cli_guessed { " (a guess)" } else { "" });
+    let mut sentence = match by.machine.as_str() {
+        "this machine" if report.stacks.is_empty() => format!("Judged on this machine, by {cli}."),
+        "this machine" => {
+            format!("Judged on this machine, by {cli}. Not your stack? Add --machine none.")
+        }
+        "no machine" => format!("Judged with no machine, by {cli}."),
+        other => format!("Judged on the machine in {other}, by {cli}."),
+    };
+    if matches!(report.view, View::Upgrade | View::Explain) {
+        sentence += &format!(" Known releases and bugs are as of {}.", by.knowledge_as_of);
+    }
+    Some(sentence)
+}

@@ -1,0 +1,223 @@
+//! The report for a person at a terminal: cause first, and short when all is well.
+
+use super::page::{BOLD, CYAN, GREEN, PLAIN, Page, RED, YELLOW};
+use super::{Style, overview};
+use crate::base::text::{list, versioned};
+use crate::base::{Severity, Source};
+use crate::report::{Candidate, Finding, Plugin, Report, Verdict, View};
+
+pub fn render(report: &Report, style: &Style) -> String {
+    let mut page = Page::new(style);
+    verdicts(&mut page, report);
+    page.blank();
+    if report.view != View::Upgrade {
+        overview::headlines(report, style)
+            .iter()
+            .for_each(|line| page.labelled(0, ("", PLAIN), line, 2));
+    }
+    match report.view {
+        View::Which | View::Kustomize => {
+            report.plugins.iter().for_each(|plugin| searched(&mut page, report, plugin))
+        }
+        View::Explain => {}
+        _ => plugins(&mut page, report),
+    }
+    cache(&mut page, report);
+    for finding in &report.findings {
+        // The `plugins` view has listed the commands that install what is missing.
+        if report.view != View::Plugins
+            || finding.code != crate::base::Code::PluginMissing
+            || finding.severity > Severity::Note
+        {
+            self::finding(&mut page, report, finding);
+        }
+    }
+    for error in &report.errors {
+        page.blank();
+        page.labelled(0, (&format!("{}: ", error.source), RED), &error.message, 2);
+    }
+    bullets(&mut page, "Not checked:", &report.not_checked);
+    bullets(&mut page, "These ignores in stackscan.toml match nothing:", &report.stale_ignores);
+    page.blank();
+    page.line(0, &overview::totals(report), BOLD);
+    overview::basis(report).inspect(|basis| page.paragraph(0, basis));
+    page.finish()
+}
+
+fn verdicts(page: &mut Page, report: &Report) {
+    for (verdict, names, steps) in overview::verdicts(report) {
+        let paint = match verdict {
+            Verdict::Blocked => RED,
+            Verdict::NeedsEdits => YELLOW,
+            Verdict::Safe => GREEN,
+        };
+        let names = list(overview::some(&names, page.style));
+        page.labelled(0, (&format!("{}: ", overview::verdict_words(verdict)), paint), &names, 2);
+        for (number, step) in (1..).zip(steps) {
+            page.labelled(2, (&format!("{number}. "), PLAIN), step, 5);
+        }
+    }
+}
+
+fn plugins(page: &mut Page, report: &Report) {
+    if report.plugins.is_empty() {
+        return;
+    }
+    page.blank();
+    page.table(&overview::plugin_rows(report), |status| match status {
+        "ok" => GREEN,
+        _ if status == "not checked" || status.starts_with(|c: char| c.is_ascii_digit()) => PLAIN,
+        _ => YELLOW,
+    });
+    if page.style.list_all && report.stacks.len() > 1 {
+        page.blank();
+        for plugin in report.plugins.iter().filter(|plugin| !plugin.stacks.is_empty()) {
+            page.labelled(
+                0,
+                (&format!("{}: ", versioned(&plugin.name, plugin.version.as_ref())), BOLD),
+                &plugin.stacks.join(", "),
+                2,
+            );
+        }
+    }
+}
+
+fn cache(page: &mut Page, report: &Report) {
+    if !report.cache.is_empty() {
+        page.blank();
+        page.table(
+            &overview::cache_rows(report),
+            |usage| if usage == "unused" { YELLOW } else { PLAIN },
+        );
+    }
+    for (sentence, commands) in overview::cache_advice(report) {
+        page.blank();
+        page.paragraph(0, &sentence);
+        commands.iter().for_each(|command| page.line(2, command, CYAN));
+    }
+}
+
+fn searched(page: &mut Page, report: &Report, plugin: &Plugin) {
+    page.blank();
+    if report.view == View::Kustomize {
+        page.labelled(
+            0,
+            (&format!("{}: ", plugin.name), BOLD),
+            &format!("{} {}", plugin.kind.replace('-', " "), plugin.summary),
+            2,
+        );
+    } else {
+        let outcome = match plugin.resolution.source {
+            Source::None => "Pulumi finds no copy".into(),
+            Source::Unknown => "what Pulumi will run is unknown".into(),
+            _ => format!("Pulumi will run {}", plugin.summary),
+        };
+        page.labelled(
+            0,
+            (&format!("{}: ", versioned(&plugin.name, plugin.version.as_ref())), BOLD),
+            &outcome,
+            2,
+        );
+    }
+    search(page, &plugin.search, 2, true);
+}
+
+/// Without `in_full`, cache entries go by their names.
+fn search(page: &mut Page, steps: &[Candidate], indent: usize, in_full: bool) {
+    let (mut number, mut last) = (0, None);
+    let is_noise = |step: &&Candidate| !in_full && step.verdict.ends_with("another version");
+    for step in steps.iter().filter(|step| !is_noise(step)) {
+        let is_new = last.replace(step.source) != Some(step.source) || step.source == Source::Root;
+        number += usize::from(is_new);
+        let head = if is_new {
+            format!("{number}. {:<9}", step.source.to_string())
+        } else {
+            " ".repeat(12)
+        };
+        let place =
+            step.label.as_ref().filter(|_| !in_full).or(step.path.as_ref()).or(step.label.as_ref());
+        let hang = indent + head.len();
+        match place {
+            Some(place) if step.is_winner() => {
+                page.line(indent, &format!("{head}{place}  <- wins"), BOLD)
+            }
+            Some(place) => {
+                page.labelled(indent, (&format!("{head}{place}, "), PLAIN), &step.verdict, hang)
+            }
+            None => page.labelled(indent, (&head, PLAIN), &step.verdict, hang),
+        }
+        let version = step
+            .version
+            .as_ref()
+            .filter(|version| in_full && step.source != Source::Cache && !version.is_empty());
+        for remark in version.map(|version| format!("version {version}")).iter().chain(&step.detail)
+        {
+            page.paragraph(hang, remark);
+        }
+    }
+}
+
+fn finding(page: &mut Page, report: &Report, finding: &Finding) {
+    let paint = match finding.severity {
+        Severity::Error => RED,
+        Severity::Warning => YELLOW,
+        Severity::Note => CYAN,
+    };
+    page.blank();
+    page.labelled(0, (&format!("{}: ", overview::label(finding)), paint), &finding.message, 2);
+    if let Some(location) = &finding.location {
+        page.line(2, &format!("--> {}:{}", location.path, location.line), PLAIN);
+    }
+    finding
+        .excerpt
+        .iter()
+        .for_each(|(line, text)| page.line(2, &format!("{line:>4} | {text}"), PLAIN));
+    if let Some(predicted) = &finding.predicted {
+        page.line(2, "You will see:", PLAIN);
+        let lead = if predicted.starts_with("resource plugin") { "warning: " } else { "" };
+        page.paragraph(4, &format!("{lead}{predicted}"));
+    }
+    let shows_search =
+        !finding.search.is_empty() && !matches!(report.view, View::Which | View::Kustomize);
+    if shows_search {
+        page.line(2, "Pulumi looks in this order:", PLAIN);
+        search(page, &finding.search, 4, false);
+    }
+    finding.evidence.iter().for_each(|evidence| {
+        page.labelled(2, ("", PLAIN), evidence, if evidence.contains("line ") { 4 } else { 2 })
+    });
+    let is_shown = |path: &&String| {
+        !finding.search.is_empty()
+            || finding.location.as_ref().is_some_and(|location| location.path == **path)
+            || finding.evidence.iter().any(|evidence| evidence.contains(*path))
+    };
+    finding
+        .paths
+        .iter()
+        .filter(|path| !is_shown(path))
+        .for_each(|path| page.line(2, &format!("File: {path}"), PLAIN));
+    overview::stacks_of(report, finding, page.style)
+        .iter()
+        .chain(&finding.affects)
+        .for_each(|text| page.paragraph(2, text));
+    if !finding.resources.is_empty() {
+        page.line(2, "Resources:", PLAIN);
+        overview::some(&finding.resources, page.style)
+            .iter()
+            .for_each(|urn| page.line(4, urn, PLAIN));
+    }
+    for (index, fix) in finding.fix.iter().enumerate() {
+        page.labelled(2, (if index == 0 { "Fix: " } else { "" }, GREEN), &fix.text, 2);
+        fix.command.iter().for_each(|command| page.line(4, command, CYAN));
+    }
+    finding.ask.iter().for_each(|ask| page.labelled(2, ("Ask: ", BOLD), ask, 2));
+    finding.reference.iter().for_each(|url| page.line(2, &format!("See {url}"), PLAIN));
+}
+
+fn bullets(page: &mut Page, heading: &str, items: &[String]) {
+    if !items.is_empty() {
+        page.blank();
+        page.line(0, heading, BOLD);
+        items.iter().for_each(|item| page.labelled(2, ("- ", PLAIN), item, 4));
+    }
+}
