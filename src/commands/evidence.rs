@@ -201,8 +201,8 @@ fn load(inputs: Vec<Input>, settings: &Settings, depth: Depth) -> (Loaded, BTree
         watch.schemas = schemas;
     } else {
         watch = Watch::for_pins(&settings.releases);
-        // They matter to older CLIs only, and without a machine the newest is assumed.
-        watch.finds_special_values =
+        // With no machine and no release named, the newest CLI is assumed.
+        watch.for_older_clis =
             options.cli_version.is_some() || options.machine != Some(MachineSource::None);
     }
     let pulumi = Pulumi {

@@ -8,6 +8,7 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 
 /// Fields whose mere use matters, as older CLIs drop them.
 pub const MARKERS: [&str; 17] = [
@@ -39,7 +40,7 @@ pub struct Entry<'a> {
     pub parent: Cow<'a, str>,
     pub provider: Cow<'a, str>,
     /// Every other URN that must come earlier in the file.
-    pub dependencies: Vec<Cow<'a, str>>,
+    pub dependencies: SmallVec<[Cow<'a, str>; 3]>,
     pub custom: bool,
     pub delete: bool,
     pub external: bool,
@@ -83,7 +84,7 @@ impl Key {
         Self::as_written(key).unwrap_or_else(|| Self::in_any_case(key))
     }
 
-    #[inline]
+    #[inline(always)]
     fn as_written(key: &[u8]) -> Option<Self> {
         Some(match key {
             b"urn" => Self::Text(TextField::Urn),
@@ -149,7 +150,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The same URN tends to come once in `dependencies` and again for each property.
-    #[inline]
+    #[inline(always)]
     pub fn depend_on(&mut self, urn: Cow<'a, str>) {
         if !urn.is_empty() && !self.dependencies.iter().rev().take(8).any(|known| *known == urn) {
             self.dependencies.push(urn);
@@ -163,23 +164,21 @@ impl<'a> Entry<'a> {
 
 type Urns = Option<Vec<Option<Text>>>;
 
-impl<'de> Deserialize<'de> for Entry<'static> {
+impl<'de> Deserialize<'de> for Entry<'_> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_map(EntryVisitor)
+        from.deserialize_map(Entry::default())
     }
 }
 
-struct EntryVisitor;
-
-impl<'de> Visitor<'de> for EntryVisitor {
-    type Value = Entry<'static>;
+impl<'de> Visitor<'de> for Entry<'_> {
+    type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a resource")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut entry = Entry::default();
+        let mut entry = self;
         while let Some(Text(key)) = map.next_key()? {
             match Key::of(key.as_bytes()) {
                 // A later `null` leaves an earlier value alone.

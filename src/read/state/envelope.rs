@@ -193,7 +193,12 @@ impl<'w> Envelope<'w> {
         *ledger = Ledger::new(self.watch);
         window.sequence(*b"[]", |window| {
             if tuning.use_scanner {
-                window.consume_with(|data| pieces::take_resources(data, tuning.piece, ledger));
+                window.consume_with(|data, read_ahead| {
+                    pieces::take_resources(data, tuning.piece, ledger, read_ahead)
+                });
+                if window.consume_with(|data, _| pieces::take_one(data, ledger).unwrap_or(0)) > 0 {
+                    return Ok(());
+                }
             }
             window.parse(|json| {
                 let entry: Option<Entry> = serde_json::from_str(json)?;

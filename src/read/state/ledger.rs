@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::entry::{Entry, MARKERS};
 use super::provider::{self, safe_urn};
+use super::urn_set::UrnSet;
 use super::watch::{Watch, Watcher};
 use super::window::lossy;
 use crate::base::Version;
@@ -18,8 +19,7 @@ pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 pub struct Ledger<'w> {
     stack: Stack,
-    /// Each URN so far, and whether it has an entry that is not marked `delete`.
-    urns: HashMap<Box<str>, bool>,
+    urns: UrnSet,
     /// From `<URN>::<id>` to an index into the stack's providers.
     references: HashMap<Box<str>, usize>,
     /// By package, the custom resources that name no provider.
@@ -32,7 +32,7 @@ impl<'w> Ledger<'w> {
     pub fn new(watch: &'w Watch) -> Self {
         Self {
             stack: Stack::default(),
-            urns: HashMap::default(),
+            urns: UrnSet::default(),
             references: HashMap::default(),
             without_provider: BTreeMap::new(),
             markers: [0; MARKERS.len()],
@@ -101,19 +101,18 @@ impl<'w> Ledger<'w> {
     }
 
     fn check_order(&mut self, entry: &Entry) {
-        if !entry.parent.is_empty() && !self.urns.contains_key(&*entry.parent) {
+        if !entry.parent.is_empty() && !self.urns.contains(&entry.parent) {
             self.fault(FaultKind::UnknownParent, entry, Some(&entry.parent));
         }
         for dependency in entry.dependencies.iter().filter(|urn| **urn != entry.parent) {
-            if !self.urns.contains_key(&**dependency) {
+            if !self.urns.contains(dependency) {
                 self.fault(FaultKind::UnknownDependency, entry, Some(dependency));
             }
         }
         let live = !entry.delete;
-        match self.urns.insert(entry.urn.as_ref().into(), live) {
+        match self.urns.insert(&entry.urn, live) {
             Some(true) if live => self.fault(FaultKind::DuplicateUrn, entry, None),
             Some(false) if live => self.fault(FaultKind::LiveAfterDeleted, entry, None),
-            Some(true) => drop(self.urns.insert(entry.urn.as_ref().into(), true)),
             _ => {}
         }
     }
@@ -154,7 +153,7 @@ impl<'w> Ledger<'w> {
                 }
                 safe_urn(target.rsplit_once("::").map_or(&target, |(urn, _)| urn))
             } else {
-                fault.target_comes_later = self.urns.contains_key(&*target);
+                fault.target_comes_later = self.urns.contains(&target);
                 safe_urn(&target)
             });
         }

@@ -15,6 +15,7 @@ mod scanner;
 mod schema_fit;
 #[cfg(test)]
 mod tests;
+mod urn_set;
 mod watch;
 mod window;
 
@@ -87,4 +88,14 @@ pub fn read(
         }
     }
     if documents.is_empty() { Err(refusal.unwrap_or(StateError::Empty)) } else { Ok(documents) }
+}
+
+/// Also holds the fast path to the plain one.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(bytes: &[u8]) {
+    let watch = Watch::for_any_target(&crate::knowledge::known_bad::BUILT_IN);
+    let read = |tuning| read(bytes, &watch, &mut Buffers::default(), tuning);
+    let fast =
+        Tuning { use_scanner: true, window: 16 + bytes.len() % 997, piece: 1 + bytes.len() % 61 };
+    assert_eq!(read(fast), read(Tuning { use_scanner: false, window: 1 << 14, ..fast }));
 }

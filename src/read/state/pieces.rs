@@ -3,46 +3,60 @@
 //! Boundaries between resources are guessed. A piece counts only if the one before it, which
 //! started at a proven boundary, ended exactly where it starts.
 
-use std::ops::Range;
-
 use memchr::memmem;
 use rayon::prelude::*;
 
 use super::entry::Entry;
 use super::ledger::Ledger;
 use super::scanner::{scan, token};
-use super::window::{Extent, lossy};
+use super::window::{Extent, ReadAhead, lossy};
 
-struct Piece<'a> {
-    span: Range<usize>,
-    entries: Vec<(Entry<'a>, &'a [u8])>,
-}
+/// How far to look for the end of a single resource.
+const LONE_RESOURCE: usize = 32 << 10;
 
 /// Enters the resources at the start of `data`, each with the comma after it, and returns the
 /// bytes used. The last resource, one that is cut off and one that is faulty are left.
-pub fn take_resources(data: &[u8], piece_size: usize, ledger: &mut Ledger) -> usize {
-    let mut starts = vec![0];
-    while let Some(guess) = guess_boundary(data, starts[starts.len() - 1] + piece_size) {
-        starts.push(guess);
+pub fn take_resources(
+    data: &[u8],
+    piece_size: usize,
+    ledger: &mut Ledger,
+    read_ahead: ReadAhead,
+) -> usize {
+    let mut bounds = vec![0];
+    while let Some(guess) = guess_boundary(data, bounds[bounds.len() - 1] + piece_size) {
+        bounds.push(guess);
     }
-    if starts.len() == 1 {
-        return read_piece(data, 0..data.len(), |entry, json| ledger.enter(&entry, json));
+    if bounds.len() == 1 || data.len() < 2 * piece_size {
+        return read_piece(data, |entry, json| ledger.enter(&entry, json));
     }
-    starts.push(data.len());
+    bounds.push(data.len());
     let read = |bounds: &[usize]| {
         let mut entries = Vec::with_capacity(piece_size / 1024);
-        let end = read_piece(data, bounds[0]..bounds[1], |entry, json| entries.push((entry, json)));
-        Piece { span: bounds[0]..end, entries }
+        let used =
+            read_piece(&data[bounds[0]..bounds[1]], |entry, json| entries.push((entry, json)));
+        (bounds[0]..bounds[0] + used, entries)
     };
-    let pieces: Vec<Piece> = starts.par_windows(2).map(read).collect();
+    let pieces: Vec<_> = bounds.par_windows(2).map(read).collect();
     let mut proven = 0;
-    for piece in pieces {
-        if piece.span.start == proven {
-            piece.entries.iter().for_each(|(entry, json)| ledger.enter(entry, json));
-            proven = piece.span.end;
+    let enter = || {
+        for (span, entries) in pieces {
+            if span.start == proven {
+                entries.iter().for_each(|(entry, json)| ledger.enter(entry, json));
+                proven = span.end;
+            }
         }
-    }
+    };
+    // Both must run in order, and they take about as long as each other.
+    rayon::join(read_ahead, enter);
     proven
+}
+
+/// Enters the one resource at the start of `data`, if the scanner takes it, and returns its end.
+pub fn take_one(data: &[u8], ledger: &mut Ledger) -> Option<usize> {
+    let (_, start) = token(data, 0)?;
+    let (entry, end) = scan(valid_start(&data[..data.len().min(LONE_RESOURCE)]), start)?;
+    ledger.enter(&entry, &data[start..end]);
+    Some(end)
 }
 
 /// Just past the comma of the next `}, {"urn"`.
@@ -54,25 +68,31 @@ fn guess_boundary(data: &[u8], from: usize) -> Option<usize> {
     })
 }
 
-fn read_piece<'a>(
-    data: &'a [u8],
-    span: Range<usize>,
-    mut found: impl FnMut(Entry<'a>, &'a [u8]),
-) -> usize {
-    let mut at = span.start;
-    while at < span.end
-        && let Some((_, start)) = token(data, at)
-        && let Some((entry, end)) = scan(data, start).or_else(|| parse(data, start))
-        && let Some((b',', comma)) = token(data, end)
-    {
+fn read_piece<'a>(data: &'a [u8], mut found: impl FnMut(Entry<'a>, &'a [u8])) -> usize {
+    let mut at = 0;
+    // What is known to be UTF-8 from `at` on. One pass over it all beats one for each string.
+    let mut text = "";
+    while let Some((_, start)) = token(data, at) {
+        if text.is_empty() {
+            text = valid_start(&data[at..]);
+        }
+        let scanned = scan(text, start - at).map(|(entry, end)| (entry, at + end));
+        let Some((entry, end)) = scanned.or_else(|| parse(data, start)) else { break };
+        let Some((b',', comma)) = token(data, end) else { break };
         found(entry, &data[start..end]);
+        text = text.get(comma + 1 - at..).unwrap_or_default();
         at = comma + 1;
     }
     at
 }
 
+fn valid_start(bytes: &[u8]) -> &str {
+    use simdutf8::compat::from_utf8;
+    from_utf8(bytes).or_else(|error| from_utf8(&bytes[..error.valid_up_to()])).unwrap_or_default()
+}
+
 /// The plain step, for a resource that the scanner declines.
-fn parse(data: &[u8], start: usize) -> Option<(Entry<'static>, usize)> {
+fn parse(data: &[u8], start: usize) -> Option<(Entry<'_>, usize)> {
     let end = start + Extent::default().advance(&data[start..]).ok()??;
     Some((serde_json::from_str(&lossy(&data[start..end])).ok()?, end))
 }

@@ -10,8 +10,9 @@ use super::entry::{Entry, Key};
 const LANES: usize = 16;
 
 /// The resource that starts at `at`, and where it ends.
-pub fn scan(data: &[u8], at: usize) -> Option<(Entry<'_>, usize)> {
-    let mut scanner = Scanner { data, at };
+pub fn scan(text: &str, at: usize) -> Option<(Entry<'_>, usize)> {
+    let data = text.as_bytes();
+    let mut scanner = Scanner { text, data, at };
     let mut entry = Entry::default();
     scanner.object(|scanner, key| {
         match Key::of(key) {
@@ -33,6 +34,7 @@ pub fn scan(data: &[u8], at: usize) -> Option<(Entry<'_>, usize)> {
 }
 
 struct Scanner<'a> {
+    text: &'a str,
     data: &'a [u8],
     at: usize,
 }
@@ -69,7 +71,8 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     fn text(&mut self) -> Option<Cow<'a, str>> {
-        std::str::from_utf8(self.bytes()?).ok().map(Cow::Borrowed)
+        let length = self.bytes()?.len();
+        self.text.get(self.at - 1 - length..self.at - 1).map(Cow::Borrowed)
     }
 
     fn flag(&mut self) -> Option<bool> {

@@ -164,7 +164,7 @@ fn the_scanner_takes_an_ordinary_resource() {
     );
     for text in [resource.to_string(), format!("{resource:#}")] {
         let plain: entry::Entry = serde_json::from_str(&text).unwrap();
-        assert_eq!(scanner::scan(text.as_bytes(), 0), Some((plain, text.len())));
+        assert_eq!(scanner::scan(&text, 0), Some((plain, text.len())));
     }
 }
 

@@ -13,9 +13,9 @@ use super::provider::safe_urn;
 use super::window::lossy;
 use super::{predicate, schema_fit};
 use crate::facts::urn::{self, PROVIDER_PREFIX, Urn};
-use crate::facts::{Answer, Certainty, Misfit, Stack};
+use crate::facts::{Answer, Certainty, Misfit, Provider, Stack};
 use crate::knowledge::Question;
-use crate::knowledge::known_bad::Release;
+use crate::knowledge::known_bad::{CLI_PACKAGE, Release};
 use crate::knowledge::majors::MAJORS;
 use crate::read::schema::Schema;
 
@@ -34,7 +34,8 @@ pub struct Watch<'k> {
     suspects: Option<Vec<&'k Release>>,
     /// By package.
     pub schemas: BTreeMap<String, SchemaPair>,
-    pub finds_special_values: bool,
+    /// Also look for what matters to older CLIs only.
+    pub for_older_clis: bool,
 }
 
 pub struct SchemaPair {
@@ -57,7 +58,7 @@ impl<'k> Watch<'k> {
 
     /// For judging any version, now or from a snapshot.
     pub fn for_any_target(releases: &'k [Release]) -> Self {
-        let mut watch = Self { finds_special_values: true, ..Self::of(releases) };
+        let mut watch = Self { for_older_clis: true, ..Self::of(releases) };
         for major in MAJORS.iter() {
             watch.questions.extend(major.changes.iter().map(|change| Asked {
                 id: &change.id,
@@ -84,12 +85,12 @@ impl<'k> Watch<'k> {
     }
 
     /// Once one release of a package applies, all its questions are needed to find a safe one.
-    fn is_worth_asking(&self, package: &str, stack: &Stack) -> bool {
-        let Some(suspects) = &self.suspects else { return true };
-        suspects.iter().filter(|release| release.package == package).any(|release| {
-            let mut versions = stack.providers_of(package).flat_map(|p| &p.package_version);
-            release.is_of_cli() || versions.any(|version| release.affects(version))
-        })
+    fn is_suspect(&self, provider: &Provider) -> bool {
+        let applies = |release: &&Release| {
+            release.package == provider.package
+                && provider.package_version.as_ref().is_some_and(|it| release.affects(it))
+        };
+        self.suspects.iter().flatten().any(applies)
     }
 }
 
@@ -106,8 +107,14 @@ pub struct Watcher<'w> {
 
 impl<'w> Watcher<'w> {
     pub fn new(watch: &'w Watch) -> Self {
-        let open =
-            if watch.suspects.is_some() { Vec::new() } else { watch.questions.iter().collect() };
+        let open = match watch.suspects {
+            None => watch.questions.iter().collect(),
+            Some(_) => watch
+                .questions
+                .iter()
+                .filter(|asked| watch.for_older_clis && asked.package == CLI_PACKAGE)
+                .collect(),
+        };
         Self { watch, by_type: HashMap::default(), open, inherited: Vec::new() }
     }
 
@@ -119,7 +126,7 @@ impl<'w> Watcher<'w> {
         provider: Option<usize>,
         stack: &mut Stack,
     ) {
-        if self.watch.finds_special_values && TYPED_VALUE.find(json).is_some() {
+        if self.watch.for_older_clis && TYPED_VALUE.find(json).is_some() {
             for (name, _) in
                 SPECIAL_VALUES.iter().filter(|(_, value)| find(json, value.as_bytes()).is_some())
             {
@@ -127,9 +134,12 @@ impl<'w> Watcher<'w> {
             }
         }
         let is_provider = entry.type_token.starts_with(PROVIDER_PREFIX);
-        if is_provider && self.watch.suspects.is_some() {
-            let worth = |asked: &&Asked| self.watch.is_worth_asking(asked.package, stack);
-            self.open = self.watch.questions.iter().filter(worth).collect();
+        if let Some(new) =
+            stack.providers.last().filter(|new| is_provider && self.watch.is_suspect(new))
+        {
+            self.open.retain(|asked| asked.package != new.package);
+            self.open
+                .extend(self.watch.questions.iter().filter(|asked| asked.package == new.package));
             self.by_type.clear();
         }
         // The old provider removes a replaced copy, so no target ever sees it.
@@ -137,7 +147,7 @@ impl<'w> Watcher<'w> {
             return;
         }
         let values = LazyCell::new(|| values(json));
-        if !entry.external {
+        if !entry.external && !self.open.is_empty() {
             self.ask(entry, || values.as_ref(), provider, stack);
         }
         let package = match provider {

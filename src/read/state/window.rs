@@ -11,6 +11,9 @@ use super::error::{Problem, StateError};
 pub const MAX_DEPTH: usize = 1000;
 const MAX_VALUE: usize = 256 << 20;
 
+/// Reads the next chunk now, so that it can be done beside other work.
+pub type ReadAhead<'a> = &'a mut (dyn FnMut() + Send);
+
 /// Reused from file to file, as fresh pages cost more than reading a small state.
 #[derive(Default)]
 pub struct Buffers {
@@ -109,7 +112,8 @@ impl<'a, R: Read + Send> Window<'a, R> {
         let Some((count @ 1.., lines)) = self.feed.ready.take().transpose()? else {
             return Ok(false);
         };
-        self.line_offset = self.start_of_line(self.start);
+        let last_break_before = if self.lines_in_chunk == 0 { self.chunk_start } else { self.end };
+        self.line_offset = self.start_of_line(self.start.min(last_break_before));
         self.kept_offset = self.offset();
         self.lines_before_chunk += std::mem::replace(&mut self.lines_in_chunk, lines);
         let (margin, kept) = (self.feed.margin(), self.end - self.start);
@@ -152,15 +156,11 @@ impl<'a, R: Read + Send> Window<'a, R> {
         }
     }
 
-    /// Gives the unread bytes to `take`, which says how many it used. Meanwhile another thread
-    /// reads the next chunk.
-    pub fn consume_with(&mut self, take: impl FnOnce(&[u8]) -> usize + Send) {
-        let data = &self.buffer[self.start..self.end];
-        self.start += if self.feed.ended || self.feed.ready.is_some() {
-            take(data)
-        } else {
-            rayon::join(|| take(data), || self.feed.read_ahead()).0
-        };
+    /// Gives the unread bytes to `take`, which says how many it used. Returns that number.
+    pub fn consume_with(&mut self, take: impl FnOnce(&[u8], ReadAhead) -> usize) -> usize {
+        let used = take(&self.buffer[self.start..self.end], &mut || self.feed.read_ahead());
+        self.start += used;
+        used
     }
 
     /// The next byte that is not white space.
