@@ -22,6 +22,9 @@ mod base;
 mod checks;
 mod commands;
 mod facts;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod knowledge;
 mod kustomize;
 mod lookup;

@@ -1,6 +1,7 @@
 //! `major-upgrade`, and the removals and renames that are known without a schema.
 
 use super::Case;
+use super::case::version_or_hint;
 use crate::base::{Code, Severity, Version};
 use crate::facts::{Certainty, Stack};
 use crate::knowledge::majors::{Change, MAJORS, Major};
@@ -9,13 +10,9 @@ use crate::report::{Finding, Fix};
 pub fn check(case: &Case) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (name, stack) in case.named_stacks() {
-        let mut moves = case.moves(stack);
-        moves.sort_by_key(|(provider, from, _)| (&provider.package, from.clone()));
-        moves.dedup_by_key(|(provider, ..)| &provider.package);
-        for (provider, from, to) in
-            moves.into_iter().filter(|(_, from, to)| from.major() < to.major())
-        {
-            let package = &*provider.package;
+        for package in case.targets.iter().map(|target| &*target.name) {
+            let oldest = stack.providers_of(package).filter_map(version_or_hint).min();
+            let Some((from, to)) = oldest.zip(case.target_of(stack, package)) else { continue };
             let crossed: Vec<_> = MAJORS
                 .iter()
                 .filter(|major| major.package == package && major.is_crossed(&from, to))
@@ -23,12 +20,18 @@ pub fn check(case: &Case) -> Vec<Finding> {
             let changes = crossed.iter().flat_map(|major| {
                 major.changes.iter().filter_map(|change| changed(stack, major, change))
             });
-            let clis = crossed.iter().filter_map(|major| needs_cli(case, major));
-            let all = [overview(case, package, &from, to, &crossed)]
-                .into_iter()
-                .chain(changes.map(|f| f.wanted(Some(to))))
-                .chain(clis);
-            findings.extend(all.map(|finding| finding.plugin(package).stacks([name])));
+            let changes: Vec<_> = changes.map(|finding| finding.wanted(Some(to))).collect();
+            // A stack that has the target already hears of the move only if some resource is hit.
+            let is_moving =
+                case.moves(stack).iter().any(|(provider, ..)| provider.package == package);
+            if from.major() < to.major() && (is_moving || !changes.is_empty()) {
+                let clis = crossed.iter().filter_map(|major| needs_cli(case, major));
+                let all = [overview(case, package, &from, to, &crossed)]
+                    .into_iter()
+                    .chain(changes)
+                    .chain(clis);
+                findings.extend(all.map(|finding| finding.plugin(package).stacks([name])));
+            }
         }
     }
     findings
@@ -49,10 +52,15 @@ fn overview(
         finding = finding
             .fix(format!("Move {package} one major version at a time, with an update after each."));
     }
-    let steps = crossed.iter().flat_map(|major| &major.steps).map(Fix::say);
-    finding = finding.fixes(steps).fix(format!(
-        "Read {package}'s migration guide, and run `pulumi preview` before the update."
-    ));
+    let steps = crossed.iter().flat_map(|major| &major.before).map(Fix::say);
+    finding.closing_steps = crossed.iter().flat_map(|major| major.during.clone()).collect();
+    let closing: Vec<_> = finding.closing_steps.iter().map(Fix::say).collect();
+    finding = finding
+        .fixes(steps)
+        .fix(format!(
+            "Read {package}'s migration guide, and run `pulumi preview` before the update."
+        ))
+        .fixes(closing);
     if !case.schemas.contains(package) {
         let command = case.shell().redirect(
             &["pulumi", "package", "get-schema", &format!("{package}@{to}")],
@@ -80,9 +88,7 @@ fn changed(stack: &Stack, major: &Major, change: &Change) -> Option<Finding> {
     let is_before = |index: usize| {
         let provider =
             stack.providers.get(index).filter(|provider| provider.package == major.package);
-        provider
-            .and_then(super::case::version_or_hint)
-            .is_none_or(|version| version.major() < major.to)
+        provider.and_then(version_or_hint).is_none_or(|version| version.major() < major.to)
     };
     let answers = stack.answers.get(&change.id)?.iter();
     let answers: Vec<_> = answers
@@ -90,7 +96,12 @@ fn changed(stack: &Stack, major: &Major, change: &Change) -> Option<Finding> {
             answer.certainty == Certainty::Yes && answer.provider.is_none_or(is_before)
         })
         .collect();
-    let (says, release) = (&change.says, format!("{} {}", major.package, major.to));
+    let only_type = change
+        .state
+        .types
+        .first()
+        .filter(|only| change.code == Code::InputIncompatible && !only.contains('*'));
+    let says = only_type.map_or(change.says.clone(), |token| format!("{} in {token}", change.says));
     let (severity, fix) = match change.code {
         Code::ResourceTypeRemoved => (
             Severity::Error,
@@ -100,15 +111,7 @@ fn changed(stack: &Stack, major: &Major, change: &Change) -> Option<Finding> {
         ),
         _ => (Severity::Warning, format!("Edit the program: {says}.")),
     };
-    let of = change
-        .state
-        .types
-        .first()
-        .filter(|only| change.code == Code::InputIncompatible && !only.contains('*'));
-    let message = format!(
-        "In {release}, {says}{}",
-        of.map(|token| format!(" ({token})")).unwrap_or_default()
-    );
+    let message = format!("With {} {}, {says}", major.package, major.to);
     let finding = Finding::new(change.code, change.severity.unwrap_or(severity), message)
         .fix(fix)
         .reference(&major.source);

@@ -143,7 +143,7 @@ impl Case<'_> {
             )),
             Some(ShimKind::Link) => remove("Delete the link, not its target."),
             Some(_) => remove(
-                "Delete the shim, not its target: the shim would still win, and then fail to start.",
+                "Delete the shim. Do not remove its target first: the shim would still win, and then fail to start.",
             ),
             None => remove("Delete the copy on PATH."),
         };

@@ -13,7 +13,15 @@ pub fn check(case: &Case) -> Vec<Finding> {
                 .wanted(case.target_of(stack, &misfit.package));
             finding.stacks([name]).resources([&misfit.urn])
         };
-        stack.misfits.iter().map(placed).collect()
+        // Providers have types and stored shapes that their own schemas lack.
+        let is_moving = |misfit: &&Misfit| {
+            let target = case.target_of(stack, &misfit.package);
+            target.is_none()
+                || stack
+                    .providers_of(&misfit.package)
+                    .any(|it| it.package_version.as_ref() != target)
+        };
+        stack.misfits.iter().filter(is_moving).map(placed).collect()
     };
     case.named_stacks().flat_map(of_stack).collect()
 }
@@ -23,14 +31,14 @@ fn finding(Misfit { type_token: token, kind, .. }: &Misfit) -> Finding {
     match kind {
         MisfitKind::TypeRemoved => warning(
             Code::ResourceTypeRemoved,
-            format!("The target has no type {token}"),
+            format!("The target's schema has no type {token}"),
         )
         .confidence(Confidence::Likely)
         .fix(format!(
             "Move each {token} to its successor with an alias, or take it out of the state first."
         )),
         MisfitKind::TypeRenamed { to } => {
-            warning(Code::ResourceTypeRenamed, format!("The target calls {token} {to}")).fix(
+            warning(Code::ResourceTypeRenamed, format!("The target renames {token} to {to}")).fix(
                 format!(
                     "Use {to} in the program. The provider has an alias, so nothing is replaced."
                 ),

@@ -14,16 +14,11 @@ pub fn check(case: &Case) -> Vec<Finding> {
             versions.entry(&provider.package).or_default().extend(&provider.package_version);
         }
         for (package, versions) in versions.into_iter().filter(|(_, versions)| versions.len() > 1) {
-            let message = format!(
-                "{package} is in one stack at several versions, and each needs its own plugin"
-            );
+            let listed = text::list(versions);
+            let message =
+                format!("One stack has {package} {listed}, and each needs its own plugin");
             let finding = Finding::new(Code::ProviderSeveralVersions, Severity::Note, message);
-            findings.push(
-                finding
-                    .plugin(package)
-                    .stacks([name])
-                    .because(format!("Together: {}.", text::list(versions))),
-            );
+            findings.push(finding.plugin(package).stacks([name]));
         }
     }
     findings

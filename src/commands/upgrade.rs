@@ -34,7 +34,8 @@ pub struct Upgrade {
 
 /// What breaks if these stacks move, with a verdict for each.
 pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Report, Error> {
-    let cli = target_cli(to)?;
+    let target_cli = target_cli(to);
+    let cli = target_cli.clone().unwrap_or_default();
     validate(to)?;
     let options = &Options { cli_version: cli.or(options.cli_version.clone()), ..options.clone() };
     Settings::run(options, |settings| {
@@ -51,8 +52,8 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
             })
             .collect();
         let mut evidence = Evidence::gather(inputs, settings, Depth::AnyTarget(schemas))?;
-        evidence.failures.extend(failures);
-        evidence.cli.operator.clone_from(&to.operator);
+        evidence.cli.operator = to.operator.clone().filter(|_| target_cli.is_ok());
+        evidence.failures.extend(target_cli.err().into_iter().chain(failures));
         if to.providers.is_empty() && to.cli.is_none() && to.operator.is_none() {
             (brief.targets, brief.targets_from_sdks) = (targets_of_sdks(&evidence), true);
         }
@@ -68,17 +69,20 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
     })
 }
 
-fn target_cli(to: &Upgrade) -> Result<Option<Version>, Error> {
-    match (&to.cli, &to.operator) {
-        (cli, None) => Ok(cli.clone()),
-        (Some(cli), Some(_)) => Ok(Some(cli.clone())),
-        (None, Some(operator)) if operator.major() > 1 => {
-            Err(Error(format!("operator {operator} bundles no CLI; give the release in its workspace image as --to-cli")))
+fn target_cli(to: &Upgrade) -> Result<Option<Version>, Failure> {
+    let Some(operator) = to.operator.as_ref().filter(|_| to.cli.is_none()) else {
+        return Ok(to.cli.clone());
+    };
+    let why = match operator.major() {
+        2.. => "operator 2 bundles no CLI; give the release in its workspace image as --to-cli",
+        _ => {
+            "it is no known operator release (a Helm chart has other numbers); give its CLI as --to-cli"
         }
-        (None, Some(operator)) => CLI.of_operator(operator).cloned().map(Some).ok_or_else(|| {
-            Error(format!("{operator} is no known operator release (a Helm chart has other numbers); give its CLI as --to-cli"))
-        }),
-    }
+    };
+    let cli = CLI
+        .of_operator(operator)
+        .ok_or_else(|| Failure::new(format!("--to-operator {operator}"), why))?;
+    Ok(Some(cli.clone()))
 }
 
 fn validate(to: &Upgrade) -> Result<(), Error> {

@@ -21,8 +21,9 @@ pub struct Major {
     pub package: String,
     pub to: u64,
     pub needs_cli: Option<Version>,
-    #[serde(default)]
-    pub steps: Vec<String>,
+    pub before: Option<String>,
+    /// About the first update on the new release.
+    pub during: Option<String>,
     pub source: String,
     #[serde(rename = "change")]
     pub changes: Vec<Change>,

@@ -49,3 +49,11 @@ pub fn fill(report: &mut Report, disk: &Disk, directory: &MachinePath, flags: &K
     report.not_checked = build.gaps;
     build.errors.into_iter().for_each(|(file, message)| report.add_error(file, message));
 }
+
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(text: &str) {
+    crate::sys::yaml::documents(text)
+        .iter()
+        .flatten()
+        .for_each(|object| drop(function::of(object)));
+}

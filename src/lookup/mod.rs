@@ -75,6 +75,15 @@ pub fn look_up(request: &Request, setup: Setup) -> Lookup {
     let mut lookup = Lookup::default();
     let mut home_is_unseen = false;
     for mut step in places.iter().flat_map(|place| place(request, setup)) {
+        // The CLI's directory is often on PATH too, and one file is one candidate.
+        let is_listed = |copy: &Found| {
+            lookup.steps.iter().flat_map(|step| &step.copy).any(|it| it.path == copy.path)
+        };
+        let is_settled = lookup.winner.is_some() || !step.qualifies;
+        if step.source == Source::Bundled && is_settled && step.copy.as_ref().is_some_and(is_listed)
+        {
+            continue;
+        }
         if lookup.winner.is_none() {
             home_is_unseen |=
                 step.gap.is_some() && matches!(step.source, Source::Bundled | Source::Cache);

@@ -79,8 +79,10 @@ pub fn path(request: &Request, setup: Setup) -> Vec<Step> {
     let (hits, gaps) = search_path.find(&request.file_name(), setup.platform, accept_relative);
     let unseen = gaps.iter().filter(|_| !is_ignored).map(|gap| Step::unseen(Source::Path, gap));
     let mut steps: Vec<_> = unseen.collect();
-    let bundled =
-        bundled_file(request, setup).map(|(path, file)| file.real_path.clone().unwrap_or(path));
+    let ships = is_bundled || CLI.ships(request.kind, &request.name);
+    let bundled = bundled_file(request, setup)
+        .filter(|_| ships)
+        .map(|(path, file)| file.real_path.clone().unwrap_or(path));
     for hit in hits {
         let real = hit.file.real_path.as_ref().unwrap_or(&hit.path);
         let mut found = Found::at(Source::Path, hit.path.clone(), Some(hit.file.state), setup);

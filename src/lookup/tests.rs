@@ -266,6 +266,11 @@ fn the_clis_directory_on_path_is_still_the_bundled_copy() {
 }
 
 #[test]
+fn a_provider_in_the_clis_directory_is_an_ordinary_copy_on_path() {
+    assert!(!healthy().beside_cli(Kind::Resource, "acme").on_path("/cli").found().is_bundled);
+}
+
+#[test]
 fn only_an_equal_cache_entry_counts() {
     assert_eq!(wanting("2.4.0", &["2.1.0", "2.5.0"]).winner(), "none");
 }

@@ -141,7 +141,8 @@ pub fn some(items: &[String], style: &Style) -> Vec<String> {
 
 /// The stacks of a finding, where the report has several.
 pub fn stacks_of(report: &Report, finding: &Finding, style: &Style) -> Option<String> {
-    (report.stacks.len() > 1 && !finding.stacks.is_empty())
+    let is_named = matches!(&finding.stacks[..], [only] if finding.message.contains(only));
+    (report.stacks.len() > 1 && !finding.stacks.is_empty() && !is_named)
         .then(|| format!("In {}.", list(some(&finding.stacks, style))))
 }
 

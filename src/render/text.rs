@@ -141,8 +141,12 @@ fn search(page: &mut Page, steps: &[Candidate], indent: usize, in_full: bool) {
             Some(place) if step.is_winner() => {
                 page.line(indent, &format!("{head}{place}  <- wins"), BOLD)
             }
+            Some(place) if hang + place.len() + step.verdict.len() + 2 < page.style.width => {
+                page.line(indent, &format!("{head}{place}, {}", step.verdict), PLAIN);
+            }
             Some(place) => {
-                page.labelled(indent, (&format!("{head}{place}, "), PLAIN), &step.verdict, hang)
+                page.line(indent, &format!("{head}{place}"), PLAIN);
+                page.paragraph(hang, &step.verdict);
             }
             None => page.labelled(indent, (&head, PLAIN), &step.verdict, hang),
         }

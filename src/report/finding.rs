@@ -51,6 +51,9 @@ pub struct Finding {
     /// Lines of a file to show as they are, with their numbers.
     #[serde(skip)]
     pub(crate) excerpt: Vec<(usize, String)>,
+    /// Steps of the fix that come after those of every other finding.
+    #[serde(skip)]
+    pub(crate) closing_steps: Vec<String>,
     /// Findings of one code, plugin, severity and cause are merged.
     #[serde(skip)]
     pub(crate) cause: String,
@@ -115,6 +118,7 @@ impl Finding {
             predicted: None,
             search: Vec::new(),
             excerpt: Vec::new(),
+            closing_steps: Vec::new(),
             observed: false,
         }
     }

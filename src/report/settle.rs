@@ -64,7 +64,8 @@ impl Report {
             let mut seen = HashSet::new();
             let steps =
                 findings.iter().filter_map(|finding| Some(finding.fix.first()?.text.clone()));
-            stack.steps = steps.filter(|step| seen.insert(step.clone())).collect();
+            let closing = findings.iter().flat_map(|finding| finding.closing_steps.clone());
+            stack.steps = steps.chain(closing).filter(|step| seen.insert(step.clone())).collect();
         }
     }
 }

@@ -157,7 +157,8 @@ fn snapshot(
 /// One page, with a section for each command.
 fn manual() -> Result<String, Box<dyn Error>> {
     let mut page = Vec::new();
-    let command = Cli::command();
+    let mut command = Cli::command().disable_help_subcommand(true);
+    command.build();
     let man = clap_mangen::Man::new(command.clone());
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
@@ -167,8 +168,12 @@ fn manual() -> Result<String, Box<dyn Error>> {
         let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
         writeln!(page, ".SH \"STACKSCAN {}\"\n{about}.", subcommand.get_name().to_uppercase())?;
         let mut options = Vec::new();
-        clap_mangen::Man::new(subcommand.clone().disable_help_flag(true))
-            .render_options_section(&mut options)?;
+        // The shared options stand once, above.
+        let own = subcommand.clone().mut_args(|arg| {
+            let is_shared = arg.is_global_set() || arg.get_id() == "help";
+            arg.hide(is_shared)
+        });
+        clap_mangen::Man::new(own).render_options_section(&mut options)?;
         page.extend(String::from_utf8(options)?.replace(".SH OPTIONS\n", "").bytes());
     }
     man.render_extra_section(&mut page)?;

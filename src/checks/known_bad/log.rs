@@ -48,7 +48,11 @@ pub fn sharpen(case: &Case, findings: &mut Vec<Finding>) {
 }
 
 fn refine(shape: &mut Finding, record: Finding) {
-    shape.evidence.extend(record.evidence);
+    let line_of = |quote: &str| quote.split(": ").next().map(str::to_owned);
+    let quoted: Vec<_> = shape.evidence.iter().map(|quote| line_of(quote)).collect();
+    shape
+        .evidence
+        .extend(record.evidence.into_iter().filter(|quote| !quoted.contains(&line_of(quote))));
     if record.confidence == Confidence::Possible {
         shape.evidence.push(format!("It may be a known bug: {}.", record.message));
         shape.fix.extend(

@@ -140,3 +140,9 @@ pub fn plugin_folder(disk: &Disk, path: MachinePath) -> PluginFolder {
 fn plugins_in(disk: &Disk, path: MachinePath) -> Folder {
     disk.folder(path, "pulumi-")
 }
+
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(bytes: &[u8]) {
+    let _ = (executable::read(bytes), build_info::stamp(bytes, true));
+    let _ = (shim::chocolatey_target(bytes), probe::version_in(bytes));
+}

@@ -91,7 +91,7 @@ async fn plugin_info(port: u16, kind: Kind) -> Result<Vec<u8>, Box<dyn Error>> {
 }
 
 /// Field 1 of the message, which is all that `PluginInfo` has.
-fn version_in(reply: &[u8]) -> Option<&str> {
+pub fn version_in(reply: &[u8]) -> Option<&str> {
     match reply.get(5..)? {
         [] => Some(""),
         [0x0a, field @ ..] => str::from_utf8(length_prefixed(field)?.0).ok(),

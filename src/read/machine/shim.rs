@@ -53,7 +53,7 @@ fn scoop_batch_target(bytes: &[u8]) -> Option<String> {
 
 /// In both layouts of a shim, the target is the .NET user string just before this message. Such a
 /// string is a length, UTF-16 text and one flag byte, and the length is all that marks its start.
-fn chocolatey_target(bytes: &[u8]) -> Option<String> {
+pub fn chocolatey_target(bytes: &[u8]) -> Option<String> {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     memmem::find(bytes.strip_prefix(b"MZ")?, &utf16("shimgen"))?;
     let message = memmem::find(bytes, &utf16("Cannot find file at '"))?;

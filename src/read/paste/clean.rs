@@ -26,7 +26,7 @@ static COLOUR: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The start of a colour code or an escape that a wrap has cut off.
 static CUT_OFF: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?:\x1b(?:\[[0-9;]*)?|\\+(?:u[0-9a-f]{0,3})?)$"));
+    LazyLock::new(|| regex(r"(?:(?:\x1b|\\+u001b)(?:\[[0-9;]*)?|\\+(?:u[0-9a-f]{0,3})?)$"));
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(&format!("(?-u){pattern}")).expect("the cleaning patterns are tested")

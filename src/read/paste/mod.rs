@@ -136,3 +136,12 @@ impl Collector {
         Paste { symptoms: self.symptoms }
     }
 }
+
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(bytes: &[u8]) {
+    use crate::knowledge::known_bad::BUILT_IN;
+    static MATCHER: std::sync::LazyLock<Matcher> =
+        std::sync::LazyLock::new(|| Matcher::new(&BUILT_IN));
+    let found = MATCHER.search(&clean::clean(bytes, 1), true, |_| false);
+    machine(&Paste { symptoms: found.into_iter().map(|(_, symptom)| symptom).collect() });
+}

@@ -4,6 +4,9 @@ mod keys;
 mod plugins;
 mod sdk;
 
+#[cfg(any(test, fuzzing))]
+pub use sdk::fuzz;
+
 use super::Failure;
 use crate::base::MachinePath;
 use crate::facts::Project;

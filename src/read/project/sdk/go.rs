@@ -4,7 +4,7 @@ use super::{Program, Record};
 use crate::base::{MachinePath, Version};
 
 #[derive(Debug, Default, PartialEq)]
-struct GoMod<'a> {
+pub struct GoMod<'a> {
     /// Module paths with their versions.
     requires: Vec<(&'a str, &'a str)>,
     /// The words on each side of `=>`.
@@ -42,7 +42,7 @@ pub fn read(program: &mut Program) {
     }
 }
 
-fn parse(text: &str) -> Result<GoMod<'_>, String> {
+pub fn parse(text: &str) -> Result<GoMod<'_>, String> {
     let mut go_mod = GoMod::default();
     // The verb of the block that is open, and its line.
     let mut block = None;
@@ -114,7 +114,7 @@ fn plugin_name(module: &str) -> Option<&str> {
 }
 
 /// A pseudo-version stands for the release before it.
-fn release_of(version: &str) -> Option<Version> {
+pub fn release_of(version: &str) -> Option<Version> {
     let version = version.trim_end_matches("+incompatible");
     let is_hash =
         |part: &str| part.len() == 12 && part.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -149,3 +149,14 @@ fn walk<K: Ord + Clone>(mut open: Vec<K>, mut visit: impl FnMut(&K) -> Vec<K>) {
         }
     }
 }
+
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(text: &str) {
+    let manifest =
+        serde_json::from_str(r#"{"dependencies": {"@pulumi/eks": "^2.0.0"}}"#).unwrap_or_default();
+    for name in node_locks::FILES {
+        let _ = node_locks::parse(name, text, "infra", &manifest);
+    }
+    let _ =
+        (go::parse(text), go::release_of(text), python::pep_440(text), python::core_minimum(text));
+}

@@ -12,7 +12,7 @@ use crate::base::{MachinePath, Version};
 use crate::read::json_problem;
 use crate::sys::yaml::{self, Node};
 
-const FILES: [&str; 5] =
+pub const FILES: [&str; 5] =
     ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "npm-shrinkwrap.json", "package-lock.json"];
 const LISTS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 
@@ -23,14 +23,9 @@ type Locked = Vec<(String, String)>;
 pub fn read(program: &mut Program, root: &MachinePath, manifest: &Manifest) -> bool {
     let Some(file) = program.nearest(&FILES) else { return false };
     let member = root.names().skip(file.parent().names().count()).collect::<Vec<_>>().join("/");
-    let parse = |text: &str| match file.file_name() {
-        "pnpm-lock.yaml" => Ok(pnpm(&last_document(text)?, &member)),
-        "yarn.lock" => yarn(text, manifest),
-        // Bun's trailing commas are not JSON, but they are YAML.
-        "bun.lock" => Ok(bun(&last_document(text)?, &member)),
-        _ => npm(text, &member, manifest),
-    };
-    let locked = program.parse(&file, parse).unwrap_or_default();
+    let locked = program
+        .parse(&file, |text| parse(file.file_name(), text, &member, manifest))
+        .unwrap_or_default();
     for (name, version) in &locked {
         match (name.strip_prefix(SCOPE), Version::tolerant(version)) {
             (_, version) if name == CORE => program.project.core_sdks.extend(version),
@@ -45,6 +40,22 @@ pub fn read(program: &mut Program, root: &MachinePath, manifest: &Manifest) -> b
         ));
     }
     !locked.is_empty()
+}
+
+/// `member` is the project's directory, from the lock file's.
+pub fn parse(
+    file_name: &str,
+    text: &str,
+    member: &str,
+    manifest: &Manifest,
+) -> Result<Locked, String> {
+    match file_name {
+        "pnpm-lock.yaml" => Ok(pnpm(&last_document(text)?, member)),
+        "yarn.lock" => yarn(text, manifest),
+        // Bun's trailing commas are not JSON, but they are YAML.
+        "bun.lock" => Ok(bun(&last_document(text)?, member)),
+        _ => npm(text, member, manifest),
+    }
 }
 
 fn last_document(text: &str) -> Result<Node, String> {

@@ -80,7 +80,7 @@ fn installed(program: &mut Program, site: &MachinePath) {
     }
 }
 
-fn core_minimum(metadata: &str) -> Option<Version> {
+pub fn core_minimum(metadata: &str) -> Option<Version> {
     let requirement = metadata.lines().find_map(|line| {
         line.strip_prefix("Requires-Dist: pulumi")
             .filter(|rest| rest.starts_with([' ', '<', '>', '(']))
@@ -161,7 +161,7 @@ fn normalize(name: &str) -> String {
 }
 
 /// A Python version as Pulumi's host turns it into semver.
-fn pep_440(text: &str) -> Option<Version> {
+pub fn pep_440(text: &str) -> Option<Version> {
     static PARTS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^v?([0-9]+(?:\.[0-9]+){0,2})(?:(a|b|rc)([0-9]+))?((?:\.(?:post|dev)[0-9]+)*)(?:\+.*)?$")
             .expect("a tested pattern")

@@ -1,0 +1,85 @@
+//! Throughput on generated input, beside serde_json skipping the same bytes.
+
+#![allow(missing_docs, reason = "criterion's macros declare public functions")]
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use serde_json::{Value, json};
+use stackscan::{Input, MachineSource, Options};
+
+fn export(stack: usize, resources: usize, indented: bool) -> Arc<[u8]> {
+    let urn = |token: &str, name: usize| format!("urn:pulumi:s{stack}::shop::{token}::item-{name}");
+    let (provider, queue) = ("pulumi:providers:acme", "acme:index/queue:Queue");
+    let properties = json!({"arn": "arn:acme:queue:eu-west-1:123456789012:orders", "retention": 14, "fifo": false,
+        "tags": {"team": "payments", "stage": "production"}, "policy": "{\"Statement\":[]}".repeat(8)});
+    let resource = |n: usize| {
+        let fields = match n {
+            0 => {
+                json!({"type": provider, "custom": true, "id": "1", "inputs": {"version": "2.4.0"}})
+            }
+            _ => {
+                json!({"type": queue, "custom": true, "id": "id", "provider": urn(provider, 0) + "::1",
+                "inputs": properties, "outputs": [properties, properties], "dependencies": [urn(provider, 0)]})
+            }
+        };
+        let fields: String =
+            if indented { format!("{fields:#}") } else { Value::to_string(&fields) };
+        // Pulumi writes `urn` first, and serde_json would sort it last.
+        format!("{{\"urn\":\"{}\",{}", urn(if n == 0 { provider } else { queue }, n), &fields[1..])
+    };
+    let list = (0..resources).map(resource).collect::<Vec<_>>().join(",");
+    format!(r#"{{"version":3,"deployment":{{"resources":[{list}]}}}}"#).into_bytes().into()
+}
+
+fn inputs(files: &[Arc<[u8]>]) -> Vec<Input> {
+    files.iter().map(|file| Input::reader("generated", Cursor::new(file.clone()))).collect()
+}
+
+fn options() -> Options {
+    let mut options = Options::default();
+    (options.machine, options.no_config) = (Some(MachineSource::None), true);
+    options
+}
+
+fn states(criterion: &mut Criterion) {
+    let fleet = (0..1000).map(|stack| export(stack, 50, true)).collect();
+    for (name, files) in [
+        ("export", vec![export(0, 50_000, true)]),
+        ("compact", vec![export(0, 50_000, false)]),
+        ("fleet", fleet),
+    ] {
+        let mut group = criterion.benchmark_group(name);
+        group
+            .sample_size(10)
+            .throughput(Throughput::Bytes(files.iter().map(|file| file.len() as u64).sum()));
+        let scan = || stackscan::scan(inputs(&files), &options()).expect("valid options");
+        assert_eq!(scan().stacks.iter().map(|stack| stack.resources).sum::<usize>(), 50_000);
+        group.bench_function("scan", |bencher| bencher.iter(scan));
+        let skip = || {
+            files.iter().all(|file| serde_json::from_slice::<serde::de::IgnoredAny>(file).is_ok())
+        };
+        group.bench_function("serde_json skipping it", |bencher| bencher.iter(skip));
+    }
+}
+
+fn logs(criterion: &mut Criterion) {
+    let line = |n| {
+        format!("2026-03-05T09:30:00.0000000Z  +  acme:index:Queue orders-{n} created (0.40s)\n")
+    };
+    let log: String = (0..250_000)
+        .map(line)
+        .chain([include_str!("../testdata/logs/plugin-shadowed.path.log").into()])
+        .collect();
+    let files = [Arc::from(log.into_bytes())];
+    let explain =
+        || stackscan::explain(inputs(&files), Vec::new(), &options()).expect("valid options");
+    assert_eq!(explain().findings.len(), 1);
+    let mut group = criterion.benchmark_group("log");
+    group.sample_size(10).throughput(Throughput::Bytes(files[0].len() as u64));
+    group.bench_function("explain", |bencher| bencher.iter(explain));
+}
+
+criterion_group!(benches, states, logs);
+criterion_main!(benches);

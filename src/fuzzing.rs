@@ -1,0 +1,75 @@
+//! Gives bytes to every parser that this project wrote. `cargo test` does it on damaged samples,
+//! and `fuzz/` for as long as you like.
+
+use crate::base::{MachinePath, Range, Version, mask};
+use crate::facts::EntryName;
+use crate::facts::urn::Urn;
+use crate::read::snapshot::Snapshot;
+use crate::read::{machine, paste, project, state};
+
+const PARSERS: [fn(&[u8], &str); 8] = [
+    |bytes, _| state::fuzz(bytes),
+    |bytes, _| paste::fuzz(bytes),
+    |bytes, _| machine::fuzz(bytes),
+    |_, text| project::fuzz(text),
+    |_, text| crate::kustomize::fuzz(text),
+    |_, text| drop(Snapshot::from_text(text).and_then(Result::ok).map(|it| it.masked(&[]))),
+    |bytes, _| {
+        drop(
+            crate::sys::decode::decode(bytes).map(|it| {
+                std::io::copy(&mut std::io::Read::take(it, 1 << 20), &mut std::io::sink())
+            }),
+        )
+    },
+    |_, text| {
+        let _ = (Version::tolerant(text), Range::parse(text), EntryName::in_path(text));
+        let _ = (Urn::parse(text).map(|urn| urn.version_hint()), mask::text(text), mask::url(text));
+        assert!(MachinePath::printed(text).ancestors().count() <= text.len() + 2);
+    },
+];
+
+/// The first byte picks the parser.
+pub fn parse(input: &[u8]) {
+    if let Some((choice, bytes)) = input.split_first() {
+        PARSERS[usize::from(*choice) % PARSERS.len()](bytes, &String::from_utf8_lossy(bytes));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+
+    /// Each after the byte that picks its parser.
+    fn samples() -> Vec<Vec<u8>> {
+        let elf = [&b"\x7fELF\x02\x01\x01"[..], &[0; 25], &[64], &[0; 21], &[56, 0, 1], &[0; 64]]
+            .concat();
+        let samples: [(u8, &[u8]); 11] = [
+            (0, include_bytes!("../testdata/example/out.json")),
+            (1, include_bytes!("../testdata/logs/cli-too-old.operator.log")),
+            (2, &elf),
+            (3, include_bytes!("../testdata/locks/nodejs.v9.pnpm-lock.yaml")),
+            (3, include_bytes!("../testdata/locks/nodejs.v1.yarn.lock")),
+            (3, include_bytes!("../testdata/locks/nodejs.text.bun.lock")),
+            (3, include_bytes!("../testdata/locks/go.v1.go.mod")),
+            (4, b"metadata: &a\n  annotations:\n    config.k8s.io/function: |\n      exec: {path: a}\nb: *a"),
+            (5, include_bytes!("../testdata/snapshots/format-1.json")),
+            (6, b"\x28\xb5\x2f\xfd\x20\x02\x11\x00\x00{}"),
+            (7, b"urn:pulumi:a::b::c$d::default_1_2_3 https://a:b@c/resource-ab-v1.2"),
+        ];
+        samples.iter().map(|(choice, bytes)| [&[*choice], *bytes].concat()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded(2000))]
+
+        #[test]
+        fn no_parser_panics_on_a_damaged_sample(mut bytes in select(samples()), edits: Vec<(Index, u8)>, kept in 0..6_usize) {
+            for (index, byte) in edits.into_iter().take(kept) {
+                let at = 1 + index.index(bytes.len() - 1);
+                bytes[at] = byte;
+            }
+            super::parse(&bytes);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! `stackscan explain`. Each log in `testdata/logs` is named for the code that it should get first.
+
+use std::io::Cursor;
+
+use serde_json::json;
+use stackscan::{Input, Options};
+
+use crate::support::{Sandbox, State, text};
+
+const WARNING: &str = "warning: resource plugin acme is expected to have version >=2.4.0, but has 2.1.0; the wrong version\n";
+
+fn logs() -> Vec<(String, String)> {
+    let paths = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/logs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let code = |path: &std::path::Path| {
+        path.file_name().unwrap().to_str().unwrap().split('.').next().unwrap().to_owned()
+    };
+    paths.map(|path| (code(&path), std::fs::read_to_string(path).unwrap())).collect()
+}
+
+fn diagnosis(log: String) -> Vec<String> {
+    let mut options = Options::default();
+    options.no_config = true;
+    let report =
+        stackscan::explain(vec![Input::reader("log", Cursor::new(log))], Vec::new(), &options)
+            .unwrap();
+    assert!(report.findings.iter().all(|finding| !finding.fix.is_empty()));
+    assert_eq!(report.findings.is_empty(), report.exit_status() == 3);
+    let line = |f: &stackscan::Finding| {
+        format!(
+            "{} {} {} {:?} {:?} {:?}",
+            f.code, f.severity, f.confidence, f.plugin, f.wanted, f.found
+        )
+    };
+    report.findings.iter().map(line).collect()
+}
+
+fn wrap(log: &str, width: usize) -> String {
+    let pieces = |line: &str| -> Vec<String> {
+        line.chars().collect::<Vec<_>>().chunks(width).map(String::from_iter).collect()
+    };
+    log.lines().map(|line| pieces(line).join("\n") + "\n").collect()
+}
+
+#[test]
+fn each_log_gets_its_cause_first() {
+    let mut logs = logs();
+    logs.sort();
+    let mut all = String::new();
+    for (code, log) in logs {
+        let found = diagnosis(log);
+        assert_eq!(found.first().map_or("healthy", |first| first.split(' ').next().unwrap()), code);
+        all += &format!(
+            "{code}\n{}",
+            found.iter().map(|line| format!("  {line}\n")).collect::<String>()
+        );
+    }
+    insta::assert_snapshot!(all);
+}
+
+#[test]
+fn damage_from_pasting_does_not_change_a_diagnosis() {
+    let each_line = |log: &str, before: &str, after: &str| {
+        log.lines().map(|line| format!("{before}{line}{after}\n")).collect::<String>()
+    };
+    for (index, (code, log)) in logs().into_iter().enumerate() {
+        let expected = diagnosis(log.clone());
+        let coloured = each_line(&log, "\u{1b}[38;5;3m", "\u{1b}[0m");
+        let mut damaged = vec![
+            wrap(&log, 20 + index),
+            wrap(&coloured, 61 + index),
+            each_line(&wrap(&log, 97), "2026-03-05T09:30:00.1234567Z ", "\r"),
+            textwrap::fill(&log, textwrap::Options::new(45).break_words(false)),
+            each_line(&log, "> ", ""),
+        ];
+        if !log.starts_with('{') {
+            damaged.push(wrap(&json!({"level": "error", "error": coloured}).to_string(), 120));
+        }
+        for variant in damaged {
+            assert_eq!(diagnosis(variant.clone()), expected, "{code}:\n{variant}");
+        }
+    }
+}
+
+#[test]
+fn a_doubt_lists_each_cause_and_asks() {
+    insta::assert_snapshot!(
+        Sandbox::new().file("up.log", WARNING).run("explain up.log --platform linux-amd64").stdout
+    );
+}
+
+#[test]
+fn the_project_settles_a_doubt() {
+    let sandbox = Sandbox::new();
+    sandbox.file("up.log", WARNING).file(
+        "Pulumi.yaml",
+        "name: shop\nruntime: go\nplugins: {providers: [{name: acme, path: .}]}\n",
+    );
+    assert_eq!(sandbox.faults("explain up.log").len(), 2);
+    let report = sandbox.report("explain up.log --project .");
+    assert_eq!(crate::support::faults(&report), ["error plugin-shadowed"]);
+    assert_eq!(
+        (&report["findings"][0]["confidence"], &report["findings"][0]["ask"]),
+        (&json!("certain"), &json!(null))
+    );
+}
+
+#[test]
+fn the_state_settles_a_doubt() {
+    let sandbox = Sandbox::new();
+    sandbox.file("up.log", include_str!("../../testdata/logs/provider-crash.known.log"));
+    let environment = json!({"inputs": {"project": "a"}, "ignoreChanges": ["yaml"]});
+    sandbox.json(
+        "out.json",
+        &State::using("dev", "pulumiservice", "0.26.1")
+            .resource("pulumiservice:index:Environment", &environment)
+            .export(),
+    );
+    assert!(sandbox.report("explain up.log")["findings"][0]["ask"].is_string());
+    let report = sandbox.report("explain up.log --state out.json");
+    let finding = &report["findings"][0];
+    assert_eq!(crate::support::faults(&report), ["error provider-crash"]);
+    assert_eq!(
+        (text(&finding["found"]), text(&finding["confidence"]), &finding["ask"]),
+        ("0.26.1", "certain", &json!(null))
+    );
+    assert!(text(&finding["resources"][0]).ends_with("Environment::r3"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_machine_settles_a_doubt_even_when_the_binary_hides_its_version() {
+    let sandbox = Sandbox::new();
+    sandbox.file("up.log", WARNING).cached("acme", "2.4.0", "");
+    assert_eq!(
+        sandbox.faults("explain up.log --machine local"),
+        ["error plugin-misreports-version"]
+    );
+}
+
+#[test]
+fn binary_input_is_not_recognised() {
+    let noise: Vec<u8> =
+        (0..300_000_u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
+    let run = Sandbox::new().file("core", noise).run("explain core");
+    assert!(run.status == 3 && run.stdout.contains("pulumi about"));
+}

@@ -1,0 +1,124 @@
+//! The formats, the gate and the configuration, on the bundled example.
+
+use serde_json::{Value, json};
+
+use crate::support::{NO_MACHINE, Sandbox, State};
+
+pub const EXAMPLE: &str = "out.json --machine machine.json";
+
+pub fn example() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.file("out.json", include_str!("../../testdata/example/out.json"));
+    sandbox.file("machine.json", include_str!("../../testdata/example/machine.json"));
+    sandbox
+}
+
+#[test]
+fn each_format_shows_the_example() {
+    for format in ["json", "markdown", "sarif"] {
+        let output = example().run(&format!("{EXAMPLE} --format {format}")).stdout;
+        insta::assert_snapshot!(format, output.replace(env!("CARGO_PKG_VERSION"), "[version]"));
+    }
+    insta::assert_snapshot!(
+        "which",
+        example().run("which aws@5.27.0 --machine machine.json").stdout
+    );
+    insta::assert_snapshot!("plugins", example().run(&format!("plugins {EXAMPLE}")).stdout);
+}
+
+#[test]
+fn reports_fit_the_committed_schema() {
+    let schema: Value =
+        serde_json::from_str(include_str!("../../docs/report.schema.json")).unwrap();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    for command in ["scan", "plugins", "upgrade --to aws@6.0.0 gone.json"] {
+        let mut report = example().report(&format!("{command} {EXAMPLE}"));
+        assert!(validator.is_valid(&report), "{command}");
+        report["findings"][0]["severity"] = json!("fatal");
+        assert!(!validator.is_valid(&report));
+    }
+}
+
+#[test]
+fn control_characters_reach_no_format() {
+    let sandbox = Sandbox::new();
+    let state = State::using("a\u{1b}[2J\u{9b}\u{202e}\r", "b\u{7}", "1.0.0")
+        .resource("c", &json!({"parent": "\u{1b}"}));
+    sandbox.json("out.json", &state.export());
+    for format in ["text", "json", "markdown", "sarif"] {
+        let output = sandbox.run(&format!("out.json {NO_MACHINE} --format {format}")).stdout;
+        assert!(output.contains("state-integrity"));
+        assert!(!output.contains(['\u{1b}', '\u{7}', '\u{9b}', '\u{202e}', '\r']), "{format}");
+    }
+}
+
+#[test]
+fn colour_adds_nothing_but_colour() {
+    let mut sandbox = example();
+    let plain = sandbox.run(EXAMPLE).stdout;
+    let coloured = sandbox.set("CLICOLOR_FORCE", "1").run(EXAMPLE).stdout;
+    assert!(cfg!(windows) || coloured != plain);
+    assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), plain);
+}
+
+#[test]
+fn the_gate_can_be_tuned() {
+    let sandbox = example();
+    for (flags, status) in [
+        ("", 1),
+        ("--fail-on never", 0),
+        ("--ignore plugin-shadowed:aws", 0),
+        ("--ignore plugin-shadowed:random", 1),
+        ("--ignore plugin-shadowed --fail-on warning", 1),
+        ("--ignore plugin-shadow", 2),
+        ("gone.json --fail-on never", 3),
+    ] {
+        assert_eq!(sandbox.run(&format!("{EXAMPLE} {flags}")).status, status, "{flags}");
+    }
+}
+
+#[test]
+fn configured_ignores_are_counted_and_reported_when_stale() {
+    let sandbox = example();
+    let ignore =
+        |code, extra| format!("[[ignore]]\ncode = \"{code}\"\nreason = \"on purpose\"\n{extra}\n");
+    let config = ignore("plugin-shadowed", "stack = \"shop/dev\"")
+        + &ignore("plugin-broken", "")
+        + &ignore("major-upgrade", "");
+    sandbox.file("../stackscan.toml", format!("fail_on = \"warning\"\n{config}"));
+    let report = sandbox.report(EXAMPLE);
+    assert_eq!(
+        (&report["ignored"], &report["stale_ignores"]),
+        (&json!(1), &json!(["plugin-broken (on purpose)"]))
+    );
+    let run = sandbox.run(EXAMPLE);
+    assert!(run.status == 1 && run.stdout.contains("0 errors, 1 warning, 1 ignored"));
+    assert_eq!(sandbox.report(&format!("{EXAMPLE} --no-config"))["ignored"], 0);
+}
+
+#[test]
+fn an_ignore_without_a_reason_is_refused_with_its_line() {
+    let run =
+        example().file("stackscan.toml", "\n[[ignore]]\ncode = \"plugin-shadowed\"\n").run(EXAMPLE);
+    assert!(
+        run.status == 2 && run.stderr.contains("line 2") && run.stderr.contains("reason"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn pasted_listings_show_the_cache_and_admit_the_rest() {
+    let table = "NAME KIND VERSION SIZE INSTALLED LAST USED\nrandom  resource  4.8.2  35 MB  n/a  never\nzed  resource  1.0.0  1.5 GB  n/a  never\n";
+    let json = r#"[{"name":"random","kind":"resource","version":"4.8.2","size":35000000},{"name":"zed","kind":"resource","version":"1.0.0","size":1500000000}]"#;
+    for listing in [table, json] {
+        let report = example().file("ls", listing).report("plugins out.json --machine ls");
+        assert_eq!(
+            (&report["findings"][0]["plugin"], &report["cache"][1]["bytes"]),
+            (&json!("aws"), &json!(1_500_000_000))
+        );
+        assert_eq!(report["plugins"][1]["resolution"]["certain"], false);
+        assert!(report["not_checked"].to_string().contains("PATH"));
+    }
+    assert_eq!(example().file("ls", "hello").run("out.json --machine ls").status, 3);
+}

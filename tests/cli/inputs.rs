@@ -1,0 +1,210 @@
+//! Files as users save them, directories, backends and fleets.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::{NO_MACHINE, Sandbox, State, faults, items, text};
+
+fn export() -> String {
+    format!("{:#}\n", State::using("größe", "acme", "2.4.0").export())
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn fleet(size: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for n in 0..size {
+        sandbox.json(
+            &format!("s{n:02}.json"),
+            &State::using(&format!("s{n}"), "acme", ["2.4.0", "2.10.0"][n % 3 / 2]).export(),
+        );
+    }
+    sandbox
+}
+
+#[test]
+fn a_file_gives_the_same_report_however_it_was_saved() {
+    let clean = export();
+    let utf16 = |text: &str| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()
+    };
+    let sandbox = Sandbox::new();
+    let report =
+        |bytes: &[u8]| sandbox.file("out.json", bytes).report(&format!("out.json {NO_MACHINE}"));
+    let expected = report(clean.as_bytes());
+    assert_eq!(expected["stacks"][0]["stack"], "größe");
+    for variant in [
+        format!("\u{feff}{clean}").into_bytes(),
+        utf16(&clean.replace('\n', "\r\n")),
+        format!("Here it is:\n```json\n{clean}```\n").into_bytes(),
+        format!("{clean}warning: A new version of Pulumi is available.\n").into_bytes(),
+        gzip(&utf16(&clean)),
+        ruzstd::encoding::compress_to_vec(
+            clean.as_bytes(),
+            ruzstd::encoding::CompressionLevel::Fastest,
+        ),
+    ] {
+        assert_eq!(report(&variant), expected);
+    }
+}
+
+#[test]
+fn bad_files_are_named_with_their_cause_and_the_rest_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .file("good.json", export())
+        .file("empty.json", "")
+        .file("cut.json", &export()[..300])
+        .file("up.log", "Updating (dev):\n");
+    sandbox.json(
+        "terraform.json",
+        &json!({"version": 4, "terraform_version": "1.9.0", "resources": []}),
+    );
+    sandbox
+        .json("outputs.json", &json!({"url": "s3cret"}))
+        .json("typed.json", &json!({"version": 3, "deployment": {"resources": "s3cret"}}));
+    sandbox.file(
+        "deep.json",
+        format!(r#"{{"version":3,"deployment":{{"resources":[{{"inputs":{}"#, "[".repeat(5000)),
+    );
+    let files = "good.json empty.json cut.json up.log terraform.json outputs.json typed.json deep.json gone.json";
+    let run = sandbox.run(&format!("{files} {NO_MACHINE}"));
+    assert_eq!(run.status, 3);
+    insta::assert_snapshot!(run.stdout);
+}
+
+#[test]
+fn a_backend_counts_current_checkpoints_and_notes_a_leftover_lock() {
+    let sandbox = Sandbox::new();
+    let (old, new) = (
+        State::using("eu.dev", "acme", "1.0.0").checkpoint(),
+        State::using("eu.dev", "acme", "2.0.0").checkpoint(),
+    );
+    sandbox
+        .file(".pulumi/meta.yaml", "version: 1\n")
+        .file(".pulumi/locks/organization/shop/eu.dev/1.json", "{}");
+    for stale in [
+        "stacks/shop/eu.dev.json",
+        "stacks/shop/gone.json.bak",
+        "history/shop/eu.dev/1.checkpoint.json",
+    ] {
+        sandbox.json(&format!(".pulumi/{stale}"), &old);
+    }
+    let older = std::fs::File::options()
+        .write(true)
+        .open(sandbox.path(".pulumi/stacks/shop/eu.dev.json"))
+        .unwrap();
+    older.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
+    sandbox.file(".pulumi/stacks/shop/eu.dev.json.gz", gzip(new.to_string().as_bytes()));
+    for input in [".", ".pulumi", ".pulumi/stacks/shop"] {
+        let report = sandbox.report(&format!("{input} {NO_MACHINE}"));
+        assert_eq!(crate::support::requests(&report), ["acme 2.0.0"]);
+        assert_eq!(
+            (text(&report["findings"][0]["code"]), faults(&report).len()),
+            ("stack-locked", 0)
+        );
+    }
+}
+
+#[test]
+fn a_legacy_backend_is_graded_by_what_is_known_of_the_cli() {
+    let sandbox = Sandbox::new();
+    sandbox.json(".pulumi/stacks/dev.json", &State::new("dev").checkpoint());
+    let faults = |flag| sandbox.faults(&format!(". {NO_MACHINE} {flag}"));
+    assert_eq!(faults(""), ["warning backend-layout-refused"]);
+    assert_eq!(faults("--cli-version 3.257.0"), ["error backend-layout-refused"]);
+    assert_eq!(faults("--cli-version 3.200.0"), [""; 0]);
+}
+
+#[test]
+fn a_directory_passes_over_other_files_but_not_broken_states() {
+    let sandbox = fleet(1);
+    sandbox.file("package.json", "{}").file("notes.md", "# {").file("failed.json", "");
+    let report = sandbox.report(&format!(". {NO_MACHINE}"));
+    assert!(
+        items(&report["errors"]).is_empty()
+            && text(&report["not_checked"][0]).contains("failed.json")
+    );
+    assert_eq!(
+        sandbox.file("cut.json", &export()[..300]).run(&format!(". {NO_MACHINE}")).status,
+        3
+    );
+}
+
+#[test]
+fn the_same_stack_twice_is_told_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.file("a.json", export()).file("b.json", export());
+    let report = sandbox.report(&format!("a.json b.json {NO_MACHINE}"));
+    assert_eq!(
+        report["plugins"][0]["stacks"],
+        json!(["shop/größe (a.json)", "shop/größe (b.json)"])
+    );
+}
+
+#[test]
+fn a_fleet_is_reported_by_plugin_and_version() {
+    let sandbox = fleet(6);
+    let output = |flag| sandbox.run(&format!(". {NO_MACHINE} --cli-version 3.259.0 {flag}")).stdout;
+    insta::assert_snapshot!(output("") + "\n" + &output("--list-stacks"));
+}
+
+#[test]
+fn the_output_is_the_same_for_any_number_of_jobs() {
+    let sandbox = fleet(40);
+    let mut large = State::using("large", "acme", "2.4.0");
+    for n in 0..3000 {
+        large = large.resource(
+            "acme:index:Queue",
+            &json!({"dependencies": [format!("gone-{}", n % 7)], "inputs": {"a": "b".repeat(600)}}),
+        );
+    }
+    // Pulumi writes `urn` first, and the parallel reader splits there.
+    sandbox
+        .file(
+            "large.json",
+            large.export().to_string().replace("{\"custom\"", "{\"urn\":\"\",\"custom\""),
+        )
+        .file("cut.json", &export()[..300]);
+    let output = |jobs| sandbox.run(&format!(". {NO_MACHINE} --json --jobs {jobs}")).stdout;
+    assert!(output(1).contains("r3002"));
+    assert!(output(1) == output(2) && output(1) == output(7));
+}
+
+#[test]
+fn a_pipe_that_closes_early_is_no_error() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&format!("- {NO_MACHINE} --json"));
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    drop(child.stdout.take());
+    child.stdin.take().unwrap().write_all(export().as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn a_sick_state_has_a_finding_for_each_cause() {
+    let mut state = State::using("dev", "acme", "2.4.0")
+        .resource("acme:index:Queue", &json!({"parent": "urn:gone"}));
+    state.resources[2]["provider"] =
+        json!("urn:pulumi:dev::shop::pulumi:providers:acme::default::2");
+    let mut export = state.export();
+    export["deployment"]["pending_operations"] =
+        json!([{"type": "creating", "resource": {"urn": "urn:new"}}]);
+    let found = Sandbox::new().json("out.json", &export).faults(&format!("out.json {NO_MACHINE}"));
+    assert_eq!(
+        found,
+        ["error dangling-provider", "error state-integrity", "warning pending-operations"]
+    );
+}

@@ -1,0 +1,155 @@
+//! `stackscan kustomize`.
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, faults, items, text};
+
+const BOTH: &str = "kustomize . --enable-alpha-plugins --enable-exec";
+const SCRIPT: &str = "#!/bin/sh\n";
+
+fn object(kind: &str, annotation: &str) -> String {
+    format!(
+        "apiVersion: tools.example/v1\nkind: {kind}\nmetadata:\n  name: one\n  annotations:\n    {annotation}\n"
+    )
+}
+
+fn function(kind: &str, path: &str) -> String {
+    object(kind, &format!("config.kubernetes.io/function: |\n      exec:\n        path: {path}"))
+}
+
+fn generating(config: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox
+        .file("kustomization.yaml", "generators:\n- config.yaml\n")
+        .file("config.yaml", config)
+        .program("fn.sh", SCRIPT);
+    sandbox
+}
+
+fn errors(report: &Value) -> Vec<String> {
+    items(&report["errors"])
+        .iter()
+        .map(|error| format!("{}: {}", text(&error["source"]), text(&error["message"])))
+        .collect()
+}
+
+#[test]
+fn a_working_setup_is_silent() {
+    let sandbox =
+        generating(&format!("{}---\n{}", function("Maker", "./fn.sh"), object("Legacy", "a: b")));
+    sandbox.program("../home/.config/kustomize/plugin/tools.example/v1/legacy/Legacy", SCRIPT);
+    let report = sandbox.report(BOTH);
+    assert!(items(&report["findings"]).is_empty() && errors(&report).is_empty());
+    let kinds: Vec<_> =
+        items(&report["plugins"]).iter().map(|plugin| text(&plugin["kind"])).collect();
+    assert_eq!(kinds, ["exec-function", "legacy-plugin"]);
+}
+
+#[test]
+fn each_fault_has_its_code() {
+    for (config, code) in [
+        (
+            "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}".into(),
+            "not-a-plugin-config",
+        ),
+        (
+            "{apiVersion: builtin, kind: PrefixTransformer, metadata: {name: a}}".into(),
+            "plugin-not-found",
+        ),
+        (object("Maker", "a: b"), "plugin-not-found"),
+        (object("Maker", "config.kubernetes.io/functon: x"), "bad-function-annotation"),
+        (
+            object("Maker", "config.kubernetes.io/function: {exec: {path: ./fn.sh}}"),
+            "bad-function-annotation",
+        ),
+        (
+            object("Maker", "config.kubernetes.io/function: 'exec: ./fn.sh'"),
+            "bad-function-annotation",
+        ),
+        (object("Maker", "config.kubernetes.io/function: 'container: {image: a}'"), "exec-missing"),
+        (function("Maker", "fn.sh"), "exec-missing"),
+        (function("Maker", "./config.yaml"), "exec-not-executable"),
+        (function("Maker", "./crlf.sh"), "exec-bad-interpreter"),
+    ] {
+        assert_eq!(
+            generating(&config).program("crlf.sh", "#!/bin/sh\r\n").faults(BOTH),
+            [format!("error kustomize-{code}")],
+            "{config}"
+        );
+    }
+}
+
+#[test]
+fn a_silently_skipped_function_is_an_error() {
+    let sandbox = generating(&function("Maker", "./fn.sh"));
+    assert_eq!(
+        sandbox.faults("kustomize . --enable-alpha-plugins"),
+        ["error kustomize-flag-missing"]
+    );
+}
+
+#[test]
+fn the_fault_that_kustomize_hits_first_is_on_top() {
+    let sandbox =
+        generating(&format!("{}---\n{}", function("Runs", "./gone"), object("Loads", "a: b")));
+    let inline = function("Last", "./gone").replace('\n', "\n  ");
+    sandbox.file("kustomization.yaml", format!("transformers:\n- |\n  {inline}\ncomponents: [part]\ngenerators: [config.yaml]\nresources: [base]\n"));
+    sandbox
+        .file("base/kustomization.yaml", "validators: [../configs]")
+        .file("configs/kustomization.yaml", "resources: [a.yaml]");
+    sandbox.file("configs/a.yaml", function("First", "./fn.sh"));
+    sandbox
+        .file("part/kustomization.yaml", "kind: Component\ngenerators: [a.yaml]")
+        .file("part/a.yaml", object("Part", "a: b"));
+    let report = sandbox.report(BOTH);
+    let findings = items(&report["findings"]);
+    assert_eq!(
+        findings.iter().map(|finding| text(&finding["plugin"])).collect::<Vec<_>>(),
+        ["First", "Loads", "Runs", "Part", "Last"]
+    );
+    assert_eq!(findings[0]["paths"][1], "[root]/app/base/fn.sh");
+    assert_eq!(findings[4]["location"]["line"], 8);
+}
+
+#[test]
+fn a_secret_is_named_and_its_data_is_not() {
+    let output =
+        generating("{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: s3cret}}")
+            .run(BOTH)
+            .stdout;
+    assert!(output.contains("1 | kind: Secret") && !output.contains("s3cret"), "{output}");
+}
+
+#[test]
+fn cycles_and_broken_yaml_have_their_file_and_line() {
+    let sandbox = generating("kind: A\ndata: s3cret: x\n");
+    sandbox.file(
+        "kustomization.yaml",
+        "resources: [base]\ngenerators:\n- config.yaml\n- gone.yaml\n- {kind: A}\n",
+    );
+    let found =
+        errors(&sandbox.file("base/kustomization.yaml", "\nresources: [..]\n").report(BOTH));
+    assert_eq!(
+        found[0],
+        "[root]/app/base/kustomization.yaml: line 2: .. makes a cycle: [root]/app is already being built"
+    );
+    assert!(found[1].contains("line 5") && found[1].ends_with("an inline config needs `- |`"));
+    assert!(
+        found[2].starts_with("[root]/app/config.yaml: invalid YAML at line 2")
+            && !found[2].contains("s3cret")
+    );
+    assert!(found[3].ends_with("line 4: gone.yaml does not exist"));
+}
+
+#[test]
+fn remote_entries_are_listed_as_not_checked() {
+    let sandbox = Sandbox::new();
+    let report = sandbox
+        .file("kustomization.yaml", "resources:\n- https://me:pw@example.com/base?ref=v1\n")
+        .report(BOTH);
+    assert!(faults(&report).is_empty() && errors(&report).is_empty());
+    assert_eq!(
+        report["not_checked"][0],
+        "The remote entry https://example.com/base, at [root]/app/kustomization.yaml:2."
+    );
+}

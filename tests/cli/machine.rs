@@ -1,0 +1,210 @@
+//! The scan, `which` and `plugins` against files on disk.
+
+use serde_json::json;
+
+use crate::support::{Sandbox, State, cache_path, go_binary, items, text};
+
+const ON_PATH: &str = "../bin/pulumi-resource-acme";
+
+fn healthy() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.json("out.json", &State::using("dev", "acme", "2.4.0").export());
+    sandbox.cli("3.259.0").cached("acme", "2.4.0", "2.4.0");
+    sandbox
+}
+
+#[test]
+fn a_healthy_scan_is_short() {
+    let run = healthy().run("out.json");
+    assert_eq!(run.status, 0);
+    insta::assert_snapshot!(run.stdout);
+}
+
+#[test]
+fn which_shows_every_candidate() {
+    let sandbox = healthy();
+    sandbox.cached("acme", "2.1.0", "2.1.0").program(ON_PATH, go_binary("2.1.0"));
+    let report = sandbox.report("which acme@2.4.0");
+    let candidates = items(&report["plugins"][0]["candidates"]).iter();
+    let found: Vec<_> = candidates
+        .map(|it| [&it["source"], &it["version"], &it["verdict"]].map(text).join(" "))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            "path 2.1.0 wins",
+            "cache 2.1.0 passed over: another version",
+            "cache 2.4.0 never reached"
+        ]
+    );
+}
+
+#[test]
+fn the_suggested_command_cures_the_shadow() {
+    let mut sandbox = healthy();
+    sandbox.set("PATH", "[root]/it's $a dir:[root]/bin");
+    sandbox
+        .cached("acme", "2.1.0", "2.1.0")
+        .link("../it's $a dir/pulumi-resource-acme", &cache_path("acme", "2.1.0"));
+    let report = sandbox.report("out.json");
+    assert_eq!(crate::support::faults(&report), ["error plugin-shadowed"]);
+    let command = text(&report["findings"][0]["fix"][0]["command"])
+        .replace("[root]", sandbox.root.to_str().unwrap());
+    assert!(std::process::Command::new("sh").args(["-c", &command]).status().unwrap().success());
+    assert_eq!(sandbox.run("out.json").status, 0);
+}
+
+#[test]
+fn each_fault_of_a_cache_entry_has_its_code() {
+    let mut for_s390 = go_binary("2.4.0");
+    for_s390[18] = 22;
+    for (binary, fault) in [
+        (go_binary("2.1.0"), "error plugin-misreports-version"),
+        (go_binary("0.0.1"), "warning plugin-misreports-version"),
+        (go_binary("2.4.0")[..40].to_vec(), "error plugin-broken"),
+        (b"#!/no/such/shell\n".to_vec(), "error plugin-broken"),
+        (for_s390, "error plugin-wrong-platform"),
+    ] {
+        assert_eq!(
+            healthy().program(&cache_path("acme", "2.4.0"), binary).faults("out.json"),
+            [fault]
+        );
+    }
+}
+
+#[test]
+fn a_missing_plugin_is_an_error_only_when_it_cannot_be_downloaded() {
+    let mut sandbox = healthy();
+    sandbox.json("out.json", &State::using("dev", "acme", "9.0.0").export());
+    assert_eq!(sandbox.report("out.json")["findings"][0]["severity"], "note");
+    sandbox.set("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "1");
+    assert_eq!(sandbox.faults("out.json"), ["error plugin-missing"]);
+}
+
+#[test]
+fn a_provider_that_no_resource_uses_stops_only_an_old_cli() {
+    let sandbox = healthy();
+    sandbox
+        .json("out.json", &State::new("dev").provider("acme", "2.4.0").export())
+        .program(ON_PATH, go_binary("2.1.0"));
+    assert_eq!(sandbox.faults("out.json"), ["warning plugin-shadowed"]);
+    assert_eq!(sandbox.faults("out.json --cli-version 3.68.0"), ["error plugin-shadowed"]);
+}
+
+#[test]
+fn the_projects_language_host_is_looked_up() {
+    let mut sandbox = healthy();
+    sandbox.cli("3.109.0").file("Pulumi.yaml", "name: shop\nruntime: go\n");
+    assert_eq!(sandbox.faults(""), ["error bundled-plugin-missing"]);
+    sandbox.program("../bin/pulumi-language-go", go_binary("3.109.0"));
+    assert_eq!(sandbox.faults(""), [""; 0]);
+    sandbox
+        .set("PATH", "[root]/other:[root]/bin")
+        .program("../other/pulumi-language-go", go_binary("3.220.0"));
+    assert_eq!(sandbox.faults(""), ["error language-host-mismatch"]);
+}
+
+#[test]
+fn with_no_input_the_cache_is_held_against_path() {
+    assert_eq!(
+        healthy().program(ON_PATH, go_binary("2.1.0")).faults(""),
+        ["warning plugin-shadowed"]
+    );
+}
+
+#[test]
+fn a_scoop_shim_and_a_home_in_chocolatey_are_seen_under_windows_rules() {
+    let mut sandbox = healthy();
+    sandbox.set("PULUMI_HOME", "[root]/Chocolatey/lib/home");
+    sandbox
+        .file("../bin/Pulumi-Resource-Acme.EXE", "MZ")
+        .file("../bin/pulumi-resource-acme.shim", r#"path = "..\gone.exe""#);
+    assert_eq!(
+        sandbox.faults("out.json --platform windows-amd64"),
+        ["error plugin-broken", "warning home-inside-package-manager"]
+    );
+}
+
+#[test]
+fn link_loops_and_a_hanging_cli_do_not_stop_the_scan() {
+    let mut sandbox = healthy();
+    sandbox.set("PATH", "[root]/loop:[root]/bin").link("../loop", "../loop").link(ON_PATH, ON_PATH);
+    sandbox.program("../bin/pulumi", "#!/bin/sh\n/bin/sleep 60\n");
+    let report = sandbox.report("out.json");
+    assert_eq!(report["plugins"][0]["resolution"]["source"], "cache");
+    assert!(report["not_checked"].to_string().contains("timed out"));
+}
+
+#[test]
+fn asking_the_cli_its_version_leaves_no_trace() {
+    let sandbox = healthy();
+    let script = "#!/bin/sh\n/bin/mkdir -p \"$PULUMI_HOME/logs\" && exit\n[ $PULUMI_SKIP_UPDATE_CHECK ] && echo v3.200.0\n";
+    assert_eq!(
+        sandbox.program("../bin/pulumi", script).report("out.json")["judged_by"]["cli_version"],
+        "3.200.0"
+    );
+}
+
+/// Answers one gRPC call with version 2.1.0, and returns the port.
+fn serve_plugin_info() -> u16 {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let serve = async move {
+        let (socket, _) = listener.accept().unwrap();
+        socket.set_nonblocking(true).unwrap();
+        let mut connection =
+            h2::server::handshake(tokio::net::TcpStream::from_std(socket).unwrap()).await.unwrap();
+        let (request, mut respond) = connection.accept().await.unwrap().unwrap();
+        assert_eq!(request.uri().path(), "/pulumirpc.ResourceProvider/GetPluginInfo");
+        let mut body = respond.send_response(http::Response::new(()), false).unwrap();
+        body.send_data(bytes::Bytes::from_static(b"\0\0\0\0\x07\x0a\x052.1.0"), false).unwrap();
+        body.send_trailers([("grpc-status".parse().unwrap(), 0.into())].into_iter().collect())
+            .unwrap();
+        connection.accept().await;
+    };
+    std::thread::spawn(|| {
+        tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap().block_on(serve)
+    });
+    port
+}
+
+#[test]
+fn only_a_probe_runs_a_plugin_and_it_kills_the_whole_tree() {
+    let sandbox = healthy();
+    let pid_file = sandbox.path("child.pid");
+    let script = format!(
+        "#!/bin/sh\n/bin/sleep 60 &\necho $! > {}\necho {}\nwait\n",
+        pid_file.display(),
+        serve_plugin_info()
+    );
+    assert_eq!(sandbox.program(ON_PATH, script).faults("out.json"), ["warning plugin-shadowed"]);
+    assert!(!pid_file.exists());
+    assert_eq!(sandbox.report("out.json --probe")["findings"][0]["found"], "2.1.0");
+    let status = format!("/proc/{}/status", std::fs::read_to_string(pid_file).unwrap().trim());
+    let is_asleep =
+        || std::fs::read_to_string(&status).is_ok_and(|status| status.contains("(sleeping)"));
+    assert!(!is_asleep());
+}
+
+#[test]
+fn plugins_advises_removing_only_what_nothing_reaches() {
+    let sandbox = healthy();
+    for version in ["1.0.0", "2.1.0", "2.4.0+a"] {
+        sandbox.cached("acme", version, version);
+    }
+    sandbox.link("../bin/pulumi-resource-other", &cache_path("acme", "2.1.0"));
+    let mut other = State::using("prod", "beta", "1.0.0");
+    other.resources[1]["inputs"]["pluginDownloadURL"] = json!("https://me:pw@example.com/a b");
+    sandbox.json("prod.json", &other.export()).file("cut.json", "{");
+    let report = sandbox.report("plugins out.json prod.json");
+    let removals: Vec<_> =
+        items(&report["cache"]).iter().filter_map(|entry| entry["remove"].as_str()).collect();
+    assert_eq!(removals, ["pulumi plugin rm resource acme 1.0.0 --yes"]);
+    let install = "pulumi plugin install resource beta 1.0.0 --server 'https://example.com/a b'";
+    assert_eq!(report["install"], json!([install]));
+    assert_eq!(
+        sandbox.run("plugins . --install-list").stdout,
+        format!("pulumi plugin install resource acme 2.4.0\n{install}\n")
+    );
+    assert!(!sandbox.run("plugins out.json cut.json").stdout.contains("plugin rm"));
+}

@@ -1,0 +1,20 @@
+//! Tests of the real binary, each in a directory of its own with a cleared environment.
+
+#![allow(clippy::unwrap_used, reason = "helpers outside #[test] functions may panic too")]
+
+mod docs;
+mod explain;
+mod formats;
+mod inputs;
+#[cfg(unix)]
+mod kustomize;
+mod layers;
+#[cfg(unix)]
+mod live;
+#[cfg(target_os = "linux")]
+mod machine;
+mod sdks;
+#[cfg(target_os = "linux")]
+mod snapshot;
+mod support;
+mod upgrade;

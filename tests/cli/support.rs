@@ -1,0 +1,226 @@
+//! Builds small machines, states and plugin binaries.
+
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some tests run on Linux only"))]
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub const NO_MACHINE: &str = "--machine none";
+
+/// `app` is the working directory, `bin` is PATH and `home/.pulumi` is PULUMI_HOME.
+pub struct Sandbox {
+    _directory: TempDir,
+    pub root: PathBuf,
+    variables: Vec<(String, String)>,
+}
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let directory = TempDir::new().unwrap();
+        let root = dunce::canonicalize(directory.path()).unwrap();
+        fs::create_dir(root.join("app")).unwrap();
+        Self { _directory: directory, root, variables: Vec::new() }
+    }
+
+    /// Paths start at `app`.
+    pub fn path(&self, path: &str) -> PathBuf {
+        let path = match path.strip_prefix("../") {
+            Some(above) => self.root.join(above),
+            None => self.root.join("app").join(path),
+        };
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
+    }
+
+    pub fn file(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::write(self.path(path), content).unwrap();
+        self
+    }
+
+    pub fn json(&self, path: &str, content: &Value) -> &Self {
+        self.file(path, format!("{content:#}\n"))
+    }
+
+    #[cfg(unix)]
+    pub fn program(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
+        use std::os::unix::fs::PermissionsExt;
+        self.file(path, content);
+        fs::set_permissions(self.path(path), fs::Permissions::from_mode(0o755)).unwrap();
+        self
+    }
+
+    #[cfg(unix)]
+    pub fn link(&self, path: &str, target: &str) -> &Self {
+        std::os::unix::fs::symlink(self.path(target), self.path(path)).unwrap();
+        self
+    }
+
+    #[cfg(unix)]
+    pub fn cli(&self, version: &str) -> &Self {
+        self.program("../bin/pulumi", format!("#!/bin/sh\necho v{version}\n"))
+    }
+
+    #[cfg(unix)]
+    pub fn cached(&self, name: &str, version: &str, reports: &str) -> &Self {
+        self.program(&cache_path(name, version), go_binary(reports))
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) -> &mut Self {
+        self.variables.push((name.into(), value.replace("[root]", self.root.to_str().unwrap())));
+        self
+    }
+
+    /// `arguments` are split as a shell would.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_stackscan"));
+        command
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.root.join("app"))
+            .env_clear();
+        let places = [("PATH", "bin"), ("HOME", "home"), ("PULUMI_HOME", "home/.pulumi")];
+        command.envs(places.map(|(name, place)| (name, self.root.join(place))));
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    /// The sandbox's path is `[root]` in the output.
+    pub fn run(&self, arguments: &str) -> Run {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes| {
+            String::from_utf8(bytes).unwrap().replace(self.root.to_str().unwrap(), "[root]")
+        };
+        Run {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    pub fn report(&self, arguments: &str) -> Value {
+        let run = self.run(&format!("{arguments} --json"));
+        serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no report: {}", run.stderr))
+    }
+
+    /// `severity code` of each finding above a note.
+    pub fn faults(&self, arguments: &str) -> Vec<String> {
+        faults(&self.report(arguments))
+    }
+}
+
+pub fn cache_path(name: &str, version: &str) -> String {
+    format!("../home/.pulumi/plugins/resource-{name}-v{version}/pulumi-resource-{name}")
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().unwrap()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or("-")
+}
+
+pub fn faults(report: &Value) -> Vec<String> {
+    let serious = items(&report["findings"]).iter().filter(|finding| finding["severity"] != "note");
+    serious
+        .map(|finding| format!("{} {}", text(&finding["severity"]), text(&finding["code"])))
+        .collect()
+}
+
+/// `name version` of each resource plugin.
+pub fn requests(report: &Value) -> Vec<String> {
+    let plugins = items(&report["plugins"]).iter().filter(|plugin| plugin["kind"] == "resource");
+    plugins
+        .map(|plugin| format!("{} {}", text(&plugin["name"]), text(&plugin["version"])))
+        .collect()
+}
+
+pub struct State {
+    stack: String,
+    pub resources: Vec<Value>,
+    reference: Value,
+}
+
+impl State {
+    /// A stack of the project `shop`.
+    pub fn new(stack: &str) -> Self {
+        let mut state = Self { stack: stack.into(), resources: Vec::new(), reference: Value::Null };
+        state.add("pulumi:pulumi:Stack", "root", &json!({}));
+        state
+    }
+
+    /// A provider with one resource.
+    pub fn using(stack: &str, package: &str, version: &str) -> Self {
+        Self::new(stack)
+            .provider(package, version)
+            .resource(&format!("{package}:index:Queue"), &json!({}))
+    }
+
+    fn add(&mut self, token: &str, name: &str, fields: &Value) -> String {
+        let urn = format!("urn:pulumi:{}::shop::{token}::{name}", self.stack);
+        let mut resource = json!({"urn": urn, "type": token});
+        resource.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.resources.push(resource);
+        urn
+    }
+
+    pub fn provider(mut self, package: &str, version: &str) -> Self {
+        let fields = json!({"custom": true, "id": "1", "inputs": {"version": version}});
+        let name = format!("default_{}", version.replace('.', "_"));
+        self.reference =
+            (self.add(&format!("pulumi:providers:{package}"), &name, &fields) + "::1").into();
+        self
+    }
+
+    /// A resource of the last provider, named `r` and its index.
+    pub fn resource(mut self, token: &str, fields: &Value) -> Self {
+        let mut fields = fields.clone();
+        (fields["custom"], fields["id"], fields["provider"]) =
+            (true.into(), "id".into(), self.reference.clone());
+        self.add(token, &format!("r{}", self.resources.len()), &fields);
+        self
+    }
+
+    pub fn export(&self) -> Value {
+        json!({"version": 3, "deployment": self.deployment()})
+    }
+
+    pub fn checkpoint(&self) -> Value {
+        json!({"version": 3, "checkpoint": {"stack": self.stack, "latest": self.deployment()}})
+    }
+
+    fn deployment(&self) -> Value {
+        use sha2::Digest;
+        let magic = format!("{:x}", sha2::Sha256::digest("v3.140.0"));
+        json!({"manifest": {"version": "v3.140.0", "magic": magic}, "resources": self.resources})
+    }
+}
+
+/// An ELF file for this CPU, with Go's build info and no code. With "", it hides its version.
+pub fn go_binary(version: &str) -> Vec<u8> {
+    use object::write::Object;
+    use object::{Architecture, BinaryFormat, Endianness, SectionKind};
+    let arch =
+        if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
+    let mut file = Object::new(BinaryFormat::Elf, arch, Endianness::Little);
+    let section = file.add_section(Vec::new(), b".go.buildinfo".to_vec(), SectionKind::Data);
+    let setting = match version {
+        "" => "-trimpath=true".into(),
+        _ => format!("-ldflags=\"-X example.com/p/pkg/version.Version=v{version}\""),
+    };
+    let module = format!("{0}mod\texample.com/p\t(devel)\nbuild\t{setting}\n{0}", "#".repeat(16));
+    let length = [module.len() as u8 | 0x80, (module.len() >> 7) as u8];
+    let info = [&b"\xff Go buildinf:\x08\x02"[..], &[0; 16], b"\x02go", &length, module.as_bytes()]
+        .concat();
+    file.append_section_data(section, &info, 16);
+    file.write().unwrap()
+}
