@@ -26,8 +26,10 @@ pub fn check(case: &Case) -> Vec<Finding> {
             .map(|finding| finding.stacks(case.project_stacks().map(|(name, _)| name)))
             .collect();
     }
-    for symptom in case.paste.all(Sign::CoreMismatch) {
-        match findings.first_mut().filter(|finding| !finding.observed) {
+    let mut symptoms: Vec<_> = case.paste.all(Sign::CoreMismatch).collect();
+    symptoms.sort_by_key(|symptom| symptom.wanted().is_none());
+    for symptom in symptoms {
+        match findings.first_mut() {
             Some(finding) => *finding = finding.clone().quoting([symptom]),
             None => findings.push(seen(case, symptom)),
         }
@@ -66,11 +68,12 @@ fn seen(case: &Case, symptom: &Symptom) -> Finding {
     let runtime = if symptom.quote.contains("attribute") { "python" } else { "nodejs" };
     let found = symptom.found().or(case.paste.all(Sign::CoreSdk).filter_map(Symptom::found).min());
     let needed = symptom.wanted();
-    finding.confidence(Confidence::Likely).wanted(needed.as_ref()).found(found).fixes([upgrade(
-        case,
-        Some(runtime),
-        needed.as_ref(),
-    )])
+    finding
+        .confidence(Confidence::Likely)
+        .wanted(needed.as_ref())
+        .found(found)
+        .fixes([upgrade(case, Some(runtime), needed.as_ref())])
+        .fix("If that is the newest already, upgrade or regenerate the provider SDK in the trace.")
 }
 
 fn upgrade(case: &Case, runtime: Option<&str>, needed: Option<&Version>) -> Fix {

@@ -54,6 +54,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
             );
             findings.push(
                 Finding::seen(Code::DanglingProvider, symptom, message)
+                    .wanted(symptom.wanted())
                     .fixes(fixes(case, None, false)),
             );
         }

@@ -25,10 +25,6 @@ pub fn check(case: &Case) -> Vec<Finding> {
 /// Whether the paste says why this plugin's download failed.
 pub fn has_failed(case: &Case, name: &str) -> bool {
     case.paste.about(Sign::HttpError, name).is_some()
-        || case
-            .paste
-            .all(Sign::HttpError)
-            .any(|error| error.plugin().is_some_and(|plugin| plugin.contains("%2f")))
         || case.paste.has(Sign::NetworkError)
         || case.paste.has(Sign::GithubRefused)
 }
@@ -294,10 +290,12 @@ impl<'a> Attempt<'a> {
         };
         self.finding(Code::GithubApiRefused, confidence, message)
             .fix("Set GITHUB_TOKEN to a valid token, or unset one that has expired.")
-            .ask(
-                (confidence > Confidence::Possible)
-                    .then_some("Is GITHUB_TOKEN set where Pulumi runs, and still valid?"),
-            )
+            .ask(Some(match confidence {
+                Confidence::Possible => {
+                    "Does the same download succeed on a later try, or with GITHUB_TOKEN set?"
+                }
+                _ => "Is GITHUB_TOKEN set where Pulumi runs, and still valid?",
+            }))
     }
 
     fn server_failed(&self) -> Finding {

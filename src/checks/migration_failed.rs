@@ -10,10 +10,14 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let header =
         case.paste.all(Sign::FailingResource).rfind(|header| header.position <= symptom.position);
     let header = header.or(case.paste.nearest(Sign::FailingResource, symptom));
-    let token = header
-        .and_then(|header| header.field("type"))
+    let token = symptom
+        .field("type")
+        .or(header.and_then(|header| header.field("type")))
         .filter(|token| !token.starts_with("pulumi:"));
-    let name = token.map(urn::package_of);
+    let mut named =
+        case.paste.all(Sign::Wants).filter_map(|it| it.plugin()).filter(|name| *name != "pulumi");
+    let only_plugin = named.next().filter(|first| named.all(|other| other == *first));
+    let name = token.map(urn::package_of).or(only_plugin);
     let version = name.and_then(|name| case.paste.versions_of(name).into_iter().next());
     let subject = name.map_or("A provider".into(), |name| text::versioned(name, version.as_ref()));
     let message = format!(

@@ -5,7 +5,7 @@ use crate::base::{Code, Confidence, Severity, Source};
 use crate::facts::{Defect, EntryName, Kind, Shim, ShimKind, Sign, Symptom};
 use crate::knowledge::Rule;
 use crate::lookup::{self, Found};
-use crate::report::Finding;
+use crate::report::{Finding, Fix};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let mut findings: Vec<_> =
@@ -136,7 +136,11 @@ fn seen(case: &Case, symptom: &Symptom) -> Option<Finding> {
             };
             Some(finding(&gone(symptom.field("target")?)).paths(path).fixes(fixes))
         }
-        Sign::CannotStart => Some(finding(symptom.means()).fixes(case.replace_seen(symptom))),
+        Sign::CannotStart => Some(
+            finding(symptom.means())
+                .fixes(symptom.field("advice").map(Fix::say))
+                .fixes(case.replace_seen(symptom)),
+        ),
         // Another check names what it died of.
         _ if is_host && unknown_flag::explains_a_dead_host(case)
             || provider_crash::crashed(case, name)

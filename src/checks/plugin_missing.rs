@@ -69,19 +69,25 @@ fn seen(case: &Case, symptom: &Symptom) -> Option<Finding> {
     if known_bad::is_withdrawn(case, &request) || download::lacks_build(case, &request).is_some() {
         return None;
     }
+    let (message, fix) = match request.version {
+        Some(_) => (
+            format!("{request} is not installed, and Pulumi did not get it"),
+            "Install it; only that exact version counts.",
+        ),
+        None => (
+            format!("Pulumi finds no version of {name} that it can use"),
+            "Install it, at the state's version if that pins one.",
+        ),
+    };
     let is_unexplained = symptom.sign == Sign::InstallFailed;
-    let finding = Finding::seen(
-        Code::PluginMissing,
-        symptom,
-        format!("{request} is not installed, and Pulumi did not get it"),
-    )
-    .confidence(if is_unexplained { Confidence::Likely } else { Confidence::Certain })
-    .wanted(request.version.as_ref())
-    .cause(&request)
-    .evidence(download::pinned_in_state(case, name, request.version.as_ref()))
-    .fixes([case.install("Install it; only that exact version counts.", &request, None)])
-    .ask(is_unexplained.then_some(
-        "What does that command print? The reason for the failed download is not in the text.",
-    ));
+    let finding = Finding::seen(Code::PluginMissing, symptom, message)
+        .confidence(if is_unexplained { Confidence::Likely } else { Confidence::Certain })
+        .wanted(request.version.as_ref())
+        .cause(&request)
+        .evidence(download::pinned_in_state(case, name, request.version.as_ref()))
+        .fixes([case.install(fix, &request, None)])
+        .ask(is_unexplained.then_some(
+            "What does that command print? The reason for the failed download is not in the text.",
+        ));
     Some(finding)
 }

@@ -21,7 +21,7 @@ fn culprit<'a>(case: &Case<'a>) -> Option<(Option<&'a str>, &'a Symptom)> {
     let named = |symptom: &'a Symptom| (symptom.plugin(), symptom);
     let lost = paste
         .first(Sign::ConnectionLost)
-        .map(|lost| (lost.field("type").map(urn::package_of), lost));
+        .map(|lost| (lost.plugin().or(lost.field("type").map(urn::package_of)), lost));
     let Some(panic) = panic else { return of_provider(Sign::DiedLater).map(named).or(lost) };
     // These traces are the CLI's or a language host's.
     let is_other = paste.has(Sign::HostCall) || paste.has(Sign::TargetAcrossChange);
@@ -30,7 +30,8 @@ fn culprit<'a>(case: &Case<'a>) -> Option<(Option<&'a str>, &'a Symptom)> {
             && frame.plugin().is_some_and(|name| !FRAMEWORKS.contains(&name))
     });
     let by_trace = frame.map(named).filter(|_| !is_other);
-    let by_call = paste.first(Sign::ProviderCall).map(|call| (None, call));
+    let at_start = paste.all(Sign::Panic).find(|panic| panic.field("at").is_some());
+    let by_call = paste.first(Sign::ProviderCall).or(at_start).map(|call| (None, call));
     by_trace
         .or(of_provider(Sign::DiedLater).map(named))
         .or(of_provider(Sign::DiedAtStart).map(named))

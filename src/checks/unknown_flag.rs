@@ -24,7 +24,7 @@ pub fn dead_host<'a>(case: &Case<'a>) -> Option<&'a Symptom> {
 
 pub fn explains_a_dead_host(case: &Case) -> bool {
     !weigh(case).is_empty()
-        || case.paste.has(Sign::NeedsCli)
+        || [Sign::NeedsCli, Sign::Verdict].into_iter().any(|sign| case.paste.has(sign))
         || cli_too_old::project_kills_the_host(case)
 }
 

@@ -7,11 +7,12 @@ use crate::knowledge::signatures::{SIGNATURES, Verdict};
 use crate::report::{Finding, Fix};
 
 pub fn check(case: &Case) -> Vec<Finding> {
-    let is_overruled = |symptom: &Symptom| {
-        case.paste.symptoms.iter().any(|other| symptom.field("unless") == Some(&other.signature))
+    let has = |id: &str| case.paste.symptoms.iter().any(|symptom| symptom.signature == id);
+    let counts = |symptom: &&Symptom| {
+        !symptom.field("unless").is_some_and(has) && symptom.field("only_with").is_none_or(has)
     };
     let mut findings = Vec::new();
-    for symptom in case.paste.all(Sign::Verdict).filter(|symptom| !is_overruled(symptom)) {
+    for symptom in case.paste.all(Sign::Verdict).filter(counts) {
         for signature in SIGNATURES.iter().filter(|signature| signature.id == symptom.signature) {
             let verdicts = signature.verdicts.iter();
             findings

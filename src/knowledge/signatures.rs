@@ -72,7 +72,7 @@ const PLACEHOLDERS: [(&str, &str); 6] = [
     ("wanted", VERSION),
     ("found", VERSION),
     ("type", r"[a-z][a-z0-9-]*:[\w./-]*:\w+"),
-    ("path", r#"(?:[A-Za-z]:)?[/\\~][^\]\["':]*?"#),
+    ("path", r#"(?:[A-Za-z]:)?[^"':]*?pulumi-[\w.%-]+?"#),
 ];
 
 /// Parses a pattern: an ASCII regular expression with placeholders, in which `.` is any byte.

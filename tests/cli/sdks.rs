@@ -53,11 +53,10 @@ fn every_lock_file_gives_this_projects_plugins_alone() {
     for (runtime, name, lock) in lock_files() {
         // Only Node installs two versions of one package.
         let expected = &LOCKED[usize::from(runtime != "nodejs")..];
-        assert_eq!(
-            wanted(&locked(&runtime, &name, lock.as_bytes()), "infra"),
-            expected,
-            "{name}:\n{lock}"
-        );
+        for ending in ["\n", "\r\n", "\r"] {
+            let sandbox = locked(&runtime, &name, lock.replace('\n', ending).as_bytes());
+            assert_eq!(wanted(&sandbox, "infra"), expected, "{name}:\n{lock}");
+        }
     }
 }
 

@@ -66,7 +66,8 @@ fn refine(shape: &mut Finding, record: Finding) {
     // A bug of the CLI is how the cause came about. A provider's is the cause.
     if record.plugin.is_none() {
         shape.evidence.push(format!("{}.", record.message));
-        shape.fix.extend(record.fix);
+        let at = if shape.code == Code::WrongDownloadSource { 0 } else { shape.fix.len() };
+        shape.fix.splice(at..at, record.fix);
     } else {
         (shape.message, shape.fix, shape.ask) = (record.message, record.fix, record.ask);
         shape.plugin = record.plugin;

@@ -33,7 +33,8 @@ pub fn extract(cleaned: &Cleaned, spans: &Spans, whole: &mut Range<usize>) -> Fi
         let value = unwrap(&cleaned.text[span]);
         let value = match *name {
             "url" => mask::url(&value),
-            "plugin" => value.to_lowercase(),
+            // One CLI release put npm names such as `acme%2Fpulumi` into URLs.
+            "plugin" => value.to_lowercase().split("%2f").next().unwrap_or_default().into(),
             "wanted" => value.replace('_', "."),
             _ => mask::text(&value),
         };

@@ -72,7 +72,9 @@ impl Program<'_> {
         parse: impl FnOnce(&str) -> Result<T, String>,
     ) -> Option<T> {
         let text = self.disk.is_file(file).then(|| self.disk.read_text(file))?;
-        let parsed = text.map_err(|error| sys::describe(&error)).and_then(|text| parse(&text));
+        let parsed = text
+            .map_err(|error| sys::describe(&error))
+            .and_then(|text| parse(&text.replace("\r\n", "\n").replace('\r', "\n")));
         parsed.map_err(|why| self.failures.push(Failure::new(file, why))).ok()
     }
 
