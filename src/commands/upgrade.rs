@@ -52,6 +52,7 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
             })
             .collect();
         let mut evidence = Evidence::gather(inputs, settings, Depth::AnyTarget(schemas))?;
+        let unreadable_inputs = evidence.failures.len();
         evidence.cli.operator = to.operator.clone().filter(|_| target_cli.is_ok());
         evidence.failures.extend(target_cli.err().into_iter().chain(failures));
         if to.providers.is_empty() && to.cli.is_none() && to.operator.is_none() {
@@ -61,10 +62,11 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
             (brief.targets, brief.targets_from_sdks) = (stated, false);
         }
         check_targets(&mut evidence, to, &brief);
+        let is_target_checked = evidence.failures.len() == unreadable_inputs;
         let requests = requests::of(&evidence, &brief);
         let (mut report, _) = judge::judge(View::Upgrade, &mut evidence, requests, &brief);
         report.ignore(&settings.ignores, &[Area::Scan, Area::Upgrade]);
-        report.give_verdicts();
+        report.give_verdicts(is_target_checked);
         Ok(report)
     })
 }

@@ -107,9 +107,10 @@ pub fn cache_advice(report: &Report) -> Vec<(String, Vec<&str>)> {
         removable.iter().filter_map(|entry| entry.bytes).sum::<u64>(),
         DECIMAL.decimal_places(1),
     );
+    let is_unseen = report.plugins.iter().all(|plugin| plugin.resolution.source == Source::Unknown);
     let advice = [
         (
-            "To install what is missing:".into(),
+            format!("To install what is {}:", if is_unseen { "needed" } else { "missing" }),
             report.install.iter().map(String::as_str).collect::<Vec<_>>(),
         ),
         (

@@ -45,8 +45,9 @@ impl Report {
         self.errors.dedup();
     }
 
-    /// A finding that names no stack concerns them all.
-    pub(crate) fn give_verdicts(&mut self) {
+    /// A finding that names no stack concerns them all. No stack is called safe for a target
+    /// that could not be checked.
+    pub(crate) fn give_verdicts(&mut self, is_target_checked: bool) {
         let serious = self.findings.iter().filter(|finding| finding.severity > Severity::Note);
         let serious: Vec<_> =
             serious.map(|f| (f, f.stacks.iter().collect::<HashSet<_>>())).collect();
@@ -55,11 +56,11 @@ impl Report {
                 |(_, names): &&(_, HashSet<_>)| names.is_empty() || names.contains(&stack.name);
             let mut findings: Vec<_> =
                 serious.iter().filter(concerns).map(|(finding, _)| *finding).collect();
-            stack.verdict = Some(match findings.iter().map(|finding| finding.severity).max() {
-                Some(Severity::Error) => Verdict::Blocked,
-                Some(_) => Verdict::NeedsEdits,
-                None => Verdict::Safe,
-            });
+            stack.verdict = match findings.iter().map(|finding| finding.severity).max() {
+                Some(Severity::Error) => Some(Verdict::Blocked),
+                Some(_) => Some(Verdict::NeedsEdits),
+                None => is_target_checked.then_some(Verdict::Safe),
+            };
             findings.sort_by_key(|finding| stage(finding));
             let mut seen = HashSet::new();
             let steps =

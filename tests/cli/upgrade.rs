@@ -86,6 +86,9 @@ fn targets_that_cannot_be_had_or_go_back_are_reported() {
     assert_eq!(faults(&upgrade(&state, "--to tls@4.7.0"))[0], "error version-not-published");
     assert_eq!(upgrade(&state, "--to tsl@4.0.0")["errors"][0]["source"], "--to tsl");
     assert_eq!(upgrade(&state, "")["errors"][0]["source"], "upgrade");
+    for unchecked in ["--to tsl@4.0.0", ""] {
+        assert!(upgrade(&state, unchecked)["stacks"][0]["verdict"].is_null());
+    }
 }
 
 #[test]
