@@ -4,6 +4,7 @@
 
 mod check;
 mod facts;
+mod fields;
 mod function;
 mod locate;
 mod walk;

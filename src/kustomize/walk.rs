@@ -3,23 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::facts::{Function, Object};
-use super::{KustomizeFlags, function};
+use super::{KustomizeFlags, fields, function};
 use crate::base::{Gap, MachinePath};
 use crate::sys::yaml::{self, Node};
 use crate::sys::{self, Disk};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-/// Fields by which a directory of configs can change them in ways that only a build shows.
-const REWRITERS: [&str; 8] = [
-    "patches",
-    "patchesStrategicMerge",
-    "patchesJson6902",
-    "commonAnnotations",
-    "replacements",
-    "generators",
-    "transformers",
-    "components",
-];
 
 #[derive(Default)]
 pub struct Build {
@@ -36,6 +25,21 @@ struct Document {
     /// The lines of the file before an inline document starts.
     offset: usize,
     is_approximate: bool,
+    is_renamed: bool,
+}
+
+impl Document {
+    fn new(file: &MachinePath, node: Node, offset: usize) -> Self {
+        Self { file: file.clone(), node, offset, is_approximate: false, is_renamed: false }
+    }
+
+    /// An object that no file holds, because `line` of `file` makes it during the build.
+    fn stand_in(file: &MachinePath, line: usize, api_version: &str, kind: &str) -> Option<Self> {
+        let text =
+            format!("{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: generated}}}}");
+        let document = Self::new(file, yaml::documents(&text).ok()?.pop()?, line.saturating_sub(1));
+        Some(Self { is_renamed: true, ..document })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,16 +115,33 @@ impl Walker<'_> {
         if role != Role::Configs && !self.finished.insert(directory.clone()) {
             return Ok(Vec::new());
         }
+        for (name, line) in fields::unknown(&root) {
+            self.error(file, line, format!("kustomize knows no field `{name}`"));
+        }
         self.open.push(directory);
         let mut output = self.resources(file, &root, role == Role::Configs);
-        self.plugins(file, &root, "generators");
+        let first_generator = self.plugins(file, &root, "generators");
+        if role == Role::Configs {
+            let builtins =
+                self.build.objects[first_generator..].iter().filter(|it| it.is_builtin());
+            output.extend(builtins.filter_map(|it| {
+                let kind = it
+                    .kind
+                    .strip_suffix("Generator")
+                    .filter(|kind| matches!(*kind, "ConfigMap" | "Secret"))?;
+                Document::stand_in(&it.file, it.kind_line, "v1", kind)
+            }));
+        }
         for entry in self.entries(file, &root, "components") {
             self.entry(file, &entry, Role::Component);
         }
         self.plugins(file, &root, "transformers");
         self.plugins(file, &root, "validators");
         self.open.pop();
-        if role == Role::Configs && REWRITERS.iter().any(|field| root.get(field).is_some()) {
+        if fields::has_any(&root, &fields::RENAMERS) {
+            output.iter_mut().for_each(|document| document.is_renamed = true);
+        }
+        if role == Role::Configs && fields::has_any(&root, &fields::REWRITERS) {
             output.iter_mut().for_each(|document| document.is_approximate = true);
             self.build.gaps.push(format!(
                 "What the patches and plugins of {file} do to the configs in that directory."
@@ -152,24 +173,22 @@ impl Walker<'_> {
             return Vec::new();
         }
         for (field, kind) in [("configMapGenerator", "ConfigMap"), ("secretGenerator", "Secret")] {
-            for made in root.get(field).map(Node::items).unwrap_or_default() {
-                let stand_in = yaml::documents(&format!(
-                    "{{apiVersion: v1, kind: {kind}, metadata: {{name: generated}}}}"
-                ));
-                let document = |node| Document {
-                    file: file.clone(),
-                    node,
-                    offset: made.line - 1,
-                    is_approximate: false,
-                };
-                documents.extend(stand_in.into_iter().flatten().map(document));
-            }
+            let made = fields::get(root, field).map(Node::items).unwrap_or_default();
+            documents
+                .extend(made.iter().filter_map(|it| Document::stand_in(file, it.line, "v1", kind)));
         }
         documents
     }
 
-    fn plugins(&mut self, file: &MachinePath, root: &Node, field: &'static str) {
+    /// Returns the index of the first object that the field itself adds.
+    fn plugins(&mut self, file: &MachinePath, root: &Node, field: &'static str) -> usize {
         let (mut inline, mut listed) = (Vec::new(), Vec::new());
+        let charts = fields::get(root, "helmCharts").filter(|_| field == "generators");
+        if let Some(chart) = charts.and_then(|charts| charts.items().first()) {
+            let helm =
+                Document::stand_in(file, chart.line, "builtin", "HelmChartInflationGenerator");
+            inline.extend(helm.map(|it| (chart.line, it)));
+        }
         for entry in self.entries(file, root, field) {
             let text = entry.text().unwrap_or_default();
             let documents = match yaml::documents(text) {
@@ -198,9 +217,10 @@ impl Walker<'_> {
             );
         }
         self.batches += 1;
+        let first = self.build.objects.len();
         let mut ids = BTreeSet::new();
         // Inline objects are loaded first, whatever their place in the list.
-        for (entry_line, Document { file: source, node, offset, is_approximate }) in
+        for (entry_line, Document { file: source, node, offset, is_approximate, is_renamed }) in
             inline.into_iter().chain(listed)
         {
             let text = |keys: &[&str]| node.text_at(keys).unwrap_or_default().to_owned();
@@ -219,10 +239,10 @@ impl Walker<'_> {
                 function_line: function_line.map(|(line, key)| (offset + line, key)),
                 is_approximate,
             };
-            let id =
-                [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]]
-                    .map(text);
-            if !ids.insert(id) && !is_approximate {
+            let namespace = Some(text(&["metadata", "namespace"]))
+                .filter(|it| !it.is_empty() && it != "default");
+            let id = ([&["apiVersion"][..], &["kind"], &["metadata", "name"]].map(text), namespace);
+            if !is_renamed && !ids.insert(id) && !is_approximate {
                 self.error(
                     &object.file,
                     object.kind_line,
@@ -231,14 +251,17 @@ impl Walker<'_> {
             }
             self.build.objects.push(object);
         }
+        first
     }
 
     fn entries(&mut self, file: &MachinePath, root: &Node, field: &str) -> Vec<Node> {
-        let Some(list) = root.get(field).filter(|list| !list.is_null()) else { return Vec::new() };
+        let Some(list) = fields::get(root, field).filter(|list| !list.is_null()) else {
+            return Vec::new();
+        };
         if !list.is_list() {
             self.error(file, list.line, format!("`{field}` must be a list"));
         }
-        for entry in list.items().iter().filter(|entry| entry.text().is_none()) {
+        for entry in list.items().iter().filter(|entry| entry.is_map() || entry.is_list()) {
             self.error(
                 file,
                 entry.line,
@@ -284,16 +307,16 @@ impl Walker<'_> {
     }
 
     fn documents(&mut self, file: &MachinePath, nodes: Vec<Node>, offset: usize) -> Vec<Document> {
-        let unlisted = nodes.iter().flat_map(|node| {
-            let items = node
-                .get("items")
-                .filter(|_| node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List")));
-            items.map_or(std::slice::from_ref(node), Node::items)
-        });
+        // Two levels only: aliases can nest lists without end.
+        let unlisted = nodes.iter().flat_map(list_items).flat_map(list_items);
         let mut documents = Vec::new();
         for node in unlisted.filter(|node| !node.is_map() || node.entries().next().is_some()) {
             let is_list = node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
-            if node.text_at(&["kind"]).is_none()
+            if is_list && node.get("items").is_some() {
+                self.build
+                    .gaps
+                    .push(format!("The deeply nested list at {file}:{}.", offset + node.line));
+            } else if node.text_at(&["kind"]).is_none()
                 || node.text_at(&["metadata", "name"]).is_none() && !is_list
             {
                 self.error(
@@ -302,16 +325,17 @@ impl Walker<'_> {
                     "this is no object with `kind` and `metadata.name`",
                 );
             } else {
-                documents.push(Document {
-                    file: file.clone(),
-                    node: node.clone(),
-                    offset,
-                    is_approximate: false,
-                });
+                documents.push(Document::new(file, node.clone(), offset));
             }
         }
         documents
     }
+}
+
+/// The items of a `List`, or else the object itself.
+fn list_items(node: &Node) -> &[Node] {
+    let is_list = node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
+    node.get("items").filter(|_| is_list).map_or(std::slice::from_ref(node), Node::items)
 }
 
 fn is_remote(entry: &str) -> bool {

@@ -165,13 +165,26 @@ impl Disk {
         let line = head.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?;
         let line = String::from_utf8_lossy(line);
         // The kernel splits at blanks only, so a carriage return stays in the name.
-        let mut words = line.split([' ', '\t']).filter(|word| !word.is_empty());
-        let interpreter = words.next().unwrap_or_default();
+        let blanks = [' ', '\t'];
+        let line = line.trim_matches(blanks);
+        let (interpreter, argument) = line.split_once(blanks).unwrap_or((line, ""));
+        // A relative one starts in the caller's directory, which is not known here.
+        if interpreter.starts_with('.') {
+            return None;
+        }
         let runs = |path| self.file(&path).is_some_and(|file| file.state == FileState::Executable);
         if !runs(self.absolute(interpreter)) {
             return Some(interpreter.into());
         }
-        let program = words.find(|word| !word.starts_with('-') && !word.contains('='));
+        if interpreter.ends_with("sh") && argument.ends_with('\r') {
+            return Some(line.into());
+        }
+        let argument = argument.trim_start_matches(blanks);
+        // Linux passes the rest of the line as one word, unless `env -S` splits it.
+        let is_split = argument.starts_with('-') || !cfg!(target_os = "linux");
+        let mut words = argument.split(|it| is_split && blanks.contains(&it));
+        let program =
+            words.find(|word| !word.is_empty() && !word.starts_with('-') && !word.contains('='));
         let program = program.filter(|_| interpreter.ends_with("/env"))?;
         let directories = search::split_path(self.variable("PATH")?, &self.platform);
         let found = |dir: &String| runs(self.absolute(dir).resolve(program, &self.platform));

@@ -153,3 +153,62 @@ fn remote_entries_are_listed_as_not_checked() {
         "The remote entry https://example.com/base, at [root]/app/kustomization.yaml:2."
     );
 }
+
+#[test]
+fn field_names_count_in_any_case_and_unknown_ones_are_errors() {
+    let sandbox = generating(&function("Maker", "./gone.sh"));
+    sandbox.file("kustomization.yaml", "Generators: [config.yaml, ~]\ngenerator: []\n");
+    let report = sandbox.report(BOTH);
+    assert_eq!(report["findings"][0]["code"], "kustomize-exec-missing");
+    assert_eq!(
+        errors(&report),
+        ["[root]/app/kustomization.yaml: line 2: kustomize knows no field `generator`"]
+    );
+}
+
+#[test]
+fn a_config_is_listed_twice_only_if_nothing_renames_it() {
+    let labels = "{apiVersion: builtin, kind: LabelTransformer, metadata: {name: a}}";
+    let sandbox = Sandbox::new();
+    sandbox
+        .file("kustomization.yaml", "transformers: [one, two]\n")
+        .file("base/kustomization.yaml", "resources: [labels.yaml]\n")
+        .file(
+            "base/labels.yaml",
+            &format!("{{kind: List, items: [{{kind: List, items: [{labels}]}}]}}"),
+        )
+        .file("one/kustomization.yaml", "resources: [../base]\n");
+    for (rename, count) in [("", 1), ("namePrefix: b\n", 0)] {
+        sandbox.file("two/kustomization.yaml", &format!("resources: [../base]\n{rename}"));
+        let report = sandbox.report(BOTH);
+        assert_eq!((errors(&report).len(), faults(&report).len()), (count, 0));
+    }
+}
+
+#[test]
+fn objects_that_only_the_build_makes_are_judged() {
+    let sandbox = Sandbox::new();
+    sandbox.file("kustomization.yaml", "helmCharts:\n- name: a\n");
+    assert_eq!(sandbox.report("kustomize .")["findings"][0]["code"], "kustomize-flag-missing");
+    assert!(sandbox.faults("kustomize . --enable-helm").is_empty());
+    sandbox
+        .file("kustomization.yaml", "generators: [maps]\n")
+        .file("maps/kustomization.yaml", "generators: [map.yaml]\n")
+        .file(
+            "maps/map.yaml",
+            "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: a}}",
+        );
+    assert_eq!(sandbox.report(BOTH)["findings"][0]["code"], "kustomize-not-a-plugin-config");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_interpreter_line_is_split_as_the_kernel_does() {
+    for (line, count) in
+        [("/usr/bin/env tool -e", 1), ("/bin/sh -e\r", 1), ("/bin/sh -e", 0), ("./sh", 0)]
+    {
+        let sandbox = generating(&function("Maker", "./fn.sh"));
+        sandbox.program("fn.sh", &format!("#!{line}\n")).program("../bin/tool", SCRIPT);
+        assert_eq!(sandbox.faults(BOTH).len(), count, "{line}");
+    }
+}
