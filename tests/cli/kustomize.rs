@@ -175,11 +175,11 @@ fn a_config_is_listed_twice_only_if_nothing_renames_it() {
         .file("base/kustomization.yaml", "resources: [labels.yaml]\n")
         .file(
             "base/labels.yaml",
-            &format!("{{kind: List, items: [{{kind: List, items: [{labels}]}}]}}"),
+            format!("{{kind: List, items: [{{kind: List, items: [{labels}]}}]}}"),
         )
         .file("one/kustomization.yaml", "resources: [../base]\n");
     for (rename, count) in [("", 1), ("namePrefix: b\n", 0)] {
-        sandbox.file("two/kustomization.yaml", &format!("resources: [../base]\n{rename}"));
+        sandbox.file("two/kustomization.yaml", format!("resources: [../base]\n{rename}"));
         let report = sandbox.report(BOTH);
         assert_eq!((errors(&report).len(), faults(&report).len()), (count, 0));
     }
