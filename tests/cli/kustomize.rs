@@ -208,7 +208,7 @@ fn the_interpreter_line_is_split_as_the_kernel_does() {
         [("/usr/bin/env tool -e", 1), ("/bin/sh -e\r", 1), ("/bin/sh -e", 0), ("./sh", 0)]
     {
         let sandbox = generating(&function("Maker", "./fn.sh"));
-        sandbox.program("fn.sh", &format!("#!{line}\n")).program("../bin/tool", SCRIPT);
+        sandbox.program("fn.sh", format!("#!{line}\n")).program("../bin/tool", SCRIPT);
         assert_eq!(sandbox.faults(BOTH).len(), count, "{line}");
     }
 }
