@@ -239,11 +239,13 @@ fn candidate(step: &Step) -> Candidate {
 impl Finding {
     /// Adds lines of the paste as evidence.
     pub(super) fn quoting<'s>(mut self, symptoms: impl IntoIterator<Item = &'s Symptom>) -> Self {
-        for symptom in symptoms {
-            self.observed = true;
-            self.evidence.push(symptom.quote.clone());
-        }
+        symptoms.into_iter().for_each(|symptom| self.quote(symptom));
         self
+    }
+
+    pub(super) fn quote(&mut self, symptom: &Symptom) {
+        self.observed = true;
+        self.evidence.push(symptom.quote.clone());
     }
 
     /// An error that a line of the paste shows.

@@ -30,7 +30,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
     symptoms.sort_by_key(|symptom| symptom.wanted().is_none());
     for symptom in symptoms {
         match findings.first_mut() {
-            Some(finding) => *finding = finding.clone().quoting([symptom]),
+            Some(finding) => finding.quote(symptom),
             None => findings.push(seen(case, symptom)),
         }
     }

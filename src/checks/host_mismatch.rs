@@ -65,13 +65,9 @@ fn predicted(case: &Case, plugin: &Resolved, winner: &Found) -> Option<Finding> 
 }
 
 fn put_first(case: &Case, directory: &str) -> Vec<Fix> {
-    let ignore = case.shell().set_variable("PULUMI_IGNORE_AMBIENT_PLUGINS", "true");
-    let ignore = case
-        .has(Rule::CanIgnorePathForBundled)
-        .then(|| Fix::run("Or make Pulumi pass over PATH.", ignore));
     [Fix::say(format!("Put {directory} first on PATH, or uninstall the other Pulumi."))]
         .into_iter()
-        .chain(ignore)
+        .chain(case.pass_over_path(Rule::CanIgnorePathForBundled))
         .collect()
 }
 

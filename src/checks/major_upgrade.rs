@@ -10,6 +10,7 @@ use crate::report::{Finding, Fix};
 pub fn check(case: &Case) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (name, stack) in case.named_stacks() {
+        let moves = case.moves(stack);
         for package in case.targets.iter().map(|target| &*target.name) {
             let oldest = stack.providers_of(package).filter_map(version_or_hint).min();
             let Some((from, to)) = oldest.zip(case.target_of(stack, package)) else { continue };
@@ -22,8 +23,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
             });
             let changes: Vec<_> = changes.map(|finding| finding.wanted(Some(to))).collect();
             // A stack that has the target already hears of the move only if some resource is hit.
-            let is_moving =
-                case.moves(stack).iter().any(|(provider, ..)| provider.package == package);
+            let is_moving = moves.iter().any(|(provider, ..)| provider.package == package);
             if from.major() < to.major() && (is_moving || !changes.is_empty()) {
                 let clis = crossed.iter().filter_map(|major| needs_cli(case, major));
                 let all = [overview(case, package, &from, to, &crossed)]

@@ -115,10 +115,11 @@ fn schemas(case: &Case) -> Vec<Gap> {
         })
         .collect();
     for stack in case.stacks {
+        let moves = case.moves(stack);
         for provider in stack.all_providers() {
             let (package, from) = (&provider.package, super::case::version_or_hint(provider));
             let Some(to) = case.target_of(stack, package) else { continue };
-            let is_left_out = !case.moves(stack).iter().any(|(moved, ..)| moved == &provider);
+            let is_left_out = !moves.iter().any(|(moved, ..)| moved == &provider);
             match from {
                 None => gaps.push(format!(
                     "What the move of {package} crosses, where the state pins no version."

@@ -16,7 +16,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
         [Sign::DanglingShim, Sign::CannotStart, Sign::DiedAtStart].map(|sign| case.paste.all(sign));
     for symptom in failures.into_iter().flatten() {
         match findings.iter_mut().find(|finding| finding.plugin.as_deref() == symptom.plugin()) {
-            Some(finding) => *finding = finding.clone().quoting([symptom]),
+            Some(finding) => finding.quote(symptom),
             None => findings.extend(seen(case, symptom)),
         }
     }

@@ -152,9 +152,13 @@ impl Case<'_> {
         } else {
             Rule::CanIgnorePath
         };
-        let ignore = self.shell().set_variable("PULUMI_IGNORE_AMBIENT_PLUGINS", "true");
-        let ignore = self.has(rule).then(|| Fix::run("Or make Pulumi pass over PATH.", ignore));
-        [first].into_iter().chain(ignore).collect()
+        [first].into_iter().chain(self.pass_over_path(rule)).collect()
+    }
+
+    /// `None` if this CLI lacks the rule that makes the variable count.
+    pub(super) fn pass_over_path(&self, rule: Rule) -> Option<Fix> {
+        let command = self.shell().set_variable("PULUMI_IGNORE_AMBIENT_PLUGINS", "true");
+        self.has(rule).then(|| Fix::run("Or make Pulumi pass over PATH.", command))
     }
 
     /// On version 1 of the Kubernetes operator, the CLI comes with the operator.

@@ -24,7 +24,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
     }
     if let Some(symptom) = case.paste.first(Sign::Integrity) {
         match findings.first_mut() {
-            Some(finding) => *finding = finding.clone().quoting([symptom]),
+            Some(finding) => finding.quote(symptom),
             None => findings.push(
                 Finding::seen(Code::StateIntegrity, symptom, "Pulumi refuses the state, whose entries do not fit together")
                     .fixes(repair(case, None))

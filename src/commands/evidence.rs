@@ -16,10 +16,11 @@ use crate::read::machine::{self, Saved};
 use crate::read::snapshot::Snapshot;
 use crate::read::state::{SchemaPair, Watch};
 use crate::read::{Failure, project};
+use crate::report::{NO_MACHINE, THIS_MACHINE};
 use crate::sys::Disk;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-const NO_MACHINE: &str = "Which binaries Pulumi will run, as no machine was read. --machine takes `local` or a snapshot.";
+const MACHINE_GAP: &str = "Which binaries Pulumi will run, as no machine was read. --machine takes `local` or a snapshot.";
 
 /// How much to learn about stored resources.
 pub enum Depth {
@@ -68,8 +69,8 @@ impl<'s> Evidence<'s> {
             disk: Disk::new(options.platform.as_ref()),
             may_lack_stacks: !failures.is_empty() || !gaps.is_empty(),
             stacks,
-            machine: Machine::unknown(NO_MACHINE),
-            machine_name: "no machine".into(),
+            machine: Machine::unknown(MACHINE_GAP),
+            machine_name: NO_MACHINE.into(),
             machine_is_local: false,
             project: None,
             project_is_local: false,
@@ -105,7 +106,7 @@ impl<'s> Evidence<'s> {
             (None, None) if is_remote => return None,
             (Some(MachineSource::Local), _) | (None, None) => {
                 self.machine = machine::local(&self.disk, options.cli_version.is_none());
-                (self.machine_name, self.machine_is_local) = ("this machine".into(), true);
+                (self.machine_name, self.machine_is_local) = (THIS_MACHINE.into(), true);
                 return None;
             }
             (None, Some((name, snapshot))) => {

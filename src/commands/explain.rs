@@ -8,7 +8,7 @@ use crate::base::{Known, Severity};
 use crate::facts::Paste;
 use crate::read::input::Input;
 use crate::read::paste;
-use crate::report::{Report, View};
+use crate::report::{NO_MACHINE, Report, View};
 
 const NOTHING_RECOGNISED: &str = "no plugin or version problem is recognised in it. If you expected one, \
     collect the whole output of the failing command, `pulumi about` and `pulumi plugin ls` from the \
@@ -49,7 +49,7 @@ pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Resu
 /// The text describes the run that failed, so its CLI counts before a machine's.
 fn add_pasted_setup(evidence: &mut Evidence, pasted: &Paste) {
     let shown = paste::machine(pasted);
-    if evidence.machine_name == "no machine" {
+    if evidence.machine_name == NO_MACHINE {
         if shown.cache.get().is_some() || shown.cli_version.get().is_some() {
             evidence.machine_name = "the text".into();
         }

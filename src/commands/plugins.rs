@@ -73,16 +73,17 @@ fn cache(evidence: &Evidence, plugins: &[Resolved], shell: Option<Shell>) -> Vec
         .chain(entries)
         .filter_map(|path| EntryName::in_path(&path.as_str().to_lowercase()))
         .collect();
-    let keep_because = |entry: &CacheEntry, name: &EntryName| match () {
-        () if needed.contains(&&entry.name) => Some("needed"),
-        () if EntryName::parse(&entry.name.to_lowercase(), true)
-            .is_some_and(|it| reached.contains(&it)) =>
-        {
+    let keep_because = |entry: &CacheEntry, name: &EntryName| {
+        let lower_case = EntryName::parse(&entry.name.to_lowercase(), true);
+        if needed.contains(&&entry.name) {
+            Some("needed")
+        } else if lower_case.is_some_and(|it| reached.contains(&it)) {
             Some("keep: a shim or entry leads here")
+        } else if name.kind != Kind::Resource {
+            Some("keep: stacks do not show its use")
+        } else {
+            (entry.linked || entry.partial).then_some("Pulumi cannot see it")
         }
-        () if name.kind != Kind::Resource => Some("keep: stacks do not show its use"),
-        () if entry.linked || entry.partial => Some("Pulumi cannot see it"),
-        () => None,
     };
     let mut listed: Vec<_> = machine
         .cache

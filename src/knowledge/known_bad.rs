@@ -103,6 +103,11 @@ impl Release {
         self.package == CLI_PACKAGE
     }
 
+    /// What a sentence calls the package.
+    pub fn subject(&self) -> &str {
+        if self.is_of_cli() { "Pulumi" } else { &self.package }
+    }
+
     pub fn validate(&self) -> Result<(), String> {
         if self.through < self.from {
             return Err("`through` is below `from`".into());

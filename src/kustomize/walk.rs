@@ -311,13 +311,12 @@ impl Walker<'_> {
         let unlisted = nodes.iter().flat_map(list_items).flat_map(list_items);
         let mut documents = Vec::new();
         for node in unlisted.filter(|node| !node.is_map() || node.entries().next().is_some()) {
-            let is_list = node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
-            if is_list && node.get("items").is_some() {
+            if is_list(node) && node.get("items").is_some() {
                 self.build
                     .gaps
                     .push(format!("The deeply nested list at {file}:{}.", offset + node.line));
             } else if node.text_at(&["kind"]).is_none()
-                || node.text_at(&["metadata", "name"]).is_none() && !is_list
+                || node.text_at(&["metadata", "name"]).is_none() && !is_list(node)
             {
                 self.error(
                     file,
@@ -332,10 +331,13 @@ impl Walker<'_> {
     }
 }
 
+fn is_list(node: &Node) -> bool {
+    node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"))
+}
+
 /// The items of a `List`, or else the object itself.
 fn list_items(node: &Node) -> &[Node] {
-    let is_list = node.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
-    node.get("items").filter(|_| is_list).map_or(std::slice::from_ref(node), Node::items)
+    node.get("items").filter(|_| is_list(node)).map_or(std::slice::from_ref(node), Node::items)
 }
 
 fn is_remote(entry: &str) -> bool {

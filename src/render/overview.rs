@@ -5,7 +5,7 @@ use humansize::{DECIMAL, format_size};
 use super::Style;
 use crate::base::text::{count, list};
 use crate::base::{Confidence, Severity, Source};
-use crate::report::{Finding, Plugin, Report, Stack, Verdict, View};
+use crate::report::{Finding, NO_MACHINE, Plugin, Report, Stack, THIS_MACHINE, Verdict, View};
 
 /// With more stacks than this, the report is by plugin.
 const FEW_STACKS: usize = 3;
@@ -163,11 +163,11 @@ pub fn basis(report: &Report) -> Option<String> {
     let cli =
         format!("Pulumi {}{}", by.cli_version, if by.cli_guessed { " (a guess)" } else { "" });
     let mut sentence = match by.machine.as_str() {
-        "this machine" if report.stacks.is_empty() => format!("Judged on this machine, by {cli}."),
-        "this machine" => {
+        THIS_MACHINE if report.stacks.is_empty() => format!("Judged on this machine, by {cli}."),
+        THIS_MACHINE => {
             format!("Judged on this machine, by {cli}. Not your stack? Add --machine none.")
         }
-        "no machine" => format!("Judged with no machine, by {cli}."),
+        NO_MACHINE => format!("Judged with no machine, by {cli}."),
         other => format!("Judged on the machine in {other}, by {cli}."),
     };
     if matches!(report.view, View::Upgrade | View::Explain) {

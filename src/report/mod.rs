@@ -11,6 +11,10 @@ pub use ignore::Ignore;
 
 use crate::base::{Severity, Source};
 
+/// The values of [`JudgedBy::machine`] that name no file.
+pub(crate) const THIS_MACHINE: &str = "this machine";
+pub(crate) const NO_MACHINE: &str = "no machine";
+
 /// Declares a public part of the report.
 macro_rules! report_part {
     ($($item:item)*) => {$(

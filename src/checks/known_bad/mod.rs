@@ -9,7 +9,6 @@ pub use log::sharpen;
 use super::{Case, Resolved};
 use crate::base::{Code, Confidence, Severity, Version};
 use crate::facts::{Certainty, Kind, Request, Sign};
-use crate::knowledge::Rule;
 use crate::knowledge::known_bad::{Circumstance, Release};
 use crate::report::{Finding, Fix};
 
@@ -42,7 +41,7 @@ fn is_named(release: &Release, request: &Request) -> bool {
 
 /// What every finding about a release has. `version` is the one in use, if that is known.
 fn describe(release: &Release, version: Option<&Version>, severity: Severity) -> Finding {
-    let name = if release.is_of_cli() { "Pulumi" } else { &release.package };
+    let name = release.subject();
     let versions = match version {
         Some(version) => version.to_string(),
         None if release.from == release.through => release.from.to_string(),
@@ -56,7 +55,7 @@ fn describe(release: &Release, version: Option<&Version>, severity: Severity) ->
 }
 
 fn fixes(case: &Case, release: &Release) -> Vec<Fix> {
-    let name = if release.is_of_cli() { "Pulumi" } else { &release.package };
+    let name = release.subject();
     let text = match (reach::nearest_safe(case, release), &release.fixed, &release.last_good) {
         (Some(safe), Some(fixed), _) if safe.version != *fixed => format!(
             "Use {name} {}. {fixed} ends this bug, but it {}.",
@@ -134,13 +133,8 @@ fn of_resources(case: &Case, release: &Release) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut remedy = None;
     for (name, stack) in case.named_stacks() {
-        let records_ignores = stack
-            .written_by
-            .as_ref()
-            .is_some_and(|cli| Rule::RecordsIgnoreChanges.span().contains(cli));
         for hit in reach::hits(release, stack, case.target_of(stack, &release.package)) {
             let question = match hit.certainty {
-                Certainty::IfIgnored if records_ignores => continue,
                 Certainty::IfIgnored => Some(
                     "Does the program ignore changes to that input? This state is too old to say.",
                 ),

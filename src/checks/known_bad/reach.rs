@@ -16,6 +16,10 @@ pub struct Hit<'a> {
 
 /// With no target, each resource stays at its pinned version.
 pub fn hits<'a>(release: &Release, stack: &'a Stack, target: Option<&Version>) -> Vec<Hit<'a>> {
+    let records_ignores = stack
+        .written_by
+        .as_ref()
+        .is_some_and(|cli| Rule::RecordsIgnoreChanges.span().contains(cli));
     let hit = |answer: &'a Answer| {
         // A component, or its child of another package, does not name the package's provider.
         let own = answer
@@ -34,7 +38,9 @@ pub fn hits<'a>(release: &Release, stack: &'a Stack, target: Option<&Version>) -
             Some(_) => return None,
             None => Certainty::Hidden,
         };
-        Some(Hit { urn: &answer.urn, version: version.clone(), certainty })
+        // A state that records `ignoreChanges` would have shown it.
+        let is_ruled_out = certainty == Certainty::IfIgnored && records_ignores;
+        (!is_ruled_out).then(|| Hit { urn: &answer.urn, version: version.clone(), certainty })
     };
     stack.answers.get(&release.id).into_iter().flatten().filter_map(hit).collect()
 }
@@ -49,15 +55,7 @@ pub struct Safe<'a> {
 pub fn nearest_safe<'a>(case: &Case<'a>, release: &Release) -> Option<Safe<'a>> {
     let mut safe = Safe { version: release.fixed.clone()?, detour: None };
     let rules_out = |other: &Release, version: &Version| {
-        let strikes = |stack: &Stack| {
-            let records_ignores = stack
-                .written_by
-                .as_ref()
-                .is_some_and(|cli| Rule::RecordsIgnoreChanges.span().contains(cli));
-            hits(other, stack, Some(version))
-                .iter()
-                .any(|hit| hit.certainty != Certainty::IfIgnored || !records_ignores)
-        };
+        let strikes = |stack: &Stack| !hits(other, stack, Some(version)).is_empty();
         // Of the CLI's bugs, only those that share the circumstance are likely to matter.
         let is_alike =
             !other.is_of_cli() || other.only_with.is_some() && other.only_with == release.only_with;
