@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Program, Record};
+use super::{Program, Record, members};
 use crate::base::{MachinePath, Version};
 use crate::knowledge::plugins::PLUGINS;
 
@@ -57,10 +57,6 @@ pub fn read(program: &mut Program, known_names: &[&str]) {
             program.guess(&name, parsed, &file);
         }
     }
-}
-
-fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
 }
 
 fn references(program: &mut Program) -> Option<(MachinePath, Packages)> {

@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::base::{MachinePath, Version, mask};
 use crate::facts::{Project, Sdk};
@@ -140,6 +141,10 @@ impl Record {
             core: None,
         })
     }
+}
+
+fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
 }
 
 /// Visits each node of a dependency graph once. `visit` returns the node's dependencies.

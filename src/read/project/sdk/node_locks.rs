@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::node::{CORE, Manifest, SCOPE};
-use super::{Program, walk};
+use super::{Program, members, walk};
 use crate::base::{MachinePath, Version};
 use crate::read::json_problem;
 use crate::sys::yaml::{self, Node};
@@ -115,10 +115,6 @@ fn npm(text: &str, member: &str, manifest: &Manifest) -> Result<Locked, String> 
             .collect()
     });
     Ok(locked)
-}
-
-fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
 }
 
 fn dependencies(node: &Node) -> impl Iterator<Item = (&str, &Node)> {
