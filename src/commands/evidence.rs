@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use rayon::prelude::*;
-
 use super::options::{Error, MachineSource, Settings};
 use crate::base::{Gap, Known, MachinePath, Platform, Version};
 use crate::checks::{Cli, CliBasis};
@@ -17,7 +15,7 @@ use crate::read::snapshot::Snapshot;
 use crate::read::state::{SchemaPair, Watch};
 use crate::read::{Failure, project};
 use crate::report::{NO_MACHINE, THIS_MACHINE};
-use crate::sys::Disk;
+use crate::sys::{self, Host, parallel};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MACHINE_GAP: &str = "Which binaries Pulumi will run, as no machine was read. --machine takes `local` or a snapshot.";
@@ -34,7 +32,7 @@ pub enum Depth {
 
 pub struct Evidence<'s> {
     pub settings: &'s Settings<'s>,
-    pub disk: Disk,
+    pub host: &'s Host,
     pub stacks: Vec<Stack>,
     pub machine: Machine,
     /// `this machine`, `no machine`, or a file.
@@ -66,7 +64,7 @@ impl<'s> Evidence<'s> {
         let snapshot = snapshots.pop();
         let mut evidence = Self {
             settings,
-            disk: Disk::new(options.platform.as_ref()),
+            host: &settings.host,
             may_lack_stacks: !failures.is_empty() || !gaps.is_empty(),
             stacks,
             machine: Machine::unknown(MACHINE_GAP),
@@ -83,6 +81,11 @@ impl<'s> Evidence<'s> {
         let named_cli = evidence.read_machine(snapshot.as_ref(), is_remote);
         if options.probe && !evidence.machine_is_local {
             return Err(Error("--probe starts plugins, so it needs --machine local".into()));
+        }
+        if options.probe
+            && let Err(error) = settings.host.system.programs()
+        {
+            return Err(Error(format!("--probe cannot start plugins: {}", sys::describe(&error))));
         }
         evidence.choose_cli(options.cli_version.clone().or(named_cli));
         if let Some((_, snapshot)) = snapshot {
@@ -103,9 +106,9 @@ impl<'s> Evidence<'s> {
         let options = self.settings.options;
         let (name, saved) = match (&options.machine, snapshot) {
             (Some(MachineSource::None), _) => return None,
-            (None, None) if is_remote => return None,
+            (None, None) if is_remote || !self.host.system.is_a_machine() => return None,
             (Some(MachineSource::Local), _) | (None, None) => {
-                self.machine = machine::local(&self.disk, options.cli_version.is_none());
+                self.machine = machine::local(self.host, options.cli_version.is_none());
                 (self.machine_name, self.machine_is_local) = (THIS_MACHINE.into(), true);
                 return None;
             }
@@ -114,7 +117,9 @@ impl<'s> Evidence<'s> {
             }
             (Some(MachineSource::File(file)), _) => (
                 file.display().to_string(),
-                machine::saved(file).map_err(|failure| self.failures.push(failure)).ok()?,
+                machine::saved(&*self.host.system, file)
+                    .map_err(|failure| self.failures.push(failure))
+                    .ok()?,
             ),
         };
         self.machine_name = name;
@@ -151,19 +156,19 @@ impl<'s> Evidence<'s> {
     }
 
     fn read_project(&mut self) {
-        let (disk, named) = (&self.disk, self.settings.options.project.as_ref());
+        let (host, named) = (self.host, self.settings.options.project.as_ref());
         let start =
-            named.map_or(disk.working_directory.clone(), |directory| disk.argument(directory));
-        let file = disk.real_path(&start).and_then(|_| project::find(disk, &start));
+            named.map_or(host.working_directory.clone(), |directory| host.argument(directory));
+        let file = host.real_path(&start).and_then(|_| project::find(host, &start));
         if let (None, Some(named)) = (&file, named) {
             self.failures
                 .push(Failure::new(named.display(), "there is no Pulumi.yaml in or above it"));
         }
         let packages: BTreeSet<_> =
             self.stacks.iter().flat_map(Stack::all_providers).map(|p| &*p.package).collect();
-        let start = if disk.is_file(&start) { start.parent() } else { start };
+        let start = if host.is_file(&start) { start.parent() } else { start };
         self.project = file.and_then(|file| {
-            project::read(disk, file, &start, &Vec::from_iter(packages), &mut self.failures)
+            project::read(host, file, &start, &Vec::from_iter(packages), &mut self.failures)
         });
         self.project_is_local = true;
     }
@@ -185,9 +190,9 @@ impl<'s> Evidence<'s> {
     pub fn inspect(&mut self, paths: impl IntoIterator<Item = MachinePath>) {
         let new: BTreeSet<_> =
             paths.into_iter().filter(|path| !self.machine.binaries.contains_key(path)).collect();
-        let disk = &self.disk;
-        self.machine.binaries.par_extend(new.into_par_iter().map(|path| {
-            let binary = machine::inspect(disk, &path);
+        let host = self.host;
+        self.machine.binaries.extend(parallel::map(new, |path| {
+            let binary = machine::inspect(host, &path);
             (path, binary)
         }));
     }
@@ -206,9 +211,11 @@ fn load(inputs: Vec<Input>, settings: &Settings, depth: Depth) -> (Loaded, BTree
         watch.for_older_clis =
             options.cli_version.is_some() || options.machine != Some(MachineSource::None);
     }
+    let system = &*settings.host.system;
     let pulumi = Pulumi {
-        directory: options.project.clone().filter(|project| project.is_dir()),
+        system,
+        directory: options.project.clone().filter(|project| system.is_directory(project)),
         timeout: options.timeout.unwrap_or(DEFAULT_TIMEOUT),
     };
-    (input::load(inputs, &watch, &pulumi, &*options.progress.0), watch.question_ids())
+    (input::load(system, inputs, &watch, &pulumi, &*options.progress.0), watch.question_ids())
 }

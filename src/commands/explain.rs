@@ -19,7 +19,7 @@ const NOTHING_RECOGNISED: &str = "no plugin or version problem is recognised in 
 /// When nothing is recognised, the report says so in its `errors` and guesses nothing.
 pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Result<Report, Error> {
     Settings::run(options, |settings| {
-        let pasted = paste::read(texts, &settings.releases);
+        let pasted = paste::read(&*settings.host.system, texts, &settings.releases);
         let mut evidence = Evidence::gather(states, settings, Depth::Remote)?;
         evidence.failures.extend(pasted.failures);
         evidence.gaps.extend(pasted.gaps);

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
 use super::evidence::Evidence;
 use super::{requests, summary};
 use crate::base::{Known, Platform, Source};
@@ -14,6 +12,7 @@ use crate::knowledge::cli::CLI;
 use crate::lookup::{self, Setup};
 use crate::read::machine;
 use crate::report::{JudgedBy, Report, View};
+use crate::sys::parallel;
 
 /// What a command adds to the evidence.
 #[derive(Default)]
@@ -137,9 +136,9 @@ fn probe(evidence: &mut Evidence, plugins: &[Resolved], platform: &Platform) {
         Some((winner.path.clone().filter(|_| !is_dynamic)?, request.kind))
     };
     let winners: BTreeMap<_, _> = plugins.iter().filter_map(worth_probing).collect();
-    let disk = &evidence.disk;
-    evidence.machine.binaries.par_iter_mut().for_each(|(path, binary)| {
-        winners.get(path).inspect(|&&kind| machine::probe(disk, path, kind, binary));
+    let host = evidence.host;
+    parallel::map(&mut evidence.machine.binaries, |(path, binary)| {
+        winners.get(path).inspect(|&&kind| machine::probe(host, path, kind, binary));
     });
 }
 

@@ -23,7 +23,6 @@ use crate::facts::{Kind, Request};
 use crate::kustomize::KustomizeFlags;
 use crate::read::input::Input;
 use crate::report::{Report, View};
-use crate::sys::Disk;
 use evidence::{Depth, Evidence};
 use judge::Brief;
 use options::Settings;
@@ -76,9 +75,9 @@ pub fn kustomize(
     options: &Options,
 ) -> Result<Report, Error> {
     Settings::run(options, |settings| {
-        let disk = Disk::new(options.platform.as_ref());
+        let host = &settings.host;
         let mut report = Report { fail_on: settings.fail_on, ..Report::new(View::Kustomize) };
-        crate::kustomize::fill(&mut report, &disk, &disk.argument(directory), flags);
+        crate::kustomize::fill(&mut report, host, &host.argument(directory), flags);
         report.drop_repeats();
         report.ignore(&settings.ignores, &[Area::Kustomize]);
         Ok(report)

@@ -11,6 +11,7 @@ use crate::knowledge::known_bad::{self, Release};
 use crate::read::Failure;
 use crate::read::config::{self, Config};
 use crate::report::Ignore;
+use crate::sys::{Host, InMemory, RealSystem, System, parallel};
 
 /// A request that makes no sense, so that no report can be made. An input that cannot be read is
 /// not one: it becomes an entry in [`Report::errors`](crate::Report::errors).
@@ -70,12 +71,28 @@ pub struct Options {
     /// How long one call of `pulumi` for a live stack may take. Default: two minutes.
     pub timeout: Option<Duration>,
     pub(super) progress: Progress,
+    pub(super) files: Option<Arc<InMemory>>,
 }
 
 impl Options {
     /// Calls `progress` with the files done and their total, from any thread, as each is read.
     pub fn on_progress(&mut self, progress: impl Fn(usize, usize) + Send + Sync + 'static) {
         self.progress = Progress(Arc::new(progress));
+    }
+
+    /// Reads these files in place of this machine's: inputs, projects, lock files, schemas and
+    /// configuration alike. No variable is read, no program is run, and by default no machine is
+    /// judged but a snapshot among the inputs.
+    ///
+    /// The files form a tree, at most 256 levels deep, whose root `/` is the working directory. Of
+    /// two files at one path, the later counts. Calling this again replaces them all.
+    pub fn use_files<P, B>(&mut self, files: impl IntoIterator<Item = (P, B)>)
+    where
+        P: Into<PathBuf>,
+        B: Into<Vec<u8>>,
+    {
+        let files = files.into_iter().map(|(path, bytes)| (path.into(), bytes.into()));
+        self.files = Some(Arc::new(InMemory::new(files)));
     }
 }
 
@@ -97,6 +114,7 @@ impl fmt::Debug for Progress {
 /// The options together with the files that they name.
 pub struct Settings<'a> {
     pub options: &'a Options,
+    pub host: Host,
     pub ignores: Vec<Ignore>,
     pub releases: Vec<Release>,
     pub fail_on: Option<Severity>,
@@ -111,20 +129,27 @@ impl Settings<'_> {
     ) -> Result<T, Error> {
         let settings = Settings::load(options)?;
         let threads = options.jobs.map_or(0, |jobs| jobs.get().min(256));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map_err(|error| Error(format!("threads cannot be started: {error}")))?
-            .install(|| command(&settings))
+        parallel::with_threads(threads, || command(&settings))
+            .map_err(|why| Error(format!("threads cannot be started: {why}")))?
     }
 
     fn load(options: &Options) -> Result<Settings<'_>, Error> {
-        let file = options.config.clone().or_else(|| config::find().filter(|_| !options.no_config));
-        let config = file.map_or(Ok(Config::default()), |file| config::read(&file));
+        let system: Arc<dyn System> = match &options.files {
+            Some(files) => files.clone(),
+            None => Arc::new(RealSystem),
+        };
+        let mut file = options.config.clone();
+        if file.is_none() && !options.no_config {
+            file = config::find(&*system);
+        }
+        let config = file.map_or(Ok(Config::default()), |file| config::read(&*system, &file));
         let config =
             config.map_err(|failure| Error(format!("{}: {}", failure.source, failure.message)))?;
         let mut releases = known_bad::BUILT_IN.clone();
         let files = config.known_bad.iter().chain(&options.known_bad);
-        let failures =
-            files.filter_map(|file| config::add_known_bad(file, &mut releases).err()).collect();
+        let failures = files
+            .filter_map(|file| config::add_known_bad(&*system, file, &mut releases).err())
+            .collect();
         let configured = config.ignore.into_iter().map(|entry| Ignore {
             code: entry.code,
             plugin: entry.plugin,
@@ -138,6 +163,7 @@ impl Settings<'_> {
         };
         Ok(Settings {
             options,
+            host: Host::new(system, options.platform.as_ref()),
             ignores: configured.chain(options.ignore.clone()).collect(),
             releases,
             fail_on,

@@ -19,7 +19,7 @@ pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
     Settings::run(options, |settings| {
         let mut evidence = Evidence::gather(inputs, settings, Depth::Pins)?;
         if evidence.machine_is_local {
-            machine::measure_cache(&evidence.disk, &mut evidence.machine);
+            machine::measure_cache(evidence.host, &mut evidence.machine);
             evidence.inspect(snapshot::on_path(&evidence.machine));
         }
         let requests = requests::of(&evidence, &Brief::default());

@@ -34,14 +34,14 @@ pub fn snapshot(
             .failures
             .iter()
             .map(|failure| format!("{}: {}.", failure.source, failure.message));
-        let disk = &evidence.disk;
+        let host = evidence.host;
         let mut users: Vec<_> = ["USER", "USERNAME"]
             .iter()
-            .filter_map(|name| disk.set_variable(name))
+            .filter_map(|name| host.non_empty_variable(name))
             .map(str::to_owned)
             .collect();
         users.extend(
-            [disk.home_variable(), disk.account_home()]
+            [host.home_variable(), host.account_home()]
                 .iter()
                 .flatten()
                 .map(|home| home.file_name().to_owned()),
@@ -65,7 +65,7 @@ pub fn snapshot(
 fn inspect_all(evidence: &mut Evidence) {
     let mut paths = Vec::new();
     if evidence.machine_is_local {
-        machine::measure_cache(&evidence.disk, &mut evidence.machine);
+        machine::measure_cache(evidence.host, &mut evidence.machine);
         let machine = &evidence.machine;
         let cached = machine.cache.known_items().iter().filter_map(|entry| entry.contents.as_ref());
         paths.extend(

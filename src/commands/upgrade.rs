@@ -15,6 +15,7 @@ use crate::read::input::Input;
 use crate::read::schema::Schema;
 use crate::read::state::SchemaPair;
 use crate::report::{Report, View};
+use crate::sys::System;
 
 /// Where to move. With no provider, CLI or operator, the target is what the project's SDKs ask for.
 #[derive(Debug, Clone, Default)]
@@ -39,7 +40,7 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
     validate(to)?;
     let options = &Options { cli_version: cli.or(options.cli_version.clone()), ..options.clone() };
     Settings::run(options, |settings| {
-        let (schemas, failures) = read_schemas(to);
+        let (schemas, failures) = read_schemas(&*settings.host.system, to);
         let mut brief = Brief {
             targets: to.providers.clone(),
             schemas: schemas.keys().cloned().collect(),
@@ -105,10 +106,10 @@ fn validate(to: &Upgrade) -> Result<(), Error> {
     }
 }
 
-fn read_schemas(to: &Upgrade) -> (BTreeMap<String, SchemaPair>, Vec<Failure>) {
+fn read_schemas(system: &dyn System, to: &Upgrade) -> (BTreeMap<String, SchemaPair>, Vec<Failure>) {
     let mut failures = Vec::new();
     let mut read = |name: &str, file: &PathBuf| {
-        Schema::read(file, name)
+        Schema::read(system, file, name)
             .map_err(|why| failures.push(Failure::new(file.display(), why)))
             .ok()
     };

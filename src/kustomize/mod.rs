@@ -11,7 +11,7 @@ mod walk;
 
 use crate::base::MachinePath;
 use crate::report::Report;
-use crate::sys::Disk;
+use crate::sys::Host;
 
 /// The flags of `kustomize build` that decide whether a plugin runs.
 #[derive(Debug, Clone, Default)]
@@ -30,10 +30,10 @@ pub struct KustomizeFlags {
 }
 
 /// Findings come in the order in which kustomize would meet them.
-pub fn fill(report: &mut Report, disk: &Disk, directory: &MachinePath, flags: &KustomizeFlags) {
-    let build = walk::walk(disk, directory, flags);
-    let located: Vec<_> = build.objects.iter().map(|object| locate::locate(disk, object)).collect();
-    let judge = check::Judge { flags, directory, platform: &disk.platform };
+pub fn fill(report: &mut Report, host: &Host, directory: &MachinePath, flags: &KustomizeFlags) {
+    let build = walk::walk(host, directory, flags);
+    let located: Vec<_> = build.objects.iter().map(|object| locate::locate(host, object)).collect();
+    let judge = check::Judge { flags, directory, platform: &host.platform };
     let mut faults = Vec::new();
     for (object, location) in build.objects.iter().zip(&located) {
         let found = judge.faults(object, location);

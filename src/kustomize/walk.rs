@@ -6,7 +6,7 @@ use super::facts::{Function, Object};
 use super::{KustomizeFlags, fields, function};
 use crate::base::{Gap, MachinePath};
 use crate::sys::yaml::{self, Node};
-use crate::sys::{self, Disk};
+use crate::sys::{self, Host};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -52,7 +52,7 @@ enum Role {
 }
 
 struct Walker<'a> {
-    disk: &'a Disk,
+    host: &'a Host,
     flags: &'a KustomizeFlags,
     build: Build,
     batches: usize,
@@ -62,16 +62,16 @@ struct Walker<'a> {
     finished: BTreeSet<MachinePath>,
 }
 
-pub fn walk(disk: &Disk, directory: &MachinePath, flags: &KustomizeFlags) -> Build {
+pub fn walk(host: &Host, directory: &MachinePath, flags: &KustomizeFlags) -> Build {
     let mut walker = Walker {
-        disk,
+        host,
         flags,
         build: Build::default(),
         batches: 0,
         open: Vec::new(),
         finished: BTreeSet::new(),
     };
-    let is_file = disk.is_file(directory) && FILE_NAMES.contains(&directory.file_name());
+    let is_file = host.is_file(directory) && FILE_NAMES.contains(&directory.file_name());
     if let Err(why) =
         walker.directory(&if is_file { directory.parent() } else { directory.clone() }, Role::Root)
     {
@@ -87,16 +87,16 @@ impl Walker<'_> {
 
     /// Returns its resources if they are wanted as configs. An error completes "it ...".
     fn directory(&mut self, directory: &MachinePath, role: Role) -> Result<Vec<Document>, String> {
-        let directory = self.disk.real_path(directory).ok_or("does not exist")?;
+        let directory = self.host.real_path(directory).ok_or("does not exist")?;
         if let Some(visited) =
-            self.open.iter().find(|open| open.is_within(&directory, &self.disk.platform))
+            self.open.iter().find(|open| open.is_within(&directory, &self.host.platform))
         {
             return Err(format!("makes a cycle: {visited} is already being built"));
         }
         let files: Vec<_> = FILE_NAMES
             .iter()
             .map(|name| directory.join(name))
-            .filter(|f| self.disk.is_file(f))
+            .filter(|f| self.host.is_file(f))
             .collect();
         let file = match &files[..] {
             [file] => file,
@@ -273,20 +273,20 @@ impl Walker<'_> {
 
     /// The documents of a file, or the output of a directory.
     fn entry(&mut self, listed_in: &MachinePath, entry: &Node, role: Role) -> Vec<Document> {
-        let (disk, text, home) = (self.disk, entry.text().unwrap_or_default(), listed_in.parent());
-        let path = home.resolve(text, &disk.platform);
-        let outcome = match disk.real_path(&path) {
+        let (host, text, home) = (self.host, entry.text().unwrap_or_default(), listed_in.parent());
+        let path = home.resolve(text, &host.platform);
+        let outcome = match host.real_path(&path) {
             None if is_remote(text) => {
                 self.build.gaps.push(format!("The remote entry {}, at {listed_in}:{}.", crate::base::mask::url(text), entry.line));
                 return Vec::new();
             }
             None => Err("does not exist".into()),
-            Some(_) if disk.is_directory(&path) && MachinePath::is_absolute(text, &disk.platform) => {
+            Some(_) if host.is_directory(&path) && MachinePath::is_absolute(text, &host.platform) => {
                 Err("is an absolute directory, which kustomize refuses".into())
             }
-            Some(_) if disk.is_directory(&path) => self.directory(&path, role),
+            Some(_) if host.is_directory(&path) => self.directory(&path, role),
             Some(_) if role == Role::Component => Err("is a file, and a component is a directory".into()),
-            Some(real) if !real.is_within(&home, &disk.platform) && !self.flags.load_restrictions_none => {
+            Some(real) if !real.is_within(&home, &host.platform) && !self.flags.load_restrictions_none => {
                 Err("lies outside the kustomization's directory, which needs `--load-restrictor LoadRestrictionsNone`".into())
             }
             Some(_) => {
@@ -301,7 +301,7 @@ impl Walker<'_> {
     }
 
     fn parse(&mut self, file: &MachinePath) -> Vec<Node> {
-        let text = self.disk.read_text(file).map_err(|error| sys::describe(&error));
+        let text = self.host.read_text(file).map_err(|error| sys::describe(&error));
         let nodes = text.and_then(|text| yaml::documents(&text).map_err(|error| error.to_string()));
         nodes.map_err(|why| self.build.errors.push((file.clone(), why))).unwrap_or_default()
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Failure, parse_toml};
 use crate::base::{Code, Severity};
 use crate::knowledge::known_bad::{self, Release};
-use crate::sys;
+use crate::sys::{self, System};
 
 pub const FILE_NAME: &str = "stackscan.toml";
 
@@ -49,13 +49,13 @@ pub struct IgnoreEntry {
 }
 
 /// The nearest file at or above the working directory.
-pub fn find() -> Option<PathBuf> {
-    let here = std::env::current_dir().ok()?;
-    here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|file| file.is_file())
+pub fn find(system: &dyn System) -> Option<PathBuf> {
+    let here = system.working_directory().ok()?;
+    here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|file| system.is_file(file))
 }
 
-pub fn read(path: &Path) -> Result<Config, Failure> {
-    let mut config: Config = read_toml(path)?;
+pub fn read(system: &dyn System, path: &Path) -> Result<Config, Failure> {
+    let mut config: Config = read_toml(system, path)?;
     if let Some(entry) = config.ignore.iter().find(|entry| entry.reason.trim().is_empty()) {
         return Err(Failure::new(
             path.display(),
@@ -69,8 +69,12 @@ pub fn read(path: &Path) -> Result<Config, Failure> {
 }
 
 /// Adds a file's entries to `releases`, all of them or none.
-pub fn add_known_bad(path: &Path, releases: &mut Vec<Release>) -> Result<(), Failure> {
-    let added = read_toml::<known_bad::File>(path)?.release;
+pub fn add_known_bad(
+    system: &dyn System,
+    path: &Path,
+    releases: &mut Vec<Release>,
+) -> Result<(), Failure> {
+    let added = read_toml::<known_bad::File>(system, path)?.release;
     for (index, release) in added.iter().enumerate() {
         let taken = releases.iter().chain(&added[..index]).any(|other| other.id == release.id);
         let validity = if taken { Err("that id is taken".into()) } else { release.validate() };
@@ -80,7 +84,10 @@ pub fn add_known_bad(path: &Path, releases: &mut Vec<Release>) -> Result<(), Fai
     Ok(())
 }
 
-fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Failure> {
-    let text = sys::decode::read_text(path).map_err(|error| sys::describe(&error));
+fn read_toml<T: serde::de::DeserializeOwned>(
+    system: &dyn System,
+    path: &Path,
+) -> Result<T, Failure> {
+    let text = system.read_text(path).map_err(|error| sys::describe(&error));
     text.and_then(|text| parse_toml(&text)).map_err(|why| Failure::new(path.display(), why))
 }

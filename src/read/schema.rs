@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use super::json_problem;
 use crate::base::Version;
 use crate::facts::urn::PROVIDER_PREFIX;
-use crate::sys;
+use crate::sys::{self, System};
 
 #[derive(Deserialize)]
 pub struct Schema {
@@ -95,8 +95,8 @@ impl Property {
 }
 
 impl Schema {
-    pub fn read(path: &Path, package: &str) -> Result<Self, String> {
-        let text = sys::decode::read_text(path).map_err(|error| sys::describe(&error))?;
+    pub fn read(system: &dyn System, path: &Path, package: &str) -> Result<Self, String> {
+        let text = system.read_text(path).map_err(|error| sys::describe(&error))?;
         let how = format!("make one with `pulumi package get-schema {package}@VERSION`");
         let mut schema: Self = serde_json::from_str(&text)
             .map_err(|error| format!("it is not a schema: {}; {how}", json_problem(&error)))?;

@@ -1,8 +1,6 @@
 //! Turns stored bytes into UTF-8: gzip and zstd by their content, UTF-16 by its byte-order mark.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
-use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -21,9 +19,9 @@ pub fn decode<'a>(source: impl Read + Send + 'a) -> io::Result<Source<'a>> {
 }
 
 /// A whole file as text.
-pub fn read_text(path: &Path) -> io::Result<String> {
+pub fn read_text(file: impl Read + Send) -> io::Result<String> {
     let mut bytes = Vec::new();
-    decode(File::open(path)?)?.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes)?;
+    decode(file)?.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_TEXT_FILE {
         return Err(io::Error::other("it is larger than the limit of 512 MiB"));
     }

@@ -4,58 +4,64 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
-use super::{Content, Loaded};
+use super::content::Content;
+use super::loaded::Loaded;
 use crate::base::text;
 use crate::facts::Backend;
 use crate::read::Failure;
-use crate::sys::{self, yaml};
+use crate::sys::system::{Next, WalkRules};
+use crate::sys::{self, System, yaml};
 
 const SUFFIXES: [&str; 3] = [".json", ".json.gz", ".json.zst"];
 
 /// Whether this is a backend's `.pulumi` directory, under that name or another.
-pub fn is_store(directory: &Path) -> bool {
+pub fn is_store(system: &dyn System, directory: &Path) -> bool {
     let is_named = |path: &Path| path.ends_with(".pulumi");
-    directory.join("stacks").is_dir()
-        && (directory.join("meta.yaml").is_file()
+    system.is_directory(&directory.join("stacks"))
+        && (system.is_file(&directory.join("meta.yaml"))
             || is_named(directory)
-            || directory.canonicalize().is_ok_and(|real| is_named(&real)))
+            || system.real_path(directory).is_ok_and(|real| is_named(&real)))
 }
 
 /// The store, for a directory that is one, is its `stacks`, or lies below that.
-pub fn store_above(directory: &Path) -> Option<&Path> {
+pub fn store_above<'a>(system: &dyn System, directory: &'a Path) -> Option<&'a Path> {
     let stacks = directory.ancestors().find(|path| path.ends_with("stacks"));
     [Some(directory), stacks.and_then(Path::parent)]
         .into_iter()
         .flatten()
-        .find(|path| is_store(path))
+        .find(|path| is_store(system, path))
 }
 
-pub fn checkpoints(store: &Path, loaded: &mut Loaded) -> Vec<(String, Content)> {
+pub fn checkpoints(
+    system: &dyn System,
+    store: &Path,
+    loaded: &mut Loaded,
+) -> Vec<(String, Content)> {
     let stacks = store.join("stacks");
     // By the stack's path below `stacks`. Of several compressions, the newest is the stack.
     let mut newest: BTreeMap<PathBuf, PathBuf> = BTreeMap::new();
-    for entry in WalkDir::new(&stacks).follow_links(true).max_depth(2).sort_by_file_name() {
+    let modified = |path: &Path| system.metadata(path).ok().and_then(|file| file.modified);
+    system.walk(&stacks, WalkRules { follow_links: true, max_depth: 2 }, &mut |entry| {
         let file = match entry {
-            Ok(entry) => entry.into_path(),
+            Ok(entry) => entry.path,
             Err(error) => {
-                loaded.failures.push(Failure::new(stacks.display(), sys::describe(&error.into())));
-                continue;
+                loaded.failures.push(Failure::new(stacks.display(), sys::describe(&error.cause)));
+                return Next::Continue;
             }
         };
         let below = file.strip_prefix(&stacks).unwrap_or(&file).to_string_lossy();
         let stack = SUFFIXES.iter().find_map(|suffix| below.strip_suffix(suffix));
-        if let Some(stack) = stack.filter(|_| file.is_file()).map(PathBuf::from) {
-            let modified = |path: &Path| path.metadata().and_then(|meta| meta.modified()).ok();
-            if newest.get(&stack).is_none_or(|other| modified(other) < modified(&file)) {
-                newest.insert(stack, file);
-            }
+        if let Some(stack) = stack.map(PathBuf::from)
+            && system.is_file(&file)
+            && newest.get(&stack).is_none_or(|other| modified(other) < modified(&file))
+        {
+            newest.insert(stack, file);
         }
-    }
+        Next::Continue
+    });
     let is_legacy = |stack: &Path| stack.components().count() == 1;
-    let legacy_layout =
-        declared_legacy(store, loaded).unwrap_or_else(|| newest.keys().any(|s| is_legacy(s)));
+    let legacy_layout = declared_legacy(system, store, loaded)
+        .unwrap_or_else(|| newest.keys().any(|s| is_legacy(s)));
     let (seen, unseen): (Vec<_>, Vec<_>) =
         newest.into_iter().partition(|(stack, _)| is_legacy(stack) == legacy_layout);
     if !unseen.is_empty() {
@@ -68,17 +74,19 @@ pub fn checkpoints(store: &Path, loaded: &mut Loaded) -> Vec<(String, Content)> 
     }
     let locks = store.join(if legacy_layout { "locks" } else { "locks/organization" });
     let describe = |(stack, file): (PathBuf, PathBuf)| {
-        let names = locks.join(stack).read_dir().into_iter().flatten().flatten();
-        let locks =
-            names.filter(|lock| lock.path().extension().is_some_and(|e| e == "json")).count();
+        let names = system.list(&locks.join(stack)).unwrap_or_default();
+        let locks = names
+            .iter()
+            .filter(|lock| Path::new(lock).extension().is_some_and(|e| e == "json"))
+            .count();
         (file.display().to_string(), Content::State(file, Some(Backend { legacy_layout, locks })))
     };
     seen.into_iter().map(describe).collect()
 }
 
-fn declared_legacy(store: &Path, loaded: &mut Loaded) -> Option<bool> {
+fn declared_legacy(system: &dyn System, store: &Path, loaded: &mut Loaded) -> Option<bool> {
     let file = store.join("meta.yaml");
-    let documents = yaml::documents(&sys::decode::read_text(&file).ok()?).unwrap_or_default();
+    let documents = yaml::documents(&system.read_text(&file).ok()?).unwrap_or_default();
     let version = documents.first().and_then(|meta| meta.text_at(&["version"]));
     if version.is_none() {
         let message = "it has no `version`, so Pulumi refuses the backend; `version: 1` is usual";

@@ -1,25 +1,26 @@
 //! State from the user's own `pulumi`, and so from any backend that it can reach.
 
 use std::io::{self, Read};
-use std::path::PathBuf;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use crate::base::{mask, text};
 use crate::sys::decode::Source;
-use crate::sys::process::Child;
+use crate::sys::program::{Exit, Program};
+use crate::sys::{self, System};
 
 const MAX_LISTING: u64 = 64 << 20;
 
-pub struct Pulumi {
+pub struct Pulumi<'a> {
+    pub system: &'a dyn System,
     /// Where it runs, which decides what a short stack name means.
     pub directory: Option<PathBuf>,
     pub timeout: Duration,
 }
 
-impl Pulumi {
+impl Pulumi<'_> {
     pub(super) fn list_stacks(&self) -> Result<Vec<String>, String> {
         #[derive(Deserialize)]
         struct Listed {
@@ -48,11 +49,13 @@ impl Pulumi {
     }
 
     fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Source) -> T) -> Result<T, String> {
-        let mut command = Command::new("pulumi");
-        command.args(arguments).arg("--non-interactive").env("PULUMI_SKIP_UPDATE_CHECK", "true");
-        if let Some(directory) = &self.directory {
-            command.current_dir(directory);
-        }
+        let program = Program {
+            path: Path::new("pulumi"),
+            arguments: &[arguments, &["--non-interactive"]].concat(),
+            variables: &[("PULUMI_SKIP_UPDATE_CHECK", "true".into())],
+            directory: self.directory.as_deref(),
+            timeout: self.timeout,
+        };
         let name = format!("`pulumi {}`", arguments[..2].join(" "));
         let failed = |error: io::Error| match error.kind() {
             io::ErrorKind::NotFound => "there is no `pulumi` on PATH to ask".into(),
@@ -62,13 +65,15 @@ impl Pulumi {
                     self.timeout.as_secs()
                 )
             }
-            _ => format!("{name} could not be run: {}", crate::sys::describe(&error)),
+            _ => format!("{name} could not be run: {}", sys::describe(&error)),
         };
-        let mut child = Child::spawn(command, self.timeout).map_err(failed)?;
-        let parsed = parse(Box::new(&mut child.stdout));
-        io::copy(&mut child.stdout, &mut io::sink()).map_err(failed)?;
-        let (status, stderr) = child.finish().map_err(failed)?;
-        if status.success() {
+        let programs = self.system.programs().map_err(failed)?;
+        let mut running = programs.start(&program).map_err(failed)?;
+        let parsed = parse(Box::new(&mut running));
+        io::copy(&mut running, &mut io::sink()).map_err(failed)?;
+        let Exit { succeeded, status, start_of_stderr: stderr } =
+            running.finish().map_err(failed)?;
+        if succeeded {
             return Ok(parsed);
         }
         let from_error = stderr.find("error:").map_or(&*stderr, |at| &stderr[at..]);

@@ -7,16 +7,16 @@ use super::executable::{self, Unreadable};
 use super::shim;
 use crate::base::{Known, MachinePath};
 use crate::facts::{Binary, Defect, EntryName};
-use crate::sys::{self, Disk};
+use crate::sys::{self, Host};
 
 /// Shims may lead to shims, or in a circle.
 const MAX_HOPS: usize = 8;
 
-pub fn inspect(disk: &Disk, path: &MachinePath) -> Binary {
+pub fn inspect(host: &Host, path: &MachinePath) -> Binary {
     let mut first = None;
     let mut target = path.clone();
     for _ in 0..MAX_HOPS {
-        let Some(shim) = shim::detect(disk, &target) else { break };
+        let Some(shim) = shim::detect(host, &target) else { break };
         let next = shim.target.clone();
         first.get_or_insert(shim);
         let Some(next) = next else {
@@ -25,11 +25,11 @@ pub fn inspect(disk: &Disk, path: &MachinePath) -> Binary {
         };
         target = next;
     }
-    if first.is_some() && !disk.is_file(&target) {
+    if first.is_some() && !host.is_file(&target) {
         return Binary { shim: first, ..Binary::defective(Defect::ShimTargetGone) };
     }
     let mut binary =
-        read(disk, &target, path.file_name().to_lowercase().starts_with("pulumi-language-"));
+        read(host, &target, path.file_name().to_lowercase().starts_with("pulumi-language-"));
     // A shim into the cache tells the version even when the binary hides it.
     if let (Known::Unknown(_), None, Some(_)) = (&binary.version, &binary.defect, &first)
         && let Some(entry) = EntryName::in_path(target.as_str())
@@ -40,8 +40,8 @@ pub fn inspect(disk: &Disk, path: &MachinePath) -> Binary {
     Binary { shim: first, ..binary }
 }
 
-fn read(disk: &Disk, path: &MachinePath, is_language_host: bool) -> Binary {
-    let file = match disk.open(path) {
+fn read(host: &Host, path: &MachinePath, is_language_host: bool) -> Binary {
+    let file = match host.open(path) {
         Ok(file) => ReadCache::new(file),
         Err(error) => {
             let why = format!("it cannot be read: {}", sys::describe(&error));
@@ -51,13 +51,13 @@ fn read(disk: &Disk, path: &MachinePath, is_language_host: bool) -> Binary {
     let executable = match executable::read(&file) {
         Ok(executable) => executable,
         Err(Unreadable::CutShort) => return Binary::defective(Defect::CutShort),
-        Err(Unreadable::NotAnExecutable) => return script(disk, path),
+        Err(Unreadable::NotAnExecutable) => return script(host, path),
     };
     let stamp = build_info::stamp(&executable.build_info, is_language_host);
     // Only the machine that would load it can tell whether the loader is there.
-    let is_native = cfg!(target_os = "linux") && executable.built_for == [disk.platform.clone()];
+    let is_native = cfg!(target_os = "linux") && executable.built_for == [host.platform.clone()];
     let loader =
-        executable.loader.filter(|loader| is_native && !disk.is_file(&disk.absolute(loader)));
+        executable.loader.filter(|loader| is_native && !host.is_file(&host.absolute(loader)));
     Binary {
         version_inferred: stamp == Stamp::Missing,
         version: match stamp {
@@ -71,15 +71,15 @@ fn read(disk: &Disk, path: &MachinePath, is_language_host: bool) -> Binary {
     }
 }
 
-fn script(disk: &Disk, path: &MachinePath) -> Binary {
-    let head = disk.head(path, 512).unwrap_or_default();
+fn script(host: &Host, path: &MachinePath) -> Binary {
+    let head = host.head(path, 512).unwrap_or_default();
     let defect = if head.is_empty() {
         Some(Defect::CutShort)
-    } else if disk.platform.is_windows() {
+    } else if host.platform.is_windows() {
         let is_exe = path.file_name().to_lowercase().ends_with(".exe");
         (is_exe && !head.starts_with(b"MZ")).then_some(Defect::NotAProgram)
     } else if head.starts_with(b"#!") {
-        disk.missing_interpreter(&head).map(Defect::MissingInterpreter)
+        host.missing_interpreter(&head).map(Defect::MissingInterpreter)
     } else {
         Some(Defect::NotAProgram)
     };

@@ -2,14 +2,14 @@
 
 use crate::facts::{Attachment, Settings};
 use crate::read::has_s3_endpoint;
-use crate::sys::Disk;
+use crate::sys::Host;
 
-pub fn read(disk: &Disk) -> Settings {
+pub fn read(host: &Host) -> Settings {
     // Pulumi trims nothing, and takes neither `yes` nor `on`.
     let truthy =
-        |name| disk.variable(name).is_some_and(|v| v == "1" || v.eq_ignore_ascii_case("true"));
-    let set = |name| disk.set_variable(name).is_some();
-    let attachments = |name| attachments(disk.variable(name).unwrap_or_default());
+        |name| host.variable(name).is_some_and(|v| v == "1" || v.eq_ignore_ascii_case("true"));
+    let set = |name| host.non_empty_variable(name).is_some();
+    let attachments = |name| attachments(host.variable(name).unwrap_or_default());
     Settings {
         ignore_path: truthy("PULUMI_IGNORE_AMBIENT_PLUGINS"),
         // Any value turns this on, `false` included.
@@ -18,10 +18,12 @@ pub fn read(disk: &Disk) -> Settings {
         downloads_off: truthy("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"),
         downloads_redirected: set("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"),
         allow_legacy_backend: truthy("PULUMI_DIY_BACKEND_IGNORE_DEPRECATION_ERROR"),
-        backend_has_s3_endpoint: disk.variable("PULUMI_BACKEND_URL").is_some_and(has_s3_endpoint),
+        backend_has_s3_endpoint: host.variable("PULUMI_BACKEND_URL").is_some_and(has_s3_endpoint),
         attached_providers: attachments("PULUMI_DEBUG_PROVIDERS"),
         attached_languages: attachments("PULUMI_DEBUG_LANGUAGES"),
-        chocolatey_root: disk.set_variable("ChocolateyInstall").map(|root| disk.absolute(root)),
+        chocolatey_root: host
+            .non_empty_variable("ChocolateyInstall")
+            .map(|root| host.absolute(root)),
     }
 }
 

@@ -7,30 +7,33 @@ use regex::bytes::Regex;
 
 use crate::base::MachinePath;
 use crate::facts::{Shim, ShimKind};
-use crate::sys::Disk;
+use crate::sys::Host;
 
 /// Shims are small programs, and a plugin of this size or more is not read whole.
 const MAX_SHIM: u64 = 1 << 20;
 
-pub fn detect(disk: &Disk, path: &MachinePath) -> Option<Shim> {
-    let beside = |target: &str| Some(path.parent().resolve(target, &disk.platform));
-    if let Some(target) = scoop_side_file(disk, path) {
+pub fn detect(host: &Host, path: &MachinePath) -> Option<Shim> {
+    let beside = |target: &str| Some(path.parent().resolve(target, &host.platform));
+    if let Some(target) = scoop_side_file(host, path) {
         return Some(Shim { kind: ShimKind::Scoop, target: beside(&target) });
     }
-    let is_small = disk.host_path(path).metadata().is_ok_and(|file| file.len() < MAX_SHIM);
-    let bytes = if is_small { disk.head(path, MAX_SHIM).unwrap_or_default() } else { Vec::new() };
+    let is_small = host.file_size(path).is_ok_and(|size| size < MAX_SHIM);
+    let bytes = if is_small { host.head(path, MAX_SHIM).unwrap_or_default() } else { Vec::new() };
     if let Some(target) = chocolatey_target(&bytes) {
         return Some(Shim { kind: ShimKind::Chocolatey, target: beside(&target) });
     }
     if let Some(target) =
-        scoop_batch_target(&bytes).filter(|t| MachinePath::is_absolute(t, &disk.platform))
+        scoop_batch_target(&bytes).filter(|t| MachinePath::is_absolute(t, &host.platform))
     {
         return Some(Shim { kind: ShimKind::Scoop, target: beside(&target) });
     }
     if bytes.starts_with(b"#!") && memmem::find(&bytes, b"# asdf-plugin: ").is_some() {
-        return Some(Shim { kind: ShimKind::Asdf, target: asdf_target(disk, path, &bytes) });
+        return Some(Shim { kind: ShimKind::Asdf, target: asdf_target(host, path, &bytes) });
     }
-    let target = disk.real_path(path).filter(|_| disk.host_path(path).is_symlink())?;
+    if !host.is_link(path) {
+        return None;
+    }
+    let target = host.real_path(path)?;
     Some(match target.file_name() {
         "mise" | "mise.exe" => Shim { kind: ShimKind::Mise, target: None },
         _ => Shim { kind: ShimKind::Link, target: Some(target) },
@@ -38,9 +41,12 @@ pub fn detect(disk: &Disk, path: &MachinePath) -> Option<Shim> {
 }
 
 /// `NAME.exe` has its target in `NAME.shim`.
-fn scoop_side_file(disk: &Disk, path: &MachinePath) -> Option<String> {
-    let (stem, _) = path.file_name().rsplit_once('.').filter(|_| disk.platform.is_windows())?;
-    let text = disk.read_text(&path.parent().join(&format!("{stem}.shim"))).ok()?;
+fn scoop_side_file(host: &Host, path: &MachinePath) -> Option<String> {
+    if !host.platform.is_windows() {
+        return None;
+    }
+    let (stem, _) = path.file_name().rsplit_once('.')?;
+    let text = host.read_text(&path.parent().join(&format!("{stem}.shim"))).ok()?;
     let mut settings = text.lines().filter_map(|line| line.split_once('='));
     let (_, target) = settings.find(|(key, _)| key.trim() == "path")?;
     Some(target.trim().trim_matches('"').into())
@@ -74,7 +80,7 @@ pub fn chocolatey_target(bytes: &[u8]) -> Option<String> {
 }
 
 /// Known only when a single installed version provides the program.
-fn asdf_target(disk: &Disk, path: &MachinePath, script: &[u8]) -> Option<MachinePath> {
+fn asdf_target(host: &Host, path: &MachinePath, script: &[u8]) -> Option<MachinePath> {
     static CANDIDATE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)# asdf-plugin: (\S+) (\S+)").expect("a tested pattern"));
     let candidates: Vec<_> = CANDIDATE.captures_iter(script).collect();
@@ -84,7 +90,7 @@ fn asdf_target(disk: &Disk, path: &MachinePath, script: &[u8]) -> Option<Machine
     [root.join("bin"), root]
         .map(|dir| dir.join(path.file_name()))
         .into_iter()
-        .find(|f| disk.is_file(f))
+        .find(|f| host.is_file(f))
 }
 
 #[cfg(test)]

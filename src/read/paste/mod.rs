@@ -9,10 +9,7 @@ mod setup;
 mod tests;
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::File;
 use std::io::{self, Read};
-
-use rayon::prelude::*;
 
 pub use setup::{machine, operator};
 
@@ -21,7 +18,7 @@ use super::input::{Input, Origin};
 use crate::base::Gap;
 use crate::facts::{Paste, Symptom};
 use crate::knowledge::known_bad::Release;
-use crate::sys::{self, decode::decode};
+use crate::sys::{self, InMemory, System, decode::decode, parallel};
 use matcher::Matcher;
 
 const CHUNK: usize = 256 << 10;
@@ -46,13 +43,13 @@ struct Chunk {
     is_last: bool,
 }
 
-pub fn read(inputs: Vec<Input>, releases: &[Release]) -> Pasted {
+pub fn read(system: &dyn System, inputs: Vec<Input>, releases: &[Release]) -> Pasted {
     let mut collector = Collector::new(releases);
     let mut pasted = Pasted::default();
     let several = inputs.len() > 1;
     for (file, Input(origin)) in inputs.into_iter().enumerate() {
         let (name, source) = match origin {
-            Origin::Path(path) => (path.display().to_string(), File::open(path).and_then(decode)),
+            Origin::Path(path) => (path.display().to_string(), system.open(&path).and_then(decode)),
             Origin::Reader(name, reader) => (name, decode(reader)),
             Origin::Stack(_) | Origin::AllStacks => {
                 pasted.failures.push(Failure::new("--stack", "a stack is state, not a log"));
@@ -74,7 +71,7 @@ pub fn read(inputs: Vec<Input>, releases: &[Release]) -> Pasted {
 }
 
 pub fn from_text(text: &str) -> Paste {
-    read(vec![Input::reader("", io::Cursor::new(text.to_owned()))], &[]).paste
+    read(&InMemory::new([]), vec![Input::reader("", io::Cursor::new(text.to_owned()))], &[]).paste
 }
 
 struct Collector {
@@ -120,7 +117,7 @@ impl Collector {
             let text = clean::clean(&chunk.bytes, chunk.first_line);
             self.matcher.search(&text, chunk.is_last, is_full)
         };
-        for (rule, mut symptom) in batch.par_iter().flat_map_iter(search).collect::<Vec<_>>() {
+        for (rule, mut symptom) in parallel::map(batch, search).into_iter().flatten() {
             let count = self.counts.entry(rule).or_default();
             if *count < MAX_MATCHES && self.seen.insert((rule, symptom.fields.clone())) {
                 *count += 1;

@@ -3,7 +3,7 @@
 use crate::base::MachinePath;
 use crate::facts::Setting;
 use crate::knowledge::cli::CLI;
-use crate::sys::Disk;
+use crate::sys::Host;
 use crate::sys::yaml::{self, Node};
 
 pub fn options(root: &Node, runtime: Option<&str>) -> Vec<Setting> {
@@ -21,10 +21,10 @@ pub fn required_cli(root: &Node) -> Option<Setting> {
     Some(Setting { key: key.into(), value: Some(range.text()?.into()), line })
 }
 
-pub fn in_use(disk: &Disk, file: &MachinePath, root: &Node) -> Vec<Setting> {
+pub fn in_use(host: &Host, file: &MachinePath, root: &Node) -> Vec<Setting> {
     let line_of = |key: &str| match key {
         "(no runtime)" => root.get("runtime").is_none().then_some(root.line),
-        "(stack environment)" => a_stack_has_environment(disk, file, root).then_some(root.line),
+        "(stack environment)" => a_stack_has_environment(host, file, root).then_some(root.line),
         _ => find(root, key),
     };
     let keys = CLI.project.entries.iter().map(|entry| &entry.key);
@@ -43,13 +43,13 @@ fn find(node: &Node, pattern: &str) -> Option<usize> {
     })
 }
 
-fn a_stack_has_environment(disk: &Disk, file: &MachinePath, root: &Node) -> bool {
+fn a_stack_has_environment(host: &Host, file: &MachinePath, root: &Node) -> bool {
     let directory =
-        file.parent().resolve(root.text_at(&["stackConfigDir"]).unwrap_or("."), &disk.platform);
-    let names = disk.names(&directory).unwrap_or_default();
+        file.parent().resolve(root.text_at(&["stackConfigDir"]).unwrap_or("."), &host.platform);
+    let names = host.names(&directory).unwrap_or_default();
     let stack_files =
         names.iter().filter(|name| name.starts_with("Pulumi.") && *name != file.file_name());
     stack_files
-        .filter_map(|name| yaml::documents(&disk.read_text(&directory.join(name)).ok()?).ok())
+        .filter_map(|name| yaml::documents(&host.read_text(&directory.join(name)).ok()?).ok())
         .any(|documents| documents.first().is_some_and(|stack| stack.get("environment").is_some()))
 }

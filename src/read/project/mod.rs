@@ -10,49 +10,49 @@ pub use sdk::fuzz;
 use super::Failure;
 use crate::base::MachinePath;
 use crate::facts::Project;
-use crate::sys::{self, Disk, yaml};
+use crate::sys::{self, Host, yaml};
 
 const FILE_NAMES: [&str; 3] = ["Pulumi.json", "Pulumi.yaml", "Pulumi.yml"];
 
 /// The nearest project file at or above a directory. A file stands for itself.
-pub fn find(disk: &Disk, start: &MachinePath) -> Option<MachinePath> {
+pub fn find(host: &Host, start: &MachinePath) -> Option<MachinePath> {
     let nearby =
         start.ancestors().flat_map(|directory| FILE_NAMES.map(|name| directory.join(name)));
-    std::iter::once(start.clone()).chain(nearby).find(|file| disk.is_file(file))
+    std::iter::once(start.clone()).chain(nearby).find(|file| host.is_file(file))
 }
 
 /// `working_directory` is where Pulumi would run. `packages` are the names that the stacks use,
 /// which give .NET package names their hyphens back.
 pub fn read(
-    disk: &Disk,
+    host: &Host,
     file: MachinePath,
     working_directory: &MachinePath,
     packages: &[&str],
     failures: &mut Vec<Failure>,
 ) -> Option<Project> {
-    let root = parse(disk, &file).map_err(|why| failures.push(Failure::new(&file, why))).ok()?;
+    let root = parse(host, &file).map_err(|why| failures.push(Failure::new(&file, why))).ok()?;
     let runtime = root.text_at(&["runtime"]).or(root.text_at(&["runtime", "name"]));
     let mut project = Project {
         name: root.text_at(&["name"]).unwrap_or_default().into(),
         runtime: runtime.map(str::to_owned),
         options: keys::options(&root, runtime),
-        keys: keys::in_use(disk, &file, &root),
+        keys: keys::in_use(host, &file, &root),
         required_cli: keys::required_cli(&root),
         backend_has_s3_endpoint: root
             .text_at(&["backend", "url"])
             .is_some_and(super::has_s3_endpoint),
-        local_plugins: plugins::read(disk, &file, working_directory, &root),
+        local_plugins: plugins::read(host, &file, working_directory, &root),
         sdks: Vec::new(),
         core_sdks: Vec::new(),
         gaps: Vec::new(),
         file,
     };
-    sdk::read(disk, &root, packages, &mut project, failures);
+    sdk::read(host, &root, packages, &mut project, failures);
     Some(project)
 }
 
-fn parse(disk: &Disk, file: &MachinePath) -> Result<yaml::Node, String> {
-    let text = disk.read_text(file).map_err(|error| sys::describe(&error))?;
+fn parse(host: &Host, file: &MachinePath) -> Result<yaml::Node, String> {
+    let text = host.read_text(file).map_err(|error| sys::describe(&error))?;
     let documents = yaml::documents(&text).map_err(|error| error.to_string())?;
     let root =
         documents.into_iter().next().ok_or("it is empty; a project needs at least `name`")?;

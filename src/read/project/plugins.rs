@@ -3,25 +3,25 @@
 use crate::base::{MachinePath, Version};
 use crate::facts::{Kind, LocalFolder, LocalPlugin};
 use crate::read::machine::plugin_folder;
-use crate::sys::Disk;
+use crate::sys::Host;
 use crate::sys::yaml::Node;
 
 const LISTS: [(&str, Kind); 3] =
     [("providers", Kind::Resource), ("languages", Kind::Language), ("analyzers", Kind::Analyzer)];
 
 pub fn read(
-    disk: &Disk,
+    host: &Host,
     file: &MachinePath,
     working_directory: &MachinePath,
     root: &Node,
 ) -> Vec<LocalPlugin> {
     let folder = |path: MachinePath| LocalFolder {
-        exists: disk.is_directory(&path),
-        contents: plugin_folder(disk, path),
+        exists: host.is_directory(&path),
+        contents: plugin_folder(host, path),
     };
     let plugin = |kind, name: &str, path: &str, line| {
-        let from_root = file.parent().resolve(path, &disk.platform);
-        let from_here = working_directory.resolve(path, &disk.platform);
+        let from_root = file.parent().resolve(path, &host.platform);
+        let from_here = working_directory.resolve(path, &host.platform);
         LocalPlugin {
             kind,
             name: name.into(),

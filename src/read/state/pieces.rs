@@ -4,12 +4,12 @@
 //! started at a proven boundary, ended exactly where it starts.
 
 use memchr::memmem;
-use rayon::prelude::*;
 
 use super::entry::Entry;
 use super::ledger::Ledger;
 use super::scanner::{scan, token};
 use super::window::{Extent, ReadAhead, lossy};
+use crate::sys::parallel;
 
 /// How far to look for the end of a single resource.
 const LONE_RESOURCE: usize = 32 << 10;
@@ -36,7 +36,7 @@ pub fn take_resources(
             read_piece(&data[bounds[0]..bounds[1]], |entry, json| entries.push((entry, json)));
         (bounds[0]..bounds[0] + used, entries)
     };
-    let pieces: Vec<_> = bounds.par_windows(2).map(read).collect();
+    let pieces = parallel::map(bounds.windows(2), read);
     let mut proven = 0;
     let enter = || {
         for (span, entries) in pieces {
@@ -47,7 +47,7 @@ pub fn take_resources(
         }
     };
     // Both must run in order, and they take about as long as each other.
-    rayon::join(read_ahead, enter);
+    parallel::join(read_ahead, enter);
     proven
 }
 

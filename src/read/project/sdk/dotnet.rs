@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Program, Record, members};
+use super::program::Program;
+use super::record::Record;
+use super::traverse::members;
 use crate::base::{MachinePath, Version};
 use crate::knowledge::plugins::PLUGINS;
 
@@ -17,13 +19,13 @@ type Packages = Vec<(String, String)>;
 pub fn read(program: &mut Program, known_names: &[&str]) {
     let assets = program.directory.join("obj").join("project.assets.json");
     let lock = program.directory.join("packages.lock.json");
-    let disk = program.disk;
-    let default_cache = disk.set_variable("NUGET_PACKAGES").map(|cache| disk.absolute(cache));
+    let host = program.host;
+    let default_cache = host.non_empty_variable("NUGET_PACKAGES").map(|cache| host.absolute(cache));
     let default_cache =
-        default_cache.or(disk.home_variable().map(|h| h.join(".nuget").join("packages")));
+        default_cache.or(host.home_variable().map(|h| h.join(".nuget").join("packages")));
     let mut caches = Vec::from_iter(default_cache);
     let (file, packages): (_, Packages) = if let Some(restored) = program.json::<Value>(&assets) {
-        caches.splice(..0, members(&restored["packageFolders"]).map(|(dir, _)| disk.absolute(dir)));
+        caches.splice(..0, members(&restored["packageFolders"]).map(|(dir, _)| host.absolute(dir)));
         let ids =
             members(&restored["libraries"]).filter(|(_, library)| library["type"] != "project");
         (
@@ -50,7 +52,7 @@ pub fn read(program: &mut Program, known_names: &[&str]) {
         let (id, parsed) = (id.to_lowercase(), Version::tolerant(&version));
         let name = id.strip_prefix(PREFIX).map(|name| with_hyphens(name, known_names));
         let mut copies = caches.iter().map(|cache| cache.join(&id).join(&version.to_lowercase()));
-        if let Some(package) = copies.find(|package| disk.is_directory(package)) {
+        if let Some(package) = copies.find(|package| host.is_directory(package)) {
             let record = record(program, &package.join("content"));
             program.add(record.and_then(|record| record.sdk(name.as_deref(), parsed, &file)));
         } else if let Some(name) = name {
@@ -64,7 +66,7 @@ fn references(program: &mut Program) -> Option<(MachinePath, Packages)> {
         Regex::new(r#"<PackageReference\s+Include="([^"]+)"\s+Version="\[?([^"\]]+)"#)
             .expect("a tested pattern")
     });
-    let names = program.disk.names(&program.directory).ok()?;
+    let names = program.host.names(&program.directory).ok()?;
     let is_project =
         |name: &&String| [".csproj", ".fsproj", ".vbproj"].iter().any(|end| name.ends_with(end));
     let file = program.directory.join(names.iter().find(is_project)?);
@@ -76,7 +78,7 @@ fn references(program: &mut Program) -> Option<(MachinePath, Packages)> {
 
 /// `version.txt` holds a version, or a name and a version. With neither file, it is no plugin.
 fn record(program: &mut Program, content: &MachinePath) -> Option<Record> {
-    let text = program.disk.read_text(&content.join("version.txt")).ok();
+    let text = program.host.read_text(&content.join("version.txt")).ok();
     let mut lines = text.iter().flat_map(|text| text.split_whitespace().rev()).map(str::to_owned);
     let (version, name) = (lines.next(), lines.next());
     let record =

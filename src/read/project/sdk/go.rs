@@ -1,6 +1,7 @@
 //! Go modules, from `go.mod` and whichever copies of them are on disk.
 
-use super::{Program, Record};
+use super::program::Program;
+use super::record::Record;
 use crate::base::{MachinePath, Version};
 
 #[derive(Debug, Default, PartialEq)]
@@ -26,12 +27,12 @@ pub fn read(program: &mut Program) {
             go_mod.replaces.iter().find(|(old, _)| replaces(old)).map(|(_, new)| &new[..]);
         let (source, version) = match replacement {
             Some(&[directory]) => {
-                (Some(file.parent().resolve(directory, &program.disk.platform)), version)
+                (Some(file.parent().resolve(directory, &program.host.platform)), version)
             }
             Some(&[other, version]) => (in_module_cache(program, other, version), version),
             _ => (in_module_cache(program, module, version), version),
         };
-        let vendored = file.parent().join("vendor").resolve(module, &program.disk.platform);
+        let vendored = file.parent().join("vendor").resolve(module, &program.host.platform);
         let record =
             [vendored].into_iter().chain(source).find_map(|directory| record(program, &directory));
         match (record, plugin_name(module)) {
@@ -75,13 +76,13 @@ pub fn parse(text: &str) -> Result<GoMod<'_>, String> {
 }
 
 fn in_module_cache(program: &Program, module: &str, version: &str) -> Option<MachinePath> {
-    let disk = program.disk;
+    let host = program.host;
     let cache =
-        disk.set_variable("GOMODCACHE").map(|cache| disk.absolute(cache)).or_else(|| {
-            let gopath = disk.set_variable("GOPATH").map(|gopath| disk.absolute(gopath));
+        host.non_empty_variable("GOMODCACHE").map(|cache| host.absolute(cache)).or_else(|| {
+            let gopath = host.non_empty_variable("GOPATH").map(|gopath| host.absolute(gopath));
             Some(
                 gopath
-                    .or(disk.home_variable().map(|home| home.join("go")))?
+                    .or(host.home_variable().map(|home| home.join("go")))?
                     .join("pkg")
                     .join("mod"),
             )
@@ -91,13 +92,13 @@ fn in_module_cache(program: &Program, module: &str, version: &str) -> Option<Mac
     };
     Some(cache.resolve(
         &format!("{module}@{version}").chars().map(escape).collect::<String>(),
-        &disk.platform,
+        &host.platform,
     ))
 }
 
 fn record(program: &mut Program, module: &MachinePath) -> Option<Record> {
     let below = |dir: &MachinePath| -> Vec<_> {
-        program.disk.names(dir).unwrap_or_default().iter().map(|name| dir.join(name)).collect()
+        program.host.names(dir).unwrap_or_default().iter().map(|name| dir.join(name)).collect()
     };
     let places =
         [vec![module.clone(), module.join("go")], below(&module.join("go")), below(module)];

@@ -1,45 +1,21 @@
 //! Node packages, resolved as Node does it: upwards, and from a link's target. That finds hoisted
 //! and pnpm packages, which the CLI's own downward scan misses though the program loads them.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::{Program, Record, node_locks, walk};
+use super::node_locks;
+use super::node_manifest::{CORE, Manifest, SCOPE};
+use super::program::Program;
+use super::record::Record;
+use super::traverse::walk;
 use crate::base::{MachinePath, Version, text};
 use crate::facts::{CoreNeed, Sdk};
-
-pub const CORE: &str = "@pulumi/pulumi";
-pub const SCOPE: &str = "@pulumi/";
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Manifest {
-    pub name: Option<String>,
-    pub version: Option<String>,
-    pulumi: Value,
-    dependencies: Value,
-    dev_dependencies: Value,
-    optional_dependencies: Value,
-    peer_dependencies: Value,
-}
-
-impl Manifest {
-    /// Names with their ranges. Development dependencies count for the program alone.
-    pub fn requirements(&self, with_development: bool) -> BTreeMap<&str, &str> {
-        let lists = [&self.peer_dependencies, &self.optional_dependencies, &self.dependencies];
-        let lists = lists.into_iter().chain(with_development.then_some(&self.dev_dependencies));
-        let entries = lists.filter_map(Value::as_object).flatten();
-        entries.map(|(name, range)| (name.as_str(), range.as_str().unwrap_or_default())).collect()
-    }
-}
 
 pub fn read(program: &mut Program) {
     let file = program.nearest(&["package.json"]);
     let manifest: Manifest = file.as_ref().and_then(|file| program.json(file)).unwrap_or_default();
     let root = file.as_ref().map_or(program.directory.clone(), MachinePath::parent);
-    let real_root = program.disk.real_path(&root).unwrap_or(root.clone());
+    let real_root = program.host.real_path(&root).unwrap_or(root.clone());
     let requirements = manifest.requirements(true);
     let (mut start, mut absent) = (installed_below(program, &program.directory), Vec::new());
     for name in requirements.keys() {
@@ -103,20 +79,20 @@ fn visit(program: &mut Program, directory: &MachinePath) -> Vec<MachinePath> {
 
 /// Other people's packages may be odd in any way, so a malformed one is passed over.
 fn installed(program: &Program, directory: &MachinePath) -> Option<Manifest> {
-    serde_json::from_str(&program.disk.read_text(&directory.join("package.json")).ok()?).ok()
+    serde_json::from_str(&program.host.read_text(&directory.join("package.json")).ok()?).ok()
 }
 
 fn resolve(program: &Program, from: &MachinePath, name: &str) -> Option<MachinePath> {
-    let disk = program.disk;
+    let host = program.host;
     let mut places =
-        from.ancestors().map(|dir| dir.join("node_modules").resolve(name, &disk.platform));
-    disk.real_path(&places.find(|place| disk.is_file(&place.join("package.json")))?)
+        from.ancestors().map(|dir| dir.join("node_modules").resolve(name, &host.platform));
+    host.real_path(&places.find(|place| host.is_file(&place.join("package.json")))?)
 }
 
 /// The packages in a directory's own `node_modules`, which the CLI asks for even if unused.
 fn installed_below(program: &Program, directory: &MachinePath) -> Vec<MachinePath> {
     let below = |directory: MachinePath| {
-        let names = program.disk.names(&directory).unwrap_or_default();
+        let names = program.host.names(&directory).unwrap_or_default();
         names
             .into_iter()
             .filter(|name| !name.starts_with('.'))
@@ -126,7 +102,7 @@ fn installed_below(program: &Program, directory: &MachinePath) -> Vec<MachinePat
         .flat_map(|path| {
             if path.file_name().starts_with('@') { below(path).collect() } else { vec![path] }
         })
-        .filter_map(|path| program.disk.real_path(&path))
+        .filter_map(|path| program.host.real_path(&path))
         .collect()
 }
 

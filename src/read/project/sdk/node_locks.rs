@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::node::{CORE, Manifest, SCOPE};
-use super::{Program, members, walk};
+use super::node_manifest::{CORE, Manifest, SCOPE};
+use super::program::Program;
+use super::traverse::{members, walk};
 use crate::base::{MachinePath, Version};
 use crate::read::json_problem;
 use crate::sys::yaml::{self, Node};

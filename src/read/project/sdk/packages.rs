@@ -1,6 +1,7 @@
 //! `packages:` in Pulumi.yaml, which is all that YAML and Java programs show.
 
-use super::{Program, Record};
+use super::program::Program;
+use super::record::Record;
 use crate::read::project::plugins::{is_local, source_of};
 use crate::sys::yaml::Node;
 

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Program, Record, walk};
+use super::program::Program;
+use super::record::Record;
+use super::traverse::walk;
 use crate::base::{MachinePath, Version};
 use crate::facts::{CoreNeed, Sdk};
 use crate::knowledge::plugins::PLUGINS;
@@ -33,16 +35,17 @@ pub fn read(program: &mut Program, root: &Node) {
 }
 
 fn environments(program: &Program, root: &Node) -> Vec<MachinePath> {
-    let (disk, home) = (program.disk, program.project.file.parent());
+    let (host, home) = (program.host, program.project.file.parent());
     let option = |name| root.text_at(&["runtime", "options", name]);
     if let Some(directory) = option("virtualenv") {
-        return vec![home.resolve(directory, &disk.platform)];
+        return vec![home.resolve(directory, &host.platform)];
     }
     let lock = program.nearest(&["uv.lock", "poetry.lock"]);
     let locked = lock.as_ref().map_or(home, MachinePath::parent);
-    let uv =
-        disk.set_variable("UV_PROJECT_ENVIRONMENT").map(|dir| locked.resolve(dir, &disk.platform));
-    let active = disk.set_variable("VIRTUAL_ENV").map(|directory| disk.absolute(directory));
+    let uv = host
+        .non_empty_variable("UV_PROJECT_ENVIRONMENT")
+        .map(|dir| locked.resolve(dir, &host.platform));
+    let active = host.non_empty_variable("VIRTUAL_ENV").map(|directory| host.absolute(directory));
     match option("toolchain") {
         Some("uv") => vec![uv.unwrap_or(locked.join(".venv"))],
         _ => active.into_iter().chain(uv).chain([locked.join(".venv")]).collect(),
@@ -52,14 +55,14 @@ fn environments(program: &Program, root: &Node) -> Vec<MachinePath> {
 fn site_packages(program: &Program, environment: &MachinePath) -> Option<MachinePath> {
     let lib = environment.join("lib");
     let versioned =
-        program.disk.names(&lib).unwrap_or_default().into_iter().map(|name| lib.join(&name));
+        program.host.names(&lib).unwrap_or_default().into_iter().map(|name| lib.join(&name));
     let mut places =
         versioned.chain([environment.join("Lib")]).map(|dir| dir.join("site-packages"));
-    places.find(|place| program.disk.is_directory(place))
+    places.find(|place| program.host.is_directory(place))
 }
 
 fn installed(program: &mut Program, site: &MachinePath) {
-    let names = program.disk.names(site).unwrap_or_default();
+    let names = program.host.names(site).unwrap_or_default();
     let distributions: Vec<_> = (names.iter())
         .filter_map(|dir| Some((dir, dir.strip_suffix(".dist-info")?.rsplit_once('-')?)))
         .map(|(dir, (name, version))| (dir, normalize(name), pep_440(version)))
@@ -73,7 +76,7 @@ fn installed(program: &mut Program, site: &MachinePath) {
         let implied =
             plugin.filter(|plugin| !PLUGINS.libraries.has(plugin)).map(|_| Record::implied());
         let Some(record) = program.json(&file).or(implied) else { continue };
-        let at_least = program.disk.read_text(&metadata).ok().and_then(|text| core_minimum(&text));
+        let at_least = program.host.read_text(&metadata).ok().and_then(|text| core_minimum(&text));
         let core = at_least.zip(core.clone()).map(|(at_least, found)| CoreNeed { at_least, found });
         let sdk = record.sdk(plugin.or(Some(&name)), version, &metadata);
         program.add(sdk.map(|sdk| Sdk { core, ..sdk }));
@@ -112,7 +115,7 @@ fn lock(program: &mut Program, file: &MachinePath) {
         let directory =
             ["editable", "virtual"].iter().find_map(|key| package.source.get(*key)?.as_str());
         directory
-            .is_some_and(|dir| Some(file.parent().resolve(dir, &program.disk.platform)) == member)
+            .is_some_and(|dir| Some(file.parent().resolve(dir, &program.host.platform)) == member)
     };
     let start = packages.iter().find(is_member).map_or(&packages[..], std::slice::from_ref);
     walk(start.iter().map(|package| package.name.as_str()).collect(), |name| {

@@ -1,26 +1,31 @@
-//! This machine's files and environment, seen by the rules of a chosen platform.
+//! A system's files and variables, seen by the rules of a chosen platform.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::error::describe;
+use super::system::{FileKind, Next, OpenFile, System, WalkRules};
 use crate::base::search::{self, File, FileState, Folder, SearchEntry, SearchPath};
 use crate::base::{Known, MachinePath, Platform};
 
-pub struct Disk {
+/// What readers ask about files and variables.
+pub struct Host {
+    /// For paths as the user typed them, and for programs.
+    pub system: Arc<dyn System>,
     pub platform: Platform,
     pub working_directory: MachinePath,
     variables: BTreeMap<String, String>,
 }
 
-impl Disk {
-    pub fn new(platform: Option<&Platform>) -> Self {
-        let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+impl Host {
+    pub fn new(system: Arc<dyn System>, platform: Option<&Platform>) -> Self {
         Self {
             platform: platform.cloned().unwrap_or_else(Platform::host),
-            working_directory: machine_path(&std::env::current_dir().unwrap_or_default()),
-            variables: std::env::vars_os().map(|(k, v)| (lossy(k), lossy(v))).collect(),
+            working_directory: machine_path(&system.working_directory().unwrap_or_default()),
+            variables: system.variables(),
+            system,
         }
     }
 
@@ -29,12 +34,11 @@ impl Disk {
         found.map(|(_, value)| value.as_str())
     }
 
-    /// The variable, unless it is empty.
-    pub fn set_variable(&self, name: &str) -> Option<&str> {
+    pub fn non_empty_variable(&self, name: &str) -> Option<&str> {
         self.variable(name).filter(|value| !value.is_empty())
     }
 
-    /// The path of a command-line argument, which follows the host's rules.
+    /// The path of a command-line argument, which follows this machine's rules.
     pub fn argument(&self, path: &Path) -> MachinePath {
         self.working_directory.resolve(&path.to_string_lossy(), &Platform::host())
     }
@@ -43,39 +47,51 @@ impl Disk {
         self.working_directory.resolve(text, &self.platform)
     }
 
-    /// The path to open. Under Windows rules on another host, letter case is matched by listing.
-    pub fn host_path(&self, path: &MachinePath) -> PathBuf {
+    /// Under Windows rules on another system, letter case is matched by listing.
+    pub fn path_to_open(&self, path: &MachinePath) -> PathBuf {
         let direct = PathBuf::from(path.as_str());
-        if cfg!(windows) || !self.platform.is_windows() || direct.symlink_metadata().is_ok() {
+        if cfg!(windows) || !self.platform.is_windows() || self.system.kind(&direct).is_some() {
             return direct;
         }
         direct.iter().fold(PathBuf::new(), |directory, name| {
-            let mut names = directory.read_dir().into_iter().flatten().flatten();
-            let actual = names.find(|entry| entry.file_name().eq_ignore_ascii_case(name));
-            directory.join(actual.map_or(name.into(), |entry| entry.file_name()))
+            let names = self.system.list(&directory).unwrap_or_default();
+            let actual = names.into_iter().find(|actual| actual.eq_ignore_ascii_case(name));
+            directory.join(actual.as_deref().unwrap_or(name))
         })
     }
 
     pub fn is_file(&self, path: &MachinePath) -> bool {
-        self.host_path(path).is_file()
+        self.system.is_file(&self.path_to_open(path))
     }
 
     pub fn is_directory(&self, path: &MachinePath) -> bool {
-        self.host_path(path).is_dir()
+        self.system.is_directory(&self.path_to_open(path))
+    }
+
+    pub fn is_link(&self, path: &MachinePath) -> bool {
+        self.system.kind(&self.path_to_open(path)) == Some(FileKind::Link)
+    }
+
+    pub fn file_size(&self, path: &MachinePath) -> io::Result<u64> {
+        Ok(self.system.metadata(&self.path_to_open(path))?.size)
     }
 
     pub fn read_text(&self, path: &MachinePath) -> io::Result<String> {
-        super::decode::read_text(&self.regular_file(path)?)
+        self.system.read_text(&self.regular_file(path)?)
     }
 
-    pub fn open(&self, path: &MachinePath) -> io::Result<fs::File> {
-        fs::File::open(self.regular_file(path)?)
+    pub fn open(&self, path: &MachinePath) -> io::Result<Box<dyn OpenFile>> {
+        self.system.open(&self.regular_file(path)?)
     }
 
     /// Opening a pipe that merely has the right name would block for ever.
     fn regular_file(&self, path: &MachinePath) -> io::Result<PathBuf> {
-        let path = self.host_path(path);
-        if path.metadata()?.is_file() { Ok(path) } else { Err(io::Error::other("not a file")) }
+        let path = self.path_to_open(path);
+        if self.system.metadata(&path)?.kind == FileKind::File {
+            Ok(path)
+        } else {
+            Err(io::Error::other("not a file"))
+        }
     }
 
     /// The first bytes of a file.
@@ -87,31 +103,32 @@ impl Disk {
 
     /// The path with every link followed, if it leads anywhere.
     pub fn real_path(&self, path: &MachinePath) -> Option<MachinePath> {
-        dunce::canonicalize(self.host_path(path)).ok().map(|real| machine_path(&real))
+        self.system.real_path(&self.path_to_open(path)).ok().map(|real| machine_path(&real))
     }
 
     /// The names in a directory, in byte order. One that does not exist is empty.
     pub fn names(&self, directory: &MachinePath) -> io::Result<Vec<String>> {
-        let entries = match self.host_path(directory).read_dir() {
+        let entries = match self.system.list(&self.path_to_open(directory)) {
             Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 return Ok(Vec::new());
             }
             other => other?,
         };
-        let mut names: Vec<_> =
-            entries.flatten().map(|entry| entry.file_name().to_string_lossy().into()).collect();
+        let mut names: Vec<_> = entries.iter().map(|name| name.to_string_lossy().into()).collect();
         names.sort();
         Ok(names)
     }
 
     /// What stands at the path, if anything.
     pub fn file(&self, path: &MachinePath) -> Option<File> {
-        let host_path = self.host_path(path);
-        host_path.symlink_metadata().ok()?;
-        let state = match host_path.metadata() {
+        let actual = self.path_to_open(path);
+        self.system.kind(&actual)?;
+        let state = match self.system.metadata(&actual) {
             Err(_) => FileState::DanglingLink,
-            Ok(target) if target.is_dir() => FileState::Directory,
-            Ok(_) if self.platform.is_windows() || may_execute(&host_path) => FileState::Executable,
+            Ok(target) if target.kind == FileKind::Directory => FileState::Directory,
+            Ok(_) if self.platform.is_windows() || self.system.may_execute(&actual) => {
+                FileState::Executable
+            }
             Ok(_) => FileState::NotExecutable,
         };
         let real_path = self.real_path(path).filter(|real| !real.same_as(path, &self.platform));
@@ -132,7 +149,7 @@ impl Disk {
                     .collect(),
             ),
             Err(error) => {
-                Known::Unknown(format!("{path} could not be listed: {}.", super::describe(&error)))
+                Known::Unknown(format!("{path} could not be listed: {}.", describe(&error)))
             }
         };
         Folder { path, files }
@@ -179,13 +196,15 @@ impl Disk {
         if interpreter.ends_with("sh") && argument.ends_with('\r') {
             return Some(line.into());
         }
+        if !interpreter.ends_with("/env") {
+            return None;
+        }
         let argument = argument.trim_start_matches(blanks);
         // Linux passes the rest of the line as one word, unless `env -S` splits it.
         let is_split = argument.starts_with('-') || !cfg!(target_os = "linux");
         let mut words = argument.split(|it| is_split && blanks.contains(&it));
         let program =
-            words.find(|word| !word.is_empty() && !word.starts_with('-') && !word.contains('='));
-        let program = program.filter(|_| interpreter.ends_with("/env"))?;
+            words.find(|word| !word.is_empty() && !word.starts_with('-') && !word.contains('='))?;
         let directories = search::split_path(self.variable("PATH")?, &self.platform);
         let found = |dir: &String| runs(self.absolute(dir).resolve(program, &self.platform));
         (!directories.iter().any(found)).then(|| program.into())
@@ -194,11 +213,10 @@ impl Disk {
     /// The account's home directory, as Go's `os/user` finds it. On Linux the password database
     /// wins over `HOME`.
     pub fn account_home(&self) -> Option<MachinePath> {
-        #[cfg(target_os = "linux")]
         if self.platform.os() == "linux"
-            && let Ok(Some(user)) = nix::unistd::User::from_uid(nix::unistd::getuid())
+            && let Some(home) = self.system.account_home()
         {
-            return Some(machine_path(&user.dir));
+            return Some(machine_path(&home));
         }
         self.home_variable()
     }
@@ -206,30 +224,25 @@ impl Disk {
     /// The home directory that the environment names.
     pub fn home_variable(&self) -> Option<MachinePath> {
         let name = if self.platform.is_windows() { "USERPROFILE" } else { "HOME" };
-        self.set_variable(name).map(|home| self.absolute(home))
+        self.non_empty_variable(name).map(|home| self.absolute(home))
     }
 
     /// The sum of the sizes of the files under a directory.
-    pub fn size(&self, directory: &MachinePath) -> u64 {
-        let entries = walkdir::WalkDir::new(self.host_path(directory)).into_iter().flatten();
-        entries
-            .filter_map(|entry| entry.metadata().ok())
-            .filter(|m| m.is_file())
-            .map(|m| m.len())
-            .sum()
+    pub fn directory_size(&self, directory: &MachinePath) -> u64 {
+        let mut total = 0_u64;
+        self.system.walk(&self.path_to_open(directory), WalkRules::WHOLE_TREE, &mut |entry| {
+            if let Ok(entry) = entry
+                && entry.kind == FileKind::File
+                && let Ok(file) = self.system.metadata(&entry.path)
+            {
+                total = total.saturating_add(file.size);
+            }
+            Next::Continue
+        });
+        total
     }
 }
 
 fn machine_path(path: &Path) -> MachinePath {
     MachinePath::printed(&path.to_string_lossy())
-}
-
-#[cfg(unix)]
-fn may_execute(path: &Path) -> bool {
-    nix::unistd::access(path, nix::unistd::AccessFlags::X_OK).is_ok()
-}
-
-#[cfg(not(unix))]
-fn may_execute(_: &Path) -> bool {
-    true
 }

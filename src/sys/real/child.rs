@@ -1,12 +1,14 @@
 //! Child processes that cannot hang the run, prompt, or outlive it.
 
 use std::io::{self, Cursor, ErrorKind, Read};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
+
+use crate::sys::program::{Exit, Running};
 
 const STDERR_LIMIT: u64 = 16 << 10;
 
@@ -40,9 +42,16 @@ impl Child {
         let stdout = Output::of(stdout, Instant::now() + timeout);
         Ok(Self { process, stdout, stderr: start_of_stderr })
     }
+}
 
-    /// Waits until the deadline. Returns the status and the start of standard error.
-    pub fn finish(mut self) -> io::Result<(ExitStatus, String)> {
+impl Read for Child {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.stdout.read(buffer)
+    }
+}
+
+impl Running for Child {
+    fn finish(mut self: Box<Self>) -> io::Result<Exit> {
         let status = loop {
             match self.process.inner_mut().try_wait()? {
                 Some(status) => break status,
@@ -53,7 +62,11 @@ impl Child {
         // Whatever it left running may still hold the pipe.
         let _ = self.process.start_kill();
         let stderr = self.stderr.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
-        Ok((status, String::from_utf8_lossy(&stderr).into_owned()))
+        Ok(Exit {
+            succeeded: status.success(),
+            status: status.to_string(),
+            start_of_stderr: String::from_utf8_lossy(&stderr).into_owned(),
+        })
     }
 }
 

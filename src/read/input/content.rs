@@ -1,0 +1,15 @@
+//! Where one state may be, once directories and backends have been searched.
+
+use std::path::PathBuf;
+
+use crate::facts::Backend;
+use crate::sys::decode::Source;
+
+pub enum Content {
+    /// Named by the user or by a backend, so it must be a state.
+    State(PathBuf, Option<Backend>),
+    /// Met in a directory, so it may be anything.
+    Candidate(PathBuf),
+    Stream(Source<'static>),
+    Live(String),
+}

@@ -1,0 +1,31 @@
+//! What the inputs held.
+
+use crate::base::Gap;
+use crate::facts::Stack;
+use crate::read::Failure;
+use crate::read::snapshot::Snapshot;
+use crate::read::state::Document;
+
+/// Everything that the inputs held, in their order.
+#[derive(Default)]
+pub struct Loaded {
+    pub stacks: Vec<Stack>,
+    pub snapshots: Vec<(String, Snapshot)>,
+    pub failures: Vec<Failure>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Loaded {
+    pub(super) fn add(&mut self, source: &str, document: Document) {
+        match document {
+            Document::Stack(stack) => self.stacks.push(Stack { source: source.into(), ..*stack }),
+            Document::Snapshot(value) => match Snapshot::from_value(value) {
+                Ok(mut snapshot) => {
+                    self.stacks.append(&mut snapshot.stacks);
+                    self.snapshots.push((source.into(), snapshot));
+                }
+                Err(why) => self.failures.push(Failure::new(source, why)),
+            },
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What the user names as an input.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use crate::sys::decode::Source;
+
+/// Something to read: a file, a directory, a stream, or stacks from the user's own `pulumi`.
+pub struct Input(pub(crate) Origin);
+
+pub(crate) enum Origin {
+    Path(PathBuf),
+    Reader(String, Source<'static>),
+    Stack(String),
+    AllStacks,
+}
+
+impl Input {
+    /// A file, a self-managed backend or any other directory. `-` is standard input.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        if path.as_os_str() == "-" {
+            Self::reader("-", io::stdin())
+        } else {
+            Self(Origin::Path(path))
+        }
+    }
+
+    /// A stream, with the name that the report gives it.
+    pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
+        Self(Origin::Reader(name.into(), Box::new(reader)))
+    }
+
+    /// A stack that `pulumi stack export` fetches, without its secrets.
+    pub fn stack(name: impl Into<String>) -> Self {
+        Self(Origin::Stack(name.into()))
+    }
+
+    /// Every stack that `pulumi stack ls --all` lists.
+    pub fn all_stacks() -> Self {
+        Self(Origin::AllStacks)
+    }
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.0 {
+            Origin::Path(path) => write!(f, "Input::path({path:?})"),
+            Origin::Reader(name, _) => write!(f, "Input::reader({name:?}, ..)"),
+            Origin::Stack(name) => write!(f, "Input::stack({name:?})"),
+            Origin::AllStacks => f.write_str("Input::all_stacks()"),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! A machine that was saved to a file: a snapshot, or the output of `pulumi`.
+
+use std::path::Path;
+
+use crate::base::Known;
+use crate::facts::{Machine, Sign};
+use crate::read::snapshot::Snapshot;
+use crate::read::{Failure, paste};
+use crate::sys::{self, System};
+
+/// A machine from `--machine FILE`.
+pub enum Saved {
+    Snapshot(Box<Snapshot>),
+    Listing(Box<Machine>),
+}
+
+pub fn saved(system: &dyn System, path: &Path) -> Result<Saved, Failure> {
+    let failure = |why: String| Failure::new(path.display(), why);
+    let text = system.read_text(path).map_err(|error| failure(sys::describe(&error)))?;
+    if let Some(snapshot) = Snapshot::from_text(&text) {
+        return snapshot.map(|snapshot| Saved::Snapshot(Box::new(snapshot))).map_err(failure);
+    }
+    let mut pasted = paste::from_text(&text);
+    // `plugin ls --json` of an empty cache.
+    let is_empty_listing = matches!(text.trim(), "[]" | "null");
+    if ![Sign::About, Sign::CacheListing, Sign::Cached].iter().any(|&sign| pasted.has(sign))
+        && !is_empty_listing
+    {
+        let why = "it is no snapshot, nor the output of `pulumi plugin ls` or `pulumi about`";
+        return Err(failure(why.into()));
+    }
+    pasted.symptoms.retain(|symptom| symptom.sign != Sign::FailingPlatform);
+    let mut machine = paste::machine(&pasted);
+    if is_empty_listing {
+        machine.cache = Known::Is(Vec::new());
+    }
+    Ok(Saved::Listing(Box::new(machine)))
+}

@@ -1,0 +1,171 @@
+//! The in-memory side of the seam: files, and no variables, links or programs.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::io::{self, Cursor, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use bytes::Bytes;
+
+use super::program::Programs;
+use super::system::{
+    FileKind, Metadata, Next, OpenFile, System, Visitor, WalkEntry, WalkError, WalkRules,
+};
+
+/// A tree whose root is also the working directory.
+pub struct InMemory {
+    root: Node,
+}
+
+enum Node {
+    File(Bytes),
+    Directory(BTreeMap<OsString, Node>),
+}
+
+impl InMemory {
+    /// Of two files at one path, or a file and a directory, the later one stays.
+    pub fn new(files: impl IntoIterator<Item = (PathBuf, Vec<u8>)>) -> Self {
+        let mut root = Node::Directory(BTreeMap::new());
+        for (path, bytes) in files {
+            let names = names(&path);
+            if !names.is_empty() && names.len() <= MAX_DEPTH {
+                *names.into_iter().fold(&mut root, Node::child) = Node::File(bytes.into());
+            }
+        }
+        Self { root }
+    }
+
+    fn find(&self, path: &Path) -> io::Result<&Node> {
+        if path.as_os_str().is_empty() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        names(path).iter().try_fold(&self.root, |node, name| match node {
+            Node::Directory(children) => children.get(name).ok_or(ErrorKind::NotFound.into()),
+            Node::File(_) => Err(ErrorKind::NotADirectory.into()),
+        })
+    }
+}
+
+/// Files below this depth are left out, as walking and dropping the tree both recurse.
+const MAX_DEPTH: usize = 256;
+
+/// The names from the root down. `..` stops at the root, and a drive letter is ignored.
+fn names(path: &Path) -> Vec<OsString> {
+    let mut names = Vec::new();
+    for component in path.components() {
+        match component {
+            Component::Normal(name) => names.push(name.to_owned()),
+            Component::ParentDir => drop(names.pop()),
+            Component::Prefix(_) | Component::RootDir | Component::CurDir => {}
+        }
+    }
+    names
+}
+
+impl Node {
+    /// Makes this a directory, and the child too, unless they exist as such.
+    fn child(&mut self, name: OsString) -> &mut Self {
+        let empty = || Self::Directory(BTreeMap::new());
+        match self {
+            Self::Directory(children) => children.entry(name).or_insert_with(empty),
+            Self::File(_) => {
+                *self = empty();
+                self.child(name)
+            }
+        }
+    }
+
+    fn kind(&self) -> FileKind {
+        match self {
+            Self::File(_) => FileKind::File,
+            Self::Directory(_) => FileKind::Directory,
+        }
+    }
+
+    fn walk(&self, path: &Path, depth: usize, rules: WalkRules, visit: &mut Visitor) {
+        let next = visit(Ok(WalkEntry { path: path.into(), kind: self.kind(), depth }));
+        if let Self::Directory(children) = self
+            && next == Next::Continue
+            && depth < rules.max_depth
+        {
+            for (name, child) in children {
+                child.walk(&path.join(name), depth + 1, rules, visit);
+            }
+        }
+    }
+}
+
+impl System for InMemory {
+    fn is_a_machine(&self) -> bool {
+        false
+    }
+
+    fn working_directory(&self) -> io::Result<PathBuf> {
+        Ok("/".into())
+    }
+
+    fn variables(&self) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+
+    fn account_home(&self) -> Option<PathBuf> {
+        None
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn OpenFile>> {
+        match self.find(path)? {
+            Node::File(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
+            Node::Directory(_) => Err(ErrorKind::IsADirectory.into()),
+        }
+    }
+
+    fn metadata(&self, path: &Path) -> io::Result<Metadata> {
+        let node = self.find(path)?;
+        let size = if let Node::File(bytes) = node { bytes.len() as u64 } else { 0 };
+        Ok(Metadata { kind: node.kind(), size, modified: None })
+    }
+
+    fn kind(&self, path: &Path) -> Option<FileKind> {
+        self.find(path).ok().map(Node::kind)
+    }
+
+    fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
+        self.find(path)?;
+        let mut real = OsString::from("/");
+        real.push(names(path).join(OsStr::new("/")));
+        Ok(real.into())
+    }
+
+    /// Bytes carry no permissions, so none is reported as missing.
+    fn may_execute(&self, path: &Path) -> bool {
+        self.is_file(path)
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<OsString>> {
+        match self.find(directory)? {
+            Node::Directory(children) => Ok(children.keys().cloned().collect()),
+            Node::File(_) => Err(ErrorKind::NotADirectory.into()),
+        }
+    }
+
+    fn walk(&self, root: &Path, rules: WalkRules, visit: &mut Visitor) {
+        match self.find(root) {
+            Ok(node) => node.walk(root, 0, rules, visit),
+            Err(cause) => {
+                visit(Err(WalkError { path: root.into(), cause }));
+            }
+        }
+    }
+
+    fn programs(&self) -> io::Result<&dyn Programs> {
+        Err(io::Error::new(ErrorKind::Unsupported, "no program is run when files are in memory"))
+    }
+}
+
+/// The files may hold secrets, so none is shown.
+impl fmt::Debug for InMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("InMemory").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,54 @@
+//! The part of the seam that runs other programs.
+
+#![cfg_attr(not(feature = "processes"), allow(dead_code, reason = "nothing runs a program"))]
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::Duration;
+
+pub trait Programs {
+    fn start(&self, program: &Program) -> io::Result<Box<dyn Running>>;
+
+    /// Starts a Pulumi plugin and calls one gRPC `method`, written `package.Service/Method`, with
+    /// an empty message. The reply still has gRPC's five-byte prefix.
+    fn call_plugin(
+        &self,
+        plugin: &Path,
+        method: &str,
+        timeout: Duration,
+    ) -> Result<Vec<u8>, PluginError>;
+}
+
+pub struct Program<'a> {
+    /// A bare name is searched for on PATH.
+    pub path: &'a Path,
+    pub arguments: &'a [&'a str],
+    /// Added to the variables that it inherits.
+    pub variables: &'a [(&'a str, OsString)],
+    pub directory: Option<&'a Path>,
+    /// After this long, reading and waiting fail with `TimedOut`.
+    pub timeout: Duration,
+}
+
+/// Reading gives the program's standard output. Dropping it kills the program and all it started.
+pub trait Running: Read + Send {
+    fn finish(self: Box<Self>) -> io::Result<Exit>;
+}
+
+pub struct Exit {
+    pub succeeded: bool,
+    /// As the system words it, such as `exit status: 1`.
+    pub status: String,
+    pub start_of_stderr: String,
+}
+
+pub enum PluginError {
+    NotStarted(io::Error),
+    TimedOut,
+    /// It ended without any output.
+    Exited,
+    /// Holds the line that it printed instead.
+    NoPort(String),
+    CallFailed(String),
+}
