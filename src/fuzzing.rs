@@ -2,14 +2,21 @@
 //! and `fuzz/` for as long as you like.
 
 use crate::base::{MachinePath, Range, Version, mask};
+use crate::checks::integrity_rules;
 use crate::facts::EntryName;
 use crate::facts::urn::Urn;
+use crate::knowledge::known_bugs::KnownBugs;
 use crate::read::snapshot::Snapshot;
-use crate::read::{machine, paste, project, state};
+use crate::read::{log, machine, project, state};
 
 const PARSERS: [fn(&[u8], &str); 8] = [
-    |bytes, _| state::fuzz(bytes),
-    |bytes, _| paste::fuzz(bytes),
+    |bytes, _| {
+        state::fuzz(
+            bytes,
+            &state::ReadPlan::for_any_target(&KnownBugs::default(), integrity_rules::faults),
+        )
+    },
+    |bytes, _| log::fuzz(bytes),
     |bytes, _| machine::fuzz(bytes),
     |_, text| project::fuzz(text),
     |_, text| crate::kustomize::fuzz(text),

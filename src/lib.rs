@@ -18,10 +18,13 @@
 //! # Ok::<(), stackscan::Error>(())
 //! ```
 
+mod advice;
+mod analysis;
 mod base;
 mod checks;
 mod commands;
 mod facts;
+mod finding;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -33,7 +36,8 @@ mod render;
 mod report;
 mod sys;
 
-pub use base::{Code, Confidence, ParseError, Platform, Severity, Source, Version};
+pub use analysis::Ignore;
+pub use base::{Code, Confidence, ParseError, Platform, Severity, Source, Verdict, Version};
 pub use commands::{
     Error, FailOn, MachineSource, Options, Upgrade, explain, kustomize, plugins, scan, snapshot,
     upgrade, which,
@@ -44,6 +48,6 @@ pub use read::input::Input;
 pub use read::snapshot::Snapshot;
 pub use render::{Format, Style, render};
 pub use report::{
-    CachedPlugin, Candidate, Finding, Fix, Ignore, InputError, JudgedBy, Location, Plugin,
-    Provider, Report, Resolution, Stack, Verdict,
+    CachedPlugin, Candidate, Finding, Fix, InputError, JudgedBy, Location, Plugin, Provider,
+    Report, Resolution, Stack,
 };

@@ -1,8 +1,11 @@
 //! Values and rules that every layer shares. Nothing here touches the outside world.
 
 mod code;
+mod failure;
 mod known;
 pub mod mask;
+mod origin;
+mod outcome;
 mod path;
 mod platform;
 mod range;
@@ -11,22 +14,33 @@ mod severity;
 mod shell;
 mod source;
 pub mod text;
+mod verdict;
 mod version;
 
-pub use code::{Area, Code};
+pub use code::{Area, Code, PluginStatus};
+pub use failure::Failure;
 pub use known::{Gap, Known};
+pub use origin::MachineOrigin;
+pub use outcome::{Absence, Outcome, PassedOver};
 pub use path::MachinePath;
 pub use platform::Platform;
 pub use range::Range;
 pub use severity::{Confidence, Severity};
 pub use shell::Shell;
 pub use source::Source;
+pub use verdict::Verdict;
 pub use version::Version;
 
 /// Text that is not a valid version, platform, code or the like.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ParseError(pub(crate) String);
+
+/// Keeps the first of equal items, and their order.
+pub fn drop_repeats<T: Clone + Eq + std::hash::Hash>(items: &mut Vec<T>) {
+    let mut seen = std::collections::HashSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+}
 
 /// Implements serde for a type through its `Display` and `FromStr`.
 macro_rules! serde_as_text {

@@ -9,7 +9,7 @@ use super::Platform;
 /// A path held as text, without `.` or `..`. Links are not followed.
 ///
 /// A path that starts with a drive or `\\` is written with `\`, and any other with `/`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct MachinePath(String);
 
@@ -34,9 +34,9 @@ impl MachinePath {
     }
 
     fn normalize(text: &str, windows: bool) -> Self {
-        let (root, separator) = match windows_root(text).filter(|_| windows) {
-            Some(root) => (root, "\\"),
-            None => (if text.starts_with('/') { "/" } else { "" }, "/"),
+        let (root, separator) = match windows_root(text) {
+            Some(root) if windows => (root, "\\"),
+            _ => (if text.starts_with('/') { "/" } else { "" }, "/"),
         };
         let mut names = Vec::new();
         for name in text[root.len()..].split(|c| c == '/' || windows && c == '\\') {

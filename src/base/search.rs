@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Gap, Known, MachinePath, Platform};
+use super::{Gap, Known, MachinePath, Outcome, PassedOver, Platform};
 
 /// The files of interest in one directory.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,6 +28,17 @@ pub enum FileState {
     NotExecutable,
     Directory,
     DanglingLink,
+}
+
+impl FileState {
+    pub fn why_it_cannot_run(self) -> Option<PassedOver> {
+        match self {
+            Self::Executable => None,
+            Self::NotExecutable => Some(PassedOver::NotExecutable),
+            Self::Directory => Some(PassedOver::Directory),
+            Self::DanglingLink => Some(PassedOver::DanglingLink),
+        }
+    }
 }
 
 impl Folder {
@@ -58,29 +69,7 @@ pub struct SearchEntry {
 pub struct Hit<'a> {
     pub path: MachinePath,
     pub file: &'a File,
-    pub verdict: HitVerdict,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum HitVerdict {
-    Chosen,
-    CannotRun(FileState),
-    /// Go refuses a hit in a relative entry, and tries no later entry.
-    Refused,
-    NeverReached,
-}
-
-impl HitVerdict {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Chosen => "wins",
-            Self::CannotRun(FileState::Directory) => "passed over: it is a directory",
-            Self::CannotRun(FileState::DanglingLink) => "passed over: a link that leads nowhere",
-            Self::CannotRun(_) => "passed over: no execute permission",
-            Self::Refused => "refused: it lies in a relative PATH entry, which ends the search",
-            Self::NeverReached => "never reached",
-        }
-    }
+    pub outcome: Outcome,
 }
 
 impl SearchPath {
@@ -95,34 +84,36 @@ impl SearchPath {
         let mut ended = false;
         let spellings = self.spellings(name, platform);
         for entry in &self.entries {
-            gaps.extend(entry.folder.files.gap().filter(|_| !ended).cloned());
+            if !ended {
+                gaps.extend(entry.folder.files.gap().cloned());
+            }
             for file in spellings.iter().filter_map(|name| entry.folder.file(name, platform)) {
                 let path = entry.folder.path.join(&file.name);
                 let runs = file.state == FileState::Executable;
                 // Windows forgives a relative hit when the next one is the same file.
                 let forgiven = |last: &&mut Hit| {
                     platform.is_windows()
-                        && last.verdict == HitVerdict::Refused
+                        && last.outcome == Outcome::RefusedAsRelative
                         && !entry.relative
                         && last.path.same_as(&path, platform)
                 };
                 if let Some(last) = hits.last_mut().filter(forgiven) {
-                    last.verdict = HitVerdict::Chosen;
+                    last.outcome = Outcome::Wins;
                 }
                 if hits.iter().any(|hit| hit.path.same_as(&path, platform)) {
                     continue;
                 }
-                let verdict = if !runs {
-                    HitVerdict::CannotRun(file.state)
+                let outcome = if let Some(why) = file.state.why_it_cannot_run() {
+                    Outcome::PassedOver(why)
                 } else if ended {
-                    HitVerdict::NeverReached
+                    Outcome::NeverReached
                 } else if entry.relative && !accept_relative && !self.allows_relative {
-                    HitVerdict::Refused
+                    Outcome::RefusedAsRelative
                 } else {
-                    HitVerdict::Chosen
+                    Outcome::Wins
                 };
                 ended |= runs;
-                hits.push(Hit { path, file, verdict });
+                hits.push(Hit { path, file, outcome });
             }
         }
         (hits, gaps)

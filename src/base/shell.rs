@@ -1,8 +1,8 @@
-//! The one place where commands for users are quoted.
+//! Quoting for the shell that a user pastes a command into.
 
 use std::borrow::Cow;
 
-use super::{MachinePath, Platform};
+use super::Platform;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shell {
@@ -21,19 +21,6 @@ impl Shell {
         quoted.join(" ")
     }
 
-    /// A command whose output goes to a file.
-    pub fn redirect(self, words: &[&str], file: &str) -> String {
-        format!("{} > {}", self.command(words), self.quote(file))
-    }
-
-    pub fn remove_file(self, path: &MachinePath) -> String {
-        match self {
-            Self::Posix => self.command(["rm", path.as_str()]),
-            // Without -LiteralPath, brackets in the path would be a wildcard.
-            Self::Pwsh => self.command(["Remove-Item", "-LiteralPath", path.as_str()]),
-        }
-    }
-
     /// Lists every copy of a program on PATH.
     pub fn locate(self, program: &str) -> String {
         match self {
@@ -46,13 +33,6 @@ impl Shell {
         match self {
             Self::Posix => format!("export {name}={}", self.quote(value)),
             Self::Pwsh => format!("$env:{name} = {}", powershell_literal(value)),
-        }
-    }
-
-    pub fn unset_variable(self, name: &str) -> String {
-        match self {
-            Self::Posix => format!("unset {name}"),
-            Self::Pwsh => format!("Remove-Item Env:{name}"),
         }
     }
 
@@ -84,9 +64,8 @@ mod tests {
 
     #[test]
     fn powershell_doubles_every_kind_of_quote() {
-        let path = MachinePath::printed("C:\\o'neil’s [$x]\\a.exe");
-        let expected = "Remove-Item -LiteralPath 'C:\\o''neil’’s [$x]\\a.exe'";
-        assert_eq!(Shell::Pwsh.remove_file(&path), expected);
+        let quoted = Shell::Pwsh.command(["C:\\o'neil’s [$x]\\a.exe"]);
+        assert_eq!(quoted, "'C:\\o''neil’’s [$x]\\a.exe'");
     }
 
     proptest! {

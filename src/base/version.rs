@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use super::ParseError;
@@ -24,7 +25,7 @@ impl Version {
         let text = text.strip_prefix('v').unwrap_or(text);
         match text.splitn(3, '.').count() {
             3 => Self::strict(text),
-            _ if text.contains(['+', '-']) => None,
+            1 | 2 if text.contains(['+', '-']) => None,
             2 => Self::strict(&format!("{text}.0")),
             _ => Self::strict(&format!("{text}.0.0")),
         }
@@ -88,6 +89,12 @@ impl PartialEq for Version {
 }
 
 impl Eq for Version {}
+
+impl Hash for Version {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.0.major, self.0.minor, self.0.patch, &self.0.pre).hash(state);
+    }
+}
 
 super::serde_as_text!(Version);
 

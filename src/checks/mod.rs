@@ -1,78 +1,110 @@
-//! Pure functions from facts to findings. Each file owns one cause, and weighs both what the
-//! lookup predicts and what a pasted log shows.
+//! Pure functions from facts to findings. Each file of a family owns one cause, and weighs both
+//! what the lookup predicts and what a log shows. No check knows of another: where one finding
+//! makes another needless, `analysis/supersede.rs` says so.
 
-mod backend_layout;
-mod bundled_missing;
-mod case;
-mod chocolatey_home;
-mod cli_too_old;
-mod core_sdk;
-mod dangling_provider;
-mod download;
-mod host_mismatch;
-mod known_bad;
-mod major_upgrade;
-mod migration_failed;
-mod misreported_version;
-mod not_checked;
-mod pending_operations;
-mod plugin_broken;
-mod plugin_missing;
-mod plugin_shadowed;
-mod provider_crash;
-mod provider_downgrade;
-mod provider_unpinned;
-mod remedies;
-mod schema_misfit;
-mod several_versions;
-mod stack_locked;
-mod state_behind;
-mod state_integrity;
-mod target_trap;
-mod unknown_flag;
-mod verdicts;
-mod version_warning;
-mod wrong_platform;
+mod context;
+pub mod integrity_rules;
+#[cfg(test)]
+pub mod scenario;
 
-pub use case::{Case, Cli, CliBasis, Resolved};
-pub use not_checked::gaps;
-pub use remedies::install_command;
-
-use crate::report::Finding;
-
-/// Of findings that are equally severe and sure, the earlier check's comes first.
-const CHECKS: &[fn(&Case) -> Vec<Finding>] = &[
-    verdicts::check,
-    backend_layout::check,
-    cli_too_old::check,
-    host_mismatch::check,
-    bundled_missing::check,
-    plugin_shadowed::check,
-    misreported_version::check,
-    wrong_platform::check,
-    plugin_broken::check,
-    download::check,
-    chocolatey_home::check,
-    core_sdk::check,
-    dangling_provider::check,
-    state_integrity::check,
-    provider_crash::check,
-    migration_failed::check,
-    known_bad::check,
-    plugin_missing::check,
-    major_upgrade::check,
-    provider_downgrade::check,
-    schema_misfit::check,
-    state_behind::check,
-    target_trap::check,
-    pending_operations::check,
-    stack_locked::check,
-    provider_unpinned::check,
-    several_versions::check,
-];
-
-pub fn run(case: &Case) -> Vec<Finding> {
-    let mut findings = CHECKS.iter().flat_map(|check| check(case)).collect();
-    known_bad::sharpen(case, &mut findings);
-    findings
+/// What several checks work out in the same way. Nothing here makes a finding on its own.
+mod shared {
+    pub mod known_bugs;
+    pub mod newer_cli;
+    pub mod provider_lag;
+    pub mod remedies;
+    pub mod unknown_flag;
+    pub mod version_warning;
 }
+
+mod cli {
+    pub mod core_sdk;
+    pub mod host_mismatch;
+    pub mod too_old_for_project;
+    pub mod too_old_for_state;
+    pub mod too_old_in_log;
+}
+
+mod download {
+    pub mod blocked;
+    pub mod http_error;
+    pub mod no_build;
+    pub mod rate_limit;
+}
+
+mod plugin {
+    pub mod broken;
+    pub mod bundled_missing;
+    pub mod chocolatey_home;
+    pub mod crash;
+    pub mod diagnosed;
+    pub mod misreported_version;
+    pub mod missing;
+    pub mod shadowed;
+    pub mod wrong_platform;
+}
+
+mod state {
+    pub mod backend_layout;
+    pub mod behind_program;
+    pub mod dangling_provider;
+    pub mod integrity;
+    pub mod locked;
+    pub mod pending_operations;
+    pub mod several_versions;
+    pub mod unpinned;
+}
+
+mod upgrade {
+    pub mod downgrade;
+    pub mod known_bug;
+    pub mod known_bug_in_log;
+    pub mod major;
+    pub mod migration_failed;
+    pub mod schema_mismatch;
+    pub mod targeted_update;
+}
+
+pub use context::CheckContext;
+
+use crate::finding::Finding;
+
+pub type Check = fn(&CheckContext) -> Vec<Finding>;
+
+/// Of findings that are equally severe and sure, the earlier check's comes first. A check that is
+/// left out here is dead code, which the build refuses.
+pub const ALL: &[Check] = &[
+    plugin::diagnosed::check,
+    state::backend_layout::check,
+    cli::too_old_in_log::check,
+    cli::too_old_for_project::check,
+    cli::too_old_for_state::check,
+    cli::host_mismatch::check,
+    plugin::bundled_missing::check,
+    plugin::shadowed::check,
+    plugin::misreported_version::check,
+    plugin::wrong_platform::check,
+    plugin::broken::check,
+    download::no_build::check,
+    download::blocked::check,
+    download::rate_limit::check,
+    download::http_error::check,
+    plugin::chocolatey_home::check,
+    cli::core_sdk::check,
+    state::dangling_provider::check,
+    state::integrity::check,
+    plugin::crash::check,
+    upgrade::migration_failed::check,
+    upgrade::known_bug::check,
+    upgrade::known_bug_in_log::check,
+    plugin::missing::check,
+    upgrade::major::check,
+    upgrade::downgrade::check,
+    upgrade::schema_mismatch::check,
+    state::behind_program::check,
+    upgrade::targeted_update::check,
+    state::pending_operations::check,
+    state::locked::check,
+    state::unpinned::check,
+    state::several_versions::check,
+];

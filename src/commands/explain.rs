@@ -1,14 +1,15 @@
 //! `stackscan explain`.
 
-use super::evidence::{Depth, Evidence};
-use super::judge::{self, Brief};
-use super::options::{Error, Options, Settings};
-use super::requests;
-use crate::base::{Known, Severity};
-use crate::facts::Paste;
+use super::collect::{Collected, Depth};
+use super::config::RunConfig;
+use super::options::{Error, Options};
+use crate::analysis::focus;
+use crate::base::{Area, Failure, Known, MachineOrigin};
+use crate::facts::CliBasis;
+use crate::finding::Finding;
 use crate::read::input::Input;
-use crate::read::paste;
-use crate::report::{NO_MACHINE, Report, View};
+use crate::read::log;
+use crate::report::{Layout, Report};
 
 const NOTHING_RECOGNISED: &str = "no plugin or version problem is recognised in it. If you expected one, \
     collect the whole output of the failing command, `pulumi about` and `pulumi plugin ls` from the \
@@ -18,44 +19,38 @@ const NOTHING_RECOGNISED: &str = "no plugin or version problem is recognised in 
 ///
 /// When nothing is recognised, the report says so in its `errors` and guesses nothing.
 pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Result<Report, Error> {
-    Settings::run(options, |settings| {
-        let pasted = paste::read(&*settings.host.system, texts, &settings.releases);
-        let mut evidence = Evidence::gather(states, settings, Depth::Remote)?;
-        evidence.failures.extend(pasted.failures);
-        evidence.gaps.extend(pasted.gaps);
-        add_pasted_setup(&mut evidence, &pasted.paste);
-        let brief = Brief { paste: pasted.paste, ..Brief::default() };
-        let requests = requests::of(&evidence, &brief);
-        let (mut report, _) = judge::judge(View::Explain, &mut evidence, requests, &brief);
-        // What the text does not show belongs here only if a stack or a file does.
-        report.findings.retain(|finding| {
-            finding.observed
-                || finding.severity > Severity::Note
-                    && !(finding.stacks.is_empty() && finding.paths.is_empty())
-        });
-        if !report.findings.iter().any(|finding| finding.observed) && !pasted.sources.is_empty() {
-            report.add_error(pasted.sources.join(", "), NOTHING_RECOGNISED);
+    RunConfig::run(options, |config| {
+        let loaded = log::read(&*config.host.system, texts, &config.known_bugs);
+        let mut collected = Collected::gather(states, config, Depth::Remote)?;
+        collected.failures.extend(loaded.failures);
+        collected.gaps.extend(loaded.gaps);
+        collected.log = loaded.log;
+        add_setup_from_log(&mut collected);
+        let mut analysis = collected.inspect_and_analyse(&collected.requests());
+        analysis.findings.retain(focus::explains_a_log);
+        if !analysis.findings.iter().any(Finding::is_seen) && !loaded.sources.is_empty() {
+            collected.failures.push(Failure::new(loaded.sources.join(", "), NOTHING_RECOGNISED));
         }
-        if report.findings.iter().all(|finding| finding.code.area() == crate::base::Area::Kustomize)
-        {
-            report.not_checked.clear();
-            report.judged_by = None;
+        let is_about_pulumi = analysis.findings.iter().any(|it| it.code.area() != Area::Kustomize);
+        analysis.ignore(&config.ignores, &[], &collected.stacks);
+        let mut report = collected.report(Layout::Explain, analysis);
+        if !is_about_pulumi {
+            (report.not_checked, report.judged_by) = (Vec::new(), None);
         }
-        report.ignore(&settings.ignores, &[]);
         Ok(report)
     })
 }
 
 /// The text describes the run that failed, so its CLI counts before a machine's.
-fn add_pasted_setup(evidence: &mut Evidence, pasted: &Paste) {
-    let shown = paste::machine(pasted);
-    if evidence.machine_name == NO_MACHINE {
+fn add_setup_from_log(collected: &mut Collected) {
+    let shown = log::machine(&collected.log);
+    if collected.machine_origin == MachineOrigin::None {
         if shown.cache.get().is_some() || shown.cli_version.get().is_some() {
-            evidence.machine_name = "the text".into();
+            collected.machine_origin = MachineOrigin::Log;
         }
-        evidence.machine = shown;
+        collected.machine = shown;
     } else {
-        let machine = &mut evidence.machine;
+        let machine = &mut collected.machine;
         if shown.cli_version.get().is_some() {
             machine.cli_version = shown.cli_version;
         }
@@ -63,8 +58,8 @@ fn add_pasted_setup(evidence: &mut Evidence, pasted: &Paste) {
             machine.cache = shown.cache;
         }
     }
-    if evidence.cli.basis != crate::checks::CliBasis::Named {
-        evidence.choose_cli(None);
+    if collected.cli.basis != CliBasis::Named {
+        collected.choose_cli(None);
     }
-    evidence.cli.operator = paste::operator(pasted);
+    collected.cli.operator = log::operator(&collected.log);
 }

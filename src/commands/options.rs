@@ -6,12 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::analysis::Ignore;
 use crate::base::{Platform, Severity, Version};
-use crate::knowledge::known_bad::{self, Release};
-use crate::read::Failure;
-use crate::read::config::{self, Config};
-use crate::report::Ignore;
-use crate::sys::{Host, InMemory, RealSystem, System, parallel};
+use crate::sys::InMemory;
 
 /// A request that makes no sense, so that no report can be made. An input that cannot be read is
 /// not one: it becomes an entry in [`Report::errors`](crate::Report::errors).
@@ -41,7 +38,7 @@ pub enum FailOn {
     Never,
 }
 
-/// Settings that all commands share. Start from `Options::default()` and set fields.
+/// RunConfig that all commands share. Start from `Options::default()` and set fields.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -108,66 +105,5 @@ impl Default for Progress {
 impl fmt::Debug for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Progress")
-    }
-}
-
-/// The options together with the files that they name.
-pub struct Settings<'a> {
-    pub options: &'a Options,
-    pub host: Host,
-    pub ignores: Vec<Ignore>,
-    pub releases: Vec<Release>,
-    pub fail_on: Option<Severity>,
-    pub failures: Vec<Failure>,
-}
-
-impl Settings<'_> {
-    /// Runs a command on the threads that the options ask for.
-    pub fn run<T: Send>(
-        options: &Options,
-        command: impl FnOnce(&Settings) -> Result<T, Error> + Send,
-    ) -> Result<T, Error> {
-        let settings = Settings::load(options)?;
-        let threads = options.jobs.map_or(0, |jobs| jobs.get().min(256));
-        parallel::with_threads(threads, || command(&settings))
-            .map_err(|why| Error(format!("threads cannot be started: {why}")))?
-    }
-
-    fn load(options: &Options) -> Result<Settings<'_>, Error> {
-        let system: Arc<dyn System> = match &options.files {
-            Some(files) => files.clone(),
-            None => Arc::new(RealSystem),
-        };
-        let mut file = options.config.clone();
-        if file.is_none() && !options.no_config {
-            file = config::find(&*system);
-        }
-        let config = file.map_or(Ok(Config::default()), |file| config::read(&*system, &file));
-        let config =
-            config.map_err(|failure| Error(format!("{}: {}", failure.source, failure.message)))?;
-        let mut releases = known_bad::BUILT_IN.clone();
-        let files = config.known_bad.iter().chain(&options.known_bad);
-        let failures = files
-            .filter_map(|file| config::add_known_bad(&*system, file, &mut releases).err())
-            .collect();
-        let configured = config.ignore.into_iter().map(|entry| Ignore {
-            code: entry.code,
-            plugin: entry.plugin,
-            stack: entry.stack,
-            reason: Some(entry.reason),
-        });
-        let fail_on = match options.fail_on {
-            Some(FailOn::AtLeast(severity)) => Some(severity),
-            Some(FailOn::Never) => None,
-            None => config.fail_on.map_or(Some(Severity::Error), config::Threshold::severity),
-        };
-        Ok(Settings {
-            options,
-            host: Host::new(system, options.platform.as_ref()),
-            ignores: configured.chain(options.ignore.clone()).collect(),
-            releases,
-            fail_on,
-            failures,
-        })
     }
 }

@@ -2,18 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::evidence::{Depth, Evidence};
-use super::judge::{self, Brief};
-use super::options::{Error, Options, Settings};
-use super::requests;
-use crate::base::MachinePath;
-use crate::base::search::{FileState, Folder};
-use crate::checks::CliBasis;
-use crate::facts::Machine;
+use super::collect::{Collected, Depth};
+use super::config::RunConfig;
+use super::options::{Error, Options};
+use crate::facts::{CliBasis, Machine, plugins_in};
 use crate::read::input::Input;
 use crate::read::machine;
 use crate::read::snapshot::Snapshot;
-use crate::report::View;
 
 /// The facts of this machine, the project and these stacks, to be judged somewhere else.
 ///
@@ -23,18 +18,17 @@ pub fn snapshot(
     mask_names: bool,
     options: &Options,
 ) -> Result<Snapshot, Error> {
-    Settings::run(options, |settings| {
-        let mut evidence = Evidence::gather(inputs, settings, Depth::AnyTarget(BTreeMap::new()))?;
-        inspect_all(&mut evidence);
+    RunConfig::run(options, |config| {
+        let mut collected = Collected::gather(inputs, config, Depth::AnyTarget(BTreeMap::new()))?;
+        inspect_all(&mut collected);
         if options.probe {
-            let requests = requests::of(&evidence, &Brief::default());
-            judge::judge(View::Scan, &mut evidence, requests, &Brief::default());
+            collected.inspect_candidates(&collected.requests());
         }
-        let unread = evidence
+        let unread = collected
             .failures
             .iter()
             .map(|failure| format!("{}: {}.", failure.source, failure.message));
-        let host = evidence.host;
+        let host = &config.host;
         let mut users: Vec<_> = ["USER", "USERNAME"]
             .iter()
             .filter_map(|name| host.non_empty_variable(name))
@@ -47,26 +41,26 @@ pub fn snapshot(
                 .map(|home| home.file_name().to_owned()),
         );
         let snapshot = Snapshot {
-            gaps: unread.chain(evidence.gaps).collect(),
-            cli_version: (evidence.cli.basis == CliBasis::Named).then_some(evidence.cli.version),
+            gaps: unread.chain(collected.gaps).collect(),
+            cli_version: (collected.cli.basis == CliBasis::Named).then_some(collected.cli.version),
             machine: Machine {
-                platform: options.platform.clone().or(evidence.machine.platform.clone()),
-                ..evidence.machine
+                platform: options.platform.clone().or(collected.machine.platform.clone()),
+                ..collected.machine
             },
-            project: evidence.project,
-            stacks: evidence.stacks,
-            asked: evidence.asked,
+            project: collected.project,
+            stacks: collected.stacks,
+            asked: collected.asked,
         };
         Ok(if mask_names { snapshot.masked(&users) } else { snapshot })
     })
 }
 
 /// A snapshot must answer for any plugin, and not only for those asked for now.
-fn inspect_all(evidence: &mut Evidence) {
+fn inspect_all(collected: &mut Collected) {
     let mut paths = Vec::new();
-    if evidence.machine_is_local {
-        machine::measure_cache(evidence.host, &mut evidence.machine);
-        let machine = &evidence.machine;
+    if collected.machine_is_local() {
+        machine::measure_cache(&collected.config.host, &mut collected.machine);
+        let machine = &collected.machine;
         let cached = machine.cache.known_items().iter().filter_map(|entry| entry.contents.as_ref());
         paths.extend(
             cached
@@ -74,35 +68,14 @@ fn inspect_all(evidence: &mut Evidence) {
                 .chain(machine.beside_cli.get())
                 .flat_map(plugins_in),
         );
-        paths.extend(on_path(machine));
+        paths.extend(machine.plugins_on_path());
     }
-    let entries = evidence
-        .project
-        .iter()
-        .filter(|_| evidence.project_is_local)
-        .flat_map(|project| &project.local_plugins);
-    let folders = entries
-        .flat_map(|entry| [&entry.from_root].into_iter().chain(&entry.from_working_directory));
-    paths.extend(folders.flat_map(|local| plugins_in(&local.contents.folder)));
-    evidence.inspect(paths);
-}
-
-pub fn on_path(machine: &Machine) -> Vec<MachinePath> {
-    machine
-        .search_path
-        .get()
-        .into_iter()
-        .flat_map(|path| &path.entries)
-        .flat_map(|entry| plugins_in(&entry.folder))
-        .collect()
-}
-
-fn plugins_in(folder: &Folder) -> impl Iterator<Item = MachinePath> {
-    let files =
-        folder.files.known_items().iter().filter(|file| file.state == FileState::Executable);
-    files
-        .filter(|file| {
-            file.name.to_lowercase().starts_with("pulumi-") && !file.name.ends_with(".shim")
-        })
-        .map(|file| folder.path.join(&file.name))
+    if let Some(project) = &collected.project
+        && collected.project_is_local
+    {
+        let folders = (project.local_plugins.iter())
+            .flat_map(|entry| [&entry.from_root].into_iter().chain(&entry.from_working_directory));
+        paths.extend(folders.flat_map(|local| plugins_in(&local.contents.folder)));
+    }
+    collected.inspect(paths);
 }

@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::evidence::{Depth, Evidence};
-use super::judge::{self, Brief};
-use super::options::{Error, Options, Settings};
-use super::requests;
+use super::collect::{Collected, Depth};
+use super::config::RunConfig;
+use super::options::{Error, Options};
 use crate::base::{Area, Version, text};
-use crate::facts::{Stack, Target};
+use crate::facts::{Stack, Target, UpgradePlan};
 use crate::knowledge::cli::CLI;
 use crate::read::Failure;
 use crate::read::input::Input;
-use crate::read::schema::Schema;
-use crate::read::state::SchemaPair;
-use crate::report::{Report, View};
+use crate::read::schema::{Schema, SchemaPair};
+use crate::report::{Layout, Report};
 use crate::sys::System;
 
 /// Where to move. With no provider, CLI or operator, the target is what the project's SDKs ask for.
@@ -39,12 +37,12 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
     let cli = target_cli.clone().unwrap_or_default();
     validate(to)?;
     let options = &Options { cli_version: cli.or(options.cli_version.clone()), ..options.clone() };
-    Settings::run(options, |settings| {
-        let (schemas, failures) = read_schemas(&*settings.host.system, to);
-        let mut brief = Brief {
+    RunConfig::run(options, |config| {
+        let (schemas, failures) = read_schemas(&*config.host.system, to);
+        let mut plan = UpgradePlan {
             targets: to.providers.clone(),
             schemas: schemas.keys().cloned().collect(),
-            ..Brief::default()
+            ..UpgradePlan::default()
         };
         let stated: Vec<_> = schemas
             .iter()
@@ -52,28 +50,30 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
                 Some(Target { name: name.clone(), version: pair.target.version()? })
             })
             .collect();
-        let mut evidence = Evidence::gather(inputs, settings, Depth::AnyTarget(schemas))?;
-        let unreadable_inputs = evidence.failures.len();
-        evidence.cli.operator = to.operator.clone().filter(|_| target_cli.is_ok());
-        evidence.failures.extend(target_cli.err().into_iter().chain(failures));
+        let mut collected = Collected::gather(inputs, config, Depth::AnyTarget(schemas))?;
+        let unreadable_inputs = collected.failures.len();
+        if target_cli.is_ok() {
+            collected.cli.operator.clone_from(&to.operator);
+        }
+        collected.failures.extend(target_cli.err().into_iter().chain(failures));
         if to.providers.is_empty() && to.cli.is_none() && to.operator.is_none() {
-            (brief.targets, brief.targets_from_sdks) = (targets_of_sdks(&evidence), true);
+            (plan.targets, plan.from_sdks) = (targets_of_sdks(&collected), true);
         }
-        if brief.targets.is_empty() {
-            (brief.targets, brief.targets_from_sdks) = (stated, false);
+        if plan.targets.is_empty() {
+            (plan.targets, plan.from_sdks) = (stated, false);
         }
-        check_targets(&mut evidence, to, &brief);
-        let is_target_checked = evidence.failures.len() == unreadable_inputs;
-        let requests = requests::of(&evidence, &brief);
-        let (mut report, _) = judge::judge(View::Upgrade, &mut evidence, requests, &brief);
-        report.ignore(&settings.ignores, &[Area::Scan, Area::Upgrade]);
-        report.give_verdicts(is_target_checked);
-        Ok(report)
+        check_targets(&mut collected, to, &plan);
+        let is_target_checked = collected.failures.len() == unreadable_inputs;
+        collected.upgrade = Some(plan);
+        let mut analysis = collected.inspect_and_analyse(&collected.requests());
+        analysis.ignore(&config.ignores, &[Area::Scan, Area::Upgrade], &collected.stacks);
+        analysis.give_verdicts(is_target_checked);
+        Ok(collected.report(Layout::Upgrade, analysis))
     })
 }
 
 fn target_cli(to: &Upgrade) -> Result<Option<Version>, Failure> {
-    let Some(operator) = to.operator.as_ref().filter(|_| to.cli.is_none()) else {
+    let (Some(operator), None) = (&to.operator, &to.cli) else {
         return Ok(to.cli.clone());
     };
     let why = match operator.major() {
@@ -124,16 +124,16 @@ fn read_schemas(system: &dyn System, to: &Upgrade) -> (BTreeMap<String, SchemaPa
 }
 
 /// Of nested copies of an SDK, the highest is the one that moves.
-fn targets_of_sdks(evidence: &Evidence) -> Vec<Target> {
-    let sdks = evidence.project.iter().flat_map(|project| &project.sdks);
+fn targets_of_sdks(collected: &Collected) -> Vec<Target> {
+    let sdks = collected.project.iter().flat_map(|project| &project.sdks);
     let highest: BTreeMap<_, _> =
         sdks.map(|sdk| (sdk.package.clone(), sdk.package_version.clone())).collect();
     highest.into_iter().map(|(name, version)| Target { name, version }).collect()
 }
 
 /// A gate that compared nothing has not been passed.
-fn check_targets(evidence: &mut Evidence, to: &Upgrade, brief: &Brief) {
-    let providers = || evidence.stacks.iter().flat_map(Stack::all_providers);
+fn check_targets(collected: &mut Collected, to: &Upgrade, plan: &UpgradePlan) {
+    let providers = || collected.stacks.iter().flat_map(Stack::all_providers);
     let mut used: Vec<_> = providers()
         .flat_map(|provider| provider.plugin.iter().flat_map(|plugin| [plugin, &provider.package]))
         .collect();
@@ -158,17 +158,17 @@ fn check_targets(evidence: &mut Evidence, to: &Upgrade, brief: &Brief) {
         })
         .collect();
     let is_owned =
-        |stack: &Stack| evidence.project.as_ref().is_some_and(|project| project.owns(stack));
+        |stack: &Stack| collected.project.as_ref().is_some_and(|project| project.owns(stack));
     let has_target = to.cli.is_some()
         || to.operator.is_some()
         || !to.schemas.is_empty()
         || !to.providers.is_empty();
-    if !has_target && (brief.targets.is_empty() || !evidence.stacks.iter().any(is_owned)) {
+    if !has_target && (plan.targets.is_empty() || !collected.stacks.iter().any(is_owned)) {
         let why = "there is no target: give --to, --to-cli or --to-operator, or run it in the stacks' project, with its packages installed";
         failures.push(Failure::new("upgrade", why));
     }
-    if evidence.stacks.is_empty() && evidence.failures.is_empty() {
+    if collected.stacks.is_empty() && collected.failures.is_empty() {
         failures.push(Failure::new("upgrade", "no stack was given to check"));
     }
-    evidence.failures.extend(failures);
+    collected.failures.extend(failures);
 }

@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Binary, Kind};
-use crate::base::search::{Folder, SearchPath};
+use crate::base::search::{FileState, Folder, SearchPath};
 use crate::base::{Gap, Known, MachinePath, Platform, Version};
 
+/// Every place where Pulumi looks for plugins, as far as it could be seen.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Machine {
     pub platform: Option<Platform>,
     pub cli_version: Known<Version>,
     /// The directory of the real `pulumi` executable.
     pub beside_cli: Known<Folder>,
-    pub settings: Known<Settings>,
+    pub settings: Known<PulumiEnvironment>,
     pub search_path: Known<SearchPath>,
     pub home: Option<MachinePath>,
     /// In the byte order of the names, as Pulumi reads it.
@@ -46,16 +47,32 @@ impl Machine {
         self.cache.get().is_some() || self.search_path.get().is_some()
     }
 
+    /// Every plugin's executable in a directory on PATH.
+    pub fn plugins_on_path(&self) -> Vec<MachinePath> {
+        let entries = self.search_path.get().into_iter().flat_map(|path| &path.entries);
+        entries.flat_map(|entry| plugins_in(&entry.folder)).collect()
+    }
+
     /// Whether the setting is known to be on.
-    pub fn has(&self, setting: impl Fn(&Settings) -> bool) -> bool {
+    pub fn has(&self, setting: impl Fn(&PulumiEnvironment) -> bool) -> bool {
         self.settings.get().is_some_and(setting)
     }
+}
+
+pub fn plugins_in(folder: &Folder) -> impl Iterator<Item = MachinePath> {
+    let files =
+        folder.files.known_items().iter().filter(|file| file.state == FileState::Executable);
+    files
+        .filter(|file| {
+            file.name.to_lowercase().starts_with("pulumi-") && !file.name.ends_with(".shim")
+        })
+        .map(|file| folder.path.join(&file.name))
 }
 
 /// What the environment tells Pulumi. Only the meaning is kept, never a variable's text.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Settings {
+pub struct PulumiEnvironment {
     pub ignore_path: bool,
     pub legacy_search: bool,
     pub dev: bool,
@@ -89,7 +106,7 @@ pub struct CacheEntry {
 }
 
 /// `<kind>-<name>-v<version>`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntryName {
     pub kind: Kind,
     pub name: String,

@@ -4,16 +4,20 @@
 //! default, and any other change needs a new format number in `read::snapshot`.
 
 mod binary;
+mod cli;
+pub mod graph;
+pub mod log;
 mod machine;
-mod paste;
 mod project;
 mod request;
 mod stack;
+mod upgrade;
 pub mod urn;
 
 pub use binary::*;
+pub use cli::*;
 pub use machine::*;
-pub use paste::*;
 pub use project::*;
 pub use request::*;
 pub use stack::*;
+pub use upgrade::*;

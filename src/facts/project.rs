@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Kind, PluginFolder, Stack};
 use crate::base::{Gap, MachinePath, Version};
 
+/// Pulumi.yaml, and the SDKs of the program beside it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Project {
     pub file: MachinePath,
@@ -25,6 +26,22 @@ pub struct Project {
 }
 
 impl Project {
+    pub fn new(file: MachinePath, name: &str) -> Self {
+        Self {
+            file,
+            name: name.into(),
+            runtime: None,
+            options: Vec::new(),
+            keys: Vec::new(),
+            required_cli: None,
+            backend_has_s3_endpoint: false,
+            local_plugins: Vec::new(),
+            sdks: Vec::new(),
+            core_sdks: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
     /// A stack that was never deployed may not name its project.
     pub fn owns(&self, stack: &Stack) -> bool {
         stack.project.as_ref().is_none_or(|project| *project == self.name)
@@ -40,6 +57,7 @@ pub struct Setting {
     pub line: usize,
 }
 
+/// A plugin that the project takes from a directory of its own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LocalPlugin {
     pub kind: Kind,

@@ -5,10 +5,13 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::StackId;
 use crate::base::{ParseError, Version, text};
 
 /// The kind of a Pulumi plugin.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Kind {
@@ -40,14 +43,15 @@ impl FromStr for Kind {
     }
 }
 
+/// One plugin that Pulumi will look for, with everyone who asks for it.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub kind: Kind,
     pub name: String,
     pub version: Option<Version>,
     pub download_url: Option<String>,
-    /// Indexes of the stacks that need it, ascending, each with how many resources do.
-    pub stacks: Vec<(usize, usize)>,
+    /// The stacks that need it, in order, each with how many resources do.
+    pub stacks: Vec<(StackId, usize)>,
     /// The program, a flag or a log asks for it, so it starts whatever the state holds.
     pub asked_directly: bool,
     /// It comes from a stack of another project, so this project's entries do not apply.
@@ -63,6 +67,10 @@ impl Request {
         format!("pulumi-{}-{}", self.kind, self.name)
     }
 
+    pub fn stack_ids(&self) -> impl Iterator<Item = StackId> {
+        self.stacks.iter().map(|(id, _)| *id)
+    }
+
     pub fn resources(&self) -> usize {
         self.stacks.iter().map(|(_, resources)| resources).sum()
     }
@@ -75,25 +83,5 @@ impl Request {
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&text::versioned(&self.name, self.version.as_ref()))
-    }
-}
-
-/// A version of a provider to move to, written `NAME@VERSION`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Target {
-    pub(crate) name: String,
-    pub(crate) version: Version,
-}
-
-impl FromStr for Target {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text.rsplit_once('@') {
-            Some((name, version)) if !name.is_empty() => {
-                Ok(Self { name: name.into(), version: version.parse()? })
-            }
-            _ => Err(ParseError(format!("`{text}` is not NAME@VERSION, such as aws@7.2.0"))),
-        }
     }
 }

@@ -1,12 +1,18 @@
 //! What one state file says.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::urn::Urn;
-use crate::base::{Gap, Version};
+use crate::base::Version;
 
+/// A stack's position among those that are analysed together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StackId(pub usize);
+
+/// All that is kept of one state once its file has been read.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stack {
@@ -31,10 +37,10 @@ pub struct Stack {
     pub backend: Option<Backend>,
     /// Its secrets provider is Azure Key Vault.
     pub uses_key_vault: bool,
-    pub gaps: BTreeSet<Gap>,
+    pub gaps: BTreeSet<StackGap>,
     /// Found against schemas given for this run, so never stored.
     #[serde(skip)]
-    pub misfits: Vec<Misfit>,
+    pub schema_mismatches: Vec<SchemaMismatch>,
 }
 
 impl Stack {
@@ -61,6 +67,49 @@ impl Stack {
     }
 }
 
+/// A part of a state that was not checked. A snapshot stores the sentence.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum StackGap {
+    SnippetPlugins,
+    DeepValues {
+        urn: String,
+    },
+    /// The same, in a snapshot whose names are masked.
+    DeepValuesOfSome,
+    Stored(String),
+}
+
+impl fmt::Display for StackGap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SnippetPlugins => {
+                f.write_str("The plugins that stored snippets name were not looked up.")
+            }
+            Self::DeepValues { urn } => {
+                write!(f, "The values of {urn} are nested too deeply to be checked.")
+            }
+            Self::DeepValuesOfSome => {
+                f.write_str("The values of some resources could not be checked.")
+            }
+            Self::Stored(sentence) => f.write_str(sentence),
+        }
+    }
+}
+
+impl From<String> for StackGap {
+    fn from(sentence: String) -> Self {
+        Self::Stored(sentence)
+    }
+}
+
+impl From<StackGap> for String {
+    fn from(gap: StackGap) -> Self {
+        gap.to_string()
+    }
+}
+
+/// A provider resource, and the plugin that it needs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provider {
@@ -86,6 +135,11 @@ impl Provider {
     /// Pulumi's own test, which an explicit `default-eu` also passes.
     pub fn is_default(&self) -> bool {
         Urn::parse(&self.urn).is_none_or(|urn| urn.name.starts_with("default"))
+    }
+
+    /// A state that has lost a provider's version may still have it in the provider's name.
+    pub fn version_or_hint(&self) -> Option<Version> {
+        self.package_version.clone().or_else(|| Urn::parse(&self.urn)?.version_hint())
     }
 }
 
@@ -128,6 +182,7 @@ pub enum FaultKind {
     BadSnippet,
 }
 
+/// A resource that a question of the knowledge applies to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub urn: String,
@@ -155,25 +210,45 @@ pub struct Backend {
 
 /// A stored resource that does not fit a target's schema.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Misfit {
+pub struct SchemaMismatch {
     pub package: String,
     pub urn: String,
     pub type_token: String,
-    pub kind: MisfitKind,
+    pub kind: MismatchKind,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum MisfitKind {
+pub enum MismatchKind {
     TypeRemoved,
     TypeRenamed { to: String },
     TypeDeprecated,
     Input { property: String, problem: InputProblem, ignored: bool },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Hash)]
 pub enum InputProblem {
     Removed,
     Required,
     Deprecated,
-    Shape { stored: &'static str, expected: &'static str },
+    Shape { stored: ValueShape, expected: ValueShape },
+}
+
+/// The kinds of value between which a provider does not convert.
+#[derive(Debug, Clone, Copy, PartialEq, Hash)]
+pub enum ValueShape {
+    Scalar,
+    List,
+    Object,
+    Asset,
+}
+
+impl fmt::Display for ValueShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Scalar => "a scalar",
+            Self::List => "a list",
+            Self::Object => "an object",
+            Self::Asset => "an asset",
+        })
+    }
 }

@@ -3,6 +3,8 @@
 use crate::base::Version;
 
 pub const PROVIDER_PREFIX: &str = "pulumi:providers:";
+/// What Pulumi stores for an id or a value that is not known yet.
+pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 /// `urn:pulumi:<stack>::<project>::<qualified type>::<name>`.
 #[derive(Debug, PartialEq, Eq)]
@@ -53,6 +55,19 @@ impl std::fmt::Display for Urn<'_> {
 /// The provider's URN in a reference, `<URN>::<id>`.
 pub fn referenced_provider(reference: &str) -> Option<Urn<'_>> {
     Urn::parse(reference.rsplit_once("::")?.0).filter(|urn| urn.provider_package().is_some())
+}
+
+/// The URN, less any web address in a default provider's name. Without the address as it was
+/// written, its credentials cannot be told from its path.
+pub fn safe_urn(urn: &str) -> String {
+    let name = Urn::parse(urn).filter(|urn| urn.provider_package().is_some()).map(|urn| urn.name);
+    let address = name.filter(|name| name.starts_with("default")).and_then(|name| {
+        name.split_once("_https_/").or_else(|| name.split_once("_http_/")).map(|(_, rest)| rest)
+    });
+    match address.and_then(|address| urn.strip_suffix(address)) {
+        Some(start) => format!("{start}***"),
+        None => urn.to_owned(),
+    }
 }
 
 /// The package of a type token: `aws` in `aws:s3/bucket:Bucket`.

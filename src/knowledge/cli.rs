@@ -5,18 +5,20 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::Sourced;
+use super::embedded::{self, Sourced};
 use crate::base::Version;
 use crate::facts::Kind;
 
-pub static CLI: LazyLock<Cli> = LazyLock::new(|| super::embedded(include_str!("data/cli.toml")));
+pub static CLI: LazyLock<CliHistory> =
+    LazyLock::new(|| embedded::parse(include_str!("data/cli.toml")));
 
+/// When each behaviour, option and state field came into the CLI.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Cli {
+pub struct CliHistory {
     pub newest: Version,
     pub as_of: String,
-    rules: BTreeMap<Rule, Span>,
+    rules: BTreeMap<CliRule, Span>,
     bundled: Sourced<Bundle>,
     pub runtimes: BTreeMap<String, Runtime>,
     pub project: Sourced<ProjectKey>,
@@ -28,7 +30,7 @@ pub struct Cli {
 /// A behaviour that only some releases have. The lookup and the checks compare no CLI versions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Rule {
+pub enum CliRule {
     AttachProviders,
     AttachLanguages,
     ProjectPlugins,
@@ -76,7 +78,7 @@ impl Span {
     }
 }
 
-impl Rule {
+impl CliRule {
     pub fn span(self) -> &'static Span {
         &CLI.rules[&self]
     }
@@ -135,7 +137,7 @@ pub struct StateField {
     pub fatal: bool,
 }
 
-impl Cli {
+impl CliHistory {
     pub fn of_operator(&self, operator: &Version) -> Option<&Version> {
         self.operators.entries.iter().find(|(version, _)| version == operator).map(|(_, cli)| cli)
     }
@@ -143,6 +145,12 @@ impl Cli {
     /// The first operator release whose CLI is new enough.
     pub fn operator_with(&self, needed: &Version) -> Option<&Version> {
         self.operators.entries.iter().find(|(_, cli)| cli >= needed).map(|(version, _)| version)
+    }
+
+    /// Whether this is the language host of a runtime that came after that CLI release.
+    pub fn predates(&self, cli: &Version, kind: Kind, name: &str) -> bool {
+        let first = self.runtimes.get(name).and_then(|runtime| runtime.from.as_ref());
+        kind == Kind::Language && first.is_some_and(|first| cli < first)
     }
 
     /// Whether the plugin comes in the CLI's archive, and so cannot be downloaded.
@@ -156,14 +164,14 @@ impl Cli {
 
 /// The rules of one release. One that is newer than any known gets the newest rules.
 #[derive(Debug, Clone)]
-pub struct Rules(Version);
+pub struct CliRules(Version);
 
-impl Rules {
+impl CliRules {
     pub fn for_cli(version: &Version) -> Self {
         Self(version.min(&CLI.newest).clone())
     }
 
-    pub fn has(&self, rule: Rule) -> bool {
+    pub fn has(&self, rule: CliRule) -> bool {
         rule.span().contains(&self.0)
     }
 
@@ -194,12 +202,13 @@ mod tests {
 
     #[test]
     fn every_rule_has_an_entry() {
-        assert_eq!(CLI.rules.len(), Rule::RefusesLegacyBackend as usize + 1);
+        assert_eq!(CLI.rules.len(), CliRule::RefusesLegacyBackend as usize + 1);
     }
 
     #[test]
     fn a_development_build_has_the_rules_of_its_release() {
-        let has = |text: &str| Rules::for_cli(&text.parse().unwrap()).has(Rule::PrefersStable);
+        let has =
+            |text: &str| CliRules::for_cli(&text.parse().unwrap()).has(CliRule::PrefersStable);
         assert!(has("3.96.0-dev.0") && has("9.0.0") && !has("3.95.0"));
     }
 }

@@ -3,18 +3,22 @@
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Question;
+use super::embedded::ByPackage;
 use crate::base::{Code, Severity, Version};
 
-pub static MAJORS: LazyLock<Vec<Major>> = LazyLock::new(|| {
-    #[derive(Deserialize)]
-    struct File {
-        major: Vec<Major>,
-    }
-    super::embedded::<File>(include_str!("data/major_upgrades.toml")).major
-});
+static FILES: LazyLock<ByPackage<File>> =
+    LazyLock::new(|| ByPackage::new(include!(concat!(env!("OUT_DIR"), "/majors.rs"))));
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    major: Vec<Major>,
+}
+
+/// One major release of a provider.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Major {
@@ -25,10 +29,11 @@ pub struct Major {
     /// About the first update on the new release.
     pub during: Option<String>,
     pub source: String,
-    #[serde(rename = "change")]
+    #[serde(default, rename = "change")]
     pub changes: Vec<Change>,
 }
 
+/// Something that the release removes or renames.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Change {
@@ -37,6 +42,18 @@ pub struct Change {
     pub severity: Option<Severity>,
     pub says: String,
     pub state: Question,
+    /// Only `tests/knowledge.rs` reads it.
+    #[serde(rename = "example")]
+    _example: IgnoredAny,
+}
+
+/// The package's known major releases, oldest first.
+pub fn of(package: &str) -> &'static [Major] {
+    FILES.get(package).map_or(&[], |file| &file.major)
+}
+
+pub fn all() -> impl Iterator<Item = &'static Major> {
+    FILES.packages().flat_map(of)
 }
 
 impl Major {
@@ -50,14 +67,23 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::knowledge::known_bugs::KnownBugs;
 
     #[test]
     fn every_change_is_valid_and_has_its_own_id() {
-        let releases = crate::knowledge::known_bad::BUILT_IN.iter();
-        let mut ids: BTreeSet<_> = releases.map(|release| &release.id).collect();
-        for change in MAJORS.iter().flat_map(|major| &major.changes) {
+        let bugs = KnownBugs::default();
+        let mut ids: BTreeSet<_> = bugs.all().map(|bug| &bug.id).collect();
+        for change in all().flat_map(|major| &major.changes) {
             assert_eq!(change.state.validate(), Ok(()), "{}", change.id);
             assert!(ids.insert(&change.id), "{} is taken", change.id);
+        }
+    }
+
+    #[test]
+    fn every_file_holds_its_own_package_in_order() {
+        for package in FILES.packages() {
+            assert!(of(package).iter().all(|major| major.package == package), "{package}");
+            assert!(of(package).is_sorted_by_key(|major| major.to), "{package}");
         }
     }
 }

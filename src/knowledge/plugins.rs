@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::Sourced;
+use super::embedded::{self, Sourced};
 use crate::base::{Platform, Version};
 
 pub static PLUGINS: LazyLock<Plugins> =
-    LazyLock::new(|| super::embedded(include_str!("data/plugins.toml")));
+    LazyLock::new(|| embedded::parse(include_str!("data/plugins.toml")));
 
 pub const PULUMIVERSE_SERVER: &str = "github://api.github.com/pulumiverse";
 
@@ -43,9 +43,8 @@ pub struct FirstBuild {
 
 impl Plugins {
     pub fn first_build(&self, plugin: &str, platform: &Platform) -> Option<&FirstBuild> {
-        self.first_darwin_arm64
-            .get(plugin)
-            .filter(|_| *platform == Platform::new("darwin", "arm64"))
+        let is_apple_silicon = *platform == Platform::new("darwin", "arm64");
+        if is_apple_silicon { self.first_darwin_arm64.get(plugin) } else { None }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+/// Which resources an entry of the knowledge is about.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Question {

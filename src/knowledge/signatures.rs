@@ -3,84 +3,137 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex_syntax::ParserBuilder;
-use regex_syntax::hir::Hir;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
+use super::embedded::{self, Files};
 use crate::base::{Code, Confidence, Severity};
-use crate::facts::Sign;
+use crate::facts::log::Event;
+
+const FILES: Files = include!(concat!(env!("OUT_DIR"), "/signatures.rs"));
 
 pub static SIGNATURES: LazyLock<Vec<Signature>> = LazyLock::new(|| {
     #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
     struct File {
         signature: Vec<Signature>,
     }
-    super::embedded::<File>(include_str!("data/signatures.toml")).signature
+    let signatures = FILES.iter().flat_map(|(_, text)| embedded::parse::<File>(text).signature);
+    signatures.inspect(|it| it.validate().expect("the embedded knowledge is tested")).collect()
 });
 
-/// `docs/extending.md` describes each field.
+/// The text of each named capture of one match.
+pub type Captures = BTreeMap<String, String>;
+
+/// A message, and the event that it stands for. `docs/extending.md` describes each field.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signature {
     pub id: String,
-    pub shows: Sign,
+    shows: String,
     pub pattern: String,
     pub each: Option<String>,
     #[serde(default)]
-    pub set: BTreeMap<String, String>,
+    set: Map<String, Value>,
     #[serde(default)]
     pub quote_line: bool,
-    #[serde(default, rename = "verdict")]
-    pub verdicts: Vec<Verdict>,
+    #[serde(default, rename = "diagnosis")]
+    pub diagnoses: Vec<Diagnosis>,
+    /// A signature whose match rules the diagnoses out.
+    pub unless: Option<String>,
+    /// A signature that must match too.
+    pub only_with: Option<String>,
     pub source: String,
-    #[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
     pub example: Example,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[cfg_attr(not(test), expect(dead_code, reason = "the examples are for the tests"))]
+#[cfg_attr(not(test), expect(dead_code, reason = "most of an example is for the tests"))]
 pub struct Example {
     pub hit: String,
     pub miss: String,
+    /// What the first match in `hit` captures.
+    #[serde(default)]
+    pub fields: Captures,
     /// Other signatures that rightly match a part of `hit`.
     #[serde(default)]
     pub also: Vec<String>,
+    /// Lines that come before `hit`, where it is no failure by itself.
+    #[serde(default)]
+    pub after: String,
+    /// The first finding for those lines and `hit`. `None` where there must be none.
+    pub code: Option<Code>,
 }
 
 /// A finding for a message that needs no weighing. `{field}` in a text is replaced.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Verdict {
+pub struct Diagnosis {
     pub code: Code,
     pub severity: Option<Severity>,
     pub confidence: Confidence,
     pub message: String,
     pub fix: String,
-    #[serde(default)]
-    pub command: Vec<String>,
+    pub command: Option<DiagnosisCommand>,
     pub ask: Option<String>,
 }
 
-const VERSION: &str =
-    r"[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]*[0-9A-Za-z])?(?:\+[0-9A-Za-z.-]*[0-9A-Za-z])?";
+/// The commands that a diagnosis may give.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DiagnosisCommand {
+    InstallPackages,
+    ScanKustomization,
+}
 
-/// What `{name}` stands for in a pattern. Each is captured under that name.
-const PLACEHOLDERS: [(&str, &str); 6] = [
-    ("plugin", "[A-Za-z0-9][A-Za-z0-9_.-]*?"),
-    ("kind", "resource|language|analyzer|converter|tool"),
-    ("wanted", VERSION),
-    ("found", VERSION),
-    ("type", r"[a-z][a-z0-9-]*:[\w./-]*:\w+"),
-    ("path", r#"(?:[A-Za-z]:)?[^"':]*?pulumi-[\w.%-]+?"#),
-];
+impl Signature {
+    /// The event for one match. It fails where a field is missing, unknown or of another type.
+    pub fn event(&self, captures: &Captures) -> Result<Event, serde_json::Error> {
+        let captured = captures.iter().map(|(name, text)| (name.clone(), Value::from(&**text)));
+        let fields: Map<_, _> = captured.chain(self.set.clone()).collect();
+        Event::deserialize(Value::from_iter([(&*self.shows, fields)]))
+    }
 
-/// Parses a pattern: an ASCII regular expression with placeholders, in which `.` is any byte.
-pub fn parse_pattern(pattern: &str) -> Result<Hir, String> {
-    let expanded = PLACEHOLDERS.iter().fold(pattern.to_owned(), |pattern, (name, body)| {
-        pattern.replace(&format!("{{{name}}}"), &format!("(?<{name}>{body})"))
-    });
-    let mut parser =
-        ParserBuilder::new().unicode(false).utf8(false).dot_matches_new_line(true).build();
-    parser.parse(&expanded).map_err(|_| format!("`{pattern}` is not a valid pattern"))
+    fn validate(&self) -> Result<(), String> {
+        let event =
+            self.event(&self.example.fields).map_err(|why| format!("{}: {why}", self.id))?;
+        if matches!(event, Event::Diagnosed(_)) == self.diagnoses.is_empty() {
+            return Err(format!("{}: diagnoses go with `shows = \"diagnosed\"`", self.id));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_signature_is_unique_linked_and_names_only_others_that_exist() {
+        let count = |id: &String| SIGNATURES.iter().filter(|other| other.id == *id).count();
+        for signature in SIGNATURES.iter() {
+            assert!(signature.source.starts_with("https://"), "{}", signature.id);
+            for id in
+                [&signature.id].into_iter().chain(&signature.unless).chain(&signature.only_with)
+            {
+                assert_eq!(count(id), 1, "{id}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_field_that_the_event_lacks_or_needs_is_refused_on_load() {
+        let load = |fields: &str| {
+            let text = format!(
+                "id = 'a'\nshows = 'state-behind'\npattern = ''\nsource = ''\n\
+                 example = {{ hit = '', miss = '', fields = {{ plugin = 'a', {fields} }} }}"
+            );
+            toml::from_str::<Signature>(&text).unwrap().validate()
+        };
+        assert_eq!(load("wanted = '2.0.0', found = '1.0.0'"), Ok(()));
+        assert!(load("wanted = '2.0.0'").unwrap_err().contains("missing field `found`"));
+        assert!(load("wnated = '2.0.0', found = '1.0.0'").unwrap_err().contains("`wnated`"));
+        assert!(load("wanted = 'x', found = '1.0.0'").unwrap_err().contains("not a version"));
+    }
 }

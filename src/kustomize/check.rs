@@ -1,10 +1,11 @@
 //! The `kustomize-*` findings for one config object.
 
-use super::KustomizeFlags;
-use super::facts::{Function, Location, Object, Problem};
+use super::facts::{Function, Object, PluginSearch, Problem};
+use super::flags::KustomizeFlags;
 use super::function::KEY;
-use crate::base::{Code, Confidence, MachinePath, Platform, Severity, Shell};
-use crate::report::{Finding, Plugin, Resolution};
+use crate::advice::{Command, KustomizeFlag};
+use crate::base::{Code, Confidence, MachinePath, Severity};
+use crate::finding::Finding;
 
 const HELM: &str = "HelmChartInflationGenerator";
 const GENERATORS: [&str; 4] = ["ConfigMapGenerator", "SecretGenerator", "IAMPolicyGenerator", HELM];
@@ -61,21 +62,21 @@ impl Phase {
     }
 }
 
-pub struct Judge<'a> {
+/// The build that the objects are checked for.
+pub struct BuildCommand<'a> {
     pub flags: &'a KustomizeFlags,
     pub directory: &'a MachinePath,
-    pub platform: &'a Platform,
 }
 
-impl Judge<'_> {
-    pub fn faults(&self, object: &Object, location: &Location) -> Vec<(Phase, Finding)> {
-        let fault = |code, message: String| finding(code, object, location, message);
+impl BuildCommand<'_> {
+    pub fn faults(&self, object: &Object, search: &PluginSearch) -> Vec<(Phase, Finding)> {
+        let fault = |code, message: String| finding(code, object, search, message);
         if object.is_builtin() {
             return Vec::from_iter(
                 self.builtin(object, fault).map(|finding| (Phase::Load, finding)),
             );
         }
-        let has_no_plugin = matches!(location.problem, Some(Problem::NoRoot | Problem::Absent));
+        let has_no_plugin = matches!(search.problem, Some(Problem::NoRoot | Problem::Absent));
         let annotation = |message: String| {
             let fix = format!(
                 "Under `metadata.annotations`, write `{KEY}: |`, then indented `exec:`, and below that `path: ./script`."
@@ -122,7 +123,7 @@ impl Judge<'_> {
                     "The function annotation of {subject} names nothing to run, so it is silently skipped"
                 )),
             )),
-            _ => location.problem.as_ref().map(|problem| self.unusable(object, location, problem)),
+            _ => search.problem.as_ref().map(|problem| self.unusable(object, search, problem)),
         };
         flag.into_iter()
             .chain(
@@ -163,8 +164,9 @@ impl Judge<'_> {
             let finding =
                 fault(Code::KustomizeFlagMissing, format!("{} needs --enable-helm", title(object)));
             let is_enabled = self.flags.enable_helm || self.flags.enable_alpha_plugins;
-            (kind == HELM && !is_enabled)
-                .then(|| finding.run("Build with the flag.", self.build_with(&["--enable-helm"])))
+            (kind == HELM && !is_enabled).then(|| {
+                finding.run("Build with the flag.", self.build_with(vec![KustomizeFlag::Helm]))
+            })
         }
     }
 
@@ -174,65 +176,63 @@ impl Judge<'_> {
         fault: impl Fn(Code, String) -> Finding,
     ) -> Option<(Phase, Finding)> {
         let (own_flag, has_it) = match object.function {
-            Function::Exec(_) => (Some("--enable-exec"), self.flags.enable_exec),
-            Function::Container { needs_network: true } => (Some("--network"), self.flags.network),
+            Function::Exec(_) => (Some(KustomizeFlag::Exec), self.flags.enable_exec),
+            Function::Container { needs_network: true } => {
+                (Some(KustomizeFlag::Network), self.flags.network)
+            }
             _ => (None, true),
         };
         let subject = title(object);
-        let (phase, message) = match own_flag {
-            _ if !self.flags.enable_alpha_plugins => {
-                (Phase::Load, format!("{subject} needs --enable-alpha-plugins"))
-            }
-            _ if has_it => return None,
-            Some("--network") => (Phase::Run, format!("{subject} needs --network")),
-            _ => (
-                Phase::Silent,
-                format!(
-                    "Without --enable-exec, {subject} is skipped without a word, and its work is missing"
-                ),
-            ),
+        let (phase, message) = if !self.flags.enable_alpha_plugins {
+            (Phase::Load, format!("{subject} needs --enable-alpha-plugins"))
+        } else if has_it {
+            return None;
+        } else if own_flag == Some(KustomizeFlag::Network) {
+            (Phase::Run, format!("{subject} needs --network"))
+        } else {
+            let effect = "is skipped without a word, and its work is missing";
+            (Phase::Silent, format!("Without --enable-exec, {subject} {effect}"))
         };
-        let flags: Vec<_> = ["--enable-alpha-plugins"].into_iter().chain(own_flag).collect();
-        let kubectl = (own_flag == Some("--enable-exec"))
+        let flags: Vec<_> = [KustomizeFlag::AlphaPlugins].into_iter().chain(own_flag).collect();
+        let kubectl = (own_flag == Some(KustomizeFlag::Exec))
             .then_some("`kubectl kustomize` has no --enable-exec, and always skips it.");
         Some((
             phase,
             fault(Code::KustomizeFlagMissing, message)
                 .evidence(kubectl)
-                .run("Build with the flags that it needs.", self.build_with(&flags)),
+                .run("Build with the flags that it needs.", self.build_with(flags)),
         ))
     }
 
-    fn build_with(&self, flags: &[&str]) -> String {
-        Shell::of(self.platform)
-            .command([&["kustomize", "build"], flags, &[self.directory.as_str()]].concat())
+    fn build_with(&self, flags: Vec<KustomizeFlag>) -> Command {
+        Command::BuildKustomization { directory: self.directory.clone(), flags }
     }
 
     fn unusable(
         &self,
         object: &Object,
-        location: &Location,
+        search: &PluginSearch,
         problem: &Problem,
     ) -> (Phase, Finding) {
         let subject = title(object);
         let is_legacy = matches!(object.function, Function::None | Function::Invisible(_));
-        let path = location.path.as_ref().map(MachinePath::as_str).unwrap_or_default();
+        let path = search.path.as_ref().map(MachinePath::as_str).unwrap_or_default();
         let fault = |code, message| Finding {
-            search: location.search.clone(),
-            ..finding(code, object, location, message)
+            search: search.steps.clone(),
+            ..finding(code, object, search, message)
         };
-        let near_miss = location
+        let near_miss = search
             .near_miss
             .as_ref()
             .map(|file| format!("{file} exists, but kustomize does not look there."));
         let not_found = |why: &str| {
             fault(Code::KustomizePluginNotFound, format!("The plugin for {subject} {why}"))
         };
-        let otherwise = match object.api_version.starts_with("builtin/") {
-            true => "If it is a builtin plugin, write `apiVersion: builtin`, with no version.",
-            false => {
-                "If it is a function, give it the annotation; if an ordinary resource, list it under `resources`."
-            }
+        let otherwise = if object.api_version.starts_with("builtin/") {
+            "If it is a builtin plugin, write `apiVersion: builtin`, with no version."
+        } else {
+            "If it is a function, give it the annotation; if an ordinary resource, list it under \
+             `resources`."
         };
         match problem {
             Problem::NoRoot => {
@@ -267,7 +267,7 @@ impl Judge<'_> {
             ),
             Problem::Absent => {
                 let fix = match &object.function {
-                    Function::Exec(name) if location.path.is_none() => format!(
+                    Function::Exec(name) if search.path.is_none() => format!(
                         "Write `./{name}` for a file beside the kustomization, or put it on PATH."
                     ),
                     Function::Exec(_) => format!(
@@ -296,7 +296,7 @@ impl Judge<'_> {
                     phase,
                     finding.run(
                         "Make it executable.",
-                        Shell::of(self.platform).command(["chmod", "+x", path]),
+                        Command::MakeExecutable(MachinePath::printed(path)),
                     ),
                 )
             }
@@ -315,9 +315,13 @@ impl Judge<'_> {
                 (Phase::Run, finding.fix("Make its very first bytes a line such as `#!/bin/sh`."))
             }
             Problem::MissingInterpreter(program) => {
-                let (why, fix): (String, String) = match program.ends_with('\r') {
-                    true => ("has Windows line endings".into(), "Save it with LF line endings, and keep them with `eol=lf` in .gitattributes.".into()),
-                    false => (format!("needs {program}, which is missing"), format!("Install {program}, or correct the `#!` line.")),
+                let (why, fix): (String, String) = if program.ends_with('\r') {
+                    let fix = "Save it with LF line endings, and keep them with `eol=lf` in \
+                               .gitattributes.";
+                    ("has Windows line endings".into(), fix.into())
+                } else {
+                    let fix = format!("Install {program}, or correct the `#!` line.");
+                    (format!("needs {program}, which is missing"), fix)
                 };
                 (
                     Phase::Run,
@@ -347,9 +351,9 @@ fn is_kubernetes_object(object: &Object) -> bool {
 }
 
 /// The excerpt is rebuilt from the parsed object. The file's own lines could hold a Secret's data.
-fn finding(code: Code, object: &Object, location: &Location, message: String) -> Finding {
+fn finding(code: Code, object: &Object, search: &PluginSearch, message: String) -> Finding {
     let mut excerpt = vec![(object.kind_line, format!("kind: {}", object.kind))];
-    let declared = object.function_line.as_ref().filter(|_| !object.is_builtin());
+    let declared = if object.is_builtin() { None } else { object.function_line.as_ref() };
     excerpt.extend(declared.map(|(line, key)| match &object.function {
         Function::Exec(path) => (*line, format!("{key}: ... path: {path}")),
         _ => (*line, format!("{key}: ...")),
@@ -366,38 +370,5 @@ fn finding(code: Code, object: &Object, location: &Location, message: String) ->
         .confidence(confidence)
         .plugin(&*object.kind)
         .at(&object.file, line);
-    Finding { excerpt, ..finding.paths(&location.path) }
-}
-
-pub fn summary(object: &Object, location: &Location, first_fault: Option<&Finding>) -> Plugin {
-    let kind = match &object.function {
-        _ if object.is_builtin() => "builtin",
-        Function::Exec(_) => "exec-function",
-        Function::Container { .. } => "container-function",
-        Function::Rejected(_) | Function::Empty => "function",
-        Function::None | Function::Invisible(_) => "legacy-plugin",
-    };
-    let path = location.path.as_ref().map(ToString::to_string);
-    Plugin {
-        kind: kind.into(),
-        name: object.kind.clone(),
-        status: first_fault
-            .map_or("ok", |fault| fault.code.name().trim_start_matches("kustomize-"))
-            .into(),
-        resolution: Resolution {
-            source: location.source,
-            path,
-            certain: !object.is_approximate,
-            ..Resolution::default()
-        },
-        candidates: location
-            .search
-            .iter()
-            .filter(|candidate| candidate.path.is_some())
-            .cloned()
-            .collect(),
-        search: location.search.clone(),
-        summary: format!("under `{}`, from {}:{}", object.field, object.file, object.kind_line),
-        ..Plugin::default()
-    }
+    Finding { excerpt, ..finding.paths(&search.path) }
 }

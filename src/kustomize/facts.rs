@@ -1,7 +1,7 @@
 //! What a kustomization holds, and what is at the places where its plugins should be.
 
 use crate::base::{MachinePath, Source};
-use crate::report::Candidate;
+use crate::finding::SearchStep;
 
 /// An object under `generators`, `transformers` or `validators`. It keeps no data of the object's,
 /// which may be a Secret.
@@ -48,14 +48,14 @@ impl Object {
 
 /// Where kustomize looks for one object's plugin.
 #[derive(Debug, Default)]
-pub struct Location {
+pub struct PluginSearch {
     pub source: Source,
     /// The executable that kustomize wants, if the search leads to one path.
     pub path: Option<MachinePath>,
     pub problem: Option<Problem>,
     /// A file that is probably the one meant, in a place where kustomize does not look.
     pub near_miss: Option<MachinePath>,
-    pub search: Vec<Candidate>,
+    pub steps: Vec<SearchStep>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

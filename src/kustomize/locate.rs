@@ -1,16 +1,18 @@
 //! Looks where kustomize will look for an object's executable.
 
-use super::facts::{Function, Location, Object, Problem};
-use crate::base::search::{FileState, HitVerdict};
-use crate::base::{MachinePath, Source};
-use crate::report::Candidate;
+use super::facts::{Function, Object, PluginSearch, Problem};
+use crate::base::search::FileState;
+use crate::base::{Absence, MachinePath, Outcome, Source};
+use crate::finding::SearchStep;
 use crate::sys::Host;
 
-pub fn locate(host: &Host, object: &Object) -> Location {
+pub fn locate(host: &Host, object: &Object) -> PluginSearch {
+    if object.is_builtin() {
+        return PluginSearch { source: Source::Bundled, ..PluginSearch::default() };
+    }
     match &object.function {
-        _ if object.is_builtin() => Location { source: Source::Bundled, ..Location::default() },
         Function::Rejected(_) | Function::Empty => {
-            Location { source: Source::None, ..Location::default() }
+            PluginSearch { source: Source::None, ..PluginSearch::default() }
         }
         Function::Container { .. } => on_path(host, object, "docker"),
         Function::Exec(path)
@@ -23,12 +25,13 @@ pub fn locate(host: &Host, object: &Object) -> Location {
     }
 }
 
-fn candidate(source: Source, path: Option<&MachinePath>, verdict: impl Into<String>) -> Candidate {
-    Candidate {
+fn step(source: Source, path: Option<&MachinePath>, outcome: Outcome) -> SearchStep {
+    SearchStep {
         source,
-        path: path.map(ToString::to_string),
-        verdict: verdict.into(),
-        ..Candidate::default()
+        outcome,
+        is_copy: path.is_some(),
+        path: path.cloned(),
+        ..SearchStep::default()
     }
 }
 
@@ -39,7 +42,10 @@ fn problem(host: &Host, path: &MachinePath) -> Option<Problem> {
         Some(FileState::NotExecutable) => return Some(Problem::NotExecutable),
         Some(FileState::Executable) => {}
     }
-    let head = host.head(path, 512).ok().filter(|_| !host.platform.is_windows())?;
+    if host.platform.is_windows() {
+        return None;
+    }
+    let head = host.head(path, 512).ok()?;
     if head.starts_with(b"#!") {
         return host.missing_interpreter(&head).map(Problem::MissingInterpreter);
     }
@@ -47,50 +53,47 @@ fn problem(host: &Host, path: &MachinePath) -> Option<Problem> {
     (!head.contains(&0)).then_some(Problem::NoShebang)
 }
 
-fn verdict(problem: Option<&Problem>) -> &'static str {
+fn outcome(problem: Option<&Problem>) -> Outcome {
     match problem {
-        Some(Problem::Absent | Problem::OnlyGoPlugin) => "no such file",
-        _ => "wins",
+        Some(Problem::Absent | Problem::OnlyGoPlugin) => Outcome::Nothing(Absence::File),
+        _ => Outcome::Wins,
     }
 }
 
-fn by_path(host: &Host, object: &Object, written: &str) -> Location {
+fn by_path(host: &Host, object: &Object, written: &str) -> PluginSearch {
     let path = object.listed_in.parent().resolve(written, &host.platform);
     let problem = problem(host, &path);
     let beside_config = object.file.parent().resolve(written, &host.platform);
-    Location {
+    PluginSearch {
         source: if problem == Some(Problem::Absent) { Source::None } else { Source::Project },
-        search: vec![candidate(Source::Project, Some(&path), verdict(problem.as_ref()))],
+        steps: vec![step(Source::Project, Some(&path), outcome(problem.as_ref()))],
         near_miss: host.is_file(&beside_config).then_some(beside_config),
         path: Some(path),
         problem,
     }
 }
 
-fn on_path(host: &Host, object: &Object, name: &str) -> Location {
+fn on_path(host: &Host, object: &Object, name: &str) -> PluginSearch {
     let search_path = host.search_path(name);
     let (hits, _) = search_path.find(name, &host.platform, false);
-    let path =
-        hits.iter().find(|hit| hit.verdict == HitVerdict::Chosen).map(|hit| hit.path.clone());
-    let mut search: Vec<_> = hits
-        .iter()
-        .map(|hit| candidate(Source::Path, Some(&hit.path), hit.verdict.describe()))
-        .collect();
-    if search.is_empty() {
-        search.push(candidate(Source::Path, None, format!("nothing named {name}")));
+    let path = hits.iter().find(|hit| hit.outcome == Outcome::Wins).map(|hit| hit.path.clone());
+    let mut steps: Vec<_> =
+        hits.iter().map(|hit| step(Source::Path, Some(&hit.path), hit.outcome.clone())).collect();
+    if steps.is_empty() {
+        steps.push(step(Source::Path, None, Outcome::Nothing(Absence::Program(name.into()))));
     }
     let nearby = [object.listed_in.parent().join(name), object.file.parent().join(name)];
-    Location {
+    PluginSearch {
         source: if path.is_some() { Source::Path } else { Source::None },
         problem: path.as_ref().map_or(Some(Problem::Absent), |path| problem(host, path)),
         near_miss: nearby.into_iter().find(|file| host.is_file(file)),
         path,
-        search,
+        steps,
     }
 }
 
 /// The first root that exists is the only one, even if it is empty.
-fn in_root(host: &Host, object: &Object) -> Location {
+fn in_root(host: &Host, object: &Object) -> PluginSearch {
     let home = if host.platform.is_windows() { "USERPROFILE" } else { "HOME" };
     let roots = [
         ("KUSTOMIZE_PLUGIN_HOME", "."),
@@ -99,11 +102,18 @@ fn in_root(host: &Host, object: &Object) -> Location {
         (home, "kustomize/plugin"),
     ];
     let below = format!("./{}/{}/{}", object.api_version, object.kind.to_lowercase(), object.kind);
-    let mut location =
-        Location { source: Source::None, problem: Some(Problem::NoRoot), ..Location::default() };
+    let mut search = PluginSearch {
+        source: Source::None,
+        problem: Some(Problem::NoRoot),
+        ..PluginSearch::default()
+    };
     for (variable, rest) in roots {
         let Some(value) = host.non_empty_variable(variable) else {
-            location.search.push(candidate(Source::Root, None, format!("{variable} is not set")));
+            search.steps.push(step(
+                Source::Root,
+                None,
+                Outcome::Nothing(Absence::Variable(variable)),
+            ));
             continue;
         };
         let written = format!("{value}/{rest}");
@@ -116,30 +126,34 @@ fn in_root(host: &Host, object: &Object) -> Location {
             .known_items()
             .first()
             .map(|it| path.parent().join(&it.name));
-        location.near_miss =
-            location.near_miss.or(with_extension).or(host.is_file(&plural).then_some(plural));
+        search.near_miss =
+            search.near_miss.or(with_extension).or(host.is_file(&plural).then_some(plural));
         if host.real_path(&root).is_none() {
-            location.search.push(candidate(Source::Root, Some(&root), "no such directory"));
-        } else if location.path.is_some() {
-            location.search.push(candidate(Source::Root, Some(&path), "never reached"));
+            search.steps.push(step(
+                Source::Root,
+                Some(&root),
+                Outcome::Nothing(Absence::Directory),
+            ));
+        } else if search.path.is_some() {
+            search.steps.push(step(Source::Root, Some(&path), Outcome::NeverReached));
         } else {
             let as_run = object
                 .listed_in
                 .parent()
                 .resolve(&written, &host.platform)
                 .resolve(&below, &host.platform);
-            location.problem = match problem(host, &path) {
+            search.problem = match problem(host, &path) {
                 Some(Problem::Absent) if host.is_file(&host.absolute(&format!("{path}.so"))) => {
                     Some(Problem::OnlyGoPlugin)
                 }
                 None if !host.is_file(&as_run) => Some(Problem::RelativeRoot),
                 other => other,
             };
-            let verdict = verdict(location.problem.as_ref());
-            location.source = if verdict == "wins" { Source::Root } else { Source::None };
-            location.search.push(candidate(Source::Root, Some(&path), verdict));
-            location.path = Some(path);
+            let outcome = outcome(search.problem.as_ref());
+            search.source = if outcome == Outcome::Wins { Source::Root } else { Source::None };
+            search.steps.push(step(Source::Root, Some(&path), outcome));
+            search.path = Some(path);
         }
     }
-    location
+    search
 }

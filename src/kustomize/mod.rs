@@ -1,60 +1,63 @@
 //! Which plugin each config object of a kustomization asks for, and where kustomize will look.
 //!
-//! `walk` and `locate` read the disk. `function` and `check` are pure. Nothing here knows Pulumi.
+//! `walk` and `locate` read files. `function` and `check` are pure. Nothing here knows Pulumi.
 
 mod check;
 mod facts;
 mod fields;
+mod flags;
 mod function;
 mod locate;
 mod walk;
 
-use crate::base::MachinePath;
-use crate::report::Report;
-use crate::sys::Host;
+pub use facts::Function;
+pub use flags::KustomizeFlags;
 
-/// The flags of `kustomize build` that decide whether a plugin runs.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct KustomizeFlags {
-    /// `--enable-alpha-plugins`.
-    pub enable_alpha_plugins: bool,
-    /// `--enable-exec`.
-    pub enable_exec: bool,
-    /// `--enable-helm`.
-    pub enable_helm: bool,
-    /// `--network`.
-    pub network: bool,
-    /// `--load-restrictor LoadRestrictionsNone`.
-    pub load_restrictions_none: bool,
+use crate::base::{Code, Failure, Gap, MachinePath};
+use crate::finding::Finding;
+use crate::sys::Host;
+use facts::{Object, PluginSearch};
+
+/// What a build of one directory will meet.
+pub struct Kustomization {
+    pub objects: Vec<ObjectOutcome>,
+    /// In the order in which kustomize would meet them.
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+    pub failures: Vec<Failure>,
 }
 
-/// Findings come in the order in which kustomize would meet them.
-pub fn fill(report: &mut Report, host: &Host, directory: &MachinePath, flags: &KustomizeFlags) {
-    let build = walk::walk(host, directory, flags);
-    let located: Vec<_> = build.objects.iter().map(|object| locate::locate(host, object)).collect();
-    let judge = check::Judge { flags, directory, platform: &host.platform };
-    let mut faults = Vec::new();
-    for (object, location) in build.objects.iter().zip(&located) {
-        let found = judge.faults(object, location);
-        report.plugins.push(check::summary(
-            object,
-            location,
-            found.first().map(|(_, finding)| finding),
-        ));
-        faults
-            .extend(found.into_iter().map(|(phase, finding)| (phase.order(object.batch), finding)));
+/// How one config object fares.
+pub struct ObjectOutcome {
+    pub object: Object,
+    pub search: PluginSearch,
+    pub first_fault: Option<Code>,
+}
+
+impl Kustomization {
+    pub fn examine(host: &Host, directory: &MachinePath, flags: &KustomizeFlags) -> Self {
+        let build = walk::walk(host, directory, flags);
+        let command = check::BuildCommand { flags, directory };
+        let (mut objects, mut faults) = (Vec::new(), Vec::new());
+        for object in build.objects {
+            let search = locate::locate(host, &object);
+            let found = command.faults(&object, &search);
+            let first_fault = found.first().map(|(_, finding)| finding.code);
+            faults.extend(found.into_iter().map(|(phase, it)| (phase.order(object.batch), it)));
+            objects.push(ObjectOutcome { object, search, first_fault });
+        }
+        faults.sort_by_key(|(order, _)| *order);
+        Self {
+            objects,
+            findings: faults.into_iter().map(|(_, finding)| finding).collect(),
+            gaps: build.gaps,
+            failures: build.errors.into_iter().map(|(file, why)| Failure::new(file, why)).collect(),
+        }
     }
-    faults.sort_by_key(|(order, _)| *order);
-    report.findings = faults.into_iter().map(|(_, finding)| finding).collect();
-    report.not_checked = build.gaps;
-    build.errors.into_iter().for_each(|(file, message)| report.add_error(file, message));
 }
 
 #[cfg(any(test, fuzzing))]
 pub fn fuzz(text: &str) {
-    crate::sys::yaml::documents(text)
-        .iter()
-        .flatten()
-        .for_each(|object| drop(function::of(object)));
+    let objects = crate::sys::yaml::documents(text).unwrap_or_default();
+    objects.iter().for_each(|object| drop(function::of(object)));
 }

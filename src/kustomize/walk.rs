@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::facts::{Function, Object};
-use super::{KustomizeFlags, fields, function};
+use super::flags::KustomizeFlags;
+use super::{fields, function};
 use crate::base::{Gap, MachinePath};
 use crate::sys::yaml::{self, Node};
 use crate::sys::{self, Host};
@@ -104,8 +105,10 @@ impl Walker<'_> {
             _ => return Err("has several kustomization files".into()),
         };
         let Some(root) = self.parse(file).into_iter().next() else { return Ok(Vec::new()) };
+        if !root.is_map() {
+            return Err("has a kustomization file that is no mapping".into());
+        }
         match (root.text_at(&["kind"]) == Some("Component"), role) {
-            _ if !root.is_map() => return Err("has a kustomization file that is no mapping".into()),
             (true, Role::Base | Role::Configs) => {
                 return Err("is a Component, and belongs under `components`".into());
             }
@@ -183,8 +186,9 @@ impl Walker<'_> {
     /// Returns the index of the first object that the field itself adds.
     fn plugins(&mut self, file: &MachinePath, root: &Node, field: &'static str) -> usize {
         let (mut inline, mut listed) = (Vec::new(), Vec::new());
-        let charts = fields::get(root, "helmCharts").filter(|_| field == "generators");
-        if let Some(chart) = charts.and_then(|charts| charts.items().first()) {
+        if field == "generators"
+            && let Some(chart) = fields::get(root, "helmCharts").and_then(|it| it.items().first())
+        {
             let helm =
                 Document::stand_in(file, chart.line, "builtin", "HelmChartInflationGenerator");
             inline.extend(helm.map(|it| (chart.line, it)));
@@ -337,7 +341,10 @@ fn is_list(node: &Node) -> bool {
 
 /// The items of a `List`, or else the object itself.
 fn list_items(node: &Node) -> &[Node] {
-    node.get("items").filter(|_| is_list(node)).map_or(std::slice::from_ref(node), Node::items)
+    match node.get("items") {
+        Some(items) if is_list(node) => items.items(),
+        _ => std::slice::from_ref(node),
+    }
 }
 
 fn is_remote(entry: &str) -> bool {

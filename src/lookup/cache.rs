@@ -1,13 +1,15 @@
 //! Which cache entries are plugins, and which of them a request selects.
 
-use super::{Found, Setup, Step};
-use crate::base::{Known, Source, Version};
+use super::candidate::Candidate;
+use super::found::Found;
+use super::setup::Setup;
+use crate::base::{Absence, Known, PassedOver, Source, Version};
 use crate::facts::{Binary, CacheEntry, Defect, EntryName, Request};
-use crate::knowledge::{Rule, Rules};
+use crate::knowledge::{CliRule, CliRules};
 
 /// What this CLI reads from an entry's name, if it is a plugin's.
-pub fn entry_name(entry: &CacheEntry, rules: &Rules) -> Option<EntryName> {
-    EntryName::parse(&entry.name, rules.has(Rule::GitPlugins))
+pub fn entry_name(entry: &CacheEntry, rules: &CliRules) -> Option<EntryName> {
+    EntryName::parse(&entry.name, rules.has(CliRule::GitPlugins))
 }
 
 /// An entry that the request would select, were it not linked or half installed.
@@ -34,9 +36,9 @@ fn entries<'a>(request: &Request, setup: Setup<'a>) -> Vec<(&'a CacheEntry, Vers
     setup.machine.cache.known_items().iter().filter_map(version).collect()
 }
 
-pub fn steps(request: &Request, setup: Setup) -> Vec<Step> {
+pub fn candidates(request: &Request, setup: Setup) -> Vec<Candidate> {
     if let Known::Unknown(gap) = &setup.machine.cache {
-        return vec![Step::unseen(Source::Cache, gap)];
+        return vec![Candidate::unseen(Source::Cache, gap)];
     }
     let entries = entries(request, setup);
     let visible: Vec<_> = entries.iter().filter(|(entry, _)| is_visible(entry)).collect();
@@ -44,31 +46,34 @@ pub fn steps(request: &Request, setup: Setup) -> Vec<Step> {
     let legacy = setup.machine.has(|settings| settings.legacy_search);
     let chosen = select(&versions, request.version.as_ref(), legacy, setup.rules)
         .map(|at| &visible[at].0.name);
-    let step = |(entry, version): &(&CacheEntry, Version)| {
+    let candidate = |(entry, version): &(&CacheEntry, Version)| {
         let found = Found {
             entry: Some((entry.name.clone(), version.clone())),
             ..open(entry, version, request, setup)
         };
-        let why = match &request.version {
-            _ if chosen == Some(&entry.name) => return Step::hit(found),
-            _ if entry.linked => "passed over: it is a link, not a directory",
-            _ if entry.partial => {
-                "passed over: a .partial marker says that its install did not finish"
-            }
-            Some(wanted) if version < wanted || version > wanted && !legacy => {
-                "passed over: another version"
-            }
-            _ => "passed over: another entry ranks higher",
+        let is_other = |wanted| version < wanted || version > wanted && !legacy;
+        let why = if chosen == Some(&entry.name) {
+            return Candidate::hit(found);
+        } else if entry.linked {
+            PassedOver::LinkedEntry
+        } else if entry.partial {
+            PassedOver::PartialEntry
+        } else if request.version.as_ref().is_some_and(is_other) {
+            PassedOver::OtherVersion
+        } else {
+            PassedOver::Outranked
         };
         // A loser is known by its name. Reading every old version would cost time and tell nothing.
         let by_name = Found::without_file(Source::Cache, "it was not inspected");
-        Step::loses(Found { path: found.path, entry: found.entry, ..by_name }, why)
+        Candidate::loses(Found { path: found.path, entry: found.entry, ..by_name }, why)
     };
-    let mut steps: Vec<_> = entries.iter().map(step).collect();
+    let mut candidates: Vec<_> = entries.iter().map(candidate).collect();
     if chosen.is_none() {
-        steps.push(Step::nothing(Source::Cache, format!("no entry for {request}")));
+        let absence =
+            Absence::CacheEntry { plugin: request.name.clone(), version: request.version.clone() };
+        candidates.push(Candidate::nothing(Source::Cache, absence));
     }
-    steps
+    candidates
 }
 
 fn open(entry: &CacheEntry, version: &Version, request: &Request, setup: Setup) -> Found {
@@ -82,7 +87,7 @@ fn open(entry: &CacheEntry, version: &Version, request: &Request, setup: Setup) 
     }
     let found = Found::in_folder(Source::Cache, contents, request, setup);
     // Older CLIs rebuild the directory's name from the version, and miss one that is spelt otherwise.
-    if !setup.rules.has(Rule::StartsEntryByItsOwnName)
+    if !setup.rules.has(CliRule::StartsEntryByItsOwnName)
         && !entry.name.ends_with(&format!("-v{version}"))
     {
         return Found { binary: Binary::defective(Defect::Absent), is_file: false, ..found };
@@ -95,44 +100,44 @@ fn select(
     versions: &[&Version],
     wanted: Option<&Version>,
     legacy: bool,
-    rules: &Rules,
+    rules: &CliRules,
 ) -> Option<usize> {
     let indexed = || versions.iter().copied().enumerate();
     let new_enough =
         || indexed().filter(|(_, version)| wanted.is_none_or(|wanted| *version >= wanted));
-    let chosen = match wanted {
+    let chosen = if let Some(wanted) = wanted
+        && !legacy
+    {
         // Despite the `>=` in Pulumi's warning, a newer entry does not qualify.
-        Some(wanted) if !legacy => {
-            let mut equal = indexed().filter(|(_, version)| *version == wanted);
-            let is_commit = wanted.is_prerelease() && wanted.release() == Version::new(0, 0, 0);
-            if is_commit && rules.has(Rule::GitPlugins) {
-                equal.next()
-            } else {
-                equal.max_by_key(|(_, version)| version.to_string())
-            }
+        let mut equal = indexed().filter(|(_, version)| *version == wanted);
+        let is_commit = wanted.is_prerelease() && wanted.release() == Version::new(0, 0, 0);
+        if is_commit && rules.has(CliRule::GitPlugins) {
+            equal.next()
+        } else {
+            equal.max_by_key(|(_, version)| version.to_string())
         }
+    } else if rules.has(CliRule::PrefersStable) {
         // Reversed, because of equal versions the first wins.
-        _ if rules.has(Rule::PrefersStable) => {
-            new_enough().rev().max_by_key(|(_, v)| (!v.is_prerelease(), *v))
-        }
-        Some(_) => new_enough().next_back(),
-        None => new_enough().rev().max_by_key(|(_, version)| *version),
+        new_enough().rev().max_by_key(|(_, version)| (!version.is_prerelease(), *version))
+    } else if wanted.is_some() {
+        new_enough().next_back()
+    } else {
+        new_enough().rev().max_by_key(|(_, version)| *version)
     };
     chosen.map(|(index, _)| index)
 }
 
 /// A git plugin is cached under its repository. Also says whether it lies in a subdirectory.
-fn git_location(request: &Request, rules: &Rules) -> Option<(String, bool)> {
-    let url = request
-        .download_url
-        .as_deref()?
-        .strip_prefix("git://")
-        .filter(|_| rules.has(Rule::GitPlugins))?;
+fn git_location(request: &Request, rules: &CliRules) -> Option<(String, bool)> {
+    if !rules.has(CliRule::GitPlugins) {
+        return None;
+    }
+    let url = request.download_url.as_deref()?.strip_prefix("git://")?;
     let segments: Vec<_> = url.split('/').filter(|segment| !segment.is_empty()).collect();
     let last = segments.iter().rposition(|segment| segment.ends_with(".git")).unwrap_or(2);
     let (repository, subdirectory) = segments.split_at_checked(last + 1)?;
     let mut name = format!("{}.git", repository.join("_").trim_end_matches(".git"));
-    if rules.has(Rule::GitSubdirectoryInName) {
+    if rules.has(CliRule::GitSubdirectoryInName) {
         name.extend(subdirectory.iter().map(|segment| format!("_{segment}")));
     }
     Some((name, !subdirectory.is_empty()))

@@ -1,88 +1,100 @@
 //! The places that Pulumi tries before its cache.
 
-use super::{Found, Setup, Step};
-use crate::base::search::{File, FileState, HitVerdict};
-use crate::base::{Known, MachinePath, Source};
+use super::candidate::Candidate;
+use super::found::Found;
+use super::setup::Setup;
+use crate::base::search::File;
+use crate::base::{Absence, Known, MachinePath, Outcome, PassedOver, Source};
 use crate::facts::{Binary, Defect, Kind, LocalFolder, LocalPlugin, Request};
 use crate::knowledge::cli::CLI;
-use crate::knowledge::{Rule, Rules};
+use crate::knowledge::{CliRule, CliRules};
 
-pub fn attached(request: &Request, setup: Setup) -> Vec<Step> {
+pub fn attached(request: &Request, setup: Setup) -> Vec<Candidate> {
     let attachments = setup.machine.settings.get().and_then(|settings| match request.kind {
-        Kind::Resource if setup.rules.has(Rule::AttachProviders) => {
+        Kind::Resource if setup.rules.has(CliRule::AttachProviders) => {
             Some(&settings.attached_providers)
         }
-        Kind::Language if setup.rules.has(Rule::AttachLanguages) => {
+        Kind::Language if setup.rules.has(CliRule::AttachLanguages) => {
             Some(&settings.attached_languages)
         }
         _ => None,
     });
-    let step = |port: Option<u16>| {
+    let candidate = |port: Option<u16>| {
         let mut found =
             Found::without_file(Source::Attach, "it is a process that is already running");
         if port.is_none() {
             found.binary = Binary::defective(Defect::Absent);
         }
-        Step::hit(found)
+        Candidate::hit(found)
     };
     attachments
         .into_iter()
         .flatten()
         .filter(|it| it.name == request.name)
-        .map(|it| step(it.port))
+        .map(|it| candidate(it.port))
         .collect()
 }
 
 /// The directory that this CLI takes an entry to mean, or `None` if it ignores the entry.
-pub fn local_folder<'a>(entry: &'a LocalPlugin, rules: &Rules) -> Option<&'a LocalFolder> {
-    let rule = if entry.from_packages { Rule::ProjectPackages } else { Rule::ProjectPlugins };
-    let from_here =
-        entry.from_working_directory.as_ref().filter(|_| !rules.has(Rule::ProjectPathsFromRoot));
-    rules.has(rule).then(|| from_here.unwrap_or(&entry.from_root))
+pub fn local_folder<'a>(entry: &'a LocalPlugin, rules: &CliRules) -> Option<&'a LocalFolder> {
+    let rule = if entry.from_packages { CliRule::ProjectPackages } else { CliRule::ProjectPlugins };
+    let from_here = entry.from_working_directory.as_ref();
+    if !rules.has(rule) {
+        None
+    } else if rules.has(CliRule::ProjectPathsFromRoot) {
+        Some(&entry.from_root)
+    } else {
+        from_here.or(Some(&entry.from_root))
+    }
 }
 
-pub fn project(request: &Request, setup: Setup) -> Vec<Step> {
+pub fn project(request: &Request, setup: Setup) -> Vec<Candidate> {
     let is_named = |entry: &&LocalPlugin| entry.kind == request.kind && entry.name == request.name;
-    let step = |entry: &LocalPlugin| {
+    let candidate = |entry: &LocalPlugin| {
         let folder = local_folder(entry, setup.rules);
         let contents = &folder.unwrap_or(&entry.from_root).contents;
         let found = Found {
             line: Some(entry.line),
             ..Found::in_folder(Source::Project, contents, request, setup)
         };
-        match (&entry.version, &request.version) {
-            _ if request.foreign => {
-                Step::loses(found, "passed over: the stack is of another project")
-            }
-            _ if folder.is_none() => {
-                Step::loses(found, "passed over: this CLI does not read such entries")
-            }
-            (Some(declared), Some(wanted)) if declared != wanted => {
-                Step::loses(found, format!("passed over: the entry declares {declared}"))
-            }
-            _ => Step::hit(found),
+        if request.foreign {
+            Candidate::loses(found, PassedOver::OtherProject)
+        } else if folder.is_none() {
+            Candidate::loses(found, PassedOver::EntryUnknownToCli)
+        } else if let Some((declared, wanted)) =
+            entry.version.as_ref().zip(request.version.as_ref())
+            && declared != wanted
+        {
+            Candidate::loses(found, PassedOver::EntryDeclares(declared.clone()))
+        } else {
+            Candidate::hit(found)
         }
     };
-    let steps: Vec<_> = setup.local_plugins.iter().filter(is_named).map(step).collect();
-    if steps.is_empty() { vec![Step::nothing(Source::Project, "no entry")] } else { steps }
+    let candidates: Vec<_> = setup.local_plugins.iter().filter(is_named).map(candidate).collect();
+    if candidates.is_empty() {
+        vec![Candidate::nothing(Source::Project, Absence::ProjectEntry)]
+    } else {
+        candidates
+    }
 }
 
-pub fn path(request: &Request, setup: Setup) -> Vec<Step> {
+pub fn path(request: &Request, setup: Setup) -> Vec<Candidate> {
     let search_path = match &setup.machine.search_path {
         Known::Is(search_path) => search_path,
-        Known::Unknown(gap) => return vec![Step::unseen(Source::Path, gap)],
+        Known::Unknown(gap) => return vec![Candidate::unseen(Source::Path, gap)],
     };
     let is_bundled = setup.rules.is_bundled(request.kind, &request.name);
-    let rule = if is_bundled { Rule::CanIgnorePathForBundled } else { Rule::CanIgnorePath };
+    let rule = if is_bundled { CliRule::CanIgnorePathForBundled } else { CliRule::CanIgnorePath };
     let is_ignored = setup.rules.has(rule) && setup.machine.has(|settings| settings.ignore_path);
-    let accept_relative = !setup.rules.has(Rule::RefusesRelativePath);
+    let accept_relative = !setup.rules.has(CliRule::RefusesRelativePath);
     let (hits, gaps) = search_path.find(&request.file_name(), setup.platform, accept_relative);
-    let unseen = gaps.iter().filter(|_| !is_ignored).map(|gap| Step::unseen(Source::Path, gap));
-    let mut steps: Vec<_> = unseen.collect();
+    let mut candidates = Vec::new();
+    if !is_ignored {
+        candidates.extend(gaps.iter().map(|gap| Candidate::unseen(Source::Path, gap)));
+    }
     let ships = is_bundled || CLI.ships(request.kind, &request.name);
-    let bundled = bundled_file(request, setup)
-        .filter(|_| ships)
-        .map(|(path, file)| file.real_path.clone().unwrap_or(path));
+    let bundled =
+        bundled_file(request, setup).map(|(path, file)| file.real_path.clone().unwrap_or(path));
     for hit in hits {
         let real = hit.file.real_path.as_ref().unwrap_or(&hit.path);
         let mut found = Found::at(Source::Path, hit.path.clone(), Some(hit.file.state), setup);
@@ -93,19 +105,17 @@ pub fn path(request: &Request, setup: Setup) -> Vec<Step> {
                 .flatten()
                 .any(|path| path.same_as(bundled, setup.platform))
         };
-        found.is_bundled = bundled.as_ref().is_some_and(is_same);
-        steps.push(match hit.verdict {
-            _ if is_ignored => {
-                Step::loses(found, "passed over: PULUMI_IGNORE_AMBIENT_PLUGINS is set")
-            }
-            HitVerdict::Chosen => Step::hit(found),
-            verdict => Step::loses(found, verdict.describe()),
+        found.is_bundled = ships && bundled.as_ref().is_some_and(is_same);
+        candidates.push(if is_ignored {
+            Candidate::loses(found, PassedOver::PathIsIgnored)
+        } else {
+            Candidate::with(found, hit.outcome)
         });
     }
-    if steps.is_empty() {
-        steps.push(Step::nothing(Source::Path, "nothing of that name"));
+    if candidates.is_empty() {
+        candidates.push(Candidate::nothing(Source::Path, Absence::OnPath));
     }
-    steps
+    candidates
 }
 
 fn bundled_file<'a>(request: &Request, setup: Setup<'a>) -> Option<(MachinePath, &'a File)> {
@@ -117,28 +127,27 @@ fn bundled_file<'a>(request: &Request, setup: Setup<'a>) -> Option<(MachinePath,
     Some((folder.path.join(&file.name), file))
 }
 
-pub fn beside_cli(request: &Request, setup: Setup) -> Vec<Step> {
+pub fn beside_cli(request: &Request, setup: Setup) -> Vec<Candidate> {
     let is_searched = setup.rules.is_bundled(request.kind, &request.name);
     let is_expected = is_searched || CLI.ships(request.kind, &request.name);
     let beside = &setup.machine.beside_cli;
     let gap = beside.gap().or(beside.get().and_then(|folder| folder.files.gap()));
-    let step = match (bundled_file(request, setup), gap) {
+    let candidate = match (bundled_file(request, setup), gap) {
         (Some((path, file)), _) => {
             let found = Found {
                 is_bundled: true,
                 ..Found::at(Source::Bundled, path, Some(file.state), setup)
             };
-            match file.state {
-                _ if !is_searched => {
-                    Step::loses(found, "passed over: this CLI does not look beside itself for it")
-                }
-                FileState::Executable => Step::hit(found),
-                state => Step::loses(found, HitVerdict::CannotRun(state).describe()),
+            if is_searched {
+                let outcome = file.state.why_it_cannot_run().map(Outcome::PassedOver);
+                Candidate::with(found, outcome.unwrap_or(Outcome::Wins))
+            } else {
+                Candidate::loses(found, PassedOver::NotBundled)
             }
         }
         (None, _) if !is_expected => return Vec::new(),
-        (None, Some(gap)) => Step::unseen(Source::Bundled, gap),
-        (None, None) => Step::nothing(Source::Bundled, "not beside the CLI"),
+        (None, Some(gap)) => Candidate::unseen(Source::Bundled, gap),
+        (None, None) => Candidate::nothing(Source::Bundled, Absence::BesideCli),
     };
-    vec![step]
+    vec![candidate]
 }

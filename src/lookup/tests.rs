@@ -3,8 +3,13 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::base::search::{File, Folder, SearchEntry, SearchPath, split_extensions};
-use crate::facts::{Attachment, CacheEntry, LocalFolder, Settings};
+use crate::base::search::{File, FileState, Folder, SearchEntry, SearchPath, split_extensions};
+use crate::base::{Known, MachinePath, Platform};
+use crate::facts::{
+    Attachment, Binary, CacheEntry, Defect, LocalFolder, LocalPlugin, Machine, PluginFolder,
+    PulumiEnvironment, Script,
+};
+use crate::knowledge::CliRules;
 
 const FILE: &str = "pulumi-resource-acme";
 
@@ -38,7 +43,7 @@ fn wanting(version: &str, cached: &[&str]) -> World {
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     let machine = Machine {
         beside_cli: Known::Is(folder("/cli", &[], FileState::Executable)),
-        settings: Known::Is(Settings::default()),
+        settings: Known::Is(PulumiEnvironment::default()),
         search_path: Known::Is(SearchPath {
             entries: vec![],
             extensions: vec![],
@@ -87,7 +92,7 @@ impl World {
         self.path_entry(folder(directory, &[&file], FileState::Executable), false)
     }
 
-    fn setting(mut self, change: fn(&mut Settings)) -> Self {
+    fn setting(mut self, change: fn(&mut PulumiEnvironment)) -> Self {
         let Known::Is(settings) = &mut self.machine.settings else { unreachable!() };
         change(settings);
         self
@@ -124,7 +129,7 @@ impl World {
     }
 
     fn run(&self) -> (Lookup, Option<String>) {
-        let rules = Rules::for_cli(&self.cli.parse().unwrap());
+        let rules = CliRules::for_cli(&self.cli.parse().unwrap());
         let setup = Setup {
             machine: &self.machine,
             local_plugins: &self.local_plugins,
@@ -156,7 +161,7 @@ impl World {
 
 #[test]
 fn an_attached_process_beats_everything() {
-    let attach: fn(&mut Settings) =
+    let attach: fn(&mut PulumiEnvironment) =
         |s| s.attached_providers.push(Attachment { name: "acme".into(), port: Some(9) });
     assert_eq!(healthy().project(|_| {}).setting(attach).winner(), "attach");
     assert_eq!(healthy().setting(attach).cli("3.29.0").winner(), "/cache/2.4.0");
@@ -403,8 +408,8 @@ proptest! {
         if legacy { world = world.setting(|settings| settings.legacy_search = true) }
         if shadowed { world = world.on_path("/bin") }
         let lookup = world.run().0;
-        prop_assert_eq!(lookup.steps.iter().filter(|step| step.wins).count(), usize::from(lookup.winner.is_some()));
-        prop_assert_eq!(lookup.steps.iter().filter(|step| step.copy.is_some()).count(), cached.len() + usize::from(shadowed));
+        prop_assert_eq!(lookup.candidates.iter().filter(|candidate| candidate.outcome == Outcome::Wins).count(), usize::from(lookup.winner.is_some()));
+        prop_assert_eq!(lookup.candidates.iter().filter(|candidate| candidate.copy.is_some()).count(), cached.len() + usize::from(shadowed));
         prop_assert_eq!(lookup.source() == Source::Path, shadowed);
         if let Some((_, version)) = lookup.winner.and_then(|winner| winner.entry) {
             prop_assert!(world.request.version.is_none_or(|wanted| version == wanted || legacy && version > wanted));

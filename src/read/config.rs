@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Failure, parse_toml};
 use crate::base::{Code, Severity};
-use crate::knowledge::known_bad::{self, Release};
+use crate::knowledge::known_bugs::KnownBugs;
 use crate::sys::{self, System};
 
 pub const FILE_NAME: &str = "stackscan.toml";
@@ -68,20 +68,12 @@ pub fn read(system: &dyn System, path: &Path) -> Result<Config, Failure> {
     Ok(config)
 }
 
-/// Adds a file's entries to `releases`, all of them or none.
-pub fn add_known_bad(
+pub fn add_known_bugs(
     system: &dyn System,
     path: &Path,
-    releases: &mut Vec<Release>,
+    bugs: &mut KnownBugs,
 ) -> Result<(), Failure> {
-    let added = read_toml::<known_bad::File>(system, path)?.release;
-    for (index, release) in added.iter().enumerate() {
-        let taken = releases.iter().chain(&added[..index]).any(|other| other.id == release.id);
-        let validity = if taken { Err("that id is taken".into()) } else { release.validate() };
-        validity.map_err(|why| Failure::new(path.display(), format!("`{}`: {why}", release.id)))?;
-    }
-    releases.extend(added);
-    Ok(())
+    bugs.add(read_toml(system, path)?).map_err(|why| Failure::new(path.display(), why))
 }
 
 fn read_toml<T: serde::de::DeserializeOwned>(

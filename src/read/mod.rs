@@ -2,8 +2,8 @@
 
 pub mod config;
 pub mod input;
+pub mod log;
 pub mod machine;
-pub mod paste;
 pub mod project;
 pub mod schema;
 pub mod snapshot;
@@ -11,18 +11,7 @@ pub mod state;
 
 use serde::de::DeserializeOwned;
 
-/// A file that could not be read. The message never quotes a value from it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Failure {
-    pub source: String,
-    pub message: String,
-}
-
-impl Failure {
-    pub fn new(source: impl ToString, message: impl ToString) -> Self {
-        Self { source: source.to_string(), message: message.to_string() }
-    }
-}
+pub use crate::base::Failure;
 
 fn has_s3_endpoint(backend_url: &str) -> bool {
     backend_url.starts_with("s3://") && backend_url.contains("endpoint=")

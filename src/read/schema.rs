@@ -13,6 +13,12 @@ use crate::base::Version;
 use crate::facts::urn::PROVIDER_PREFIX;
 use crate::sys::{self, System};
 
+/// The schema of an upgrade's target, and maybe that of the release in use.
+pub struct SchemaPair {
+    pub target: Schema,
+    pub current: Option<Schema>,
+}
+
 #[derive(Deserialize)]
 pub struct Schema {
     name: Option<String>,
@@ -132,18 +138,20 @@ impl Schema {
 
     pub fn expected<'s>(&'s self, property: &'s Property) -> Expected<'s> {
         if let Some(reference) = &property.reference {
+            if matches!(&**reference, "pulumi.json#/Asset" | "pulumi.json#/Archive") {
+                return Expected::Asset;
+            }
             let token = reference.strip_prefix("#/types/").map(percent_decode_str);
             return match token.and_then(|token| self.types.get(&*token.decode_utf8_lossy())) {
                 Some(named) if named.r#enum => Expected::Scalar,
                 Some(named) if !named.properties.is_empty() => Expected::Object(&named.properties),
-                _ if matches!(&**reference, "pulumi.json#/Asset" | "pulumi.json#/Archive") => {
-                    Expected::Asset
-                }
                 _ => Expected::Anything,
             };
         }
+        if !property.one_of.is_empty() {
+            return Expected::OneOf(&property.one_of);
+        }
         match property.r#type.as_deref() {
-            _ if !property.one_of.is_empty() => Expected::OneOf(&property.one_of),
             Some("array") => Expected::List(property.items.as_deref()),
             Some("object") => Expected::Map(property.additional_properties.as_deref()),
             Some(_) => Expected::Scalar,

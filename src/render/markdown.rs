@@ -3,7 +3,7 @@
 use super::Style;
 use super::overview::{self, Rows};
 use crate::base::text::{list, printable};
-use crate::report::{Finding, Report, View};
+use crate::report::{Finding, Layout, Report};
 
 pub fn render(report: &Report, style: &Style) -> String {
     let mut blocks = vec![format!("## stackscan: {}", overview::totals(report))];
@@ -16,7 +16,7 @@ pub fn render(report: &Report, style: &Style) -> String {
         blocks.push((1..).zip(steps).map(|(n, step)| format!("{n}. {}\n", escape(step))).collect());
     }
     blocks.push(bullets(&overview::headlines(report, style)));
-    if report.view != View::Explain {
+    if report.layout != Layout::Explain {
         blocks.push(table(&overview::plugin_rows(report)));
     }
     blocks.push(table(&overview::cache_rows(report)));
@@ -52,11 +52,8 @@ fn finding(blocks: &mut Vec<String>, report: &Report, finding: &Finding, style: 
         let parts = [&step.path, &step.detail].into_iter().flatten().chain([&step.verdict]);
         format!("{}: {}", step.source, parts.cloned().collect::<Vec<_>>().join(", "))
     });
-    let paths = finding
-        .paths
-        .iter()
-        .filter(|_| finding.search.is_empty() && finding.location.is_none())
-        .cloned();
+    let is_placed = !finding.search.is_empty() || finding.location.is_some();
+    let paths = if is_placed { Vec::new() } else { finding.paths.clone() };
     let facts = location.chain(paths).chain(search).chain(finding.evidence.iter().cloned());
     let reach =
         overview::stacks_of(report, finding, style).into_iter().chain(finding.affects.clone());

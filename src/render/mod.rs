@@ -4,9 +4,11 @@ mod markdown;
 mod overview;
 mod page;
 mod sarif;
+mod style;
 mod text;
 
 use serde::Serialize;
+pub use style::Style;
 
 use crate::base::text::is_unprintable;
 use crate::report::Report;
@@ -24,24 +26,6 @@ pub enum Format {
     Markdown,
     /// SARIF 2.1.0, for code scanning.
     Sarif,
-}
-
-/// How the text and Markdown formats look.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Style {
-    /// Whether text has ANSI colours.
-    pub color: bool,
-    /// The column at which text wraps. Commands and paths are never broken.
-    pub width: usize,
-    /// Whether to list every stack and resource, where long lists are otherwise cut.
-    pub list_all: bool,
-}
-
-impl Default for Style {
-    fn default() -> Self {
-        Self { color: false, width: 80, list_all: false }
-    }
 }
 
 /// The report in a format, ending in a line break.

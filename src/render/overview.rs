@@ -4,8 +4,8 @@ use humansize::{DECIMAL, format_size};
 
 use super::Style;
 use crate::base::text::{count, list};
-use crate::base::{Confidence, Severity, Source};
-use crate::report::{Finding, NO_MACHINE, Plugin, Report, Stack, THIS_MACHINE, Verdict, View};
+use crate::base::{Confidence, MachineOrigin, PluginStatus, Severity, Source, Verdict};
+use crate::report::{Finding, Layout, Plugin, Report, Stack};
 
 /// With more stacks than this, the report is by plugin.
 const FEW_STACKS: usize = 3;
@@ -58,22 +58,23 @@ pub fn plugin_rows(report: &Report) -> Rows {
     let has_stacks = !report.stacks.is_empty();
     let is_resolved =
         report.plugins.iter().any(|plugin| plugin.resolution.source != Source::Unknown);
-    let has_status = report.plugins.iter().any(|plugin| plugin.status != "not checked");
+    let has_status =
+        report.plugins.iter().any(|plugin| plugin.standing != PluginStatus::NotChecked);
     type Cell = fn(&Plugin) -> String;
     let columns: [(bool, &str, Cell); 6] = [
         (true, "PLUGIN", |it| {
-            if it.kind == "resource" {
-                it.name.clone()
-            } else {
-                format!("{} ({})", it.name, it.kind)
-            }
+            if it.is_provider { it.name.clone() } else { format!("{} ({})", it.name, it.kind) }
         }),
-        (report.view != View::Kustomize, "WANTED", |it| it.version.clone().unwrap_or("any".into())),
+        (report.layout != Layout::Kustomize, "WANTED", |it| {
+            it.version.clone().unwrap_or("any".into())
+        }),
         (report.stacks.len() > 1, "STACKS", |it| it.stacks.len().to_string()),
         (has_stacks, "USED BY", |it| {
             if it.stacks.is_empty() { "program".into() } else { it.resources.to_string() }
         }),
-        (is_resolved && report.view != View::Kustomize, "PULUMI WILL RUN", |it| it.summary.clone()),
+        (is_resolved && report.layout != Layout::Kustomize, "PULUMI WILL RUN", |it| {
+            it.summary.clone()
+        }),
         (has_status, "STATUS", |it| it.status.clone()),
     ];
     let shown = || columns.iter().filter(|(shown, ..)| *shown);
@@ -142,8 +143,7 @@ pub fn some(items: &[String], style: &Style) -> Vec<String> {
 
 /// The stacks of a finding, where the report has several.
 pub fn stacks_of(report: &Report, finding: &Finding, style: &Style) -> Option<String> {
-    let is_named = matches!(&finding.stacks[..], [only] if finding.message.contains(only));
-    (report.stacks.len() > 1 && !finding.stacks.is_empty() && !is_named)
+    (report.stacks.len() > 1 && !finding.stacks.is_empty() && !finding.names_its_stack)
         .then(|| format!("In {}.", list(some(&finding.stacks, style))))
 }
 
@@ -162,15 +162,17 @@ pub fn basis(report: &Report) -> Option<String> {
     let by = report.judged_by.as_ref()?;
     let cli =
         format!("Pulumi {}{}", by.cli_version, if by.cli_guessed { " (a guess)" } else { "" });
-    let mut sentence = match by.machine.as_str() {
-        THIS_MACHINE if report.stacks.is_empty() => format!("Judged on this machine, by {cli}."),
-        THIS_MACHINE => {
+    let mut sentence = match &by.origin {
+        MachineOrigin::Local if report.stacks.is_empty() => {
+            format!("Judged on this machine, by {cli}.")
+        }
+        MachineOrigin::Local => {
             format!("Judged on this machine, by {cli}. Not your stack? Add --machine none.")
         }
-        NO_MACHINE => format!("Judged with no machine, by {cli}."),
+        MachineOrigin::None => format!("Judged with no machine, by {cli}."),
         other => format!("Judged on the machine in {other}, by {cli}."),
     };
-    if matches!(report.view, View::Upgrade | View::Explain) {
+    if matches!(report.layout, Layout::Upgrade | Layout::Explain) {
         sentence += &format!(" Known releases and bugs are as of {}.", by.knowledge_as_of);
     }
     Some(sentence)

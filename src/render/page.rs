@@ -70,8 +70,8 @@ impl<'a> Page<'a> {
         self.text += &format!("{:indent$}{}{rest}\n", "", self.paint(&label, paint));
     }
 
-    /// `paint` chooses a row's colour by its last cell.
-    pub fn table(&mut self, rows: &Rows, paint: impl Fn(&str) -> Paint) {
+    /// `paint` gives the colour of a row's last cell, by the row's index below the header.
+    pub fn table(&mut self, rows: &Rows, paint: impl Fn(usize) -> Paint) {
         let cells = rows.iter().map(|row| row.iter().map(|cell| printable(cell).into_owned()));
         let mut table = cells.collect::<Builder>().build();
         table.with(Borders::empty()).with(Padding::new(1, 2, 0, 0));
@@ -79,7 +79,9 @@ impl<'a> Page<'a> {
             let last = printable(row.last().map_or("", String::as_str));
             let line = line.trim_end();
             let painted = match line.strip_suffix(&*last) {
-                Some(start) if index > 0 => format!("{start}{}", self.paint(&last, paint(&last))),
+                Some(start) if index > 0 => {
+                    format!("{start}{}", self.paint(&last, paint(index - 1)))
+                }
                 _ => self.paint(line, BOLD),
             };
             self.text += &(painted + "\n");

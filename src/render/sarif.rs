@@ -84,10 +84,13 @@ fn message(text: &str) -> Value {
 fn uri(path: &str) -> String {
     let is_windows = MachinePath::printed(path).is_windows_style();
     let encoded = utf8_percent_encode(&path.replace('\\', "/"), IN_PATH).to_string();
-    match encoded.strip_prefix("//") {
-        Some(share) if is_windows => format!("file://{share}"),
-        None if is_windows => format!("file:///{}", encoded.replacen("%3A", ":", 1)),
-        _ if encoded.starts_with('/') => format!("file://{encoded}"),
-        _ => encoded,
+    if is_windows && let Some(share) = encoded.strip_prefix("//") {
+        format!("file://{share}")
+    } else if is_windows {
+        format!("file:///{}", encoded.replacen("%3A", ":", 1))
+    } else if encoded.starts_with('/') {
+        format!("file://{encoded}")
+    } else {
+        encoded
     }
 }

@@ -3,30 +3,30 @@
 use super::page::{BOLD, CYAN, GREEN, PLAIN, Page, RED, YELLOW};
 use super::{Style, overview};
 use crate::base::text::{list, versioned};
-use crate::base::{Severity, Source};
-use crate::report::{Candidate, Finding, Plugin, Report, Verdict, View};
+use crate::base::{Code, Outcome, PassedOver, PluginStatus, Severity, Source, Verdict};
+use crate::report::{Candidate, Finding, Layout, Plugin, Report};
 
 pub fn render(report: &Report, style: &Style) -> String {
     let mut page = Page::new(style);
     verdicts(&mut page, report);
     page.blank();
-    if report.view != View::Upgrade {
+    if report.layout != Layout::Upgrade {
         overview::headlines(report, style)
             .iter()
             .for_each(|line| page.labelled(0, ("", PLAIN), line, 2));
     }
-    match report.view {
-        View::Which | View::Kustomize => {
+    match report.layout {
+        Layout::Which | Layout::Kustomize => {
             report.plugins.iter().for_each(|plugin| searched(&mut page, report, plugin))
         }
-        View::Explain => {}
+        Layout::Explain => {}
         _ => plugins(&mut page, report),
     }
     cache(&mut page, report);
     for finding in &report.findings {
         // The `plugins` view has listed the commands that install what is missing.
-        if report.view != View::Plugins
-            || finding.code != crate::base::Code::PluginMissing
+        if report.layout != Layout::Plugins
+            || finding.code != Code::PluginMissing
             || finding.severity > Severity::Note
         {
             self::finding(&mut page, report, finding);
@@ -64,9 +64,9 @@ fn plugins(page: &mut Page, report: &Report) {
         return;
     }
     page.blank();
-    page.table(&overview::plugin_rows(report), |status| match status {
-        "ok" => GREEN,
-        _ if status == "not checked" || status.starts_with(|c: char| c.is_ascii_digit()) => PLAIN,
+    page.table(&overview::plugin_rows(report), |row| match report.plugins[row].standing {
+        PluginStatus::Ok => GREEN,
+        PluginStatus::NotChecked => PLAIN,
         _ => YELLOW,
     });
     if page.style.list_all && report.stacks.len() > 1 {
@@ -85,10 +85,9 @@ fn plugins(page: &mut Page, report: &Report) {
 fn cache(page: &mut Page, report: &Report) {
     if !report.cache.is_empty() {
         page.blank();
-        page.table(
-            &overview::cache_rows(report),
-            |usage| if usage == "unused" { YELLOW } else { PLAIN },
-        );
+        page.table(&overview::cache_rows(report), |row| {
+            if report.cache[row].keep_because.is_none() { YELLOW } else { PLAIN }
+        });
     }
     for (sentence, commands) in overview::cache_advice(report) {
         page.blank();
@@ -99,13 +98,8 @@ fn cache(page: &mut Page, report: &Report) {
 
 fn searched(page: &mut Page, report: &Report, plugin: &Plugin) {
     page.blank();
-    if report.view == View::Kustomize {
-        page.labelled(
-            0,
-            (&format!("{}: ", plugin.name), BOLD),
-            &format!("{} {}", plugin.kind.replace('-', " "), plugin.summary),
-            2,
-        );
+    if report.layout == Layout::Kustomize {
+        page.labelled(0, (&format!("{}: ", plugin.name), BOLD), &plugin.summary, 2);
     } else {
         let outcome = match plugin.resolution.source {
             Source::None => "Pulumi finds no copy".into(),
@@ -125,7 +119,9 @@ fn searched(page: &mut Page, report: &Report, plugin: &Plugin) {
 /// Without `in_full`, cache entries go by their names.
 fn search(page: &mut Page, steps: &[Candidate], indent: usize, in_full: bool) {
     let (mut number, mut last) = (0, None);
-    let is_noise = |step: &&Candidate| !in_full && step.verdict.ends_with("another version");
+    let is_noise = |step: &&Candidate| {
+        !in_full && step.outcome == Outcome::PassedOver(PassedOver::OtherVersion)
+    };
     for step in steps.iter().filter(|step| !is_noise(step)) {
         let is_new = last.replace(step.source) != Some(step.source) || step.source == Source::Root;
         number += usize::from(is_new);
@@ -134,11 +130,11 @@ fn search(page: &mut Page, steps: &[Candidate], indent: usize, in_full: bool) {
         } else {
             " ".repeat(12)
         };
-        let place =
-            step.label.as_ref().filter(|_| !in_full).or(step.path.as_ref()).or(step.label.as_ref());
+        let (path, label) = (step.path.as_ref(), step.label.as_ref());
+        let place = if in_full { path.or(label) } else { label.or(path) };
         let hang = indent + head.len();
         match place {
-            Some(place) if step.is_winner() => {
+            Some(place) if step.outcome == Outcome::Wins => {
                 page.line(indent, &format!("{head}{place}  <- wins"), BOLD)
             }
             Some(place) if hang + place.len() + step.verdict.len() + 2 < page.style.width => {
@@ -178,22 +174,23 @@ fn finding(page: &mut Page, report: &Report, finding: &Finding) {
         .for_each(|(line, text)| page.line(2, &format!("{line:>4} | {text}"), PLAIN));
     if let Some(predicted) = &finding.predicted {
         page.line(2, "You will see:", PLAIN);
-        let lead = if predicted.starts_with("resource plugin") { "warning: " } else { "" };
+        let lead = if finding.predicts_warning { "warning: " } else { "" };
         page.paragraph(4, &format!("{lead}{predicted}"));
     }
     let shows_search =
-        !finding.search.is_empty() && !matches!(report.view, View::Which | View::Kustomize);
+        !finding.search.is_empty() && !matches!(report.layout, Layout::Which | Layout::Kustomize);
     if shows_search {
         page.line(2, "Pulumi looks in this order:", PLAIN);
         search(page, &finding.search, 4, false);
     }
-    finding.evidence.iter().for_each(|evidence| {
-        page.labelled(2, ("", PLAIN), evidence, if evidence.contains("line ") { 4 } else { 2 })
-    });
+    for (index, evidence) in finding.evidence.iter().enumerate() {
+        let hang = if finding.is_quote.get(index) == Some(&true) { 4 } else { 2 };
+        page.labelled(2, ("", PLAIN), evidence, hang);
+    }
     let is_shown = |path: &&String| {
         !finding.search.is_empty()
             || finding.location.as_ref().is_some_and(|location| location.path == **path)
-            || finding.evidence.iter().any(|evidence| evidence.contains(*path))
+            || finding.mentioned_paths.contains(path)
     };
     finding
         .paths

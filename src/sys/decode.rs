@@ -6,14 +6,14 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-pub type Source<'a> = Box<dyn Read + Send + 'a>;
+pub type Stream<'a> = Box<dyn Read + Send + 'a>;
 
 /// Far above any real state, and low enough that a decompression bomb ends in seconds.
 const MAX_DECOMPRESSED: u64 = 4 << 30;
 /// For files that are held whole: projects, locks, schemas and kustomize's YAML.
 const MAX_TEXT_FILE: u64 = 512 << 20;
 
-pub fn decode<'a>(source: impl Read + Send + 'a) -> io::Result<Source<'a>> {
+pub fn decode<'a>(source: impl Read + Send + 'a) -> io::Result<Stream<'a>> {
     let plain = decompress(source, MAX_DECOMPRESSED)?;
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain)))
 }
@@ -28,11 +28,11 @@ pub fn read_text(file: impl Read + Send) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn decompress<'a>(mut source: impl Read + Send + 'a, limit: u64) -> io::Result<Source<'a>> {
+fn decompress<'a>(mut source: impl Read + Send + 'a, limit: u64) -> io::Result<Stream<'a>> {
     let mut magic = Vec::with_capacity(4);
     source.by_ref().take(4).read_to_end(&mut magic)?;
     let whole = Cursor::new(magic.clone()).chain(source);
-    let (format, inner): (_, Source) = match magic[..] {
+    let (format, inner): (_, Stream) = match magic[..] {
         [0x1f, 0x8b, ..] => ("gzip", Box::new(MultiGzDecoder::new(BufReader::new(whole)))),
         [0x28, 0xb5, 0x2f, 0xfd] => ("zstd", Box::new(ZstdFrames::new(BufReader::new(whole)))),
         _ => return Ok(Box::new(whole)),
@@ -43,7 +43,7 @@ fn decompress<'a>(mut source: impl Read + Send + 'a, limit: u64) -> io::Result<S
 /// Enforces the size limit, and names the format in errors.
 struct Decompressed<'a> {
     format: &'static str,
-    inner: Source<'a>,
+    inner: Stream<'a>,
     left: u64,
 }
 

@@ -8,7 +8,6 @@ mod formats;
 mod inputs;
 #[cfg(unix)]
 mod kustomize;
-mod layers;
 #[cfg(unix)]
 mod live;
 #[cfg(target_os = "linux")]

@@ -28,7 +28,7 @@ Exit status:
 /// Works out which plugin binary Pulumi will really run, why it warns or fails, and how to fix it
 #[derive(Parser)]
 #[command(name = "stackscan", version, after_help = EXAMPLES, max_term_width = 100)]
-pub struct Cli {
+pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]

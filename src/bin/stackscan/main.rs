@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use args::{Cli, Command, Inputs, KustomizeArgs, Shared, UpgradeArgs};
+use args::{Arguments, Command, Inputs, KustomizeArgs, Shared, UpgradeArgs};
 use clap::{CommandFactory, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use stackscan::{Input, KustomizeFlags, MachineSource, Options, Report, Style, Upgrade};
@@ -22,10 +22,10 @@ type Outcome = Result<(String, u8), Box<dyn Error>>;
 
 fn main() -> ExitCode {
     // Windows shells leave wildcards to the program.
-    let cli = Cli::parse_from(wild::args_os());
-    let mut options = cli.shared.options();
+    let arguments = Arguments::parse_from(wild::args_os());
+    let mut options = arguments.shared.options();
     let progress = show_progress(&mut options);
-    let outcome = run(cli, options);
+    let outcome = run(arguments, options);
     progress.finish_and_clear();
     let (text, status) = outcome.unwrap_or_else(|error| {
         complain("error", &error.to_string());
@@ -41,8 +41,8 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli, mut options: Options) -> Outcome {
-    let Cli { command, inputs, shared } = cli;
+fn run(arguments: Arguments, mut options: Options) -> Outcome {
+    let Arguments { command, inputs, shared } = arguments;
     if let (Some(_), Some(path)) = (&command, inputs.paths.first()) {
         return Err(format!("the command must come before {}", path.display()).into());
     }
@@ -71,7 +71,7 @@ fn run(cli: Cli, mut options: Options) -> Outcome {
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "stackscan", &mut script);
+            clap_complete::generate(shell, &mut Arguments::command(), "stackscan", &mut script);
             return Ok((String::from_utf8(script)?, 0));
         }
         Command::Man => return Ok((manual()?, 0)),
@@ -157,7 +157,7 @@ fn snapshot(
 /// One page, with a section for each command.
 fn manual() -> Result<String, Box<dyn Error>> {
     let mut page = Vec::new();
-    let mut command = Cli::command().disable_help_subcommand(true);
+    let mut command = Arguments::command().disable_help_subcommand(true);
     command.build();
     let man = clap_mangen::Man::new(command.clone());
     man.render_title(&mut page)?;

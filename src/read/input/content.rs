@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use crate::facts::Backend;
-use crate::sys::decode::Source;
+use crate::sys::decode::Stream;
 
 pub enum Content {
     /// Named by the user or by a backend, so it must be a state.
     State(PathBuf, Option<Backend>),
     /// Met in a directory, so it may be anything.
     Candidate(PathBuf),
-    Stream(Source<'static>),
+    Stream(Stream<'static>),
     Live(String),
 }

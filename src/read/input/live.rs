@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::base::{mask, text};
-use crate::sys::decode::Source;
+use crate::sys::decode::Stream;
 use crate::sys::program::{Exit, Program};
 use crate::sys::{self, System};
 
@@ -27,7 +27,7 @@ impl Pulumi<'_> {
             name: String,
         }
         let parse =
-            |out: Source| serde_json::from_reader(io::BufReader::new(out.take(MAX_LISTING)));
+            |out: Stream| serde_json::from_reader(io::BufReader::new(out.take(MAX_LISTING)));
         let listed: Option<Vec<Listed>> = self
             .run(&["stack", "ls", "--all", "--json"], parse)?
             .map_err(|_| "`pulumi stack ls --all --json` printed no list of stacks")?;
@@ -43,12 +43,12 @@ impl Pulumi<'_> {
     pub(super) fn export<T>(
         &self,
         name: &str,
-        parse: impl FnOnce(Source) -> T,
+        parse: impl FnOnce(Stream) -> T,
     ) -> Result<T, String> {
         self.run(&["stack", "export", "--stack", name], parse)
     }
 
-    fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Source) -> T) -> Result<T, String> {
+    fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Stream) -> T) -> Result<T, String> {
         let program = Program {
             path: Path::new("pulumi"),
             arguments: &[arguments, &["--non-interactive"]].concat(),

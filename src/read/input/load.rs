@@ -11,8 +11,8 @@ use super::loaded::Loaded;
 use super::origin::{Input, Origin};
 use crate::base::text;
 use crate::read::Failure;
-use crate::read::state::{self, Buffers, Document, StateError, Tuning, Watch};
-use crate::sys::decode::{Source, decode};
+use crate::read::state::{self, Buffers, Document, ReadPlan, StateError, Tuning};
+use crate::sys::decode::{Stream, decode};
 use crate::sys::{System, parallel};
 
 /// One thing to read, with the index of the input that led to it.
@@ -27,19 +27,19 @@ type Outcome = Result<Vec<Document>, StateError>;
 pub fn load(
     system: &dyn System,
     inputs: Vec<Input>,
-    watch: &Watch,
+    plan: &ReadPlan,
     pulumi: &Pulumi,
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> Loaded {
     let mut loaded = Loaded::default();
-    let (jobs, mut fruitless) = plan(system, inputs, pulumi, &mut loaded);
+    let (jobs, mut fruitless) = list_jobs(system, inputs, pulumi, &mut loaded);
     let (total, done) = (jobs.len(), AtomicUsize::new(0));
     let spare_buffers = Mutex::new(Vec::<Buffers>::new());
     let spare = || spare_buffers.lock().unwrap_or_else(PoisonError::into_inner);
     let run = |job: Job| {
         let mut buffers = spare().pop().unwrap_or_default();
         let is_candidate = matches!(job.content, Content::Candidate(_));
-        let outcome = read(system, job.content, watch, pulumi, &mut buffers);
+        let outcome = read(system, job.content, plan, pulumi, &mut buffers);
         spare().push(buffers);
         progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
         (job.input, job.name, is_candidate, outcome)
@@ -78,7 +78,7 @@ pub fn load(
 }
 
 /// The jobs, and the directories among the inputs.
-fn plan(
+fn list_jobs(
     system: &dyn System,
     inputs: Vec<Input>,
     pulumi: &Pulumi,
@@ -125,12 +125,11 @@ fn plan(
 fn read(
     system: &dyn System,
     content: Content,
-    watch: &Watch,
+    plan: &ReadPlan,
     pulumi: &Pulumi,
     buffers: &mut Buffers,
 ) -> Outcome {
-    let mut parse =
-        |source: Source| state::read(decode(source)?, watch, buffers, Tuning::default());
+    let mut parse = |source: Stream| state::read(decode(source)?, plan, buffers, Tuning::default());
     match content {
         Content::Candidate(path) => parse(system.open(&path)?),
         Content::State(path, backend) => {

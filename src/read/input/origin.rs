@@ -3,14 +3,14 @@
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use crate::sys::decode::Source;
+use crate::sys::decode::Stream;
 
 /// Something to read: a file, a directory, a stream, or stacks from the user's own `pulumi`.
 pub struct Input(pub(crate) Origin);
 
 pub(crate) enum Origin {
     Path(PathBuf),
-    Reader(String, Source<'static>),
+    Reader(String, Stream<'static>),
     Stack(String),
     AllStacks,
 }

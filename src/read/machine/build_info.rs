@@ -33,10 +33,12 @@ pub fn stamp(section: &[u8], is_language_host: bool) -> Stamp {
     let field = |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix));
     let module = field("mod\t").and_then(|rest| rest.split('\t').next());
     let Some(flags) = field("build\t-ldflags=") else {
-        return match field("build\t-trimpath=") {
-            Some("true") => Stamp::Hidden("it was built with -trimpath, which hides it"),
-            _ if field("build\t").is_none() => Stamp::Hidden("its build recorded no linker flags"),
-            _ => Stamp::Missing,
+        return if field("build\t-trimpath=") == Some("true") {
+            Stamp::Hidden("it was built with -trimpath, which hides it")
+        } else if field("build\t").is_none() {
+            Stamp::Hidden("its build recorded no linker flags")
+        } else {
+            Stamp::Missing
         };
     };
     // A Go quoted string is close enough to JSON's for flags.
@@ -84,8 +86,10 @@ fn lies_under(symbol: &str, module: &str) -> bool {
 fn module_text(section: &[u8]) -> Option<&str> {
     memmem::find_iter(section, MAGIC).filter(|at| at % 16 == 0).find_map(|at| {
         let (header, rest) = section[at..].split_at_checked(HEADER)?;
-        let (_go_version, rest) =
-            length_prefixed(rest).filter(|_| header[15] & INLINE_STRINGS != 0)?;
+        if header[15] & INLINE_STRINGS == 0 {
+            return None;
+        }
+        let (_go_version, rest) = length_prefixed(rest)?;
         let (framed, _) = length_prefixed(rest)?;
         str::from_utf8(framed.get(FRAME..framed.len().checked_sub(FRAME)?)?).ok()
     })

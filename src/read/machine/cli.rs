@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::folder::plugins_in;
 use super::shim;
-use crate::base::search::{Folder, HitVerdict, SearchPath};
-use crate::base::{Known, MachinePath, Version};
+use crate::base::search::{Folder, SearchPath};
+use crate::base::{Known, MachinePath, Outcome, Version};
 use crate::facts::Shim;
 use crate::sys::program::Program;
 use crate::sys::{self, Host};
@@ -17,7 +17,7 @@ const MAX_OUTPUT: u64 = 4096;
 /// The CLI's version, and the plugins beside it.
 pub fn find(host: &Host, search_path: &SearchPath, ask: bool) -> (Known<Version>, Known<Folder>) {
     let (hits, _) = search_path.find("pulumi", &host.platform, false);
-    let Some(hit) = hits.into_iter().find(|hit| hit.verdict == HitVerdict::Chosen) else {
+    let Some(hit) = hits.into_iter().find(|hit| hit.outcome == Outcome::Wins) else {
         return (
             Known::unknown("there is no `pulumi` on PATH"),
             Known::unknown("Plugins that ship with the CLI: there is no `pulumi` on PATH."),

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use crate::base::Known;
-use crate::facts::{Machine, Sign};
+use crate::facts::Machine;
+use crate::facts::log::{About, CacheListing, Cached, Event};
 use crate::read::snapshot::Snapshot;
-use crate::read::{Failure, paste};
+use crate::read::{Failure, log};
 use crate::sys::{self, System};
 
 /// A machine from `--machine FILE`.
@@ -20,17 +21,19 @@ pub fn saved(system: &dyn System, path: &Path) -> Result<Saved, Failure> {
     if let Some(snapshot) = Snapshot::from_text(&text) {
         return snapshot.map(|snapshot| Saved::Snapshot(Box::new(snapshot))).map_err(failure);
     }
-    let mut pasted = paste::from_text(&text);
+    let mut pasted = log::from_text(&text);
     // `plugin ls --json` of an empty cache.
     let is_empty_listing = matches!(text.trim(), "[]" | "null");
-    if ![Sign::About, Sign::CacheListing, Sign::Cached].iter().any(|&sign| pasted.has(sign))
-        && !is_empty_listing
+    if !(pasted.has::<About>()
+        || pasted.has::<CacheListing>()
+        || pasted.has::<Cached>()
+        || is_empty_listing)
     {
         let why = "it is no snapshot, nor the output of `pulumi plugin ls` or `pulumi about`";
         return Err(failure(why.into()));
     }
-    pasted.symptoms.retain(|symptom| symptom.sign != Sign::FailingPlatform);
-    let mut machine = paste::machine(&pasted);
+    pasted.events.retain(|logged| !matches!(logged.event, Event::FailingPlatform(_)));
+    let mut machine = log::machine(&pasted);
     if is_empty_listing {
         machine.cache = Known::Is(Vec::new());
     }

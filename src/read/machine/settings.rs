@@ -1,16 +1,16 @@
 //! The environment variables that change Pulumi's lookup. No other variable is kept.
 
-use crate::facts::{Attachment, Settings};
+use crate::facts::{Attachment, PulumiEnvironment};
 use crate::read::has_s3_endpoint;
 use crate::sys::Host;
 
-pub fn read(host: &Host) -> Settings {
+pub fn read(host: &Host) -> PulumiEnvironment {
     // Pulumi trims nothing, and takes neither `yes` nor `on`.
     let truthy =
         |name| host.variable(name).is_some_and(|v| v == "1" || v.eq_ignore_ascii_case("true"));
     let set = |name| host.non_empty_variable(name).is_some();
     let attachments = |name| attachments(host.variable(name).unwrap_or_default());
-    Settings {
+    PulumiEnvironment {
         ignore_path: truthy("PULUMI_IGNORE_AMBIENT_PLUGINS"),
         // Any value turns this on, `false` included.
         legacy_search: set("PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH"),

@@ -33,7 +33,6 @@ pub fn read(
     let root = parse(host, &file).map_err(|why| failures.push(Failure::new(&file, why))).ok()?;
     let runtime = root.text_at(&["runtime"]).or(root.text_at(&["runtime", "name"]));
     let mut project = Project {
-        name: root.text_at(&["name"]).unwrap_or_default().into(),
         runtime: runtime.map(str::to_owned),
         options: keys::options(&root, runtime),
         keys: keys::in_use(host, &file, &root),
@@ -42,10 +41,7 @@ pub fn read(
             .text_at(&["backend", "url"])
             .is_some_and(super::has_s3_endpoint),
         local_plugins: plugins::read(host, &file, working_directory, &root),
-        sdks: Vec::new(),
-        core_sdks: Vec::new(),
-        gaps: Vec::new(),
-        file,
+        ..Project::new(file, root.text_at(&["name"]).unwrap_or_default())
     };
     sdk::read(host, &root, packages, &mut project, failures);
     Some(project)

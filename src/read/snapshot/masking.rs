@@ -7,8 +7,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Fields, Snapshot};
-use crate::facts::Stack;
 use crate::facts::urn::Urn;
+use crate::facts::{Stack, StackGap};
 
 #[derive(Default)]
 struct Aliases(BTreeMap<&'static str, BTreeMap<String, usize>>);
@@ -28,10 +28,14 @@ impl Aliases {
             return;
         };
         let is_default = urn.provider_package().is_some() && urn.name.starts_with("default");
-        let name = match urn.version_hint().filter(|_| is_default) {
-            Some(version) => format!("default_{}", version.to_string().replace('.', "_")),
-            None if is_default && urn.name == "default" => "default".into(),
-            None => self.of(if is_default { "default" } else { "resource" }, urn.name),
+        let name = if !is_default {
+            self.of("resource", urn.name)
+        } else if let Some(version) = urn.version_hint() {
+            format!("default_{}", version.to_string().replace('.', "_"))
+        } else if urn.name == "default" {
+            "default".into()
+        } else {
+            self.of("default", urn.name)
         };
         let (stack, project) = (self.of("stack", urn.stack), self.of("project", urn.project));
         *text = Urn { stack: &stack, project: &project, name: &name, ..urn }.to_string();
@@ -41,10 +45,14 @@ impl Aliases {
         stack.source = self.of("source", &stack.source);
         stack.name = stack.name.as_ref().map(|name| self.of("stack", name));
         stack.project = stack.project.as_ref().map(|name| self.of("project", name));
-        if stack.gaps.iter().any(|gap| gap.contains("urn:")) {
-            stack.gaps.retain(|gap| !gap.contains("urn:"));
-            stack.gaps.insert("The values of some resources could not be checked.".into());
-        }
+        let masked_gap = |gap: &StackGap| match gap {
+            StackGap::SnippetPlugins => gap.clone(),
+            // A sentence from an earlier snapshot may name a resource too.
+            StackGap::DeepValues { .. } | StackGap::DeepValuesOfSome | StackGap::Stored(_) => {
+                StackGap::DeepValuesOfSome
+            }
+        };
+        stack.gaps = stack.gaps.iter().map(masked_gap).collect();
         let urns = (stack.providers.iter_mut().map(|provider| &mut provider.urn))
             .chain(stack.pending.iter_mut().map(|pending| &mut pending.urn))
             .chain(stack.faults.iter_mut().flat_map(|f| f.urn.iter_mut().chain(&mut f.target)))
@@ -113,10 +121,12 @@ impl PathMask {
             let is_kept = Self::KEPT.contains(&name)
                 || name.starts_with(['.'])
                 || name.starts_with("pulumi-");
-            let masked = match self.directories.get(name) {
-                _ if is_kept => name,
-                _ if !above.is_empty() => "user",
-                alias => alias.map_or(name, String::as_str),
+            let masked = if is_kept {
+                name
+            } else if above.is_empty() {
+                self.directories.get(name).map_or(name, String::as_str)
+            } else {
+                "user"
             };
             format!("{above}{}{masked}", &found[2])
         };

@@ -10,6 +10,8 @@ use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
+use crate::facts::graph::{EdgeFields, Flags};
+
 /// Fields whose mere use matters, as older CLIs drop them.
 pub const MARKERS: [&str; 17] = [
     "created",
@@ -39,12 +41,9 @@ pub struct Entry<'a> {
     pub id: Cow<'a, str>,
     pub parent: Cow<'a, str>,
     pub provider: Cow<'a, str>,
-    /// Every other URN that must come earlier in the file.
-    pub dependencies: SmallVec<[Cow<'a, str>; 3]>,
-    pub custom: bool,
-    pub delete: bool,
-    pub external: bool,
-    pub pending_replacement: bool,
+    /// Every other URN that must come earlier in the file, with the fields that name it.
+    pub dependencies: SmallVec<[(Cow<'a, str>, EdgeFields); 3]>,
+    pub flags: Flags,
     /// A bit for each of [`MARKERS`] that is in use.
     pub markers: u32,
 }
@@ -52,7 +51,7 @@ pub struct Entry<'a> {
 #[derive(Clone, Copy)]
 pub enum Key {
     Text(TextField),
-    Flag(FlagField),
+    Flag(Flags),
     Dependencies,
     PropertyDependencies,
     DeletedWith,
@@ -70,14 +69,6 @@ pub enum TextField {
     Provider,
 }
 
-#[derive(Clone, Copy)]
-pub enum FlagField {
-    Custom,
-    Delete,
-    External,
-    PendingReplacement,
-}
-
 impl Key {
     #[inline]
     pub fn of(key: &[u8]) -> Self {
@@ -92,12 +83,10 @@ impl Key {
             b"id" => Self::Text(TextField::Id),
             b"parent" => Self::Text(TextField::Parent),
             b"provider" => Self::Text(TextField::Provider),
-            b"custom" => Self::Flag(FlagField::Custom),
-            b"delete" => Self::Flag(FlagField::Delete),
-            b"external" => Self::Flag(FlagField::External),
-            b"pendingReplacement" | b"pendingreplacement" => {
-                Self::Flag(FlagField::PendingReplacement)
-            }
+            b"custom" => Self::Flag(Flags::CUSTOM),
+            b"delete" => Self::Flag(Flags::DELETE),
+            b"external" => Self::Flag(Flags::EXTERNAL),
+            b"pendingReplacement" | b"pendingreplacement" => Self::Flag(Flags::PENDING_REPLACEMENT),
             b"dependencies" => Self::Dependencies,
             b"propertyDependencies" | b"propertydependencies" => Self::PropertyDependencies,
             b"deletedwith" => Self::DeletedWith,
@@ -133,15 +122,6 @@ impl<'a> Entry<'a> {
         }
     }
 
-    pub fn flag(&mut self, field: FlagField) -> &mut bool {
-        match field {
-            FlagField::Custom => &mut self.custom,
-            FlagField::Delete => &mut self.delete,
-            FlagField::External => &mut self.external,
-            FlagField::PendingReplacement => &mut self.pending_replacement,
-        }
-    }
-
     /// Records a marker field, unless its JSON text is one of Go's zero values.
     pub fn mark(&mut self, bit: u32, json: &[u8]) {
         if !matches!(json, b"null" | b"false" | b"\"\"" | b"[]" | b"{}") {
@@ -151,14 +131,17 @@ impl<'a> Entry<'a> {
 
     /// The same URN tends to come once in `dependencies` and again for each property.
     #[inline(always)]
-    pub fn depend_on(&mut self, urn: Cow<'a, str>) {
-        if !urn.is_empty() && !self.dependencies.iter().rev().take(8).any(|known| *known == urn) {
-            self.dependencies.push(urn);
+    pub fn depend_on(&mut self, urn: Cow<'a, str>, field: EdgeFields) {
+        let mut recent = self.dependencies.iter_mut().rev().take(8);
+        if let Some((_, fields)) = recent.find(|(known, _)| *known == urn) {
+            *fields |= field;
+        } else if !urn.is_empty() {
+            self.dependencies.push((urn, field));
         }
     }
 
-    fn depend_on_all(&mut self, urns: impl IntoIterator<Item = Option<Text>>) {
-        urns.into_iter().flatten().for_each(|urn| self.depend_on(urn.0.into()));
+    fn depend_on_all(&mut self, urns: impl IntoIterator<Item = Option<Text>>, field: EdgeFields) {
+        urns.into_iter().flatten().for_each(|urn| self.depend_on(urn.0.into(), field));
     }
 }
 
@@ -189,25 +172,30 @@ impl<'de> Visitor<'de> for Entry<'_> {
                 }
                 Key::Flag(field) => {
                     if let Some(flag) = map.next_value()? {
-                        *entry.flag(field) = flag;
+                        entry.flags.set(field, flag);
                     }
                 }
-                Key::Dependencies => {
-                    entry.depend_on_all(map.next_value::<Urns>()?.unwrap_or_default())
-                }
+                Key::Dependencies => entry.depend_on_all(
+                    map.next_value::<Urns>()?.unwrap_or_default(),
+                    EdgeFields::DEPENDENCIES,
+                ),
                 Key::PropertyDependencies => {
                     let lists = map.next_value::<Option<Members<Urns>>>()?.unwrap_or_default().0;
-                    entry.depend_on_all(lists.into_iter().filter_map(|(_, urns)| urns).flatten());
+                    let urns = lists.into_iter().filter_map(|(_, urns)| urns).flatten();
+                    entry.depend_on_all(urns, EdgeFields::PROPERTY_DEPENDENCIES);
                 }
                 kind @ (Key::DeletedWith | Key::ReplaceWith) => {
-                    let urns = match kind {
-                        Key::DeletedWith => vec![map.next_value()?],
-                        _ => map.next_value::<Urns>()?.unwrap_or_default(),
+                    let (urns, field) = match kind {
+                        Key::DeletedWith => (vec![map.next_value()?], EdgeFields::DELETED_WITH),
+                        _ => (
+                            map.next_value::<Urns>()?.unwrap_or_default(),
+                            EdgeFields::REPLACE_WITH,
+                        ),
                     };
                     if urns.iter().flatten().any(|urn| !urn.0.is_empty()) {
                         entry.markers |= marker(key.as_bytes());
                     }
-                    entry.depend_on_all(urns);
+                    entry.depend_on_all(urns, field);
                 }
                 Key::Marker(bit) => {
                     entry.mark(bit, map.next_value::<&RawValue>()?.get().as_bytes())

@@ -4,13 +4,14 @@ use std::io::Read;
 
 use sha2::{Digest, Sha256};
 
+use super::builder::StackBuilder;
 use super::entry::{Entry, Members, Text};
 use super::error::{Problem, StateError};
-use super::ledger::Ledger;
 use super::window::Window;
-use super::{Document, Tuning, Watch, pieces, provider};
+use super::{Document, ReadPlan, Tuning, pieces};
 use crate::base::Version;
-use crate::facts::{FaultKind, PendingOperation, Stack};
+use crate::facts::urn::safe_urn;
+use crate::facts::{FaultKind, PendingOperation, Stack, StackGap};
 use crate::read::snapshot;
 
 /// How many levels of an unknown value are streamed.
@@ -21,7 +22,7 @@ type Outcome = Result<(), StateError>;
 
 /// The forms are told apart by their keys, in any order.
 pub struct Envelope<'w> {
-    watch: &'w Watch<'w>,
+    plan: &'w ReadPlan<'w>,
     tuning: Tuning,
     format: Option<u64>,
     features: Vec<Text>,
@@ -36,7 +37,7 @@ pub struct Envelope<'w> {
 }
 
 struct Deployment<'w> {
-    ledger: Ledger<'w>,
+    builder: StackBuilder<'w>,
     manifest: Manifest,
     pending: Vec<PendingOperation>,
     snippets: Vec<String>,
@@ -51,9 +52,9 @@ struct Manifest {
 }
 
 impl<'w> Envelope<'w> {
-    pub fn new(watch: &'w Watch, tuning: Tuning) -> Self {
+    pub fn new(plan: &'w ReadPlan, tuning: Tuning) -> Self {
         Self {
-            watch,
+            plan,
             tuning,
             format: None,
             features: Vec::new(),
@@ -62,7 +63,7 @@ impl<'w> Envelope<'w> {
             has_body: false,
             is_state: false,
             is_terraform: false,
-            deployment: Deployment::new(watch),
+            deployment: Deployment::new(plan),
         }
     }
 
@@ -85,7 +86,7 @@ impl<'w> Envelope<'w> {
             }
             "deployment" | "checkpoint" => {
                 self.is_export = key == "deployment";
-                self.deployment = Deployment::new(self.watch);
+                self.deployment = Deployment::new(self.plan);
                 match window.peek()? {
                     Some(b'{' | b'n') | None if self.is_export => self.deployment(window),
                     Some(b'{' | b'n') | None => window.object(|window, key| {
@@ -105,12 +106,18 @@ impl<'w> Envelope<'w> {
             }
             _ => self.checkpoint(window, key),
         })?;
-        match (snapshot, wrong_type) {
-            (Some(snapshot), _) => Ok(Document::Snapshot(snapshot)),
-            (None, Some(fault)) if self.is_state => Err(fault.of_a_state()),
-            _ if self.is_state || self.has_body && self.format.is_some() => Ok(self.finish()),
-            _ if self.is_terraform => Err(StateError::Terraform),
-            _ => Err(StateError::Foreign),
+        if let Some(snapshot) = snapshot {
+            Ok(Document::Snapshot(snapshot))
+        } else if let Some(fault) = wrong_type
+            && self.is_state
+        {
+            Err(fault.of_a_state())
+        } else if self.is_state || self.has_body && self.format.is_some() {
+            Ok(self.finish())
+        } else if self.is_terraform {
+            Err(StateError::Terraform)
+        } else {
+            Err(StateError::Foreign)
         }
     }
 
@@ -189,29 +196,29 @@ impl<'w> Envelope<'w> {
     }
 
     fn resources<R: Read + Send>(&mut self, window: &mut Window<R>) -> Outcome {
-        let (ledger, tuning) = (&mut self.deployment.ledger, self.tuning);
-        *ledger = Ledger::new(self.watch);
+        let (builder, tuning) = (&mut self.deployment.builder, self.tuning);
+        *builder = StackBuilder::new(self.plan);
         window.sequence(*b"[]", |window| {
             if tuning.use_scanner {
                 window.consume_with(|data, read_ahead| {
-                    pieces::take_resources(data, tuning.piece, ledger, read_ahead)
+                    pieces::take_resources(data, tuning.piece, builder, read_ahead)
                 });
-                if window.consume_with(|data, _| pieces::take_one(data, ledger).unwrap_or(0)) > 0 {
+                if window.consume_with(|data, _| pieces::take_one(data, builder).unwrap_or(0)) > 0 {
                     return Ok(());
                 }
             }
             window.parse(|json| {
                 let entry: Option<Entry> = serde_json::from_str(json)?;
-                ledger.enter(&entry.unwrap_or_default(), json.as_bytes());
+                builder.add(&entry.unwrap_or_default(), json.as_bytes());
                 Ok(())
             })
         })
     }
 
     fn finish(&mut self) -> Document {
-        let Deployment { ledger, manifest, pending, mut snippets, uses_key_vault } =
-            std::mem::replace(&mut self.deployment, Deployment::new(self.watch));
-        let mut stack = ledger.finish(&manifest.plugins);
+        let Deployment { builder, manifest, pending, mut snippets, uses_key_vault } =
+            std::mem::replace(&mut self.deployment, Deployment::new(self.plan));
+        let mut stack = builder.finish(&manifest.plugins);
         stack.format = self.format.unwrap_or(0);
         stack.features = self.features.drain(..).map(|feature| feature.0).collect();
         stack.written_by = Version::tolerant(&manifest.version);
@@ -228,7 +235,7 @@ impl<'w> Envelope<'w> {
         }
         if !snippets.is_empty() {
             stack.fields.insert("snippets".into(), snippets.len());
-            stack.gaps.insert("The plugins that stored snippets name were not looked up.".into());
+            stack.gaps.insert(StackGap::SnippetPlugins);
             snippets.sort();
             if snippets[0].is_empty() || snippets.windows(2).any(|pair| pair[0] == pair[1]) {
                 stack.add_fault(FaultKind::BadSnippet);
@@ -239,9 +246,9 @@ impl<'w> Envelope<'w> {
 }
 
 impl<'w> Deployment<'w> {
-    fn new(watch: &'w Watch) -> Self {
+    fn new(plan: &'w ReadPlan) -> Self {
         Self {
-            ledger: Ledger::new(watch),
+            builder: StackBuilder::new(plan),
             manifest: Manifest::default(),
             pending: Vec::new(),
             snippets: Vec::new(),
@@ -282,7 +289,7 @@ fn pending(json: &str) -> serde_json::Result<PendingOperation> {
     let urn = Members::of(operation.field("resource").unwrap_or_default()).text_field("urn");
     let kind = operation.text_field("type").filter(|kind| OPERATIONS.contains(&kind.as_str()));
     Ok(PendingOperation {
-        urn: provider::safe_urn(&urn.unwrap_or_default()),
+        urn: safe_urn(&urn.unwrap_or_default()),
         operation: kind.unwrap_or_else(|| "unknown".into()),
     })
 }

@@ -5,8 +5,8 @@
 
 use memchr::memmem;
 
+use super::builder::StackBuilder;
 use super::entry::Entry;
-use super::ledger::Ledger;
 use super::scanner::{scan, token};
 use super::window::{Extent, ReadAhead, lossy};
 use crate::sys::parallel;
@@ -19,7 +19,7 @@ const LONE_RESOURCE: usize = 32 << 10;
 pub fn take_resources(
     data: &[u8],
     piece_size: usize,
-    ledger: &mut Ledger,
+    builder: &mut StackBuilder,
     read_ahead: ReadAhead,
 ) -> usize {
     let mut bounds = vec![0];
@@ -27,7 +27,7 @@ pub fn take_resources(
         bounds.push(guess);
     }
     if bounds.len() == 1 || data.len() < 2 * piece_size {
-        return read_piece(data, |entry, json| ledger.enter(&entry, json));
+        return read_piece(data, |entry, json| builder.add(&entry, json));
     }
     bounds.push(data.len());
     let read = |bounds: &[usize]| {
@@ -41,7 +41,7 @@ pub fn take_resources(
     let enter = || {
         for (span, entries) in pieces {
             if span.start == proven {
-                entries.iter().for_each(|(entry, json)| ledger.enter(entry, json));
+                entries.iter().for_each(|(entry, json)| builder.add(entry, json));
                 proven = span.end;
             }
         }
@@ -52,10 +52,10 @@ pub fn take_resources(
 }
 
 /// Enters the one resource at the start of `data`, if the scanner takes it, and returns its end.
-pub fn take_one(data: &[u8], ledger: &mut Ledger) -> Option<usize> {
+pub fn take_one(data: &[u8], builder: &mut StackBuilder) -> Option<usize> {
     let (_, start) = token(data, 0)?;
     let (entry, end) = scan(valid_start(&data[..data.len().min(LONE_RESOURCE)]), start)?;
-    ledger.enter(&entry, &data[start..end]);
+    builder.add(&entry, &data[start..end]);
     Some(end)
 }
 

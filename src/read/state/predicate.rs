@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::ledger::UNKNOWN;
 use crate::facts::Certainty;
+use crate::facts::urn::UNKNOWN;
 use crate::knowledge::{Condition, Question, Shape};
 
 /// The key that marks a typed value.
@@ -70,9 +70,9 @@ fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certain
         return yes(condition.is == Some(Shape::Unset));
     }
     let Some(value) = reveal(stored) else {
-        return match condition.is.filter(|_| rest.is_empty()) {
-            Some(Shape::Set) => yes(true),
-            Some(Shape::Absent | Shape::Unset) => None,
+        return match (condition.is, rest) {
+            (Some(Shape::Set), []) => yes(true),
+            (Some(Shape::Absent | Shape::Unset), []) => None,
             _ => Some(Certainty::Hidden),
         };
     };

@@ -3,7 +3,7 @@
 use super::entry::{Entry, Members, text_of};
 use crate::base::{Version, mask};
 use crate::facts::Provider;
-use crate::facts::urn::Urn;
+use crate::facts::urn::safe_urn;
 
 /// The engine's own provider, which has no plugin.
 pub const BUILT_IN: &str = "pulumi";
@@ -64,17 +64,4 @@ fn as_in_name(url: &str) -> String {
         |b: u8| if b.is_ascii_alphanumeric() || b"_.-".contains(&b) { b as char } else { '_' };
     let pieces = url.split('/').filter(|piece| !piece.is_empty());
     pieces.map(|piece| piece.bytes().map(keep).collect::<String>()).collect::<Vec<_>>().join("/")
-}
-
-/// The URN, less any web address in a default provider's name. Without the address as it was
-/// written, its credentials cannot be told from its path.
-pub fn safe_urn(urn: &str) -> String {
-    let name = Urn::parse(urn).filter(|urn| urn.provider_package().is_some()).map(|urn| urn.name);
-    let address = name.filter(|name| name.starts_with("default")).and_then(|name| {
-        name.split_once("_https_/").or_else(|| name.split_once("_http_/")).map(|(_, rest)| rest)
-    });
-    match address.and_then(|address| urn.strip_suffix(address)) {
-        Some(start) => format!("{start}***"),
-        None => urn.to_owned(),
-    }
 }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use wide::u8x16;
 
 use super::entry::{Entry, Key};
+use crate::facts::graph::EdgeFields;
 
 const LANES: usize = 16;
 
@@ -17,9 +18,10 @@ pub fn scan(text: &str, at: usize) -> Option<(Entry<'_>, usize)> {
     scanner.object(|scanner, key| {
         match Key::of(key) {
             Key::Text(field) => *entry.text(field) = scanner.text()?,
-            Key::Flag(field) => *entry.flag(field) = scanner.flag()?,
-            Key::Dependencies => scanner.urns(&mut entry)?,
-            Key::PropertyDependencies => scanner.object(|scanner, _| scanner.urns(&mut entry))?,
+            Key::Flag(field) => entry.flags.set(field, scanner.flag()?),
+            Key::Dependencies => scanner.urns(&mut entry, EdgeFields::DEPENDENCIES)?,
+            Key::PropertyDependencies => scanner
+                .object(|scanner, _| scanner.urns(&mut entry, EdgeFields::PROPERTY_DEPENDENCIES))?,
             Key::DeletedWith | Key::ReplaceWith => return None,
             Key::Marker(bit) => {
                 let start = scanner.at;
@@ -82,12 +84,12 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    fn urns(&mut self, entry: &mut Entry<'a>) -> Option<()> {
+    fn urns(&mut self, entry: &mut Entry<'a>, field: EdgeFields) -> Option<()> {
         if !self.take(b'[')? {
             self.at = word(self.data, self.at, b"null")?;
             return Some(());
         }
-        self.until(b']', |scanner| scanner.text().map(|urn| entry.depend_on(urn)))
+        self.until(b']', |scanner| scanner.text().map(|urn| entry.depend_on(urn, field)))
     }
 
     #[inline(always)]

@@ -4,44 +4,53 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::SchemaPair;
 use super::entry::Entry;
 use super::predicate::{SIGNATURE, is_blank, is_defaulted, is_ignored, reveal};
+use crate::facts::graph::Flags;
 use crate::facts::urn::{self, PROVIDER_PREFIX};
-use crate::facts::{InputProblem, MisfitKind};
-use crate::read::schema::{Expected, Property, Schema};
+use crate::facts::{InputProblem, MismatchKind, ValueShape};
+use crate::read::schema::{Expected, Property, Schema, SchemaPair};
 
 const ASSET_OR_ARCHIVE: [&str; 2] =
     ["c44067f5952c0a294b673a41bacd8c17", "0def7320c3a5731c473e5ecbe6d01bc7"];
 
 type Problems = Vec<(String, InputProblem)>;
 
-pub fn misfits(entry: &Entry, values: Option<&Value>, schemas: &SchemaPair) -> Vec<MisfitKind> {
+pub fn mismatches(
+    entry: &Entry,
+    values: Option<&Value>,
+    schemas: &SchemaPair,
+) -> Vec<MismatchKind> {
     let token = &*entry.type_token;
-    let mut misfits = Vec::new();
+    let mut mismatches = Vec::new();
     match schemas.target.resource(token) {
         // Kubernetes custom resources are in no schema, so only the old one can show a removal.
         None => {
             let existed = schemas.current.as_ref().map(|schema| schema.resource(token).is_some());
             let judged = !matches!(urn::package_of(token), "kubernetes" | "pulumi");
-            return Vec::from_iter(existed.unwrap_or(judged).then_some(MisfitKind::TypeRemoved));
+            return Vec::from_iter(existed.unwrap_or(judged).then_some(MismatchKind::TypeRemoved));
         }
         Some((name, _)) if name != token => {
-            misfits.push(MisfitKind::TypeRenamed { to: name.into() })
+            mismatches.push(MismatchKind::TypeRenamed { to: name.into() })
         }
-        Some((_, resource)) if resource.deprecated => misfits.push(MisfitKind::TypeDeprecated),
+        Some((_, resource)) if resource.deprecated => mismatches.push(MismatchKind::TypeDeprecated),
         Some(_) => {}
     }
-    let Some(values) = values.filter(|_| !entry.external) else { return misfits };
+    let is_managed = !entry.flags.contains(Flags::EXTERNAL);
+    let (Some(values), true) = (values, is_managed) else { return mismatches };
     let before = schemas.current.as_ref().map(|schema| problems(schema, token, values));
     for (property, problem) in problems(&schemas.target, token, values) {
         // What did not fit the old schema either is the provider's own doing.
         if before.iter().flatten().all(|(other, _)| *other != property) {
             let top = property.split('.').next().unwrap_or_default();
-            misfits.push(MisfitKind::Input { ignored: is_ignored(values, top), property, problem });
+            mismatches.push(MismatchKind::Input {
+                ignored: is_ignored(values, top),
+                property,
+                problem,
+            });
         }
     }
-    misfits
+    mismatches
 }
 
 fn problems(schema: &Schema, token: &str, values: &Value) -> Problems {
@@ -106,40 +115,41 @@ impl Walk<'_> {
     fn value(&mut self, value: &Value, property: &Property, path: &str) {
         let Some(value) = reveal(value).filter(|value| !is_blank(value)) else { return };
         let stored = match (&*value, value.get(SIGNATURE).and_then(Value::as_str)) {
-            (_, Some(signature)) if ASSET_OR_ARCHIVE.contains(&signature) => "an asset",
+            (_, Some(signature)) if ASSET_OR_ARCHIVE.contains(&signature) => ValueShape::Asset,
             // A resource reference, or a number or string that JSON cannot hold.
             (_, Some(_)) => return,
-            (Value::Array(_), _) => "a list",
-            (Value::Object(_), _) => "an object",
-            _ => "a scalar",
+            (Value::Array(_), _) => ValueShape::List,
+            (Value::Object(_), _) => ValueShape::Object,
+            _ => ValueShape::Scalar,
         };
         let expected = match self.schema.expected(property) {
             Expected::Anything => return,
             Expected::OneOf(branches) => return self.one_of(&value, branches, path),
-            Expected::Scalar => "a scalar",
-            Expected::Asset => "an asset",
+            Expected::Scalar => ValueShape::Scalar,
+            Expected::Asset => ValueShape::Asset,
             Expected::List(items) => {
                 for (item, property) in
                     value.as_array().into_iter().flatten().zip(items.iter().cycle())
                 {
                     self.value(item, property, path);
                 }
-                "a list"
+                ValueShape::List
             }
             // The keys of a map are the user's data, so they stay out of the path.
             Expected::Map(values) => {
-                let members = written(&value).filter(|_| stored == "an object");
-                for ((_, member), property) in members.zip(values.iter().cycle()) {
-                    self.value(member, property, &format!("{path}.*"));
+                if let (ValueShape::Object, Some(property)) = (stored, values) {
+                    for (_, member) in written(&value) {
+                        self.value(member, property, &format!("{path}.*"));
+                    }
                 }
-                "an object"
+                ValueShape::Object
             }
             Expected::Object(properties) => {
                 // A nested type's `required` also describes outputs, which inputs need not have.
-                if stored == "an object" {
+                if stored == ValueShape::Object {
                     self.object(&value, properties, &[], path);
                 }
-                "an object"
+                ValueShape::Object
             }
         };
         if stored != expected {

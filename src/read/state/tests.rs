@@ -3,15 +3,21 @@ use serde_json::{Value, json};
 
 use super::error::Problem;
 use super::*;
-use crate::facts::FaultKind;
-use crate::knowledge::known_bad::BUILT_IN;
+use crate::checks::integrity_rules;
+use crate::facts::Stack;
+use crate::knowledge::known_bugs::KnownBugs;
 
 const PLAIN: Tuning = Tuning { use_scanner: false, window: 1 << 16, piece: 1 << 16 };
 const ROOT: &str = "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev";
 const PROVIDER: &str = "urn:pulumi:dev::shop::pulumi:providers:aws::default";
 
 fn read_with(bytes: &[u8], tuning: Tuning) -> Result<Vec<Document>, StateError> {
-    read(bytes, &Watch::for_any_target(&BUILT_IN), &mut Buffers::default(), tuning)
+    read(
+        bytes,
+        &ReadPlan::for_any_target(&KnownBugs::default(), integrity_rules::faults),
+        &mut Buffers::default(),
+        tuning,
+    )
 }
 
 fn only_stack(text: &str) -> Stack {
@@ -37,11 +43,6 @@ fn eip(name: &str, extra: &Value) -> Value {
     });
     resource.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
     resource
-}
-
-fn faults(rest: &[Value]) -> Vec<(FaultKind, bool)> {
-    let stack = only_stack(&export(&json!({}), rest).to_string());
-    stack.faults.iter().map(|fault| (fault.kind, fault.target_comes_later)).collect()
 }
 
 fn problem(text: &str) -> (Problem, u64, u64) {
@@ -115,26 +116,6 @@ fn credentials_leave_a_default_providers_name() {
     assert_eq!(stack.providers[0].resources, 1);
     let dangling = only_stack(&text.replace("::1", "::2"));
     assert!(!format!("{dangling:?}").contains("s3cret"));
-}
-
-#[test]
-fn references_must_point_backwards() {
-    let (a, b) = (eip("a", &json!({})), eip("b", &json!({})));
-    let needs_b = eip("a", &json!({"propertyDependencies": {"x": [b["urn"]], "y": null}}));
-    assert_eq!(faults(&[b.clone(), needs_b.clone()]), []);
-    assert_eq!(faults(&[needs_b, b]), [(FaultKind::UnknownDependency, true)]);
-    assert_eq!(
-        faults(&[eip("c", &json!({"deletedWith": a["urn"]}))]),
-        [(FaultKind::UnknownDependency, false)]
-    );
-}
-
-#[test]
-fn only_one_twin_may_be_live() {
-    let (live, old) = (eip("a", &json!({})), eip("a", &json!({"delete": true})));
-    assert_eq!(faults(&[live.clone(), old.clone(), old.clone()]), []);
-    assert_eq!(faults(&[old.clone(), live.clone()]), [(FaultKind::LiveAfterDeleted, false)]);
-    assert_eq!(faults(&[live.clone(), old, live]), [(FaultKind::DuplicateUrn, false)]);
 }
 
 #[test]

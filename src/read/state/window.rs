@@ -303,13 +303,19 @@ impl Extent {
     /// The value's length, or `None` if more data is needed. A later call resumes.
     pub fn advance(&mut self, data: &[u8]) -> Result<Option<usize>, (Problem, usize)> {
         for (at, &byte) in data.iter().enumerate().take(MAX_VALUE).skip(self.at) {
+            if self.in_string {
+                let is_escaped = std::mem::take(&mut self.escaped);
+                match (byte, is_escaped) {
+                    (b'\n', _) => return Err((Problem::BrokenString, at)),
+                    (b'\\', false) => self.escaped = true,
+                    (b'"', false) if self.depth == 0 => return Ok(Some(at + 1)),
+                    (b'"', false) => self.in_string = false,
+                    _ => {}
+                }
+                continue;
+            }
             match byte {
-                b'\n' if self.in_string => return Err((Problem::BrokenString, at)),
-                _ if self.escaped => self.escaped = false,
-                b'\\' if self.in_string => self.escaped = true,
-                b'"' if self.in_string && self.depth == 0 => return Ok(Some(at + 1)),
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => {}
+                b'"' => self.in_string = true,
                 b'{' | b'[' if self.depth == MAX_DEPTH => return Err((Problem::TooDeep, at)),
                 b'{' | b'[' => self.depth += 1,
                 b'}' | b']' if self.depth == 1 => return Ok(Some(at + 1)),

@@ -51,7 +51,10 @@ pub fn parse(text: &str) -> Result<GoMod<'_>, String> {
         let code = line.split("//").next().unwrap_or_default();
         let mut words: Vec<_> =
             code.split_whitespace().map(|word| word.trim_matches('"')).collect();
-        if let Some((verb, _)) = block.filter(|_| !words.is_empty() && words != [")"]) {
+        if let Some((verb, _)) = block
+            && !words.is_empty()
+            && words != [")"]
+        {
             words.insert(0, verb);
         }
         match words[..] {

@@ -139,7 +139,8 @@ fn pnpm(lock: &Node, member: &str) -> Locked {
             importers.get(key).copied().or((importers.is_empty() && key == ".").then_some(lock))
         } else {
             let is_alias = !resolution.starts_with(|c: char| c.is_ascii_digit());
-            let alias = split_name(resolution.trim_start_matches('/')).filter(|_| is_alias);
+            let alias =
+                if is_alias { split_name(resolution.trim_start_matches('/')) } else { None };
             let (name, version) = alias.unwrap_or((name, resolution));
             locked.push((name.into(), version.split(['(', '_']).next().unwrap_or_default().into()));
             // Lock file versions 9, 6 and 5.
@@ -174,7 +175,7 @@ fn bun(lock: &Node, member: &str) -> Locked {
         node.into_iter().flat_map(dependencies).filter_map(resolve).collect()
     };
     let own = workspaces.get(member).copied();
-    let name = own.and_then(|own| own.text_at(&["name"])).filter(|_| !member.is_empty());
+    let name = if member.is_empty() { None } else { own.and_then(|own| own.text_at(&["name"])) };
     let mut locked = Vec::new();
     walk(resolve_all(name.unwrap_or_default(), own), |key| {
         let parts = packages[key.as_str()].items();
@@ -198,9 +199,11 @@ fn yarn(text: &str, manifest: &Manifest) -> Result<Locked, String> {
     let mut in_dependencies = false;
     for (index, line) in text.lines().enumerate() {
         let content = line.trim();
+        if content.is_empty() || content.starts_with('#') {
+            continue;
+        }
         let (key, value) = content.split_once(' ').unwrap_or((content, ""));
         match (line.len() - line.trim_start().len(), entries.last_mut()) {
-            _ if content.is_empty() || content.starts_with('#') => {}
             (0, _) if content.ends_with(':') => {
                 descriptors.extend(content.split(", ").map(|item| (unquote(item), entries.len())));
                 entries.push(Default::default());

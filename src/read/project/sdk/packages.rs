@@ -24,9 +24,10 @@ pub fn read(program: &mut Program, root: &Node) {
                 if is_git { name } else { source.rsplit('/').next().unwrap_or(name) }.into(),
             ),
             version: version.map(str::to_owned),
-            server: match source.split_once("://") {
-                _ if !is_git => package.text_at(&["pluginDownloadURL"]).map(str::to_owned),
-                split => Some(format!("git://{}", split.map_or(source, |(_, rest)| rest))),
+            server: if is_git {
+                Some(format!("git://{}", source.split_once("://").map_or(source, |(_, rest)| rest)))
+            } else {
+                package.text_at(&["pluginDownloadURL"]).map(str::to_owned)
             },
             parameterization: (!parameters.is_empty()).then(|| Box::new(generated)),
             resource: true,

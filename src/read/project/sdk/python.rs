@@ -136,13 +136,11 @@ fn requirements(program: &mut Program, file: &MachinePath) {
     for line in text.lines().filter_map(|line| line.split(['#', ';', '\\']).next()) {
         let name =
             line.trim().split(['=', '<', '>', '~', '!', '[', ' ']).next().unwrap_or_default();
-        match line
-            .split_once("==")
-            .map(|(_, rest)| rest.split_whitespace().next().unwrap_or_default())
-        {
-            Some(version) if pep_440(version).is_some() => pinned(program, name, version, file),
-            _ if normalize(name).starts_with(PREFIX) || name == "-r" => unpinned.push(name),
-            _ => {}
+        let version = line.split_once("==").and_then(|(_, rest)| rest.split_whitespace().next());
+        if let Some(version) = version.filter(|version| pep_440(version).is_some()) {
+            pinned(program, name, version, file);
+        } else if normalize(name).starts_with(PREFIX) || name == "-r" {
+            unpinned.push(name);
         }
     }
     if !unpinned.is_empty() {

@@ -1,0 +1,79 @@
+//! The steps of an analysis, in order.
+
+use super::cache_usage::CacheUsage;
+use super::ignore::{self, Ignore, Ignored};
+use super::status::Statuses;
+use super::subject::Subject;
+use super::verdict::{self, StackVerdict};
+use super::{known_bug_join, merge, not_checked, supersede};
+use crate::base::{Area, Gap, PluginStatus};
+use crate::checks;
+use crate::facts::{Request, Stack};
+use crate::finding::{Finding, SearchStep};
+use crate::lookup::Resolved;
+
+/// All that is concluded about a [`Subject`], before it takes the form of a report.
+pub struct Analysis {
+    pub stack_names: Vec<String>,
+    pub plugins: Vec<PluginOutcome>,
+    /// One for each cause, the best explanation first.
+    pub findings: Vec<Finding>,
+    pub not_checked: Vec<Gap>,
+    pub ignored: Ignored,
+    /// One for each stack. Only an upgrade has them.
+    pub verdicts: Vec<StackVerdict>,
+    /// Only `plugins` fills this.
+    pub cache: CacheUsage,
+}
+
+/// How one request fares.
+pub struct PluginOutcome {
+    pub resolved: Resolved,
+    pub status: PluginStatus,
+    /// What Pulumi will say about its version.
+    pub warning: Option<String>,
+    pub search: Vec<SearchStep>,
+}
+
+pub fn analyse(subject: Subject, requests: &[Request]) -> Analysis {
+    let plugins = subject.resolve(requests);
+    let (mut findings, not_checked, stack_names, views) =
+        subject.with_context(&plugins, |context| {
+            let findings: Vec<_> = checks::ALL.iter().flat_map(|check| check(context)).collect();
+            let views: Vec<_> = plugins
+                .iter()
+                .map(|it| (context.version_warning(it), context.search(it)))
+                .collect();
+            (findings, not_checked::gaps(context), context.stack_names.to_vec(), views)
+        });
+    supersede::apply(&mut findings);
+    let findings = known_bug_join::apply(findings);
+    let statuses = Statuses::of(&findings);
+    let outcome = |(resolved, (warning, search))| PluginOutcome {
+        status: statuses.of_plugin(&resolved),
+        resolved,
+        warning,
+        search,
+    };
+    Analysis {
+        stack_names,
+        plugins: plugins.into_iter().zip(views).map(outcome).collect(),
+        findings: merge::by_cause(findings),
+        not_checked,
+        ignored: Ignored::default(),
+        verdicts: Vec::new(),
+        cache: CacheUsage::default(),
+    }
+}
+
+impl Analysis {
+    /// `areas` are the codes that this run could raise. Only ignores of those can be stale.
+    pub fn ignore(&mut self, ignores: &[Ignore], areas: &[Area], stacks: &[Stack]) {
+        self.ignored = ignore::apply(&mut self.findings, ignores, areas, stacks, &self.stack_names);
+    }
+
+    pub fn give_verdicts(&mut self, is_target_checked: bool) {
+        self.verdicts =
+            verdict::of_stacks(&self.findings, self.stack_names.len(), is_target_checked);
+    }
+}

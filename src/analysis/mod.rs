@@ -1,0 +1,20 @@
+//! From the facts of one machine, one project and its stacks to what is wrong with them. Nothing
+//! here reads a file, so it can run once, for each project, or for each side of a comparison.
+
+mod analyse;
+pub mod cache_usage;
+pub mod focus;
+pub mod ignore;
+mod known_bug_join;
+mod merge;
+mod not_checked;
+pub mod requests;
+mod status;
+mod subject;
+mod supersede;
+mod verdict;
+
+pub use analyse::{Analysis, PluginOutcome, analyse};
+pub use ignore::{Ignore, Ignored};
+pub use subject::Subject;
+pub use verdict::StackVerdict;

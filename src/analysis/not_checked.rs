@@ -1,0 +1,141 @@
+//! What the evidence did not allow to be checked. Unknown is not the same as fine.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::base::{Gap, Source, text};
+use crate::checks::CheckContext;
+use crate::facts::{CliBasis, Kind, Stack};
+use crate::knowledge::cli::CLI;
+use crate::knowledge::{CliRule, majors};
+use crate::lookup::{Found, Resolved};
+
+pub fn gaps(context: &CheckContext) -> Vec<Gap> {
+    let machine = context.setup.machine;
+    let mut gaps: Vec<_> = context.plugins.iter().flat_map(|it| it.lookup.gaps.clone()).collect();
+    if context.plugins.is_empty() {
+        gaps.extend(machine.search_path.gap().cloned());
+    }
+    gaps.extend(machine.gaps.iter().cloned());
+    gaps.extend(cli(context));
+    gaps.extend(context.winners().filter_map(|(plugin, winner)| unread_version(plugin, winner)));
+    gaps.extend(context.project.iter().flat_map(|project| project.gaps.clone()));
+    gaps.extend(programs(context));
+    gaps.extend(context.stacks.iter().flat_map(|stack| &stack.gaps).map(ToString::to_string));
+    gaps.extend(unanswered(context));
+    gaps.extend(upgrade(context));
+    if machine.has(|settings| settings.downloads_redirected) {
+        gaps.push("Where PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES sends downloads.".into());
+    }
+    gaps
+}
+
+fn cli(context: &CheckContext) -> Vec<Gap> {
+    let (cli, newest) = (&context.cli.version, &CLI.newest);
+    let CliBasis::Guess(why) = &context.cli.basis else {
+        let is_newer = (cli > newest).then(|| {
+            format!("Changes in Pulumi after {newest}: {cli} is judged by that release's rules.")
+        });
+        return Vec::from_iter(is_newer);
+    };
+    let mut gaps = vec![format!(
+        "The CLI's release, as {why}. The rules of {newest} were used; --cli-version names another."
+    )];
+    let has_idle_provider =
+        |stack: &&Stack| stack.providers.iter().any(|it| it.resources == 0 && it.plugin.is_some());
+    let eager_writer = (context.stacks.iter().filter(has_idle_provider))
+        .filter_map(|stack| stack.written_by.as_ref())
+        .filter(|writer| !CliRule::StartsProvidersOnDemand.span().contains(writer))
+        .min();
+    gaps.extend(eager_writer.map(|writer| {
+        format!(
+            "Whether Pulumi {writer}, which wrote a stack, is still in use. It also starts \
+             providers that no resource uses."
+        )
+    }));
+    gaps
+}
+
+fn unread_version(Resolved { request, .. }: &Resolved, winner: &Found) -> Option<Gap> {
+    let why = winner.binary.version.gap()?;
+    // A bundled plugin that hides its version is the usual case, and nothing is wanted of it.
+    let matters = request.version.is_some() || request.kind == Kind::Language && !winner.is_bundled;
+    let is_seen = winner.path.is_some() || winner.source == Source::Attach;
+    let hint = if winner.is_file { " --probe asks it." } else { "" };
+    (matters && is_seen && winner.binary.defect.is_none())
+        .then(|| format!("The version that {request} ({}) reports: {why}.{hint}", winner.source))
+}
+
+fn programs(context: &CheckContext) -> Option<Gap> {
+    let foreign = context.stacks.len() - context.project_stacks().count();
+    if foreign == 0 {
+        return None;
+    }
+    Some(match context.project {
+        Some(project) => {
+            let stacks = text::count(foreign, "stack");
+            format!("The programs of {stacks} outside the project {}.", project.name)
+        }
+        None => "What the program asks for, which a state does not show. --project names its \
+                 directory."
+            .into(),
+    })
+}
+
+/// A snapshot holds the answers to the questions that its maker knew.
+fn unanswered(context: &CheckContext) -> Option<Gap> {
+    let answered = context.snapshot_answers?;
+    let providers = context.stacks.iter().flat_map(Stack::all_providers);
+    let used: HashSet<_> = providers.map(|provider| &*provider.package).collect();
+    let bugs = context.known_bugs.of_packages(|package| used.contains(package));
+    let mut ids: Vec<_> = bugs.filter(|bug| bug.state.is_some()).map(|bug| &bug.id).collect();
+    if context.upgrade.is_some() {
+        let majors = majors::all().filter(|major| used.contains(&*major.package));
+        ids.extend(majors.flat_map(|major| &major.changes).map(|change| &change.id));
+    }
+    ids.retain(|id| !answered.contains(*id));
+    (!ids.is_empty()).then(|| {
+        format!("{}, which the snapshot has no answers for. An export would do.", text::list(ids))
+    })
+}
+
+fn upgrade(context: &CheckContext) -> Vec<Gap> {
+    let Some(plan) = context.upgrade else { return Vec::new() };
+    let without_schema: BTreeSet<_> = (context.stacks.iter().flat_map(|it| context.moves(it)))
+        .map(|it| (&it.provider.package, it.to))
+        .filter(|(package, _)| !plan.schemas.contains(*package))
+        .collect();
+    let unchecked_inputs = |(package, to)| {
+        format!(
+            "Stored inputs against {package} {to}. Save `pulumi package get-schema \
+             {package}@{to}`, and add `--schema {package}=FILE`."
+        )
+    };
+    let mut gaps: Vec<_> = without_schema.into_iter().map(unchecked_inputs).collect();
+    gaps.extend(context.stacks.iter().flat_map(|stack| moves_left_out(context, stack)));
+    if context.snapshot_answers.is_some() && !plan.schemas.is_empty() {
+        gaps.push(
+            "The snapshot's stacks against the schemas, as it holds no inputs. An export would do."
+                .into(),
+        );
+    }
+    gaps
+}
+
+fn moves_left_out<'a>(context: &CheckContext<'a>, stack: &'a Stack) -> Vec<Gap> {
+    let moving: HashSet<_> = context.moves(stack).iter().map(|it| &it.provider.package).collect();
+    let mut gaps = Vec::new();
+    for provider in stack.all_providers() {
+        let package = &provider.package;
+        let Some(to) = context.target_of(stack, package) else { continue };
+        match provider.version_or_hint() {
+            None => gaps.push(format!(
+                "What the move of {package} crosses, where the state pins no version."
+            )),
+            Some(from) if !moving.contains(package) && from.major() != to.major() => gaps.push(
+                format!("The move from {package} {from}, in a stack that also has {to} already."),
+            ),
+            Some(_) => {}
+        }
+    }
+    gaps
+}

@@ -1,0 +1,117 @@
+//! Derives the plugins that Pulumi will look for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::facts::log::Log;
+use crate::facts::{Kind, Machine, Project, Provider, Request, Stack, StackId, UpgradePlan};
+use crate::knowledge::cli::CLI;
+use crate::knowledge::{CliRule, CliRules};
+use crate::lookup;
+
+/// Everyone who may ask for a plugin.
+#[derive(Clone, Copy)]
+pub struct Askers<'a> {
+    pub stacks: &'a [Stack],
+    pub project: Option<&'a Project>,
+    pub log: &'a Log,
+    pub upgrade: Option<&'a UpgradePlan>,
+    pub rules: &'a CliRules,
+}
+
+impl Askers<'_> {
+    /// An upgrade's target takes the place of its plugin's pins.
+    pub fn requests(&self) -> Vec<Request> {
+        let mut requests = Vec::new();
+        for (id, stack) in (0..).map(StackId).zip(self.stacks) {
+            requests.extend(stack.all_providers().filter_map(|it| self.of_provider(id, stack, it)));
+        }
+        requests.extend(self.project.into_iter().flat_map(|project| self.of_program(project)));
+        requests.extend(self.log.events.iter().filter_map(|logged| logged.event.request()));
+        merge(requests)
+    }
+
+    fn of_provider(&self, id: StackId, stack: &Stack, provider: &Provider) -> Option<Request> {
+        if provider.malformed {
+            return None;
+        }
+        let plugin = provider.plugin.as_ref()?;
+        let reads_name = provider.has_internal || self.rules.has(CliRule::PluginNameFromInputs);
+        let name = if reads_name { plugin } else { &provider.package };
+        let is_foreign = self.project.is_some_and(|project| !project.owns(stack));
+        let plan = self.upgrade.filter(|plan| !(is_foreign && plan.from_sdks));
+        let target = plan.and_then(|plan| plan.target_of(name));
+        let mut entries = self.project.iter().flat_map(|project| &project.local_plugins);
+        Some(Request {
+            kind: Kind::Resource,
+            name: name.clone(),
+            version: target.or(provider.plugin_version.as_ref()).cloned(),
+            download_url: provider.download_url.clone(),
+            stacks: vec![(id, provider.resources)],
+            asked_directly: target.is_some() && target != provider.plugin_version.as_ref(),
+            foreign: is_foreign && entries.any(|entry| entry.name == *name),
+        })
+    }
+
+    fn of_program(&self, project: &Project) -> Vec<Request> {
+        let host = project.runtime.iter().map(|it| Request::direct(Kind::Language, it, None));
+        let is_replaced = |plugin: &str| {
+            self.upgrade.is_some_and(|plan| !plan.from_sdks && plan.target_of(plugin).is_some())
+        };
+        let sdks = project.sdks.iter().filter(|sdk| !is_replaced(&sdk.plugin)).map(|sdk| Request {
+            download_url: sdk.download_url.clone(),
+            ..Request::direct(Kind::Resource, &sdk.plugin, Some(sdk.plugin_version.clone()))
+        });
+        host.chain(sdks).collect()
+    }
+}
+
+/// With no stack to say what is needed, whatever is installed may be.
+pub fn with_installed(
+    mut requests: Vec<Request>,
+    machine: &Machine,
+    rules: &CliRules,
+) -> Vec<Request> {
+    let entries = machine.search_path.get().into_iter().flat_map(|path| &path.entries);
+    let provider_name = |file: &str| {
+        Some(file.to_lowercase().strip_prefix("pulumi-resource-")?.split('.').next()?.to_owned())
+    };
+    let on_path: BTreeSet<_> = (entries.flat_map(|entry| entry.folder.files.known_items()))
+        .filter_map(|file| provider_name(&file.name))
+        .filter(|name| !CLI.ships(Kind::Resource, name))
+        .collect();
+    let cache = machine.cache.known_items().iter();
+    let mut cached: Vec<_> = cache.filter_map(|entry| lookup::entry_name(entry, rules)).collect();
+    cached.sort_by(|a, b| b.version.cmp(&a.version));
+    let installed = (cached.into_iter().map(|entry| (entry.kind, entry.name, Some(entry.version))))
+        .chain(on_path.iter().map(|name| (Kind::Resource, name.clone(), None)));
+    let mut asked: BTreeSet<_> = requests.iter().map(|request| request.name.clone()).collect();
+    for (kind, name, version) in installed {
+        // A copy on PATH is held against one version, as old entries are mostly leftovers.
+        if asked.insert(name.clone()) || !on_path.contains(&name) {
+            requests.push(Request { kind, name, version, ..Request::default() });
+        }
+    }
+    merge(requests)
+}
+
+/// One request for each distinct lookup, in order of kind, name and version.
+pub fn merge(requests: Vec<Request>) -> Vec<Request> {
+    let mut merged = BTreeMap::<_, Request>::new();
+    for request in requests {
+        // The cache ignores any other download URL.
+        let git_url = if request.is_from_git() { request.download_url.clone() } else { None };
+        let key =
+            (request.kind, request.name.clone(), request.version.clone(), git_url, request.foreign);
+        let entry =
+            merged.entry(key).or_insert_with(|| Request { stacks: Vec::new(), ..request.clone() });
+        entry.asked_directly |= request.asked_directly;
+        entry.download_url = entry.download_url.take().or(request.download_url);
+        for (id, resources) in request.stacks {
+            match entry.stacks.last_mut() {
+                Some((last, total)) if *last == id => *total += resources,
+                _ => entry.stacks.push((id, resources)),
+            }
+        }
+    }
+    merged.into_values().collect()
+}

@@ -1,0 +1,115 @@
+//! What is analysed.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::requests;
+use crate::base::Platform;
+use crate::checks::CheckContext;
+use crate::facts::log::Log;
+use crate::facts::{CliInUse, Kind, Machine, Project, Request, Stack, UpgradePlan};
+use crate::knowledge::CliRules;
+use crate::knowledge::known_bugs::KnownBugs;
+use crate::lookup::{self, Resolved, Setup};
+
+/// One machine, one project and its stacks, with whatever else a command was given.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub machine: &'a Machine,
+    pub cli: &'a CliInUse,
+    /// `None` when neither the machine nor the user names one.
+    pub platform: Option<&'a Platform>,
+    pub project: Option<&'a Project>,
+    pub stacks: &'a [Stack],
+    pub log: &'a Log,
+    pub known_bugs: &'a KnownBugs,
+    /// The ids of the questions that a snapshot's stacks have answered. `None` without one.
+    pub snapshot_answers: Option<&'a BTreeSet<String>>,
+    pub upgrade: Option<&'a UpgradePlan>,
+}
+
+impl Subject<'_> {
+    pub fn rules(&self) -> CliRules {
+        CliRules::for_cli(&self.cli.version)
+    }
+
+    /// The platform whose rules and shell are used.
+    pub fn assumed_platform(&self) -> Platform {
+        self.platform.cloned().unwrap_or_else(Platform::host)
+    }
+
+    /// The plugins that the stacks, the project and the log ask for.
+    pub fn requests(&self) -> Vec<Request> {
+        let Self { stacks, project, log, upgrade, .. } = *self;
+        requests::Askers { stacks, project, log, upgrade, rules: &self.rules() }.requests()
+    }
+
+    /// Looks up each request, and the language host of each plugin that turns out to be a script.
+    pub fn resolve(&self, requests: &[Request]) -> Vec<Resolved> {
+        self.with_setup(|setup| {
+            let resolve = |request| Resolved { lookup: lookup::look_up(&request, setup), request };
+            let plugins: Vec<_> = requests.iter().cloned().map(resolve).collect();
+            let hosts: Vec<_> = plugins.iter().filter_map(host_of_script).collect();
+            if hosts.is_empty() {
+                return plugins;
+            }
+            requests::merge([requests, &hosts].concat()).into_iter().map(resolve).collect()
+        })
+    }
+
+    pub fn with_context<T>(
+        &self,
+        plugins: &[Resolved],
+        work: impl FnOnce(&CheckContext) -> T,
+    ) -> T {
+        self.with_setup(|setup| {
+            work(&CheckContext {
+                setup,
+                cli: self.cli,
+                knows_platform: self.platform.is_some(),
+                stacks: self.stacks,
+                stack_names: &stack_names(self.stacks),
+                project: self.project,
+                plugins,
+                log: self.log,
+                known_bugs: self.known_bugs,
+                snapshot_answers: self.snapshot_answers,
+                upgrade: self.upgrade,
+            })
+        })
+    }
+
+    fn with_setup<T>(&self, work: impl FnOnce(Setup) -> T) -> T {
+        work(Setup {
+            machine: self.machine,
+            local_plugins: self.project.map_or(&[], |project| &project.local_plugins),
+            rules: &self.rules(),
+            platform: &self.assumed_platform(),
+        })
+    }
+}
+
+fn host_of_script(Resolved { request, lookup }: &Resolved) -> Option<Request> {
+    let name = lookup.winner.as_ref()?.script.as_ref()?.runtime.clone()?;
+    Some(Request {
+        kind: Kind::Language,
+        name,
+        version: None,
+        download_url: None,
+        ..request.clone()
+    })
+}
+
+/// `project/stack`, with the source where two share that, and a number where even that is shared.
+fn stack_names(stacks: &[Stack]) -> Vec<String> {
+    let mut names: Vec<_> = stacks.iter().map(Stack::title).collect();
+    let distinctions: [fn(usize, &Stack) -> String; 2] =
+        [|_, stack| stack.source.clone(), |index, _| format!("#{}", index + 1)];
+    for distinction in distinctions {
+        let mut counts = HashMap::<String, usize>::new();
+        names.iter().for_each(|name| *counts.entry(name.clone()).or_default() += 1);
+        for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| counts[&**name] > 1) {
+            *name += &format!(" ({})", distinction(index, &stacks[index]));
+        }
+    }
+    names
+}

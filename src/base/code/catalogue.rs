@@ -1,0 +1,401 @@
+//! Every finding code, with all that the program knows about it. New codes go at the end, as the
+//! order of the released ones is public.
+
+use super::properties::{Area, PluginStatus, Stage};
+
+macro_rules! catalogue {
+    ($($variant:ident {
+        name: $name:literal,
+        area: $area:ident, stage: $stage:ident, status: $status:expr,
+        summary: $summary:literal,
+        explanation: $explanation:literal,
+    })*) => {
+        /// The cause that a finding names. Names are stable, and more may be added.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Code {
+            $(#[doc = $summary] $variant,)*
+        }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name used in reports and flags, such as `plugin-shadowed`.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            /// The cause in one line.
+            pub fn summary(self) -> &'static str {
+                match self { $(Self::$variant => $summary),* }
+            }
+
+            /// How it comes about, how it is graded and what cures it.
+            pub fn explanation(self) -> &'static str {
+                match self { $(Self::$variant => $explanation),* }
+            }
+
+            pub(crate) fn area(self) -> Area {
+                match self { $(Self::$variant => Area::$area),* }
+            }
+
+            pub(crate) fn stage(self) -> Stage {
+                match self { $(Self::$variant => Stage::$stage),* }
+            }
+
+            /// What a finding of this code makes of its plugin's row in the report.
+            pub(crate) fn plugin_status(self) -> Option<PluginStatus> {
+                match self { $(Self::$variant => $status),* }
+            }
+        }
+    };
+}
+
+catalogue! {
+    PluginShadowed {
+        name: "plugin-shadowed",
+        area: Scan, stage: Machine, status: Some(PluginStatus::Shadowed),
+        summary: "Another copy of a plugin runs instead of the cached one",
+        explanation: "Pulumi tries an attached process, the project's entries and PATH before its \
+            cache, and takes the first copy whatever its version. That is an error when the copy \
+            is older than wanted, a warning when it is newer or its version is unknown or empty, \
+            and a note when it is the wanted version or none is pinned. Remove the copy, not the \
+            cache entry that it may point to.",
+    }
+
+    PluginMisreportsVersion {
+        name: "plugin-misreports-version",
+        area: Scan, stage: Machine, status: Some(PluginStatus::Misreports),
+        summary: "A cached binary is not the version that its entry is named for",
+        explanation: "Pulumi picks a cache entry by its directory name and asks the binary \
+            afterwards. An older release in the entry is an error: reinstall it. An empty version, \
+            a placeholder such as 0.0.1 or a newer one is a warning. A release that was built \
+            without its version still works.",
+    }
+
+    PluginMissing {
+        name: "plugin-missing",
+        area: Scan, stage: Machine, status: Some(PluginStatus::Missing),
+        summary: "A plugin is not installed",
+        explanation: "Only a cache entry of exactly the pinned version counts. This is a note \
+            while Pulumi can download the plugin by itself, and an error when it cannot. Install \
+            it with `pulumi plugin install`.",
+    }
+
+    PluginBroken {
+        name: "plugin-broken",
+        area: Scan, stage: Machine, status: Some(PluginStatus::Broken),
+        summary: "A plugin is found but cannot start",
+        explanation: "The first hit is final, so Pulumi neither tries another copy nor downloads \
+            one. Empty or linked cache entries, files that are cut short or not executable, shims \
+            without a target and faulty project entries all end here. Reinstall a cache entry; \
+            remove or rebuild anything else.",
+    }
+
+    PluginWrongPlatform {
+        name: "plugin-wrong-platform",
+        area: Scan, stage: Machine, status: Some(PluginStatus::WrongPlatform),
+        summary: "A plugin was built for another OS, CPU or C library",
+        explanation: "This follows from copying a cache between machines, or from running a glibc \
+            build on Alpine. It is an error, or a warning where the system emulates the CPU. \
+            Reinstall the plugin on the machine that runs it.",
+    }
+
+    HomeInsidePackageManager {
+        name: "home-inside-package-manager",
+        area: Scan, stage: Machine, status: None,
+        summary: "The plugin cache lies where Chocolatey puts programs on PATH",
+        explanation: "Each time Chocolatey installs or upgrades a package, it makes a shim for \
+            every .exe under that package's folder. With PULUMI_HOME there, one version of each \
+            plugin lands on PATH and hides all others. Move PULUMI_HOME and delete the shims.",
+    }
+
+    BundledPluginMissing {
+        name: "bundled-plugin-missing",
+        area: Scan, stage: Machine, status: Some(PluginStatus::Missing),
+        summary: "A plugin that ships with the CLI is not beside it",
+        explanation: "Language hosts and the dynamic providers come in the CLI's own archive and \
+            cannot be downloaded, even where Pulumi's message suggests `pulumi plugin install`. \
+            Install the whole archive, not the `pulumi` file alone.",
+    }
+
+    LanguageHostMismatch {
+        name: "language-host-mismatch",
+        area: Scan, stage: Machine, status: Some(PluginStatus::Mismatched),
+        summary: "The language host is from another release than the CLI",
+        explanation: "The Node, Python and Go hosts are built with the CLI and expect their own \
+            release. A second installation earlier on PATH, or an upgrade that replaced only some \
+            files, mixes them. It is an error for a pair that is known to fail, and otherwise a \
+            warning.",
+    }
+
+    CliTooOld {
+        name: "cli-too-old",
+        area: Scan, stage: Cli, status: None,
+        summary: "The project, the state or an SDK call needs another CLI release",
+        explanation: "An older CLI refuses some runtime options, project keys and state features, \
+            which is an error. It ignores others, or drops them from the state at its next write, \
+            which is a warning. Version 1 of the Kubernetes operator runs the CLI in its image, \
+            whatever is on your own machine.",
+    }
+
+    CoreSdkMismatch {
+        name: "core-sdk-mismatch",
+        area: Scan, stage: Machine, status: None,
+        summary: "The core Pulumi SDK is too old for a provider SDK, or installed in clashing versions",
+        explanation: "A provider SDK calls into the core SDK and states the oldest one that will \
+            do. Upgrade the core SDK, and make sure that only one major version of it is \
+            installed.",
+    }
+
+    NoBuildForPlatform {
+        name: "no-build-for-platform",
+        area: Scan, stage: Release, status: Some(PluginStatus::Unavailable),
+        summary: "That plugin release has no build for this platform",
+        explanation: "Releases from before 2021 mostly lack darwin-arm64, and the download host \
+            answers 403. If the state pins such a release, a newer SDK does not help until one \
+            update has run where the old plugin can start.",
+    }
+
+    VersionNotPublished {
+        name: "version-not-published",
+        area: Scan, stage: Release, status: Some(PluginStatus::Unavailable),
+        summary: "That plugin release was withdrawn or never published",
+        explanation: "An SDK can reach its registry without the plugin, and a faulty plugin can be \
+            withdrawn. The download host then answers 403 or 404. Move to a release that exists.",
+    }
+
+    WrongDownloadSource {
+        name: "wrong-download-source",
+        area: LogOnly, stage: Machine, status: None,
+        summary: "Pulumi asks a server that does not have the plugin",
+        explanation: "With no download URL, Pulumi looks among its own plugins. A third-party \
+            provider needs its `--server`. A library whose name merely looks like a provider's has \
+            no plugin anywhere.",
+    }
+
+    GithubApiRefused {
+        name: "github-api-refused",
+        area: LogOnly, stage: Machine, status: None,
+        summary: "GitHub's API refused the download",
+        explanation: "Pulumi asks GitHub first and its own host second, so a final 403 can hide a \
+            rate limit or a bad token at the first. Set a valid GITHUB_TOKEN.",
+    }
+
+    DownloadBlocked {
+        name: "download-blocked",
+        area: LogOnly, stage: Machine, status: None,
+        summary: "The download never reached a server",
+        explanation: "A proxy, DNS, a time-out or an untrusted certificate stopped it. The cause \
+            is in the retry warnings, not in the last error. Mend the network path, or install \
+            from a file.",
+    }
+
+    BackendLayoutRefused {
+        name: "backend-layout-refused",
+        area: Scan, stage: Cli, status: None,
+        summary: "The CLI refuses a self-managed backend in the legacy layout",
+        explanation: "From 3.257.0 every command fails on a backend whose stacks are not filed by \
+            project. It is a warning while the CLI's release is only a guess. `pulumi state \
+            upgrade` converts the backend.",
+    }
+
+    ProviderCrash {
+        name: "provider-crash",
+        area: Scan, stage: Release, status: Some(PluginStatus::KnownBad),
+        summary: "A provider panics",
+        explanation: "The connection errors on resources are the effect, and the panic is the \
+            cause. It is a bug in the provider: move to a release that has the fix, or back to the \
+            last one that worked.",
+    }
+
+    StateMigrationFailed {
+        name: "state-migration-failed",
+        area: Scan, stage: Release, status: Some(PluginStatus::KnownBad),
+        summary: "A provider cannot read what another release stored",
+        explanation: "A property changed its shape between releases and the provider does not \
+            convert it. Use a release that does, or go back to the one that wrote the state.",
+    }
+
+    KnownBadRelease {
+        name: "known-bad-release",
+        area: Scan, stage: Release, status: Some(PluginStatus::KnownBad),
+        summary: "A recorded upstream bug applies",
+        explanation: "The release and, where the record says so, the stack's resources match a \
+            public bug report, which the finding links. The fix names the nearest release that no \
+            other record rules out for the same stacks.",
+    }
+
+    StateBehindProgram {
+        name: "state-behind-program",
+        area: Scan, stage: Machine, status: None,
+        summary: "The state pins an older provider than the program's SDK asks for",
+        explanation: "`refresh` and `destroy` take their providers from the state, so they run the \
+            old plugin until one full `pulumi up` has moved the resources.",
+    }
+
+    TargetAcrossProviderChange {
+        name: "target-across-provider-change",
+        area: Scan, stage: Machine, status: None,
+        summary: "`--target` is used while the default provider changes",
+        explanation: "A targeted update leaves other resources on a default provider that the \
+            program no longer registers, and the engine stops. Run one update without `--target`. \
+            Before it has happened, this is a note.",
+    }
+
+    ProviderUnpinned {
+        name: "provider-unpinned",
+        area: Scan, stage: Machine, status: None,
+        summary: "A provider has no version in the state",
+        explanation: "That is legal. Pulumi then takes the highest version in the cache, so two \
+            machines may run different ones. A version in the provider's name is only a label.",
+    }
+
+    ProviderSeveralVersions {
+        name: "provider-several-versions",
+        area: Scan, stage: Machine, status: None,
+        summary: "One stack uses several versions of a provider",
+        explanation: "That is legal. Components bring their own SDKs, and a partial update leaves \
+            resources on the old provider. Each version needs its own plugin.",
+    }
+
+    DanglingProvider {
+        name: "dangling-provider",
+        area: Scan, stage: State, status: None,
+        summary: "A resource refers to a provider that does not come before it in the state",
+        explanation: "Pulumi checks references when it loads a state, and refuses this one. Point \
+            the resources at a provider that exists, or restore the missing one from an earlier \
+            export.",
+    }
+
+    StateIntegrity {
+        name: "state-integrity",
+        area: Scan, stage: State, status: None,
+        summary: "Pulumi refuses the state",
+        explanation: "A parent or dependency is missing or out of order, a URN is there twice, or \
+            a field is malformed. `pulumi state repair` mends order and references; the rest needs \
+            an edited export.",
+    }
+
+    PendingOperations {
+        name: "pending-operations",
+        area: Scan, stage: State, status: None,
+        summary: "An operation was started and has no recorded result",
+        explanation: "An update is running or was interrupted, so the cloud may hold something \
+            that the state does not. `pulumi refresh` settles it.",
+    }
+
+    StackLocked {
+        name: "stack-locked",
+        area: Scan, stage: Machine, status: None,
+        summary: "The backend holds a lock on the stack",
+        explanation: "Either an update is running, or one was killed and left its lock. Once you \
+            know that none is running, `pulumi cancel` removes it.",
+    }
+
+    MajorUpgrade {
+        name: "major-upgrade",
+        area: Upgrade, stage: Migration, status: None,
+        summary: "The move crosses a major version of a provider",
+        explanation: "Major releases remove and rename types and inputs. The finding gives the \
+            provider's own steps where they are known. Pass the target's schema for a check of \
+            every stored resource.",
+    }
+
+    ProviderDowngrade {
+        name: "provider-downgrade",
+        area: Upgrade, stage: Release, status: None,
+        summary: "The target is older than the provider in the state",
+        explanation: "Providers convert stored state forwards only, so an older release may refuse \
+            or misread what a newer one wrote.",
+    }
+
+    ResourceTypeRemoved {
+        name: "resource-type-removed",
+        area: Upgrade, stage: Program, status: None,
+        summary: "The target no longer has a resource type that the stack uses",
+        explanation: "Move those resources to a successor, or take them out of the state, while \
+            the old provider still manages them. From a schema alone this is a warning, as the \
+            program may hold an alias.",
+    }
+
+    ResourceTypeRenamed {
+        name: "resource-type-renamed",
+        area: Upgrade, stage: Program, status: None,
+        summary: "The target has a new name for a resource type that the stack uses",
+        explanation: "The provider knows the old name as an alias, so the program needs an edit \
+            and nothing is replaced.",
+    }
+
+    InputIncompatible {
+        name: "input-incompatible",
+        area: Upgrade, stage: Program, status: None,
+        summary: "A stored input does not fit the target",
+        explanation: "The input was removed, changed its shape or became required, so the program \
+            needs an edit. Under `ignoreChanges` the stored value is what the new provider \
+            receives.",
+    }
+
+    KustomizeNotAPluginConfig {
+        name: "kustomize-not-a-plugin-config",
+        area: Kustomize, stage: Machine, status: None,
+        summary: "An ordinary Kubernetes object is listed as a plugin",
+        explanation: "kustomize takes every object under `generators`, `transformers` and \
+            `validators` for a plugin's configuration. It is the usual cause of `unable to find \
+            plugin root`. Move the object to `resources`.",
+    }
+
+    KustomizeBadFunctionAnnotation {
+        name: "kustomize-bad-function-annotation",
+        area: Kustomize, stage: Machine, status: None,
+        summary: "kustomize cannot see or read the function annotation",
+        explanation: "The key must be `config.kubernetes.io/function` under \
+            `metadata.annotations`, and its value a string that holds YAML. With any other shape \
+            kustomize looks for a legacy plugin instead.",
+    }
+
+    KustomizeFlagMissing {
+        name: "kustomize-flag-missing",
+        area: Kustomize, stage: Machine, status: None,
+        summary: "A plugin needs a flag that the build lacks",
+        explanation: "Every external plugin needs `--enable-alpha-plugins`. An exec function also \
+            needs `--enable-exec`; without it the function is skipped and the build still \
+            succeeds.",
+    }
+
+    KustomizePluginNotFound {
+        name: "kustomize-plugin-not-found",
+        area: Kustomize, stage: Machine, status: None,
+        summary: "A legacy or builtin plugin is not where kustomize looks",
+        explanation: "Of the four plugin roots, only the first that exists is searched. The \
+            executable must be at `ROOT/apiVersion/kind/Kind`, with the directory in lower case \
+            and no extension.",
+    }
+
+    KustomizeExecMissing {
+        name: "kustomize-exec-missing",
+        area: Kustomize, stage: Machine, status: None,
+        summary: "A function's executable does not exist",
+        explanation: "A relative path starts at the kustomization that lists the function, not at \
+            its config file. A name without a slash is searched on PATH only. `~` and variables \
+            are not expanded.",
+    }
+
+    KustomizeExecNotExecutable {
+        name: "kustomize-exec-not-executable",
+        area: Kustomize, stage: Machine, status: None,
+        summary: "A plugin's file cannot be executed",
+        explanation: "It has no execute permission, or it is a directory. Git keeps the permission \
+            only if it was set when the file was committed.",
+    }
+
+    KustomizeExecBadInterpreter {
+        name: "kustomize-exec-bad-interpreter",
+        area: Kustomize, stage: Machine, status: None,
+        summary: "A plugin script's first line names nothing that can run",
+        explanation: "The system reports a missing interpreter as if the script were missing. \
+            Windows line endings have the same effect, and a script without a `#!` line gives \
+            `exec format error`.",
+    }
+}

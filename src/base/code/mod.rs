@@ -1,0 +1,49 @@
+//! Finding codes.
+
+mod catalogue;
+mod properties;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use catalogue::Code;
+pub use properties::{Area, PluginStatus};
+
+use super::ParseError;
+
+impl FromStr for Code {
+    type Err = ParseError;
+
+    fn from_str(name: &str) -> Result<Self, ParseError> {
+        let codes = || Self::ALL.iter().copied();
+        codes().find(|code| code.name() == name).ok_or_else(|| {
+            let hint = codes()
+                .find(|code| strsim::levenshtein(code.name(), name) <= 3)
+                .map_or("`stackscan codes` lists them".into(), |c| format!("did you mean `{c}`?"));
+            ParseError(format!("`{name}` is not a finding code; {hint}"))
+        })
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+super::serde_as_text!(Code);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_code_has_its_own_name_and_explanation() {
+        for &code in Code::ALL {
+            assert_eq!(code.name().parse(), Ok(code));
+            assert!(code.explanation().len() > code.summary().len(), "{code}");
+            let twins = Code::ALL.iter().filter(|other| other.explanation() == code.explanation());
+            assert_eq!(twins.count(), 1, "{code}");
+        }
+    }
+}

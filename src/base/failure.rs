@@ -1,0 +1,14 @@
+//! Inputs that could not be read.
+
+/// A file or flag, and what is wrong with it. The message never quotes a value from a file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Failure {
+    pub source: String,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(source: impl ToString, message: impl ToString) -> Self {
+        Self { source: source.to_string(), message: message.to_string() }
+    }
+}

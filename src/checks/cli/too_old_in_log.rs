@@ -1,0 +1,133 @@
+//! `cli-too-old`, by the messages that such a CLI gives.
+
+use crate::base::{Confidence, Range, Severity};
+use crate::checks::CheckContext;
+use crate::checks::shared::newer_cli::{needs, this_cli};
+use crate::checks::shared::unknown_flag::{self, RefusedFlag, WHAT_CAME_BEFORE};
+use crate::facts::Kind;
+use crate::facts::log::{NeedsCli, NotFound, RuntimeOption, Seen, UnknownFlag};
+use crate::finding::{Finding, Role};
+use crate::knowledge::CliRule;
+use crate::knowledge::cli::CLI;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let refused = unknown_flag::refused_flags(context);
+    let mut findings: Vec<_> = (context.log.all().map(|line| stated(context, line)))
+        .chain(refused.iter().filter_map(|flag| unknown_option(context, flag)))
+        .chain(context.log.all().filter_map(|option| pasted_option(context, option)))
+        .chain(context.log.all().filter_map(|line| new_runtime(context, line)))
+        .collect();
+    if findings.is_empty() {
+        findings.extend(guess_from_dead_host(context));
+    }
+    findings
+}
+
+fn stated(context: &CheckContext, line: Seen<NeedsCli>) -> Finding {
+    let features = line.features.as_deref().unwrap_or_default().split([',', ' ']);
+    let by_feature = features.filter_map(|name| CLI.state.features.get(name)).max();
+    let by_key = (line.key.as_ref())
+        .and_then(|key| CLI.project.entries.iter().find(|entry| entry.key.ends_with(key)));
+    let by_range = || Range::parse(line.range.as_ref()?)?.next_allowed(line.found.as_ref()?);
+    let named = line.wanted.as_ref().or(by_feature).or(by_key.map(|entry| &entry.from));
+    let needed = named.cloned().or_else(by_range);
+    let message = format!("{} is too old for {}", this_cli(context), line.means);
+    let finding = needs(context, Severity::Error, needed.as_ref(), message)
+        .role(Role::ExplainsHostExit)
+        .found(line.found.as_ref().or(context.cli.known()))
+        .quoting([line.quote]);
+    if needed.is_some() { finding } else { finding.cause(line.signature) }
+}
+
+fn unknown_option(context: &CheckContext, refused: &RefusedFlag) -> Option<Finding> {
+    let (flag, confidence) = (refused.flag, refused.old_cli?);
+    let cli = if confidence == Confidence::Possible {
+        "The CLI that ran".into()
+    } else {
+        this_cli(context)
+    };
+    let message = format!("{cli} does not know the runtime option `{flag}`");
+    let unknown = "No release knows that option, so check its spelling and letter case.";
+    let finding = needs(context, Severity::Error, refused.needed, message)
+        .confidence(confidence)
+        .role(Role::ExplainsHostExit)
+        .quoting([refused.quote])
+        .quoting(unknown_flag::dead_host(context).map(|died| died.quote))
+        .because(
+            "It passes each option to the language host as a flag, and the host exits. No file is \
+             damaged.",
+        )
+        .evidence(refused.needed.is_none().then_some(unknown))
+        .fix(format!("Or take `{flag}` out of `runtime.options` in Pulumi.yaml."))
+        .ask(refused.question());
+    Some(finding)
+}
+
+/// An option in a pasted Pulumi.yaml.
+fn pasted_option(context: &CheckContext, line: Seen<RuntimeOption>) -> Option<Finding> {
+    let RuntimeOption { option, value } = line.event;
+    let needed = [format!("{option}={value}"), option.clone()]
+        .iter()
+        .find_map(|key| CLI.runtimes.values().find_map(|runtime| runtime.options.get(key)))?;
+    let dead_host = unknown_flag::dead_host(context).map(|died| died.quote);
+    let confidence = match context.cli.known() {
+        Some(cli) if cli < needed => Confidence::Certain,
+        None if dead_host.is_some() && !context.log.has::<UnknownFlag>() => Confidence::Likely,
+        _ => return None,
+    };
+    let message =
+        format!("{} does not know the runtime option `{option}: {value}`", this_cli(context));
+    let finding = needs(context, Severity::Error, Some(needed), message);
+    Some(finding.confidence(confidence).quoting([line.quote]).quoting(dead_host))
+}
+
+fn new_runtime(context: &CheckContext, line: Seen<NotFound>) -> Option<Finding> {
+    if line.kind != Kind::Language {
+        return None;
+    }
+    let needed = CLI.runtimes.get(&line.plugin)?.from.as_ref()?;
+    let message = format!("{} predates the runtime `{}`", this_cli(context), line.plugin);
+    let finding = needs(context, Severity::Error, Some(needed), message).quoting([line.quote]);
+    match context.cli.known() {
+        Some(cli) => (cli < needed).then_some(finding),
+        None => Some(
+            finding.confidence(Confidence::Possible).ask(Some("What does `pulumi version` print?")),
+        ),
+    }
+}
+
+fn guess_from_dead_host(context: &CheckContext) -> Option<Finding> {
+    let died = unknown_flag::dead_host(context)?;
+    let may_pass_flags = context.cli.known().is_none() || context.has(CliRule::OptionsAreFlags);
+    let has_no_options = context.project.is_some_and(|project| project.options.is_empty());
+    if !may_pass_flags || has_no_options {
+        return None;
+    }
+    let message = format!(
+        "{} may not know an option under `runtime.options` in Pulumi.yaml",
+        this_cli(context)
+    );
+    let finding = needs(context, Severity::Error, None, message)
+        .confidence(Confidence::Possible)
+        .role(Role::GuessFromHostExit)
+        .quoting([died.quote])
+        .ask(Some(WHAT_CAME_BEFORE));
+    Some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::scenario::{Scenario, version};
+
+    #[test]
+    fn a_refused_option_names_the_release_that_knows_it() {
+        let log = Scenario::of_log("flag provided but not defined: -packagemanager").cli("3.109.0");
+        assert_eq!(log.only(check).wanted, Some(version("3.121.0")));
+    }
+
+    #[test]
+    fn another_programs_flag_means_nothing() {
+        assert_eq!(Scenario::of_log("flag provided but not defined: -port").summary(check), "");
+    }
+}

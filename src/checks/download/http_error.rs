@@ -1,0 +1,219 @@
+//! Why a server refused a download. Pulumi tries GitHub and then its own host, which answers 403
+//! for whatever it lacks, so one status stands for several causes.
+
+use crate::advice::Command;
+use crate::base::Confidence::{self, Certain, Likely, Possible};
+use crate::base::{Code, Platform, Version, text};
+use crate::checks::CheckContext;
+use crate::checks::shared::remedies;
+use crate::facts::log::{GithubRefused, HttpError, InstallFailed, Seen};
+use crate::facts::{Kind, Request};
+use crate::finding::{Finding, Role};
+use crate::knowledge::cli::CLI;
+use crate::knowledge::plugins::{FirstBuild, PLUGINS, PULUMIVERSE_SERVER};
+
+const PULUMI_HOST: &str = "https://get.pulumi.com";
+const GITHUB_API: &str = "https://api.github.com";
+const PULUMI_AT_GITHUB: &str = "https://api.github.com/repos/pulumi";
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let attempts = context.log.all().filter_map(|error| Attempt::of(context, error));
+    attempts.flat_map(|attempt| attempt.causes()).collect()
+}
+
+/// A download that got an HTTP error.
+struct Attempt<'a> {
+    context: &'a CheckContext<'a>,
+    error: Seen<'a, HttpError>,
+    request: Request,
+    platform: Option<Platform>,
+}
+
+impl<'a> Attempt<'a> {
+    /// `None` where the status tells nothing: no server has a bundled plugin, and after a rate
+    /// limit the error is only the fallback host's.
+    fn of(context: &'a CheckContext<'a>, error: Seen<'a, HttpError>) -> Option<Self> {
+        let (log, name) = (context.log, &*error.event.plugin);
+        let is_limited =
+            log.all::<GithubRefused>().any(|it| it.plugin.as_ref().is_none_or(|its| its == name));
+        if is_limited || CLI.ships(error.kind, name) || CLI.ships(Kind::Language, name) {
+            return None;
+        }
+        let version =
+            error.wanted.clone().or_else(|| log.about::<InstallFailed>(name)?.wanted.clone());
+        let platform = error.os.as_ref().zip(error.arch.as_ref());
+        Some(Self {
+            context,
+            error,
+            request: Request::direct(error.kind, name, version),
+            platform: platform.map(|(os, arch)| Platform::new(os, arch)),
+        })
+    }
+
+    /// The causes that the evidence leaves open, the likeliest first.
+    fn causes(&self) -> Vec<Finding> {
+        let first =
+            self.platform.as_ref().and_then(|it| PLUGINS.first_build(&self.request.name, it));
+        let is_before = |first: &&FirstBuild| {
+            self.request.version.as_ref().is_some_and(|version| *version < first.from)
+        };
+        match (&*self.error.status, first.filter(is_before)) {
+            ("401" | "403" | "429", _) if self.is_at_github() => vec![self.github_refused()],
+            ("407" | "429" | "500" | "502" | "503" | "504", _) => vec![self.server_failed()],
+            (_, Some(first)) => vec![self.no_build(Some(first), Certain)],
+            (_, None) => self.causes_of_absence(first.is_some()),
+        }
+    }
+
+    fn causes_of_absence(&self, has_known_build: bool) -> Vec<Finding> {
+        let url = &*self.error.url;
+        let is_at_pulumi = url.starts_with(PULUMI_HOST) || url == PULUMI_AT_GITHUB;
+        let is_prerelease = self.request.version.as_ref().is_some_and(Version::is_prerelease);
+        let is_rare = self.platform.as_ref().is_some_and(|platform| platform.arch() != "amd64");
+        let may_lack_build = is_rare && !has_known_build && !is_prerelease;
+        let no_build = may_lack_build.then(|| self.no_build(None, Possible));
+        let causes = if is_at_pulumi && !PLUGINS.first_party.has(&self.request.name) {
+            vec![Some(self.wrong_source(Likely)), Some(self.unpublished(Possible)), no_build]
+        } else if is_at_pulumi {
+            let unpublished = self.unpublished(if may_lack_build { Possible } else { Likely });
+            let silent_github = (!self.is_at_github()).then(|| self.github_refused_silently());
+            vec![no_build, Some(unpublished), silent_github]
+        } else if url.contains("VERSION") || self.error.status == "401" {
+            vec![Some(self.wrong_source(Likely))]
+        } else {
+            vec![no_build, Some(self.unpublished(Possible)), Some(self.wrong_source(Possible))]
+        };
+        let question = format!(
+            "Does the publisher's release page list {}{}?",
+            self.request,
+            self.platform.as_ref().map(|it| format!(" for {it}")).unwrap_or_default()
+        );
+        let ask = |finding: Finding| {
+            if finding.ask.is_none() { finding.ask(Some(&question)) } else { finding }
+        };
+        causes.into_iter().flatten().map(ask).collect()
+    }
+
+    fn is_at_github(&self) -> bool {
+        self.error.url.starts_with(GITHUB_API)
+    }
+
+    fn finding(&self, code: Code, confidence: Confidence, message: impl Into<String>) -> Finding {
+        Finding::seen(code, self.error.quote, message)
+            .confidence(confidence)
+            .role(Role::FromHttpError)
+            .plugin(&*self.request.name)
+            .wanted(self.request.version.as_ref())
+            .cause(&self.request.version)
+    }
+
+    fn no_build(&self, first: Option<&FirstBuild>, confidence: Confidence) -> Finding {
+        let message = format!("{} has no build for {}", self.request, text::list(&self.platform));
+        self.finding(Code::NoBuildForPlatform, confidence, message)
+            .evidence(remedies::pinned_in_state(self.context, &self.request))
+            .steps(remedies::leave_old_release(&self.request.name, first.map(|it| &it.from)))
+            .reference(first.map(|first| &*first.source))
+    }
+
+    fn unpublished(&self, confidence: Confidence) -> Finding {
+        let (request, name) = (&self.request, &self.request.name);
+        let mut named = self.context.log.versions_of(name).into_iter();
+        let other = named.find(|other| Some(other) != request.version.as_ref()).map(|other| {
+            format!(
+                "The text also names {name} {other}, so the version may not be pinned everywhere."
+            )
+        });
+        let message = format!("The plugin for {request} was never published, or was withdrawn");
+        self.finding(Code::VersionNotPublished, confidence, message)
+            .evidence(remedies::pinned_in_state(self.context, request))
+            .evidence(other)
+            .fix(format!(
+                "Pin the {name} SDK to a release whose plugin exists. Pulumi's own hint repeats \
+                 the same download."
+            ))
+    }
+
+    fn wrong_source(&self, confidence: Confidence) -> Finding {
+        let (name, url) = (&*self.request.name, &self.error.url);
+        let finding =
+            |message: String| self.finding(Code::WrongDownloadSource, confidence, message);
+        if PLUGINS.libraries.has(name) {
+            return finding(format!(
+                "pulumi-{name} is a library, and Pulumi takes it for a provider"
+            ))
+            .fix("Upgrade the CLI and that package; newer ones say that it has no plugin.");
+        }
+        let finding =
+            finding(format!("Pulumi asks {url} for {name}, which is not published there"));
+        if PLUGINS.pulumiverse.has(name) {
+            let request =
+                Request { download_url: Some(PULUMIVERSE_SERVER.into()), ..self.request.clone() };
+            return finding.run("Install it from its publisher.", Command::install(&request));
+        }
+        finding
+            .fix(
+                "Install it with `--server` and its publisher's download URL, and check the \
+                 `pluginDownloadURL` in its SDK and in the state.",
+            )
+            .fix(
+                "If it is a library of your own, rename it or give it a `pulumi-plugin.json` with \
+                 `\"resource\": false`.",
+            )
+            .ask(Some(format!(
+                "Is {name} a third party's provider, or a package that is only named like one?"
+            )))
+    }
+
+    fn github_refused(&self) -> Finding {
+        let message = format!("GitHub's API refuses the download with {}", self.error.status);
+        self.needs_token(Likely, &message)
+            .ask(Some("Is GITHUB_TOKEN set where Pulumi runs, and still valid?"))
+    }
+
+    fn github_refused_silently(&self) -> Finding {
+        let message = "GitHub refused first without a word, and the host that Pulumi falls back to \
+                       lacks the plugin";
+        self.needs_token(Possible, message)
+            .ask(Some("Does the same download succeed on a later try, or with GITHUB_TOKEN set?"))
+    }
+
+    fn needs_token(&self, confidence: Confidence, message: &str) -> Finding {
+        self.finding(Code::GithubApiRefused, confidence, message)
+            .fix("Set GITHUB_TOKEN to a valid token, or unset one that has expired.")
+    }
+
+    fn server_failed(&self) -> Finding {
+        let message = format!(
+            "{} cannot be downloaded: the server or a proxy answers {}",
+            self.request, self.error.status
+        );
+        self.finding(Code::DownloadBlocked, Likely, message)
+            .fix("Try again later, and check any proxy on the way.")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::scenario::Scenario;
+
+    fn refused(status: u16, archive: &str) -> String {
+        let url = format!("{PULUMI_HOST}/releases/plugins/pulumi-{archive}.tar.gz");
+        Scenario::of_log(&format!("{status} HTTP error fetching plugin from {url}")).summary(check)
+    }
+
+    #[test]
+    fn the_name_the_platform_and_the_status_pick_the_cause() {
+        assert!(
+            refused(403, "resource-other-v1.0.0-linux-amd64").starts_with("error wrong-download")
+        );
+        assert!(refused(403, "resource-aws-v9.0.0-linux-amd64").starts_with("error version-not"));
+        assert_eq!(refused(403, "resource-aws-v3.0.0-darwin-arm64"), "error no-build-for-platform");
+        assert_eq!(refused(503, "resource-aws-v6.0.0-linux-amd64"), "error download-blocked");
+    }
+
+    #[test]
+    fn a_bundled_plugin_is_on_no_server() {
+        assert_eq!(refused(403, "language-nodejs-v3.0.0-linux-amd64"), "");
+    }
+}

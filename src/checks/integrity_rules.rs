@@ -1,0 +1,189 @@
+//! The rules of Pulumi's `Snapshot.VerifyIntegrity`, over a resource graph. Every fault is kept,
+//! and not only the first.
+//!
+//! They run as each state is read, so that its graph can be dropped. Which of the faults matter to
+//! a CLI release is for the checks in `state/` to say.
+
+use crate::facts::graph::{Flags, Name, Node, ResourceGraph};
+use crate::facts::urn::{self, PROVIDER_PREFIX, safe_urn};
+use crate::facts::{Fault, FaultKind};
+
+pub fn faults(graph: &ResourceGraph) -> Vec<Fault> {
+    let mut walk = Walk {
+        graph,
+        earlier: vec![Earlier::Absent; graph.urns.count()],
+        provided: vec![false; graph.references.count()],
+        broken: Vec::new(),
+    };
+    for node in graph.nodes() {
+        walk.check_fields(node);
+        walk.check_provider_reference(node);
+        walk.check_order(node);
+        walk.check_provider(node);
+    }
+    walk.broken.iter().map(|broken| walk.describe(broken)).collect()
+}
+
+/// What the entries so far hold under one URN.
+#[derive(Clone, Copy, PartialEq)]
+enum Earlier {
+    Absent,
+    OnlyDeleted,
+    Live,
+}
+
+/// One pass over the entries, in file order.
+struct Walk<'a> {
+    graph: &'a ResourceGraph,
+    /// By URN.
+    earlier: Vec<Earlier>,
+    /// By reference, whether its provider has been met.
+    provided: Vec<bool>,
+    broken: Vec<BrokenRule<'a>>,
+}
+
+struct BrokenRule<'a> {
+    kind: FaultKind,
+    node: &'a Node,
+    /// A reference for [`FaultKind::UnknownProvider`], and otherwise a URN.
+    target: Option<Name>,
+}
+
+impl<'a> Walk<'a> {
+    fn add(&mut self, kind: FaultKind, node: &'a Node, target: Option<Name>) {
+        self.broken.push(BrokenRule { kind, node, target });
+    }
+
+    fn is_provider(&self, node: &Node) -> bool {
+        self.graph.types[node.type_token].starts_with(PROVIDER_PREFIX)
+    }
+
+    fn check_fields(&mut self, node: &'a Node) {
+        let is_custom = node.flags.contains(Flags::CUSTOM);
+        if self.graph.urns[node.urn].is_empty() || self.graph.types[node.type_token].is_empty() {
+            self.add(FaultKind::NoUrnOrType, node, None);
+        } else if !is_custom && node.id.is_some() {
+            self.add(FaultKind::IdOnComponent, node, None);
+        } else if is_custom
+            && node.id.is_none()
+            && !node.flags.contains(Flags::PENDING_REPLACEMENT)
+            && !self.is_provider(node)
+        {
+            self.add(FaultKind::CustomWithoutId, node, None);
+        }
+    }
+
+    fn check_provider_reference(&mut self, node: &'a Node) {
+        let Some(reference) = node.provider.filter(|it| !self.provided[it.index()]) else { return };
+        if urn::referenced_provider(&self.graph.references[reference]).is_none() {
+            self.add(FaultKind::BadProviderReference, node, None);
+        } else if !node.flags.contains(Flags::PENDING_REPLACEMENT) {
+            self.add(FaultKind::UnknownProvider, node, Some(reference));
+        }
+    }
+
+    fn check_order(&mut self, node: &'a Node) {
+        if let Some(parent) = node.parent.filter(|parent| !self.has_met(*parent)) {
+            self.add(FaultKind::UnknownParent, node, Some(parent));
+        }
+        for edge in self.graph.edges_of(node) {
+            if Some(edge.target) != node.parent && !self.has_met(edge.target) {
+                self.add(FaultKind::UnknownDependency, node, Some(edge.target));
+            }
+        }
+        let earlier = &mut self.earlier[node.urn.index()];
+        if node.flags.contains(Flags::DELETE) {
+            if *earlier == Earlier::Absent {
+                *earlier = Earlier::OnlyDeleted;
+            }
+            return;
+        }
+        match std::mem::replace(earlier, Earlier::Live) {
+            Earlier::Live => self.add(FaultKind::DuplicateUrn, node, None),
+            Earlier::OnlyDeleted => self.add(FaultKind::LiveAfterDeleted, node, None),
+            Earlier::Absent => {}
+        }
+    }
+
+    fn check_provider(&mut self, node: &'a Node) {
+        if let Some(reference) = node.provides {
+            self.provided[reference.index()] = true;
+        } else if self.is_provider(node) {
+            self.add(FaultKind::BadProviderUrn, node, None);
+        }
+        if node.flags.contains(Flags::MALFORMED_INPUTS) {
+            self.add(FaultKind::BadProviderInputs, node, None);
+        }
+    }
+
+    fn has_met(&self, urn: Name) -> bool {
+        self.earlier[urn.index()] != Earlier::Absent
+    }
+
+    /// Called once the pass is over, when it is known what comes later in the file.
+    fn describe(&self, &BrokenRule { kind, node, target }: &BrokenRule) -> Fault {
+        let (target, target_comes_later) = match target {
+            None => (None, false),
+            Some(reference) if kind == FaultKind::UnknownProvider => {
+                let urn = self.graph.references[reference].rsplit_once("::").map(|(urn, _)| urn);
+                (urn, self.provided[reference.index()])
+            }
+            Some(urn) => (Some(&self.graph.urns[urn]), self.has_met(urn)),
+        };
+        Fault {
+            kind,
+            urn: Some(safe_urn(&self.graph.urns[node.urn])).filter(|urn| !urn.is_empty()),
+            target: target.map(safe_urn),
+            target_comes_later,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::checks::scenario::{State, urn};
+    use crate::facts::FaultKind::{self, *};
+
+    /// The faults of a state with one queue for each of these sets of fields.
+    fn faults(queues: &[(&str, Value)]) -> Vec<(FaultKind, bool)> {
+        let state = State::new().provider("acme", "1.0.0");
+        let state = queues.iter().fold(state, |state, (name, fields)| state.named(name, fields));
+        state.read().faults.iter().map(|fault| (fault.kind, fault.target_comes_later)).collect()
+    }
+
+    #[test]
+    fn references_must_point_backwards() {
+        let b = ("b", json!({}));
+        let needs_b = ("a", json!({"propertyDependencies": {"x": [urn("b")], "y": null}}));
+        assert_eq!(faults(&[b.clone(), needs_b.clone()]), []);
+        assert_eq!(faults(&[needs_b, b]), [(UnknownDependency, true)]);
+        assert_eq!(
+            faults(&[("a", json!({"deletedWith": urn("b")}))]),
+            [(UnknownDependency, false)]
+        );
+        assert_eq!(faults(&[("a", json!({"parent": urn("b")}))]), [(UnknownParent, false)]);
+    }
+
+    #[test]
+    fn only_one_twin_may_be_live() {
+        let (live, old) = (("a", json!({})), ("a", json!({"delete": true})));
+        assert_eq!(faults(&[live.clone(), old.clone(), old.clone()]), []);
+        assert_eq!(faults(&[old.clone(), live.clone()]), [(LiveAfterDeleted, false)]);
+        assert_eq!(faults(&[live.clone(), old, live]), [(DuplicateUrn, false)]);
+    }
+
+    #[test]
+    fn each_malformed_field_is_a_fault() {
+        for (fields, kind) in [
+            (json!({"type": ""}), NoUrnOrType),
+            (json!({"custom": false}), IdOnComponent),
+            (json!({"id": ""}), CustomWithoutId),
+            (json!({"provider": "acme"}), BadProviderReference),
+            (json!({"type": "pulumi:providers:acme"}), BadProviderUrn),
+        ] {
+            assert_eq!(faults(&[("a", fields)]), [(kind, false)]);
+        }
+    }
+}

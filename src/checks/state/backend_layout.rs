@@ -1,0 +1,68 @@
+//! `backend-layout-refused`: the CLI refuses a self-managed backend in the legacy layout.
+
+use crate::advice::{Command, Variable};
+use crate::base::{Code, Severity};
+use crate::checks::CheckContext;
+use crate::facts::log::LegacyBackend;
+use crate::finding::Finding;
+use crate::knowledge::CliRule;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let is_refused = context.has(CliRule::RefusesLegacyBackend);
+    let stacks: Vec<_> = (context.each_stack())
+        .filter(|(_, stack)| {
+            is_refused && stack.backend.as_ref().is_some_and(|it| it.legacy_layout)
+        })
+        .map(|(id, _)| id)
+        .collect();
+    let refusal = context.log.first::<LegacyBackend>().map(|line| line.quote);
+    let severity = if refusal.is_some() {
+        Severity::Error
+    } else if stacks.is_empty() {
+        return Vec::new();
+    } else if context.setup.machine.has(|settings| settings.allow_legacy_backend) {
+        Severity::Note
+    } else if context.cli.known().is_none() {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    let span = CliRule::RefusesLegacyBackend.span();
+    let from = span.from.as_ref().map(ToString::to_string).unwrap_or_default();
+    let message = format!("From {from}, Pulumi refuses a backend in the legacy layout");
+    let finding = Finding::new(Code::BackendLayoutRefused, severity, message)
+        .stacks(stacks)
+        .quoting(refusal)
+        .run(
+            "Copy the backend, then convert it with `pulumi state upgrade`.",
+            Command::UpgradeBackend,
+        )
+        .run(
+            "Or put it off, for as long as the CLI still allows that.",
+            Command::Enable(Variable::AllowLegacyBackend),
+        )
+        .reference(span.source.as_deref());
+    vec![finding]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::scenario::Scenario;
+    use crate::facts::{Backend, Stack};
+
+    fn legacy_backend_on(cli: &str) -> String {
+        let backend = Some(Backend { legacy_layout: true, ..Backend::default() });
+        Scenario::new().stack(Stack { backend, ..Stack::default() }).cli(cli).summary(check)
+    }
+
+    #[test]
+    fn a_new_cli_refuses_the_legacy_layout() {
+        assert_eq!(legacy_backend_on("3.257.0"), "error backend-layout-refused");
+    }
+
+    #[test]
+    fn an_older_cli_takes_it() {
+        assert_eq!(legacy_backend_on("3.256.0"), "");
+    }
+}

@@ -1,0 +1,60 @@
+//! `state-behind-program`: the state pins an older default provider than the SDK asks for.
+
+use crate::advice::{Command, StackAction};
+use crate::base::{Code, Severity, Version};
+use crate::checks::CheckContext;
+use crate::checks::shared::provider_lag;
+use crate::facts::log::StateBehind;
+use crate::finding::Finding;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let seen = context.log.all::<StateBehind>().map(|line| {
+        finding(Severity::Warning, &line.plugin, &line.found, &line.wanted)
+            .quoting([line.quote])
+            .because("The warning is harmless unless you need a fix from the newer release.")
+    });
+    let stored = provider_lag::lags(context).into_iter().map(|lag| {
+        // Before an upgrade, the program is meant to be ahead of the state.
+        let is_harmless = context.upgrade.is_some() || lag.provider.resources == 0;
+        let severity = if is_harmless { Severity::Note } else { Severity::Warning };
+        finding(severity, &lag.provider.package, lag.pinned, &lag.sdk.package_version)
+            .stacks([lag.stack])
+            .paths([&lag.sdk.file])
+    });
+    seen.chain(stored).collect()
+}
+
+fn finding(severity: Severity, package: &str, pinned: &Version, wanted: &Version) -> Finding {
+    let message =
+        format!("The program asks for {package} {wanted}, and the state still pins {pinned}");
+    Finding::new(Code::StateBehindProgram, severity, message)
+        .plugin(package)
+        .cause((pinned, wanted))
+        .wanted(wanted)
+        .found(pinned)
+        .because(format!(
+            "`refresh` and `destroy` go on running {pinned}, so it must stay installed until then."
+        ))
+        .run(
+            "Run one full update, which moves the resources to the new provider.",
+            Command::OnStack(StackAction::Up, None),
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::scenario::Scenario;
+
+    #[test]
+    fn a_newer_sdk_leaves_the_state_behind() {
+        let program = Scenario::using("2.4.0").sdk("acme", "2.5.0");
+        assert_eq!(program.summary(check), "warning state-behind-program");
+    }
+
+    #[test]
+    fn a_nested_copy_of_the_old_sdk_still_wants_the_pin() {
+        let program = Scenario::using("2.4.0").sdk("acme", "2.4.0").sdk("acme", "2.5.0");
+        assert_eq!(program.summary(check), "");
+    }
+}

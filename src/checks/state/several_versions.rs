@@ -1,0 +1,45 @@
+//! `provider-several-versions`: one stack uses several versions of a package.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::{Code, Severity, text};
+use crate::checks::CheckContext;
+use crate::finding::Finding;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (id, stack) in context.each_stack() {
+        let mut versions = BTreeMap::<&str, BTreeSet<_>>::new();
+        for provider in &stack.providers {
+            versions.entry(&provider.package).or_default().extend(&provider.package_version);
+        }
+        for (package, versions) in versions.into_iter().filter(|(_, versions)| versions.len() > 1) {
+            let listed = text::list(&versions);
+            let message =
+                format!("One stack has {package} {listed}, and each needs its own plugin");
+            let finding = Finding::new(Code::ProviderSeveralVersions, Severity::Note, message);
+            findings.push(finding.plugin(package).cause(versions).stacks([id]));
+        }
+    }
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::scenario::{Scenario, State};
+
+    #[test]
+    fn two_versions_in_one_stack_are_a_note() {
+        let stack = Scenario::new().stack(State::using("acme", "1.0.0").provider("acme", "2.0.0"));
+        assert_eq!(stack.summary(check), "note provider-several-versions");
+    }
+
+    #[test]
+    fn two_versions_in_two_stacks_are_not() {
+        assert_eq!(
+            Scenario::using("1.0.0").stack(State::using("acme", "2.0.0")).summary(check),
+            ""
+        );
+    }
+}

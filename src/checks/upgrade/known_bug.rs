@@ -1,0 +1,178 @@
+//! Known bugs of the releases in use, or of an upgrade's targets. A finding has the code that names
+//! the bug's kind, and else `known-bad-release`.
+
+use std::collections::HashSet;
+
+use crate::base::{Code, Confidence, Severity};
+use crate::checks::CheckContext;
+use crate::checks::shared::known_bugs::{self, describe};
+use crate::checks::shared::remedies;
+use crate::facts::log::{HttpError, InstallFailed, NotFound, Quote};
+use crate::facts::{Certainty, Kind, Stack};
+use crate::finding::{Finding, Role};
+use crate::knowledge::known_bugs::{CLI_PACKAGE, Circumstance, KnownBug, Usage};
+use crate::lookup::{Found, Resolved};
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let targets = context.upgrade.iter().flat_map(|plan| &plan.targets);
+    let in_use: HashSet<_> = (context.stacks.iter().flat_map(Stack::all_providers))
+        .map(|provider| &*provider.package)
+        .chain(context.plugins.iter().map(|plugin| &*plugin.request.name))
+        .chain(targets.map(|target| &*target.name))
+        .chain(context.cli.known().and(Some(CLI_PACKAGE)))
+        .collect();
+    let bugs = context.known_bugs.of_packages(|package| in_use.contains(package));
+    let mut findings = Vec::new();
+    for bug in bugs.filter(|bug| !bug.log_only) {
+        if bug.is_of_cli() {
+            findings.extend(of_cli(context, bug));
+        } else if bug.strikes_any_stack() {
+            findings.extend(context.plugins.iter().filter_map(|it| of_request(context, bug, it)));
+        } else {
+            findings.extend(of_resources(context, bug));
+        }
+    }
+    findings.into_iter().map(|finding| finding.role(Role::KnownBug)).collect()
+}
+
+/// A bug that depends on what the state does not show is a warning with a question.
+fn grade(bug: &KnownBug) -> (Severity, Confidence) {
+    match bug.ask {
+        Some(_) => (bug.severity().min(Severity::Warning), Confidence::Possible),
+        None => (bug.severity(), Confidence::Certain),
+    }
+}
+
+fn of_request(context: &CheckContext, bug: &KnownBug, plugin: &Resolved) -> Option<Finding> {
+    let Resolved { request, lookup } = plugin;
+    if request.kind != Kind::Resource || request.name != bug.package {
+        return None;
+    }
+    let os = context.knows_platform.then(|| context.setup.platform.os());
+    let has_bug = |version| bug.applies(Usage { os, ..Usage::of(version) });
+    let version = request.version.as_ref()?;
+    if !has_bug(version) || !lookup.winner.as_ref().and_then(Found::version).is_none_or(has_bug) {
+        return None;
+    }
+    let (mut severity, confidence) = grade(bug);
+    let mut failure = None;
+    if bug.code() == Code::VersionNotPublished {
+        failure = failed_download(context, &request.name);
+        let is_pinned =
+            context.providers_of(&bug.package).any(|it| it.plugin_version == request.version);
+        let must_download = lookup.is_missing || context.upgrade.is_some() && !is_pinned;
+        if failure.is_none() && !must_download {
+            severity = if lookup.winner.is_some() { Severity::Note } else { Severity::Warning };
+        }
+    }
+    let message = describe(bug, Some(version), severity).message;
+    let finding = (context.about(plugin, bug.code(), severity, message))
+        .confidence(confidence)
+        .found(version)
+        .cause(&bug.id)
+        .reference(&*bug.source)
+        .quoting(failure)
+        .evidence(failure.and_then(|_| remedies::pinned_in_state(context, request)));
+    Some(finding.steps(known_bugs::steps(context, bug)).ask(bug.ask.as_ref()))
+}
+
+fn failed_download<'a>(context: &CheckContext<'a>, plugin: &str) -> Option<&'a Quote> {
+    let log = context.log;
+    (log.about::<HttpError>(plugin).map(|it| it.quote))
+        .or(log.about::<InstallFailed>(plugin).map(|it| it.quote))
+        .or(log.about::<NotFound>(plugin).map(|it| it.quote))
+}
+
+fn of_resources(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut steps = None;
+    for (id, stack) in context.each_stack() {
+        for struck in known_bugs::struck(bug, stack, context.target_of(stack, &bug.package)) {
+            let question = match struck.certainty {
+                Certainty::IfIgnored => Some(
+                    "Does the program ignore changes to that input? This state is too old to say.",
+                ),
+                Certainty::Hidden => Some(
+                    "Does that hold for these resources? The state hides a value or a version \
+                     that would tell.",
+                ),
+                Certainty::Yes => None,
+            };
+            let (severity, confidence) = if question.is_some() {
+                (Severity::Warning, Confidence::Possible)
+            } else {
+                grade(bug)
+            };
+            let finding = describe(bug, Some(&struck.version), severity)
+                .wanted(&struck.version)
+                .confidence(confidence)
+                .stacks([id])
+                .resources([struck.urn])
+                .steps(steps.get_or_insert_with(|| known_bugs::steps(context, bug)).clone());
+            findings.push(finding.ask(bug.ask.as_deref().or(question)));
+        }
+    }
+    findings
+}
+
+/// Most bugs of the CLI depend on how it is used. With no sign of that, they are notes.
+fn of_cli(context: &CheckContext, bug: &KnownBug) -> Option<Finding> {
+    let cli = context.cli.known().filter(|cli| bug.applies(Usage::of(cli)))?;
+    let shows_it = |stack: &Stack| {
+        stack.answers.contains_key(&bug.id)
+            || stack.uses_key_vault && bug.only_with == Some(Circumstance::AzureKeyVault)
+    };
+    let stacks: Vec<_> = context.each_stack().filter(|(_, stack)| shows_it(stack)).collect();
+    let finding = if stacks.is_empty() {
+        describe(bug, Some(cli), severity_without_a_stack(context, bug)?)
+            .confidence(grade(bug).1)
+            .ask(bug.ask.as_ref())
+    } else {
+        let answers = stacks.iter().filter_map(|(_, stack)| stack.answers.get(&bug.id)).flatten();
+        describe(bug, Some(cli), bug.severity())
+            .confidence(Confidence::Likely)
+            .stacks(stacks.iter().map(|(id, _)| *id))
+            .resources(answers.map(|answer| &answer.urn))
+    };
+    Some(finding.steps(known_bugs::steps(context, bug)))
+}
+
+/// `None` for a bug that a stack would have shown.
+fn severity_without_a_stack(context: &CheckContext, bug: &KnownBug) -> Option<Severity> {
+    let has_endpoint = context.project.is_some_and(|project| project.backend_has_s3_endpoint)
+        || context.setup.machine.has(|settings| settings.backend_has_s3_endpoint);
+    if has_endpoint && bug.only_with == Some(Circumstance::S3Endpoint) {
+        Some(Severity::Warning)
+    } else if bug.state.is_some() || bug.only_with == Some(Circumstance::AzureKeyVault) {
+        None
+    } else if bug.ask.is_some() {
+        Some(Severity::Note)
+    } else {
+        Some(bug.severity())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::checks::scenario::{Scenario, State};
+
+    fn disk_moved_to(target: &str, outputs: &serde_json::Value) -> String {
+        let disk = json!({"type": "gcp:compute/disk:Disk", "outputs": outputs});
+        let state = State::new().provider("gcp", "9.10.0").named("disk", &disk);
+        Scenario::new().stack(state).upgrade_to(target).summary(check)
+    }
+
+    #[test]
+    fn a_bug_strikes_the_resources_that_it_describes() {
+        assert_eq!(disk_moved_to("gcp@9.20.0", &json!({})), "error known-bad-release");
+    }
+
+    #[test]
+    fn other_resources_and_other_releases_are_fine() {
+        assert_eq!(disk_moved_to("gcp@9.20.0", &json!({"eraseWindowsVssSignature": false})), "");
+        assert_eq!(disk_moved_to("gcp@9.32.0", &json!({})), "");
+    }
+}

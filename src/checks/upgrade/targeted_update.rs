@@ -1,0 +1,67 @@
+//! `target-across-provider-change`: `--target` while the default provider changes.
+
+use crate::advice::{Command, StackAction, Step};
+use crate::base::{Code, Severity};
+use crate::checks::CheckContext;
+use crate::checks::shared::provider_lag;
+use crate::facts::log::TargetAcrossChange;
+use crate::facts::{Provider, StackId};
+use crate::finding::Finding;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let changing = changing_providers(context);
+    let Some(line) = context.log.first::<TargetAcrossChange>() else {
+        return changing.into_iter().map(|(id, provider)| note(id, provider)).collect();
+    };
+    let named = context.log.all::<TargetAcrossChange>().find_map(|it| it.event.plugin.as_deref());
+    let message = "`--target` is used while the default provider changes";
+    let finding = Finding::seen(Code::TargetAcrossProviderChange, line.quote, message)
+        .plugin(named.or(changing.first().map(|(_, provider)| &*provider.package)))
+        .because(
+            "The untargeted resources stay on the old provider, which the program no longer \
+             registers.",
+        )
+        .steps([full_update()])
+        .fix("Or go back to the old SDK version for the targeted update.");
+    vec![finding]
+}
+
+/// The default providers in use that the next full update replaces.
+fn changing_providers<'a>(context: &CheckContext<'a>) -> Vec<(StackId, &'a Provider)> {
+    let lagging = provider_lag::lags(context).into_iter().map(|lag| (lag.stack, lag.provider));
+    let moving = (context.each_stack())
+        .flat_map(|(id, stack)| context.moves(stack).into_iter().map(move |it| (id, it.provider)));
+    lagging.chain(moving).filter(|(_, it)| it.is_default() && it.resources > 0).collect()
+}
+
+fn note(stack: StackId, provider: &Provider) -> Finding {
+    let package = &*provider.package;
+    let message =
+        format!("An update with `--target` will fail while the default {package} provider changes");
+    Finding::new(Code::TargetAcrossProviderChange, Severity::Note, message)
+        .plugin(package)
+        .once_per_plugin()
+        .stacks([stack])
+        .steps([full_update()])
+}
+
+fn full_update() -> Step {
+    Step::run("Run one update without `--target` first.", Command::OnStack(StackAction::Up, None))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::scenario::Scenario;
+
+    #[test]
+    fn the_engines_refusal_is_an_error() {
+        let log = "x has not been registered yet, this is due to a change of providers";
+        assert_eq!(Scenario::of_log(log).summary(check), "error target-across-provider-change");
+    }
+
+    #[test]
+    fn a_provider_that_stays_is_fine() {
+        assert_eq!(Scenario::healthy().sdk("acme", "2.4.0").summary(check), "");
+    }
+}

@@ -1,0 +1,232 @@
+//! Reads the stacks, the machine and the project that a command works on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::config::RunConfig;
+use super::options::{Error, MachineSource};
+use crate::analysis::{Analysis, Subject};
+use crate::base::{Failure, Gap, Known, MachineOrigin, Version};
+use crate::checks::integrity_rules;
+use crate::facts::log::Log;
+use crate::facts::{CliBasis, CliInUse, Machine, Project, Request, Stack, UpgradePlan};
+use crate::knowledge::cli::CLI;
+use crate::read::input::{self, Input, Loaded, Pulumi};
+use crate::read::machine::{self, Saved};
+use crate::read::project;
+use crate::read::schema::SchemaPair;
+use crate::read::snapshot::Snapshot;
+use crate::read::state::ReadPlan;
+use crate::report::{Layout, Report, Run};
+use crate::sys;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+const MACHINE_GAP: &str = "Which binaries Pulumi will run, as no machine was read. --machine takes `local` or a snapshot.";
+
+/// How much to learn about stored resources.
+pub enum Depth {
+    /// Enough to judge the pinned versions.
+    Pins,
+    /// Enough to judge any version, and to hold them against these schemas.
+    AnyTarget(BTreeMap<String, SchemaPair>),
+    /// As `Pins`, and with neither this machine nor the enclosing project unless asked for.
+    Remote,
+}
+
+/// All the facts that a command has read.
+pub struct Collected<'s> {
+    pub config: &'s RunConfig<'s>,
+    pub stacks: Vec<Stack>,
+    pub machine: Machine,
+    pub machine_origin: MachineOrigin,
+    pub project: Option<Project>,
+    pub project_is_local: bool,
+    pub cli: CliInUse,
+    pub log: Log,
+    pub upgrade: Option<UpgradePlan>,
+    /// The questions that were put to the stacks.
+    pub asked: BTreeSet<String>,
+    pub from_snapshot: bool,
+    pub failures: Vec<Failure>,
+    pub gaps: Vec<Gap>,
+    /// Some stack may exist that was not read.
+    pub may_lack_stacks: bool,
+}
+
+impl<'s> Collected<'s> {
+    pub fn gather(inputs: Vec<Input>, config: &'s RunConfig, depth: Depth) -> Result<Self, Error> {
+        let options = config.options;
+        let is_remote = matches!(depth, Depth::Remote);
+        let (Loaded { stacks, mut snapshots, failures, gaps }, asked) = load(inputs, config, depth);
+        if let [(first, _), (second, _), ..] = &snapshots[..] {
+            return Err(Error(format!(
+                "{first} and {second} are both snapshots, and a run judges one machine"
+            )));
+        }
+        let snapshot = snapshots.pop();
+        let mut collected = Self {
+            config,
+            may_lack_stacks: !failures.is_empty() || !gaps.is_empty(),
+            stacks,
+            machine: Machine::unknown(MACHINE_GAP),
+            machine_origin: MachineOrigin::None,
+            project: None,
+            project_is_local: false,
+            log: Log::default(),
+            upgrade: None,
+            cli: CliInUse { version: CLI.newest.clone(), basis: CliBasis::Machine, operator: None },
+            asked,
+            from_snapshot: snapshot.is_some(),
+            failures: [config.failures.clone(), failures].concat(),
+            gaps,
+        };
+        let named_cli = collected.read_machine(snapshot.as_ref(), is_remote);
+        if options.probe && !collected.machine_is_local() {
+            return Err(Error("--probe starts plugins, so it needs --machine local".into()));
+        }
+        if options.probe
+            && let Err(error) = config.host.system.programs()
+        {
+            return Err(Error(format!("--probe cannot start plugins: {}", sys::describe(&error))));
+        }
+        collected.choose_cli(options.cli_version.clone().or(named_cli));
+        if let Some((_, snapshot)) = snapshot {
+            collected.adopt(snapshot);
+        }
+        if options.project.is_some() || !collected.from_snapshot && !is_remote {
+            collected.read_project();
+        }
+        Ok(collected)
+    }
+
+    /// Returns the CLI release that a snapshot's maker named.
+    fn read_machine(
+        &mut self,
+        snapshot: Option<&(String, Snapshot)>,
+        is_remote: bool,
+    ) -> Option<Version> {
+        let options = self.config.options;
+        let (name, saved) = match (&options.machine, snapshot) {
+            (Some(MachineSource::None), _) => return None,
+            (None, None) if is_remote || !self.config.host.system.is_a_machine() => return None,
+            (Some(MachineSource::Local), _) | (None, None) => {
+                self.machine = machine::local(&self.config.host, options.cli_version.is_none());
+                self.machine_origin = MachineOrigin::Local;
+                return None;
+            }
+            (None, Some((name, snapshot))) => {
+                (name.clone(), Saved::Snapshot(Box::new(snapshot.clone())))
+            }
+            (Some(MachineSource::File(file)), _) => (
+                file.display().to_string(),
+                machine::saved(&*self.config.host.system, file)
+                    .map_err(|failure| self.failures.push(failure))
+                    .ok()?,
+            ),
+        };
+        self.machine_origin = MachineOrigin::File(name);
+        let named_cli;
+        (self.machine, named_cli) = match saved {
+            Saved::Snapshot(snapshot) => (snapshot.machine, snapshot.cli_version),
+            Saved::Listing(machine) => (*machine, None),
+        };
+        named_cli
+    }
+
+    pub fn choose_cli(&mut self, named: Option<Version>) {
+        (self.cli.version, self.cli.basis) = match (named, &self.machine.cli_version) {
+            (Some(version), _) => (version, CliBasis::Named),
+            (None, Known::Is(version)) => (version.clone(), CliBasis::Machine),
+            (None, Known::Unknown(why)) => (CLI.newest.clone(), CliBasis::Guess(why.clone())),
+        };
+    }
+
+    /// Takes from a snapshot among the inputs what the machine and the stacks have not.
+    fn adopt(&mut self, snapshot: Snapshot) {
+        let entries = snapshot.project.iter().flat_map(|project| &project.local_plugins);
+        let folders: Vec<_> = entries.map(|entry| &entry.from_root.contents.folder.path).collect();
+        let of_project = snapshot
+            .machine
+            .binaries
+            .into_iter()
+            .filter(|(path, _)| folders.contains(&&path.parent()));
+        self.machine.binaries.extend(of_project);
+        self.may_lack_stacks |= !snapshot.gaps.is_empty();
+        self.gaps.extend(snapshot.gaps);
+        self.asked = snapshot.asked;
+        self.project = snapshot.project;
+    }
+
+    fn read_project(&mut self) {
+        let (host, named) = (&self.config.host, self.config.options.project.as_ref());
+        let start =
+            named.map_or(host.working_directory.clone(), |directory| host.argument(directory));
+        let file = host.real_path(&start).and_then(|_| project::find(host, &start));
+        if let (None, Some(named)) = (&file, named) {
+            self.failures
+                .push(Failure::new(named.display(), "there is no Pulumi.yaml in or above it"));
+        }
+        let packages: BTreeSet<_> =
+            self.stacks.iter().flat_map(Stack::all_providers).map(|p| &*p.package).collect();
+        let start = if host.is_file(&start) { start.parent() } else { start };
+        self.project = file.and_then(|file| {
+            project::read(host, file, &start, &Vec::from_iter(packages), &mut self.failures)
+        });
+        self.project_is_local = true;
+    }
+
+    pub fn machine_is_local(&self) -> bool {
+        self.machine_origin == MachineOrigin::Local
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            machine: &self.machine,
+            cli: &self.cli,
+            platform: self.config.options.platform.as_ref().or(self.machine.platform.as_ref()),
+            project: self.project.as_ref(),
+            stacks: &self.stacks,
+            log: &self.log,
+            known_bugs: &self.config.known_bugs,
+            snapshot_answers: self.from_snapshot.then_some(&self.asked),
+            upgrade: self.upgrade.as_ref(),
+        }
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.subject().requests()
+    }
+
+    pub fn report(&self, layout: Layout, analysis: Analysis) -> Report {
+        let run = Run {
+            layout,
+            machine: &self.machine_origin,
+            failures: &self.failures,
+            gaps: &self.gaps,
+            fail_on: self.config.fail_on,
+        };
+        Report::of_analysis(analysis, self.subject(), &run)
+    }
+}
+
+/// Also returns the ids of the questions that were asked.
+fn load(inputs: Vec<Input>, config: &RunConfig, depth: Depth) -> (Loaded, BTreeSet<String>) {
+    let options = config.options;
+    let mut plan;
+    if let Depth::AnyTarget(schemas) = depth {
+        plan = ReadPlan::for_any_target(&config.known_bugs, integrity_rules::faults);
+        plan.schemas = schemas;
+    } else {
+        plan = ReadPlan::for_pins(&config.known_bugs, integrity_rules::faults);
+        // With no machine and no release named, the newest CLI is assumed.
+        plan.for_older_clis =
+            options.cli_version.is_some() || options.machine != Some(MachineSource::None);
+    }
+    let system = &*config.host.system;
+    let pulumi = Pulumi {
+        system,
+        directory: options.project.clone().filter(|project| system.is_directory(project)),
+        timeout: options.timeout.unwrap_or(DEFAULT_TIMEOUT),
+    };
+    (input::load(system, inputs, &plan, &pulumi, &*options.progress.0), plan.question_ids())
+}

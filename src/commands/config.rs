@@ -1,0 +1,71 @@
+//! Reads the configuration that every command runs under.
+
+use std::sync::Arc;
+
+use super::options::{Error, FailOn, Options};
+use crate::analysis::Ignore;
+use crate::base::{Failure, Severity};
+use crate::knowledge::known_bugs::KnownBugs;
+use crate::read::config::{self, Config};
+use crate::sys::{Host, RealSystem, System, parallel};
+
+/// The options together with the files that they name.
+pub struct RunConfig<'a> {
+    pub options: &'a Options,
+    pub host: Host,
+    pub ignores: Vec<Ignore>,
+    pub known_bugs: KnownBugs,
+    pub fail_on: Option<Severity>,
+    pub failures: Vec<Failure>,
+}
+
+impl RunConfig<'_> {
+    /// Runs a command on the threads that the options ask for.
+    pub fn run<T: Send>(
+        options: &Options,
+        command: impl FnOnce(&RunConfig) -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
+        let config = RunConfig::load(options)?;
+        let threads = options.jobs.map_or(0, |jobs| jobs.get().min(256));
+        parallel::with_threads(threads, || command(&config))
+            .map_err(|why| Error(format!("threads cannot be started: {why}")))?
+    }
+
+    fn load(options: &Options) -> Result<RunConfig<'_>, Error> {
+        let system: Arc<dyn System> = match &options.files {
+            Some(files) => files.clone(),
+            None => Arc::new(RealSystem),
+        };
+        let mut file = options.config.clone();
+        if file.is_none() && !options.no_config {
+            file = config::find(&*system);
+        }
+        let config = file.map_or(Ok(Config::default()), |file| config::read(&*system, &file));
+        let config =
+            config.map_err(|failure| Error(format!("{}: {}", failure.source, failure.message)))?;
+        let mut known_bugs = KnownBugs::default();
+        let files = config.known_bad.iter().chain(&options.known_bad);
+        let failures = files
+            .filter_map(|file| config::add_known_bugs(&*system, file, &mut known_bugs).err())
+            .collect();
+        let configured = config.ignore.into_iter().map(|entry| Ignore {
+            code: entry.code,
+            plugin: entry.plugin,
+            stack: entry.stack,
+            reason: Some(entry.reason),
+        });
+        let fail_on = match options.fail_on {
+            Some(FailOn::AtLeast(severity)) => Some(severity),
+            Some(FailOn::Never) => None,
+            None => config.fail_on.map_or(Some(Severity::Error), config::Threshold::severity),
+        };
+        Ok(RunConfig {
+            options,
+            host: Host::new(system, options.platform.as_ref()),
+            ignores: configured.chain(options.ignore.clone()).collect(),
+            known_bugs,
+            fail_on,
+            failures,
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Learns about the binaries that a lookup turns up. Only those are worth reading, so this is the
+//! one part of collecting that comes after a first lookup.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::collect::Collected;
+use crate::analysis::{Analysis, analyse};
+use crate::base::{Known, MachinePath, Source};
+use crate::facts::log::VersionWarning;
+use crate::facts::{Kind, Request};
+use crate::knowledge::cli::CLI;
+use crate::lookup::Resolved;
+use crate::read::machine;
+use crate::sys::parallel;
+
+impl Collected<'_> {
+    pub fn inspect_and_analyse(&mut self, requests: &[Request]) -> Analysis {
+        self.inspect_candidates(requests);
+        analyse(self.subject(), requests)
+    }
+
+    pub fn inspect_candidates(&mut self, requests: &[Request]) {
+        let plugins = self.subject().resolve(requests);
+        let is_local = |source| match source {
+            Source::Project => self.project_is_local,
+            _ => self.machine_is_local(),
+        };
+        let paths: Vec<_> = (plugins.iter().flat_map(|plugin| &plugin.lookup.candidates))
+            .filter_map(|candidate| candidate.copy.as_ref())
+            .filter(|copy| copy.is_file && is_local(copy.source))
+            .filter_map(|copy| copy.path.clone())
+            .collect();
+        self.inspect(paths);
+        if self.config.options.probe {
+            self.probe(&self.subject().resolve(requests));
+        }
+        self.take_versions_from_log(&plugins);
+    }
+
+    /// Inspects each of these executables, once.
+    pub fn inspect(&mut self, paths: Vec<MachinePath>) {
+        let new: BTreeSet<_> =
+            paths.into_iter().filter(|path| !self.machine.binaries.contains_key(path)).collect();
+        let host = &self.config.host;
+        self.machine.binaries.extend(parallel::map(new, |path| {
+            let binary = machine::inspect(host, &path);
+            (path, binary)
+        }));
+    }
+
+    fn probe(&mut self, plugins: &[Resolved]) {
+        let platform = self.subject().assumed_platform();
+        let mut winners = BTreeMap::new();
+        for Resolved { request, lookup } in plugins {
+            // A dynamic provider runs the program's own code, and no version is asked of it.
+            let is_dynamic =
+                request.kind == Kind::Resource && CLI.ships(request.kind, &request.name);
+            if let Some(winner) = &lookup.winner
+                && winner.is_file
+                && winner.starts_on(&platform)
+                && !is_dynamic
+            {
+                winners.extend(winner.path.as_ref().map(|path| (path, request.kind)));
+            }
+        }
+        let host = &self.config.host;
+        parallel::map(&mut self.machine.binaries, |(path, binary)| {
+            if let Some(&kind) = winners.get(path) {
+                machine::probe(host, path, kind, binary);
+            }
+        });
+    }
+
+    /// A warning in a log is Pulumi's own probe of a binary that hides its version.
+    fn take_versions_from_log(&mut self, plugins: &[Resolved]) {
+        for Resolved { request, lookup } in plugins {
+            let is_its = |warning: &VersionWarning| {
+                warning.plugin == request.name && request.version.as_ref() == Some(&warning.wanted)
+            };
+            if let Some(warning) = self.log.all::<VersionWarning>().find(|it| is_its(it))
+                && let Some(path) = lookup.winner.as_ref().and_then(|winner| winner.path.as_ref())
+                && let Some(binary) = self.machine.binaries.get_mut(path)
+                && binary.version.gap().is_some()
+            {
+                (binary.version, binary.version_inferred) =
+                    (Known::Is(warning.found.clone()), true);
+            }
+        }
+    }
+}

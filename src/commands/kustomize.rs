@@ -1,0 +1,25 @@
+//! `stackscan kustomize`.
+
+use std::path::Path;
+
+use super::config::RunConfig;
+use super::options::{Error, Options};
+use crate::analysis::ignore;
+use crate::base::Area;
+use crate::kustomize::{Kustomization, KustomizeFlags};
+use crate::report::Report;
+
+/// Which plugin each config object of a kustomization asks for, and where kustomize will look.
+pub fn kustomize(
+    directory: &Path,
+    flags: &KustomizeFlags,
+    options: &Options,
+) -> Result<Report, Error> {
+    RunConfig::run(options, |config| {
+        let host = &config.host;
+        let mut found = Kustomization::examine(host, &host.argument(directory), flags);
+        let ignored =
+            ignore::apply(&mut found.findings, &config.ignores, &[Area::Kustomize], &[], &[]);
+        Ok(Report::of_kustomization(found, ignored, &host.platform, config.fail_on))
+    })
+}

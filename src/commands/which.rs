@@ -1,0 +1,30 @@
+//! `stackscan which`.
+
+use super::collect::{Collected, Depth};
+use super::config::RunConfig;
+use super::options::{Error, Options};
+use crate::analysis::focus;
+use crate::base::Version;
+use crate::facts::{Kind, Request};
+use crate::report::{Layout, Report};
+
+/// Every place where Pulumi looks for one plugin, in order, and why each wins or loses.
+pub fn which(
+    kind: Kind,
+    name: &str,
+    version: Option<Version>,
+    options: &Options,
+) -> Result<Report, Error> {
+    let name = name.trim_start_matches(&format!("pulumi-{kind}-"));
+    RunConfig::run(options, |config| {
+        let mut collected = Collected::gather(Vec::new(), config, Depth::Pins)?;
+        // What the program's SDKs ask for plays no part here.
+        if let Some(project) = &mut collected.project {
+            project.gaps.clear();
+        }
+        let mut analysis = collected.inspect_and_analyse(&[Request::direct(kind, name, version)]);
+        analysis.findings.retain(|finding| focus::concerns_lookup_of(name, finding));
+        analysis.ignore(&config.ignores, &[], &collected.stacks);
+        Ok(collected.report(Layout::Which, analysis))
+    })
+}

@@ -1,0 +1,105 @@
+//! The structure of one state, with none of its values.
+//!
+//! A graph lives only while its own stack is examined, so that a fleet's memory stays flat. Its
+//! URNs are as written, so they go through `safe_urn` before they enter a fact.
+
+mod names;
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use bitflags::bitflags;
+pub use names::{Name, Names};
+
+/// The entries of a state in file order, and the references between them.
+#[derive(Debug, Default)]
+pub struct ResourceGraph {
+    /// Every URN that an entry has or refers to.
+    pub urns: Names,
+    pub types: Names,
+    /// Every `<URN>::<id>` that a provider has or an entry refers to.
+    pub references: Names,
+    nodes: Vec<Node>,
+    edges: Vec<Edge>,
+}
+
+/// One entry of `resources`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Node {
+    pub urn: Name,
+    pub type_token: Name,
+    /// `None` for an entry with no id.
+    pub id: Option<IdHash>,
+    pub flags: Flags,
+    pub parent: Option<Name>,
+    /// Its `provider` field, among the graph's references.
+    pub provider: Option<Name>,
+    /// For a provider, the reference by which other entries name it.
+    pub provides: Option<Name>,
+    /// The length of its JSON.
+    pub bytes: u32,
+    /// Its dependencies, among the graph's edges.
+    pub edges: Range<u32>,
+}
+
+/// Tells whether two entries have one id, without holding it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct IdHash(u64);
+
+impl IdHash {
+    pub fn of(id: &str) -> Self {
+        Self(foldhash::quality::FixedState::default().hash_one(id))
+    }
+}
+
+/// A URN that must come earlier in the file, and the fields that say so.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Edge {
+    pub target: Name,
+    pub fields: EdgeFields,
+}
+
+bitflags! {
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Flags: u8 {
+        const CUSTOM = 1;
+        const DELETE = 1 << 1;
+        const EXTERNAL = 1 << 2;
+        const PENDING_REPLACEMENT = 1 << 3;
+        /// A provider whose inputs do not say which plugin to load.
+        const MALFORMED_INPUTS = 1 << 4;
+    }
+
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub struct EdgeFields: u8 {
+        const DEPENDENCIES = 1;
+        const PROPERTY_DEPENDENCIES = 1 << 1;
+        const DELETED_WITH = 1 << 2;
+        const REPLACE_WITH = 1 << 3;
+    }
+}
+
+impl ResourceGraph {
+    /// Adds the edges of the next node, and returns where they lie.
+    pub fn add_edges<'a>(
+        &mut self,
+        targets: impl Iterator<Item = (&'a str, EdgeFields)>,
+    ) -> Range<u32> {
+        let start = self.edges.len() as u32;
+        let urns = &mut self.urns;
+        self.edges.extend(targets.map(|(urn, fields)| Edge { target: urns.intern(urn), fields }));
+        start..self.edges.len() as u32
+    }
+
+    pub fn add(&mut self, node: Node) {
+        self.nodes.push(node);
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn edges_of(&self, node: &Node) -> &[Edge] {
+        &self.edges[node.edges.start as usize..node.edges.end as usize]
+    }
+}

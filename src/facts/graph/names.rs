@@ -1,0 +1,78 @@
+//! Interned text. All of it shares one buffer, as an allocation for each URN costs more than
+//! reading it.
+
+use std::hash::BuildHasher;
+use std::ops::Index;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+/// Stands for one text of a [`Names`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(u32);
+
+impl Name {
+    /// Names count up from zero, so facts about them fit in a list.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A set of texts, each kept once.
+#[derive(Debug, Default)]
+pub struct Names {
+    text: String,
+    /// Where each name ends in `text`.
+    ends: Vec<usize>,
+    table: HashTable<(u64, Name)>,
+    hasher: RandomState,
+}
+
+impl Names {
+    pub fn intern(&mut self, new: &str) -> Name {
+        let Self { text, ends, table, hasher } = self;
+        let hash = hasher.hash_one(new);
+        let is_it = |&(its, name): &(u64, Name)| its == hash && text_of(text, ends, name) == new;
+        match table.entry(hash, is_it, |(hash, _)| *hash) {
+            Entry::Occupied(known) => known.get().1,
+            Entry::Vacant(slot) => {
+                let name = Name(ends.len() as u32);
+                slot.insert((hash, name));
+                text.push_str(new);
+                ends.push(text.len());
+                name
+            }
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+}
+
+impl Index<Name> for Names {
+    type Output = str;
+
+    fn index(&self, name: Name) -> &str {
+        text_of(&self.text, &self.ends, name)
+    }
+}
+
+fn text_of<'a>(text: &'a str, ends: &[usize], name: Name) -> &'a str {
+    let start = name.index().checked_sub(1).map_or(0, |before| ends[before]);
+    &text[start..ends[name.index()]]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_texts_share_a_name() {
+        let mut names = Names::default();
+        let interned = ["é", "", "b", "é"].map(|text| names.intern(text));
+        assert_eq!(interned.map(Name::index), [0, 1, 2, 0]);
+        assert_eq!(interned.map(|name| &names[name]), ["é", "", "b", "é"]);
+    }
+}

@@ -1,0 +1,139 @@
+//! What a pasted log or bug report shows.
+
+mod events;
+mod plugin_file;
+
+use std::fmt;
+use std::ops::Deref;
+
+pub use events::*;
+pub use plugin_file::PluginFile;
+
+use crate::base::Version;
+
+/// The distinct events of all the texts, in the order in which they first appear.
+#[derive(Debug, Clone, Default)]
+pub struct Log {
+    pub events: Vec<LogEvent>,
+}
+
+/// One match of a signature. Its event and its quote are already masked.
+#[derive(Debug, Clone)]
+pub struct LogEvent {
+    pub event: Event,
+    /// The id of the signature that matched. Empty for a pattern of a known bug.
+    pub signature: &'static str,
+    pub quote: Quote,
+}
+
+/// The words that a signature matched, and where.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Quote {
+    /// The file's name, when there are several.
+    pub file: Option<String>,
+    pub position: Position,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    /// The index among the texts.
+    pub file: usize,
+    pub line: usize,
+    /// Orders the matches within one line.
+    pub offset: usize,
+}
+
+impl Position {
+    pub fn is_on_line_of(self, other: Self) -> bool {
+        (self.file, self.line) == (other.file, other.line)
+    }
+}
+
+impl fmt::Display for Quote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(f, "{file} ")?;
+        }
+        write!(f, "line {}: {}", self.position.line, self.text)
+    }
+}
+
+/// An event of one kind, with its quote. It derefs to the event's fields.
+#[derive(Debug)]
+pub struct Seen<'a, T> {
+    pub event: &'a T,
+    pub signature: &'static str,
+    pub quote: &'a Quote,
+}
+
+impl<T> Clone for Seen<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Seen<'_, T> {}
+
+impl<T> Deref for Seen<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.event
+    }
+}
+
+impl Log {
+    pub fn all<'a, T: Payload + 'a>(
+        &'a self,
+    ) -> impl DoubleEndedIterator<Item = Seen<'a, T>> + Clone {
+        self.events.iter().filter_map(|LogEvent { event, signature, quote }| {
+            Some(Seen { event: T::of(event)?, signature, quote })
+        })
+    }
+
+    pub fn first<T: Payload>(&self) -> Option<Seen<'_, T>> {
+        self.all().next()
+    }
+
+    pub fn has<T: Payload>(&self) -> bool {
+        self.first::<T>().is_some()
+    }
+
+    /// The first event of that kind that names the plugin.
+    pub fn about<T: Payload + NamesPlugin>(&self, plugin: &str) -> Option<Seen<'_, T>> {
+        self.all::<T>().find(|seen| seen.plugin() == Some(plugin))
+    }
+
+    /// The event of that kind that stands closest to a quote.
+    pub fn nearest<T: Payload>(&self, to: &Quote) -> Option<Seen<'_, T>> {
+        self.all::<T>().min_by_key(|seen| {
+            let at = seen.quote.position;
+            (at.file != to.position.file, at.line.abs_diff(to.position.line))
+        })
+    }
+
+    /// The plugin and version of the failed download that a line without a name is about.
+    pub fn download_near(&self, line: &Quote) -> Option<(&str, Option<&Version>)> {
+        let install = self.nearest::<InstallFailed>(line).map(|it| it.event);
+        let refused = self.nearest::<HttpError>(line).map(|it| it.event);
+        (install.map(|it| (&*it.plugin, it.wanted.as_ref())))
+            .or(refused.map(|it| (&*it.plugin, it.wanted.as_ref())))
+    }
+
+    /// The versions named for a plugin, the most telling first: the binary that ran, then what the
+    /// program wants, then what the state pins. Go module paths are never among them.
+    pub fn versions_of(&self, plugin: &str) -> Vec<Version> {
+        let ran = self.all::<PluginPath>().map(|it| (&it.event.plugin, Some(&it.event.wanted)));
+        let wants = self.all::<Wants>().map(|it| (&it.event.plugin, it.event.wanted.as_ref()));
+        let pins = self.all::<PinnedInState>().map(|it| (&it.event.plugin, Some(&it.event.wanted)));
+        let warned =
+            self.all::<VersionWarning>().map(|it| (&it.event.plugin, Some(&it.event.wanted)));
+        // .NET package names have no hyphens.
+        let bare = |name: &str| name.replace('-', "");
+        (ran.chain(wants).chain(pins).chain(warned))
+            .filter(|(name, _)| bare(name) == bare(plugin))
+            .filter_map(|(_, version)| version.cloned())
+            .collect()
+    }
+}

@@ -1,0 +1,43 @@
+//! Parses the data files that are built into the program.
+
+use std::sync::OnceLock;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+/// A list whose entries share one upstream source.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sourced<T> {
+    pub source: String,
+    pub entries: Vec<T>,
+}
+
+pub fn parse<T: DeserializeOwned>(text: &str) -> T {
+    toml::from_str(text).expect("the embedded knowledge is tested")
+}
+
+/// The names and texts of one directory's files, in name order. `build.rs` lists them.
+pub type Files = &'static [(&'static str, &'static str)];
+
+/// A directory with a file for each package. A file is parsed when it is first needed, so a scan
+/// pays only for the packages that it meets.
+pub struct ByPackage<T> {
+    files: Files,
+    parsed: Vec<OnceLock<T>>,
+}
+
+impl<T: DeserializeOwned> ByPackage<T> {
+    pub fn new(files: Files) -> Self {
+        Self { files, parsed: files.iter().map(|_| OnceLock::new()).collect() }
+    }
+
+    pub fn packages(&self) -> impl Iterator<Item = &'static str> + use<T> {
+        self.files.iter().map(|(package, _)| *package)
+    }
+
+    pub fn get(&self, package: &str) -> Option<&T> {
+        let index = self.files.binary_search_by_key(&package, |(name, _)| name).ok()?;
+        Some(self.parsed[index].get_or_init(|| parse(self.files[index].1)))
+    }
+}

@@ -1,0 +1,27 @@
+//! The syntax of log patterns, which signatures and known bugs share.
+
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::Hir;
+
+const VERSION: &str =
+    r"[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]*[0-9A-Za-z])?(?:\+[0-9A-Za-z.-]*[0-9A-Za-z])?";
+
+/// What `{name}` stands for in a pattern. Each is captured under that name.
+const PLACEHOLDERS: [(&str, &str); 6] = [
+    ("plugin", "[A-Za-z0-9][A-Za-z0-9_.-]*?"),
+    ("kind", "resource|language|analyzer|converter|tool"),
+    ("wanted", VERSION),
+    ("found", VERSION),
+    ("type", r"[a-z][a-z0-9-]*:[\w./-]*:\w+"),
+    ("path", r#"(?:[A-Za-z]:)?[^"':]*?pulumi-[\w.%-]+?"#),
+];
+
+/// Parses a pattern: an ASCII regular expression with placeholders, in which `.` is any byte.
+pub fn parse(pattern: &str) -> Result<Hir, String> {
+    let expanded = PLACEHOLDERS.iter().fold(pattern.to_owned(), |pattern, (name, body)| {
+        pattern.replace(&format!("{{{name}}}"), &format!("(?<{name}>{body})"))
+    });
+    let mut parser =
+        ParserBuilder::new().unicode(false).utf8(false).dot_matches_new_line(true).build();
+    parser.parse(&expanded).map_err(|_| format!("`{pattern}` is not a valid pattern"))
+}

@@ -1,0 +1,158 @@
+//! Undoes what terminals, CI systems, JSON logs and Markdown do to a message.
+//!
+//! In cleaned text, white space is one byte long. A space is a certain gap between words. A line
+//! feed is a line break that may as well have been a wrap in the middle of a word.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+/// Time stamps with the job names before and levels after them, quote marks and gutters.
+static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r"^(?:(?:[^\t]{1,80}\t){0,2}\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?",
+        r"(?:Z|[+-]\d\d:?\d\d)?\]?(?:\t[A-Z]+\t\w+)?(?: \d\d[OE]\+?)?(?:[ \t]|$)",
+        r"|#\d+ \d+\.\d+ |##\[\w+\]| {0,4}[>|](?: |$))+",
+    ))
+});
+
+/// Colours, also where the escape character was spelt out or lost, and Pulumi's own colour marks.
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r"\x1b\[[0-9;?]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|<\{%[^%]*%\}>",
+        r"|(?:\\+(?:u001[bB]|x1[bB]|033|e)|\^\[|\xe2\x90\x9b|\xef\xbf\xbd)?\[[0-9;]+m",
+    ))
+});
+
+/// The start of a colour code or an escape that a wrap has cut off.
+static CUT_OFF: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?:(?:\x1b|\\+u001b)(?:\[[0-9;]*)?|\\+(?:u[0-9a-f]{0,3})?)$"));
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(&format!("(?-u){pattern}")).expect("the cleaning patterns are tested")
+}
+
+#[derive(Default)]
+pub struct Cleaned {
+    pub text: Vec<u8>,
+    /// Where each line starts in `text`, with its number. Lines inside JSON share a number.
+    lines: Vec<(usize, usize)>,
+    /// After a lone backslash that is no JSON escape, `\n` and `\t` start directory names.
+    in_windows_path: bool,
+}
+
+impl Cleaned {
+    pub fn line_number(&self, offset: usize) -> usize {
+        let index = self.lines.partition_point(|(start, _)| *start <= offset);
+        self.lines.get(index.saturating_sub(1)).map_or(1, |(_, number)| *number)
+    }
+
+    pub fn next_line_start(&self, offset: usize) -> usize {
+        let index = self.lines.partition_point(|(start, _)| *start <= offset);
+        self.lines.get(index).map_or(self.text.len(), |(start, _)| *start)
+    }
+
+    fn gap(&mut self) {
+        match self.text.last_mut() {
+            Some(last @ (b' ' | b'\n')) => *last = b' ',
+            _ => self.text.push(b' '),
+        }
+    }
+
+    fn add(&mut self, mut rest: &[u8], number: usize) {
+        while let Some(at) =
+            rest.iter().position(|&byte| byte <= b' ' || matches!(byte, b'\\' | 0xc2))
+        {
+            self.text.extend_from_slice(&rest[..at]);
+            rest = match &rest[at..] {
+                escape @ [b'\\', ..] => self.unescape(escape, number),
+                // Browsers put no-break spaces into what is copied from them.
+                [0xc2, 0xa0, after @ ..] | [0..=b' ', after @ ..] => {
+                    self.gap();
+                    after
+                }
+                other => {
+                    self.text.push(other[0]);
+                    &other[1..]
+                }
+            };
+        }
+        self.text.extend_from_slice(rest);
+    }
+
+    /// Takes a run of backslashes and what it escapes. A path may have been escaped several times.
+    fn unescape<'a>(&mut self, text: &'a [u8], number: usize) -> &'a [u8] {
+        let (run, after) = text.split_at(text.iter().take_while(|&&byte| byte == b'\\').count());
+        let at_drive = matches!(self.text[..], [.., before, b'A'..=b'Z' | b'a'..=b'z', b':'] if !before.is_ascii_alphanumeric());
+        let is_escape = run.len() % 2 == 1 && !self.in_windows_path && !at_drive;
+        match after {
+            [b'"', ..] => self.in_windows_path = false,
+            [letter @ (b'n' | b'r' | b't'), rest @ ..] if is_escape => {
+                self.gap();
+                if *letter == b'n' {
+                    self.lines.push((self.text.len(), number));
+                }
+                return rest;
+            }
+            [b'u', b'0', b'0', high @ b'2'..=b'7', low, rest @ ..]
+                if is_escape && low.is_ascii_hexdigit() =>
+            {
+                let low = char::from(*low).to_digit(16).unwrap_or_default() as u8;
+                self.text.push((high - b'0') * 16 + low);
+                return rest;
+            }
+            _ => {
+                self.in_windows_path |= run.len() == 1;
+                self.text.push(b'\\');
+            }
+        }
+        after
+    }
+}
+
+pub fn clean(raw: &[u8], first_line: usize) -> Cleaned {
+    let mut cleaned = Cleaned { text: Vec::with_capacity(raw.len()), ..Cleaned::default() };
+    let (mut carried, mut last_indent) = (Vec::new(), 0);
+    let ends = memchr::memchr_iter(b'\n', raw).chain([raw.len()]);
+    let mut start = 0;
+    for (number, end) in (first_line..).zip(ends) {
+        let line = &raw[std::mem::replace(&mut start, end + 1)..end];
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        let uncoloured = uncolour(line);
+        let mut line = &uncoloured[PREFIX.find(&uncoloured).map_or(0, |prefix| prefix.end())..];
+        let joined;
+        if !carried.is_empty() {
+            carried.extend_from_slice(line);
+            joined = uncolour(&std::mem::take(&mut carried)).into_owned();
+            line = &joined;
+        }
+        // A wrap neither follows a blank line nor indents what it carries over.
+        let indent = line.len() - line.trim_ascii_start().len();
+        if indent == line.len() || indent > last_indent {
+            cleaned.gap();
+            cleaned.in_windows_path &= indent == 1;
+        } else if !matches!(cleaned.text.last(), Some(b' ' | b'\n')) {
+            cleaned.text.push(b'\n');
+        }
+        last_indent = indent;
+        cleaned.lines.push((cleaned.text.len(), number));
+        line = &line[indent..];
+        let tail = line.len().saturating_sub(24);
+        if memchr::memchr2(0x1b, b'\\', &line[tail..]).is_some()
+            && let Some(cut) = CUT_OFF.find_at(line, tail)
+        {
+            carried = cut.as_bytes().to_vec();
+            line = &line[..cut.start()];
+        }
+        cleaned.in_windows_path &= !line.starts_with(b"{\"");
+        cleaned.add(line, number);
+    }
+    cleaned
+}
+
+fn uncolour(line: &[u8]) -> std::borrow::Cow<'_, [u8]> {
+    match memchr::memchr3(b'[', b'%', 0x1b, line) {
+        Some(_) => COLOUR.replace_all(line, &b""[..]),
+        None => line.into(),
+    }
+}

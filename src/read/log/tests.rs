@@ -1,0 +1,112 @@
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::facts::log::{DiedAtStart, VersionWarning};
+use crate::knowledge::signatures::SIGNATURES;
+
+const WARNING: &str =
+    "warning: resource plugin acme is expected to have version >=2.4.0, but has 2.1.0; the wrong";
+
+/// The ids of the signatures that match, with their captures.
+fn captures(text: &str) -> Vec<(&'static str, Captures)> {
+    let matches = matches_in(text.as_bytes()).into_iter();
+    matches.map(|it| (it.logged.signature, it.captures)).filter(|(id, _)| !id.is_empty()).collect()
+}
+
+fn fired(text: &str) -> BTreeSet<String> {
+    captures(text).into_iter().map(|(id, _)| id.into()).collect()
+}
+
+#[test]
+fn every_hit_gives_the_fields_and_the_finding_of_its_example() {
+    for signature in SIGNATURES.iter() {
+        let (id, example) = (&signature.id, &signature.example);
+        let own = captures(&example.hit).into_iter().find(|(its, _)| its == id);
+        assert_eq!(own.map(|(_, fields)| fields).as_ref(), Some(&example.fields), "{id}");
+        let text = format!("{}\n\n{}\n", example.after, example.hit);
+        let mut options = crate::Options::default();
+        options.use_files([("log", text)]);
+        let report = crate::explain(vec![Input::path("log")], Vec::new(), &options).unwrap();
+        assert_eq!(report.findings.first().map(|first| first.code), example.code, "{id}");
+    }
+}
+
+#[test]
+fn every_signature_fires_on_its_own_hit_and_on_no_other() {
+    let mut wrong = Vec::new();
+    for signature in SIGNATURES.iter() {
+        let expected: BTreeSet<_> =
+            signature.example.also.iter().chain([&signature.id]).cloned().collect();
+        let found = fired(&signature.example.hit);
+        if found != expected || fired(&signature.example.miss).contains(&signature.id) {
+            wrong.push((&signature.id, found));
+        }
+    }
+    assert_eq!(wrong, []);
+}
+
+#[test]
+fn no_signature_fires_on_a_healthy_run() {
+    assert_eq!(fired(include_str!("../../../testdata/logs/healthy.log")), BTreeSet::new());
+}
+
+#[test]
+fn every_hit_gives_the_same_fields_at_any_width() {
+    let mut wrong = Vec::new();
+    for signature in SIGNATURES.iter() {
+        let hit = &signature.example.hit;
+        for width in 8..hit.len() {
+            let pieces = hit.lines().flat_map(|line| line.as_bytes().chunks(width));
+            let wrapped = pieces.map(String::from_utf8_lossy).collect::<Vec<_>>().join("\n");
+            if captures(&wrapped) != captures(hit) {
+                wrong.push((wrapped.clone(), captures(&wrapped)));
+                break;
+            }
+        }
+    }
+    assert_eq!(wrong, []);
+}
+
+#[test]
+fn json_escapes_are_undone_and_windows_paths_are_not() {
+    let json =
+        r#"{"error":"a\nplugin acme is expected to have version \u003e=2.4.0,\tbut has ;\n"}"#;
+    assert_eq!(of_sample(json).first::<VersionWarning>().unwrap().wanted.to_string(), "2.4.0");
+    for path in [r"C:\new\tools", r"C:\\new\\tools"] {
+        let found = of_sample(format!(r"could not read plugin [{path}\\pulumi-resource-acme.exe]"));
+        assert_eq!(
+            found.first::<DiedAtStart>().unwrap().file.printed,
+            r"C:\new\tools\pulumi-resource-acme.exe"
+        );
+    }
+}
+
+#[test]
+fn a_message_is_found_once_with_its_line_wherever_a_chunk_ends() {
+    for lines in [CHUNK / 10 - 5, CHUNK / 10 - 500, CHUNK * (BATCH + 1) / 10] {
+        let log =
+            from_text(&format!("{}{WARNING}\n{}", "123456789\n".repeat(lines), "x\n".repeat(9000)));
+        assert_eq!(log.events.len(), 1);
+        assert_eq!(log.events[0].quote.position.line, lines + 1);
+    }
+}
+
+#[test]
+fn a_wrapped_credential_is_still_masked() {
+    let log = "403 HTTP error fetching plugin from https://me:s3c\nret@example.com/pulumi-resource-a-v1.0.0-linux-amd64.tar.gz";
+    assert!(!format!("{:?}", of_sample(log)).contains("s3c"));
+}
+
+proptest! {
+    #![proptest_config(crate::base::seeded(256))]
+
+    #[test]
+    fn noise_around_a_message_neither_hides_it_nor_panics(
+        noise in "([\\x00-\\x7fé\u{a0}]|\\\\u00|\u{1b}\\[|\n|panic: fatal|KIND NAME VERSION){0,40}",
+    ) {
+        let found = fired(&format!("{noise}\n.\n\n{WARNING}\n{noise}"));
+        prop_assert!(found.contains("expected-version"));
+    }
+}

@@ -1,0 +1,147 @@
+//! Folds a deployment's entries, in file order, into a stack and its resource graph.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::entry::{Entry, MARKERS};
+use super::plan::ReadPlan;
+use super::provider;
+use super::values::ValueReader;
+use super::window::lossy;
+use crate::base::Version;
+use crate::facts::graph::{Flags, IdHash, Name, Node, ResourceGraph};
+use crate::facts::urn::{self, PROVIDER_PREFIX, UNKNOWN, Urn};
+use crate::facts::{Provider, Stack};
+
+/// A stack that is being read.
+pub struct StackBuilder<'p> {
+    plan: &'p ReadPlan<'p>,
+    stack: Stack,
+    graph: ResourceGraph,
+    /// From a reference to an index into the stack's providers.
+    providers: HashMap<Name, usize>,
+    /// The references that came before their provider, if it comes at all.
+    early_references: Vec<Name>,
+    /// By package, the custom resources that name no provider.
+    without_provider: BTreeMap<String, usize>,
+    markers: [usize; MARKERS.len()],
+    values: ValueReader<'p>,
+}
+
+impl<'p> StackBuilder<'p> {
+    pub fn new(plan: &'p ReadPlan) -> Self {
+        Self {
+            plan,
+            stack: Stack::default(),
+            graph: ResourceGraph::default(),
+            providers: HashMap::default(),
+            early_references: Vec::new(),
+            without_provider: BTreeMap::new(),
+            markers: [0; MARKERS.len()],
+            values: ValueReader::new(plan),
+        }
+    }
+
+    pub fn add(&mut self, entry: &Entry, json: &[u8]) {
+        self.stack.resources += 1;
+        if self.stack.name.is_none()
+            && let Some(urn) = Urn::parse(&entry.urn)
+        {
+            self.stack.name = Some(urn.stack.into());
+            self.stack.project = Some(urn.project.into());
+        }
+        let mut bits = entry.markers;
+        while bits != 0 {
+            self.markers[bits.trailing_zeros() as usize] += 1;
+            bits &= bits - 1;
+        }
+        let mut node = self.node(entry, json);
+        let provider = self.count_use(entry, node.provider);
+        let itself = self.add_if_provider(entry, json, &mut node);
+        self.graph.add(node);
+        self.values.read(entry, json, itself.or(provider), &mut self.stack);
+    }
+
+    fn node(&mut self, entry: &Entry, json: &[u8]) -> Node {
+        let graph = &mut self.graph;
+        let has = |text: &str| !text.is_empty();
+        Node {
+            urn: graph.urns.intern(&entry.urn),
+            type_token: graph.types.intern(&entry.type_token),
+            id: has(&entry.id).then(|| IdHash::of(&entry.id)),
+            flags: entry.flags,
+            parent: has(&entry.parent).then(|| graph.urns.intern(&entry.parent)),
+            provider: has(&entry.provider).then(|| graph.references.intern(&entry.provider)),
+            provides: None,
+            bytes: json.len() as u32,
+            edges: graph
+                .add_edges(entry.dependencies.iter().map(|(urn, fields)| (&**urn, *fields))),
+        }
+    }
+
+    /// Counts the entry as a user of its provider, and returns that provider's index.
+    fn count_use(&mut self, entry: &Entry, reference: Option<Name>) -> Option<usize> {
+        let Some(reference) = reference else {
+            let package = urn::package_of(&entry.type_token);
+            let needs_one = package != provider::BUILT_IN && !package.is_empty();
+            if needs_one && entry.flags.contains(Flags::CUSTOM) {
+                *self.without_provider.entry(package.into()).or_default() += 1;
+            }
+            return None;
+        };
+        let index = self.providers.get(&reference).copied();
+        if let Some(index) = index {
+            self.stack.providers[index].resources += 1;
+        } else if !entry.flags.contains(Flags::PENDING_REPLACEMENT) {
+            self.early_references.push(reference);
+        }
+        index
+    }
+
+    fn add_if_provider(&mut self, entry: &Entry, json: &[u8], node: &mut Node) -> Option<usize> {
+        entry.type_token.strip_prefix(PROVIDER_PREFIX)?;
+        let package = Urn::parse(&entry.urn)?.provider_package()?;
+        let provider = provider::read(entry, package, &lossy(json));
+        for (field, used) in [
+            ("__internal.pluginDownloadURL", provider.download_url.is_some()),
+            ("__internal.parameterization", provider.parameterized),
+        ] {
+            if used && provider.has_internal {
+                *self.stack.fields.entry(field.into()).or_default() += 1;
+            }
+        }
+        let id = if entry.id.is_empty() { UNKNOWN } else { &entry.id };
+        let reference = self.graph.references.intern(&format!("{}::{id}", entry.urn));
+        node.provides = Some(reference);
+        node.flags.set(Flags::MALFORMED_INPUTS, provider.malformed);
+        let index = self.stack.providers.len();
+        self.providers.insert(reference, index);
+        self.values.meet(&provider);
+        self.stack.providers.push(provider);
+        Some(index)
+    }
+
+    /// `manifest_plugins` give the versions of implied providers.
+    pub fn finish(mut self, manifest_plugins: &[(String, Version)]) -> Stack {
+        self.stack.faults = (self.plan.examine)(&self.graph);
+        for index in self.early_references.iter().filter_map(|it| self.providers.get(it)) {
+            self.stack.providers[*index].resources += 1;
+        }
+        let used = MARKERS.iter().zip(self.markers).filter(|(_, count)| *count > 0);
+        self.stack.fields.extend(used.map(|(name, count)| ((*name).to_owned(), count)));
+        for (package, resources) in self.without_provider {
+            let listed = manifest_plugins.iter().find(|(name, _)| *name == package);
+            let version = listed.map(|(_, version)| version.clone());
+            self.stack.implied_providers.push(Provider {
+                plugin: Some(package.clone()),
+                package,
+                package_version: version.clone(),
+                plugin_version: version,
+                resources,
+                ..Provider::default()
+            });
+        }
+        self.stack
+    }
+}

@@ -1,0 +1,145 @@
+//! Parses a resource a second time where a question or a schema needs its values, records what
+//! they show, and drops them.
+
+use std::cell::LazyCell;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use memchr::memmem::{Finder, find};
+use serde_json::Value;
+
+use super::entry::{Entry, Members};
+use super::plan::{Asked, ReadPlan};
+use super::window::lossy;
+use super::{predicate, schema_fit};
+use crate::facts::graph::Flags;
+use crate::facts::urn::{self, Urn, safe_urn};
+use crate::facts::{Answer, Certainty, Provider, SchemaMismatch, Stack, StackGap};
+
+/// Typed values that no feature announces, by the name that the CLI rules use.
+const SPECIAL_VALUES: [(&str, &str); 2] = [
+    ("NaN or infinity", "\"8ad145fe-0d11-4827-bfd7-1abcbf086f5c\""),
+    ("a byte string", "\"803fd3297a5875dc03ca845dda5d2a98\""),
+];
+static TYPED_VALUE: LazyLock<Finder> = LazyLock::new(|| Finder::new(predicate::SIGNATURE));
+
+/// Puts a plan's questions to the resources of one deployment.
+pub struct ValueReader<'p> {
+    plan: &'p ReadPlan<'p>,
+    /// The questions that the plan and the providers so far have raised.
+    open: Vec<Asked<'p>>,
+    /// Those of them that cover each type.
+    by_type: HashMap<Box<str>, Vec<Asked<'p>>>,
+    /// By provider index, the questions whose answer holds for the provider's resources.
+    inherited: HashMap<usize, Vec<(&'p str, Certainty)>>,
+}
+
+impl<'p> ValueReader<'p> {
+    pub fn new(plan: &'p ReadPlan) -> Self {
+        let open = plan.first_questions();
+        Self { plan, open, by_type: HashMap::default(), inherited: HashMap::default() }
+    }
+
+    pub fn meet(&mut self, provider: &Provider) {
+        if self.open.iter().any(|asked| asked.package == provider.package) {
+            return;
+        }
+        let raised = self.plan.questions_for(provider);
+        if !raised.is_empty() {
+            self.open.extend(raised);
+            self.by_type.clear();
+        }
+    }
+
+    /// `provider` is the entry's provider, or the entry itself if it is one.
+    pub fn read(&mut self, entry: &Entry, json: &[u8], provider: Option<usize>, stack: &mut Stack) {
+        if self.plan.for_older_clis && TYPED_VALUE.find(json).is_some() {
+            for (name, _) in
+                SPECIAL_VALUES.iter().filter(|(_, value)| find(json, value.as_bytes()).is_some())
+            {
+                *stack.fields.entry((*name).into()).or_default() += 1;
+            }
+        }
+        // The old provider removes a replaced copy, so no target ever sees it.
+        if entry.flags.contains(Flags::DELETE) {
+            return;
+        }
+        let values = LazyCell::new(|| values(json));
+        if !entry.flags.contains(Flags::EXTERNAL) && !self.open.is_empty() {
+            self.ask(entry, || values.as_ref(), provider, stack);
+        }
+        let package = match provider {
+            Some(index) => &stack.providers[index].package,
+            None => urn::package_of(&entry.type_token),
+        };
+        if let Some(schemas) = self.plan.schemas.get(package)
+            && entry.flags.contains(Flags::CUSTOM)
+        {
+            let kinds = schema_fit::mismatches(entry, values.as_ref(), schemas);
+            let package = package.to_owned();
+            stack.schema_mismatches.extend(kinds.into_iter().map(|kind| SchemaMismatch {
+                package: package.clone(),
+                urn: safe_urn(&entry.urn),
+                type_token: entry.type_token.to_string(),
+                kind,
+            }));
+        }
+        if LazyCell::get(&values).is_some_and(Option::is_none) {
+            stack.gaps.insert(StackGap::DeepValues { urn: safe_urn(&entry.urn) });
+        }
+    }
+
+    fn ask<'v>(
+        &mut self,
+        entry: &Entry,
+        values: impl Fn() -> Option<&'v Value>,
+        provider: Option<usize>,
+        stack: &mut Stack,
+    ) {
+        let mut record = |id: &str, urn: &str, certainty| {
+            let answer = Answer { urn: safe_urn(urn), provider, certainty };
+            stack.answers.entry(id.into()).or_default().push(answer);
+        };
+        for &(id, certainty) in
+            provider.and_then(|it| self.inherited.get(&it)).into_iter().flatten()
+        {
+            record(id, &entry.urn, certainty);
+        }
+        if !self.by_type.contains_key(&*entry.type_token) {
+            let covering =
+                self.open.iter().filter(|asked| asked.question.covers(&entry.type_token));
+            self.by_type.insert(entry.type_token.as_ref().into(), covering.copied().collect());
+        }
+        for Asked { id, question, .. } in &self.by_type[&*entry.type_token] {
+            let parent_type = || Urn::parse(&entry.parent).map(|parent| parent.own_type());
+            if question.parent_type.as_deref().is_some_and(|wanted| parent_type() != Some(wanted)) {
+                continue;
+            }
+            let certainty = if question.needs_values() {
+                values().and_then(|values| predicate::answer(question, values))
+            } else {
+                Some(Certainty::Yes)
+            };
+            let Some(certainty) = certainty else { continue };
+            if question.names_parent {
+                record(id, &entry.parent, certainty);
+            }
+            match provider {
+                Some(index) if question.names_users => {
+                    self.inherited.entry(index).or_default().push((id, certainty))
+                }
+                _ => record(id, &entry.urn, certainty),
+            }
+        }
+    }
+}
+
+/// The parts of one resource that questions are about. They never leave this reader.
+fn values(json: &[u8]) -> Option<Value> {
+    let json = lossy(json);
+    let resource = Members::of(&json);
+    let parts = ["inputs", "outputs", "ignoreChanges"].into_iter().filter_map(|key| {
+        Some(serde_json::from_str(resource.field(key)?).map(|value| (key.to_owned(), value)))
+    });
+    parts.collect::<Result<_, _>>().ok().map(Value::Object)
+}

@@ -1,0 +1,136 @@
+//! Turns an analysis into a report.
+
+use super::of_finding;
+use super::plugin::{CachedPlugin, Plugin, Resolution};
+use super::whole::{JudgedBy, Layout, Provider, Report, Stack};
+use crate::advice::Terminal;
+use crate::analysis::cache_usage::{EntryUsage, Keep};
+use crate::analysis::{Analysis, PluginOutcome, StackVerdict, Subject};
+use crate::base::{Failure, Gap, MachineOrigin, Severity, Shell, drop_repeats};
+use crate::facts::{self, Kind};
+use crate::finding::Reported;
+use crate::knowledge::cli::CLI;
+use crate::lookup::Resolved;
+
+/// What a report says about the run itself.
+pub struct Run<'a> {
+    pub layout: Layout,
+    pub machine: &'a MachineOrigin,
+    pub failures: &'a [Failure],
+    /// What the readers passed over.
+    pub gaps: &'a [Gap],
+    pub fail_on: Option<Severity>,
+}
+
+impl Report {
+    pub(crate) fn of_analysis(analysis: Analysis, subject: Subject, run: &Run) -> Self {
+        let Analysis { stack_names, plugins, findings, not_checked, ignored, verdicts, cache } =
+            analysis;
+        let shell = Shell::of(&subject.assumed_platform());
+        let terminal = Terminal { shell, rules: &subject.rules(), stacks: subject.stacks };
+        let mut verdicts = verdicts.into_iter();
+        let stacks = (subject.stacks.iter().zip(&stack_names))
+            .map(|(facts, name)| stack(facts, name, verdicts.next().unwrap_or_default()));
+        let mut not_checked = [run.gaps, &not_checked, cache.gap.as_slice()].concat();
+        drop_repeats(&mut not_checked);
+        let finding = |found| of_finding::finding(found, &stack_names, &terminal);
+        Self {
+            stacks: stacks.collect(),
+            plugins: plugins.into_iter().map(|it| plugin(it, &stack_names)).collect(),
+            cache: cache.entries.into_iter().map(|it| cached_plugin(it, &terminal)).collect(),
+            install: cache.install.iter().filter_map(|it| terminal.write(it)).collect(),
+            findings: findings.into_iter().map(finding).collect(),
+            not_checked,
+            judged_by: Some(JudgedBy {
+                machine: run.machine.to_string(),
+                platform: subject.platform.map(ToString::to_string),
+                cli_version: subject.cli.version.to_string(),
+                cli_guessed: subject.cli.known().is_none(),
+                knowledge_as_of: CLI.as_of.clone(),
+                origin: run.machine.clone(),
+            }),
+            ..Self::new(run.layout, run.failures, ignored, run.fail_on)
+        }
+    }
+}
+
+fn stack(
+    stack: &facts::Stack,
+    name: &str,
+    StackVerdict { verdict, mut steps }: StackVerdict,
+) -> Stack {
+    let providers = stack.providers.iter().map(|provider| Provider {
+        urn: provider.urn.clone(),
+        id: provider.id.clone(),
+        package: provider.package.clone(),
+        default: provider.is_default(),
+        plugin: provider.plugin.clone(),
+        version: provider.plugin_version.as_ref().map(ToString::to_string),
+        resources: provider.resources,
+    });
+    drop_repeats(&mut steps);
+    Stack {
+        source: stack.source.clone(),
+        name: name.into(),
+        project: stack.project.clone(),
+        stack: stack.name.clone(),
+        written_by: stack.written_by.as_ref().map(ToString::to_string),
+        resources: stack.resources,
+        pending_operations: stack.pending.len(),
+        providers: providers.collect(),
+        verdict,
+        steps,
+    }
+}
+
+fn plugin(outcome: PluginOutcome, stack_names: &[String]) -> Plugin {
+    let PluginOutcome { resolved: Resolved { request, lookup }, status, warning, search } = outcome;
+    let (winner, source) = (lookup.winner.as_ref(), lookup.source());
+    let reported = winner.and_then(|it| it.binary.version.get().cloned()).map(Reported::from);
+    let named = winner.and_then(|it| it.entry.clone()).map(|(_, named)| Reported::Version(named));
+    let summary = match (winner, reported.clone().or(named)) {
+        (None, _) => if lookup.is_missing { "nothing" } else { "unknown" }.into(),
+        (_, None) => format!("a copy ({source})"),
+        (_, Some(Reported::Empty)) => format!("no version ({source})"),
+        (_, Some(version)) => format!("{version} ({source})"),
+    };
+    Plugin {
+        kind: request.kind.to_string(),
+        name: request.name.clone(),
+        version: request.version.as_ref().map(ToString::to_string),
+        stacks: of_finding::names(request.stack_ids(), stack_names),
+        resources: request.resources(),
+        status: status.to_string(),
+        resolution: Resolution {
+            source,
+            path: winner.and_then(|winner| winner.path.as_ref()).map(ToString::to_string),
+            version: reported.map(|version| version.to_string()),
+            warning,
+            certain: lookup.gaps.is_empty(),
+        },
+        candidates: of_finding::copies(&search),
+        search: search.iter().map(of_finding::candidate).collect(),
+        summary,
+        is_provider: request.kind == Kind::Resource,
+        standing: status,
+    }
+}
+
+fn cached_plugin(entry: EntryUsage, terminal: &Terminal) -> CachedPlugin {
+    let keep_because = entry.keep.map(|keep| match keep {
+        Keep::Needed => "needed",
+        Keep::Reached => "keep: a shim or entry leads here",
+        Keep::OtherKind => "keep: stacks do not show its use",
+        Keep::Invisible => "Pulumi cannot see it",
+        Keep::EqualToKept => "keep: removing it removes an equal entry",
+    });
+    CachedPlugin {
+        kind: entry.name.kind.to_string(),
+        name: entry.name.name,
+        version: entry.name.version.to_string(),
+        needed: entry.keep == Some(Keep::Needed),
+        bytes: entry.bytes,
+        keep_because: keep_because.map(String::from),
+        remove: entry.remove.and_then(|command| terminal.write(&command)),
+    }
+}

@@ -1,0 +1,161 @@
+//! The report as a whole.
+
+use super::finding::Finding;
+use super::plugin::{CachedPlugin, Plugin};
+use crate::analysis::Ignored;
+use crate::base::{Failure, MachineOrigin, Severity, Verdict};
+
+super::report_part! {
+    /// What a command found. Every list is always present, in a stable order.
+    pub struct Report {
+        /// The version of this shape. Fields may be added without changing it.
+        pub schema_version: u32,
+        /// The stacks that were read, in the order of the inputs.
+        pub stacks: Vec<Stack>,
+        /// Each distinct plugin that was asked for, and where it is found.
+        pub plugins: Vec<Plugin>,
+        /// The plugin cache. Only `plugins` fills this.
+        pub cache: Vec<CachedPlugin>,
+        /// Commands that install what is missing. Only `plugins` fills this.
+        pub install: Vec<String>,
+        /// One finding for each cause, the best explanation first.
+        pub findings: Vec<Finding>,
+        /// What could not be checked, and how to supply it.
+        pub not_checked: Vec<String>,
+        /// Inputs that could not be read. With any, the report is incomplete.
+        pub errors: Vec<InputError>,
+        /// How many findings were left out on request.
+        pub ignored: usize,
+        /// Ignores in `stackscan.toml` that matched no finding.
+        pub stale_ignores: Vec<String>,
+        /// The machine and the CLI release that the findings are for.
+        pub judged_by: Option<JudgedBy>,
+        #[serde(skip)]
+        pub(crate) layout: Layout,
+        #[serde(skip)]
+        pub(crate) fail_on: Option<Severity>,
+    }
+
+    /// The setting that a report holds for.
+    pub struct JudgedBy {
+        /// `this machine`, `no machine`, or the file that described one.
+        pub machine: String,
+        /// The platform whose rules were used, if it is known.
+        pub platform: Option<String>,
+        /// The Pulumi release whose rules were used.
+        pub cli_version: String,
+        /// Whether that is merely the newest release known.
+        pub cli_guessed: bool,
+        /// The day on which the built-in knowledge was last brought up to date.
+        pub knowledge_as_of: String,
+        #[serde(skip)]
+        pub(crate) origin: MachineOrigin,
+    }
+
+    /// One state file.
+    pub struct Stack {
+        /// The input as it was given, or as found under the directory given.
+        pub source: String,
+        /// The name that the rest of the report uses: `project/stack`, with the source if needed.
+        pub name: String,
+        /// The project, if the file names it.
+        pub project: Option<String>,
+        /// The stack, if the file names it.
+        pub stack: Option<String>,
+        /// The CLI release that last wrote it.
+        pub written_by: Option<String>,
+        /// Every entry, the stack itself and providers included.
+        pub resources: usize,
+        /// Operations that were started and have no result.
+        pub pending_operations: usize,
+        /// The providers in the file, in its order.
+        pub providers: Vec<Provider>,
+        /// Whether the move can go ahead. Only `upgrade` gives one.
+        pub verdict: Option<Verdict>,
+        /// What to do before the move, in order.
+        pub steps: Vec<String>,
+    }
+
+    /// A provider resource.
+    pub struct Provider {
+        /// Its URN.
+        pub urn: String,
+        /// Its id.
+        pub id: String,
+        /// The package that it provides.
+        pub package: String,
+        /// Whether Pulumi takes it for a default provider.
+        pub default: bool,
+        /// The plugin that it needs. None for the provider built into the engine.
+        pub plugin: Option<String>,
+        /// That plugin's version. None when it is unpinned.
+        pub version: Option<String>,
+        /// The resources that refer to it.
+        pub resources: usize,
+    }
+
+    /// An input that could not be read, or a question that got no answer.
+    pub struct InputError {
+        /// The file or flag.
+        pub source: String,
+        /// What is wrong. It never quotes a value from a state.
+        pub message: String,
+    }
+}
+
+/// Which command made the report, and so what a person wants to see first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Layout {
+    #[default]
+    Scan,
+    Which,
+    Explain,
+    Upgrade,
+    Plugins,
+    Kustomize,
+}
+
+impl Report {
+    pub(super) fn new(
+        layout: Layout,
+        failures: &[Failure],
+        ignored: Ignored,
+        fail_on: Option<Severity>,
+    ) -> Self {
+        let error =
+            |it: &Failure| InputError { source: it.source.clone(), message: it.message.clone() };
+        let mut errors: Vec<_> = failures.iter().map(error).collect();
+        errors.dedup();
+        let Ignored { findings: ignored, stale: stale_ignores } = ignored;
+        Self {
+            schema_version: 1,
+            errors,
+            ignored,
+            stale_ignores,
+            layout,
+            fail_on,
+            ..Self::default()
+        }
+    }
+
+    /// 3 if the report is incomplete, else 1 if a finding reaches the `fail_on` level, else 0.
+    pub fn exit_status(&self) -> u8 {
+        let fails = |finding: &Finding| self.fail_on.is_some_and(|level| finding.severity >= level);
+        if self.errors.is_empty() { u8::from(self.findings.iter().any(fails)) } else { 3 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_committed_json_schema_is_true() {
+        let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+        let schema = settings.into_generator().into_root_schema_for::<super::Report>();
+        let schema = serde_json::to_string_pretty(&schema).unwrap() + "\n";
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/report.schema.json");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &schema).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == schema, "run `UPDATE_DOCS=1 cargo test`");
+    }
+}

@@ -1,0 +1,110 @@
+//! Runs the example of each known bug and each major change to its finding.
+
+#![allow(clippy::unwrap_used, reason = "helpers outside #[test] functions may panic too")]
+
+use serde_json::{Value, json};
+use stackscan::{Input, Options, Report, Upgrade};
+
+/// The entries under `key` in all the files of one directory of the knowledge.
+fn entries(directory: &str, key: &str) -> Vec<Value> {
+    let files = format!("{}/src/knowledge/data/{directory}", env!("CARGO_MANIFEST_DIR"));
+    let read = |file: std::io::Result<std::fs::DirEntry>| {
+        let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        toml::from_str::<Value>(&text).unwrap()[key].as_array().unwrap().clone()
+    };
+    std::fs::read_dir(files).unwrap().flat_map(read).collect()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+/// An export with the package at that version. The example's fields go into its provider if they
+/// have that type, and otherwise into its one resource.
+fn export(package: &str, version: &str, example: &Value) -> String {
+    let urn = |token: &Value| format!("urn:pulumi:dev::shop::{}::default", text(token));
+    let mut provider =
+        json!({"type": format!("pulumi:providers:{package}"), "custom": true, "id": "1"});
+    let reference = urn(&provider["type"]) + "::1";
+    let mut resource =
+        json!({"type": "x:index:Queue", "custom": true, "id": "1", "provider": reference});
+    let entry = if example["type"] == provider["type"] { &mut provider } else { &mut resource };
+    for (key, value) in example.as_object().into_iter().flatten() {
+        entry[key] = value.clone();
+    }
+    provider["inputs"]["version"] = version.into();
+    let mut resources = vec![provider, resource];
+    resources.iter_mut().for_each(|entry| entry["urn"] = urn(&entry["type"]).into());
+    if let Some(parent) = example.get("parent") {
+        resources.insert(0, json!({"urn": parent, "type": text(parent).split("::").nth(2)}));
+    }
+    json!({"version": 3, "deployment": {"resources": resources}}).to_string()
+}
+
+fn upgrade(export: String, package: &str, version: &str) -> Report {
+    let (mut options, mut to) = (Options::default(), Upgrade::default());
+    options.use_files([("out.json", export)]);
+    options.platform = "linux-amd64".parse().ok();
+    if package == "pulumi" {
+        to.cli = version.parse().ok();
+    } else {
+        to.providers.push(format!("{package}@{version}").parse().unwrap());
+    }
+    stackscan::upgrade(vec![Input::path("out.json")], &to, &options).unwrap()
+}
+
+fn links(report: &Report, entry: &Value) -> bool {
+    report.findings.iter().any(|finding| finding.reference.as_deref() == entry["source"].as_str())
+}
+
+#[test]
+fn each_known_bug_is_predicted_for_its_example() {
+    for bug in entries("known_bugs", "release").iter().filter(|bug| bug["log_only"] != true) {
+        let (package, example) = (text(&bug["package"]), &bug["example"]);
+        let provider = if package == "pulumi" { "acme" } else { package };
+        let mut state = export(provider, "0.0.2", &example["resource"]);
+        if bug["only_with"] == "azure-key-vault" {
+            let secrets =
+                r#""secrets_providers":{"state":{"url":"azurekeyvault://a"}},"resources""#;
+            state = state.replace(r#""resources""#, secrets);
+        }
+        let report = upgrade(state, package, text(&example["version"]));
+        assert!(links(&report, bug), "{}: {:#?}", bug["id"], report.findings);
+    }
+}
+
+#[test]
+fn each_known_bug_is_recognised_in_its_log() {
+    for bug in entries("known_bugs", "release") {
+        let (package, example) = (text(&bug["package"]), &bug["example"]);
+        let Some(log) = example["log"].as_str() else {
+            assert!(bug["log"].is_null(), "{} needs an example of its log", bug["id"]);
+            continue;
+        };
+        let version = text(&example["version"]);
+        let setup = match package {
+            "pulumi" => format!("$ pulumi version\nv{version}"),
+            _ => format!("@pulumi/{package} {version}"),
+        };
+        let mut options = Options::default();
+        options.use_files([("up.log", format!("{log}\n\n{setup}\n"))]);
+        let report = stackscan::explain(vec![Input::path("up.log")], Vec::new(), &options).unwrap();
+        assert!(links(&report, &bug), "{}: {:#?}", bug["id"], report.findings);
+    }
+}
+
+#[test]
+fn each_major_change_is_found_in_its_example() {
+    for major in entries("majors", "major") {
+        let (package, to) = (text(&major["package"]), major["to"].as_u64().unwrap());
+        for change in major["change"].as_array().into_iter().flatten() {
+            let state = export(package, &format!("{}.0.0", to - 1), &change["example"]);
+            let report = upgrade(state, package, &format!("{to}.0.0"));
+            let is_its = |finding: &stackscan::Finding| {
+                finding.code.name() == change["code"]
+                    && finding.message.contains(text(&change["says"]))
+            };
+            assert!(report.findings.iter().any(is_its), "{}: {:#?}", change["id"], report.findings);
+        }
+    }
+}

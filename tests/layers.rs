@@ -1,0 +1,183 @@
+//! Holds the imports to the table in `docs/architecture.md`, and keeps them free of circles.
+
+#![allow(clippy::unwrap_used, reason = "helpers outside #[test] functions may panic too")]
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regex::Regex;
+use syn::visit::{self, Visit};
+use syn::{Item, UseTree, Visibility};
+use walkdir::WalkDir;
+
+const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+
+/// A module's path from the crate's root, or an item's.
+type Path = Vec<String>;
+
+/// What one file names, outside its tests.
+#[derive(Default)]
+struct Module {
+    text: String,
+    /// Every path that it imports or spells out, as written.
+    used: Vec<Path>,
+    /// The paths of its `pub use` items, which only pass names on. A glob ends in `*`.
+    passed_on: Vec<Path>,
+    defined: BTreeSet<String>,
+}
+
+fn flatten(tree: &UseTree, mut prefix: Path, paths: &mut Vec<Path>) {
+    let last = match tree {
+        UseTree::Path(step) => {
+            prefix.push(step.ident.to_string());
+            return flatten(&step.tree, prefix, paths);
+        }
+        UseTree::Group(group) => {
+            return group.items.iter().for_each(|item| flatten(item, prefix.clone(), paths));
+        }
+        UseTree::Name(name) => name.ident.to_string(),
+        UseTree::Rename(rename) => rename.ident.to_string(),
+        UseTree::Glob(_) => "*".into(),
+    };
+    prefix.extend((last != "self").then_some(last));
+    paths.push(prefix);
+}
+
+fn is_for_tests(attributes: &[syn::Attribute]) -> bool {
+    let mut conditions = attributes.iter().filter_map(|it| it.meta.require_list().ok());
+    conditions.any(|it| it.path.is_ident("cfg") && it.tokens.to_string().contains("test"))
+}
+
+impl Visit<'_> for Module {
+    fn visit_item(&mut self, item: &Item) {
+        let name = match item {
+            Item::Mod(it) if is_for_tests(&it.attrs) => return,
+            Item::Fn(it) if is_for_tests(&it.attrs) => return,
+            Item::Use(it) if matches!(it.vis, Visibility::Inherited) => {
+                return flatten(&it.tree, Vec::new(), &mut self.used);
+            }
+            Item::Use(it) => return flatten(&it.tree, Vec::new(), &mut self.passed_on),
+            Item::Struct(it) => Some(&it.ident),
+            Item::Enum(it) => Some(&it.ident),
+            Item::Trait(it) => Some(&it.ident),
+            Item::Fn(it) => Some(&it.sig.ident),
+            _ => None,
+        };
+        self.defined.extend(name.map(ToString::to_string));
+        visit::visit_item(self, item);
+    }
+
+    fn visit_path(&mut self, path: &syn::Path) {
+        if path.segments.len() > 1 {
+            self.used.push(path.segments.iter().map(|it| it.ident.to_string()).collect());
+        }
+        visit::visit_path(self, path);
+    }
+}
+
+struct Crate(BTreeMap<Path, Module>);
+
+impl Crate {
+    fn read() -> Self {
+        let files = WalkDir::new(SOURCE).into_iter().flatten().map(|entry| entry.into_path());
+        let mut modules = BTreeMap::new();
+        for file in files.filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+            let below = file.strip_prefix(SOURCE).unwrap().with_extension("");
+            let mut path: Path = below.iter().map(|it| it.to_str().unwrap().into()).collect();
+            path.retain(|name| name != "mod" && name != "lib");
+            if !path.iter().any(|name| ["bin", "tests", "scenario", "fuzzing"].contains(&&**name)) {
+                let text = std::fs::read_to_string(&file).unwrap();
+                let syntax = syn::parse_file(&text).unwrap();
+                let mut module = Module { text, ..Module::default() };
+                module.visit_file(&syntax);
+                modules.insert(path, module);
+            }
+        }
+        Self(modules)
+    }
+
+    /// The file that defines what `from` names by that path. `None` for another crate's item.
+    fn home_of(&self, from: &Path, written: &[String]) -> Option<Path> {
+        let ups = written.iter().take_while(|name| *name == "super").count();
+        let path = match written[0].as_str() {
+            "crate" => written[1..].to_vec(),
+            _ => [&from[..from.len() - ups], &written[ups..]].concat(),
+        };
+        let depth = (0..=path.len()).rev().find(|&end| self.0.contains_key(&path[..end]))?;
+        let (file, item) = (path[..depth].to_vec(), path.get(depth));
+        if file == *from {
+            return None;
+        }
+        let through = |passed: &Path| {
+            let home = || self.home_of(&file, passed);
+            match passed.last() {
+                last if last == item => home(),
+                Some(glob) if glob == "*" => {
+                    home().filter(|it| item.is_some_and(|item| self.0[it].defined.contains(item)))
+                }
+                _ => None,
+            }
+        };
+        self.0[&file].passed_on.iter().find_map(through).or(Some(file))
+    }
+
+    /// For each file, the files that it imports.
+    fn imports(&self) -> BTreeMap<&Path, BTreeSet<Path>> {
+        let of = |(path, module): (_, &Module)| {
+            (path, module.used.iter().filter_map(|used| self.home_of(path, used)).collect())
+        };
+        self.0.iter().map(of).collect()
+    }
+}
+
+#[test]
+fn each_layer_imports_only_what_the_architecture_allows() {
+    let rows = Regex::new(r"(?m)^\| `(\w+)/` \|.*\| (\w+) \| ([^|]*) \|$").unwrap();
+    let rows = rows.captures_iter(include_str!("../docs/architecture.md")).map(|it| it.extract());
+    let layers: BTreeMap<&str, (&str, &str)> =
+        rows.map(|(_, [layer, pure, may]): (_, [_; 3])| (layer, (pure, may))).collect();
+    let outside = Regex::new(r"std::(fs|env::var|process|net)|cfg!?\((windows|unix)").unwrap();
+    let source = Crate::read();
+    for (file, imports) in source.imports().into_iter().filter(|(file, _)| !file.is_empty()) {
+        let (pure, allowed) = layers[&*file[0]];
+        for import in imports {
+            let is_allowed =
+                |layer: &String| *layer == file[0] || allowed.split(", ").any(|it| it == layer);
+            assert!(import.first().is_some_and(is_allowed), "{file:?} uses {import:?}");
+        }
+        let code = source.0[file].text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        assert!(pure == "no" || !outside.is_match(code), "{file:?} is not pure");
+        assert!(file[0] == "sys" || !code.contains("std::fs"), "{file:?} goes round the seam");
+    }
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let source = Crate::read();
+    let mut left = source.imports();
+    // Take away files that import nothing that is left, or that nothing left imports.
+    loop {
+        let is_in_circle = |(file, imports): (&&Path, &BTreeSet<Path>)| {
+            imports.iter().any(|it| left.contains_key(it))
+                && left.values().any(|it| it.contains(*file))
+        };
+        let Some((&file, _)) = left.iter().find(|entry| !is_in_circle(*entry)) else { break };
+        left.remove(file);
+    }
+    assert_eq!(Vec::from_iter(left.keys()), Vec::<&&Path>::new());
+}
+
+#[test]
+fn no_check_calls_another_and_each_has_tests() {
+    let source = Crate::read();
+    let is_check = |file: &Path| file.len() == 3 && file[0] == "checks" && file[1] != "shared";
+    let imports = source.imports();
+    assert!(imports.keys().filter(|file| is_check(file)).count() > 30);
+    for (file, imports) in imports.into_iter().filter(|(file, _)| **file != ["checks"]) {
+        assert!(!imports.iter().any(is_check), "{file:?} uses a check");
+        let tests = source.0[file].text.matches("#[test]").count();
+        assert!(
+            !is_check(file) || tests >= 2,
+            "{file:?} must show that it fires, and stays silent"
+        );
+    }
+}
