@@ -23,6 +23,25 @@ pub struct Project {
     /// The versions of the core SDK that are installed side by side.
     pub core_sdks: Vec<Version>,
     pub gaps: Vec<Gap>,
+    /// For Node and Python programs. `None` when nothing shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package_manager: Option<PackageManager>,
+}
+
+/// What installs a program's packages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PackageManager {
+    Npm,
+    Pnpm,
+    Yarn,
+    Bun,
+    Uv,
+    Poetry,
+    /// With the virtual environment that Pulumi runs the program in, if there is one.
+    Pip {
+        environment: Option<MachinePath>,
+    },
 }
 
 impl Project {
@@ -39,6 +58,7 @@ impl Project {
             sdks: Vec::new(),
             core_sdks: Vec::new(),
             gaps: Vec::new(),
+            package_manager: None,
         }
     }
 

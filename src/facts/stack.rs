@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::urn::Urn;
-use crate::base::Version;
+use crate::base::{MachinePath, Version};
 
 /// A stack's position among those that are analysed together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +19,13 @@ pub struct Stack {
     pub source: String,
     pub project: Option<String>,
     pub name: Option<String>,
+    /// What `--stack` takes to reach this stack and no other: the name as the user gave it, as
+    /// `pulumi stack ls` lists it, or as a self-managed backend files it. An export has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_name: Option<String>,
+    /// `pulumi` fetched it, so its backend's locks were not seen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_live: bool,
     pub written_by: Option<Version>,
     /// The envelope's `version`.
     pub format: u64,
@@ -206,6 +213,9 @@ pub enum Certainty {
 pub struct Backend {
     pub legacy_layout: bool,
     pub locks: usize,
+    /// The absolute path of its `.pulumi` directory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub store: Option<MachinePath>,
 }
 
 /// A stored resource that does not fit a target's schema.

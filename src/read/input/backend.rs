@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::content::Content;
+use super::content::{Content, Filed};
 use super::loaded::Loaded;
-use crate::base::text;
+use crate::base::{MachinePath, text};
 use crate::facts::Backend;
 use crate::read::Failure;
 use crate::sys::system::{Next, WalkRules};
@@ -73,13 +73,21 @@ pub fn checkpoints(
         ));
     }
     let locks = store.join(if legacy_layout { "locks" } else { "locks/organization" });
+    let absolute =
+        system.real_path(store).ok().map(|it| MachinePath::printed(&it.to_string_lossy()));
     let describe = |(stack, file): (PathBuf, PathBuf)| {
-        let names = system.list(&locks.join(stack)).unwrap_or_default();
+        let names = system.list(&locks.join(&stack)).unwrap_or_default();
         let locks = names
             .iter()
             .filter(|lock| Path::new(lock).extension().is_some_and(|e| e == "json"))
             .count();
-        (file.display().to_string(), Content::State(file, Some(Backend { legacy_layout, locks })))
+        let names: Vec<_> = stack.iter().map(|name| name.to_string_lossy()).collect();
+        let organization = if legacy_layout { "" } else { "organization/" };
+        let filed = Filed {
+            backend: Backend { legacy_layout, locks, store: absolute.clone() },
+            full_name: format!("{organization}{}", names.join("/")),
+        };
+        (file.display().to_string(), Content::State(file, Some(filed)))
     };
     seen.into_iter().map(describe).collect()
 }

@@ -132,11 +132,12 @@ fn read(
     let mut parse = |source: Stream| state::read(decode(source)?, plan, buffers, Tuning::default());
     match content {
         Content::Candidate(path) => parse(system.open(&path)?),
-        Content::State(path, backend) => {
+        Content::State(path, filed) => {
             let mut documents = parse(system.open(&path)?)?;
             for document in &mut documents {
-                if let Document::Stack(stack) = document {
-                    stack.backend.clone_from(&backend);
+                if let (Document::Stack(stack), Some(filed)) = (document, &filed) {
+                    stack.backend = Some(filed.backend.clone());
+                    stack.full_name = Some(filed.full_name.clone());
                 }
             }
             Ok(documents)
@@ -146,7 +147,8 @@ fn read(
             let mut documents = pulumi.export(&name, parse).map_err(StateError::Io)??;
             // The export of a stack that was never deployed does not name it.
             if let [Document::Stack(stack)] = &mut documents[..] {
-                stack.name.get_or_insert(name);
+                stack.name.get_or_insert(name.clone());
+                (stack.full_name, stack.is_live) = (Some(name), true);
             }
             Ok(documents)
         }

@@ -45,6 +45,10 @@ impl Aliases {
         stack.source = self.of("source", &stack.source);
         stack.name = stack.name.as_ref().map(|name| self.of("stack", name));
         stack.project = stack.project.as_ref().map(|name| self.of("project", name));
+        stack.full_name = None;
+        if let Some(backend) = &mut stack.backend {
+            backend.store = None;
+        }
         let masked_gap = |gap: &StackGap| match gap {
             StackGap::SnippetPlugins => gap.clone(),
             // A sentence from an earlier snapshot may name a resource too.
