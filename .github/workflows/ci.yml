@@ -26,3 +26,13 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup update stable
       - run: cargo test --locked
+
+  real-pulumi:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup update stable
+      - uses: pulumi/actions@v6
+        with:
+          pulumi-version: 3.259.0
+      - run: STACKSCAN_TEST_PULUMI=$(which pulumi) cargo test --locked --test cli real_pulumi -- --ignored

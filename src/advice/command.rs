@@ -1,21 +1,14 @@
 //! Every command that a report can print.
 
 use crate::base::{MachinePath, Version};
-use crate::facts::log::SdkRuntime;
-use crate::facts::{Kind, Request, StackId};
+use crate::facts::{Kind, Request};
 
 /// What a command does, apart from how any shell spells it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
-    /// With no stack, it acts on the selected one.
-    OnStack(StackAction, Option<StackId>),
-    InstallPlugin {
-        kind: Kind,
-        name: String,
-        version: Option<Version>,
-        server: Option<String>,
-        again: bool,
-    },
+    /// It is written once for each stack of its finding.
+    OnStack(StackAction),
+    InstallPlugin(Install),
     RemovePlugin {
         name: String,
         version: Version,
@@ -25,10 +18,16 @@ pub enum Command {
         version: Version,
     },
     InstallPackages,
-    UpgradeBackend,
-    UpgradeCoreSdk(SdkRuntime),
+    /// To this release or a later one.
+    UpgradeCoreSdk(Option<Version>),
     ListCoreSdks,
-    RemoveFile(MachinePath),
+    /// The `.pulumi` directory of a self-managed backend.
+    CopyBackend(MachinePath),
+    UpgradeBackend,
+    /// Renames a file so that Pulumi no longer finds it.
+    MoveAside(MachinePath),
+    /// Fails on a real directory.
+    RemoveLink(MachinePath),
     MakeExecutable(MachinePath),
     /// Lists every copy of a plugin on PATH.
     Locate {
@@ -38,10 +37,6 @@ pub enum Command {
     Enable(Variable),
     StopAttaching(Kind),
     MoveHomeOutOfChocolatey,
-    CheckUpgrade {
-        package: String,
-        version: Version,
-    },
     ScanKustomization,
     BuildKustomization {
         directory: MachinePath,
@@ -49,15 +44,31 @@ pub enum Command {
     },
 }
 
-/// What `pulumi` is to do with one stack.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What is to be done with one stack.
+#[derive(Debug, Clone, PartialEq)]
 pub enum StackAction {
-    Up,
+    Scan,
+    CheckMove { package: String, version: Version },
+    Preview,
+    Update,
     Refresh,
+    ClearPendingCreates,
     Cancel,
-    Export,
-    Import,
+    ExportForEdit,
+    ImportEdited,
     RepairState,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Install {
+    pub kind: Kind,
+    pub name: String,
+    pub version: Option<Version>,
+    pub server: Option<String>,
+    /// Replaces a cache entry that is already there.
+    pub again: bool,
+    /// From an archive in the working directory, and not by a download.
+    pub from_file: bool,
 }
 
 /// A switch in Pulumi's environment.
@@ -78,21 +89,52 @@ pub enum KustomizeFlag {
 
 impl Command {
     pub fn install(request: &Request) -> Self {
-        Self::plugin_install(request, request.version.clone(), false)
+        Self::InstallPlugin(Install::of(request))
     }
 
     pub fn reinstall(request: &Request, version: Option<Version>) -> Self {
-        Self::plugin_install(request, version, true)
+        Self::InstallPlugin(Install { version, again: true, ..Install::of(request) })
     }
 
-    fn plugin_install(request: &Request, version: Option<Version>, again: bool) -> Self {
-        let Request { kind, name, download_url, .. } = request;
-        Self::InstallPlugin {
-            kind: *kind,
-            name: name.clone(),
-            version,
-            server: download_url.clone(),
-            again,
+    pub fn install_from_file(request: &Request) -> Self {
+        Self::InstallPlugin(Install { from_file: true, ..Install::of(request) })
+    }
+}
+
+impl Install {
+    fn of(request: &Request) -> Self {
+        Self {
+            kind: request.kind,
+            name: request.name.clone(),
+            version: request.version.clone(),
+            server: request.download_url.clone(),
+            again: false,
+            from_file: false,
+        }
+    }
+}
+
+impl StackAction {
+    /// Whether it rewrites entries of the state, or leads to a command that does.
+    pub(super) fn needs_copy(&self) -> bool {
+        match self {
+            Self::Refresh
+            | Self::ClearPendingCreates
+            | Self::ExportForEdit
+            | Self::ImportEdited
+            | Self::RepairState => true,
+            Self::Scan | Self::CheckMove { .. } | Self::Preview | Self::Update | Self::Cancel => {
+                false
+            }
+        }
+    }
+}
+
+impl Variable {
+    pub(super) fn name_and_value(self) -> (&'static str, &'static str) {
+        match self {
+            Self::IgnorePath => ("PULUMI_IGNORE_AMBIENT_PLUGINS", "true"),
+            Self::AllowLegacyBackend => ("PULUMI_DIY_BACKEND_IGNORE_DEPRECATION_ERROR", "1"),
         }
     }
 }

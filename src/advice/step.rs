@@ -1,20 +1,57 @@
 //! One step of a fix.
 
-use super::command::Command;
+use super::command::{Command, StackAction};
 
 /// A sentence, and maybe a command that does what it says.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
     pub text: String,
     pub command: Option<Command>,
+    pub purpose: Purpose,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Makes the steps after it safe, and cures nothing alone.
+    Prepare,
+    Cure,
+    /// Has the user update a stack, which is left out while a move is blocked.
+    Update,
+}
+
+/// A step as the user reads it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct WrittenStep {
+    pub text: String,
+    pub command: Option<String>,
 }
 
 impl Step {
     pub fn say(text: impl Into<String>) -> Self {
-        Self { text: text.into(), command: None }
+        Self { text: text.into(), command: None, purpose: Purpose::Cure }
     }
 
     pub fn run(text: impl Into<String>, command: Command) -> Self {
-        Self { text: text.into(), command: Some(command) }
+        let is_update = command == Command::OnStack(StackAction::Update);
+        let purpose = if is_update { Purpose::Update } else { Purpose::Cure };
+        Self { text: text.into(), command: Some(command), purpose }
+    }
+
+    pub fn on_stack(text: impl Into<String>, action: StackAction) -> Self {
+        Self::run(text, Command::OnStack(action))
+    }
+
+    pub fn to(self, purpose: Purpose) -> Self {
+        Self { purpose, ..self }
+    }
+}
+
+impl WrittenStep {
+    pub(super) fn new(text: impl Into<String>, command: impl Into<Option<String>>) -> Self {
+        Self { text: text.into(), command: command.into() }
+    }
+
+    pub(super) fn remark(&mut self, sentence: &str) {
+        self.text = format!("{} {sentence}", self.text);
     }
 }

@@ -1,127 +1,121 @@
-//! Writes commands for the shell and the CLI release of the person who will paste them.
+//! Spells a command for the shell and the CLI release of the person who will paste it.
 
-use super::command::{Command, StackAction, Variable};
-use crate::base::{Shell, Version};
-use crate::facts::log::SdkRuntime;
-use crate::facts::{Kind, Stack, StackId};
-use crate::knowledge::plugins::{PLUGINS, PULUMIVERSE_SERVER};
+use super::command::{Command, Variable};
+use crate::base::{Platform, Shell, Version, text};
+use crate::facts::{Kind, Project, Stack};
 use crate::knowledge::{CliRule, CliRules};
 
 /// Where the commands will be run.
 pub struct Terminal<'a> {
-    pub shell: Shell,
+    pub platform: &'a Platform,
     pub rules: &'a CliRules,
     pub stacks: &'a [Stack],
+    /// The stack that a log is about, for findings that name no other.
+    pub stack_in_log: Option<&'a Stack>,
+    pub project: Option<&'a Project>,
 }
 
 impl Terminal<'_> {
-    /// `None` for a command that cannot be written safely.
+    /// `None` for a command that this CLI lacks, or that cannot be written safely. Those on a stack
+    /// only come with their steps, from [`Self::advise`].
     pub fn write(&self, command: &Command) -> Option<String> {
-        let shell = self.shell;
+        let shell = self.shell();
         let is_posix = shell == Shell::Posix;
-        Some(match command {
-            Command::OnStack(action, stack) => self.on_stack(*action, *stack),
-            Command::InstallPlugin { kind, name, version, server, again } => {
-                self.install(*kind, name, version.as_ref(), server.as_deref(), *again)?
-            }
-            Command::RemovePlugin { name, version } => {
-                let version = version.to_string();
-                // Pulumi reads the version as a range, in which `x` is a wildcard.
-                if version.contains('x') {
-                    return None;
-                }
-                shell.command(["pulumi", "plugin", "rm", "resource", name, &version, "--yes"])
-            }
-            Command::SaveSchema { package, version } => {
-                let release = format!("{package}@{version}");
-                shell.command(["pulumi", "package", "get-schema", &release]) + " > schema.json"
-            }
-            Command::InstallPackages => "pulumi install".into(),
-            Command::UpgradeBackend => "pulumi state upgrade".into(),
-            Command::UpgradeCoreSdk(SdkRuntime::Python) => "pip install --upgrade pulumi".into(),
-            Command::UpgradeCoreSdk(SdkRuntime::Nodejs) => {
-                shell.command(["npm", "install", "@pulumi/pulumi@latest"])
-            }
-            Command::ListCoreSdks => shell.command(["npm", "ls", "@pulumi/pulumi"]),
-            Command::RemoveFile(path) if is_posix => shell.command(["rm", path.as_str()]),
-            // Without -LiteralPath, brackets in the path would be a wildcard.
-            Command::RemoveFile(path) => {
-                shell.command(["Remove-Item", "-LiteralPath", path.as_str()])
-            }
-            Command::MakeExecutable(path) => shell.command(["chmod", "+x", path.as_str()]),
-            Command::Locate { kind, name } => shell.locate(&format!("pulumi-{kind}-{name}")),
-            Command::Enable(Variable::IgnorePath) => {
-                shell.set_variable("PULUMI_IGNORE_AMBIENT_PLUGINS", "true")
-            }
-            Command::Enable(Variable::AllowLegacyBackend) => {
-                shell.set_variable("PULUMI_DIY_BACKEND_IGNORE_DEPRECATION_ERROR", "1")
-            }
-            Command::StopAttaching(kind) => {
-                let name = match kind {
-                    Kind::Language => "PULUMI_DEBUG_LANGUAGES",
-                    _ => "PULUMI_DEBUG_PROVIDERS",
+        match command {
+            Command::OnStack(_) => None,
+            Command::InstallPlugin(install) => self.install(install),
+            Command::RemovePlugin { name, version } => self.remove_plugin(name, version),
+            Command::SaveSchema { package, version } => self.save_schema(package, version),
+            Command::InstallPackages => self.install_packages(),
+            Command::UpgradeCoreSdk(at_least) => self.upgrade_core_sdk(at_least.as_ref()),
+            Command::ListCoreSdks => self.list_core_sdks(),
+            Command::CopyBackend(store) => {
+                let program: &[&str] = if is_posix {
+                    &["cp", "-Rp"]
+                } else {
+                    &["Copy-Item", "-Recurse", "-LiteralPath"]
                 };
-                if is_posix { format!("unset {name}") } else { format!("Remove-Item Env:{name}") }
+                let copy = shell.timestamped(&format!("{store}.backup-"), "");
+                Some(format!("{} {copy}", self.words(&[program, &[store.as_str()]].concat())?))
             }
+            Command::UpgradeBackend => {
+                let (name, value) = Variable::AllowLegacyBackend.name_and_value();
+                Some(shell.with_variable(name, value, "pulumi state upgrade"))
+            }
+            Command::MoveAside(path) => {
+                let aside = format!("{path}.off");
+                // Without -LiteralPath, brackets in the path would be a wildcard.
+                self.words(&if is_posix {
+                    ["mv", "-i", "--", path.as_str(), &aside]
+                } else {
+                    ["Move-Item", "-LiteralPath", path.as_str(), "-Destination", &aside]
+                })
+            }
+            Command::RemoveLink(path) if is_posix => self.words(&["unlink", path.as_str()]),
+            // Remove-Item would offer to delete what the link leads to.
+            Command::RemoveLink(path) => Some(format!(
+                "({}).Delete()",
+                self.words(&["Get-Item", "-LiteralPath", path.as_str()])?
+            )),
+            Command::MakeExecutable(path) => self.words(&["chmod", "+x", path.as_str()]),
+            Command::Locate { kind, name } => Some(shell.locate(&format!("pulumi-{kind}-{name}"))),
+            Command::Enable(variable) => {
+                let (name, value) = variable.name_and_value();
+                Some(shell.set_variable(name, value))
+            }
+            Command::StopAttaching(Kind::Language) => {
+                Some(shell.unset_variable("PULUMI_DEBUG_LANGUAGES"))
+            }
+            Command::StopAttaching(_) => Some(shell.unset_variable("PULUMI_DEBUG_PROVIDERS")),
             Command::MoveHomeOutOfChocolatey => {
                 let home = r#""$env:USERPROFILE\.pulumi""#;
-                format!("[Environment]::SetEnvironmentVariable('PULUMI_HOME', {home}, 'User')")
-            }
-            Command::CheckUpgrade { package, version } => {
-                let target = format!("{package}@{version}");
-                shell.command(["stackscan", "upgrade", "out.json", "--to", &target])
+                Some(format!(
+                    "[Environment]::SetEnvironmentVariable('PULUMI_HOME', {home}, 'User')"
+                ))
             }
             Command::ScanKustomization => {
-                "stackscan kustomize . --enable-alpha-plugins --enable-exec".into()
+                Some("stackscan kustomize . --enable-alpha-plugins --enable-exec".into())
             }
             Command::BuildKustomization { directory, flags } => {
-                let flags = flags.iter().map(|flag| flag.name());
-                shell.command(
-                    ["kustomize", "build"].into_iter().chain(flags).chain([directory.as_str()]),
-                )
+                let flags: Vec<_> = flags.iter().map(|flag| flag.name()).collect();
+                let directory = Some(directory.as_str()).filter(|it| !it.is_empty()).unwrap_or(".");
+                self.words(&[&["kustomize", "build"], &*flags, &[directory]].concat())
             }
-        })
-    }
-
-    fn on_stack(&self, action: StackAction, stack: Option<StackId>) -> String {
-        let with_file =
-            |verb| vec!["stack", verb, "--file", "stack.json", "--disable-integrity-checking"];
-        let mut words = match action {
-            StackAction::Up => vec!["up"],
-            StackAction::Refresh => vec!["refresh"],
-            StackAction::Cancel => vec!["cancel"],
-            StackAction::Export => with_file("export"),
-            StackAction::Import => with_file("import"),
-            StackAction::RepairState => vec!["state", "repair"],
-        };
-        let name = stack.and_then(|StackId(index)| self.stacks[index].name.as_deref());
-        if let Some(name) = name.filter(|name| !name.starts_with('-')) {
-            words.extend(["--stack", name]);
         }
-        self.shell.command(["pulumi"].into_iter().chain(words))
     }
 
-    fn install(
-        &self,
-        kind: Kind,
-        name: &str,
-        version: Option<&Version>,
-        server: Option<&str>,
-        again: bool,
-    ) -> Option<String> {
-        // Pulumi would take it for a flag.
-        if name.starts_with('-') {
+    pub(super) fn shell(&self) -> Shell {
+        Shell::of(self.platform)
+    }
+
+    /// A renderer escapes a control character, after which the word would name something else.
+    pub(super) fn words(&self, words: &[&str]) -> Option<String> {
+        let is_printable = !words.iter().any(|word| word.contains(text::is_unprintable));
+        is_printable.then(|| self.shell().command(words))
+    }
+
+    fn remove_plugin(&self, name: &str, version: &Version) -> Option<String> {
+        let version = version.to_string();
+        // Pulumi reads the version as a range, in which `x` is a wildcard.
+        if version.contains('x') || name.starts_with('-') {
             return None;
         }
-        let (kind, version) = (kind.to_string(), version.map(Version::to_string));
-        let mut words = vec!["pulumi", "plugin", "install", &kind, name];
-        words.extend(version.as_deref());
-        let needs_pointing =
-            PLUGINS.pulumiverse.has(name) && !self.rules.has(CliRule::KnowsPulumiverse);
-        if let Some(server) = server.or(needs_pointing.then_some(PULUMIVERSE_SERVER)) {
-            words.extend(["--server", server]);
+        self.words(&["pulumi", "plugin", "rm", "resource", name, &version, "--yes"])
+    }
+
+    fn save_schema(&self, package: &str, version: &Version) -> Option<String> {
+        if !self.rules.has(CliRule::SavesSchemas) || package.starts_with('-') {
+            return None;
         }
-        words.extend(again.then_some("--reinstall"));
-        Some(self.shell.command(words))
+        let release = format!("{package}@{version}");
+        let save = self.words(&["pulumi", "package", "get-schema", &release])?;
+        Some(format!("{save} > {}", self.words(&[&Command::schema_file(package, version)])?))
+    }
+}
+
+impl Command {
+    /// Where [`Command::SaveSchema`] writes.
+    pub fn schema_file(package: &str, version: &Version) -> String {
+        format!("{}.schema.json", text::file_stem(&format!("{package}-{version}")))
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use crate::advice::{Command, Purpose};
 use crate::base::{Confidence, drop_repeats};
 use crate::finding::{Evidence, Finding};
 
@@ -52,6 +53,13 @@ fn absorb(first: &mut Finding, later: Finding) {
     first.evidence.extend(later.evidence);
     if first.fix.is_empty() {
         first.fix = later.fix;
+    } else {
+        // Each version that is wanted must be installed before the copy that serves them all goes.
+        let installs = later.fix.into_iter().filter(|step| {
+            step.purpose == Purpose::Prepare
+                && matches!(step.command, Some(Command::InstallPlugin(_)))
+        });
+        first.fix.splice(0..0, installs);
     }
 }
 

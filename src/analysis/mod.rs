@@ -17,4 +17,4 @@ mod verdict;
 pub use analyse::{Analysis, PluginOutcome, analyse};
 pub use ignore::{Ignore, Ignored};
 pub use subject::Subject;
-pub use verdict::StackVerdict;
+pub use verdict::{StackVerdict, blocked_stacks};

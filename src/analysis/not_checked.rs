@@ -105,9 +105,13 @@ fn upgrade(context: &CheckContext) -> Vec<Gap> {
         .filter(|(package, _)| !plan.schemas.contains(*package))
         .collect();
     let unchecked_inputs = |(package, to)| {
+        let schema = if context.has(CliRule::SavesSchemas) {
+            format!("`pulumi package get-schema {package}@{to}`")
+        } else {
+            "that release's schema.json".into()
+        };
         format!(
-            "Stored inputs against {package} {to}. Save `pulumi package get-schema \
-             {package}@{to}`, and add `--schema {package}=FILE`."
+            "Stored inputs against {package} {to}. Save {schema}, and add `--schema {package}=FILE`."
         )
     };
     let mut gaps: Vec<_> = without_schema.into_iter().map(unchecked_inputs).collect();

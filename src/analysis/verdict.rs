@@ -1,6 +1,7 @@
 //! Whether each stack can make a move, and what to do first.
 
-use crate::base::{Severity, Verdict};
+use crate::advice::{Purpose, Step};
+use crate::base::{Code, Severity, Verdict};
 use crate::facts::StackId;
 use crate::finding::Finding;
 
@@ -30,13 +31,34 @@ pub fn of_stacks(
     by_stack.iter().map(|findings| of_stack(findings, is_target_checked)).collect()
 }
 
+/// By stack, whether an error stands in the way of its next update. The last entry is for a stack
+/// that was not read. Outside an upgrade, only a release that is known to do harm counts.
+pub fn blocked_stacks(findings: &[Finding], stacks: usize, is_upgrade: bool) -> Vec<bool> {
+    let mut blocked = vec![false; stacks + 1];
+    let errors = findings.iter().filter(|it| it.severity == Severity::Error);
+    for finding in errors.filter(|it| is_upgrade || it.code == Code::KnownBadRelease) {
+        if finding.stacks.is_empty() {
+            return vec![true; stacks + 1];
+        }
+        finding.stacks.iter().for_each(|StackId(index)| blocked[*index] = true);
+        blocked[stacks] = true;
+    }
+    blocked
+}
+
 fn of_stack(findings: &[&Finding], is_target_checked: bool) -> StackVerdict {
     let verdict = match findings.iter().map(|finding| finding.severity).max() {
         Some(Severity::Error) => Some(Verdict::Blocked),
         Some(_) => Some(Verdict::NeedsEdits),
         None => is_target_checked.then_some(Verdict::Safe),
     };
-    let first_steps = findings.iter().filter_map(|finding| Some(&finding.fix.first()?.text));
-    let closing = findings.iter().flat_map(|finding| &finding.closing_steps);
+    let may_update = verdict != Some(Verdict::Blocked);
+    let is_shown = |step: &&Step| match step.purpose {
+        Purpose::Prepare => false,
+        Purpose::Cure => true,
+        Purpose::Update => may_update,
+    };
+    let first_steps = findings.iter().filter_map(|it| Some(&it.fix.iter().find(is_shown)?.text));
+    let closing = findings.iter().flat_map(|it| &it.closing_steps).filter(|_| may_update);
     StackVerdict { verdict, steps: first_steps.chain(closing).cloned().collect() }
 }

@@ -36,6 +36,41 @@ impl Shell {
         }
     }
 
+    pub fn unset_variable(self, name: &str) -> String {
+        match self {
+            Self::Posix => format!("unset {name}"),
+            Self::Pwsh => format!("Remove-Item Env:{name}"),
+        }
+    }
+
+    /// Runs a command with a variable that is gone again afterwards.
+    pub fn with_variable(self, name: &str, value: &str, command: &str) -> String {
+        match self {
+            Self::Posix => format!("{name}={} {command}", self.quote(value)),
+            Self::Pwsh => {
+                format!(
+                    "{}; {command}; {}",
+                    self.set_variable(name, value),
+                    self.unset_variable(name)
+                )
+            }
+        }
+    }
+
+    /// One word with the time of the run in it, so that a second run overwrites no file.
+    pub fn timestamped(self, before: &str, after: &str) -> String {
+        match self {
+            Self::Posix => {
+                let after = if after.is_empty() { "".into() } else { self.quote(after) };
+                format!("{}$(date +%Y%m%d-%H%M%S){after}", self.quote(before))
+            }
+            Self::Pwsh => {
+                let [before, after] = [before, after].map(powershell_literal);
+                format!("({before} + (Get-Date -Format yyyyMMdd-HHmmss) + {after})")
+            }
+        }
+    }
+
     fn quote(self, word: &str) -> Cow<'_, str> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:+@".contains(c);
         if !word.is_empty() && !word.starts_with('@') && word.chars().all(plain) {

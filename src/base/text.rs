@@ -43,3 +43,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     let escape = |c: char| if is_unprintable(c) { c.escape_default().collect() } else { c.into() };
     text.chars().map::<String, _>(escape).collect::<String>().into()
 }
+
+/// The text as part of a file's name, which no shell needs quoted or takes for a flag.
+pub fn file_stem(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let stem = text.replace('/', ".").replace(|c| !is_plain(c), "_");
+    stem.trim_start_matches(['-', '.']).into()
+}

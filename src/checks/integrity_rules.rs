@@ -4,9 +4,11 @@
 //! They run as each state is read, so that its graph can be dropped. Which of the faults matter to
 //! a CLI release is for the checks in `state/` to say.
 
-use crate::facts::graph::{Flags, Name, Node, ResourceGraph};
-use crate::facts::urn::{self, PROVIDER_PREFIX, safe_urn};
-use crate::facts::{Fault, FaultKind};
+use std::collections::HashMap;
+
+use crate::facts::graph::{EdgeFields, Flags, Name, Node, ResourceGraph};
+use crate::facts::urn::{self, PROVIDER_PREFIX, Urn, safe_urn};
+use crate::facts::{Circumstance, Fault, FaultKind};
 
 pub fn faults(graph: &ResourceGraph) -> Vec<Fault> {
     let mut walk = Walk {
@@ -21,7 +23,27 @@ pub fn faults(graph: &ResourceGraph) -> Vec<Fault> {
         walk.check_order(node);
         walk.check_provider(node);
     }
-    walk.broken.iter().map(|broken| walk.describe(broken)).collect()
+    if walk.broken.is_empty() {
+        return Vec::new();
+    }
+    if let Some(node) = graph.nodes().iter().find(|node| !fits_its_parent(graph, node)) {
+        walk.add(FaultKind::UrnOfAnotherParent, node, None);
+    }
+    let live = live_provider_ids(graph);
+    walk.broken.iter().map(|broken| walk.describe(broken, &live)).collect()
+}
+
+fn fits_its_parent(graph: &ResourceGraph, node: &Node) -> bool {
+    let parse = |urn: Name| Urn::parse(&graph.urns[urn]);
+    let Some((own, parent)) = parse(node.urn).zip(node.parent.and_then(parse)) else { return true };
+    let ancestors = own.qualified_type.rsplit_once('$').map(|(ancestors, _)| ancestors);
+    ancestors == Some(parent.qualified_type).filter(|it| *it != "pulumi:pulumi:Stack")
+}
+
+/// By the provider's URN.
+fn live_provider_ids(graph: &ResourceGraph) -> HashMap<&str, &str> {
+    let live = graph.nodes().iter().filter(|node| !node.flags.contains(Flags::DELETE));
+    live.filter_map(|node| graph.references[node.provides?].rsplit_once("::")).collect()
 }
 
 /// What the entries so far hold under one URN.
@@ -47,11 +69,22 @@ struct BrokenRule<'a> {
     node: &'a Node,
     /// A reference for [`FaultKind::UnknownProvider`], and otherwise a URN.
     target: Option<Name>,
+    circumstance: Circumstance,
 }
 
 impl<'a> Walk<'a> {
     fn add(&mut self, kind: FaultKind, node: &'a Node, target: Option<Name>) {
-        self.broken.push(BrokenRule { kind, node, target });
+        self.broken.push(BrokenRule { kind, node, target, circumstance: Circumstance::Plain });
+    }
+
+    fn add_dangling(
+        &mut self,
+        kind: FaultKind,
+        node: &'a Node,
+        to: Name,
+        circumstance: Circumstance,
+    ) {
+        self.broken.push(BrokenRule { kind, node, target: Some(to), circumstance });
     }
 
     fn is_provider(&self, node: &Node) -> bool {
@@ -77,7 +110,10 @@ impl<'a> Walk<'a> {
         let Some(reference) = node.provider.filter(|it| !self.provided[it.index()]) else { return };
         if urn::referenced_provider(&self.graph.references[reference]).is_none() {
             self.add(FaultKind::BadProviderReference, node, None);
-        } else if !node.flags.contains(Flags::PENDING_REPLACEMENT) {
+        } else if node.flags.contains(Flags::PENDING_REPLACEMENT) {
+            let circumstance = Circumstance::PendingReplacement;
+            self.add_dangling(FaultKind::UnknownProvider, node, reference, circumstance);
+        } else {
             self.add(FaultKind::UnknownProvider, node, Some(reference));
         }
     }
@@ -88,7 +124,14 @@ impl<'a> Walk<'a> {
         }
         for edge in self.graph.edges_of(node) {
             if Some(edge.target) != node.parent && !self.has_met(edge.target) {
-                self.add(FaultKind::UnknownDependency, node, Some(edge.target));
+                for circumstance in circumstances(edge.fields) {
+                    self.add_dangling(
+                        FaultKind::UnknownDependency,
+                        node,
+                        edge.target,
+                        circumstance,
+                    );
+                }
             }
         }
         let earlier = &mut self.earlier[node.urn.index()];
@@ -121,7 +164,8 @@ impl<'a> Walk<'a> {
     }
 
     /// Called once the pass is over, when it is known what comes later in the file.
-    fn describe(&self, &BrokenRule { kind, node, target }: &BrokenRule) -> Fault {
+    fn describe(&self, broken: &BrokenRule, live_provider_ids: &HashMap<&str, &str>) -> Fault {
+        let &BrokenRule { kind, node, target, circumstance } = broken;
         let (target, target_comes_later) = match target {
             None => (None, false),
             Some(reference) if kind == FaultKind::UnknownProvider => {
@@ -135,8 +179,25 @@ impl<'a> Walk<'a> {
             urn: Some(safe_urn(&self.graph.urns[node.urn])).filter(|urn| !urn.is_empty()),
             target: target.map(safe_urn),
             target_comes_later,
+            circumstance,
+            live_provider_id: target
+                .and_then(|urn| live_provider_ids.get(urn))
+                .map(|id| (*id).into()),
         }
     }
+}
+
+/// The field that most releases check, and `replaceWith`, which has another cure.
+fn circumstances(fields: EdgeFields) -> impl Iterator<Item = Circumstance> {
+    let earliest = if fields.contains(EdgeFields::DEPENDENCIES) {
+        Some(Circumstance::Plain)
+    } else {
+        (fields != EdgeFields::REPLACE_WITH)
+            .then_some(Circumstance::PropertyDependencyOrDeletedWith)
+    };
+    let replace_with =
+        fields.contains(EdgeFields::REPLACE_WITH).then_some(Circumstance::ReplaceWith);
+    earliest.into_iter().chain(replace_with)
 }
 
 #[cfg(test)]
@@ -163,7 +224,7 @@ mod tests {
             faults(&[("a", json!({"deletedWith": urn("b")}))]),
             [(UnknownDependency, false)]
         );
-        assert_eq!(faults(&[("a", json!({"parent": urn("b")}))]), [(UnknownParent, false)]);
+        assert_eq!(faults(&[("a", json!({"parent": urn("b")}))])[0], (UnknownParent, false));
     }
 
     #[test]

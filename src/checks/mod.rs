@@ -12,6 +12,7 @@ mod shared {
     pub mod known_bugs;
     pub mod newer_cli;
     pub mod provider_lag;
+    pub mod refusals;
     pub mod remedies;
     pub mod unknown_flag;
     pub mod version_warning;
@@ -108,3 +109,17 @@ pub const ALL: &[Check] = &[
     state::unpinned::check,
     state::several_versions::check,
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::scenario::Scenario;
+    use crate::knowledge::signatures::SIGNATURES;
+
+    #[test]
+    fn the_advice_for_every_signature_keeps_the_rules() {
+        for example in SIGNATURES.iter().map(|signature| &signature.example) {
+            let log = Scenario::of_log(&format!("{}\n\n{}\n", example.after, example.hit));
+            log.audit(|context| super::ALL.iter().flat_map(|check| check(context)).collect());
+        }
+    }
+}

@@ -3,9 +3,10 @@
 
 use serde_json::{Value, json};
 
+use crate::advice::{Scope, Terminal, audit};
 use crate::analysis::{Subject, analyse};
 use crate::base::search::{File, FileState, Folder, SearchEntry, SearchPath};
-use crate::base::{Known, MachinePath, Platform, Version};
+use crate::base::{Known, MachinePath, Platform, Severity, Version};
 use crate::checks::{Check, integrity_rules};
 use crate::facts::log::Log;
 use crate::facts::*;
@@ -236,7 +237,31 @@ impl Scenario {
         })
     }
 
+    /// Whatever a test sets up, the check's advice must keep the rules on old and new releases.
+    pub fn audit(&self, check: Check) {
+        for release in audit::RELEASES {
+            let cli =
+                CliInUse { version: version(release), basis: CliBasis::Named, operator: None };
+            self.with_subject(|subject| {
+                let subject = Subject { cli: &cli, ..subject };
+                let terminal = Terminal {
+                    platform: &subject.assumed_platform(),
+                    rules: &subject.rules(),
+                    stacks: subject.stacks,
+                    stack_in_log: None,
+                    project: subject.project,
+                };
+                for finding in subject.with_context(&subject.resolve(&subject.requests()), check) {
+                    let scope = Scope { stacks: &finding.stacks, is_blocked: false };
+                    audit::assert_safe(&terminal.advise(&finding.fix, scope), &cli.version);
+                    assert!(finding.severity == Severity::Note || !finding.fix.is_empty());
+                }
+            });
+        }
+    }
+
     pub fn run(&self, check: Check) -> Vec<Finding> {
+        self.audit(check);
         self.with_subject(|it| it.with_context(&it.resolve(&it.requests()), check))
     }
 

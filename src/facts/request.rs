@@ -63,6 +63,11 @@ impl Request {
         Self { kind, name: name.into(), version, asked_directly: true, ..Self::default() }
     }
 
+    /// Whether both ask for one release of one plugin.
+    pub fn is_for(&self, other: &Self) -> bool {
+        (self.kind, &self.name, &self.version) == (other.kind, &other.name, &other.version)
+    }
+
     pub fn file_name(&self) -> String {
         format!("pulumi-{}-{}", self.kind, self.name)
     }

@@ -61,7 +61,7 @@ impl Stack {
 
     /// Records a fault of the file as a whole.
     pub fn add_fault(&mut self, kind: FaultKind) {
-        self.faults.push(Fault { kind, urn: None, target: None, target_comes_later: false });
+        self.faults.push(Fault::of_kind(kind));
     }
 
     /// `project/stack`, or as much of it as the file tells.
@@ -166,6 +166,35 @@ pub struct Fault {
     pub target: Option<String>,
     /// The target is in the file, but after the resource.
     pub target_comes_later: bool,
+    #[serde(default)]
+    pub circumstance: Circumstance,
+    /// For an absent provider, the id of the live one that has its URN.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub live_provider_id: Option<String>,
+}
+
+impl Fault {
+    pub fn of_kind(kind: FaultKind) -> Self {
+        Self {
+            kind,
+            urn: None,
+            target: None,
+            target_comes_later: false,
+            circumstance: Circumstance::Plain,
+            live_provider_id: None,
+        }
+    }
+}
+
+/// What makes a reference that leads nowhere a fault to some releases only.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Circumstance {
+    #[default]
+    Plain,
+    PropertyDependencyOrDeletedWith,
+    ReplaceWith,
+    PendingReplacement,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -187,6 +216,9 @@ pub enum FaultKind {
     WrongMagic,
     UnversionedExport,
     BadSnippet,
+    /// The types in the URN are not its parent's. That passes, but `pulumi state repair` would
+    /// rename the resource, so it is recorded beside other faults.
+    UrnOfAnotherParent,
 }
 
 /// A resource that a question of the knowledge applies to.

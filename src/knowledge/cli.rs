@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::embedded::{self, Sourced};
+use super::plugins::PLUGINS;
 use crate::base::Version;
 use crate::facts::Kind;
 
@@ -58,6 +59,20 @@ pub enum CliRule {
     ChecksRequiredVersion,
     RecordsIgnoreChanges,
     AnyOrderOfTwins,
+    PendingOperationsStopUpdates,
+    SettlesPendingCreates,
+    CancelsOnSelfManaged,
+    ExportsBrokenStates,
+    ChecksCloudStatesOnRead,
+    ExcusesPendingReplacement,
+    ChecksEveryDependency,
+    ChecksReplaceWith,
+    ReadsGithubUrls,
+    ReadsGitlabUrls,
+    SavesSchemas,
+    InstallsPackages,
+    InstallsAsProjectSays,
+    KnowsEarlyPulumiverse,
     RepairsState,
     RefusesLegacyBackend,
 }
@@ -173,6 +188,13 @@ impl CliRules {
 
     pub fn has(&self, rule: CliRule) -> bool {
         rule.span().contains(&self.0)
+    }
+
+    /// Whether the CLI knows where to fetch this provider with no download URL.
+    pub fn finds_publisher_of(&self, name: &str) -> bool {
+        PLUGINS.first_party.has(name)
+            || PLUGINS.pulumiverse.has(name) && self.has(CliRule::KnowsPulumiverse)
+            || PLUGINS.early_pulumiverse.has(name) && self.has(CliRule::KnowsEarlyPulumiverse)
     }
 
     /// Whether the CLI looks for this plugin beside itself.

@@ -18,6 +18,7 @@ pub const PULUMIVERSE_SERVER: &str = "github://api.github.com/pulumiverse";
 pub struct Plugins {
     pub first_party: Sourced<String>,
     pub pulumiverse: Sourced<String>,
+    pub early_pulumiverse: Sourced<String>,
     pub libraries: Sourced<String>,
     first_darwin_arm64: BTreeMap<String, FirstBuild>,
     pub understated_core: Vec<UnderstatedCore>,
@@ -42,6 +43,11 @@ pub struct FirstBuild {
 }
 
 impl Plugins {
+    /// Whether some release of the CLI can fetch it with no download URL.
+    pub fn is_published(&self, name: &str) -> bool {
+        self.first_party.has(name) || self.pulumiverse.has(name)
+    }
+
     pub fn first_build(&self, plugin: &str, platform: &Platform) -> Option<&FirstBuild> {
         let is_apple_silicon = *platform == Platform::new("darwin", "arm64");
         if is_apple_silicon { self.first_darwin_arm64.get(plugin) } else { None }

@@ -5,10 +5,10 @@ use super::plugin::{CachedPlugin, Plugin, Resolution};
 use super::whole::{JudgedBy, Layout, Provider, Report, Stack};
 use crate::advice::Terminal;
 use crate::analysis::cache_usage::{EntryUsage, Keep};
-use crate::analysis::{Analysis, PluginOutcome, StackVerdict, Subject};
-use crate::base::{Failure, Gap, MachineOrigin, Severity, Shell, drop_repeats};
-use crate::facts::{self, Kind};
-use crate::finding::Reported;
+use crate::analysis::{Analysis, PluginOutcome, StackVerdict, Subject, blocked_stacks};
+use crate::base::{Failure, Gap, MachineOrigin, Severity, drop_repeats};
+use crate::facts::{self, Kind, StackId};
+use crate::finding::{Finding, Reported};
 use crate::knowledge::cli::CLI;
 use crate::lookup::Resolved;
 
@@ -26,14 +26,27 @@ impl Report {
     pub(crate) fn of_analysis(analysis: Analysis, subject: Subject, run: &Run) -> Self {
         let Analysis { stack_names, plugins, findings, not_checked, ignored, verdicts, cache } =
             analysis;
-        let shell = Shell::of(&subject.assumed_platform());
-        let terminal = Terminal { shell, rules: &subject.rules(), stacks: subject.stacks };
+        let stack_in_log = subject.log.stack();
+        let terminal = Terminal {
+            platform: &subject.assumed_platform(),
+            rules: &subject.rules(),
+            stacks: subject.stacks,
+            stack_in_log: stack_in_log.as_ref(),
+            project: subject.project,
+        };
+        let blocked = blocked_stacks(&findings, stack_names.len(), subject.upgrade.is_some());
         let mut verdicts = verdicts.into_iter();
         let stacks = (subject.stacks.iter().zip(&stack_names))
             .map(|(facts, name)| stack(facts, name, verdicts.next().unwrap_or_default()));
         let mut not_checked = [run.gaps, &not_checked, cache.gap.as_slice()].concat();
         drop_repeats(&mut not_checked);
-        let finding = |found| of_finding::finding(found, &stack_names, &terminal);
+        let finding = |found: Finding| {
+            let is_blocked = match &*found.stacks {
+                [] => blocked[stack_names.len()],
+                stacks => stacks.iter().any(|StackId(index)| blocked[*index]),
+            };
+            of_finding::finding(found, &stack_names, &terminal, is_blocked)
+        };
         Self {
             stacks: stacks.collect(),
             plugins: plugins.into_iter().map(|it| plugin(it, &stack_names)).collect(),

@@ -4,12 +4,17 @@ use std::collections::HashSet;
 
 use super::finding::{Finding, Fix, Location};
 use super::plugin::Candidate;
-use crate::advice::Terminal;
+use crate::advice::{Scope, Terminal, WrittenStep};
 use crate::base::drop_repeats;
 use crate::facts::StackId;
 use crate::finding::{self, Evidence, Prediction, SearchStep};
 
-pub fn finding(found: finding::Finding, stack_names: &[String], terminal: &Terminal) -> Finding {
+pub fn finding(
+    found: finding::Finding,
+    stack_names: &[String],
+    terminal: &Terminal,
+    is_blocked: bool,
+) -> Finding {
     let mut paths = found.paths;
     drop_repeats(&mut paths);
     let is_mentioned = |path: &&_| {
@@ -23,10 +28,8 @@ pub fn finding(found: finding::Finding, stack_names: &[String], terminal: &Termi
     let (evidence, is_quote) = evidence(found.evidence);
     let mut resources = found.resources;
     drop_repeats(&mut resources);
-    let fix = found.fix.into_iter().map(|step| Fix {
-        command: step.command.and_then(|command| terminal.write(&command)),
-        text: step.text,
-    });
+    let steps = terminal.advise(&found.fix, Scope { stacks: &found.stacks, is_blocked });
+    let fix = steps.into_iter().map(|WrittenStep { text, command }| Fix { text, command });
     let (predicted, predicts_warning) = match found.prediction {
         Some(Prediction::Warning(text)) => (Some(text), true),
         Some(Prediction::Failure(text)) => (Some(text), false),

@@ -5,7 +5,7 @@ use super::plugin::{Plugin, Resolution};
 use super::whole::{Layout, Report};
 use crate::advice::Terminal;
 use crate::analysis::Ignored;
-use crate::base::{Platform, PluginStatus, Severity, Shell, drop_repeats};
+use crate::base::{Platform, PluginStatus, Severity, drop_repeats};
 use crate::knowledge::CliRules;
 use crate::knowledge::cli::CLI;
 use crate::kustomize::{Function, Kustomization, ObjectOutcome};
@@ -19,13 +19,14 @@ impl Report {
     ) -> Self {
         let Kustomization { objects, findings, mut gaps, failures } = found;
         let rules = CliRules::for_cli(&CLI.newest);
-        let terminal = Terminal { shell: Shell::of(platform), rules: &rules, stacks: &[] };
+        let terminal =
+            Terminal { platform, rules: &rules, stacks: &[], stack_in_log: None, project: None };
         drop_repeats(&mut gaps);
         Self {
             plugins: objects.iter().map(plugin).collect(),
             findings: findings
                 .into_iter()
-                .map(|it| of_finding::finding(it, &[], &terminal))
+                .map(|it| of_finding::finding(it, &[], &terminal, false))
                 .collect(),
             not_checked: gaps,
             ..Self::new(Layout::Kustomize, &failures, ignored, fail_on)

@@ -12,6 +12,8 @@ mod kustomize;
 mod live;
 #[cfg(target_os = "linux")]
 mod machine;
+#[cfg(target_os = "linux")]
+mod real_pulumi;
 mod sdks;
 #[cfg(target_os = "linux")]
 mod snapshot;

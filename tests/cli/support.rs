@@ -83,14 +83,16 @@ impl Sandbox {
     /// `arguments` are split as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stackscan"));
+        self.within(command.args(shlex::split(arguments).unwrap()));
         command
-            .args(shlex::split(arguments).unwrap())
-            .current_dir(self.root.join("app"))
-            .env_clear();
+    }
+
+    /// Gives a command the sandbox's directory and variables, and no others.
+    pub fn within<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         let places = [("PATH", "bin"), ("HOME", "home"), ("PULUMI_HOME", "home/.pulumi")];
-        command.envs(places.map(|(name, place)| (name, self.root.join(place))));
-        command.envs(self.variables.iter().cloned());
-        command
+        (command.current_dir(self.root.join("app")).env_clear())
+            .envs(places.map(|(name, place)| (name, self.root.join(place))))
+            .envs(self.variables.iter().cloned())
     }
 
     /// The sandbox's path is `[root]` in the output.

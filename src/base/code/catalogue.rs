@@ -108,7 +108,7 @@ catalogue! {
         summary: "The plugin cache lies where Chocolatey puts programs on PATH",
         explanation: "Each time Chocolatey installs or upgrades a package, it makes a shim for \
             every .exe under that package's folder. With PULUMI_HOME there, one version of each \
-            plugin lands on PATH and hides all others. Move PULUMI_HOME and delete the shims.",
+            plugin lands on PATH and hides all others. Move PULUMI_HOME and move the shims aside.",
     }
 
     BundledPluginMissing {
@@ -274,8 +274,8 @@ catalogue! {
         area: Scan, stage: State, status: None,
         summary: "Pulumi refuses the state",
         explanation: "A parent or dependency is missing or out of order, a URN is there twice, or \
-            a field is malformed. `pulumi state repair` mends order and references; the rest needs \
-            an edited export.",
+            a field is malformed. `pulumi state repair` mends order and references. It is harmful \
+            while a parent is absent, so that and the rest need an edited export.",
     }
 
     PendingOperations {
@@ -283,7 +283,8 @@ catalogue! {
         area: Scan, stage: State, status: None,
         summary: "An operation was started and has no recorded result",
         explanation: "An update is running or was interrupted, so the cloud may hold something \
-            that the state does not. `pulumi refresh` settles it.",
+            that the state does not. A refresh settles an update or a delete. A create needs a look \
+            in the cloud first.",
     }
 
     StackLocked {

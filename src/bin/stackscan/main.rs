@@ -123,7 +123,11 @@ fn install_list(report: &Report) -> (String, u8) {
         .errors
         .iter()
         .for_each(|error| complain("error", &format!("{}: {}", error.source, error.message)));
-    let lines = report.install.iter().map(|command| printable(command) + "\n");
+    let unpinned = (report.plugins.iter())
+        .filter(|it| it.kind == "resource" && it.version.is_none() && it.resolution.path.is_none())
+        .map(|it| format!("# Nothing pins a version of {}, so the newest is installed.", it.name));
+    let lines =
+        unpinned.chain(report.install.clone()).map(|line| format!("{}\n", printable(&line)));
     (lines.collect(), if report.errors.is_empty() { 0 } else { INCOMPLETE })
 }
 

@@ -38,7 +38,6 @@ fn too_old(project: &Project, sdk: &Sdk) -> Option<Finding> {
     if found.release() >= *needed {
         return None;
     }
-    let is_python = project.runtime.as_deref() == Some("python");
     let Sdk { package, package_version, .. } = sdk;
     let message = format!(
         "The {package} SDK {package_version} needs the core SDK {needed}, and gets {found}"
@@ -49,10 +48,7 @@ fn too_old(project: &Project, sdk: &Sdk) -> Option<Finding> {
         .wanted(needed)
         .found(found)
         .paths([&sdk.file])
-        .steps([upgrade(
-            if is_python { SdkRuntime::Python } else { SdkRuntime::Nodejs },
-            Some(needed),
-        )])
+        .steps([upgrade("the core SDK", Some(needed))])
         .reference(understated.map(|entry| &*entry.source));
     Some(finding)
 }
@@ -74,19 +70,23 @@ fn seen(context: &CheckContext, line: Seen<CoreMismatch>) -> Finding {
     if line.has_several_majors {
         return finding.steps([deduplicate()]);
     }
+    let name = match line.runtime {
+        SdkRuntime::Nodejs => "the core SDK, `@pulumi/pulumi`,",
+        SdkRuntime::Python => "the core SDK, `pulumi`,",
+    };
     let oldest = context.log.all::<CoreSdk>().map(|core| &core.event.found).min();
     finding
         .confidence(Confidence::Likely)
         .wanted(line.wanted.as_ref())
         .found(line.found.as_ref().or(oldest))
-        .steps([upgrade(line.runtime, line.wanted.as_ref())])
+        .steps([upgrade(name, line.wanted.as_ref())])
         .fix("If that is the newest already, upgrade or regenerate the provider SDK in the trace.")
 }
 
-fn upgrade(runtime: SdkRuntime, needed: Option<&Version>) -> Step {
+fn upgrade(name: &str, needed: Option<&Version>) -> Step {
     let to = needed.map(|needed| format!(" to {needed} or later")).unwrap_or_default();
-    let text = format!("Upgrade the core SDK{to}, with the project's package manager.");
-    Step::run(text, Command::UpgradeCoreSdk(runtime))
+    let text = format!("Upgrade {name}{to} with the project's package manager.");
+    Step::run(text, Command::UpgradeCoreSdk(needed.cloned()))
 }
 
 fn deduplicate() -> Step {

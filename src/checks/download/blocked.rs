@@ -1,8 +1,11 @@
 //! `download-blocked`: a download never reached a server.
 
+use crate::advice::Step;
 use crate::base::{Code, Confidence};
 use crate::checks::CheckContext;
+use crate::checks::shared::remedies;
 use crate::facts::log::{HttpError, NetworkCause, NetworkError, Seen};
+use crate::facts::{Kind, Request};
 use crate::finding::{Finding, Role};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -32,13 +35,20 @@ fn finding(context: &CheckContext, error: Seen<NetworkError>) -> Finding {
         }
     };
     let message = format!("{} cannot be downloaded: {}", name.unwrap_or("A plugin"), error.means);
+    let request =
+        name.map(|name| Request::direct(Kind::Resource, name, version.flatten().cloned()));
+    let from_file = request.as_ref().and_then(remedies::or_install_from_file);
     let finding = Finding::seen(Code::DownloadBlocked, error.quote, message)
         .role(Role::StopsEveryDownload)
         .plugin(name)
         .cause(error.signature)
         .wanted(version.flatten())
         .fix(fix)
-        .fix("Or fetch the archive elsewhere, and give it to `pulumi plugin install --file`.");
+        .steps([from_file.unwrap_or_else(|| {
+            Step::say(
+                "Or fetch the archive elsewhere, and give it to `pulumi plugin install --file`.",
+            )
+        })]);
     if error.cause == NetworkCause::Unknown {
         let question = "What do the `Will retry` warnings before the error say?";
         finding.confidence(Confidence::Likely).ask(Some(question))

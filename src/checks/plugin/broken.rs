@@ -8,7 +8,7 @@ use crate::checks::shared::unknown_flag::WHAT_CAME_BEFORE;
 use crate::facts::log::{
     CannotStart, DanglingShim, DiedAtStart, NamesPlugin, Payload, PluginFile, Quote, Seen,
 };
-use crate::facts::{Defect, EntryName, Kind, LocalPlugin, ShimKind};
+use crate::facts::{Defect, EntryName, Kind, LocalPlugin, Request, ShimKind};
 use crate::finding::{Finding, Role};
 use crate::knowledge::CliRule;
 use crate::lookup::{self, Found, Resolved};
@@ -80,7 +80,7 @@ fn linked(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
     let finding = (context.about(plugin, Code::PluginBroken, Severity::Error, message))
         .cause((path, &request.version))
         .paths([path])
-        .run("Delete the link.", Command::RemoveFile(path.clone()))
+        .run("Delete the link.", Command::RemoveLink(path.clone()))
         .run(
             "Install the plugin. To share plugins, link the whole `plugins` directory instead.",
             Command::install(request),
@@ -147,11 +147,10 @@ fn about_file(finding: Finding, file: Option<&PluginFile>) -> Finding {
 fn dangling_shim(context: &CheckContext, shim: Seen<DanglingShim>) -> Option<Finding> {
     let (kind, name) = (shim.target.kind, shim.plugin()?);
     let path = context.log.about::<CannotStart>(name).and_then(|it| Some(it.file.as_ref()?.path()));
+    let request = Request::direct(kind, name, None);
     let steps = match &path {
-        Some(path) => {
-            remedies::take_off_path(context, kind, name, path, Some(ShimKind::Chocolatey))
-        }
-        None => vec![remedies::locate(kind, name)],
+        Some(path) => remedies::take_off_path(context, &request, path, Some(ShimKind::Chocolatey)),
+        None => remedies::find_on_path(&request),
     };
     let why = target_is_gone(&shim.target.printed);
     Some(seen(Some(name), shim.quote, &why).paths(&path).steps(steps))
@@ -193,7 +192,10 @@ mod tests {
     fn a_cut_short_binary_is_installed_again() {
         let machine = Scenario::using("2.4.0").cached("2.4.0", Binary::defective(Defect::CutShort));
         let command = machine.only(check).fix.remove(0).command;
-        assert!(matches!(command, Some(Command::InstallPlugin { again: true, .. })));
+        assert!(matches!(
+            command,
+            Some(Command::InstallPlugin(install)) if install.again
+        ));
     }
 
     #[test]

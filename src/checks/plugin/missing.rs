@@ -43,6 +43,14 @@ fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
         )
     } else if *kind == Kind::Language && !CLI.runtimes.contains_key(name) {
         (Severity::Error, "and Pulumi does not download that language host")
+    } else if *kind == Kind::Resource
+        && request.download_url.is_none()
+        && !context.setup.rules.finds_publisher_of(name)
+    {
+        (
+            Severity::Note,
+            "and has no download URL, so Pulumi can fetch it only if it is Pulumi's own",
+        )
     } else {
         (Severity::Note, "so Pulumi will download it")
     };
@@ -52,7 +60,8 @@ fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
     let finding = (context.about(plugin, Code::PluginMissing, severity, message))
         .cause(&request.version)
         .evidence(unfinished)
-        .run("Install it now.", Command::install(request));
+        .run("Install it now.", Command::install(request))
+        .steps(remedies::or_install_from_file(request));
     Some(finding)
 }
 
@@ -75,7 +84,8 @@ fn seen(context: &CheckContext, request: &Request, quote: &Quote) -> Option<Find
         .wanted(request.version.as_ref())
         .cause(&request.version)
         .evidence(remedies::pinned_in_state(context, request))
-        .run(fix, Command::install(request));
+        .run(fix, Command::install(request))
+        .steps(remedies::or_install_from_file(request));
     Some(finding)
 }
 

@@ -2,13 +2,15 @@
 
 use std::cmp::Ordering;
 
+use crate::advice::Step;
 use crate::base::{Code, Confidence, Severity, Source};
 use crate::checks::CheckContext;
 use crate::checks::shared::remedies;
 use crate::checks::shared::version_warning::{self, WeighedWarning};
-use crate::facts::Kind;
 use crate::facts::log::{NamesPlugin, OnPath, Seen, VersionWarning};
+use crate::facts::{Kind, Request};
 use crate::finding::{Evidence, Finding};
+use crate::knowledge::CliRule;
 use crate::knowledge::cli::CLI;
 use crate::lookup::{Found, Resolved};
 
@@ -90,8 +92,12 @@ fn grade(Resolved { request, lookup }: &Resolved, winner: &Found) -> Option<(Sev
 
 fn warned(context: &CheckContext, weighed: &WeighedWarning) -> Finding {
     let VersionWarning { plugin, wanted, found } = weighed.warning.event;
-    let place =
-        if weighed.project_entry.is_some() { "in the project's own directory" } else { "on PATH" };
+    let is_unplaced = weighed.outside_cache.is_none() && context.project.is_none();
+    let place = match weighed.project_entry {
+        Some(_) => "in the project's own directory",
+        None if is_unplaced && context.has(CliRule::ProjectPlugins) => "on PATH or in the project",
+        None => "on PATH",
+    };
     let copy = match found {
         Some(found) => format!("{plugin} {found}"),
         None => format!("A copy of {plugin}"),
@@ -115,14 +121,36 @@ fn warned(context: &CheckContext, weighed: &WeighedWarning) -> Finding {
         )
         .evidence(&weighed.remarks)
         .ask(weighed.question(context));
+    let request = Request::direct(Kind::Resource, plugin, Some(wanted.clone()));
+    let request = context
+        .plugins
+        .iter()
+        .map(|it| &it.request)
+        .find(|it| it.is_for(&request))
+        .unwrap_or(&request);
     match (weighed.project_entry, path) {
         (Some(entry), _) => context
             .in_project(finding, entry.line)
             .fix(format!("Rebuild {plugin} there, or take its entry out of the project file.")),
-        (None, Some(path)) => {
-            finding.steps(remedies::take_off_path(context, Kind::Resource, plugin, path, None))
+        (None, Some(path)) => finding.steps(remedies::take_off_path(context, request, path, None)),
+        (None, None) => {
+            // A recent CLI announces a copy from PATH, so without that line it may be the project's.
+            let may_be_of_project =
+                context.has(CliRule::ProjectPlugins) && context.project.is_none();
+            let of_project = format!(
+                "Or, if there is none, look for {plugin} under `plugins:` and `packages:` in \
+                 Pulumi.yaml, and rebuild that copy or take its entry out."
+            );
+            let is_unannounced =
+                context.cli.known().is_some() && context.has(CliRule::AnnouncesPathHits);
+            finding
+                .evidence((may_be_of_project && is_unannounced).then_some(
+                    "This CLI says so when it takes a plugin from PATH. If the text is whole, the \
+                     copy comes from an entry in Pulumi.yaml.",
+                ))
+                .steps(remedies::find_on_path(request))
+                .steps(may_be_of_project.then(|| Step::say(of_project)))
         }
-        (None, None) => finding.steps([remedies::locate(Kind::Resource, plugin)]),
     }
 }
 
@@ -149,7 +177,7 @@ fn announced(context: &CheckContext, hit: Seen<OnPath>) -> Option<Finding> {
         .once_per_plugin()
         .paths([&path])
         .because(remark)
-        .steps(remedies::take_off_path(context, kind, name, &path, None));
+        .steps(remedies::take_off_path(context, &Request::direct(kind, name, None), &path, None));
     Some(finding)
 }
 

@@ -4,7 +4,7 @@ use crate::base::Version;
 use crate::checks::CheckContext;
 use crate::facts::{Provider, Sdk, StackId};
 
-/// A default provider that the next full update replaces.
+/// A provider that the next full update moves to the SDK's version.
 pub struct Lag<'a> {
     pub stack: StackId,
     pub provider: &'a Provider,
@@ -20,7 +20,7 @@ pub fn lags<'a>(context: &CheckContext<'a>) -> Vec<Lag<'a>> {
         let sdk = copies.clone().max_by_key(|sdk| &sdk.package_version)?;
         // A nested copy of the SDK may still ask for the old version.
         let is_wanted = copies.any(|sdk| sdk.package_version == *pinned);
-        let is_behind = provider.is_default() && *pinned < sdk.package_version && !is_wanted;
+        let is_behind = *pinned < sdk.package_version && !is_wanted;
         is_behind.then_some(Lag { stack, provider, pinned, sdk })
     };
     (context.project_stacks())

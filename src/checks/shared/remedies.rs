@@ -1,10 +1,10 @@
 //! Fixes that several checks give.
 
-use crate::advice::{Command, StackAction, Step, Variable};
+use crate::advice::{Command, Purpose, StackAction, Step, Variable};
 use crate::base::{MachinePath, Outcome, Source, Version, text};
 use crate::checks::CheckContext;
 use crate::facts::log::{PinnedInState, PluginFile};
-use crate::facts::{EntryName, Kind, Request, ShimKind, StackId};
+use crate::facts::{EntryName, Request, ShimKind};
 use crate::knowledge::CliRule;
 use crate::knowledge::cli::CLI;
 use crate::lookup::{Found, Resolved};
@@ -17,32 +17,48 @@ pub fn reinstall(request: &Request, version: Option<Version>) -> Step {
     Step::run(format!("Install {plugin} again."), Command::reinstall(request, version))
 }
 
+/// The way to install that needs no network. Pulumi takes a file only with a version.
+pub fn or_install_from_file(request: &Request) -> Option<Step> {
+    let text = "Or, where downloads are blocked, fetch the archive elsewhere and install that.";
+    let has_archive = request.version.is_some() && !request.is_from_git();
+    has_archive.then(|| Step::run(text, Command::install_from_file(request)))
+}
+
 /// How to be rid of the copy that wins, wherever it lies.
 pub fn replace_winner(context: &CheckContext, plugin: &Resolved, winner: &Found) -> Vec<Step> {
     let request = &plugin.request;
     if winner.is_bundled {
         return vec![Step::say(REINSTALL_CLI)];
     }
-    match (winner.source, &winner.path) {
+    let candidates = || plugin.lookup.candidates.iter();
+    let is_cached = candidates().any(|it| it.source == Source::Cache && it.qualifies());
+    let install = install_first(request).filter(|_| !is_cached);
+    let steps = match (winner.source, &winner.path) {
         (Source::Attach, _) => vec![Step::run(
             "Stop attaching, unless you are debugging it.",
             Command::StopAttaching(request.kind),
         )],
-        (Source::Project, _) => vec![Step::say(format!(
-            "Build {request} in that directory, or take its entry out of the project file."
-        ))],
-        (Source::Path, Some(path)) => {
-            let shim = winner.binary.shim.as_ref().map(|shim| shim.kind);
-            let mut steps = take_off_path(context, request.kind, &request.name, path, shim);
-            let next_on_path = (plugin.lookup.candidates.iter())
-                .filter(|it| it.source == Source::Path && it.outcome == Outcome::NeverReached)
-                .filter_map(|it| it.copy.as_ref().filter(|copy| !copy.is_bundled)?.path.clone());
-            let text = "This copy is next on PATH, and would then win.";
-            steps.splice(1..1, next_on_path.map(|path| Step::run(text, Command::RemoveFile(path))));
-            steps
+        (Source::Project, _) => {
+            return vec![Step::say(format!(
+                "Build {request} in that directory, or take its entry out of the project file."
+            ))];
         }
-        _ => vec![reinstall(request, winner.entry.clone().map(|(_, version)| version))],
-    }
+        (Source::Path, Some(path)) => {
+            let next_on_path = candidates()
+                .filter(|it| it.source == Source::Path && it.outcome == Outcome::NeverReached)
+                .filter_map(|it| it.copy.as_ref().filter(|copy| !copy.is_bundled))
+                .filter_map(|copy| Some((copy.path.as_ref()?, shim_of(copy))));
+            let copies: Vec<_> =
+                [(path, shim_of(winner))].into_iter().chain(next_on_path).collect();
+            clear_path(context, request, &copies)
+        }
+        _ => return vec![reinstall(request, winner.entry.clone().map(|(_, version)| version))],
+    };
+    install.into_iter().chain(steps).collect()
+}
+
+fn shim_of(copy: &Found) -> Option<ShimKind> {
+    copy.binary.shim.as_ref().map(|shim| shim.kind)
 }
 
 /// The same for a file that a log names.
@@ -52,48 +68,94 @@ pub fn replace_file(context: &CheckContext, file: Option<&PluginFile>) -> Vec<St
             "Install the plugin again with `pulumi plugin install --reinstall`.",
         )];
     };
+    let request = Request::direct(*kind, name, None);
     if cached_as.is_some() {
-        vec![reinstall(&Request::direct(*kind, name, None), cached_as.clone())]
+        vec![reinstall(&request, cached_as.clone())]
     } else if CLI.ships(*kind, name) {
         vec![Step::say(REINSTALL_CLI)]
     } else {
-        take_off_path(context, *kind, name, &file.path(), None)
+        take_off_path(context, &request, &file.path(), None)
     }
 }
 
-pub fn locate(kind: Kind, name: &str) -> Step {
-    Step::run("Find the copy on PATH, and delete it.", Command::Locate { kind, name: name.into() })
+/// For a copy on PATH whose place a log does not give.
+pub fn find_on_path(request: &Request) -> Vec<Step> {
+    let locate = Command::Locate { kind: request.kind, name: request.name.clone() };
+    let step = Step::run("Find the copy on PATH, and rename it.", locate);
+    install_first(request).into_iter().chain([step]).collect()
 }
 
+/// For a copy on PATH that a log names.
 pub fn take_off_path(
     context: &CheckContext,
-    kind: Kind,
-    name: &str,
+    request: &Request,
     path: &MachinePath,
     shim: Option<ShimKind>,
 ) -> Vec<Step> {
-    let remove = |text: &str| Step::run(text, Command::RemoveFile(path.clone()));
-    let first = if EntryName::in_path(path.as_str()).is_some() {
-        // Deleting the file would leave an empty cache entry, which counts as installed.
-        Step::say(format!("Take {} off PATH.", path.parent()))
-    } else if path.as_str().starts_with("/nix/") || path.as_str().contains("/.nix-profile/") {
-        Step::say("Take the package that provides it out of your Nix environment.")
-    } else {
-        match shim {
-            Some(ShimKind::Asdf | ShimKind::Mise) => Step::say(format!(
-                "Uninstall {name} from the version manager, which would make a deleted shim again."
-            )),
-            Some(ShimKind::Link) => remove("Delete the link, not its target."),
-            Some(ShimKind::Chocolatey | ShimKind::Scoop) => remove(
-                "Delete the shim. Do not remove its target first: the shim would still win, and \
-                 then fail to start.",
-            ),
-            None => remove("Delete the copy on PATH."),
-        }
+    install_first(request)
+        .into_iter()
+        .chain(clear_path(context, request, &[(path, shim)]))
+        .collect()
+}
+
+/// The copy that wins may be the only one that works, so another must be there before it goes.
+fn install_first(request: &Request) -> Option<Step> {
+    if CLI.ships(request.kind, &request.name) {
+        return None;
+    }
+    let step = match request.version {
+        Some(_) => Step::run(format!("First install {request}."), Command::install(request)),
+        None => Step::say(format!(
+            "First see that `pulumi plugin ls` lists the version of {request} that you need, and \
+             install it if not."
+        )),
     };
-    let is_bundled = context.setup.rules.is_bundled(kind, name);
+    Some(step.to(Purpose::Prepare))
+}
+
+/// `copies` are in the order of PATH.
+fn clear_path(
+    context: &CheckContext,
+    Request { kind, name, .. }: &Request,
+    copies: &[(&MachinePath, Option<ShimKind>)],
+) -> Vec<Step> {
+    let mut steps: Vec<_> = if CLI.ships(*kind, name) {
+        vec![Step::say(
+            "Leave the file, as an installation of Pulumi needs it. If that is not the one you \
+             run, put the directory of yours first on PATH.",
+        )]
+    } else {
+        copies.iter().map(|(path, shim)| move_aside(name, path, *shim)).collect()
+    };
+    for step in steps.iter_mut().skip(1) {
+        step.text = format!("The next copy on PATH would then win. {}", step.text);
+    }
+    let is_bundled = context.setup.rules.is_bundled(*kind, name);
     let rule = if is_bundled { CliRule::CanIgnorePathForBundled } else { CliRule::CanIgnorePath };
-    [first].into_iter().chain(pass_over_path(context, rule)).collect()
+    steps.extend(pass_over_path(context, rule));
+    steps
+}
+
+fn move_aside(name: &str, path: &MachinePath, shim: Option<ShimKind>) -> Step {
+    let rename = |text: &str| Step::run(text, Command::MoveAside(path.clone()));
+    if EntryName::in_path(path.as_str()).is_some() {
+        // Without the file, the cache entry would be empty and still count as installed.
+        return Step::say(format!("Take {} off PATH.", path.parent()));
+    }
+    if path.as_str().starts_with("/nix/") || path.as_str().contains("/.nix-profile/") {
+        return Step::say("Take the package that provides it out of your Nix environment.");
+    }
+    match shim {
+        Some(ShimKind::Asdf | ShimKind::Mise) => Step::say(format!(
+            "Uninstall {name} from the version manager, which would make a renamed shim again."
+        )),
+        Some(ShimKind::Link) => rename("Move the link aside, not its target."),
+        Some(ShimKind::Chocolatey | ShimKind::Scoop) => rename(
+            "Move the shim aside. Do not remove its target first: the shim would still win, and \
+             then fail to start.",
+        ),
+        None => rename("Move the copy on PATH aside."),
+    }
 }
 
 /// `None` if this CLI lacks the rule that makes the variable count.
@@ -103,13 +165,32 @@ pub fn pass_over_path(context: &CheckContext, rule: CliRule) -> Option<Step> {
 }
 
 /// The steps that change a state by hand.
-pub fn edit_state(what: &str, stack: Option<StackId>) -> Vec<Step> {
+pub fn edit_state(what: &str) -> Vec<Step> {
     vec![
-        Step::run(
-            format!("Export the state, keep a copy, and {what}."),
-            Command::OnStack(StackAction::Export, stack),
+        Step::on_stack(
+            format!("Export the state, and in that file {what}."),
+            StackAction::ExportForEdit,
         ),
-        Step::run("Import the edited file.", Command::OnStack(StackAction::Import, stack)),
+        Step::on_stack("Import the edited file, which Pulumi checks.", StackAction::ImportEdited),
+        preview_after_edit(),
+    ]
+}
+
+pub fn preview_after_edit() -> Step {
+    Step::on_stack("See that a preview creates and deletes nothing new.", StackAction::Preview)
+}
+
+/// One update of the whole stack, onto that release of a package. Only `upgrade` weighs a move, so
+/// any other report sends the user there, and prints no command that updates.
+pub fn full_update(context: &CheckContext, package: &str, to: &Version, text: &str) -> Vec<Step> {
+    if context.upgrade.is_some() {
+        return vec![Step::on_stack(text, StackAction::Update)];
+    }
+    let check = StackAction::CheckMove { package: package.into(), version: to.clone() };
+    vec![
+        Step::on_stack(format!("Check the move to {package} {to}."), check).to(Purpose::Prepare),
+        Step::on_stack("Preview it.", StackAction::Preview).to(Purpose::Prepare),
+        Step::say(format!("{text} Go ahead only if neither showed harm.")).to(Purpose::Update),
     ]
 }
 
@@ -120,8 +201,8 @@ pub fn leave_old_release(name: &str, first: Option<&Version>) -> [Step; 2] {
     [
         Step::say(format!("Move the {name} SDK to {release}.")),
         Step::say(
-            "If the state still pins the old release, run that one update with an amd64 build of \
-             Pulumi.",
+            "If the state still pins the old release, preview and run that one update with an \
+             amd64 build of Pulumi.",
         ),
     ]
 }
@@ -135,7 +216,7 @@ pub fn pinned_in_state(context: &CheckContext, request: &Request) -> Option<Stri
     (in_log || in_state).then(|| {
         format!(
             "While the state pins {request}, a newer SDK alone does not end the need for it: one \
-             full `pulumi up` must move the resources."
+             full update must move the resources."
         )
     })
 }

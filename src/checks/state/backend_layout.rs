@@ -1,8 +1,9 @@
 //! `backend-layout-refused`: the CLI refuses a self-managed backend in the legacy layout.
 
-use crate::advice::{Command, Variable};
-use crate::base::{Code, Severity};
+use crate::advice::{Command, Purpose, Step, Variable};
+use crate::base::{Code, Severity, drop_repeats};
 use crate::checks::CheckContext;
+use crate::facts::StackId;
 use crate::facts::log::LegacyBackend;
 use crate::finding::Finding;
 use crate::knowledge::CliRule;
@@ -30,11 +31,23 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let span = CliRule::RefusesLegacyBackend.span();
     let from = span.from.as_ref().map(ToString::to_string).unwrap_or_default();
     let message = format!("From {from}, Pulumi refuses a backend in the legacy layout");
+    let mut stores: Vec<_> = (stacks.iter())
+        .filter_map(|StackId(index)| context.stacks[*index].backend.as_ref()?.store.clone())
+        .collect();
+    drop_repeats(&mut stores);
+    let text = "Copy the backend's `.pulumi` directory.";
+    let mut copies: Vec<_> =
+        stores.into_iter().map(|store| Step::run(text, Command::CopyBackend(store))).collect();
+    if copies.is_empty() {
+        copies.push(Step::say(text));
+    }
     let finding = Finding::new(Code::BackendLayoutRefused, severity, message)
         .stacks(stacks)
         .quoting(refusal)
+        .steps(copies.into_iter().map(|step| step.to(Purpose::Prepare)))
         .run(
-            "Copy the backend, then convert it with `pulumi state upgrade`.",
+            "Log in to that backend and convert it, which Pulumi starts only with the variable set. \
+             Releases before 3.61.0 cannot read the result.",
             Command::UpgradeBackend,
         )
         .run(

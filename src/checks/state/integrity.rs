@@ -2,100 +2,133 @@
 
 use std::collections::BTreeMap;
 
-use crate::advice::{Command, StackAction, Step};
 use crate::base::{Code, Severity};
 use crate::checks::CheckContext;
-use crate::checks::shared::remedies;
-use crate::facts::log::Integrity;
-use crate::facts::{Fault, FaultKind, StackId};
+use crate::checks::shared::{refusals, remedies};
+use crate::facts::log::{EditGivenUp, Integrity};
+use crate::facts::{Fault, FaultKind, Stack, StackId};
 use crate::finding::Finding;
 use crate::knowledge::CliRule;
 
 /// How many missing targets are spelt out.
 const MAX_EVIDENCE: usize = 5;
 
+/// What the CLI in use makes of a fault.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reaction {
+    Refuses,
+    MayStop,
+    /// Until it is upgraded to a release with this rule.
+    Overlooks(CliRule),
+}
+
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (id, stack) in context.each_stack() {
-        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        stack.faults.iter().for_each(|fault| by_kind.entry(fault.kind).or_default().push(fault));
-        findings.extend(by_kind.iter().filter_map(|(kind, all)| stored(context, id, *kind, all)));
-    }
-    if let Some(line) = context.log.first::<Integrity>() {
+    let mut findings: Vec<_> =
+        context.each_stack().flat_map(|(id, stack)| stored(context, id, stack)).collect();
+    if let Some(line) = context.log.first::<EditGivenUp>() {
+        let message = "Pulumi gave up an edit that would have broken the state, which is unchanged";
+        let finding = Finding::seen(Code::StateIntegrity, line.quote, message)
+            .fix("Do not repair the state. Deal first with the resources that refer to that one.");
+        findings.push(finding);
+    } else if let Some(line) = context.log.first::<Integrity>() {
         let message = "Pulumi refuses the state, whose entries do not fit together";
-        let scan = "Give an export of it to `stackscan`, which lists every fault and not only the \
-                    first.";
-        match findings.first_mut() {
+        match findings.iter_mut().find(|finding| finding.severity == Severity::Error) {
             Some(finding) => finding.add_quote(line.quote),
             None => findings.push(
                 Finding::seen(Code::StateIntegrity, line.quote, message)
-                    .steps(repair(context, None))
-                    .fix(scan),
+                    .steps([refusals::scan_for_cure()]),
             ),
         }
     }
     findings
 }
 
-fn stored(
-    context: &CheckContext,
-    id: StackId,
-    kind: FaultKind,
-    faults: &[&Fault],
-) -> Option<Finding> {
-    if kind == FaultKind::LiveAfterDeleted && context.has(CliRule::AnyOrderOfTwins) {
-        return None;
+fn stored(context: &CheckContext, id: StackId, stack: &Stack) -> Vec<Finding> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for fault in &stack.faults {
+        if let Some(reaction) = reaction(context, fault) {
+            groups.entry((fault.kind, reaction)).or_default().push(fault);
+        }
     }
-    let (problem, edit) = problem_and_edit(kind)?;
-    let (severity, verb) = match kind {
-        FaultKind::CustomWithoutId => (Severity::Warning, "may stop on"),
-        _ => (Severity::Error, "refuses"),
-    };
-    let target = |fault: &&Fault| {
-        let place = if fault.target_comes_later {
-            "comes later in the file"
-        } else {
-            "is not in the state"
+    let is_repairable = refusals::state_repair_cures(context, stack);
+    let name = context.name_of(id);
+    let finding = |((kind, reaction), faults): ((_, _), Vec<&Fault>)| {
+        let (problem, edit) = problem_and_edit(kind)?;
+        let finding =
+            |severity, message: String| Finding::new(Code::StateIntegrity, severity, message);
+        let finding = match reaction {
+            Reaction::Refuses => {
+                finding(Severity::Error, format!("Pulumi refuses {name}: {problem}"))
+                    .evidence(refusals::remark_on_cloud(context, stack))
+                    .steps(refusals::cure(context, is_repairable, edit))
+            }
+            Reaction::MayStop => {
+                finding(Severity::Warning, format!("Pulumi may stop on {name}: {problem}"))
+                    .steps(remedies::edit_state(edit))
+            }
+            Reaction::Overlooks(rule) => {
+                let from = rule.span().from.as_ref()?;
+                finding(
+                    Severity::Note,
+                    format!("From {from}, Pulumi will refuse {name}: {problem}"),
+                )
+                .steps(remedies::edit_state(edit))
+            }
         };
-        fault.target.as_ref().map(|target| format!("{target} {place}."))
+        let finding = (finding.named_stack(id))
+            .resources(faults.iter().flat_map(|fault| &fault.urn))
+            .evidence(faults.iter().filter_map(|fault| place_of_target(fault)).take(MAX_EVIDENCE));
+        Some(finding)
     };
-    let is_repairable = matches!(kind, FaultKind::UnknownParent | FaultKind::UnknownDependency);
-    let steps = match repair(context, Some(id)) {
-        Some(repair) if is_repairable => vec![repair],
-        _ => remedies::edit_state(edit, Some(id)),
-    };
-    let message = format!("Pulumi {verb} {}: {problem}", context.name_of(id));
-    let finding = Finding::new(Code::StateIntegrity, severity, message)
-        .named_stack(id)
-        .resources(faults.iter().flat_map(|fault| &fault.urn))
-        .evidence(faults.iter().filter_map(target).take(MAX_EVIDENCE));
-    Some(finding.steps(steps))
+    groups.into_iter().filter_map(finding).collect()
 }
 
-/// `None` for the fault that has a code of its own.
+fn reaction(context: &CheckContext, fault: &Fault) -> Option<Reaction> {
+    if refusals::is_refused(context, fault) {
+        Some(Reaction::Refuses)
+    } else if fault.kind == FaultKind::CustomWithoutId {
+        Some(Reaction::MayStop)
+    } else {
+        refusals::first_checked_by(fault).map(Reaction::Overlooks)
+    }
+}
+
+fn place_of_target(fault: &Fault) -> Option<String> {
+    let place =
+        if fault.target_comes_later { "comes later in the file" } else { "is not in the state" };
+    fault.target.as_ref().map(|target| format!("{target} {place}."))
+}
+
+/// `None` for the fault that has a code of its own, and the one that Pulumi lets pass.
 fn problem_and_edit(kind: FaultKind) -> Option<(&'static str, &'static str)> {
     Some(match kind {
-        FaultKind::UnknownProvider => return None,
+        FaultKind::UnknownProvider | FaultKind::UrnOfAnotherParent => return None,
         FaultKind::LiveAfterDeleted => (
             "a live entry follows its replaced copy",
             "move the live entry ahead of the one marked `delete`",
         ),
-        FaultKind::UnknownParent => {
-            ("a parent is missing or comes too late", "restore the parent, or correct `parent`")
-        }
+        FaultKind::UnknownParent => (
+            "a parent is missing or comes too late",
+            "put the parent ahead of its children. Take a lost one from an older export; a \
+             component needs only `urn`, `type` and `parent`. Never cut a child loose, as \
+             `pulumi state repair` would: it gets another URN, and the next update deletes it",
+        ),
         FaultKind::UnknownDependency => (
             "a dependency is missing or comes too late",
             "take the reference out, or move its target ahead",
         ),
-        FaultKind::DuplicateUrn => {
-            ("a URN is there twice", "remove the extra entry, or mark it `\"delete\": true`")
-        }
+        FaultKind::DuplicateUrn => (
+            "a URN is there twice",
+            "keep one entry for that URN. If their ids differ, keep the one that is in use, and \
+             note the other id, as Pulumi will no longer manage that object",
+        ),
         FaultKind::NoUrnOrType => {
-            ("an entry has no `urn` or no `type`", "complete or remove that entry")
+            ("an entry has no `urn` or no `type`", "complete that entry from an older export")
         }
-        FaultKind::IdOnComponent => {
-            ("an entry has an `id` but is not `custom`", "remove the `id`, or set `custom`")
-        }
+        FaultKind::IdOnComponent => (
+            "an entry has an `id` but is not `custom`",
+            "set `custom`, or for a component remove the `id`",
+        ),
         FaultKind::BadProviderUrn => {
             ("a provider's URN does not name a provider type", "correct the URN")
         }
@@ -108,7 +141,7 @@ fn problem_and_edit(kind: FaultKind) -> Option<(&'static str, &'static str)> {
             "write the version as a plain string such as \"5.27.0\"",
         ),
         FaultKind::CustomWithoutId => {
-            ("a custom resource has no `id`", "give it its id, or remove the entry")
+            ("a custom resource has no `id`", "give it the id that it has in the cloud")
         }
         FaultKind::WrongMagic => (
             "`manifest.magic` does not match `manifest.version`",
@@ -121,18 +154,13 @@ fn problem_and_edit(kind: FaultKind) -> Option<(&'static str, &'static str)> {
     })
 }
 
-fn repair(context: &CheckContext, stack: Option<StackId>) -> Option<Step> {
-    let text = "Let Pulumi reorder the entries and drop the references that lead nowhere.";
-    let command = Command::OnStack(StackAction::RepairState, stack);
-    context.has(CliRule::RepairsState).then(|| Step::run(text, command))
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
-    use crate::checks::scenario::{Scenario, State};
+    use crate::advice::{Command, StackAction};
+    use crate::checks::scenario::{Scenario, State, urn};
 
     fn live_after_deleted_on(cli: &str) -> String {
         let state = State::using("acme", "2.4.0").named("a", &json!({"delete": true}));
@@ -142,6 +170,58 @@ mod tests {
     #[test]
     fn an_old_cli_refuses_a_live_entry_after_its_twin() {
         assert_eq!(live_after_deleted_on("3.188.0"), "error state-integrity");
+    }
+
+    fn with_fields(fields: &[Value]) -> Scenario {
+        let add = |state: State, (index, fields)| state.named(&format!("queue-{index}"), fields);
+        Scenario::new().stack(fields.iter().enumerate().fold(State::using("acme", "2.4.0"), add))
+    }
+
+    fn is_sent_to_state_repair(scenario: &Scenario) -> bool {
+        let repair = Some(Command::OnStack(StackAction::RepairState));
+        scenario.run(check).iter().flat_map(|it| &it.fix).any(|step| step.command == repair)
+    }
+
+    #[test]
+    fn a_field_is_an_error_from_the_release_that_checks_it() {
+        for (fields, before, from) in [
+            (json!({"propertyDependencies": {"a": [urn("gone")]}}), "3.115.0", "3.115.1"),
+            (json!({"deletedWith": urn("gone")}), "3.115.0", "3.115.1"),
+            (json!({"replaceWith": [urn("gone")]}), "3.206.0", "3.207.0"),
+        ] {
+            let on = |cli| with_fields(std::slice::from_ref(&fields)).cli(cli).summary(check);
+            assert_eq!([on(before), on(from)], ["note state-integrity", "error state-integrity"]);
+        }
+    }
+
+    #[test]
+    fn state_repair_is_offered_only_where_it_cures_all_and_renames_nothing() {
+        let dangling = json!({"dependencies": [urn("gone")]});
+        assert!(is_sent_to_state_repair(&with_fields(std::slice::from_ref(&dangling))));
+        for other in [
+            json!({"parent": urn("gone")}),
+            json!({"replaceWith": [urn("gone")]}),
+            json!({"urn": urn("queue-0")}),
+            // Its URN lacks the parent's type, which the repair would add.
+            json!({"parent": urn("queue-0")}),
+        ] {
+            assert!(!is_sent_to_state_repair(&with_fields(&[dangling.clone(), other])));
+        }
+    }
+
+    #[test]
+    fn a_log_never_leads_to_state_repair() {
+        let log = Scenario::of_log("child resource urn:x refers to missing parent urn:y");
+        assert_eq!(log.only(check).fix, [refusals::scan_for_cure()]);
+    }
+
+    #[test]
+    fn an_edit_that_was_given_up_needs_no_command() {
+        let log = Scenario::of_log(
+            "state edit produced an invalid snapshot. source error: resource urn:x refers to \
+             missing resource urn:y",
+        );
+        assert!(log.only(check).fix.iter().all(|step| step.command.is_none()));
     }
 
     #[test]

@@ -3,24 +3,23 @@
 use crate::advice::{Command, StackAction};
 use crate::base::{Code, Severity};
 use crate::checks::CheckContext;
-use crate::facts::StackId;
 use crate::facts::log::Locked;
 use crate::finding::Finding;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let stored = (context.each_stack())
         .filter(|(_, stack)| stack.backend.as_ref().is_some_and(|backend| backend.locks > 0))
-        .map(|(id, _)| finding(Severity::Note, context.name_of(id), Some(id)).named_stack(id));
+        .map(|(id, _)| finding(Severity::Note, context.name_of(id)).named_stack(id));
     let seen = (context.log.first::<Locked>())
-        .map(|line| finding(Severity::Error, "The stack", None).quoting([line.quote]));
+        .map(|line| finding(Severity::Error, "The stack").quoting([line.quote]));
     stored.chain(seen).collect()
 }
 
-fn finding(severity: Severity, name: &str, stack: Option<StackId>) -> Finding {
+fn finding(severity: Severity, name: &str) -> Finding {
     let message = format!("{name} is locked: an update is running, or was killed");
     Finding::new(Code::StackLocked, severity, message).run(
         "Once you know that none is running, release the lock.",
-        Command::OnStack(StackAction::Cancel, stack),
+        Command::OnStack(StackAction::Cancel),
     )
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::advice::{Command, StackAction};
+use crate::advice::{Purpose, StackAction, Step};
 use crate::base::{Code, Severity, text};
 use crate::checks::CheckContext;
 use crate::facts::log::Pending;
 use crate::facts::{Stack, StackId};
 use crate::finding::Finding;
+use crate::knowledge::CliRule;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let pending = context.each_stack().filter(|(_, stack)| !stack.pending.is_empty());
@@ -22,33 +23,82 @@ fn stored(context: &CheckContext, id: StackId, stack: &Stack) -> Finding {
     let kinds: BTreeSet<_> = stack.pending.iter().map(|pending| &pending.operation).collect();
     let count = text::count(stack.pending.len(), "pending operation");
     let message = format!("{} has {count} ({})", context.name_of(id), text::list(kinds));
-    finding(context, message, Some(id))
+    finding(context, message, Some(stack))
         .named_stack(id)
         .resources(stack.pending.iter().map(|pending| &pending.urn))
 }
 
-fn finding(context: &CheckContext, message: String, stack: Option<StackId>) -> Finding {
-    Finding::new(Code::PendingOperations, Severity::Warning, message)
+fn finding(context: &CheckContext, message: String, stack: Option<&Stack>) -> Finding {
+    let is_stopped = context.has(CliRule::PendingOperationsStopUpdates);
+    let severity = if is_stopped { Severity::Error } else { Severity::Warning };
+    let has_creates = stack.is_none_or(|it| it.pending.iter().any(|it| it.operation == "creating"));
+    let sees_locks = stack.is_some_and(|stack| stack.backend.is_some());
+    Finding::new(Code::PendingOperations, severity, message)
         .quoting(context.log.first::<Pending>().map(|line| line.quote))
         .because(
             "An update is running or was interrupted, so the cloud may hold what the state does \
              not.",
         )
-        .run(
-            "Once no update is running, let a refresh settle them.",
-            Command::OnStack(StackAction::Refresh, stack),
+        .evidence(
+            is_stopped.then_some("This release of Pulumi runs no update while there are any."),
         )
+        .evidence((!sees_locks).then_some(
+            "An update that was killed also leaves a lock, which cannot be seen from here.",
+        ))
+        .steps([Step::say("Make sure that no update is running.").to(Purpose::Prepare)])
+        .steps(settle(context, is_stopped, has_creates))
+}
+
+/// A refresh cannot settle a create, as the state has no id to ask the cloud about.
+fn settle(context: &CheckContext, is_stopped: bool, has_creates: bool) -> Vec<Step> {
+    let refresh = Step::on_stack("Let a refresh settle them.", StackAction::Refresh);
+    if !is_stopped && !has_creates {
+        vec![refresh]
+    } else if is_stopped || !context.has(CliRule::SettlesPendingCreates) {
+        vec![
+            Step::on_stack("Export the state, to import it unchanged.", StackAction::ExportForEdit)
+                .to(Purpose::Prepare),
+            Step::on_stack("Import the state again.", StackAction::ImportEdited),
+            Step::on_stack("Bring the state up to date with the cloud.", StackAction::Refresh),
+        ]
+    } else {
+        vec![
+            Step::say("Look in the cloud for each resource that was being created."),
+            Step::on_stack("If none was made, clear them.", StackAction::ClearPendingCreates),
+            Step::say(
+                "Or, for one that was made, have that refresh adopt it: in place of the last flag, \
+                 give `--import-pending-creates URN --import-pending-creates ID`.",
+            ),
+        ]
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::advice::Command;
     use crate::checks::scenario::{Scenario, State};
 
     #[test]
     fn a_pending_operation_is_a_warning() {
         let stack = Scenario::new().stack(State::using("acme", "2.4.0").pending("updating"));
         assert_eq!(stack.summary(check), "warning pending-operations");
+    }
+
+    #[test]
+    fn each_release_gets_the_cure_that_it_has() {
+        for (operation, cli, severity, cure) in [
+            ("updating", "3.28.0", Severity::Error, StackAction::ImportEdited),
+            ("updating", "3.29.0", Severity::Warning, StackAction::Refresh),
+            ("creating", "3.38.0", Severity::Warning, StackAction::ImportEdited),
+            ("creating", "3.39.0", Severity::Warning, StackAction::ClearPendingCreates),
+        ] {
+            let state = State::using("acme", "2.4.0").pending(operation);
+            let finding = Scenario::new().stack(state).cli(cli).only(check);
+            let cure = Some(Command::OnStack(cure));
+            assert_eq!(finding.severity, severity, "{cli}");
+            assert!(finding.fix.iter().any(|step| step.command == cure), "{cli}");
+        }
     }
 
     #[test]

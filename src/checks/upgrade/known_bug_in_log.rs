@@ -1,6 +1,6 @@
 //! Known bugs that a log shows. A version alone is never enough to blame one.
 
-use crate::advice::{Command, Step};
+use crate::advice::{StackAction, Step};
 use crate::base::{Code, Confidence, Version};
 use crate::checks::CheckContext;
 use crate::checks::shared::known_bugs::{self, describe};
@@ -112,9 +112,9 @@ fn next_bug(context: &CheckContext, bug: &KnownBug) -> Option<Step> {
         other.applies(Usage::of(fixed)) && other.state.as_ref().is_some_and(|it| it.types == *types)
     })?;
     let until = next.fixed.as_ref().map(|fixed| format!(", until {fixed}")).unwrap_or_default();
-    Some(Step::run(
-        format!("Check an export first, as {fixed} {}{until}.", next.effect),
-        Command::CheckUpgrade { package: bug.package.clone(), version: fixed.clone() },
+    Some(Step::on_stack(
+        format!("Check the stack first, as {fixed} {}{until}.", next.effect),
+        StackAction::CheckMove { package: bug.package.clone(), version: fixed.clone() },
     ))
 }
 

@@ -1,6 +1,6 @@
 //! `major-upgrade`, and the removals and renames that are known without a schema.
 
-use crate::advice::{Command, Step};
+use crate::advice::{Command, Purpose, Step};
 use crate::base::{Code, Severity, Version};
 use crate::checks::CheckContext;
 use crate::checks::shared::newer_cli;
@@ -68,13 +68,14 @@ fn overview(
         .fix(format!(
             "Read {package}'s migration guide, and run `pulumi preview` before the update."
         ))
-        .steps(during.map(Step::say));
+        .steps(during.map(|text| Step::say(text).to(Purpose::Update)));
     if plan.schemas.contains(package) {
         return finding;
     }
     finding.run(
         format!(
-            "To check every stored input, get the schema and add `--schema {package}=schema.json`."
+            "To check every stored input, get the schema and add `--schema {package}={}`.",
+            Command::schema_file(package, to)
         ),
         Command::SaveSchema { package: package.into(), version: to.clone() },
     )
@@ -109,7 +110,7 @@ fn changed(stack: &Stack, major: &Major, change: &Change) -> Option<Finding> {
     let (severity, fix) = match change.code {
         Code::ResourceTypeRemoved => (
             Severity::Error,
-            "Before the move, replace those resources or take them out of the state",
+            "Stay on the old release until the stack no longer has those resources",
         ),
         _ => (Severity::Warning, "Edit the program"),
     };

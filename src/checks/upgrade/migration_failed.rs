@@ -28,8 +28,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .quoting(log.all::<MigrationFailed>().next_back().map(|last| last.quote))
         .fix("Move to the provider's newest release, or back to the one that wrote the state.")
         .fix(
-            "Failing that, take the resource out of the state with `pulumi state delete`, and \
-             import it again.",
+            "Failing that, report it to the provider, and stay on the release that works. The \
+             resource itself is unharmed.",
         )
         .ask(Some("Which release of the provider last updated this stack?"));
     vec![finding]

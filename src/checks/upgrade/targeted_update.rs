@@ -1,12 +1,14 @@
 //! `target-across-provider-change`: `--target` while the default provider changes.
 
-use crate::advice::{Command, StackAction, Step};
+use crate::advice::{Purpose, StackAction, Step};
 use crate::base::{Code, Severity};
 use crate::checks::CheckContext;
 use crate::checks::shared::provider_lag;
 use crate::facts::log::TargetAcrossChange;
 use crate::facts::{Provider, StackId};
 use crate::finding::Finding;
+
+const FULL_UPDATE: &str = "Run one update without `--target` first.";
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let changing = changing_providers(context);
@@ -21,7 +23,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             "The untargeted resources stay on the old provider, which the program no longer \
              registers.",
         )
-        .steps([full_update()])
+        .steps([Step::on_stack(FULL_UPDATE, StackAction::Update)])
         .fix("Or go back to the old SDK version for the targeted update.");
     vec![finding]
 }
@@ -42,11 +44,7 @@ fn note(stack: StackId, provider: &Provider) -> Finding {
         .plugin(package)
         .once_per_plugin()
         .stacks([stack])
-        .steps([full_update()])
-}
-
-fn full_update() -> Step {
-    Step::run("Run one update without `--target` first.", Command::OnStack(StackAction::Up, None))
+        .steps([Step::say(FULL_UPDATE).to(Purpose::Update)])
 }
 
 #[cfg(test)]

@@ -164,6 +164,10 @@ events! {
     UnknownProvider { plugin: String, wanted: Option<Version> }
     /// Any other failure of the integrity check.
     Integrity {}
+    /// `pulumi state` stopped, as its edit would have failed the integrity check.
+    EditGivenUp {}
+    /// The stack that an operation is on.
+    StackInUse { stack: String, project: Option<String> }
     /// The state has pending operations.
     Pending {}
     /// The stack is locked.

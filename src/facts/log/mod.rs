@@ -9,6 +9,7 @@ use std::ops::Deref;
 pub use events::*;
 pub use plugin_file::PluginFile;
 
+use super::Stack;
 use crate::base::Version;
 
 /// The distinct events of all the texts, in the order in which they first appear.
@@ -98,6 +99,24 @@ impl Log {
 
     pub fn has<T: Payload>(&self) -> bool {
         self.first::<T>().is_some()
+    }
+
+    /// The stack that the texts are about, if they name just one. It has names and nothing else.
+    pub fn stack(&self) -> Option<Stack> {
+        let named = || self.all::<StackInUse>().map(|seen| seen.event);
+        let short = |name: &str| name.rsplit('/').next().map(str::to_owned);
+        let longest = &named().max_by_key(|it| it.stack.len())?.stack;
+        let project = named().find_map(|it| it.project.as_ref());
+        let is_one = named().all(|it| {
+            (it.stack == *longest || Some(&it.stack) == short(longest).as_ref())
+                && it.project.as_ref().is_none_or(|own| Some(own) == project)
+        });
+        is_one.then(|| Stack {
+            name: short(longest),
+            full_name: Some(longest.clone()),
+            project: project.cloned(),
+            ..Stack::default()
+        })
     }
 
     /// The first event of that kind that names the plugin.

@@ -1,0 +1,220 @@
+//! Writes the commands that act on a stack. Each names its stack, and comes after the copy or the
+//! preview that makes it safe.
+
+use super::command::StackAction;
+use super::step::WrittenStep;
+use super::terminal::Terminal;
+use crate::base::text;
+use crate::facts::{Stack, StackId};
+use crate::knowledge::CliRule;
+
+/// How many stacks of one finding get commands of their own.
+const MAX_STACKS: usize = 3;
+/// Stands for a name that is not known. Pasted as it is, it reaches no stack.
+const PLACEHOLDER: &str = "STACK";
+
+/// The stacks that a fix is for.
+#[derive(Clone, Copy, Default)]
+pub struct Scope<'a> {
+    pub stacks: &'a [StackId],
+    /// A move is blocked for one of them.
+    pub is_blocked: bool,
+}
+
+/// Follows one fix through its steps, to know what has been done and said.
+pub(super) struct StackWalk<'a> {
+    terminal: &'a Terminal<'a>,
+    targets: Vec<Target<'a>>,
+    /// How many stacks get no commands.
+    others: usize,
+    is_copied: bool,
+    is_previewed: bool,
+    is_placed: bool,
+}
+
+/// A stack to run commands on. `None` when nothing is known of it.
+#[derive(Clone, Copy)]
+struct Target<'a>(Option<&'a Stack>);
+
+impl<'a> Terminal<'a> {
+    pub(super) fn walk(&'a self, scope: Scope) -> StackWalk<'a> {
+        let named = scope.stacks.iter().take(MAX_STACKS);
+        let mut targets: Vec<_> = named.map(|id| Target(Some(&self.stacks[id.0]))).collect();
+        if targets.is_empty() {
+            targets.push(Target(self.stack_in_log));
+        }
+        StackWalk {
+            terminal: self,
+            targets,
+            others: scope.stacks.len().saturating_sub(MAX_STACKS),
+            is_copied: false,
+            is_previewed: false,
+            is_placed: false,
+        }
+    }
+}
+
+impl StackWalk<'_> {
+    pub(super) fn write(&mut self, text: &str, action: &StackAction) -> Vec<WrittenStep> {
+        if let Some(instead) = self.instead_of(action) {
+            return vec![WrittenStep::new(format!("{text} {instead}"), None)];
+        }
+        let mut steps = Vec::new();
+        if action.needs_copy() && !std::mem::replace(&mut self.is_copied, true) {
+            steps.extend(self.each("Keep a copy of the state.", true, Self::copy));
+        }
+        if *action == StackAction::Update && !self.is_previewed {
+            let text = "Preview, and see that nothing is replaced or deleted against your will.";
+            steps.extend(self.write(text, &StackAction::Preview));
+        }
+        self.is_previewed |= *action == StackAction::Preview;
+        let text = match self.caution(action) {
+            Some(caution) => format!("{text} {caution}"),
+            None => text.into(),
+        };
+        let asks_pulumi = !matches!(action, StackAction::CheckMove { .. })
+            || !self.targets.iter().all(|target| target.file().is_some());
+        steps.extend(self.each(&text, asks_pulumi, |walk, target| walk.command(action, target)));
+        steps
+    }
+
+    /// One step for each stack. The first that asks Pulumi says where to run it.
+    fn each(
+        &mut self,
+        text: &str,
+        asks_pulumi: bool,
+        command: impl Fn(&Self, Target) -> Option<String>,
+    ) -> Vec<WrittenStep> {
+        let says_where = asks_pulumi && !std::mem::replace(&mut self.is_placed, true);
+        let step = |(index, target): (usize, &Target)| {
+            let mut step = WrittenStep::new(text, command(self, *target));
+            if let (1.., Some(stack)) = (index, target.0) {
+                step.text = format!("The same for {}.", stack.title());
+            }
+            target.place().filter(|_| says_where).iter().for_each(|place| step.remark(place));
+            step
+        };
+        let mut steps: Vec<_> = self.targets.iter().enumerate().map(step).collect();
+        if let (1.., Some(last)) = (self.others, steps.last_mut()) {
+            last.remark(&format!("And so on for {}.", text::count(self.others, "more stack")));
+        }
+        steps
+    }
+
+    /// What to do where this CLI lacks the command.
+    fn instead_of(&self, action: &StackAction) -> Option<&'static str> {
+        let (rule, instead) = match action {
+            StackAction::Cancel => (
+                CliRule::CancelsOnSelfManaged,
+                "On a self-managed backend this CLI has no command for that: delete the stack's \
+                 files under `.pulumi/locks`. On Pulumi Cloud, cancel the update there.",
+            ),
+            StackAction::RepairState => (CliRule::RepairsState, "That needs a newer CLI."),
+            StackAction::ClearPendingCreates => {
+                (CliRule::SettlesPendingCreates, "That needs a newer CLI.")
+            }
+            _ => return None,
+        };
+        (!self.terminal.rules.has(rule)).then_some(instead)
+    }
+
+    fn caution(&self, action: &StackAction) -> Option<&'static str> {
+        let may_have_pending =
+            |target: &Target| target.read().is_none_or(|stack| !stack.pending.is_empty());
+        (*action == StackAction::ImportEdited).then(|| {
+            if self.targets.iter().any(may_have_pending) {
+                "An import drops every pending operation, so first look in the cloud for what each \
+                 has made. It also undoes any update since the export."
+            } else {
+                "An import undoes any update since the export."
+            }
+        })
+    }
+
+    fn copy(&self, target: Target) -> Option<String> {
+        let file =
+            self.terminal.shell().timestamped(&format!("{}.backup-", target.stem()), ".json");
+        Some(format!("{} --file {file}", self.pulumi(&["stack", "export"], target)?))
+    }
+
+    fn command(&self, action: &StackAction, target: Target) -> Option<String> {
+        let with_file = |verb| {
+            let command = self.pulumi(&["stack", verb], target)?;
+            Some(format!("{command} --file {}.edited.json", target.stem()))
+        };
+        match action {
+            StackAction::Scan => self.terminal.words(&["stackscan", "--stack", target.name()]),
+            StackAction::CheckMove { package, version } => {
+                let input = target.file().map_or(vec!["--stack", target.name()], |file| vec![file]);
+                let to = ["--to", &format!("{package}@{version}")];
+                self.terminal.words(&[&["stackscan", "upgrade"], &*input, &to].concat())
+            }
+            StackAction::Preview => self.pulumi(&["preview"], target),
+            StackAction::Update => self.pulumi(&["up"], target),
+            StackAction::Refresh => self.pulumi(&["refresh"], target),
+            StackAction::ClearPendingCreates => {
+                self.pulumi(&["refresh", "--clear-pending-creates"], target)
+            }
+            StackAction::Cancel => self.pulumi(&["cancel"], target),
+            StackAction::ExportForEdit => with_file("export"),
+            StackAction::ImportEdited => with_file("import"),
+            StackAction::RepairState => self.pulumi(&["state", "repair"], target),
+        }
+    }
+
+    fn pulumi(&self, words: &[&str], target: Target) -> Option<String> {
+        self.terminal.words(&[&["pulumi"], words, &["--stack", target.name()]].concat())
+    }
+}
+
+impl<'a> Target<'a> {
+    /// The stack, if its state was read, and not only named in a log.
+    fn read(self) -> Option<&'a Stack> {
+        self.0.filter(|stack| !stack.source.is_empty())
+    }
+
+    fn known_name(self) -> Option<&'a str> {
+        let name = self.0.and_then(|stack| stack.full_name.as_deref().or(stack.name.as_deref()));
+        name.filter(|name| !name.is_empty() && !name.starts_with('-'))
+    }
+
+    fn name(self) -> &'a str {
+        self.known_name().unwrap_or(PLACEHOLDER)
+    }
+
+    /// The file that stackscan can read again.
+    fn file(self) -> Option<&'a str> {
+        let source = &*self.read().filter(|stack| !stack.is_live)?.source;
+        (!source.starts_with('-')).then_some(source)
+    }
+
+    /// The start of the names of files that are written for it.
+    fn stem(self) -> String {
+        let stack = self.0.filter(|_| self.known_name().is_some());
+        stack.map_or("stack".into(), |stack| text::file_stem(&stack.title()))
+    }
+
+    /// What else decides which stack the name reaches.
+    fn place(self) -> Option<String> {
+        let Some(stack) = self.0.filter(|_| self.known_name().is_some()) else {
+            return Some(format!(
+                "Work in the project's directory, and put the stack's name in place of {PLACEHOLDER}."
+            ));
+        };
+        if stack.is_live {
+            return None;
+        }
+        Some(match (&stack.project, stack.backend.is_some() && stack.full_name.is_some()) {
+            (_, true) => format!("Be logged in to the backend that holds {}.", stack.source),
+            (Some(project), false) => format!(
+                "Work in the directory of the project {project}, as Pulumi completes the stack's \
+                 name from there and from your default organisation."
+            ),
+            (None, false) => {
+                "Work in the directory of the stack's project, as Pulumi completes the \
+                              stack's name from there and from your default organisation."
+                    .into()
+            }
+        })
+    }
+}
