@@ -51,3 +51,5 @@ pub use report::{
     CachedPlugin, Candidate, Finding, Fix, InputError, JudgedBy, Location, Plugin, Provider,
     Report, Resolution, Stack,
 };
+#[cfg(all(unix, feature = "processes"))]
+pub use sys::stop_programs;

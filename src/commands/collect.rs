@@ -110,7 +110,11 @@ impl<'s> Collected<'s> {
             (Some(MachineSource::None), _) => return None,
             (None, None) if is_remote || !self.config.host.system.is_a_machine() => return None,
             (Some(MachineSource::Local), _) | (None, None) => {
-                self.machine = machine::local(&self.config.host, options.cli_version.is_none());
+                self.machine = machine::local(
+                    &self.config.host,
+                    options.cli_version.is_none(),
+                    &mut self.failures,
+                );
                 self.machine_origin = MachineOrigin::Local;
                 return None;
             }

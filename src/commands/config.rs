@@ -34,7 +34,7 @@ impl RunConfig<'_> {
     fn load(options: &Options) -> Result<RunConfig<'_>, Error> {
         let system: Arc<dyn System> = match &options.files {
             Some(files) => files.clone(),
-            None => Arc::new(RealSystem),
+            None => Arc::new(RealSystem::default()),
         };
         let mut file = options.config.clone();
         if file.is_none() && !options.no_config {

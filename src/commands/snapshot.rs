@@ -9,6 +9,7 @@ use crate::facts::{CliBasis, Machine, plugins_in};
 use crate::read::input::Input;
 use crate::read::machine;
 use crate::read::snapshot::Snapshot;
+use crate::sys::Opened;
 
 /// The facts of this machine, the project and these stacks, to be judged somewhere else.
 ///
@@ -50,8 +51,11 @@ pub fn snapshot(
             project: collected.project,
             stacks: collected.stacks,
             asked: collected.asked,
+            opened: Opened::default(),
         };
-        Ok(if mask_names { snapshot.masked(&users) } else { snapshot })
+        let snapshot = if mask_names { snapshot.masked(&users) } else { snapshot };
+        // Masking rebuilds the snapshot from its stored fields, so this comes last.
+        Ok(Snapshot { opened: host.system.opened(), ..snapshot })
     })
 }
 

@@ -94,7 +94,7 @@ impl fmt::Display for StackGap {
                 f.write_str("The plugins that stored snippets name were not looked up.")
             }
             Self::DeepValues { urn } => {
-                write!(f, "The values of {urn} are nested too deeply to be checked.")
+                write!(f, "The values of {urn} are too large or too deeply nested to be checked.")
             }
             Self::DeepValuesOfSome => {
                 f.write_str("The values of some resources could not be checked.")

@@ -286,6 +286,15 @@ impl BuildCommand<'_> {
                     .fix(fix),
                 )
             }
+            Problem::CommandLine => {
+                let message = format!("The executable for {subject} is not found");
+                let finding = fault(Code::KustomizeExecMissing, message).because(
+                    "kustomize takes all of `exec.path`, spaces included, for a file's name.",
+                );
+                let fix = "Keep only the program's path in `exec.path`. Arguments go in the list \
+                           `exec.args`, from kustomize 5.7.0, or in a script.";
+                (Phase::Run, finding.fix(fix))
+            }
             Problem::NotExecutable => {
                 let finding = fault(
                     Code::KustomizeExecNotExecutable,

@@ -62,6 +62,8 @@ pub struct PluginSearch {
 pub enum Problem {
     NoRoot,
     Absent,
+    /// `exec.path` has several words, and no file has that name.
+    CommandLine,
     OnlyGoPlugin,
     /// The root is tested from the shell's directory and used from the kustomization's.
     RelativeRoot,

@@ -38,3 +38,10 @@ pub fn unknown(root: &Node) -> impl Iterator<Item = (&str, usize)> {
     };
     root.entries().filter(move |(name, ..)| !is_known(name)).map(|(name, line, _)| (name, line))
 }
+
+/// Whether it sets nothing but its own type, which kustomize refuses.
+pub fn is_empty(root: &Node) -> bool {
+    let is_type =
+        |name: &str| ["apiVersion", "kind"].iter().any(|it| it.eq_ignore_ascii_case(name));
+    root.entries().all(|(name, _, value)| is_type(name) || value.is_null())
+}

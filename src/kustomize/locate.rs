@@ -1,12 +1,27 @@
 //! Looks where kustomize will look for an object's executable.
 
 use super::facts::{Function, Object, PluginSearch, Problem};
+use super::quoting;
 use crate::base::search::FileState;
 use crate::base::{Absence, MachinePath, Outcome, Source};
 use crate::finding::SearchStep;
 use crate::sys::Host;
 
-pub fn locate(host: &Host, object: &Object) -> PluginSearch {
+/// An `exec.path` that has several words and names no file loses its arguments.
+pub fn locate_and_mask(host: &Host, object: &mut Object) -> PluginSearch {
+    let search = locate(host, object);
+    if let Function::Exec(path) = &mut object.function
+        && search.problem == Some(Problem::Absent)
+        && let Some(masked) = quoting::without_arguments(path)
+    {
+        *path = masked;
+        let problem = Some(Problem::CommandLine);
+        return PluginSearch { source: Source::None, problem, ..PluginSearch::default() };
+    }
+    search
+}
+
+fn locate(host: &Host, object: &Object) -> PluginSearch {
     if object.is_builtin() {
         return PluginSearch { source: Source::Bundled, ..PluginSearch::default() };
     }

@@ -8,6 +8,7 @@ mod fields;
 mod flags;
 mod function;
 mod locate;
+mod quoting;
 mod walk;
 
 pub use facts::Function;
@@ -39,8 +40,8 @@ impl Kustomization {
         let build = walk::walk(host, directory, flags);
         let command = check::BuildCommand { flags, directory };
         let (mut objects, mut faults) = (Vec::new(), Vec::new());
-        for object in build.objects {
-            let search = locate::locate(host, &object);
+        for mut object in build.objects {
+            let search = locate::locate_and_mask(host, &mut object);
             let found = command.faults(&object, &search);
             let first_fault = found.first().map(|(_, finding)| finding.code);
             faults.extend(found.into_iter().map(|(phase, it)| (phase.order(object.batch), it)));

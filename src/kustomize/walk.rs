@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 
 use super::facts::{Function, Object};
 use super::flags::KustomizeFlags;
-use super::{fields, function};
+use super::{fields, function, quoting};
 use crate::base::{Gap, MachinePath};
 use crate::sys::yaml::{self, Node};
 use crate::sys::{self, Host};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+const MAX_DEPTH: usize = 100;
+/// A directory of configs counts each time that it is listed, so diamonds double at every level.
+const MAX_REPEATS: usize = 200;
+const EMPTY: &str = "has an empty kustomization file, which kustomize refuses";
 
 #[derive(Default)]
 pub struct Build {
@@ -61,6 +66,9 @@ struct Walker<'a> {
     open: Vec<MachinePath>,
     /// A base that several overlays share has its faults once.
     finished: BTreeSet<MachinePath>,
+    /// The directories of configs met since the build last was outside one, and the repeats.
+    configs: BTreeSet<MachinePath>,
+    repeats: usize,
 }
 
 pub fn walk(host: &Host, directory: &MachinePath, flags: &KustomizeFlags) -> Build {
@@ -71,6 +79,8 @@ pub fn walk(host: &Host, directory: &MachinePath, flags: &KustomizeFlags) -> Bui
         batches: 0,
         open: Vec::new(),
         finished: BTreeSet::new(),
+        configs: BTreeSet::new(),
+        repeats: 0,
     };
     let is_file = host.is_file(directory) && FILE_NAMES.contains(&directory.file_name());
     if let Err(why) =
@@ -94,6 +104,30 @@ impl Walker<'_> {
         {
             return Err(format!("makes a cycle: {visited} is already being built"));
         }
+        if self.open.len() == MAX_DEPTH {
+            return Err(format!("lies past the limit of {MAX_DEPTH} nested directories"));
+        }
+        let is_outermost = role == Role::Configs && self.configs.is_empty();
+        if role == Role::Configs && !self.configs.insert(directory.clone()) {
+            self.repeats += 1;
+            if self.repeats > MAX_REPEATS {
+                return Err(format!(
+                    "passes the limit of {MAX_REPEATS} repeated directories of configs"
+                ));
+            }
+        }
+        let output = self.kustomization(directory, role);
+        if is_outermost {
+            (self.configs, self.repeats) = (BTreeSet::new(), 0);
+        }
+        output
+    }
+
+    fn kustomization(
+        &mut self,
+        directory: MachinePath,
+        role: Role,
+    ) -> Result<Vec<Document>, String> {
         let files: Vec<_> = FILE_NAMES
             .iter()
             .map(|name| directory.join(name))
@@ -104,9 +138,13 @@ impl Walker<'_> {
             [] => return Err("has no kustomization.yaml".into()),
             _ => return Err("has several kustomization files".into()),
         };
-        let Some(root) = self.parse(file).into_iter().next() else { return Ok(Vec::new()) };
+        let Some(documents) = self.parse(file) else { return Ok(Vec::new()) };
+        let root = documents.into_iter().next().ok_or(EMPTY)?;
         if !root.is_map() {
             return Err("has a kustomization file that is no mapping".into());
+        }
+        if fields::is_empty(&root) {
+            return Err(EMPTY.into());
         }
         match (root.text_at(&["kind"]) == Some("Component"), role) {
             (true, Role::Base | Role::Configs) => {
@@ -119,6 +157,7 @@ impl Walker<'_> {
             return Ok(Vec::new());
         }
         for (name, line) in fields::unknown(&root) {
+            let name = if quoting::is_plain(name) { name } else { "..." };
             self.error(file, line, format!("kustomize knows no field `{name}`"));
         }
         self.open.push(directory);
@@ -197,7 +236,7 @@ impl Walker<'_> {
             let text = entry.text().unwrap_or_default();
             let documents = match yaml::documents(text) {
                 Ok(nodes) if nodes.iter().any(Node::is_map) => nodes,
-                Err(error) if text.contains('\n') => {
+                Err(error) if text.contains(['\n', '{']) || text.contains(": ") => {
                     self.error(
                         file,
                         entry.line + error.line - 1,
@@ -280,7 +319,7 @@ impl Walker<'_> {
         let (host, text, home) = (self.host, entry.text().unwrap_or_default(), listed_in.parent());
         let path = home.resolve(text, &host.platform);
         let outcome = match host.real_path(&path) {
-            None if is_remote(text) => {
+            None if is_remote(text) && quoting::is_one_word(text) => {
                 self.build.gaps.push(format!("The remote entry {}, at {listed_in}:{}.", crate::base::mask::url(text), entry.line));
                 return Vec::new();
             }
@@ -294,20 +333,24 @@ impl Walker<'_> {
                 Err("lies outside the kustomization's directory, which needs `--load-restrictor LoadRestrictionsNone`".into())
             }
             Some(_) => {
-                let nodes = self.parse(&path);
+                let nodes = self.parse(&path).unwrap_or_default();
                 Ok(self.documents(&path, nodes, 0))
             }
         };
-        let name = if text.contains('\n') { "the entry" } else { text };
+        let name = if quoting::is_plain(text) || host.real_path(&path).is_some() {
+            text
+        } else {
+            "the entry"
+        };
         outcome
             .map_err(|why: String| self.error(listed_in, entry.line, format!("{name} {why}")))
             .unwrap_or_default()
     }
 
-    fn parse(&mut self, file: &MachinePath) -> Vec<Node> {
+    fn parse(&mut self, file: &MachinePath) -> Option<Vec<Node>> {
         let text = self.host.read_text(file).map_err(|error| sys::describe(&error));
         let nodes = text.and_then(|text| yaml::documents(&text).map_err(|error| error.to_string()));
-        nodes.map_err(|why| self.build.errors.push((file.clone(), why))).unwrap_or_default()
+        nodes.map_err(|why| self.build.errors.push((file.clone(), why))).ok()
     }
 
     fn documents(&mut self, file: &MachinePath, nodes: Vec<Node>, offset: usize) -> Vec<Document> {

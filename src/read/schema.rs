@@ -11,7 +11,10 @@ use serde::{Deserialize, Deserializer};
 use super::json_problem;
 use crate::base::Version;
 use crate::facts::urn::PROVIDER_PREFIX;
+use crate::sys::json::{self, Size};
 use crate::sys::{self, System};
+
+const MAX_SIZE: Size = Size { objects: 3_000_000, items: 12_000_000 };
 
 /// The schema of an upgrade's target, and maybe that of the release in use.
 pub struct SchemaPair {
@@ -103,6 +106,9 @@ impl Property {
 impl Schema {
     pub fn read(system: &dyn System, path: &Path, package: &str) -> Result<Self, String> {
         let text = system.read_text(path).map_err(|error| sys::describe(&error))?;
+        if !json::fits(text.as_bytes(), MAX_SIZE) {
+            return Err("it passes the limit of 3 million objects or 12 million items".into());
+        }
         let how = format!("make one with `pulumi package get-schema {package}@VERSION`");
         let mut schema: Self = serde_json::from_str(&text)
             .map_err(|error| format!("it is not a schema: {}; {how}", json_problem(&error)))?;

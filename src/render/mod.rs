@@ -6,6 +6,7 @@ mod page;
 mod sarif;
 mod style;
 mod text;
+mod workflow;
 
 use serde::Serialize;
 pub use style::Style;
@@ -31,9 +32,9 @@ pub enum Format {
 /// The report in a format, ending in a line break.
 pub fn render(report: &Report, format: Format, style: &Style) -> String {
     match format {
-        Format::Text => text::render(report, style),
+        Format::Text => workflow::disarm(&text::render(report, style)),
         Format::Json => json(report),
-        Format::Markdown => markdown::render(report, style),
+        Format::Markdown => workflow::disarm(&markdown::render(report, style)),
         Format::Sarif => json(&sarif::log(report)),
     }
 }
@@ -41,6 +42,8 @@ pub fn render(report: &Report, format: Format, style: &Style) -> String {
 /// JSON leaves some control characters as they are, and a terminal would obey them.
 fn json(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("a report has text keys only") + "\n";
+    // A CI runner obeys `##[` even within a string.
+    let json = json.replace("##[", r"#\u0023[");
     if json.bytes().all(|byte| byte < 0x7f) {
         return json;
     }

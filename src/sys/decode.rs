@@ -1,6 +1,7 @@
 //! Turns stored bytes into UTF-8: gzip and zstd by their content, UTF-16 by its byte-order mark.
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::string::FromUtf8Error;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -8,7 +9,7 @@ use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 pub type Stream<'a> = Box<dyn Read + Send + 'a>;
 
-/// Far above any real state, and low enough that a decompression bomb ends in seconds.
+/// Far above any real state, and low enough that a bomb or an endless stream ends in seconds.
 const MAX_DECOMPRESSED: u64 = 4 << 30;
 /// For files that are held whole: projects, locks, schemas and kustomize's YAML.
 const MAX_TEXT_FILE: u64 = 512 << 20;
@@ -25,7 +26,8 @@ pub fn read_text(file: impl Read + Send) -> io::Result<String> {
     if bytes.len() as u64 > MAX_TEXT_FILE {
         return Err(io::Error::other("it is larger than the limit of 512 MiB"));
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+    Ok(String::from_utf8(bytes).unwrap_or_else(lossy))
 }
 
 fn decompress<'a>(mut source: impl Read + Send + 'a, limit: u64) -> io::Result<Stream<'a>> {
@@ -35,28 +37,38 @@ fn decompress<'a>(mut source: impl Read + Send + 'a, limit: u64) -> io::Result<S
     let (format, inner): (_, Stream) = match magic[..] {
         [0x1f, 0x8b, ..] => ("gzip", Box::new(MultiGzDecoder::new(BufReader::new(whole)))),
         [0x28, 0xb5, 0x2f, 0xfd] => ("zstd", Box::new(ZstdFrames::new(BufReader::new(whole)))),
-        _ => return Ok(Box::new(whole)),
+        _ => return Ok(Box::new(Limited { inner: whole, left: limit })),
     };
-    Ok(Box::new(Decompressed { format, inner, left: limit }))
+    Ok(Box::new(Limited { inner: Decompressed { format, inner }, left: limit }))
 }
 
-/// Enforces the size limit, and names the format in errors.
+struct Limited<R> {
+    inner: R,
+    left: u64,
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        let left = self.left.checked_sub(count as u64);
+        self.left =
+            left.ok_or_else(|| io::Error::other("its data runs past the limit of 4 GiB"))?;
+        Ok(count)
+    }
+}
+
+/// Names the format in errors.
 struct Decompressed<'a> {
     format: &'static str,
     inner: Stream<'a>,
-    left: u64,
 }
 
 impl Read for Decompressed<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let format = self.format;
-        let count = self.inner.read(buffer).map_err(|_| {
+        self.inner.read(buffer).map_err(|_| {
             io::Error::other(format!("its {format} data is cut short or damaged; copy it again"))
-        })?;
-        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
-            io::Error::other(format!("its {format} data expands past the limit of 4 GiB"))
-        })?;
-        Ok(count)
+        })
     }
 }
 
@@ -124,7 +136,7 @@ mod tests {
 
     #[test]
     fn data_past_the_size_limit_is_refused() {
-        for pack in [gzip, zstd] {
+        for pack in [gzip, zstd, <[u8]>::to_vec] {
             let packed = pack(&[b' '; 1000]);
             assert_eq!(unpack(&packed, 1000).unwrap().len(), 1000);
             assert!(unpack(&packed, 999).unwrap_err().contains("past the limit"));

@@ -68,6 +68,11 @@ impl Host {
         self.system.is_directory(&self.path_to_open(path))
     }
 
+    /// Whether it is a pipe, a socket or a device, or a link to one.
+    pub fn is_special(&self, path: &MachinePath) -> bool {
+        self.system.metadata(&self.path_to_open(path)).is_ok_and(|it| it.kind == FileKind::Other)
+    }
+
     pub fn is_link(&self, path: &MachinePath) -> bool {
         self.system.kind(&self.path_to_open(path)) == Some(FileKind::Link)
     }

@@ -6,7 +6,9 @@
 pub mod decode;
 mod error;
 mod host;
+pub mod json;
 mod memory;
+mod opened;
 pub mod parallel;
 pub mod program;
 mod real;
@@ -16,5 +18,8 @@ pub mod yaml;
 pub use error::describe;
 pub use host::Host;
 pub use memory::InMemory;
-pub use real::{RealSystem, write_atomically};
+pub use opened::Opened;
+#[cfg(all(unix, feature = "processes"))]
+pub use real::stop_programs;
+pub use real::{RealSystem, write_guarded};
 pub use system::System;

@@ -26,6 +26,8 @@ pub struct Program<'a> {
     pub arguments: &'a [&'a str],
     /// Added to the variables that it inherits.
     pub variables: &'a [(&'a str, OsString)],
+    /// The inherited variables that it must not see.
+    pub withheld: &'a [&'a str],
     pub directory: Option<&'a Path>,
     /// After this long, reading and waiting fail with `TimedOut`.
     pub timeout: Duration,

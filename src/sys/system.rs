@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::decode;
+use super::opened::Opened;
 use super::program::Programs;
 
 /// Paths are taken as given, so that reports can name them as the user typed them.
@@ -22,6 +23,11 @@ pub trait System: Send + Sync {
     fn account_home(&self) -> Option<PathBuf>;
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn OpenFile>>;
+
+    /// The files on disk that `open` has been asked for.
+    fn opened(&self) -> Opened {
+        Opened::default()
+    }
 
     /// Follows links.
     fn metadata(&self, path: &Path) -> io::Result<Metadata>;

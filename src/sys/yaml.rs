@@ -1,17 +1,24 @@
 //! YAML as a tree that keeps each node's line and each scalar's text as written.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
+/// Aliases count as what they stand for in both limits, so a tree is always cheap to walk and drop.
 const MAX_DEPTH: usize = 200;
+const MAX_NODES: usize = 2_000_000;
+/// A long scalar counts as one more node for each run of this many bytes.
+const BYTES_PER_NODE: usize = 64;
 
 /// Cheap to clone, and an alias shares its anchor's node, so aliases cannot multiply memory.
 #[derive(Debug, Clone)]
 pub struct Node {
     pub line: usize,
     value: Rc<Value>,
+    /// The levels of collections in it, and its nodes, with every alias written out.
+    height: u32,
+    size: u32,
 }
 
 #[derive(Debug)]
@@ -31,6 +38,20 @@ pub struct YamlError {
 }
 
 impl Node {
+    fn scalar(line: usize, text: &str, is_plain: bool) -> Self {
+        let is_null = is_plain && matches!(text, "" | "~" | "null" | "Null" | "NULL");
+        let value = if is_null { Value::Null } else { Value::Text(text.into()) };
+        let size = 1 + (text.len() / BYTES_PER_NODE).min(MAX_NODES) as u32;
+        Self { line, value: Rc::new(value), height: 0, size }
+    }
+
+    fn collection(line: usize, children: Vec<Self>, is_map: bool) -> Self {
+        let height = 1 + children.iter().map(|child| child.height).max().unwrap_or(0);
+        let size = 1 + children.iter().map(|child| child.size).sum::<u32>();
+        let value = if is_map { map(children) } else { Value::List(children) };
+        Self { line, value: Rc::new(value), height, size }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(*self.value, Value::Null)
     }
@@ -88,6 +109,7 @@ pub fn documents(text: &str) -> Result<Vec<Node>, YamlError> {
     let mut anchors: HashMap<usize, Node> = HashMap::new();
     // The line, the anchor and the children of each collection that is still open.
     let mut open: Vec<(usize, usize, Vec<Node>)> = Vec::new();
+    let mut nodes = 0;
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| YamlError {
             line: error.marker().line(),
@@ -95,7 +117,7 @@ pub fn documents(text: &str) -> Result<Vec<Node>, YamlError> {
         })?;
         let line = span.start.line();
         let fault = |problem: &str| YamlError { line, problem: problem.into() };
-        let (line, anchor, value) = match event {
+        let (anchor, node) = match event {
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if open.len() == MAX_DEPTH {
                     return Err(fault("it is nested too deeply"));
@@ -106,24 +128,27 @@ pub fn documents(text: &str) -> Result<Vec<Node>, YamlError> {
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some((line, anchor, children)) = open.pop() else { continue };
                 let is_map = matches!(event, Event::MappingEnd { .. });
-                (line, anchor, Rc::new(if is_map { map(children) } else { Value::List(children) }))
+                nodes += 1;
+                (anchor, Node::collection(line, children, is_map))
             }
             Event::Scalar { value, style, anchor_id, .. } => {
-                let null = matches!(style, ScalarStyle::Plain { .. })
-                    && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
-                (
-                    line,
-                    anchor_id,
-                    Rc::new(if null { Value::Null } else { Value::Text(value.into()) }),
-                )
+                let node = Node::scalar(line, &value, matches!(style, ScalarStyle::Plain { .. }));
+                nodes += node.size as usize;
+                (anchor_id, node)
             }
             Event::Alias { anchor_id, .. } => {
                 let anchored = anchors.get(&anchor_id).ok_or_else(|| fault("a circular alias"))?;
-                (line, 0, anchored.value.clone())
+                nodes += anchored.size as usize;
+                (0, Node { line, ..anchored.clone() })
             }
             _ => continue,
         };
-        let node = Node { line, value };
+        if open.len() + node.height as usize > MAX_DEPTH {
+            return Err(fault("it is nested too deeply"));
+        }
+        if nodes > MAX_NODES {
+            return Err(fault("it passes the limit of 2 million nodes"));
+        }
         if anchor != 0 {
             anchors.insert(anchor, node.clone());
         }
@@ -140,12 +165,14 @@ pub fn documents(text: &str) -> Result<Vec<Node>, YamlError> {
 fn map(children: Vec<Node>) -> Value {
     let pairs = children.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone()));
     let (merges, mut own): (Vec<_>, Vec<_>) = pairs.partition(|(key, _)| key.text() == Some("<<"));
-    let sources = merges.iter().flat_map(|(_, from)| from.items().iter().chain([from]));
-    for pair in sources.flat_map(Node::pairs) {
-        if own.iter().all(|(key, _)| key.text() != pair.0.text()) {
-            own.push(pair.clone());
-        }
+    if !merges.is_empty() {
+        let mut keys: HashSet<_> = children.iter().step_by(2).map(Node::text).collect();
+        let sources = merges.iter().flat_map(|(_, from)| from.items().iter().chain([from]));
+        own.extend(
+            sources.flat_map(Node::pairs).filter(|(key, _)| keys.insert(key.text())).cloned(),
+        );
     }
+    own.shrink_to_fit();
     Value::Map(own)
 }
 
@@ -159,6 +186,22 @@ mod tests {
         assert_eq!(documents.len(), 1);
         assert_eq!(documents[0].text_at(&["use", "version"]), Some("1.10"));
         assert_eq!(documents[0].get("use").unwrap().line, 5);
+    }
+
+    #[test]
+    fn aliases_count_towards_the_limits() {
+        let problem = |links: &str, count| {
+            documents(&format!("- &a [end]\n{}", links.repeat(count))).unwrap_err().problem
+        };
+        assert!(problem("- &b [*a]\n- &a [*b]\n", 150).contains("too deeply"));
+        assert!(problem("- &b [*a, *a]\n- &a [*b, *b]\n", 20).contains("2 million"));
+    }
+
+    #[test]
+    fn a_merge_yields_to_own_keys_and_to_earlier_merges() {
+        let root = documents("{<<: [{a: 1, b: 1}, {b: 2, c: 2}], a: 0}").unwrap().remove(0);
+        let values: Vec<_> = root.entries().filter_map(|(.., value)| value.text()).collect();
+        assert_eq!(values, ["0", "1", "2"]);
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 mod args;
 mod codes;
+#[cfg(all(unix, feature = "processes"))]
+mod signals;
 
 use std::error::Error;
 use std::io::{self, IsTerminal, Write};
@@ -23,9 +25,15 @@ type Outcome = Result<(String, u8), Box<dyn Error>>;
 fn main() -> ExitCode {
     // Windows shells leave wildcards to the program.
     let arguments = Arguments::parse_from(wild::args_os());
+    #[cfg(all(unix, feature = "processes"))]
+    if let Err(error) = signals::stop_programs_on_exit() {
+        complain("warning", &format!("an interrupt may leave programs running: {error}"));
+    }
     let mut options = arguments.shared.options();
     let progress = show_progress(&mut options);
     let outcome = run(arguments, options);
+    #[cfg(all(unix, feature = "processes"))]
+    signals::wait_if_ending();
     progress.finish_and_clear();
     let (text, status) = outcome.unwrap_or_else(|error| {
         complain("error", &error.to_string());
@@ -138,16 +146,15 @@ fn snapshot(
     shared: &Shared,
     options: &Options,
 ) -> Outcome {
-    let existing = output.canonicalize().ok();
-    if existing.is_some() && paths.iter().any(|path| path.canonicalize().ok() == existing) {
-        return Err(format!("{} is an input, and would be overwritten", output.display()).into());
-    }
     let snapshot = stackscan::snapshot(shared.inputs(paths), mask_names, options)?;
     snapshot.not_included().iter().for_each(|gap| complain("warning: not in the snapshot", gap));
     if output.as_os_str() == "-" {
         return Ok((snapshot.to_json(), 0));
     }
     if let Err(error) = snapshot.write(output) {
+        if error.kind() == io::ErrorKind::InvalidInput {
+            return Err(format!("{} was not written: {error}", output.display()).into());
+        }
         complain("error", &format!("{} cannot be written: {}", output.display(), error.kind()));
         return Ok((String::new(), INCOMPLETE));
     }

@@ -2,6 +2,7 @@
 //! the same stacks many times over.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::content::{Content, Filed};
@@ -18,7 +19,7 @@ const SUFFIXES: [&str; 3] = [".json", ".json.gz", ".json.zst"];
 pub fn is_store(system: &dyn System, directory: &Path) -> bool {
     let is_named = |path: &Path| path.ends_with(".pulumi");
     system.is_directory(&directory.join("stacks"))
-        && (system.is_file(&directory.join("meta.yaml"))
+        && (system.kind(&directory.join("meta.yaml")).is_some()
             || is_named(directory)
             || system.real_path(directory).is_ok_and(|real| is_named(&real)))
 }
@@ -45,17 +46,21 @@ pub fn checkpoints(
         let file = match entry {
             Ok(entry) => entry.path,
             Err(error) => {
-                loaded.failures.push(Failure::new(stacks.display(), sys::describe(&error.cause)));
+                loaded
+                    .failures
+                    .push(Failure::new(error.path.display(), sys::describe(&error.cause)));
                 return Next::Continue;
             }
         };
         let below = file.strip_prefix(&stacks).unwrap_or(&file).to_string_lossy();
         let stack = SUFFIXES.iter().find_map(|suffix| below.strip_suffix(suffix));
-        if let Some(stack) = stack.map(PathBuf::from)
-            && system.is_file(&file)
-            && newest.get(&stack).is_none_or(|other| modified(other) < modified(&file))
-        {
-            newest.insert(stack, file);
+        let Some(stack) = stack.map(PathBuf::from) else { return Next::Continue };
+        if system.is_file(&file) {
+            if newest.get(&stack).is_none_or(|other| modified(other) < modified(&file)) {
+                newest.insert(stack, file);
+            }
+        } else if !system.is_directory(&file) {
+            loaded.failures.push(Failure::new(file.display(), "it is not a regular file"));
         }
         Next::Continue
     });
@@ -75,12 +80,12 @@ pub fn checkpoints(
     let locks = store.join(if legacy_layout { "locks" } else { "locks/organization" });
     let absolute =
         system.real_path(store).ok().map(|it| MachinePath::printed(&it.to_string_lossy()));
+    let mut unlisted = None;
     let describe = |(stack, file): (PathBuf, PathBuf)| {
-        let names = system.list(&locks.join(&stack)).unwrap_or_default();
-        let locks = names
-            .iter()
-            .filter(|lock| Path::new(lock).extension().is_some_and(|e| e == "json"))
-            .count();
+        let locks = count_locks(system, &locks.join(&stack)).unwrap_or_else(|why| {
+            unlisted.get_or_insert(why);
+            0
+        });
         let names: Vec<_> = stack.iter().map(|name| name.to_string_lossy()).collect();
         let organization = if legacy_layout { "" } else { "organization/" };
         let filed = Filed {
@@ -89,16 +94,43 @@ pub fn checkpoints(
         };
         (file.display().to_string(), Content::State(file, Some(filed)))
     };
-    seen.into_iter().map(describe).collect()
+    let found = seen.into_iter().map(describe).collect();
+    loaded.failures.extend(unlisted);
+    found
+}
+
+fn count_locks(system: &dyn System, directory: &Path) -> Result<usize, Failure> {
+    let names = match system.list(directory) {
+        Ok(names) => names,
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        Err(error) => {
+            let why = format!("the locks cannot be listed: {}", sys::describe(&error));
+            return Err(Failure::new(directory.display(), why));
+        }
+    };
+    Ok(names.iter().filter(|name| Path::new(name).extension().is_some_and(|e| e == "json")).count())
 }
 
 fn declared_legacy(system: &dyn System, store: &Path, loaded: &mut Loaded) -> Option<bool> {
     let file = store.join("meta.yaml");
-    let documents = yaml::documents(&system.read_text(&file).ok()?).unwrap_or_default();
-    let version = documents.first().and_then(|meta| meta.text_at(&["version"]));
-    if version.is_none() {
-        let message = "it has no `version`, so Pulumi refuses the backend; `version: 1` is usual";
-        loaded.failures.push(Failure::new(file.display(), message));
+    system.kind(&file)?;
+    let declared = read_meta(system, &file);
+    declared.map_err(|why| loaded.failures.push(Failure::new(file.display(), why))).ok()
+}
+
+/// Whether `meta.yaml` declares the legacy layout.
+fn read_meta(system: &dyn System, file: &Path) -> Result<bool, String> {
+    if !system.is_file(file) {
+        return Err("it is not a regular file".into());
     }
-    version.map(|version| version == "0")
+    let text = system.read_text(file).map_err(|error| sys::describe(&error))?;
+    let documents = yaml::documents(&text).unwrap_or_default();
+    let version = documents.first().and_then(|meta| meta.text_at(&["version"]));
+    let problem = match version.map(str::parse::<f64>) {
+        Some(Ok(0.0)) => return Ok(true),
+        Some(Ok(1.0)) => return Ok(false),
+        Some(_) => "its `version` is neither 0 nor 1",
+        None => "it has no `version`",
+    };
+    Err(format!("{problem}, so Pulumi refuses the backend; `version: 1` is usual"))
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::backend;
 use super::content::Content;
+use super::hints::NameHint;
 use super::loaded::Loaded;
 use crate::read::Failure;
 use crate::sys::system::{FileKind, Next, WalkEntry, WalkError, WalkRules};
@@ -13,7 +14,14 @@ use crate::sys::{self, System};
 const SKIPPED: [&str; 2] = [".git", "node_modules"];
 
 /// Each file with its name, in name order. Links to directories are not followed.
-pub fn search(system: &dyn System, root: &Path, loaded: &mut Loaded) -> Vec<(String, Content)> {
+///
+/// What may be or hold a state, and cannot be opened as a file, is added to `passed_over`.
+pub fn search(
+    system: &dyn System,
+    root: &Path,
+    loaded: &mut Loaded,
+    passed_over: &mut Vec<String>,
+) -> Vec<(String, Content)> {
     if let Some(store) = backend::store_above(system, root) {
         let mut found = backend::checkpoints(system, store, loaded);
         found.retain(|(_, content)| matches!(content, Content::State(p, _) if p.starts_with(root)));
@@ -38,8 +46,25 @@ pub fn search(system: &dyn System, root: &Path, loaded: &mut Loaded) -> Vec<(Str
             if depth > 0 && SKIPPED.iter().any(|name| path.ends_with(name)) {
                 return Next::SkipContents;
             }
+        } else if let Some(why) = doubt(system, root, &path) {
+            passed_over.push(format!("{} ({why})", path.display()));
         }
         Next::Continue
     });
     found
+}
+
+/// Why a link or a special file is worth a word, if it is.
+fn doubt(system: &dyn System, root: &Path, path: &Path) -> Option<&'static str> {
+    let name = NameHint::of(path);
+    if name == NameHint::Other || SKIPPED.iter().any(|skipped| path.ends_with(skipped)) {
+        return None;
+    }
+    let Ok(target) = system.real_path(path) else { return Some("a link that leads nowhere") };
+    if system.is_directory(&target) {
+        let is_searched = system.real_path(root).is_ok_and(|root| target.starts_with(root));
+        (!is_searched).then_some("a link to a directory; name it to read it")
+    } else {
+        (name == NameHint::State).then_some("not a regular file")
+    }
 }

@@ -13,6 +13,40 @@ use crate::sys::{self, System};
 
 const MAX_LISTING: u64 = 64 << 20;
 
+/// By these the CLI takes its caller for a coding agent, and with no login it then creates a Pulumi
+/// Cloud account. They are `DetectionEnvVars` in Pulumi's sdk/go/common/util/agentdetect.
+const AGENT_VARIABLES: [&str; 20] = [
+    "AI_AGENT",
+    "ANTIGRAVITY_AGENT",
+    "AUGMENT_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE",
+    "CLAUDE_CODE_IS_COWORK",
+    "CODEX_CI",
+    "CODEX_SANDBOX",
+    "CODEX_THREAD_ID",
+    "COPILOT_ALLOW_ALL",
+    "COPILOT_GITHUB_TOKEN",
+    "COPILOT_MODEL",
+    "CURSOR_AGENT",
+    "CURSOR_TRACE_ID",
+    "GEMINI_CLI",
+    "GOOSE_PROVIDER",
+    "OPENCODE",
+    "OPENCODE_CALLER",
+    "OPENCODE_CLIENT",
+    "REPL_ID",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum CliError {
+    /// It ran to its end, and said that it had failed.
+    #[error("{0}")]
+    Failed(String),
+    #[error("{0}")]
+    Other(String),
+}
+
 pub struct Pulumi<'a> {
     pub system: &'a dyn System,
     /// Where it runs, which decides what a short stack name means.
@@ -21,22 +55,35 @@ pub struct Pulumi<'a> {
 }
 
 impl Pulumi<'_> {
-    pub(super) fn list_stacks(&self) -> Result<Vec<String>, String> {
+    pub(super) fn list_stacks(&self) -> Result<Vec<String>, CliError> {
         #[derive(Deserialize)]
         struct Listed {
             name: String,
         }
         let parse =
             |out: Stream| serde_json::from_reader(io::BufReader::new(out.take(MAX_LISTING)));
-        let listed: Option<Vec<Listed>> = self
-            .run(&["stack", "ls", "--all", "--json"], parse)?
-            .map_err(|_| "`pulumi stack ls --all --json` printed no list of stacks")?;
+        let listed: Option<Vec<Listed>> =
+            self.run(&["stack", "ls", "--all", "--json"], parse)?.map_err(|_| {
+                CliError::Other("`pulumi stack ls --all --json` printed no list of stacks".into())
+            })?;
         let names: Vec<_> = listed.into_iter().flatten().map(|stack| stack.name).collect();
         if names.is_empty() {
-            Err("`pulumi stack ls --all` lists no stacks".into())
+            Err(CliError::Other("`pulumi stack ls --all` lists no stacks".into()))
         } else {
             Ok(names)
         }
+    }
+
+    /// It may hold credentials.
+    pub(super) fn backend_url(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Identity {
+            url: String,
+        }
+        let parse =
+            |out: Stream| serde_json::from_reader(io::BufReader::new(out.take(MAX_LISTING)));
+        let identity: Identity = self.run(&["whoami", "--json"], parse).ok()?.ok()?;
+        Some(identity.url)
     }
 
     /// Never passes `--show-secrets`.
@@ -45,27 +92,30 @@ impl Pulumi<'_> {
         name: &str,
         parse: impl FnOnce(Stream) -> T,
     ) -> Result<T, String> {
-        self.run(&["stack", "export", "--stack", name], parse)
+        self.run(&["stack", "export", "--stack", name], parse).map_err(|error| error.to_string())
     }
 
-    fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Stream) -> T) -> Result<T, String> {
+    fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Stream) -> T) -> Result<T, CliError> {
         let program = Program {
             path: Path::new("pulumi"),
             arguments: &[arguments, &["--non-interactive"]].concat(),
             variables: &[("PULUMI_SKIP_UPDATE_CHECK", "true".into())],
+            withheld: &AGENT_VARIABLES,
             directory: self.directory.as_deref(),
             timeout: self.timeout,
         };
         let name = format!("`pulumi {}`", arguments[..2].join(" "));
-        let failed = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => "there is no `pulumi` on PATH to ask".into(),
-            io::ErrorKind::TimedOut => {
-                format!(
-                    "{name} did not finish in {} s; --timeout allows more",
-                    self.timeout.as_secs()
-                )
-            }
-            _ => format!("{name} could not be run: {}", sys::describe(&error)),
+        let failed = |error: io::Error| {
+            CliError::Other(match error.kind() {
+                io::ErrorKind::NotFound => "there is no `pulumi` on PATH to ask".into(),
+                io::ErrorKind::TimedOut => {
+                    format!(
+                        "{name} did not finish in {} s; --timeout allows more",
+                        self.timeout.as_secs()
+                    )
+                }
+                _ => format!("{name} could not be run: {}", sys::describe(&error)),
+            })
         };
         let programs = self.system.programs().map_err(failed)?;
         let mut running = programs.start(&program).map_err(failed)?;
@@ -79,6 +129,6 @@ impl Pulumi<'_> {
         let from_error = stderr.find("error:").map_or(&*stderr, |at| &stderr[at..]);
         let words = from_error.split_whitespace().filter(|word| !word.starts_with("===="));
         let said = mask::text(&words.collect::<Vec<_>>().join(" "));
-        Err(format!("{name} failed ({status}): {}", text::shorten(&said, 600)))
+        Err(CliError::Failed(format!("{name} failed ({status}): {}", text::shorten(&said, 600))))
     }
 }

@@ -1,19 +1,25 @@
 //! Finds the states that the inputs name, and reads them in parallel.
 
 use std::collections::HashSet;
+use std::io::{Cursor, Read};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use super::content::Content;
-use super::directory;
+use super::hints::{self, NameHint};
 use super::live::Pulumi;
 use super::loaded::Loaded;
 use super::origin::{Input, Origin};
+use super::unread::Unread;
+use super::{all_stacks, directory};
 use crate::base::text;
 use crate::read::Failure;
 use crate::read::state::{self, Buffers, Document, ReadPlan, StateError, Tuning};
 use crate::sys::decode::{Stream, decode};
 use crate::sys::{System, parallel};
+
+/// How many of the files that were passed over are named.
+const MAX_NAMED: usize = 20;
 
 /// One thing to read, with the index of the input that led to it.
 struct Job {
@@ -32,44 +38,49 @@ pub fn load(
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> Loaded {
     let mut loaded = Loaded::default();
-    let (jobs, mut fruitless) = list_jobs(system, inputs, pulumi, &mut loaded);
+    let mut passed_over = Vec::new();
+    let (jobs, mut fruitless) = list_jobs(system, inputs, pulumi, &mut loaded, &mut passed_over);
     let (total, done) = (jobs.len(), AtomicUsize::new(0));
     let spare_buffers = Mutex::new(Vec::<Buffers>::new());
     let spare = || spare_buffers.lock().unwrap_or_else(PoisonError::into_inner);
     let run = |job: Job| {
         let mut buffers = spare().pop().unwrap_or_default();
-        let is_candidate = matches!(job.content, Content::Candidate(_));
+        let candidate = match &job.content {
+            Content::Candidate(path) => Some(NameHint::of(path)),
+            _ => None,
+        };
         let outcome = read(system, job.content, plan, pulumi, &mut buffers);
         spare().push(buffers);
         progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-        (job.input, job.name, is_candidate, outcome)
+        (job.input, job.name, candidate, outcome)
     };
-    let mut passed_over = Vec::new();
-    for (input, name, is_candidate, outcome) in parallel::map(jobs, run) {
+    for (input, name, candidate, outcome) in parallel::map(jobs, run) {
         match outcome {
-            Ok(documents) if is_candidate && matches!(documents[..], [Document::Snapshot(_)]) => {
-                passed_over.push(format!("{name} (a snapshot; name it to use it)"));
-                continue;
+            Ok(documents) => {
+                if candidate.is_some() && matches!(documents[..], [Document::Snapshot(_)]) {
+                    passed_over.push(format!("{name} (a snapshot; name it to use it)"));
+                    continue;
+                }
+                documents.into_iter().for_each(|document| loaded.add(&name, document));
             }
-            Ok(documents) => documents.into_iter().for_each(|doc| loaded.add(&name, doc)),
-            // Only a name with `.json` in it promises anything.
-            Err(_) if is_candidate && !name.contains(".json") => continue,
-            Err(error) if !is_candidate || error.is_of_a_state() || error.is_fatal() => {
-                loaded.failures.push(Failure::new(name, error));
-            }
-            Err(StateError::Foreign | StateError::Terraform) => continue,
-            Err(_) => {
-                passed_over.push(format!("{name} (empty, or not JSON)"));
-                continue;
-            }
+            Err(error) => match candidate.map_or(Unread::Failed, |hint| Unread::of(&error, hint)) {
+                Unread::Failed => loaded.failures.push(Failure::new(name, error)),
+                Unread::PassedOver(why) => {
+                    passed_over.push(format!("{name} ({why})"));
+                    continue;
+                }
+                Unread::Ordinary => continue,
+            },
         }
         fruitless.retain(|(index, _)| *index != input);
     }
     if !passed_over.is_empty() {
-        let files = text::shorten(&text::list(&passed_over), 400);
-        loaded
-            .gaps
-            .push(format!("{} passed over: {files}.", text::count(passed_over.len(), "file")));
+        let count = text::count(passed_over.len(), "file");
+        if passed_over.len() > MAX_NAMED {
+            let more = passed_over.drain(MAX_NAMED..).count();
+            passed_over.push(format!("{more} more"));
+        }
+        loaded.gaps.push(format!("{count} passed over: {}.", text::list(&passed_over)));
     }
     let hint =
         "no Pulumi state was found in it; make one with `pulumi stack export --file out.json`";
@@ -83,6 +94,7 @@ fn list_jobs(
     inputs: Vec<Input>,
     pulumi: &Pulumi,
     loaded: &mut Loaded,
+    passed_over: &mut Vec<String>,
 ) -> (Vec<Job>, Vec<(usize, String)>) {
     let (mut jobs, mut directories) = (Vec::new(), Vec::new());
     let mut seen = HashSet::new();
@@ -92,20 +104,19 @@ fn list_jobs(
         let found = match origin {
             Origin::Path(path) if system.is_directory(&path) => {
                 directory_name = Some(path.display().to_string());
-                directory::search(system, &path, loaded)
+                directory::search(system, &path, loaded, passed_over)
             }
             Origin::Path(path) => vec![(path.display().to_string(), Content::State(path, None))],
             Origin::Reader(name, source) => {
-                jobs.push(Job { input, name, content: Content::Stream(source) });
+                jobs.push(Job {
+                    input,
+                    name,
+                    content: Content::Stream(system.opened().watch(source)),
+                });
                 continue;
             }
             Origin::Stack(name) => vec![live(name)],
-            Origin::AllStacks => {
-                let names = pulumi.list_stacks();
-                let names =
-                    names.map_err(|why| loaded.failures.push(Failure::new("--all-stacks", why)));
-                names.unwrap_or_default().into_iter().map(live).collect()
-            }
+            Origin::AllStacks => all_stacks::names(pulumi, loaded).into_iter().map(live).collect(),
         };
         let count = found.len();
         let new = found.into_iter().filter(|(name, _)| seen.insert(name.clone()));
@@ -129,11 +140,28 @@ fn read(
     pulumi: &Pulumi,
     buffers: &mut Buffers,
 ) -> Outcome {
-    let mut parse = |source: Stream| state::read(decode(source)?, plan, buffers, Tuning::default());
+    let is_other =
+        matches!(&content, Content::Candidate(path) if NameHint::of(path) == NameHint::Other);
+    let mut parse = |source: Stream| {
+        let (mut text, mut head) = (decode(source)?, Vec::new());
+        text.by_ref().take(hints::HEAD).read_to_end(&mut head)?;
+        if hints::is_archive(&head) {
+            return Err(StateError::Archive);
+        }
+        // A state that source code quotes, as its tests do, is nobody's stack.
+        if is_other && !head.trim_ascii_start().starts_with(b"{") {
+            return Err(StateError::Text);
+        }
+        state::read(Cursor::new(head).chain(text), plan, buffers, Tuning::default())
+    };
     match content {
         Content::Candidate(path) => parse(system.open(&path)?),
         Content::State(path, filed) => {
-            let mut documents = parse(system.open(&path)?)?;
+            let mut source: Stream = system.open(&path)?;
+            if !system.is_file(&path) {
+                source = system.opened().watch(source);
+            }
+            let mut documents = parse(source)?;
             for document in &mut documents {
                 if let (Document::Stack(stack), Some(filed)) = (document, &filed) {
                     stack.backend = Some(filed.backend.clone());

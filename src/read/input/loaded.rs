@@ -21,6 +21,11 @@ impl Loaded {
             Document::Stack(stack) => self.stacks.push(Stack { source: source.into(), ..*stack }),
             Document::Snapshot(value) => match Snapshot::from_value(value) {
                 Ok(mut snapshot) => {
+                    if !snapshot.gaps.is_empty() {
+                        let why = "the snapshot was made without some of its inputs, which are \
+                                   listed as not checked";
+                        self.failures.push(Failure::new(source, why));
+                    }
                     self.stacks.append(&mut snapshot.stacks);
                     self.snapshots.push((source.into(), snapshot));
                 }

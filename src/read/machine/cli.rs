@@ -63,6 +63,7 @@ fn ask_version(host: &Host, cli: &MachinePath) -> Known<Version> {
         path: &path,
         arguments: &["version"],
         variables: &variables,
+        withheld: &[],
         directory: None,
         timeout: TIMEOUT,
     };

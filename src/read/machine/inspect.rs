@@ -41,6 +41,9 @@ pub fn inspect(host: &Host, path: &MachinePath) -> Binary {
 }
 
 fn read(host: &Host, path: &MachinePath, is_language_host: bool) -> Binary {
+    if host.is_special(path) {
+        return Binary::defective(Defect::NotAProgram);
+    }
     let file = match host.open(path) {
         Ok(file) => ReadCache::new(file),
         Err(error) => {

@@ -1,22 +1,23 @@
 //! Lists this machine: every place where Pulumi looks, whatever the plugin.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 
 use super::folder::plugin_folder;
 use super::{cli, settings};
-use crate::base::{Known, MachinePath};
+use crate::base::{Failure, Known, MachinePath};
 use crate::facts::{CacheEntry, Machine};
 use crate::sys::{self, Host};
 
 /// Binaries are not inspected yet. With `ask_cli`, this runs `pulumi version`.
-pub fn local(host: &Host, ask_cli: bool) -> Machine {
+pub fn local(host: &Host, ask_cli: bool, failures: &mut Vec<Failure>) -> Machine {
     let mut search_path = host.search_path("pulumi");
     search_path.entries.retain(|entry| entry.folder.files.get().is_none_or(|f| !f.is_empty()));
     let (cli_version, beside_cli) = cli::find(host, &search_path, ask_cli);
     let mut gaps = Vec::new();
     let home = home(host, &mut gaps);
     let cache = match &home {
-        Some(home) => cache(host, &home.join("plugins")),
+        Some(home) => cache(host, &home.join("plugins"), failures),
         None => Known::unknown("The plugin cache: no home directory was found. Set PULUMI_HOME."),
     };
     Machine {
@@ -49,14 +50,20 @@ fn home(host: &Host, gaps: &mut Vec<String>) -> Option<MachinePath> {
     Some(home)
 }
 
-fn cache(host: &Host, directory: &MachinePath) -> Known<Vec<CacheEntry>> {
-    let names = match host.names(directory) {
+fn cache(
+    host: &Host,
+    directory: &MachinePath,
+    failures: &mut Vec<Failure>,
+) -> Known<Vec<CacheEntry>> {
+    let is_other = host.file(directory).is_some() && !host.is_directory(directory);
+    let names = if is_other { Err(ErrorKind::NotADirectory.into()) } else { host.names(directory) };
+    let names = match names {
         Ok(names) => names,
         Err(error) => {
-            return Known::Unknown(format!(
-                "{directory} could not be listed: {}.",
-                sys::describe(&error)
-            ));
+            let why = sys::describe(&error);
+            failures
+                .push(Failure::new(directory, format!("the plugin cache cannot be listed: {why}")));
+            return Known::Unknown(format!("{directory} could not be listed: {why}."));
         }
     };
     let entry = |name: &String| {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::base::{Gap, Version};
 use crate::facts::{Machine, Project, Stack};
 use crate::read::json_problem;
-use crate::sys;
+use crate::sys::{self, Opened, json};
 
 /// The file's only top-level key, by which the state reader knows it.
 pub const KEY: &str = "stackscan_snapshot";
@@ -28,6 +28,8 @@ pub struct Snapshot {
     /// The ids of the questions that the stacks have answered.
     pub(crate) asked: BTreeSet<String>,
     pub(crate) gaps: Vec<Gap>,
+    /// The files that it was made from. They are no part of the file.
+    pub(crate) opened: Opened,
 }
 
 /// Kept apart so that serde is no part of the public type.
@@ -40,6 +42,8 @@ pub(super) struct Fields {
     cli_version: Option<Version>,
     asked: BTreeSet<String>,
     gaps: Vec<Gap>,
+    #[serde(skip)]
+    opened: Opened,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,8 +65,11 @@ impl Snapshot {
     }
 
     /// Writes the whole file, or leaves what was there.
+    ///
+    /// Fails with [`io::ErrorKind::InvalidInput`] rather than replace a file that was read for this
+    /// snapshot, or anything but a regular file.
     pub fn write(&self, path: &Path) -> io::Result<()> {
-        sys::write_atomically(path, self.to_json().as_bytes())
+        sys::write_guarded(path, self.to_json().as_bytes(), &self.opened)
     }
 
     /// What could not be read for this snapshot, and so is missing from it.
@@ -93,9 +100,14 @@ impl Snapshot {
             return None;
         }
         let start = text.find('{')?;
+        if !json::fits(&text.as_bytes()[start..], json::MAX_VALUE) {
+            return Some(Err("it passes the limit of 1 million objects or 4 million items".into()));
+        }
         let file =
             serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next()?;
         let file = file.map_err(|error| json_problem(&error));
-        Some(file.and_then(|file| Self::from_value(file.get(KEY).cloned().unwrap_or_default())))
+        Some(file.and_then(|mut file| {
+            Self::from_value(file.get_mut(KEY).map(Value::take).unwrap_or_default())
+        }))
     }
 }

@@ -43,6 +43,10 @@ impl<'p> StackBuilder<'p> {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.stack.resources
+    }
+
     pub fn add(&mut self, entry: &Entry, json: &[u8]) {
         self.stack.resources += 1;
         if self.stack.name.is_none()

@@ -8,7 +8,7 @@ use super::builder::StackBuilder;
 use super::entry::{Entry, Members, Text};
 use super::error::{Problem, StateError};
 use super::window::Window;
-use super::{Document, ReadPlan, Tuning, pieces};
+use super::{Document, ReadPlan, Tuning, limits, pieces};
 use crate::base::Version;
 use crate::facts::urn::safe_urn;
 use crate::facts::{FaultKind, PendingOperation, Stack, StackGap};
@@ -171,12 +171,14 @@ impl<'w> Envelope<'w> {
                     self.claim(window);
                     self.deployment.pending.clear();
                     window.sequence(*b"[]", |window| {
+                        limits::SIDE_ENTRIES.check(self.deployment.pending.len() + 1)?;
                         window
                             .parse(pending)
                             .map(|operation| self.deployment.pending.push(operation))
                     })
                 }
                 "snippets" if self.is_state => window.sequence(*b"[]", |window| {
+                    limits::SIDE_ENTRIES.check(self.deployment.snippets.len() + 1)?;
                     let uuid = window.parse(|json| Ok(members(json)?.text_field("uuid")))?;
                     self.deployment.snippets.push(uuid.unwrap_or_default());
                     Ok(())
@@ -199,10 +201,12 @@ impl<'w> Envelope<'w> {
         let (builder, tuning) = (&mut self.deployment.builder, self.tuning);
         *builder = StackBuilder::new(self.plan);
         window.sequence(*b"[]", |window| {
+            limits::RESOURCES.check(builder.count() + 1)?;
             if tuning.use_scanner {
                 window.consume_with(|data, read_ahead| {
                     pieces::take_resources(data, tuning.piece, builder, read_ahead)
                 });
+                limits::RESOURCES.check(builder.count() + 1)?;
                 if window.consume_with(|data, _| pieces::take_one(data, builder).unwrap_or(0)) > 0 {
                     return Ok(());
                 }

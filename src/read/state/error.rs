@@ -23,6 +23,19 @@ pub enum StateError {
     Foreign,
     #[error("it is Terraform state, not Pulumi's; make an export with {EXPORT}")]
     Terraform,
+    #[error(
+        "it holds a state with text before each line, such as `> ` or a time stamp; take that \
+         off, or make an export with {EXPORT}"
+    )]
+    Prefixed,
+    #[error(
+        "it holds part of a state, whose start is missing or damaged; make an export with {EXPORT}"
+    )]
+    Headless,
+    #[error("it is an archive, which is not read; unpack it first")]
+    Archive,
+    #[error("it passes the limit of {0}")]
+    TooMany(&'static str),
     #[error("{problem} at line {line}, column {column}; make a new export with {EXPORT}")]
     Malformed { problem: Problem, line: u64, column: u64, in_state: bool },
 }
@@ -41,6 +54,8 @@ pub enum Problem {
     TooDeep,
     #[error("one value passes the limit of 256 MiB")]
     TooLarge,
+    #[error("one value passes the limit of 1 million objects or 4 million items")]
+    TooDense,
 }
 
 impl StateError {
@@ -48,7 +63,12 @@ impl StateError {
     pub fn is_fatal(&self) -> bool {
         matches!(
             self,
-            Self::Io(_) | Self::Malformed { problem: Problem::TooDeep | Problem::TooLarge, .. }
+            Self::Io(_)
+                | Self::TooMany(_)
+                | Self::Malformed {
+                    problem: Problem::TooDeep | Problem::TooLarge | Problem::TooDense,
+                    ..
+                }
         )
     }
 
@@ -61,7 +81,13 @@ impl StateError {
 
     /// Whether the file showed itself to be a state before it went wrong.
     pub fn is_of_a_state(&self) -> bool {
-        matches!(self, Self::Malformed { in_state: true, .. })
+        matches!(
+            self,
+            Self::Malformed { in_state: true, .. }
+                | Self::Prefixed
+                | Self::Headless
+                | Self::TooMany(_)
+        )
     }
 }
 

@@ -9,6 +9,8 @@ mod document;
 mod entry;
 mod envelope;
 mod error;
+mod limits;
+mod opening;
 mod pieces;
 mod plan;
 mod predicate;
@@ -24,18 +26,19 @@ mod window;
 use std::io::Read;
 
 pub use document::Document;
-pub use error::StateError;
+pub use error::{Problem, StateError};
 pub use plan::ReadPlan;
 pub use tuning::Tuning;
 pub use window::Buffers;
 
 use envelope::Envelope;
+use opening::Opening;
 use window::Window;
 
 /// Text before the first state, such as log lines, is searched this far.
 const MAX_PREAMBLE: u64 = 1 << 20;
 
-/// Every state in decoded text. Lines around a state, such as a log or a fence, are passed over.
+/// Every state in decoded text. Text around a state, such as a log or a label, is passed over.
 pub fn read(
     source: impl Read + Send,
     plan: &ReadPlan,
@@ -46,25 +49,50 @@ pub fn read(
     let mut documents = Vec::new();
     // Why the text is no state, should none follow.
     let mut refusal = None;
+    let mut starts_line = true;
     while let Some(first) = window.peek()? {
         if first == b'{' {
-            let mut envelope = Envelope::new(plan, tuning);
-            match envelope.read(&mut window) {
-                Ok(document) => {
-                    documents.push(document);
-                    continue;
+            let ahead = window.ahead(opening::LENGTH)?;
+            let opening = Opening::of(ahead);
+            if opening == Opening::Other
+                && let Some(error) = opening::stray_piece(ahead, starts_line)
+            {
+                return Err(error);
+            }
+            let is_labelled = matches!(opening, Opening::Usual | Opening::Possible)
+                || opening == Opening::CutShort && !documents.is_empty();
+            if starts_line || is_labelled {
+                let mut envelope = Envelope::new(plan, tuning);
+                match envelope.read(&mut window) {
+                    Ok(document) => {
+                        documents.push(document);
+                        limits::STATES.check(documents.len())?;
+                        continue;
+                    }
+                    Err(error @ (StateError::Foreign | StateError::Terraform)) => {
+                        if starts_line {
+                            refusal = Some(error);
+                        }
+                        continue;
+                    }
+                    Err(error) => {
+                        if matches!(opening, Opening::Usual | Opening::CutShort) {
+                            return Err(error.of_a_state());
+                        } else if envelope.is_state() || error.is_fatal() {
+                            return Err(error);
+                        } else if starts_line && matches!(refusal, None | Some(StateError::Text)) {
+                            refusal = Some(error);
+                        }
+                    }
                 }
-                Err(error) if envelope.is_state() || error.is_fatal() => return Err(error),
-                Err(error @ (StateError::Foreign | StateError::Terraform)) => {
-                    refusal = Some(error);
-                    continue;
-                }
-                Err(error) => refusal = refusal.filter(|r| *r != StateError::Text).or(Some(error)),
+            } else {
+                window.expect(b"{")?;
             }
         }
         refusal.get_or_insert(StateError::Text);
-        window.skip_line()?;
-        if documents.is_empty() && window.offset() > MAX_PREAMBLE {
+        let limit = if documents.is_empty() { MAX_PREAMBLE } else { u64::MAX };
+        starts_line = window.skip_text(limit)?;
+        if window.offset() > limit {
             break;
         }
     }

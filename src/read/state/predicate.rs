@@ -1,12 +1,15 @@
 //! Answers a question about one resource's values.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::limits;
 use crate::facts::Certainty;
 use crate::facts::urn::UNKNOWN;
 use crate::knowledge::{Condition, Question, Shape};
+use crate::sys::json;
 
 /// The key that marks a typed value.
 pub const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
@@ -21,24 +24,35 @@ pub fn answer(question: &Question, resource: &Value) -> Option<Certainty> {
     let any = (!question.any.is_empty()).then(|| question.any.iter().map(holds).max().flatten());
     let ignored = question.ignores.as_deref().map(|input| match resource.get("ignoreChanges") {
         None => Some(Certainty::IfIgnored),
-        Some(_) => is_ignored(resource, input).then_some(Certainty::Yes),
+        Some(_) => IgnoredInputs::of(resource).covers(input).then_some(Certainty::Yes),
     });
     question.when.iter().map(holds).chain(any).chain(ignored).min().flatten()
 }
 
-/// Whether `ignoreChanges` covers a top-level input.
-pub fn is_ignored(resource: &Value, input: &str) -> bool {
-    let paths = resource.get("ignoreChanges").and_then(Value::as_array).into_iter().flatten();
-    let bare = |path: &str| path.trim_matches(['[', ']', '"']).to_owned();
-    paths.filter_map(Value::as_str).map(bare).any(|path| path == input || path == "*")
+/// The paths in a resource's `ignoreChanges`.
+pub struct IgnoredInputs<'a>(BTreeSet<&'a str>);
+
+impl<'a> IgnoredInputs<'a> {
+    pub fn of(resource: &'a Value) -> Self {
+        let paths = resource.get("ignoreChanges").and_then(Value::as_array).into_iter().flatten();
+        Self(paths.filter_map(Value::as_str).map(|it| it.trim_matches(['[', ']', '"'])).collect())
+    }
+
+    pub fn covers(&self, top_level_input: &str) -> bool {
+        self.0.contains(top_level_input) || self.0.contains("*")
+    }
 }
 
-/// The value inside any secret wrappers. `None` if it is encrypted.
+/// The value inside any secret wrappers. `None` if it is encrypted, or too large to hold.
 pub fn reveal(value: &Value) -> Option<Cow<'_, Value>> {
     if value.get(SIGNATURE).is_none_or(|signature| signature != SECRET) {
         return Some(Cow::Borrowed(value));
     }
-    let inner = serde_json::from_str(value.get("plaintext")?.as_str()?).ok()?;
+    let plaintext = value.get("plaintext")?.as_str()?;
+    if !json::fits(plaintext.as_bytes(), limits::VALUES) {
+        return None;
+    }
+    let inner = serde_json::from_str(plaintext).ok()?;
     Some(Cow::Owned(reveal(&inner)?.into_owned()))
 }
 
@@ -53,10 +67,10 @@ pub fn is_blank(value: &Value) -> bool {
     }
 }
 
-/// Whether the provider filled in this key of the object, so that the user never wrote it.
-pub fn is_defaulted(object: &Value, key: &str) -> bool {
-    let defaults = object.get("__defaults").and_then(Value::as_array);
-    defaults.is_some_and(|keys| keys.iter().any(|name| name == key))
+/// The keys of the object that the provider filled in, so that the user never wrote them.
+pub fn defaulted(object: &Value) -> impl Iterator<Item = &str> {
+    let keys = object.get("__defaults").and_then(Value::as_array).into_iter().flatten();
+    keys.filter_map(Value::as_str)
 }
 
 fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certainty> {
@@ -66,7 +80,9 @@ fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certain
     let Some(stored) = object.get(key) else {
         return yes(matches!(condition.is, None | Some(Shape::Absent | Shape::Unset)));
     };
-    if is_defaulted(object, key) && matches!(condition.is, Some(Shape::Set | Shape::Unset)) {
+    if defaulted(object).any(|name| name == key)
+        && matches!(condition.is, Some(Shape::Set | Shape::Unset))
+    {
         return yes(condition.is == Some(Shape::Unset));
     }
     let Some(value) = reveal(stored) else {

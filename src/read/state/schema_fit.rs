@@ -1,11 +1,12 @@
 //! Holds one stored resource against a provider's schema. Only property names come out.
 
-use std::collections::BTreeMap;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::entry::Entry;
-use super::predicate::{SIGNATURE, is_blank, is_defaulted, is_ignored, reveal};
+use super::predicate::{IgnoredInputs, SIGNATURE, defaulted, is_blank, reveal};
 use crate::facts::graph::Flags;
 use crate::facts::urn::{self, PROVIDER_PREFIX};
 use crate::facts::{InputProblem, MismatchKind, ValueShape};
@@ -16,10 +17,28 @@ const ASSET_OR_ARCHIVE: [&str; 2] =
 
 type Problems = Vec<(String, InputProblem)>;
 
+const MAX_STEPS: usize = 1_000_000;
+
+/// The values visited for one resource. Unions within unions multiply the visits at each level.
+#[derive(Default)]
+pub struct Steps(Cell<usize>);
+
+impl Steps {
+    pub fn ran_out(&self) -> bool {
+        self.0.get() > MAX_STEPS
+    }
+
+    fn take(&self) {
+        self.0.set(self.0.get() + 1);
+    }
+}
+
+/// If the steps run out, only the type is judged.
 pub fn mismatches(
     entry: &Entry,
     values: Option<&Value>,
     schemas: &SchemaPair,
+    steps: &Steps,
 ) -> Vec<MismatchKind> {
     let token = &*entry.type_token;
     let mut mismatches = Vec::new();
@@ -38,13 +57,19 @@ pub fn mismatches(
     }
     let is_managed = !entry.flags.contains(Flags::EXTERNAL);
     let (Some(values), true) = (values, is_managed) else { return mismatches };
-    let before = schemas.current.as_ref().map(|schema| problems(schema, token, values));
-    for (property, problem) in problems(&schemas.target, token, values) {
+    let before = schemas.current.as_ref().map(|schema| problems(schema, token, values, steps));
+    let before: BTreeSet<_> = before.into_iter().flatten().map(|(property, _)| property).collect();
+    let after = problems(&schemas.target, token, values, steps);
+    if steps.ran_out() {
+        return mismatches;
+    }
+    let ignored = IgnoredInputs::of(values);
+    for (property, problem) in after {
         // What did not fit the old schema either is the provider's own doing.
-        if before.iter().flatten().all(|(other, _)| *other != property) {
+        if !before.contains(&property) {
             let top = property.split('.').next().unwrap_or_default();
             mismatches.push(MismatchKind::Input {
-                ignored: is_ignored(values, top),
+                ignored: ignored.covers(top),
                 property,
                 problem,
             });
@@ -53,10 +78,10 @@ pub fn mismatches(
     mismatches
 }
 
-fn problems(schema: &Schema, token: &str, values: &Value) -> Problems {
+fn problems(schema: &Schema, token: &str, values: &Value, steps: &Steps) -> Problems {
     let Some((_, resource)) = schema.resource(token) else { return Vec::new() };
     let inputs = values.get("inputs").unwrap_or(&Value::Null);
-    let mut walk = Walk { schema, problems: Vec::new() };
+    let mut walk = Walk { schema, steps, problems: Vec::new() };
     if token.starts_with(PROVIDER_PREFIX) {
         // A provider's inputs are often stored as text, and the engine adds keys of its own.
         let added = ["version", "pluginDownloadURL", "pluginChecksums"];
@@ -74,14 +99,16 @@ fn problems(schema: &Schema, token: &str, values: &Value) -> Problems {
 fn written(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let members =
         object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
-    members.filter(|(key, value)| {
+    let defaulted: BTreeSet<_> = defaulted(object).collect();
+    members.filter(move |(key, value)| {
         let blank = reveal(value).is_some_and(|value| is_blank(&value));
-        !key.starts_with("__") && !blank && !is_defaulted(object, key)
+        !key.starts_with("__") && !blank && !defaulted.contains(key)
     })
 }
 
 struct Walk<'s> {
     schema: &'s Schema,
+    steps: &'s Steps,
     problems: Problems,
 }
 
@@ -113,6 +140,10 @@ impl Walk<'_> {
     }
 
     fn value(&mut self, value: &Value, property: &Property, path: &str) {
+        self.steps.take();
+        if self.steps.ran_out() {
+            return;
+        }
         let Some(value) = reveal(value).filter(|value| !is_blank(value)) else { return };
         let stored = match (&*value, value.get(SIGNATURE).and_then(Value::as_str)) {
             (_, Some(signature)) if ASSET_OR_ARCHIVE.contains(&signature) => ValueShape::Asset,
@@ -160,7 +191,7 @@ impl Walk<'_> {
     /// Reports the problems of the branch that fits best.
     fn one_of(&mut self, value: &Value, branches: &[Property], path: &str) {
         let attempt = |branch| {
-            let mut walk = Walk { schema: self.schema, problems: Vec::new() };
+            let mut walk = Walk { schema: self.schema, steps: self.steps, problems: Vec::new() };
             walk.value(value, branch, path);
             walk.problems
         };

@@ -11,10 +11,11 @@ use serde_json::Value;
 use super::entry::{Entry, Members};
 use super::plan::{Asked, ReadPlan};
 use super::window::lossy;
-use super::{predicate, schema_fit};
+use super::{limits, predicate, schema_fit};
 use crate::facts::graph::Flags;
 use crate::facts::urn::{self, Urn, safe_urn};
 use crate::facts::{Answer, Certainty, Provider, SchemaMismatch, Stack, StackGap};
+use crate::sys;
 
 /// Typed values that no feature announces, by the name that the CLI rules use.
 const SPECIAL_VALUES: [(&str, &str); 2] = [
@@ -75,7 +76,11 @@ impl<'p> ValueReader<'p> {
         if let Some(schemas) = self.plan.schemas.get(package)
             && entry.flags.contains(Flags::CUSTOM)
         {
-            let kinds = schema_fit::mismatches(entry, values.as_ref(), schemas);
+            let steps = schema_fit::Steps::default();
+            let kinds = schema_fit::mismatches(entry, values.as_ref(), schemas, &steps);
+            if steps.ran_out() {
+                stack.gaps.insert(StackGap::DeepValues { urn: safe_urn(&entry.urn) });
+            }
             let package = package.to_owned();
             stack.schema_mismatches.extend(kinds.into_iter().map(|kind| SchemaMismatch {
                 package: package.clone(),
@@ -136,6 +141,9 @@ impl<'p> ValueReader<'p> {
 
 /// The parts of one resource that questions are about. They never leave this reader.
 fn values(json: &[u8]) -> Option<Value> {
+    if !sys::json::fits(json, limits::VALUES) {
+        return None;
+    }
     let json = lossy(json);
     let resource = Members::of(&json);
     let parts = ["inputs", "outputs", "ignoreChanges"].into_iter().filter_map(|key| {

@@ -7,6 +7,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::error::Category;
 
 use super::error::{Problem, StateError};
+use crate::sys::json::{self, Size};
 
 pub const MAX_DEPTH: usize = 1000;
 const MAX_VALUE: usize = 256 << 20;
@@ -173,12 +174,24 @@ impl<'a, R: Read + Send> Window<'a, R> {
         }
     }
 
-    pub fn skip_line(&mut self) -> Result<(), StateError> {
+    /// The next `count` bytes, or all that are left.
+    pub fn ahead(&mut self, count: usize) -> Result<&[u8], StateError> {
+        while self.data().len() < count && self.refill()? {}
+        Ok(&self.data()[..count.min(self.data().len())])
+    }
+
+    /// Moves to the next `{` or the next line, and tells whether it was a line. Gives up once past
+    /// the offset `limit`.
+    pub fn skip_text(&mut self, limit: u64) -> Result<bool, StateError> {
         loop {
-            let line_break = memchr::memchr(b'\n', self.data());
-            self.start = line_break.map_or(self.end, |at| self.start + at + 1);
-            if line_break.is_some() || !self.refill()? {
-                return Ok(());
+            if let Some(at) = memchr::memchr2(b'\n', b'{', self.data()) {
+                let is_line = self.data()[at] == b'\n';
+                self.start += at + usize::from(is_line);
+                return Ok(is_line);
+            }
+            self.start = self.end;
+            if self.offset() > limit || !self.refill()? {
+                return Ok(false);
             }
         }
     }
@@ -297,6 +310,7 @@ pub struct Extent {
     depth: usize,
     in_string: bool,
     escaped: bool,
+    size: Size,
 }
 
 impl Extent {
@@ -313,6 +327,12 @@ impl Extent {
                     _ => {}
                 }
                 continue;
+            }
+            if matches!(byte, b'{' | b'[' | b',') {
+                self.size.count(byte);
+                if !self.size.is_within(json::MAX_VALUE) {
+                    return Err((Problem::TooDense, 0));
+                }
             }
             match byte {
                 b'"' => self.in_string = true,

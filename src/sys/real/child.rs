@@ -28,6 +28,9 @@ impl Child {
         command.wrap(process_wrap::std::ProcessSession);
         #[cfg(windows)]
         command.wrap(process_wrap::std::JobObject);
+        #[cfg(unix)]
+        let mut process = super::groups::spawn(&mut command)?;
+        #[cfg(not(unix))]
         let mut process = command.spawn()?;
         let pipes = process.stdout().take().zip(process.stderr().take());
         let (stdout, mut stderr) = pipes.ok_or(ErrorKind::BrokenPipe)?;
@@ -73,6 +76,8 @@ impl Running for Child {
 impl Drop for Child {
     fn drop(&mut self) {
         let _ = self.process.start_kill();
+        #[cfg(unix)]
+        super::groups::forget(self.process.id());
         let _ = self.process.inner_mut().wait();
     }
 }

@@ -2,6 +2,9 @@
 
 #[cfg(feature = "processes")]
 mod child;
+#[cfg(all(unix, feature = "processes"))]
+mod groups;
+mod open;
 #[cfg(feature = "processes")]
 mod plugin;
 #[cfg(feature = "processes")]
@@ -9,5 +12,7 @@ mod programs;
 mod system;
 mod write;
 
+#[cfg(all(unix, feature = "processes"))]
+pub use groups::stop_programs;
 pub use system::RealSystem;
-pub use write::write_atomically;
+pub use write::write_guarded;

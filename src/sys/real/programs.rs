@@ -15,6 +15,9 @@ impl Programs for ChildProcesses {
     fn start(&self, program: &Program) -> io::Result<Box<dyn Running>> {
         let mut command = Command::new(program.path);
         command.args(program.arguments).envs(program.variables.iter().cloned());
+        for name in program.withheld {
+            command.env_remove(name);
+        }
         if let Some(directory) = program.directory {
             command.current_dir(directory);
         }

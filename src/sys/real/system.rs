@@ -7,12 +7,16 @@ use std::{env, fs, io};
 
 use walkdir::WalkDir;
 
+use crate::sys::opened::Opened;
 use crate::sys::program::Programs;
 use crate::sys::system::{
     FileKind, Metadata, Next, OpenFile, System, Visitor, WalkEntry, WalkError, WalkRules,
 };
 
-pub struct RealSystem;
+#[derive(Default)]
+pub struct RealSystem {
+    opened: Opened,
+}
 
 impl System for RealSystem {
     fn is_a_machine(&self) -> bool {
@@ -41,7 +45,12 @@ impl System for RealSystem {
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn OpenFile>> {
-        Ok(Box::new(fs::File::open(path)?))
+        self.opened.add(&std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        Ok(Box::new(super::open::open(path)?))
+    }
+
+    fn opened(&self) -> Opened {
+        self.opened.clone()
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
@@ -69,7 +78,7 @@ impl System for RealSystem {
     }
 
     fn list(&self, directory: &Path) -> io::Result<Vec<OsString>> {
-        Ok(directory.read_dir()?.flatten().map(|entry| entry.file_name()).collect())
+        directory.read_dir()?.map(|entry| Ok(entry?.file_name())).collect()
     }
 
     fn walk(&self, root: &Path, rules: WalkRules, visit: &mut Visitor) {
@@ -80,7 +89,9 @@ impl System for RealSystem {
                 Ok(entry) => entry,
                 Err(error) => {
                     let path = error.path().unwrap_or(root).to_owned();
-                    visit(Err(WalkError { path, cause: error.into() }));
+                    let cause = error.into_io_error();
+                    let cause = cause.unwrap_or_else(|| io::Error::other("its links form a loop"));
+                    visit(Err(WalkError { path, cause }));
                     continue;
                 }
             };

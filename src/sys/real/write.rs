@@ -1,14 +1,57 @@
 //! Writes a file that the user asked for.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-/// Writes the whole file or leaves what was there.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+use same_file::Handle;
+
+use crate::sys::opened::Opened;
+
+/// Writes the whole file or leaves what was there. On Unix the file has mode 0600 from its first
+/// byte, whatever the mode of the one that it replaces.
+///
+/// Fails with [`ErrorKind::InvalidInput`] if the path holds a file that the run has read, or
+/// anything but a regular file.
+pub fn write_guarded(path: &Path, bytes: &[u8], opened: &Opened) -> io::Result<()> {
+    if let Some(why) = refusal(path, opened)? {
+        return Err(io::Error::new(ErrorKind::InvalidInput, why));
+    }
     let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-    let mut file = tempfile::NamedTempFile::new_in(directory.unwrap_or(Path::new(".")))?;
-    file.write_all(bytes)?;
+    let file = tempfile::NamedTempFile::new_in(directory.unwrap_or(Path::new(".")));
+    // tempfile's own message would name the temporary file.
+    let mut file = file.map_err(|error| error.kind())?;
+    file.as_file_mut().write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+fn refusal(path: &Path, opened: &Opened) -> io::Result<Option<&'static str>> {
+    let existing = match path.symlink_metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other?,
+    };
+    Ok(if path.is_file() && was_read(path, opened) {
+        Some("it is an input, and would be overwritten")
+    } else if existing.is_symlink() {
+        Some("it is a link, and would be replaced")
+    } else if !existing.is_file() {
+        Some("it is not a regular file")
+    } else if opened.has_stream_of(existing.len()) {
+        Some("it has the size of what was piped in, so it may be an input")
+    } else {
+        None
+    })
+}
+
+/// Compares files and not names, which sees through links of both kinds.
+fn was_read(path: &Path, opened: &Opened) -> bool {
+    // What cannot be opened was not read, yet it may have been meant as an input.
+    let Ok(target) = Handle::from_path(path) else {
+        let real = path.canonicalize().ok();
+        return opened.paths().iter().any(|read| read.canonicalize().ok() == real);
+    };
+    // Opening a pipe again would block.
+    let files = opened.paths().into_iter().filter(|read| read.is_file());
+    files.map(Handle::from_path).chain([Handle::stdin()]).flatten().any(|read| read == target)
 }

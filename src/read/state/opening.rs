@@ -1,0 +1,71 @@
+//! Tells from the text at a `{` whether a state starts there, or a piece of one does.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::error::StateError;
+
+/// The bytes that are looked at.
+pub const LENGTH: usize = 1024;
+
+/// How Pulumi starts a state, without white space and with `0` for any digit.
+const USUAL: [&[u8]; 3] = [
+    br#"{"version":0,"deployment":"#,
+    br#"{"version":0,"checkpoint":"#,
+    br#"{"version":0,"features":["#,
+];
+/// How a state with sorted keys starts, an unversioned checkpoint, or a snapshot. Other JSON does
+/// too.
+const POSSIBLE: [&[u8]; 5] = [
+    br#"{"deployment":"#,
+    br#"{"checkpoint":"#,
+    br#"{"stack":"#,
+    br#"{"version":0"#,
+    br#"{"stackscan_snapshot":"#,
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Opening {
+    Usual,
+    /// The text ends within a usual opening.
+    CutShort,
+    Possible,
+    Other,
+}
+
+impl Opening {
+    pub fn of(text: &[u8]) -> Self {
+        // Zero bytes are those of UTF-16 that has no byte-order mark of its own.
+        let solid = text.iter().filter(|&&byte| !byte.is_ascii_whitespace() && byte != 0);
+        let start: Vec<u8> =
+            solid.take(32).map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
+        if USUAL.iter().any(|opening| start.starts_with(opening)) {
+            Self::Usual
+        } else if text.len() < LENGTH && USUAL.iter().any(|opening| opening.starts_with(&start)) {
+            Self::CutShort
+        } else if POSSIBLE.iter().any(|opening| start.starts_with(opening)) {
+            Self::Possible
+        } else {
+            Self::Other
+        }
+    }
+}
+
+/// Why a state could not be read, if this is the inside of one: its deployment, or a resource.
+pub fn stray_piece(text: &[u8], starts_line: bool) -> Option<StateError> {
+    static DEPLOYMENT: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"(?-u)^\{([^{}]*)"manifest":\s*\{[^{}]*"magic":"#));
+    static RESOURCE: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"(?-u)^\{\s*"urn":\s*"urn:pulumi:[^"]*",\s*"custom":"#));
+    if let Some(found) = DEPLOYMENT.captures(text) {
+        let next_line = found[1].split(|&byte| byte == b'\n').nth(1).unwrap_or_default();
+        let has_prefix = next_line.trim_ascii().first().is_some_and(|&byte| byte != b'"');
+        return Some(if has_prefix { StateError::Prefixed } else { StateError::Headless });
+    }
+    (starts_line && RESOURCE.is_match(text)).then_some(StateError::Headless)
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns are tested")
+}

@@ -1,0 +1,58 @@
+//! The record of what a run has read, which its output must never replace.
+
+use std::collections::BTreeSet;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::decode::Stream;
+
+/// Clones share one record.
+#[derive(Debug, Clone, Default)]
+pub struct Opened(Arc<Mutex<Record>>);
+
+#[derive(Debug, Default)]
+struct Record {
+    paths: BTreeSet<PathBuf>,
+    stream_sizes: Vec<Arc<AtomicU64>>,
+}
+
+impl Opened {
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn add(&self, absolute: &Path) {
+        self.record().paths.insert(absolute.into());
+    }
+
+    /// Measures a stream as it is read. A pipe does not tell which file was poured into it, so its
+    /// size is the only trace of that file.
+    pub fn watch<'a>(&self, inner: Stream<'a>) -> Stream<'a> {
+        let size = Arc::new(AtomicU64::new(0));
+        self.record().stream_sizes.push(size.clone());
+        Box::new(Measured { inner, size })
+    }
+
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        self.record().paths.iter().cloned().collect()
+    }
+
+    pub(super) fn has_stream_of(&self, size: u64) -> bool {
+        size > 0 && self.record().stream_sizes.iter().any(|it| it.load(Ordering::Relaxed) == size)
+    }
+}
+
+struct Measured<'a> {
+    inner: Stream<'a>,
+    size: Arc<AtomicU64>,
+}
+
+impl Read for Measured<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.size.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
