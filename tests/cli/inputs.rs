@@ -208,3 +208,85 @@ fn a_sick_state_has_a_finding_for_each_cause() {
         ["error dangling-provider", "error state-integrity", "warning pending-operations"]
     );
 }
+
+#[test]
+fn what_may_be_a_state_is_named_whatever_it_is_called() {
+    let (clean, tar) = (export(), [&[b'a'; 257][..], b"ustar\0"].concat());
+    for (name, bytes) in [
+        ("prod.txt", clean[..300].into()),
+        ("prod.old", br#"{"version": 3, "depl"#.to_vec()),
+        ("prod.bin", gzip(clean.as_bytes())[..60].into()),
+        ("prod.zip", b"PK\x03\x04".to_vec()),
+        ("prod.tgz", gzip(&tar)),
+        ("prod.export", Vec::new()),
+        ("mail.txt", clean.replace('\n', "\n> ").into()),
+    ] {
+        let report = fleet(1).file(name, bytes).report(&format!(". {NO_MACHINE}"));
+        assert!(format!("{}{}", report["errors"], report["not_checked"]).contains(name), "{name}");
+    }
+}
+
+#[test]
+fn ordinary_files_are_not_mentioned() {
+    let sandbox = fleet(1);
+    let before = sandbox.report(&format!(". {NO_MACHINE}"));
+    sandbox.file("__init__.py", "").file(".gitkeep", "").file("lib.jar", b"PK\x03\x04");
+    sandbox.file("up.log", "got {\"version\": 1}\n{").file("a.log.gz", gzip(b"text"));
+    sandbox.file("test.ts", format!("const state = {}", export()));
+    assert_eq!(sandbox.report(&format!(". {NO_MACHINE}")), before);
+}
+
+#[test]
+fn a_second_state_is_read_or_refused() {
+    let report = |rest: &str| {
+        Sandbox::new().file("all", export() + rest).report(&format!("all {NO_MACHINE}"))
+    };
+    for label in ["\u{feff}", "prod: ", "{prod} "] {
+        assert_eq!(items(&report(&format!("{label}{}", export()))["stacks"]).len(), 2);
+    }
+    let message = |rest: &str| report(rest)["errors"][0]["message"].to_string();
+    assert!(message("{\"version\": 3, \"dep").contains("cut short"));
+    assert!(message(&export().replace('\n', "\n12:00:01 ")).contains("before each line"));
+}
+
+#[test]
+fn a_backend_or_cache_that_cannot_be_used_is_an_error() {
+    for (file, content, cause) in [
+        (".pulumi/meta.yaml", "version: 2", "neither 0 nor 1"),
+        (".pulumi/locks", "", "locks cannot be listed"),
+        ("../home/.pulumi/plugins", "", "cache cannot be listed"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.json(".pulumi/stacks/shop/dev.json", &State::new("dev").checkpoint());
+        let report = sandbox.file(file, content).report(".");
+        assert!(text(&report["errors"][0]["message"]).contains(cause), "{file}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn links_pipes_and_devices_are_named_and_do_not_hang() {
+    use nix::sys::stat::Mode;
+    let sandbox = fleet(1);
+    sandbox.link("prod.json", "gone");
+    sandbox.json(".pulumi/stacks/shop/dev.json", &State::new("dev").checkpoint());
+    for pipe in ["pipe", ".pulumi/meta.yaml", &crate::support::cache_path("acme", "2.4.0")] {
+        nix::unistd::mkfifo(&sandbox.path(pipe), Mode::S_IRWXU).unwrap();
+    }
+    let report = sandbox.report(". pipe /dev/zero");
+    assert_ne!(report["plugins"][0]["status"], "ok");
+    for words in ["leads nowhere", "nothing writes to", "it is a device", "meta.yaml"] {
+        assert!(report.to_string().contains(words), "{words}");
+    }
+}
+
+#[test]
+fn dense_states_are_refused_at_a_limit() {
+    let refusal = |members: String| {
+        let state = format!(r#"{{"version":3,"deployment":{{{members}}}}}"#);
+        Sandbox::new().file("a", state).report(&format!("a {NO_MACHINE}"))["errors"].to_string()
+    };
+    let empty = |count| "{},".repeat(count) + "{}";
+    assert!(refusal(format!(r#""resources":[{{"a":[{}]}}]"#, empty(1 << 20))).contains("limit"));
+    assert!(refusal(format!(r#""pending_operations":[{}]"#, empty(100_000))).contains("limit"));
+}

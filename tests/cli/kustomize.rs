@@ -212,3 +212,49 @@ fn the_interpreter_line_is_split_as_the_kernel_does() {
         assert_eq!(sandbox.faults(BOTH).len(), count, "{line}");
     }
 }
+
+#[test]
+fn broken_inline_entries_and_arguments_are_not_quoted() {
+    for entry in ["{kind: Secret, a: s3cret", "kind: Secret, a: https://b/s3cret", "a=s3cret"] {
+        for field in ["generators", "resources"] {
+            let sandbox = Sandbox::new();
+            let run = sandbox.file("kustomization.yaml", format!("{field}: ['{entry}']")).run(BOTH);
+            assert!(run.status == 3 && !run.stdout.contains("s3cret"), "{}", run.stdout);
+        }
+    }
+    for path in ["./fn.sh --token s3cret", "A=s3cret fn.sh"] {
+        let report = generating(&function("Maker", path)).report(BOTH);
+        assert_eq!(faults(&report), ["error kustomize-exec-missing"]);
+        assert!(!report.to_string().contains("s3cret"));
+    }
+}
+
+#[test]
+fn no_line_is_a_workflow_command() {
+    let sandbox = generating(&object(&format!("'{}'", "::error::x ".repeat(30)), "a: b"));
+    for format in ["text", "markdown"] {
+        let report = sandbox.run(&format!("{BOTH} --format {format}")).stdout;
+        assert!(report.contains("::error"));
+        assert!(!report.lines().any(|line| line.trim_start().starts_with("::")), "{report}");
+    }
+}
+
+#[test]
+fn an_empty_kustomization_is_an_error() {
+    for (content, status) in [("", 3), ("kind: Kustomization", 3), ("resources: []", 0)] {
+        assert_eq!(Sandbox::new().file("kustomization.yaml", content).run(BOTH).status, status);
+    }
+}
+
+#[test]
+fn long_chains_and_diamonds_end_at_a_limit() {
+    for (field, copies, levels) in [("resources", 1, 150), ("transformers", 2, 40)] {
+        let sandbox = Sandbox::new();
+        sandbox.file("kustomization.yaml", format!("{field}: [d0]"));
+        for level in 0..levels {
+            let below = format!("../d{},", level + 1).repeat(copies);
+            sandbox.file(&format!("d{level}/kustomization.yaml"), format!("resources: [{below}]"));
+        }
+        assert!(errors(&sandbox.report(BOTH)).iter().any(|error| error.contains("the limit of")));
+    }
+}

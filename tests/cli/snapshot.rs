@@ -180,3 +180,31 @@ proptest! {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_output_never_replaces_what_was_read_or_a_special_file() {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    sandbox.json("states/dev.json", &State::new("dev").export()).link("soft", "states/dev.json");
+    sandbox.file("Pulumi.yaml", "name: shop\nruntime: yaml\n").file("stackscan.toml", "");
+    fs::hard_link(sandbox.path("states/dev.json"), sandbox.path("hard")).unwrap();
+    nix::unistd::mkfifo(&sandbox.path("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    for output in ["states/dev.json", "soft", "hard", "Pulumi.yaml", "stackscan.toml", "pipe"] {
+        let run = sandbox.run(&format!("snapshot states --mask-names -o {output}"));
+        assert_eq!(run.status, 2, "{output}");
+    }
+    let state = fs::File::open(sandbox.path("hard")).unwrap();
+    let run = sandbox.command("snapshot - -o hard").stdin(state).output().unwrap();
+    assert_eq!(run.status.code(), Some(2));
+    assert_eq!(sandbox.file("old", "text").run("snapshot states -o old").status, 0);
+    assert_eq!(fs::metadata(sandbox.path("old")).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_snapshot_that_lacks_an_input_is_written_and_scans_as_incomplete() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.run("snapshot gone.json -o support.json").status, 0);
+    assert_eq!(sandbox.run("support.json").status, 3);
+}

@@ -76,7 +76,11 @@ pub fn read(
                         continue;
                     }
                     Err(error) => {
-                        if matches!(opening, Opening::Usual | Opening::CutShort) {
+                        // A log may end in a stray `{`, which is a cut state only alone or after one.
+                        let expects_state = refusal.is_none() || !documents.is_empty();
+                        if opening == Opening::Usual
+                            || opening == Opening::CutShort && expects_state
+                        {
                             return Err(error.of_a_state());
                         } else if envelope.is_state() || error.is_fatal() {
                             return Err(error);
