@@ -67,6 +67,7 @@ pub fn read(
                     Ok(document) => {
                         documents.push(document);
                         limits::STATES.check(documents.len())?;
+                        starts_line = true;
                         continue;
                     }
                     Err(error @ (StateError::Foreign | StateError::Terraform)) => {
