@@ -9,6 +9,11 @@ pub fn explains_a_log(finding: &Finding) -> bool {
     finding.is_seen() || finding.severity > Severity::Note && has_grounds
 }
 
+/// For `explain` with a snapshot as its text: all that is wrong on that machine.
+pub fn explains_a_snapshot(finding: &Finding) -> bool {
+    finding.is_seen() || finding.severity > Severity::Note
+}
+
 /// For `which`: the plugin's own findings, and those that can stop any lookup.
 pub fn concerns_lookup_of(plugin: &str, finding: &Finding) -> bool {
     finding.plugin.as_deref() == Some(plugin)

@@ -46,6 +46,7 @@ impl Askers<'_> {
             name: name.clone(),
             version: target.or(provider.plugin_version.as_ref()).cloned(),
             download_url: provider.download_url.clone(),
+            url_is_masked: provider.url_is_masked,
             stacks: vec![(id, provider.resources)],
             asked_directly: target.is_some() && target != provider.plugin_version.as_ref(),
             foreign: is_foreign && entries.any(|entry| entry.name == *name),
@@ -59,6 +60,7 @@ impl Askers<'_> {
         };
         let sdks = project.sdks.iter().filter(|sdk| !is_replaced(&sdk.plugin)).map(|sdk| Request {
             download_url: sdk.download_url.clone(),
+            url_is_masked: sdk.url_is_masked,
             ..Request::direct(Kind::Resource, &sdk.plugin, Some(sdk.plugin_version.clone()))
         });
         host.chain(sdks).collect()
@@ -105,7 +107,10 @@ pub fn merge(requests: Vec<Request>) -> Vec<Request> {
         let entry =
             merged.entry(key).or_insert_with(|| Request { stacks: Vec::new(), ..request.clone() });
         entry.asked_directly |= request.asked_directly;
-        entry.download_url = entry.download_url.take().or(request.download_url);
+        if entry.download_url.is_none() {
+            entry.download_url = request.download_url;
+            entry.url_is_masked = request.url_is_masked;
+        }
         for (id, resources) in request.stacks {
             match entry.stacks.last_mut() {
                 Some((last, total)) if *last == id => *total += resources,

@@ -95,6 +95,7 @@ fn host_of_script(Resolved { request, lookup }: &Resolved) -> Option<Request> {
         name,
         version: None,
         download_url: None,
+        url_is_masked: false,
         ..request.clone()
     })
 }

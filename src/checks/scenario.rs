@@ -211,6 +211,7 @@ impl Scenario {
             plugin: package.into(),
             plugin_version: version(release),
             download_url: None,
+            url_is_masked: false,
             file: MachinePath::printed("/shop/package.json"),
             guessed: false,
             core: None,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::config::RunConfig;
 use super::options::{Error, MachineSource};
 use crate::analysis::{Analysis, Subject};
-use crate::base::{Failure, Gap, Known, MachineOrigin, Version};
+use crate::base::{Failure, Gap, Known, MachineOrigin, Places, Version};
 use crate::checks::integrity_rules;
 use crate::facts::log::Log;
 use crate::facts::{CliBasis, CliInUse, Machine, Project, Request, Stack, UpgradePlan};
@@ -209,7 +209,19 @@ impl<'s> Collected<'s> {
             gaps: &self.gaps,
             fail_on: self.config.fail_on,
         };
-        Report::of_analysis(analysis, self.subject(), &run)
+        Report { places: self.places(), ..Report::of_analysis(analysis, self.subject(), &run) }
+    }
+
+    fn places(&self) -> Places {
+        let mut inputs: Vec<_> = self.stacks.iter().map(|stack| stack.source.as_str()).collect();
+        if let MachineOrigin::File(name) = &self.machine_origin {
+            inputs.push(name);
+        }
+        let mut places = crate::read::places::read(&self.config.host, inputs);
+        if self.project_is_local {
+            places.project_file = self.project.as_ref().map(|project| project.file.clone());
+        }
+        places
     }
 }
 

@@ -3,38 +3,49 @@
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::focus;
+use crate::analysis::{focus, requests};
 use crate::base::{Area, Failure, Known, MachineOrigin};
 use crate::facts::CliBasis;
 use crate::finding::Finding;
 use crate::read::input::Input;
-use crate::read::log;
+use crate::read::{log, places};
 use crate::report::{Layout, Report};
 
 const NOTHING_RECOGNISED: &str = "no plugin or version problem is recognised in it. If you expected one, \
     collect the whole output of the failing command, `pulumi about` and `pulumi plugin ls` from the \
     machine where it fails, or a `stackscan snapshot` from there";
 
-/// What caused the errors in pasted logs or bug reports. `states` add evidence.
+/// What caused the errors in pasted logs or bug reports. `states` add evidence. A snapshot among
+/// the texts gets the errors and warnings that a scan of it would.
 ///
 /// When nothing is recognised, the report says so in its `errors` and guesses nothing.
 pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Result<Report, Error> {
     RunConfig::run(options, |config| {
         let loaded = log::read(&*config.host.system, texts, &config.known_bugs);
+        let has_snapshot = !loaded.snapshots.is_empty();
+        let states = states.into_iter().chain(loaded.snapshots).collect();
         let mut collected = Collected::gather(states, config, Depth::Remote)?;
         collected.failures.extend(loaded.failures);
         collected.gaps.extend(loaded.gaps);
         collected.log = loaded.log;
         add_setup_from_log(&mut collected);
-        let mut analysis = collected.inspect_and_analyse(&collected.requests());
-        analysis.findings.retain(focus::explains_a_log);
+        let mut requests = collected.requests();
+        if has_snapshot && collected.stacks.is_empty() {
+            let rules = collected.subject().rules();
+            requests = requests::with_installed(requests, &collected.machine, &rules);
+        }
+        let mut analysis = collected.inspect_and_analyse(&requests);
+        let focus = if has_snapshot { focus::explains_a_snapshot } else { focus::explains_a_log };
+        analysis.findings.retain(focus);
         if !analysis.findings.iter().any(Finding::is_seen) && !loaded.sources.is_empty() {
             collected.failures.push(Failure::new(loaded.sources.join(", "), NOTHING_RECOGNISED));
         }
         let is_about_pulumi = analysis.findings.iter().any(|it| it.code.area() != Area::Kustomize);
         analysis.ignore(&config.ignores, &[], &collected.stacks);
         let mut report = collected.report(Layout::Explain, analysis);
-        if !is_about_pulumi {
+        report.places.logs =
+            loaded.names.iter().map(|name| places::file(&config.host, name)).collect();
+        if !is_about_pulumi && !has_snapshot {
             (report.not_checked, report.judged_by) = (Vec::new(), None);
         }
         Ok(report)

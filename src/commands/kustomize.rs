@@ -7,6 +7,7 @@ use super::options::{Error, Options};
 use crate::analysis::ignore;
 use crate::base::Area;
 use crate::kustomize::{Kustomization, KustomizeFlags};
+use crate::read::places;
 use crate::report::Report;
 
 /// Which plugin each config object of a kustomization asks for, and where kustomize will look.
@@ -20,6 +21,7 @@ pub fn kustomize(
         let mut found = Kustomization::examine(host, &host.argument(directory), flags);
         let ignored =
             ignore::apply(&mut found.findings, &config.ignores, &[Area::Kustomize], &[], &[]);
-        Ok(Report::of_kustomization(found, ignored, &host.platform, config.fail_on))
+        let report = Report::of_kustomization(found, ignored, &host.platform, config.fail_on);
+        Ok(Report { places: places::read(host, []), ..report })
     })
 }

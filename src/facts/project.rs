@@ -108,6 +108,9 @@ pub struct Sdk {
     pub plugin: String,
     pub plugin_version: Version,
     pub download_url: Option<String>,
+    /// Masking changed the URL, so a download from it may fail.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub url_is_masked: bool,
     /// The file that says so.
     pub file: MachinePath,
     /// Taken from a lock file's names, which do not say whether a package has a plugin.

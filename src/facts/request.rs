@@ -50,6 +50,8 @@ pub struct Request {
     pub name: String,
     pub version: Option<Version>,
     pub download_url: Option<String>,
+    /// Masking changed the URL, so a download from it may fail.
+    pub url_is_masked: bool,
     /// The stacks that need it, in order, each with how many resources do.
     pub stacks: Vec<(StackId, usize)>,
     /// The program, a flag or a log asks for it, so it starts whatever the state holds.

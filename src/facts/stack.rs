@@ -130,6 +130,9 @@ pub struct Provider {
     pub plugin_version: Option<Version>,
     /// Without credentials.
     pub download_url: Option<String>,
+    /// Masking changed the URL, so a download from it may fail.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub url_is_masked: bool,
     pub parameterized: bool,
     /// The plugin's name and URL come from `inputs.__internal`.
     pub has_internal: bool,

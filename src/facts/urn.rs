@@ -1,6 +1,6 @@
 //! URNs, type tokens and provider references.
 
-use crate::base::Version;
+use crate::base::{Version, mask};
 
 pub const PROVIDER_PREFIX: &str = "pulumi:providers:";
 /// What Pulumi stores for an id or a value that is not known yet.
@@ -57,17 +57,9 @@ pub fn referenced_provider(reference: &str) -> Option<Urn<'_>> {
     Urn::parse(reference.rsplit_once("::")?.0).filter(|urn| urn.provider_package().is_some())
 }
 
-/// The URN, less any web address in a default provider's name. Without the address as it was
-/// written, its credentials cannot be told from its path.
+/// The URN or reference, less any address in a default provider's name that may hold a credential.
 pub fn safe_urn(urn: &str) -> String {
-    let name = Urn::parse(urn).filter(|urn| urn.provider_package().is_some()).map(|urn| urn.name);
-    let address = name.filter(|name| name.starts_with("default")).and_then(|name| {
-        name.split_once("_https_/").or_else(|| name.split_once("_http_/")).map(|(_, rest)| rest)
-    });
-    match address.and_then(|address| urn.strip_suffix(address)) {
-        Some(start) => format!("{start}***"),
-        None => urn.to_owned(),
-    }
+    if urn.contains(PROVIDER_PREFIX) { mask::provider_names(urn).into() } else { urn.into() }
 }
 
 /// The package of a type token: `aws` in `aws:s3/bucket:Bucket`.

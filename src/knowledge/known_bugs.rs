@@ -184,7 +184,7 @@ impl KnownBug {
             return Err("`log_only` needs `log`".into());
         }
         for source in &self.log {
-            pattern::parse(source)?;
+            pattern::validate(source)?;
         }
         self.state.as_ref().map_or(Ok(()), Question::validate)
     }

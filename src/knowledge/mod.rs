@@ -8,6 +8,7 @@ pub mod pattern;
 pub mod plugins;
 mod question;
 pub mod signatures;
+pub mod wrapping;
 
 pub use cli::{CliRule, CliRules};
 pub use question::{Condition, Question, Shape};

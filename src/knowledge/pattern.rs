@@ -3,6 +3,8 @@
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Hir;
 
+use super::wrapping;
+
 const VERSION: &str =
     r"[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]*[0-9A-Za-z])?(?:\+[0-9A-Za-z.-]*[0-9A-Za-z])?";
 
@@ -24,4 +26,12 @@ pub fn parse(pattern: &str) -> Result<Hir, String> {
     let mut parser =
         ParserBuilder::new().unicode(false).utf8(false).dot_matches_new_line(true).build();
     parser.parse(&expanded).map_err(|_| format!("`{pattern}` is not a valid pattern"))
+}
+
+/// A pattern that parses can still be too large to run.
+pub fn validate(pattern: &str) -> Result<(), String> {
+    match wrapping::compile(&parse(pattern)?) {
+        Some(_) => Ok(()),
+        None => Err(format!("`{pattern}` is too large to compile; lower its repeat counts")),
+    }
 }

@@ -95,6 +95,10 @@ impl Signature {
         Event::deserialize(Value::from_iter([(&*self.shows, fields)]))
     }
 
+    pub fn is_row_of_listing(&self) -> bool {
+        self.shows == "cached"
+    }
+
     fn validate(&self) -> Result<(), String> {
         let event =
             self.event(&self.example.fields).map_err(|why| format!("{}: {why}", self.id))?;

@@ -4,6 +4,7 @@ pub mod config;
 pub mod input;
 pub mod log;
 pub mod machine;
+pub mod places;
 pub mod project;
 pub mod schema;
 pub mod snapshot;

@@ -56,6 +56,9 @@ pub struct Finding {
     /// For each line of `evidence`, whether it is quoted from a log.
     #[serde(skip)]
     pub(crate) is_quote: Vec<bool>,
+    /// The index of the log and the line of the first quote.
+    #[serde(skip)]
+    pub(crate) quoted_at: Option<(usize, usize)>,
     /// Those of `paths` that the evidence names already.
     #[serde(skip)]
     pub(crate) mentioned_paths: Vec<String>,

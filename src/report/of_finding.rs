@@ -25,6 +25,8 @@ pub fn finding(
         })
     };
     let mentioned_paths = paths.iter().filter(is_mentioned).map(ToString::to_string).collect();
+    let first_quote = found.evidence.iter().find_map(Evidence::quote);
+    let quoted_at = first_quote.map(|quote| (quote.position.file, quote.position.line));
     let (evidence, is_quote) = evidence(found.evidence);
     let mut resources = found.resources;
     drop_repeats(&mut resources);
@@ -58,6 +60,7 @@ pub fn finding(
         search: found.search.iter().map(candidate).collect(),
         excerpt: found.excerpt,
         is_quote,
+        quoted_at,
         mentioned_paths,
     }
 }

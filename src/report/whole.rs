@@ -3,7 +3,7 @@
 use super::finding::Finding;
 use super::plugin::{CachedPlugin, Plugin};
 use crate::analysis::Ignored;
-use crate::base::{Failure, MachineOrigin, Severity, Verdict};
+use crate::base::{Failure, MachineOrigin, Places, Severity, Verdict};
 
 super::report_part! {
     /// What a command found. Every list is always present, in a stable order.
@@ -32,6 +32,8 @@ super::report_part! {
         pub judged_by: Option<JudgedBy>,
         #[serde(skip)]
         pub(crate) layout: Layout,
+        #[serde(skip)]
+        pub(crate) places: Places,
         #[serde(skip)]
         pub(crate) fail_on: Option<Severity>,
     }

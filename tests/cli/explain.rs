@@ -9,6 +9,16 @@ use crate::support::{Sandbox, State, text};
 
 const WARNING: &str = "warning: resource plugin acme is expected to have version >=2.4.0, but has 2.1.0; the wrong version\n";
 
+const PREFIXES: [&str; 7] = [
+    "deploy-1  | ",
+    "[Container] 2026/03/05 09:30:00.123456 ",
+    "[pod/deploy-7d9f/main] ",
+    "2026-03-05T09:30:00.123456789Z stderr F ",
+    "@shop/infra:deploy: ",
+    "Mar  5 09:30:00 build-3 deploy[412]: ",
+    "[ci] infra:up: ",
+];
+
 fn logs() -> Vec<(String, String)> {
     let paths = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/logs"))
         .unwrap()
@@ -73,7 +83,11 @@ fn damage_from_pasting_does_not_change_a_diagnosis() {
             each_line(&wrap(&log, 97), "2026-03-05T09:30:00.1234567Z ", "\r"),
             textwrap::fill(&log, textwrap::Options::new(45).break_words(false)),
             each_line(&log, "> ", ""),
+            log.replace('\'', "\u{2019}"),
+            log.replace('&', "&amp;").replace('\'', "&#x27;").replace('>', "&gt;"),
+            log.lines().map(|line| format!("{}\n", json!({"log": line, "n": 1}))).collect(),
         ];
+        damaged.extend(PREFIXES.map(|prefix| each_line(&format!("\n{log}\n"), prefix, "")));
         if !log.starts_with('{') {
             damaged.push(wrap(&json!({"level": "error", "error": coloured}).to_string(), 120));
         }
@@ -145,4 +159,28 @@ fn binary_input_is_not_recognised() {
         (0..300_000_u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
     let run = Sandbox::new().file("core", noise).run("explain core");
     assert!(run.status == 3 && run.stdout.contains("pulumi about"));
+}
+
+#[test]
+fn a_snapshot_given_as_the_text_is_judged_as_a_scan_would() {
+    let sandbox = crate::formats::example();
+    let snapshot = sandbox.run(&format!("snapshot {} -o -", crate::formats::EXAMPLE)).stdout;
+    sandbox.file("support.json", &snapshot);
+    sandbox.file("ticket.md", format!("Here it is:\n```\n{snapshot}```\nThanks\n"));
+    for file in ["support.json", "ticket.md"] {
+        assert_eq!(sandbox.faults(&format!("explain {file}")), sandbox.faults("support.json"));
+        assert_eq!(sandbox.run(&format!("explain {file}")).status, 1);
+    }
+}
+
+#[test]
+fn a_pattern_that_is_too_large_to_run_is_reported_with_its_id() {
+    let entry = "[[release]]\nid = 'acme-huge'\npackage = 'acme'\nfrom = '2.0.0'\nthrough = '2.3.0'\n\
+                 effect = 'fails'\nsource = ''\nlog = ['((a{1,900}){1,900}){1,900}']\n";
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .file("up.log", WARNING)
+        .file("bad.toml", entry)
+        .run("explain up.log --known-bad bad.toml");
+    assert!(run.status == 3 && run.stdout.contains("acme-huge"), "{}", run.stdout);
 }

@@ -122,3 +122,47 @@ fn pasted_listings_show_the_cache_and_admit_the_rest() {
     }
     assert_eq!(example().file("ls", "hello").run("out.json --machine ls").status, 3);
 }
+
+#[test]
+fn every_row_of_a_listing_counts_in_any_form() {
+    let rows =
+        (0..9000).map(|minor| format!("[ls] aws  resource  6.{minor}.0  5 MB  n/a  never\n"));
+    let table =
+        format!("[ls] NAME KIND VERSION SIZE INSTALLED LAST USED\n{}", String::from_iter(rows));
+    let row =
+        |minor| format!(r#"{{"version":"6.{minor}.0","size":5,"kind":"resource","name":"aws"}}"#);
+    let json = format!("[{}]", (0..9000).map(row).collect::<Vec<_>>().join(","));
+    for listing in [table, json] {
+        let report = example().file("ls", listing).report("plugins out.json --machine ls");
+        assert_eq!(report["cache"].as_array().unwrap().len(), 9000);
+    }
+}
+
+fn sarif_results(sandbox: &Sandbox, command: &str) -> Vec<Value> {
+    let log: Value =
+        serde_json::from_str(&sandbox.run(&format!("{command} --format sarif")).stdout).unwrap();
+    log["runs"][0]["results"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_sarif_result_points_at_a_file_from_the_root_of_the_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.file("../.git", "").file("Pulumi.yaml", "name: shop\nruntime: yaml\n");
+    sandbox.file("up.log", "\n\nerror: the stack is currently locked by 1 lock(s).\n");
+    for (command, file, line) in
+        [("explain up.log", "up.log", 3), ("which acme@2.0.0", "Pulumi.yaml", 1)]
+    {
+        let place = &sarif_results(&sandbox, command)[0]["locations"][0]["physicalLocation"];
+        let uri = place["artifactLocation"]["uri"].as_str().unwrap();
+        assert_eq!(uri.split_once('/').unwrap().1, file);
+        assert_eq!(place["region"]["startLine"], line);
+    }
+}
+
+#[test]
+fn sarif_results_on_one_line_have_different_fingerprints() {
+    let results = sarif_results(&example(), EXAMPLE);
+    let prints: std::collections::HashSet<_> =
+        results.iter().map(|result| result["partialFingerprints"].to_string()).collect();
+    assert!(results.len() > 1 && prints.len() == results.len());
+}

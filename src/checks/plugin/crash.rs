@@ -4,8 +4,8 @@
 use crate::base::{Code, Confidence, text};
 use crate::checks::CheckContext;
 use crate::facts::log::{
-    ConnectionLost, DiedAtStart, DiedLater, HostCall, Log, NamesPlugin, Panic, ProviderCall,
-    ProviderFrame, Quote, TargetAcrossChange,
+    CannotStart, ConnectionLost, DiedAtStart, DiedLater, HostCall, Log, NamesPlugin, Panic,
+    ProviderCall, ProviderFrame, Quote, TargetAcrossChange, WrongPlatform,
 };
 use crate::facts::{Kind, urn};
 use crate::finding::Finding;
@@ -61,7 +61,10 @@ fn culprit(log: &Log) -> Option<(Option<&str>, &Quote)> {
         let package = lost.event.type_token.as_deref().map(urn::package_of);
         (lost.event.plugin.as_deref().or(package), lost.quote)
     });
-    let Some(panic) = log.first::<Panic>() else { return died_later.or(lost) };
+    let Some(panic) = log.first::<Panic>() else {
+        // A file that is cut short exits early too, without ever having served.
+        return died_later.or(lost).filter(|(plugin, _)| !never_started(log, *plugin));
+    };
     let died_at_start = log.all::<DiedAtStart>().find(|died| died.file.kind == Kind::Resource);
     let died = died_later.or(died_at_start.map(|died| (died.event.plugin(), died.quote)));
     let unnamed = (log.first::<ProviderCall>().map(|call| call.quote))
@@ -77,6 +80,14 @@ fn culprit(log: &Log) -> Option<(Option<&str>, &Quote)> {
     frame.map(|frame| (Some(&*frame.event.plugin), frame.quote)).or(died).or(lost).or(unnamed)
 }
 
+fn never_started(log: &Log, plugin: Option<&str>) -> bool {
+    plugin.is_some_and(|plugin| {
+        log.about::<DiedAtStart>(plugin).is_some()
+            || log.about::<CannotStart>(plugin).is_some()
+            || log.about::<WrongPlatform>(plugin).is_some()
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -89,6 +100,14 @@ mod tests {
         let trace = "x/pulumi-go-provider/provider/a.go\nx/pulumi-acme/provider/b.go";
         let finding = Scenario::of_log(&format!("{PANIC}{trace}")).only(check);
         assert_eq!(finding.plugin.as_deref(), Some("acme"));
+    }
+
+    #[test]
+    fn a_plugin_that_never_started_did_not_crash() {
+        let exited = "Detected that /opt/pulumi-resource-acme exited prematurely.\n";
+        let unread = "error: could not read plugin [/opt/pulumi-resource-acme]: EOF\n";
+        assert_eq!(Scenario::of_log(exited).summary(check), "error provider-crash");
+        assert_eq!(Scenario::of_log(&format!("{exited}{unread}")).summary(check), "");
     }
 
     #[test]

@@ -7,30 +7,12 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-/// Time stamps with the job names before and levels after them, quote marks and gutters.
-static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r"^(?:(?:[^\t]{1,80}\t){0,2}\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?",
-        r"(?:Z|[+-]\d\d:?\d\d)?\]?(?:\t[A-Z]+\t\w+)?(?: \d\d[OE]\+?)?(?:[ \t]|$)",
-        r"|#\d+ \d+\.\d+ |##\[\w+\]| {0,4}[>|](?: |$))+",
-    ))
-});
-
-/// Colours, also where the escape character was spelt out or lost, and Pulumi's own colour marks.
-static COLOUR: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r"\x1b\[[0-9;?]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|<\{%[^%]*%\}>",
-        r"|(?:\\+(?:u001[bB]|x1[bB]|033|e)|\^\[|\xe2\x90\x9b|\xef\xbf\xbd)?\[[0-9;]+m",
-    ))
-});
+use super::line::{Line, regex, uncolour};
+use super::lines;
 
 /// The start of a colour code or an escape that a wrap has cut off.
 static CUT_OFF: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?:(?:\x1b|\\+u001b)(?:\[[0-9;]*)?|\\+(?:u[0-9a-f]{0,3})?)$"));
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("the cleaning patterns are tested")
-}
 
 #[derive(Default)]
 pub struct Cleaned {
@@ -61,7 +43,7 @@ impl Cleaned {
 
     fn add(&mut self, mut rest: &[u8], number: usize) {
         while let Some(at) =
-            rest.iter().position(|&byte| byte <= b' ' || matches!(byte, b'\\' | 0xc2))
+            rest.iter().position(|&byte| byte <= b' ' || matches!(byte, b'\\' | 0xc2 | 0xe2))
         {
             self.text.extend_from_slice(&rest[..at]);
             rest = match &rest[at..] {
@@ -69,6 +51,15 @@ impl Cleaned {
                 // Browsers put no-break spaces into what is copied from them.
                 [0xc2, 0xa0, after @ ..] | [0..=b' ', after @ ..] => {
                     self.gap();
+                    after
+                }
+                // Word processors curl quote marks, and have hyphens of their own.
+                [0xe2, 0x80, mark @ (0x90 | 0x91 | 0x98..=0x9f), after @ ..] => {
+                    self.text.push(match mark {
+                        0x90 | 0x91 => b'-',
+                        0x98..=0x9b => b'\'',
+                        _ => b'"',
+                    });
                     after
                 }
                 other => {
@@ -113,13 +104,8 @@ impl Cleaned {
 pub fn clean(raw: &[u8], first_line: usize) -> Cleaned {
     let mut cleaned = Cleaned { text: Vec::with_capacity(raw.len()), ..Cleaned::default() };
     let (mut carried, mut last_indent) = (Vec::new(), 0);
-    let ends = memchr::memchr_iter(b'\n', raw).chain([raw.len()]);
-    let mut start = 0;
-    for (number, end) in (first_line..).zip(ends) {
-        let line = &raw[std::mem::replace(&mut start, end + 1)..end];
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
-        let uncoloured = uncolour(line);
-        let mut line = &uncoloured[PREFIX.find(&uncoloured).map_or(0, |prefix| prefix.end())..];
+    for Line { text, number } in lines::split(raw, first_line) {
+        let mut line = &text[..];
         let joined;
         if !carried.is_empty() {
             carried.extend_from_slice(line);
@@ -148,11 +134,4 @@ pub fn clean(raw: &[u8], first_line: usize) -> Cleaned {
         cleaned.add(line, number);
     }
     cleaned
-}
-
-fn uncolour(line: &[u8]) -> std::borrow::Cow<'_, [u8]> {
-    match memchr::memchr3(b'[', b'%', 0x1b, line) {
-        Some(_) => COLOUR.replace_all(line, &b""[..]),
-        None => line.into(),
-    }
 }

@@ -1,18 +1,19 @@
-//! Makes a match's captures and quote fit to be facts: unwrapped, masked and completed.
+//! Makes a match's captures fit to be facts: unwrapped, masked and completed.
 
 use std::ops::Range;
 
+use serde::Deserialize;
+
 use super::clean::Cleaned;
-use crate::base::{MachinePath, Version, mask, text};
+use crate::base::{MachinePath, Version, mask};
 use crate::facts::EntryName;
 use crate::knowledge::cli::CLI;
 use crate::knowledge::signatures::Captures;
 
-const MAX_QUOTE: usize = 300;
 /// The captures that a pattern may end in, although nothing marks where they stop.
 const OPEN_ENDED: [&str; 5] = ["wanted", "found", "flag", "features", "value"];
 
-type Spans<'a> = [(&'a str, Range<usize>)];
+pub type Spans<'a> = [(&'a str, Range<usize>)];
 
 /// A capture at either end of a match can run over a line break into the neighbouring line.
 /// `whole` is narrowed along with it.
@@ -31,6 +32,12 @@ pub fn extract(cleaned: &Cleaned, spans: &Spans, whole: &mut Range<usize>) -> Ca
         }
         let value = unwrap(&cleaned.text[span]);
         let value = match *name {
+            "row" => {
+                fields.extend(members_of_row(&value).into_iter().flatten());
+                continue;
+            }
+            // Their patterns allow nothing but a name, and checks compare them.
+            "type" | "found" | "object" | "property" | "method" => value,
             "url" => mask::url(&value),
             // One CLI release put npm names such as `acme%2Fpulumi` into URLs.
             "plugin" => value.to_lowercase().split("%2f").next().unwrap_or_default().into(),
@@ -92,21 +99,24 @@ fn path_in(directory: &str, named: Option<(String, String)>) -> Option<String> {
     Some(directory.join(&format!("pulumi-{kind}-{plugin}{extension}")).to_string())
 }
 
-/// The matched text on one line. Only what a signature matched is ever quoted.
-pub fn quote(cleaned: &Cleaned, whole: Range<usize>, spans: &Spans, pattern: &str) -> String {
-    let text = &cleaned.text;
-    let is_mid_word = |at: usize| {
-        let around =
-            [at.checked_sub(1), Some(at + 1)].map(|at| text.get(at?).map(|&byte| char::from(byte)));
-        let [Some(before), Some(after)] = around else { return false };
-        spans.iter().any(|(_, span)| span.start < at && at < span.end)
-            || !pattern.contains(&format!("{before} {after}"))
-                && pattern.contains(&format!("{before}{after}"))
-    };
-    let kept = whole.take(MAX_QUOTE * 8).filter(|&at| text[at] != b'\n' || !is_mid_word(at));
-    let line =
-        String::from_utf8_lossy(&kept.map(|at| text[at]).collect::<Vec<_>>()).replace('\n', " ");
-    // Go prints whole resources into some messages.
-    let values = ["map[", "{\"", "{map"].iter().filter_map(|start| line.find(start)).min();
-    text::shorten(&mask::text(line[..values.unwrap_or(line.len())].trim()), MAX_QUOTE)
+/// The members of one object of `plugin ls --json`, in whatever order it has them.
+fn members_of_row(json: &str) -> Option<[(String, String); 4]> {
+    #[derive(Deserialize)]
+    struct Row {
+        name: String,
+        kind: String,
+        version: Version,
+        size: u64,
+    }
+    let Row { name, kind, version, size } = serde_json::from_str(json).ok()?;
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
+        return None;
+    }
+    let members = [
+        ("plugin", name.to_lowercase()),
+        ("kind", kind),
+        ("found", version.to_string()),
+        ("size", size.to_string()),
+    ];
+    Some(members.map(|(name, value)| (name.into(), value)))
 }

@@ -10,12 +10,12 @@ use regex::bytes::Regex;
 use regex_syntax::hir::Hir;
 
 use super::clean::Cleaned;
-use super::limits::MAX_MATCHES;
-use super::{fields, wrapping};
+use super::limits::{MAX_MATCHES, MAX_ROWS};
+use super::{fields, quote};
 use crate::facts::log::{Event, KnownBugPattern, LogEvent, Position, Quote};
 use crate::knowledge::known_bugs::KnownBugs;
-use crate::knowledge::pattern;
 use crate::knowledge::signatures::{Captures, SIGNATURES, Signature};
+use crate::knowledge::{pattern, wrapping};
 
 /// One match, before repeats are dropped.
 #[derive(Debug)]
@@ -74,6 +74,11 @@ impl Matcher {
         }
     }
 
+    /// How many distinct matches of a pattern are kept.
+    pub fn limit(&self, pattern: usize) -> usize {
+        self.patterns[pattern].limit()
+    }
+
     pub fn search(
         &self,
         cleaned: &Cleaned,
@@ -130,11 +135,19 @@ impl Pattern {
                     }
                 }
             }
-            if matches.len() >= MAX_MATCHES || self.signature.is_none() {
+            if matches.len() >= self.limit() || self.signature.is_none() {
                 break;
             }
         }
         matches
+    }
+
+    fn limit(&self) -> usize {
+        if self.signature.is_some_and(Signature::is_row_of_listing) {
+            MAX_ROWS
+        } else {
+            MAX_MATCHES
+        }
     }
 
     fn quotes_line(&self) -> bool {
@@ -155,10 +168,12 @@ impl Pattern {
             names.filter_map(|name| Some((name, captures.name(name)?.range()))).collect();
         let fields = fields::extract(cleaned, &spans, &mut whole);
         let end = whole.end;
-        if self.quotes_line() {
+        let text = if self.quotes_line() {
             whole.end = cleaned.next_line_start(whole.start + 1);
-        }
-        let text = fields::quote(cleaned, whole.clone(), &spans, &self.source);
+            quote::of_trace(cleaned, whole.clone(), &spans, &self.source)
+        } else {
+            quote::of_match(cleaned, whole.clone(), &spans, &self.source)
+        };
         let offset = whole.start
             + usize::from(cleaned.text.get(whole.start).is_some_and(|&byte| byte <= b' '));
         let position = Position { file: 0, line: cleaned.line_number(offset), offset };

@@ -1,15 +1,21 @@
 //! Reads pasted logs and bug reports: cleans them a chunk at a time, and matches the signatures.
 
+mod attached;
 mod clean;
 mod fields;
+mod json_events;
 mod limits;
+mod line;
+mod lines;
 mod matcher;
+mod powershell;
+mod prefix;
+mod quote;
 mod setup;
 #[cfg(test)]
 mod tests;
-mod wrapping;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, Read};
 
 pub use setup::{machine, operator};
@@ -21,7 +27,6 @@ use crate::facts::log::{Log, LogEvent};
 use crate::knowledge::known_bugs::KnownBugs;
 use crate::knowledge::signatures::Captures;
 use crate::sys::{self, InMemory, System, decode::decode, parallel};
-use limits::MAX_MATCHES;
 use matcher::{Match, Matcher};
 
 const CHUNK: usize = 256 << 10;
@@ -34,7 +39,11 @@ const BATCH: usize = 16;
 #[derive(Default)]
 pub struct LoadedLog {
     pub log: Log,
+    /// The name of each text, in order.
+    pub names: Vec<String>,
+    /// Those that were read, and hold no snapshot.
     pub sources: Vec<String>,
+    pub snapshots: Vec<Input>,
     pub failures: Vec<Failure>,
     pub gaps: Vec<Gap>,
 }
@@ -55,19 +64,27 @@ pub fn read(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> Loaded
             Origin::Reader(name, reader) => (name, decode(reader)),
             Origin::Stack(_) | Origin::AllStacks => {
                 loaded.failures.push(Failure::new("--stack", "a stack is state, not a log"));
+                loaded.names.push("--stack".into());
                 continue;
             }
         };
         let label = several.then(|| name.clone());
-        match source.and_then(|source| collector.read(source, file, label.as_ref())) {
-            Ok(()) => loaded.sources.push(name),
+        loaded.names.push(name.clone());
+        let snapshot = source.and_then(attached::split).and_then(|(log, snapshot)| {
+            collector.read(log, file, label.as_ref())?;
+            Ok(snapshot)
+        });
+        match snapshot {
+            Ok(None) => loaded.sources.push(name),
+            Ok(Some(json)) => loaded.snapshots.push(Input::reader(name, io::Cursor::new(json))),
             Err(error) => loaded.failures.push(Failure::new(name, sys::describe(&error))),
         }
     }
-    if collector.counts.values().any(|&count| count >= MAX_MATCHES) {
-        loaded.gaps.push(format!(
-            "Only the first {MAX_MATCHES} different messages of each kind were weighed."
-        ));
+    let full = collector.counts.keys().filter(|&&pattern| collector.is_full(pattern));
+    let limits: BTreeSet<_> = full.map(|&pattern| collector.matcher.limit(pattern)).collect();
+    for limit in limits {
+        let gap = format!("Only the first {limit} different messages of a kind were weighed.");
+        loaded.gaps.push(gap);
     }
     LoadedLog { log: collector.finish(), ..loaded }
 }
@@ -123,21 +140,23 @@ impl Collector {
     }
 
     fn search(&mut self, batch: &[Chunk], file: usize, label: Option<&String>) {
-        let is_full =
-            |pattern: usize| self.counts.get(&pattern).is_some_and(|&count| count >= MAX_MATCHES);
         let search = |chunk: &Chunk| {
             let text = clean::clean(&chunk.bytes, chunk.first_line);
-            self.matcher.search(&text, chunk.is_last, is_full)
+            self.matcher.search(&text, chunk.is_last, |pattern| self.is_full(pattern))
         };
         for found in parallel::map(batch, search).into_iter().flatten() {
             let Match { pattern, captures, line, mut logged } = found;
             let count = self.counts.entry(pattern).or_default();
-            if *count < MAX_MATCHES && self.seen.insert((pattern, captures, line)) {
+            if *count < self.matcher.limit(pattern) && self.seen.insert((pattern, captures, line)) {
                 *count += 1;
                 (logged.quote.position.file, logged.quote.file) = (file, label.cloned());
                 self.events.push(logged);
             }
         }
+    }
+
+    fn is_full(&self, pattern: usize) -> bool {
+        self.counts.get(&pattern).is_some_and(|&count| count >= self.matcher.limit(pattern))
     }
 
     fn finish(mut self) -> Log {

@@ -1,6 +1,7 @@
 //! The machine that a log describes. A report can hold `pulumi about` from several, and only the
 //! one that failed counts.
 
+use super::limits::MAX_ROWS;
 use crate::base::{Known, Platform, Version, text};
 use crate::facts::log::{
     About, CacheListing, Cached, CliVersion, FailingPlatform, Host, Log, NeedsCli, Operator, Seen,
@@ -51,7 +52,9 @@ pub fn machine(log: &Log) -> Machine {
         several => Known::Unknown(format!("the text names {}", text::list(several))),
     };
     machine.platform = platform.or(abouts.into_iter().find_map(|about| about.platform));
-    machine.cache = if log.has::<CacheListing>() || log.has::<Cached>() {
+    machine.cache = if log.all::<Cached>().count() >= MAX_ROWS {
+        Known::Unknown(format!("The plugin cache, whose listing has {MAX_ROWS} rows or more."))
+    } else if log.has::<CacheListing>() || log.has::<Cached>() {
         let mut entries: Vec<_> = log.all::<Cached>().map(|row| cache_entry(&row)).collect();
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         entries.dedup_by(|a, b| a.name == b.name);

@@ -102,6 +102,51 @@ fn a_wrapped_credential_is_still_masked() {
     assert!(!format!("{:?}", of_sample(log)).contains("s3c"));
 }
 
+fn quotes(text: &str) -> Vec<String> {
+    of_sample(text).events.into_iter().map(|logged| logged.quote.text).collect()
+}
+
+#[test]
+fn a_panic_is_quoted_up_to_its_first_unknown_word() {
+    for value in ["swordfish", "aws:secretKey: x", "hvs.abc", "{V:x}", "123456"] {
+        let line = format!("panic: fatal: An assertion has failed: {value}");
+        assert_eq!(quotes(&line)[0], "panic: fatal: An assertion has failed: ...");
+    }
+    for line in [
+        "panic: interface conversion: interface {} is string, not *asset.Asset",
+        "panic: runtime error: index out of range [3] with length 2",
+    ] {
+        assert_eq!(quotes(line)[0], line);
+    }
+}
+
+#[test]
+fn a_quote_holds_whole_words_and_paths() {
+    for line in [
+        "using pulumi-resource-acme from $PATH at /opt/bin/pulumi-resource-acme",
+        "error downloading provider: Get \"https://example.com/a\": dial tcp 10.0.0.1",
+        "github.com/example/pulumi-acme/provider/pkg.(*Queue).Check",
+    ] {
+        assert_eq!(quotes(line), [line]);
+    }
+}
+
+#[test]
+fn a_powershell_error_record_does_not_split_a_message() {
+    let log = "pulumi : flag provided but not defined: -root\nAt line:1 char:1\n+ pulumi up 2>&1\n+ ~~~~\n    \
+        + CategoryInfo : NotSpecified: (flag provided but not defined: -r...:String) [], RemoteException\n    \
+        + FullyQualifiedErrorId : NativeCommandError\n \nVersion 3.92.0\nGo Version go1.21.1\n";
+    let plain = "flag provided but not defined: -root\nVersion 3.92.0\nGo Version go1.21.1\n";
+    assert_eq!(captures(log), captures(plain));
+}
+
+#[test]
+fn a_version_on_the_last_line_is_read() {
+    for end in ["", "\n", "\r\n\n"] {
+        assert!(fired(&format!("Pulumi Version: v3.34.0{end}")).contains("version-in-prose"));
+    }
+}
+
 proptest! {
     #![proptest_config(crate::base::seeded(256))]
 

@@ -50,7 +50,9 @@ fn describe(error: PluginError) -> String {
         PluginError::NoPort(line) => {
             format!("its first line is no port: \"{}\"", text::shorten(&mask::text(&line), 80))
         }
-        PluginError::CallFailed(why) => format!("its GetPluginInfo call failed: {why}"),
+        PluginError::CallFailed(why) => {
+            format!("its GetPluginInfo call failed: {}", text::shorten(&mask::text(&why), 200))
+        }
     }
 }
 

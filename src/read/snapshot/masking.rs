@@ -3,9 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use regex::Regex;
-use serde_json::Value;
-
+use super::path_mask::PathMask;
 use super::{Fields, Snapshot};
 use crate::facts::urn::Urn;
 use crate::facts::{Stack, StackGap};
@@ -87,53 +85,9 @@ impl Snapshot {
         // Download URLs and type tokens are no paths of this machine.
         let stacks = std::mem::take(&mut self.stacks);
         let facts = Fields::serialize(&self, serde_json::value::Serializer);
-        let paths = PathMask::new(directories);
+        let projects = aliases.0.get("project").into_iter().flat_map(BTreeMap::keys);
+        let paths = PathMask::new(directories, projects);
         let masked = facts.and_then(|facts| Fields::deserialize(paths.apply(facts)));
         Self { stacks, ..masked.expect("masking changes text only") }
-    }
-}
-
-struct PathMask {
-    name: Regex,
-    directories: BTreeMap<String, String>,
-}
-
-impl PathMask {
-    /// A check relies on these being what they are.
-    const KEPT: [&str; 5] = ["plugins", "chocolatey", "lib", "home", "Users"];
-
-    fn new(directories: BTreeMap<String, String>) -> Self {
-        let name =
-            Regex::new(r"([/\\](?:home|Users))?([/\\])([^/\\:]+)").expect("a tested pattern");
-        Self { name, directories }
-    }
-
-    fn apply(&self, value: Value) -> Value {
-        match value {
-            Value::String(text) => self.mask(&text).into(),
-            Value::Array(items) => items.into_iter().map(|item| self.apply(item)).collect(),
-            Value::Object(map) => {
-                map.into_iter().map(|(k, v)| (self.mask(&k), self.apply(v))).collect()
-            }
-            other => other,
-        }
-    }
-
-    fn mask(&self, text: &str) -> String {
-        let replace = |found: &regex::Captures| {
-            let (name, above) = (&found[3], found.get(1).map_or("", |above| above.as_str()));
-            let is_kept = Self::KEPT.contains(&name)
-                || name.starts_with(['.'])
-                || name.starts_with("pulumi-");
-            let masked = if is_kept {
-                name
-            } else if above.is_empty() {
-                self.directories.get(name).map_or(name, String::as_str)
-            } else {
-                "user"
-            };
-            format!("{above}{}{masked}", &found[2])
-        };
-        self.name.replace_all(text, replace).into_owned()
     }
 }

@@ -2,6 +2,7 @@
 
 mod file;
 mod masking;
+mod path_mask;
 
 use file::Fields;
 pub use file::{KEY, Snapshot};

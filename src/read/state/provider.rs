@@ -39,6 +39,7 @@ pub fn read(entry: &Entry, package: &str, json: &str) -> Provider {
         plugin: (package != BUILT_IN).then(|| name.unwrap_or_else(|| package.into())),
         plugin_version,
         download_url: url.as_deref().map(mask::url),
+        url_is_masked: url.as_deref().is_some_and(|url| mask::url(url) != url),
         parameterized,
         has_internal: internal.is_some(),
         malformed,

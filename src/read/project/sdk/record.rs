@@ -43,6 +43,7 @@ impl Record {
             plugin,
             plugin_version,
             download_url: stated(&self.server).map(|url| mask::url(&url)),
+            url_is_masked: stated(&self.server).is_some_and(|url| mask::url(&url) != url),
             file: file.clone(),
             guessed: false,
             core: None,

@@ -1,20 +1,21 @@
 //! The report as a SARIF 2.1.0 log.
 
+mod location;
+
 use std::collections::{BTreeSet, HashMap};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use crate::base::{Code, MachinePath};
+use crate::base::Code;
 use crate::report::{Finding, Report};
+use location::Locator;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn log(report: &Report) -> Value {
     let codes: BTreeSet<_> = report.findings.iter().map(|finding| finding.code).collect();
-    let rule = |code: &Code| json!({"id": code, "shortDescription": {"text": code.summary()}, "fullDescription": {"text": code.explanation()}});
     let notification = |level, text: String| json!({"level": level, "message": message(&text)});
     let notifications = (report.errors.iter())
         .map(|error| notification("error", format!("{}: {}", error.source, error.message)))
@@ -30,7 +31,11 @@ pub fn log(report: &Report) -> Value {
                 .iter()
                 .map(|ignore| notification("warning", format!("Stale ignore: {ignore}"))),
         );
-    let sources = report.stacks.iter().map(|stack| (&*stack.name, &*stack.source)).collect();
+    let (locator, mut fingerprints) = (Locator::new(report), Fingerprints::default());
+    let results = report.findings.iter().map(|finding| {
+        let (uri, line) = locator.of(finding);
+        result(finding, &uri, line, &fingerprints.next(finding, &uri))
+    });
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -44,13 +49,38 @@ pub fn log(report: &Report) -> Value {
                 "executionSuccessful": report.errors.is_empty(),
                 "toolExecutionNotifications": notifications.collect::<Value>(),
             }],
-            "results": report.findings.iter().map(|finding| result(finding, &sources)).collect::<Value>(),
+            "results": results.collect::<Value>(),
             "properties": {"ignored": report.ignored},
         }],
     })
 }
 
-fn result(finding: &Finding, sources: &HashMap<&str, &str>) -> Value {
+fn rule(code: &Code) -> Value {
+    json!({
+        "id": code,
+        "shortDescription": {"text": code.summary()},
+        "fullDescription": {"text": code.explanation()},
+        "help": {"text": code.explanation()},
+    })
+}
+
+/// GitHub follows an alert from run to run by its fingerprint, so wording and line play no part.
+#[derive(Default)]
+struct Fingerprints(HashMap<String, usize>);
+
+impl Fingerprints {
+    fn next(&mut self, finding: &Finding, uri: &str) -> String {
+        let Finding { code, plugin, wanted, stacks, resources, .. } = finding;
+        let facts = json!([code, plugin, wanted, stacks.first(), resources.first(), uri]);
+        let digest = Sha256::digest(facts.to_string());
+        let hash: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let count = self.0.entry(hash.clone()).or_default();
+        *count += 1;
+        format!("{hash}:{count}")
+    }
+}
+
+fn result(finding: &Finding, uri: &str, line: usize, fingerprint: &str) -> Value {
     let fixes =
         finding.fix.iter().flat_map(|fix| [Some(&fix.text), fix.command.as_ref()]).flatten();
     let lines = [&finding.message]
@@ -58,17 +88,14 @@ fn result(finding: &Finding, sources: &HashMap<&str, &str>) -> Value {
         .chain(&finding.evidence)
         .chain(fixes)
         .chain(&finding.reference);
-    let of_stack = finding.stacks.iter().find_map(|name| sources.get(name.as_str()).copied());
-    let place = match &finding.location {
-        Some(location) => Some((location.path.as_str(), location.line)),
-        None => of_stack.or(finding.paths.first().map(String::as_str)).map(|path| (path, 1)),
-    };
-    let location = |(path, line): (&str, usize)| json!({"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": line.max(1)}}});
+    // No column is known, so the region is the start of the line.
+    let region = json!({"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2});
     json!({
         "ruleId": finding.code,
         "level": finding.severity,
         "message": message(&lines.cloned().collect::<Vec<_>>().join("\n")),
-        "locations": place.map(location).into_iter().collect::<Value>(),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
         "properties": {
             "confidence": finding.confidence, "plugin": finding.plugin,
             "stacks": finding.stacks, "resources": finding.resources,
@@ -79,18 +106,4 @@ fn result(finding: &Finding, sources: &HashMap<&str, &str>) -> Value {
 /// In SARIF's plain text, braces are placeholders and brackets make links.
 fn message(text: &str) -> Value {
     json!({"text": text.replace('{', "{{").replace('}', "}}").replace('[', r"\[").replace(']', r"\]")})
-}
-
-fn uri(path: &str) -> String {
-    let is_windows = MachinePath::printed(path).is_windows_style();
-    let encoded = utf8_percent_encode(&path.replace('\\', "/"), IN_PATH).to_string();
-    if is_windows && let Some(share) = encoded.strip_prefix("//") {
-        format!("file://{share}")
-    } else if is_windows {
-        format!("file:///{}", encoded.replacen("%3A", ":", 1))
-    } else if encoded.starts_with('/') {
-        format!("file://{encoded}")
-    } else {
-        encoded
-    }
 }

@@ -1,0 +1,120 @@
+//! Credentials in a URL, and in the default provider's name that is made from one.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::MASK;
+use super::shape::{announces_secret, is_name, regex};
+
+/// The path of such a URL names a repository, and decides where the plugin is cached.
+const REPOSITORY_SCHEMES: [&str; 3] = ["git://", "github://", "gitlab://"];
+
+/// The URL without its user, password, query and fragment, and with tokens in its path masked.
+pub fn url(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let rest = &rest[end_of_credentials(rest)..];
+    let rest = rest.split(['?', '#']).next().unwrap_or_default();
+    match rest.split_once('/') {
+        Some((host, path)) if !REPOSITORY_SCHEMES.contains(&scheme) => {
+            format!("{scheme}{host}/{}", without_tokens(path))
+        }
+        _ => format!("{scheme}{rest}"),
+    }
+}
+
+/// A password may hold an unescaped `/`, `?` or `#`, so it can reach past what looks like the host.
+fn end_of_credentials(rest: &str) -> usize {
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| regex(r"^@v?\d+\.\d+\.\d+(?:$|[/+-])"));
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let host_start = authority.rfind('@').map_or(0, |at| at + 1);
+    let host = &authority[host_start..];
+    // With no `@` before it, `name:1234` may as well be a user and the start of a password.
+    if host.contains('.') && (host_start > 0 || !host.contains(':')) {
+        return host_start;
+    }
+    let has_port = host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let is_in_path = |at: usize| {
+        let is_scope = has_port && rest[..at].ends_with('/');
+        at > authority.len() && (is_scope || VERSION.is_match(&rest[at..]))
+    };
+    let mut signs = rest.rmatch_indices('@').map(|(at, _)| at);
+    signs.find(|&at| !is_in_path(at)).map_or(0, |at| at + 1)
+}
+
+fn without_tokens(path: &str) -> String {
+    let mut before = "";
+    let segments = path.split('/').map(|segment| {
+        let is_announced = announces_secret(std::mem::replace(&mut before, segment));
+        let is_harmless = !is_announced && is_name(segment) && !segment.contains(['=', ':']);
+        if is_harmless || segment.is_empty() { segment } else { MASK }
+    });
+    segments.collect::<Vec<_>>().join("/")
+}
+
+/// A default provider's name ends in its download URL, with `_` for the punctuation. Credentials
+/// can then not be told from the path, so the address stays only if it plainly has none.
+pub fn provider_names(text: &str) -> Cow<'_, str> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"\b(default_[\w.-]*?_/|default(?:_[0-9]+){3}_)([\w.-]*/[\w./-]*|[\w.-]*\.[\w.-]*|[\w-]+)",
+        )
+    });
+    NAME.replace_all(text, |found: &Captures| {
+        let (start, address) = (&found[1], &found[2]);
+        let is_prerelease = !start.ends_with('/') && !address.contains(['/', '.']);
+        let (host, path) = address.split_once('/').unwrap_or((address, ""));
+        let is_plain = host.contains('.') && !address.contains('_') && without_tokens(path) == path;
+        format!("{start}{}", if is_prerelease || is_plain { address } else { MASK })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_loses_its_user_password_query_and_tokens() {
+        for (given, clean) in [
+            ("https://me:s3cret@example.com/dl?sig=s3cret#x", "https://example.com/dl"),
+            ("https://me:s3/c?r@et@example.com/dl", "https://example.com/dl"),
+            ("https://me:1234/s3cret@example.com/dl", "https://example.com/dl"),
+            ("https://j.doe:1234/s3cret@example.com/dl", "https://example.com/dl"),
+            ("https://s3/cret@example.com/dl", "https://example.com/dl"),
+            ("https://s3cret@example.com:8443/a@b", "https://example.com:8443/a@b"),
+            ("https://example.com/?user=a@s3cret", "https://example.com/"),
+            ("https://example.com/Zx81kQp0aB3d/acme/", "https://example.com/***/acme/"),
+            ("https://example.com/token/s3cret/dl", "https://example.com/token/***/dl"),
+        ] {
+            assert_eq!(url(given), clean);
+        }
+    }
+
+    #[test]
+    fn a_url_with_no_credential_is_kept() {
+        for given in [
+            "github://api.github.com/acme",
+            "git://example.com/team42infra/acme",
+            "https://example.com:8443/@acme/plugin@1.2.3/v${VERSION}",
+            "https://example.com/api/v4/projects/12345678/packages",
+        ] {
+            assert_eq!(url(given), given);
+        }
+    }
+
+    #[test]
+    fn a_default_name_keeps_only_an_address_that_has_no_credential() {
+        for (given, clean) in [
+            ("default_1_0_0_git_/ci_s3cret_example.com/a::id", "default_1_0_0_git_/***::id"),
+            ("default_gitlab_/s3cret_example.com/12", "default_gitlab_/***"),
+            ("default_1_0_0_https_/example.com/dl_sig_s3cret", "default_1_0_0_https_/***"),
+            ("default_1_0_0_ci_s3cret_example.com/dl", "default_1_0_0_***"),
+        ] {
+            assert_eq!(provider_names(given), clean);
+        }
+        for name in ["default_1_0_0_github_/api.github.com/acme", "default_1_0_0_alpha_1"] {
+            assert_eq!(provider_names(name), name);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Keeps credentials out of URLs, providers' names and quoted text.
+
+mod address;
+mod shape;
+mod words;
+
+pub use address::{provider_names, url};
+pub use words::text;
+
+/// Stands for what was taken out.
+const MASK: &str = "***";

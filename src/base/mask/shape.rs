@@ -1,0 +1,57 @@
+//! Tells a name that a person chose from a token that a machine made.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Up to here any mix of letters and digits passes, as in `k8s` and `f5bigip`.
+const SHORT: usize = 7;
+
+pub fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the masking patterns are tested")
+}
+
+/// Whether each run of letters and digits is a word, a number or an identifier made of words.
+pub fn is_name(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).all(is_word)
+}
+
+fn is_word(run: &str) -> bool {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        regex(concat!(
+            r"^(?:[0-9]{1,14}|[A-Z]{1,14}|0x[0-9a-f]{1,16}|v[0-9]+(?:alpha|beta)?[0-9]*(?:preview)?",
+            r"|[0-9]?[a-z]{0,22}(?:[0-9]?[A-Z]{1,5}[a-z]{2,16})*(?:[A-Z]{1,3}|Id)?[0-9]{0,2})$",
+        ))
+    });
+    let is_speakable = || {
+        let mut consonants = run.split(|c: char| !c.is_ascii_lowercase() || "aeiouy".contains(c));
+        consonants.all(|consonants| consonants.len() <= 5)
+    };
+    run.len() <= SHORT || WORD.is_match(run) && is_speakable()
+}
+
+/// Whether a key or a word announces that a credential follows.
+pub fn announces_secret(word: &str) -> bool {
+    static ENDING: LazyLock<Regex> = LazyLock::new(|| {
+        regex(concat!(
+            r"(?i)(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|sig(?:nature)?|key|auth",
+            r"|authorization|bearer|basic)$",
+        ))
+    });
+    ENDING.is_match(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_pass_and_tokens_do_not() {
+        for name in ["route53", "apigatewayv2", "BucketLifecycleConfigurationV2", "v1.2.3-rc.1"] {
+            assert!(is_name(name), "{name}");
+        }
+        for token in ["hunter2abc", "dop_v1_9f86d081884c7d65", "wJalrXUtnFEMI", "xkcdqrstzzvb"] {
+            assert!(!is_name(token), "{token}");
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Keeps, of another program's words, those whose shape is known to be harmless.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::shape::{announces_secret, is_name, regex};
+use super::{MASK, address};
+
+/// Punctuation around a word, which says nothing about it.
+const OPENING: &[char] = &['"', '\'', '`', '(', '[', '<'];
+const CLOSING: &[char] = &['"', '\'', '`', ')', ']', '>', ',', ';', ':', '.', '!', '?'];
+
+/// The text with `***` for each word that is no plain word, name, version, path, URL or URN, and
+/// for each value of a key. It ends where a structure or a PEM block starts.
+pub fn text(text: &str) -> String {
+    static STRUCTURE: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"-----BEGIN|map\[|[^\s$]?\{ ?[^\s}]+:|\w\(""#));
+    static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r#"(?:([\w-]+)(?:["']? ?= ?|["']?: |":)|(--[\w-]+|[Bb]earer|Basic) )("[^"]*"|'[^']*')"#,
+        )
+    });
+    let end = STRUCTURE.find(text).map(|it| text[..it.start()].rfind(' ').map_or(0, |at| at + 1));
+    // A quoted value may hold spaces, so it goes before the text is split.
+    let kept = VALUE.replace_all(&text[..end.unwrap_or(text.len())], |found: &regex::Captures| {
+        let key = found.get(1).or(found.get(2)).map_or("", |key| key.as_str());
+        let before_value = found[0].strip_suffix(&found[3]).unwrap_or_default();
+        if announces_secret(key) { format!("{before_value}{MASK}") } else { found[0].to_owned() }
+    });
+    let mut reader = Reader::default();
+    let words: Vec<_> = kept.split(' ').map(|word| reader.next(word)).collect();
+    words.join(" ") + if end.is_some() { MASK } else { "" }
+}
+
+/// What the words so far say about the next one.
+#[derive(Default)]
+struct Reader {
+    after_secret_key: bool,
+    expects_value: bool,
+    /// A path may go on after a space.
+    in_path: bool,
+}
+
+impl Reader {
+    fn next(&mut self, word: &str) -> String {
+        let opened = word.trim_start_matches(OPENING);
+        let core = opened.trim_end_matches(CLOSING);
+        let (open, close) = (&word[..word.len() - opened.len()], &opened[core.len()..]);
+        if core.is_empty() || core == "=" || core == "=>" {
+            self.expects_value |= self.after_secret_key && !word.is_empty();
+            return word.into();
+        }
+        let is_value = self.expects_value;
+        let is_scheme = matches!(core, "Bearer" | "bearer" | "Basic");
+        let is_key = close.ends_with(':') || core.starts_with("--") || is_scheme || is_value;
+        self.after_secret_key = announces_secret(core) && !core.contains(['/', '\\']);
+        self.expects_value = self.after_secret_key && is_key;
+        self.in_path = starts_path(core) || self.in_path && !open.contains(['"', '\'']);
+        let is_path = self.in_path && core.contains(['/', '\\']);
+        self.in_path &= close.is_empty() || core.ends_with("x86");
+        let kept = if is_value { MASK.into() } else { harmless_part(core, is_path) };
+        format!("{open}{kept}{close}")
+    }
+}
+
+fn starts_path(word: &str) -> bool {
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"^(?:(?:~|\.\.?)?/[^/]|[A-Za-z]:[\\/]|\.{0,2}\\)"));
+    START.is_match(word)
+}
+
+fn harmless_part(word: &str, is_path: bool) -> String {
+    static URL: LazyLock<Regex> = LazyLock::new(|| regex(r"[a-z][a-z0-9+.-]*://"));
+    static VERSION: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"^[=~^]?v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$|^(?:[01]|true|false)$"));
+    static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
+        // The second form is `@scope/name@1.2.3`, and a Go module's path.
+        regex(r#"^(?:[\w.,/\\*+$%~<>()\[\]|'"`-]*|@?[\w./-]+(?:@v?\d[\w./+-]*)?)(?::\d{1,5})?$"#)
+    });
+    static TYPE: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"^(?:[a-z][a-z0-9-]*:[\w./-]*:[A-Z]\w*|pulumi:providers:[\w-]+)$"));
+    if let Some(scheme) = URL.find(word) {
+        let (before, url) = word.split_at(scheme.start());
+        return harmless_part(before, false) + &address::url(url);
+    }
+    if VERSION.is_match(word) || TYPE.is_match(word) {
+        return word.into();
+    }
+    if let Some((key, value)) = word.split_once('=') {
+        let is_kept = value.is_empty() || VERSION.is_match(value);
+        // Base64 ends in `=`, so the key is judged like any word.
+        return format!("{}={}", harmless_part(key, is_path), if is_kept { value } else { MASK });
+    }
+    let word = address::provider_names(word);
+    let is_urn = word.starts_with("urn:pulumi:") || word.starts_with("providers:");
+    let is_name = || word.split("::").all(|part| PLAIN.is_match(part)) && is_name(&word);
+    if is_urn || is_path || is_name() { word.into() } else { MASK.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_in_text_are_masked() {
+        for line in [
+            "Get \"https://me:s3cret@example.com/a\": EOF",
+            "GITHUB_TOKEN=s3cret pulumi up",
+            r#"{"clientSecret": "a s3cret"}"#,
+            r#"password = "a s3cret""#,
+            "password = s3cret",
+            "Authorization: Bearer s3cret",
+            "Authorization: token s3cret",
+            "login --password s3cret",
+            "using ghp_s3cret0123456789abcdef",
+            "providers:acme::default_1_0_0_https_/me_s3cret_example.com/dl::id",
+            "failed: aws:secretKey: s3cret",
+            "ANYTHING=s3cret /password=s3cret sig=s3cret",
+            "as root:s3cretpass",
+            "root:s3cret@tcp(db:3306)/app",
+            "-----BEGIN PRIVATE KEY----- s3cret",
+            "https://hooks.example.com/services/T01/B01/s3cretXq81LmZp",
+            r#"cty.StringVal("a s3cret")"#,
+            "got {V:s3cret}",
+            "new_vendor_s3cretQ81LmZp",
+        ] {
+            assert!(!text(line).contains("s3cret"), "{line}");
+        }
+    }
+
+    #[test]
+    fn urns_paths_and_ordinary_text_are_kept() {
+        for line in [
+            "resource urn:pulumi:a::b::random:index/randomPassword:RandomPassword::db failed",
+            "plugin acme is expected to have version >=2.4.0, but has 2.1.0-dev.a1b2c3d4e;",
+            r"could not read plugin [C:\Program Files (x86)\a1b2c3d4e5\pulumi-resource-acme.exe]",
+            "fork/exec /nix/store/0c9x7wq1zk-acme/bin/pulumi-resource-acme: exec format error",
+            "random:index:RandomPassword (db): error: rpc error: code = Unavailable",
+            "@pulumi/acme@2.4.0 needs PULUMI_ACCESS_TOKEN to be set",
+        ] {
+            assert_eq!(text(line), line);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Unpacks logs that have one JSON event for each line, as Docker and log services write them.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::line::{Line, regex};
+
+/// The start of the member that holds the printed line.
+static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"[{,] ?"[@_]?(?i:log|message|msg|text|textPayload|line|body|content|output|raw)": ?""#)
+});
+
+pub fn is_event(line: &Line) -> bool {
+    let text = line.text.trim_ascii();
+    text.starts_with(b"{\"") && (text.ends_with(b"}") || text.ends_with(b"},"))
+}
+
+/// The messages, which now follow each other as they were printed, and then the events' other
+/// members. Those can hold an error too.
+pub fn unpack(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
+    let (mut messages, mut others) = (Vec::with_capacity(lines.len()), Vec::new());
+    for line in lines {
+        let Some((span, message)) = message_of(&line) else {
+            messages.push(line);
+            continue;
+        };
+        let number = line.number;
+        messages
+            .extend(message.lines().map(|it| Line { text: it.as_bytes().to_vec().into(), number }));
+        if message.is_empty() {
+            messages.push(Line { number, ..Line::default() });
+        }
+        let rest = [&line.text[..span.start], &line.text[span.end..]].concat();
+        others.push(Line { text: rest.into(), number });
+    }
+    (messages, others)
+}
+
+fn message_of(line: &Line) -> Option<(Range<usize>, String)> {
+    if !is_event(line) {
+        return None;
+    }
+    let start = MESSAGE.find(&line.text)?.end() - 1;
+    let mut strings = serde_json::Deserializer::from_slice(&line.text[start..]).into_iter();
+    let message: String = strings.next()?.ok()?;
+    Some((start..start + strings.byte_offset(), message))
+}

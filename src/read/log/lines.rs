@@ -1,0 +1,60 @@
+//! Splits a log into the lines that the program printed, without what their carrier added.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::line::{Line, regex, uncolour};
+use super::{json_events, powershell, prefix};
+
+static TAG: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"</?(?:pre|code|span|div|font|p|b|br)(?: [^<>]*)?/?>"));
+
+pub fn split(raw: &[u8], first_number: usize) -> Vec<Line<'_>> {
+    let ends = memchr::memchr_iter(b'\n', raw).chain([raw.len()]);
+    let mut start = 0;
+    let line = |(number, end): (usize, usize)| {
+        let text = &raw[std::mem::replace(&mut start, end + 1)..end];
+        Line { text: text.strip_suffix(b"\r").unwrap_or(text).into(), number }
+    };
+    let mut lines: Vec<_> = (first_number..).zip(ends).map(line).collect();
+    undecorate(&mut lines);
+    if lines.iter().any(json_events::is_event) {
+        let rest;
+        (lines, rest) = json_events::unpack(lines);
+        undecorate(&mut lines);
+        lines.extend(rest);
+    }
+    if memchr::memmem::find(raw, powershell::MARK).is_some() {
+        lines = powershell::without_error_records(lines);
+    }
+    lines
+}
+
+fn undecorate(lines: &mut [Line]) {
+    for line in lines.iter_mut() {
+        if let Cow::Owned(text) = uncolour(&line.text) {
+            line.text = text.into();
+        }
+        // Inside JSON, a decoded `&quot;` would end the string.
+        if memchr::memchr2(b'&', b'<', &line.text).is_some() && !json_events::is_event(line) {
+            remove_html(line);
+        }
+    }
+    prefix::strip(lines);
+}
+
+fn remove_html(line: &mut Line) {
+    if let Cow::Owned(text) = TAG.replace_all(&line.text, &b""[..]) {
+        line.text = text.into();
+    }
+    // A page that quotes a page escapes twice.
+    for _ in 0..2 {
+        if let Ok(text) = str::from_utf8(&line.text)
+            && let Cow::Owned(text) = html_escape::decode_html_entities(text)
+        {
+            line.text = text.into_bytes().into();
+        }
+    }
+}
