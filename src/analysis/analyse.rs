@@ -5,7 +5,7 @@ use super::ignore::{self, Ignore, Ignored};
 use super::status::Statuses;
 use super::subject::Subject;
 use super::verdict::{self, StackVerdict};
-use super::{known_bug_join, merge, not_checked, supersede};
+use super::{guesses, known_bug_join, merge, not_checked, supersede};
 use crate::base::{Area, Gap, PluginStatus};
 use crate::checks;
 use crate::facts::{Request, Stack};
@@ -47,6 +47,7 @@ pub fn analyse(subject: Subject, requests: &[Request]) -> Analysis {
             (findings, not_checked::gaps(context), context.stack_names.to_vec(), views)
         });
     supersede::apply(&mut findings);
+    guesses::mark(&mut findings, subject);
     let findings = known_bug_join::apply(findings);
     let statuses = Statuses::of(&findings);
     let outcome = |(resolved, (warning, search))| PluginOutcome {

@@ -4,6 +4,7 @@
 mod analyse;
 pub mod cache_usage;
 pub mod focus;
+mod guesses;
 pub mod ignore;
 mod known_bug_join;
 mod merge;

@@ -58,7 +58,8 @@ impl Askers<'_> {
         let is_replaced = |plugin: &str| {
             self.upgrade.is_some_and(|plan| !plan.from_sdks && plan.target_of(plugin).is_some())
         };
-        let sdks = project.sdks.iter().filter(|sdk| !is_replaced(&sdk.plugin)).map(|sdk| Request {
+        let sdks = project.sdks.iter().chain(&project.unloaded_sdks);
+        let sdks = sdks.filter(|sdk| !is_replaced(&sdk.plugin)).map(|sdk| Request {
             download_url: sdk.download_url.clone(),
             url_is_masked: sdk.url_is_masked,
             ..Request::direct(Kind::Resource, &sdk.plugin, Some(sdk.plugin_version.clone()))

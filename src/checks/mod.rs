@@ -21,6 +21,7 @@ mod shared {
 mod cli {
     pub mod core_sdk;
     pub mod host_mismatch;
+    pub mod project_not_ready;
     pub mod too_old_for_project;
     pub mod too_old_for_state;
     pub mod too_old_in_log;
@@ -106,6 +107,7 @@ pub const ALL: &[Check] = &[
     upgrade::targeted_update::check,
     state::pending_operations::check,
     state::locked::check,
+    cli::project_not_ready::check,
     state::unpinned::check,
     state::several_versions::check,
 ];

@@ -159,6 +159,10 @@ impl<'s> Collected<'s> {
         self.gaps.extend(snapshot.gaps);
         self.asked = snapshot.asked;
         self.project = snapshot.project;
+        if let (Some(project), Some(_)) = (&mut self.project, &self.config.options.machine) {
+            // It was absent from the snapshot's machine, and another is being judged.
+            project.absent_runtime = None;
+        }
     }
 
     fn read_project(&mut self) {
@@ -173,9 +177,14 @@ impl<'s> Collected<'s> {
         let packages: BTreeSet<_> =
             self.stacks.iter().flat_map(Stack::all_providers).map(|p| &*p.package).collect();
         let start = if host.is_file(&start) { start.parent() } else { start };
-        self.project = file.and_then(|file| {
-            project::read(host, file, &start, &Vec::from_iter(packages), &mut self.failures)
-        });
+        let surroundings = project::Surroundings {
+            working_directory: &start,
+            packages: &Vec::from_iter(packages),
+            cli: &self.cli.version,
+            is_this_machine: self.machine_is_local(),
+        };
+        self.project =
+            file.and_then(|file| project::read(host, file, &surroundings, &mut self.failures));
         self.project_is_local = true;
     }
 

@@ -26,6 +26,37 @@ pub struct Project {
     /// For Node and Python programs. `None` when nothing shows it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub package_manager: Option<PackageManager>,
+    /// Pulumi installs the plugins of these too, though the program does not load them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unloaded_sdks: Vec<Sdk>,
+    /// What the language host starts, such as `node`, if the machine that was read lacks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub absent_runtime: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<Obstacle>,
+}
+
+/// What keeps a program from running as its files describe it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    /// The virtual environment's interpreter is gone.
+    DeadEnvironment {
+        directory: MachinePath,
+        /// The toolchain makes a new one by itself.
+        is_replaced: bool,
+    },
+    NotInstalled {
+        packages: Vec<String>,
+        /// No install has been tried yet, and a file says what it will bring.
+        is_fresh_checkout: bool,
+    },
+    NotAsLocked {
+        package: String,
+        installed: Version,
+        locked: Version,
+        lock: MachinePath,
+    },
 }
 
 /// What installs a program's packages.
@@ -59,6 +90,9 @@ impl Project {
             core_sdks: Vec::new(),
             gaps: Vec::new(),
             package_manager: None,
+            unloaded_sdks: Vec::new(),
+            absent_runtime: None,
+            obstacles: Vec::new(),
         }
     }
 
@@ -86,6 +120,9 @@ pub struct LocalPlugin {
     /// It has a `version` that is not strict semver.
     pub bad_version: bool,
     pub from_packages: bool,
+    /// From a component's PulumiPlugin.yaml. Its `line` is that of the project's entry for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nested: bool,
     pub line: usize,
     /// The path as current CLIs read it, from the project's directory.
     pub from_root: LocalFolder,

@@ -38,6 +38,8 @@ pub enum CliRule {
     ProjectFoldersMustExist,
     ProjectPathsFromRoot,
     ProjectPackages,
+    NestedPackages,
+    DetectsPythonToolchain,
     CanIgnorePath,
     CanIgnorePathForBundled,
     RefusesRelativePath,

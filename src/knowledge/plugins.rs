@@ -20,6 +20,7 @@ pub struct Plugins {
     pub pulumiverse: Sourced<String>,
     pub early_pulumiverse: Sourced<String>,
     pub libraries: Sourced<String>,
+    first_with_plugin: BTreeMap<String, FirstBuild>,
     first_darwin_arm64: BTreeMap<String, FirstBuild>,
     pub understated_core: Vec<UnderstatedCore>,
 }
@@ -46,6 +47,12 @@ impl Plugins {
     /// Whether some release of the CLI can fetch it with no download URL.
     pub fn is_published(&self, name: &str) -> bool {
         self.first_party.has(name) || self.pulumiverse.has(name)
+    }
+
+    /// Whether a package is named like a provider's SDK and has no plugin.
+    pub fn is_library(&self, name: &str, version: Option<&Version>) -> bool {
+        let first = self.first_with_plugin.get(name).zip(version);
+        self.libraries.has(name) || first.is_some_and(|(first, version)| *version < first.from)
     }
 
     pub fn first_build(&self, plugin: &str, platform: &Platform) -> Option<&FirstBuild> {

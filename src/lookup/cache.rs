@@ -134,6 +134,16 @@ fn git_location(request: &Request, rules: &CliRules) -> Option<(String, bool)> {
     }
     let url = request.download_url.as_deref()?.strip_prefix("git://")?;
     let segments: Vec<_> = url.split('/').filter(|segment| !segment.is_empty()).collect();
+    match segments[..] {
+        // Pulumi takes such a URL as it is, with no `.git` and no subdirectory.
+        ["dev.azure.com", ..] => return Some((url.replace('/', "_"), false)),
+        [host @ "gist.github.com", _owner, id] => {
+            return Some((format!("{host}_{}.git", id.trim_end_matches(".git")), false));
+        }
+        // A URL that Pulumi cannot split keeps its text too.
+        ["gist.github.com", ..] | [_] | [_, _] => return Some((url.replace('/', "_"), false)),
+        _ => {}
+    }
     let last = segments.iter().rposition(|segment| segment.ends_with(".git")).unwrap_or(2);
     let (repository, subdirectory) = segments.split_at_checked(last + 1)?;
     let mut name = format!("{}.git", repository.join("_").trim_end_matches(".git"));
@@ -141,4 +151,22 @@ fn git_location(request: &Request, rules: &CliRules) -> Option<(String, bool)> {
         name.extend(subdirectory.iter().map(|segment| format!("_{segment}")));
     }
     Some((name, !subdirectory.is_empty()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn azure_devops_and_gists_have_cache_names_of_their_own() {
+        let rules = CliRules::for_cli(&Version::new(3, 259, 0));
+        for (url, name) in [
+            ("git://dev.azure.com/org/proj/_git/net", "dev.azure.com_org_proj__git_net"),
+            ("git://gist.github.com/me/0a1b", "gist.github.com_0a1b.git"),
+            ("git://github.com/me/net", "github.com_me_net.git"),
+        ] {
+            let request = Request { download_url: Some(url.into()), ..Request::default() };
+            assert_eq!(git_location(&request, &rules), Some((name.into(), false)));
+        }
+    }
 }

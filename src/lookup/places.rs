@@ -37,7 +37,13 @@ pub fn attached(request: &Request, setup: Setup) -> Vec<Candidate> {
 
 /// The directory that this CLI takes an entry to mean, or `None` if it ignores the entry.
 pub fn local_folder<'a>(entry: &'a LocalPlugin, rules: &CliRules) -> Option<&'a LocalFolder> {
-    let rule = if entry.from_packages { CliRule::ProjectPackages } else { CliRule::ProjectPlugins };
+    let rule = if entry.nested {
+        CliRule::NestedPackages
+    } else if entry.from_packages {
+        CliRule::ProjectPackages
+    } else {
+        CliRule::ProjectPlugins
+    };
     let from_here = entry.from_working_directory.as_ref();
     if !rules.has(rule) {
         None

@@ -112,6 +112,7 @@ impl World {
             version: None,
             bad_version: false,
             from_packages: false,
+            nested: false,
             line: 1,
             from_root: at("/project"),
             from_working_directory: Some(at("/here")),

@@ -12,6 +12,7 @@ mod kustomize;
 mod live;
 #[cfg(target_os = "linux")]
 mod machine;
+mod projects;
 #[cfg(target_os = "linux")]
 mod real_pulumi;
 mod sdks;

@@ -399,4 +399,13 @@ catalogue! {
             Windows line endings have the same effect, and a script without a `#!` line gives \
             `exec format error`.",
     }
+
+    ProjectNotReady {
+        name: "project-not-ready",
+        area: Scan, stage: Machine, status: None,
+        summary: "The program cannot start here, or would not run the packages that are locked",
+        explanation: "Its runtime is absent, its packages are not installed, its virtual \
+            environment has lost its Python, or what is installed is not what the lock file has. \
+            A scan gives at most a warning, and judges the runtime only when it reads a machine.",
+    }
 }

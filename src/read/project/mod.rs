@@ -2,10 +2,14 @@
 
 mod keys;
 mod plugins;
+mod runtime;
 mod sdk;
+mod source;
+mod surroundings;
 
 #[cfg(any(test, fuzzing))]
 pub use sdk::fuzz;
+pub use surroundings::Surroundings;
 
 use super::Failure;
 use crate::base::MachinePath;
@@ -21,13 +25,10 @@ pub fn find(host: &Host, start: &MachinePath) -> Option<MachinePath> {
     std::iter::once(start.clone()).chain(nearby).find(|file| host.is_file(file))
 }
 
-/// `working_directory` is where Pulumi would run. `packages` are the names that the stacks use,
-/// which give .NET package names their hyphens back.
 pub fn read(
     host: &Host,
     file: MachinePath,
-    working_directory: &MachinePath,
-    packages: &[&str],
+    surroundings: &Surroundings,
     failures: &mut Vec<Failure>,
 ) -> Option<Project> {
     let root = parse(host, &file).map_err(|why| failures.push(Failure::new(&file, why))).ok()?;
@@ -40,10 +41,10 @@ pub fn read(
         backend_has_s3_endpoint: root
             .text_at(&["backend", "url"])
             .is_some_and(super::has_s3_endpoint),
-        local_plugins: plugins::read(host, &file, working_directory, &root),
+        local_plugins: plugins::read(host, &file, surroundings.working_directory, &root, failures),
         ..Project::new(file, root.text_at(&["name"]).unwrap_or_default())
     };
-    sdk::read(host, &root, packages, &mut project, failures);
+    sdk::read(host, &root, surroundings, &mut project, failures);
     Some(project)
 }
 

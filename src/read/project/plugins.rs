@@ -1,19 +1,24 @@
 //! The plugins that a project takes from its own directories.
 
-use crate::base::{MachinePath, Version};
+use std::collections::HashSet;
+
+use super::source::{self, Source};
+use crate::base::{Failure, MachinePath, Version};
 use crate::facts::{Kind, LocalFolder, LocalPlugin};
 use crate::read::machine::plugin_folder;
-use crate::sys::Host;
-use crate::sys::yaml::Node;
+use crate::sys::yaml::{self, Node};
+use crate::sys::{self, Host};
 
 const LISTS: [(&str, Kind); 3] =
     [("providers", Kind::Resource), ("languages", Kind::Language), ("analyzers", Kind::Analyzer)];
+const PLUGIN_FILES: [&str; 3] = ["PulumiPlugin.json", "PulumiPlugin.yaml", "PulumiPlugin.yml"];
 
 pub fn read(
     host: &Host,
     file: &MachinePath,
     working_directory: &MachinePath,
     root: &Node,
+    failures: &mut Vec<Failure>,
 ) -> Vec<LocalPlugin> {
     let folder = |path: MachinePath| LocalFolder {
         exists: host.is_directory(&path),
@@ -28,6 +33,7 @@ pub fn read(
             version: None,
             bad_version: false,
             from_packages: false,
+            nested: false,
             line,
             from_working_directory: (from_here != from_root).then(|| folder(from_here)),
             from_root: folder(from_root),
@@ -45,33 +51,50 @@ pub fn read(
             });
         }
     }
-    for (name, line, package) in root.get("packages").into_iter().flat_map(Node::entries) {
-        if let Some((path, _)) = source_of(package).filter(|(source, _)| is_local(source)) {
-            plugins.push(LocalPlugin {
-                from_packages: true,
-                ..plugin(Kind::Resource, name, path, line)
-            });
+    let package = |name: &str, path: &str, line, nested| LocalPlugin {
+        from_packages: true,
+        nested,
+        ..plugin(Kind::Resource, name, path, line)
+    };
+    let mut next = plugins.len();
+    plugins.extend(local_packages(root).map(|(name, path, line)| package(name, path, line, false)));
+    // Pulumi takes each name once, and reads a component's paths from the project's root too.
+    let mut names: HashSet<_> = plugins[next..].iter().map(|it| it.name.clone()).collect();
+    let mut files = HashSet::new();
+    while let Some(outer) = plugins.get(next) {
+        next += 1;
+        let line = outer.line;
+        let Some(file) = plugin_file(host, &outer.from_root) else { continue };
+        if !files.insert(file.clone()) {
+            continue;
+        }
+        let text = host.read_text(&file).map_err(|error| sys::describe(&error));
+        let documents = text.and_then(|it| yaml::documents(&it).map_err(|error| error.to_string()));
+        let documents = documents.map_err(|why| failures.push(Failure::new(&file, why)));
+        for (name, path, _) in documents.unwrap_or_default().iter().take(1).flat_map(local_packages)
+        {
+            if names.insert(name.into()) {
+                plugins.push(package(name, path, line, true));
+            }
         }
     }
     plugins
 }
 
-/// The source and version of a `packages:` entry, in either of its forms.
-pub fn source_of(package: &Node) -> Option<(&str, Option<&str>)> {
-    let Some(text) = package.text() else {
-        return Some((package.text_at(&["source"])?, package.text_at(&["version"])));
-    };
-    let split = text.rsplit_once('@').filter(|(_, version)| !version.contains(['/', '\\']));
-    Some(split.map_or((text, None), |(source, version)| (source, Some(version))))
+/// The name, path and line of each entry of `packages:` that is a directory.
+fn local_packages(root: &Node) -> impl Iterator<Item = (&str, &str, usize)> {
+    let entries = root.get("packages").into_iter().flat_map(Node::entries);
+    entries.filter_map(|(name, line, package)| match source::of_package(package).0 {
+        Source::Directory(path) => Some((name, path, line)),
+        _ => None,
+    })
 }
 
-/// Anything is a path that is neither a URL nor `[[source/]publisher/]name`. So `sub/dir` is not.
-pub fn is_local(source: &str) -> bool {
-    let is_word = |part: &str| {
-        !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
-    };
-    source.starts_with("./")
-        || source.starts_with("..")
-        || source.starts_with('/')
-        || !source.contains("://") && !source.split('/').all(is_word)
+/// Pulumi looks for a component's file at or above its directory.
+fn plugin_file(host: &Host, folder: &LocalFolder) -> Option<MachinePath> {
+    if !folder.exists {
+        return None;
+    }
+    let above = folder.contents.folder.path.ancestors();
+    above.flat_map(|dir| PLUGIN_FILES.map(|name| dir.join(name))).find(|file| host.is_file(file))
 }

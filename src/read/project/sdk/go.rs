@@ -1,81 +1,130 @@
-//! Go modules, from `go.mod` and whichever copies of them are on disk.
+//! Go modules, from `go.mod`, `go.work` and whichever copies of them are on disk.
 
-use super::program::Program;
+use std::collections::{BTreeSet, HashMap};
+
+use super::go_mod::{self, GoMod, Requirement, release_of};
+use super::program::{Own, Program, is_named_for_pulumi};
 use super::record::Record;
 use crate::base::{MachinePath, Version};
 
-#[derive(Debug, Default, PartialEq)]
-pub struct GoMod<'a> {
-    /// Module paths with their versions.
-    requires: Vec<(&'a str, &'a str)>,
-    /// The words on each side of `=>`.
-    replaces: Vec<(Vec<&'a str>, Vec<&'a str>)>,
+/// Modules that Pulumi's core SDK brings, which have no plugin.
+const CORE: [&str; 3] =
+    ["github.com/pulumi/pulumi/", "github.com/pulumi/esc", "github.com/pulumi/appdash"];
+
+/// A go.mod or go.work that parses.
+struct ModuleFile {
+    path: MachinePath,
+    text: String,
+}
+
+impl ModuleFile {
+    fn read(program: &mut Program, path: MachinePath) -> Option<Self> {
+        let text = program.parse(&path, |text| go_mod::parse(text).map(|_| text.to_owned()))?;
+        Some(Self { path, text })
+    }
+
+    fn parsed(&self) -> GoMod<'_> {
+        go_mod::parse(&self.text).unwrap_or_default()
+    }
+}
+
+enum Replacement<'a> {
+    Directory(MachinePath),
+    Module(&'a str, &'a str),
+}
+
+/// What all the files of a build say together.
+#[derive(Default)]
+struct Build<'a> {
+    /// By module, or by module and version.
+    replacements: HashMap<Vec<&'a str>, Replacement<'a>>,
+    /// The highest version that any module of the workspace requires.
+    versions: HashMap<&'a str, &'a str>,
 }
 
 pub fn read(program: &mut Program) {
-    let Some(file) = program.nearest(&["go.mod"]) else {
+    let Some(path) = program.nearest(&["go.mod"]) else {
         return program.unknown("no go.mod was found");
     };
-    let Some(text) = program.parse(&file, |text| parse(text).map(|_| text.to_owned())) else {
-        return;
-    };
-    let go_mod = parse(&text).unwrap_or_default();
-    for &(module, version) in go_mod.requires.iter().filter(|(module, _)| module.contains("pulumi"))
-    {
-        let replaces = |old: &[&str]| old == [module] || old == [module, version];
-        let replacement =
-            go_mod.replaces.iter().find(|(old, _)| replaces(old)).map(|(_, new)| &new[..]);
-        let (source, version) = match replacement {
-            Some(&[directory]) => {
-                (Some(file.parent().resolve(directory, &program.host.platform)), version)
-            }
-            Some(&[other, version]) => (in_module_cache(program, other, version), version),
-            _ => (in_module_cache(program, module, version), version),
-        };
-        let vendored = file.parent().join("vendor").resolve(module, &program.host.platform);
-        let record =
-            [vendored].into_iter().chain(source).find_map(|directory| record(program, &directory));
-        match (record, plugin_name(module)) {
-            (Some(record), name) => program.add(record.sdk(name, release_of(version), &file)),
-            (None, Some(name)) => program.guess(name, release_of(version), &file),
-            (None, None) => {}
+    let Some(own) = ModuleFile::read(program, path) else { return };
+    let workspace = workspace(program, &own.path);
+    let files = if workspace.is_empty() { std::slice::from_ref(&own) } else { &workspace };
+    let build = build(program, files);
+    for requirement in own.parsed().requires {
+        if !CORE.iter().any(|core| requirement.module.starts_with(core)) {
+            read_module(program, &build, &requirement, &own.path);
         }
     }
 }
 
-pub fn parse(text: &str) -> Result<GoMod<'_>, String> {
-    let mut go_mod = GoMod::default();
-    // The verb of the block that is open, and its line.
-    let mut block = None;
-    for (index, line) in text.lines().enumerate() {
-        let code = line.split("//").next().unwrap_or_default();
-        let mut words: Vec<_> =
-            code.split_whitespace().map(|word| word.trim_matches('"')).collect();
-        if let Some((verb, _)) = block
-            && !words.is_empty()
-            && words != [")"]
-        {
-            words.insert(0, verb);
-        }
-        match words[..] {
-            [")"] => block = None,
-            [verb, "("] => block = Some((verb, index + 1)),
-            ["require", module, version] => go_mod.requires.push((module, version)),
-            ["require", "()"] => {}
-            ["require", ..] => {
-                return Err(format!(
-                    "line {}: a requirement needs a module and a version",
-                    index + 1
-                ));
-            }
-            ["replace", ref rest @ ..] => {
-                let mut sides = rest.split(|word| *word == "=>").map(<[_]>::to_vec);
-                go_mod.replaces.extend(sides.next().zip(sides.next()));
-            }
-            _ => {}
-        }
+/// The go.mod of each module in the program's workspace, then go.work. Empty outside one.
+fn workspace(program: &mut Program, own: &MachinePath) -> Vec<ModuleFile> {
+    let host = program.host;
+    let path = match host.non_empty_variable("GOWORK") {
+        Some("off") => None,
+        Some("auto") | None => program.nearest(&["go.work"]),
+        Some(path) => Some(host.absolute(path)),
+    };
+    let Some(work) = path.and_then(|path| ModuleFile::read(program, path)) else {
+        return Vec::new();
+    };
+    let go_mod_in = |dir| work.path.parent().resolve(dir, &host.platform).join("go.mod");
+    let members: BTreeSet<_> = work.parsed().uses.into_iter().map(go_mod_in).collect();
+    if !members.contains(own) {
+        return Vec::new();
     }
-    block.map_or(Ok(go_mod), |(_, line)| Err(format!("line {line}: the block is never closed")))
+    members.into_iter().filter_map(|path| ModuleFile::read(program, path)).chain([work]).collect()
+}
+
+/// A later file's replacements win.
+fn build<'a>(program: &Program, files: &'a [ModuleFile]) -> Build<'a> {
+    let mut build = Build::default();
+    for file in files {
+        let (parsed, home) = (file.parsed(), file.path.parent());
+        for Requirement { module, version, .. } in parsed.requires {
+            let highest = build.versions.entry(module).or_insert(version);
+            if Version::tolerant(version) > Version::tolerant(highest) {
+                *highest = version;
+            }
+        }
+        for (old, new) in parsed.replaces {
+            let replacement = match new[..] {
+                [path] => Replacement::Directory(home.resolve(path, &program.host.platform)),
+                [module, version] => Replacement::Module(module, version),
+                _ => continue,
+            };
+            build.replacements.insert(old, replacement);
+        }
+        build.replacements.insert(vec![parsed.module], Replacement::Directory(home));
+    }
+    build
+}
+
+fn read_module(program: &mut Program, build: &Build, required: &Requirement, file: &MachinePath) {
+    let (host, module) = (program.host, required.module);
+    let version = build.versions.get(module).copied().unwrap_or(required.version);
+    let replacement = [vec![module, version], vec![module]];
+    let replacement = replacement.iter().find_map(|old| build.replacements.get(old));
+    let (source, version) = match replacement {
+        Some(Replacement::Directory(directory)) => (Some(directory.clone()), version),
+        Some(&Replacement::Module(other, version)) => {
+            (in_module_cache(program, other, version), version)
+        }
+        None => (in_module_cache(program, module, version), version),
+    };
+    let vendored = file.parent().join("vendor").resolve(module, &host.platform);
+    let copies: Vec<_> =
+        [vendored].into_iter().chain(source).filter(|it| host.is_directory(it)).collect();
+    let version = release_of(version);
+    if let Some(record) = copies.iter().find_map(|copy| record(program, copy)) {
+        let repository = module.split('/').nth(2).and_then(|name| name.split_once('-'));
+        let name = plugin_name(module).or(repository.map(|(_, name)| name));
+        program.add(module, &record, Own { name, version, core: None }, file);
+    } else if let Some(name) = plugin_name(module) {
+        program.guess(name, version, file);
+    } else if copies.is_empty() && (!required.is_indirect || is_named_for_pulumi(module)) {
+        program.name_unread(module, "the module is not on this disk; `go mod download` gets it");
+    }
 }
 
 fn in_module_cache(program: &Program, module: &str, version: &str) -> Option<MachinePath> {
@@ -114,34 +163,5 @@ fn plugin_name(module: &str) -> Option<&str> {
     match segments.next()?.strip_prefix("pulumi-")? {
         "azure-native-sdk" => Some("azure-native"),
         name => (segments.next() == Some("sdk")).then_some(name),
-    }
-}
-
-/// A pseudo-version stands for the release before it.
-pub fn release_of(version: &str) -> Option<Version> {
-    let version = version.trim_end_matches("+incompatible");
-    let is_hash =
-        |part: &str| part.len() == 12 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let Some((rest, _)) = version.rsplit_once('-').filter(|(_, last)| is_hash(last)) else {
-        return Version::tolerant(version);
-    };
-    if let Some((prerelease, _)) = rest.rsplit_once(".0.").filter(|(start, _)| start.contains('-'))
-    {
-        return Version::tolerant(prerelease);
-    }
-    let (minor, patch) = rest.split_once("-0.")?.0.rsplit_once('.')?;
-    Version::tolerant(&format!("{minor}.{}", patch.parse::<u64>().ok()?.checked_sub(1)?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pseudo_version_is_the_release_before_it() {
-        let release = |text| release_of(text).map(|version| version.to_string());
-        assert_eq!(release("v6.1.1-0.20240101000000-0123456789ab").unwrap(), "6.1.0");
-        assert_eq!(release("v7.0.0-rc.1.0.20240101000000-0123456789ab").unwrap(), "7.0.0-rc.1");
-        assert_eq!(release("v0.0.0-20240101000000-0123456789ab"), None);
     }
 }

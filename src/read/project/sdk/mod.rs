@@ -2,15 +2,17 @@
 
 mod dotnet;
 mod go;
+mod go_mod;
 mod node;
-mod node_locks;
-mod node_manifest;
 mod packages;
 mod program;
 mod python;
 mod record;
 mod traverse;
+mod yaml_program;
 
+use super::runtime;
+use super::surroundings::Surroundings;
 use crate::facts::Project;
 use crate::read::Failure;
 use crate::sys::Host;
@@ -20,40 +22,54 @@ use program::Program;
 pub fn read(
     host: &Host,
     root: &Node,
-    packages: &[&str],
+    surroundings: &Surroundings,
     project: &mut Project,
     failures: &mut Vec<Failure>,
 ) {
-    let main =
-        project.file.parent().resolve(root.text_at(&["main"]).unwrap_or("."), &host.platform);
-    let directory = main.ancestors().find(|path| host.is_directory(path)).unwrap_or(main);
-    let runtime = project.runtime.clone();
-    let mut program = Program { host, directory, project, failures };
-    match runtime.as_deref() {
-        Some("nodejs" | "bun") => node::read(&mut program),
-        Some("python") => python::read(&mut program, root),
-        Some("go") => go::read(&mut program),
-        Some("dotnet") => dotnet::read(&mut program, packages),
-        Some("java") => {
-            packages::read(&mut program, root);
-            program.unknown("only its build tool can list them; `packages:` was read");
+    let language = project.runtime.clone();
+    let mut program = Program::new(host, root, project, failures);
+    program.generated = packages::generated(root);
+    let is_prebuilt = program.option("binary").is_some();
+    let mut needed = Vec::new();
+    match language.as_deref() {
+        Some("nodejs") => {
+            node::read(&mut program);
+            needed.push("node".into());
         }
-        _ => packages::read(&mut program, root),
+        Some("bun") => {
+            node::read(&mut program);
+            needed.push("bun".into());
+        }
+        Some("python") => needed = python::read(&mut program, surroundings),
+        Some("go") => {
+            go::read(&mut program);
+            needed.push("go".into());
+        }
+        Some("dotnet") => {
+            dotnet::read(&mut program, surroundings.packages);
+            needed.push("dotnet".into());
+        }
+        Some("java") => {
+            program.unknown("only its build tool can list them; `packages:` was read");
+            needed.push("java".into());
+        }
+        Some("yaml") => yaml_program::read_declarations(&mut program),
+        Some(_) => program.unknown("of this runtime, only `packages:` is read"),
+        None => {}
     }
-    project
-        .sdks
-        .sort_by(|a, b| (&a.package, &a.package_version).cmp(&(&b.package, &b.package_version)));
-    project.core_sdks.sort();
-    project.core_sdks.dedup();
+    packages::read(&mut program);
+    if language.as_deref() == Some("yaml") {
+        yaml_program::read_resources(&mut program);
+    }
+    program.finish();
+    if surroundings.is_this_machine && !is_prebuilt {
+        project.absent_runtime = runtime::absent(host, project, &needed);
+    }
 }
 
 #[cfg(any(test, fuzzing))]
 pub fn fuzz(text: &str) {
-    let manifest =
-        serde_json::from_str(r#"{"dependencies": {"@pulumi/eks": "^2.0.0"}}"#).unwrap_or_default();
-    for name in node_locks::FILES {
-        let _ = node_locks::parse(name, text, "infra", &manifest);
-    }
-    let _ =
-        (go::parse(text), go::release_of(text), python::pep_440(text), python::core_minimum(text));
+    node::fuzz(text);
+    python::fuzz(text);
+    let _ = (go_mod::parse(text), go_mod::release_of(text));
 }

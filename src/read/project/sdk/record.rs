@@ -7,13 +7,15 @@ use crate::facts::Sdk;
 
 /// `PulumiPluginJSON`, which the SDKs of every language carry.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Record {
     pub resource: bool,
     pub name: Option<String>,
     pub version: Option<String>,
     pub server: Option<String>,
     pub parameterization: Option<Box<Record>>,
+    /// Like `parameterization`, for a package that adds types to its plugin's own.
+    pub extension_parameterization: Option<Box<Record>>,
 }
 
 impl Record {
@@ -24,7 +26,7 @@ impl Record {
 
     /// `name` and `version` are the package's own, which stand in for what the record omits.
     pub fn sdk(
-        self,
+        &self,
         name: Option<&str>,
         version: Option<Version>,
         file: &MachinePath,
@@ -35,8 +37,9 @@ impl Record {
         let stated = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let version_of = |record: &Self| Version::tolerant(record.version.as_deref()?);
         let plugin = stated(&self.name).or(name.map(str::to_owned))?;
-        let plugin_version = version_of(&self).or(version)?;
-        let generated = self.parameterization.as_deref();
+        let plugin_version = version_of(self).or(version)?;
+        let generated =
+            self.parameterization.as_deref().or(self.extension_parameterization.as_deref());
         Some(Sdk {
             package: generated.and_then(|package| stated(&package.name)).unwrap_or(plugin.clone()),
             package_version: generated.and_then(version_of).unwrap_or(plugin_version.clone()),

@@ -1,12 +1,6 @@
-//! Ways through lock files and dependency graphs.
+//! The way through a dependency graph.
 
 use std::collections::BTreeSet;
-
-use serde_json::Value;
-
-pub fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
-}
 
 /// Visits each node of a dependency graph once. `visit` returns the node's dependencies.
 pub fn walk<K: Ord + Clone>(mut open: Vec<K>, mut visit: impl FnMut(&K) -> Vec<K>) {
