@@ -65,6 +65,8 @@ pub struct Install {
     pub name: String,
     pub version: Option<Version>,
     pub server: Option<String>,
+    /// Credentials were taken out of `server`.
+    pub server_is_masked: bool,
     /// Replaces a cache entry that is already there.
     pub again: bool,
     /// From an archive in the working directory, and not by a download.
@@ -108,6 +110,7 @@ impl Install {
             name: request.name.clone(),
             version: request.version.clone(),
             server: request.download_url.clone(),
+            server_is_masked: request.url_is_masked,
             again: false,
             from_file: false,
         }

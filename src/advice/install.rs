@@ -52,6 +52,9 @@ impl Terminal<'_> {
             Origin::Unreadable => Some(format!(
                 "This CLI cannot read the address that {name} comes from, so upgrade it first."
             )),
+            Origin::Server(_) if install.server_is_masked => {
+                Some("The URL's credentials are left out here, so put them back.".into())
+            }
             _ if self.project_would_override(install) => Some(
                 "The command runs outside the project, as `packages:` would decide the version \
                  inside it."

@@ -181,6 +181,12 @@ fn an_install_names_a_source_that_the_release_can_read() {
 }
 
 #[test]
+fn an_install_says_when_its_url_lacks_the_credentials() {
+    let masked = Request { url_is_masked: true, ..request("own", Some("https://example.com")) };
+    assert!(Setup::new().advise(Command::install(&masked))[0].text.contains("credentials"));
+}
+
+#[test]
 fn an_install_leaves_a_project_that_would_choose_the_version() {
     let mut setup = Setup::new();
     setup.project.keys.push(Setting { key: "packages".into(), value: None, line: 3 });

@@ -80,12 +80,16 @@ fn open(entry: &CacheEntry, version: &Version, request: &Request, setup: Setup) 
     let Some(contents) = &entry.contents else {
         return Found::without_file(Source::Cache, "a listing shows names only");
     };
-    if git_location(request, setup.rules).is_some_and(|(_, has_subdirectory)| has_subdirectory) {
+    let git_location = git_location(request, setup.rules);
+    if matches!(git_location, Some((_, true))) {
         let unread =
             Found::without_file(Source::Cache, "it lies in a subdirectory of a git checkout");
         return Found { path: Some(contents.folder.path.clone()), ..unread };
     }
-    let found = Found::in_folder(Source::Cache, contents, request, setup);
+    // The executable is named after the entry, which for a git plugin is not the request's name.
+    let as_cached = git_location.map(|(name, _)| Request::direct(request.kind, &name, None));
+    let found =
+        Found::in_folder(Source::Cache, contents, as_cached.as_ref().unwrap_or(request), setup);
     // Older CLIs rebuild the directory's name from the version, and miss one that is spelt otherwise.
     if !setup.rules.has(CliRule::StartsEntryByItsOwnName)
         && !entry.name.ends_with(&format!("-v{version}"))

@@ -355,10 +355,14 @@ fn a_script_plugin_needs_no_executable() {
 
 #[test]
 fn a_git_plugin_is_cached_under_its_repository_and_never_warns() {
-    let mut world =
-        healthy().entry(|entry| entry.name = "resource-example.com_me_acme.git-v2.4.0".into());
+    let mut world = healthy().entry(|entry| {
+        entry.name = "resource-example.com_me_acme.git-v2.4.0".into();
+        let files = ["pulumi-resource-example.com_me_acme.git"];
+        entry.contents.as_mut().unwrap().folder = folder("/git", &files, FileState::Executable);
+    });
     world.request.download_url = Some("git://example.com/me/acme".into());
-    assert_eq!(world.winner(), "/cache/2.4.0");
+    assert_eq!(world.winner(), "/git");
+    assert_eq!(world.found().binary.defect, None);
     assert_eq!(world.warning_when_it_reports("0.0.1"), None);
 }
 

@@ -94,7 +94,10 @@ fn a_provider_that_no_resource_uses_stops_only_an_old_cli() {
 #[test]
 fn the_projects_language_host_is_looked_up() {
     let mut sandbox = healthy();
-    sandbox.cli("3.109.0").file("Pulumi.yaml", "name: shop\nruntime: go\n");
+    sandbox
+        .cli("3.109.0")
+        .file("Pulumi.yaml", "name: shop\nruntime: go\n")
+        .program("../bin/go", "");
     assert_eq!(sandbox.faults(""), ["error bundled-plugin-missing"]);
     sandbox.program("../bin/pulumi-language-go", go_binary("3.109.0"));
     assert_eq!(sandbox.faults(""), [""; 0]);

@@ -224,3 +224,25 @@ fn an_unreadable_node_modules_is_an_error_and_no_absent_package() {
     assert!(!items(&sandbox.report(NO_MACHINE)["errors"]).is_empty());
     assert!(not_ready(&sandbox, NO_MACHINE).is_empty());
 }
+
+#[test]
+fn the_core_sdk_is_upgraded_with_the_package_manager_that_the_project_shows() {
+    for (lock, program) in
+        [("package-lock.json", "npm "), ("pnpm-lock.yaml", "pnpm "), ("yarn.lock", "yarn ")]
+    {
+        let sandbox = project("nodejs");
+        let needs = json!({"name": "@pulumi/acme", "version": "2.0.0", "pulumi": {"resource": true},
+                           "dependencies": {"@pulumi/pulumi": "^3.142.0"}});
+        let core = json!({"name": "@pulumi/pulumi", "version": "3.100.0"});
+        sandbox
+            .json("package.json", &json!({"dependencies": {"@pulumi/acme": "^2.0.0"}}))
+            .json("node_modules/@pulumi/acme/package.json", &needs)
+            .json("node_modules/@pulumi/pulumi/package.json", &core)
+            .file(lock, "{}");
+        let report = sandbox.report(NO_MACHINE);
+        assert!(
+            text(&report["findings"][0]["fix"][0]["command"]).starts_with(program),
+            "{report:#}"
+        );
+    }
+}

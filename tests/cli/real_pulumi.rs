@@ -2,8 +2,8 @@
 //!
 //!     STACKSCAN_TEST_PULUMI=$(which pulumi) cargo test --test cli real_pulumi -- --ignored
 //!
-//! They need no provider, no language and no network: the backend is a directory, the program does
-//! nothing, and plugins come from a server on loopback.
+//! They need no provider, no language and no network: the backend is a directory, the project has no
+//! program, which takes Pulumi 3.243.0, and plugins come from a server on loopback.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::support::{Sandbox, State, cache_path, items, text};
 
 const CHECKPOINT: &str = "../backend/.pulumi/stacks/shop/dev.json";
-const PROJECT: &str = "name: shop\nruntime:\n  name: go\n  options:\n    binary: /usr/bin/true\n";
+const PROJECT: &str = "name: shop\n";
 
 struct Machine(Sandbox);
 
