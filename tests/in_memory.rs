@@ -56,7 +56,8 @@ fn a_report_is_the_same_as_from_disk() {
             },
         );
     assert!(has(&from_memory, Code::PluginShadowed));
-    assert_eq!(from_memory, from_disk);
+    let [from_memory, from_disk] = [from_memory, from_disk].map(|it| serde_json::to_value(it).unwrap());
+assert_eq!(from_memory, from_disk);
 }
 
 #[test]

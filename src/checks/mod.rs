@@ -54,6 +54,7 @@ mod state {
     pub mod locked;
     pub mod pending_operations;
     pub mod several_versions;
+    pub mod unloadable;
     pub mod unpinned;
 }
 
@@ -93,6 +94,7 @@ pub const ALL: &[Check] = &[
     download::http_error::check,
     plugin::chocolatey_home::check,
     cli::core_sdk::check,
+    state::unloadable::check,
     state::dangling_provider::check,
     state::integrity::check,
     plugin::crash::check,

@@ -11,6 +11,7 @@ mod machine;
 mod project;
 mod request;
 mod stack;
+mod unloadable;
 mod upgrade;
 pub mod urn;
 
@@ -20,4 +21,5 @@ pub use machine::*;
 pub use project::*;
 pub use request::*;
 pub use stack::*;
+pub use unloadable::*;
 pub use upgrade::*;

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::unloadable::Unloadable;
 use super::urn::Urn;
 use crate::base::{MachinePath, Version};
 
@@ -39,6 +40,8 @@ pub struct Stack {
     pub implied_providers: Vec<Provider>,
     pub pending: Vec<PendingOperation>,
     pub faults: Vec<Fault>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unloadable: Vec<Unloadable>,
     /// By the id of a question, the resources for which the answer is not "no".
     pub answers: BTreeMap<String, Vec<Answer>>,
     pub backend: Option<Backend>,
@@ -248,6 +251,9 @@ pub enum Certainty {
 pub struct Backend {
     pub legacy_layout: bool,
     pub locks: usize,
+    /// Its meta.yaml has a `version` other than 0 or 1.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unknown_version: bool,
     /// The absolute path of its `.pulumi` directory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub store: Option<MachinePath>,

@@ -140,6 +140,7 @@ pub struct StateFormat {
     pub source: String,
     pub features: BTreeMap<String, Version>,
     pub fields: Vec<StateField>,
+    pub read_from: BTreeMap<String, Version>,
 }
 
 #[derive(Debug, Deserialize)]

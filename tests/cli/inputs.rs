@@ -201,7 +201,7 @@ fn a_sick_state_has_a_finding_for_each_cause() {
         json!("urn:pulumi:dev::shop::pulumi:providers:acme::default::2");
     let mut export = state.export();
     export["deployment"]["pending_operations"] =
-        json!([{"type": "creating", "resource": {"urn": "urn:new"}}]);
+        json!([{"type": "creating", "resource": {"urn": "urn:new", "type": "a:b:C"}}]);
     let found = Sandbox::new().json("out.json", &export).faults(&format!("out.json {NO_MACHINE}"));
     assert_eq!(
         found,
@@ -252,7 +252,7 @@ fn a_second_state_is_read_or_refused() {
 #[test]
 fn a_backend_or_cache_that_cannot_be_used_is_an_error() {
     for (file, content, cause) in [
-        (".pulumi/meta.yaml", "version: 2", "neither 0 nor 1"),
+        (".pulumi/meta.yaml", "other: 1", "no `version`"),
         (".pulumi/locks", "", "locks cannot be listed"),
         ("../home/.pulumi/plugins", "", "cache cannot be listed"),
     ] {
@@ -289,4 +289,20 @@ fn dense_states_are_refused_at_a_limit() {
     let empty = |count| "{},".repeat(count) + "{}";
     assert!(refusal(format!(r#""resources":[{{"a":[{}]}}]"#, empty(1 << 20))).contains("limit"));
     assert!(refusal(format!(r#""pending_operations":[{}]"#, empty(100_000))).contains("limit"));
+}
+
+#[test]
+fn a_backend_that_pulumi_cannot_open_or_decode_is_an_error() {
+    let resource =
+        json!({"urn": "urn:pulumi:dev::shop::a:b:C::zqname", "type": "a:b:C", "protect": 1});
+    let checkpoint = json!({"version": 3, "checkpoint": {"latest": {"resources": [resource]}}});
+    let sandbox = Sandbox::new();
+    sandbox.json("b/.pulumi/stacks/shop/dev.json", &checkpoint);
+    for (meta, errors) in [("version: 1", 1), ("version: -1", 2), ("version: 2", 2)] {
+        let found = sandbox.file("b/.pulumi/meta.yaml", meta).faults(&format!("b {NO_MACHINE}"));
+        assert_eq!(found, vec!["error state-integrity"; errors], "{meta}");
+    }
+    let masked = sandbox.run("snapshot b --mask-names -o -").stdout;
+    assert!(!masked.contains("zqname"), "{masked}");
+    assert_eq!(sandbox.file("s.json", masked).faults("s.json"), ["error state-integrity"; 2]);
 }

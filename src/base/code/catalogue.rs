@@ -275,7 +275,12 @@ catalogue! {
         summary: "Pulumi refuses the state",
         explanation: "A parent or dependency is missing or out of order, a URN is there twice, or \
             a field is malformed. `pulumi state repair` mends order and references. It is harmful \
-            while a parent is absent, so that and the rest need an edited export.",
+            while a parent is absent, so that and the rest need an edited export. Pulumi cannot \
+            even load a state with a field of the wrong type, a \
+            malformed secret, asset or URN, a provider with bad inputs or no id, an incomplete \
+            pending operation or an unknown `extensionRef`, nor a backend whose meta.yaml has an \
+            unknown version. A checkpoint with a mistyped field cannot be exported, so it is \
+            edited in place.",
     }
 
     PendingOperations {

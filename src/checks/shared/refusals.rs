@@ -35,7 +35,7 @@ pub fn state_repair_cures(context: &CheckContext, stack: &Stack) -> bool {
         FaultKind::UnknownDependency => fault.circumstance != Circumstance::ReplaceWith,
         _ => false,
     };
-    context.has(CliRule::RepairsState) && stack.faults.iter().all(is_cured)
+    context.has(CliRule::RepairsState) && stack.unloadable.is_empty() && stack.faults.iter().all(is_cured)
 }
 
 /// The steps for a state that Pulumi refuses. `edit` says what to change by hand.

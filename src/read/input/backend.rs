@@ -65,8 +65,13 @@ pub fn checkpoints(
         Next::Continue
     });
     let is_legacy = |stack: &Path| stack.components().count() == 1;
-    let legacy_layout = declared_legacy(system, store, loaded)
-        .unwrap_or_else(|| newest.keys().any(|s| is_legacy(s)));
+    let version = declared_version(system, store, loaded);
+    let unknown_version = version.is_some_and(|version| version > 1);
+    let legacy_layout = match version {
+        Some(version @ 0..=1) => version == 0,
+        Some(_) => newest.keys().all(|s| is_legacy(s)),
+        None => newest.keys().any(|s| is_legacy(s)),
+    };
     let (seen, unseen): (Vec<_>, Vec<_>) =
         newest.into_iter().partition(|(stack, _)| is_legacy(stack) == legacy_layout);
     if !unseen.is_empty() {
@@ -89,7 +94,7 @@ pub fn checkpoints(
         let names: Vec<_> = stack.iter().map(|name| name.to_string_lossy()).collect();
         let organization = if legacy_layout { "" } else { "organization/" };
         let filed = Filed {
-            backend: Backend { legacy_layout, locks, store: absolute.clone() },
+            backend: Backend { legacy_layout, locks, unknown_version, store: absolute.clone() },
             full_name: format!("{organization}{}", names.join("/")),
         };
         (file.display().to_string(), Content::State(file, Some(filed)))
@@ -111,26 +116,22 @@ fn count_locks(system: &dyn System, directory: &Path) -> Result<usize, Failure> 
     Ok(names.iter().filter(|name| Path::new(name).extension().is_some_and(|e| e == "json")).count())
 }
 
-fn declared_legacy(system: &dyn System, store: &Path, loaded: &mut Loaded) -> Option<bool> {
+/// What is negative or no number counts as the highest version.
+fn declared_version(system: &dyn System, store: &Path, loaded: &mut Loaded) -> Option<u32> {
     let file = store.join("meta.yaml");
     system.kind(&file)?;
     let declared = read_meta(system, &file);
     declared.map_err(|why| loaded.failures.push(Failure::new(file.display(), why))).ok()
 }
 
-/// Whether `meta.yaml` declares the legacy layout.
-fn read_meta(system: &dyn System, file: &Path) -> Result<bool, String> {
+fn read_meta(system: &dyn System, file: &Path) -> Result<u32, String> {
     if !system.is_file(file) {
         return Err("it is not a regular file".into());
     }
     let text = system.read_text(file).map_err(|error| sys::describe(&error))?;
     let documents = yaml::documents(&text).unwrap_or_default();
-    let version = documents.first().and_then(|meta| meta.text_at(&["version"]));
-    let problem = match version.map(str::parse::<f64>) {
-        Some(Ok(0.0)) => return Ok(true),
-        Some(Ok(1.0)) => return Ok(false),
-        Some(_) => "its `version` is neither 0 nor 1",
-        None => "it has no `version`",
-    };
-    Err(format!("{problem}, so Pulumi refuses the backend; `version: 1` is usual"))
+    let version = (documents.first().and_then(|meta| meta.text_at(&["version"])))
+        .ok_or("it has no `version`, so Pulumi refuses the backend; `version: 1` is usual")?;
+    let number = version.parse::<f64>().ok().filter(|number| *number >= 0.0);
+    Ok(number.map_or(u32::MAX, |number| number as u32))
 }

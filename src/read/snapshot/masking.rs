@@ -58,6 +58,7 @@ impl Aliases {
         let urns = (stack.providers.iter_mut().map(|provider| &mut provider.urn))
             .chain(stack.pending.iter_mut().map(|pending| &mut pending.urn))
             .chain(stack.faults.iter_mut().flat_map(|f| f.urn.iter_mut().chain(&mut f.target)))
+            .chain(stack.unloadable.iter_mut().flat_map(|it| &mut it.urn))
             .chain(stack.answers.values_mut().flatten().map(|answer| &mut answer.urn));
         urns.for_each(|urn| self.mask_urn(urn));
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::entry::{Entry, MARKERS};
+use super::loading::tally::Tally;
 use super::plan::ReadPlan;
 use super::provider;
 use super::values::ValueReader;
@@ -27,6 +28,8 @@ pub struct StackBuilder<'p> {
     without_provider: BTreeMap<String, usize>,
     markers: [usize; MARKERS.len()],
     values: ValueReader<'p>,
+    /// Also takes the parts of the deployment that are not resources.
+    pub tally: Tally,
 }
 
 impl<'p> StackBuilder<'p> {
@@ -40,6 +43,7 @@ impl<'p> StackBuilder<'p> {
             without_provider: BTreeMap::new(),
             markers: [0; MARKERS.len()],
             values: ValueReader::new(plan),
+            tally: Tally::default(),
         }
     }
 
@@ -47,7 +51,20 @@ impl<'p> StackBuilder<'p> {
         self.stack.resources
     }
 
+    /// Drops the resources so far, as a repeated `resources` does.
+    pub fn restart(&mut self) {
+        self.tally.forget_resources();
+        *self = Self { tally: std::mem::take(&mut self.tally), ..Self::new(self.plan) };
+    }
+
+    /// An item of `resources` that is no object.
+    pub fn add_stray(&mut self) {
+        self.tally.stray(self.stack.resources);
+        self.stack.resources += 1;
+    }
+
     pub fn add(&mut self, entry: &Entry, json: &[u8]) {
+        self.tally.resource(self.stack.resources, entry, json);
         self.stack.resources += 1;
         if self.stack.name.is_none()
             && let Some(urn) = Urn::parse(&entry.urn)
@@ -127,7 +144,8 @@ impl<'p> StackBuilder<'p> {
     }
 
     /// `manifest_plugins` give the versions of implied providers.
-    pub fn finish(mut self, manifest_plugins: &[(String, Version)]) -> Stack {
+    pub fn finish(mut self, manifest_plugins: &[(String, Version)], is_checkpoint: bool) -> Stack {
+        self.stack.unloadable = self.tally.finish(is_checkpoint);
         self.stack.faults = (self.plan.examine)(&self.graph);
         for index in self.early_references.iter().filter_map(|it| self.providers.get(it)) {
             self.stack.providers[*index].resources += 1;

@@ -6,10 +6,12 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
+use super::loading::shape::{self, Flaws};
+use super::loading::{layout, tokens};
 use crate::facts::graph::{EdgeFields, Flags};
 
 /// Fields whose mere use matters, as older CLIs drop them.
@@ -32,6 +34,7 @@ pub const MARKERS: [&str; 17] = [
     "snippetID",
     "extensionRef",
 ];
+pub const EXTENSION_MARKER: u32 = 1 << 16;
 
 /// Borrows from the window when the scanner made it.
 #[derive(Debug, Default, PartialEq)]
@@ -46,6 +49,8 @@ pub struct Entry<'a> {
     pub flags: Flags,
     /// A bit for each of [`MARKERS`] that is in use.
     pub markers: u32,
+    /// What Pulumi would refuse in its fields, each taken alone.
+    pub flaws: Flaws,
 }
 
 #[derive(Clone, Copy)]
@@ -99,7 +104,9 @@ impl Key {
     }
 
     fn in_any_case(key: &[u8]) -> Self {
-        Self::as_written(&key.to_ascii_lowercase()).unwrap_or_else(|| match marker(key) {
+        let mut lower = SmallVec::<[u8; 32]>::from_slice(key);
+        lower.make_ascii_lowercase();
+        Self::as_written(&lower).unwrap_or_else(|| match marker(key) {
             0 => Self::Other,
             bit => Self::Marker(bit),
         })
@@ -140,12 +147,61 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn depend_on_all(&mut self, urns: impl IntoIterator<Item = Option<Text>>, field: EdgeFields) {
-        urns.into_iter().flatten().for_each(|urn| self.depend_on(urn.0.into(), field));
+    /// Holds a member's value to the type of its field.
+    pub fn check(&mut self, key: &[u8], json: &[u8]) {
+        if let Some(field) = shape::find(layout::RESOURCE, key) {
+            self.flaws.check(field, json);
+        }
+    }
+
+    /// Takes what was plainly meant from a mistyped field, so that one slip is one finding.
+    fn set(&mut self, key: &[u8], json: &str) {
+        match Key::of(key) {
+            // A later `null` leaves an earlier value alone.
+            _ if json == "null" => {}
+            Key::Text(field) => {
+                let is_id = matches!(field, TextField::Id);
+                let number = || (is_id && json.parse::<f64>().is_ok()).then(|| json.into());
+                if let Some(text) = text_of(json).or_else(number) {
+                    *self.text(field) = text.into();
+                }
+            }
+            Key::Flag(field) => {
+                let word = tokens::written(json.as_bytes()).unwrap_or(json.as_bytes());
+                let is_set =
+                    ["true", "yes", "1"].iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()));
+                self.flags.set(field, is_set);
+            }
+            Key::Dependencies => self.depend_on_all(json, EdgeFields::DEPENDENCIES),
+            Key::PropertyDependencies => {
+                for (_, urns) in Members::of(json).0 {
+                    self.depend_on_all(urns.get(), EdgeFields::PROPERTY_DEPENDENCIES);
+                }
+            }
+            Key::DeletedWith => {
+                self.mark(marker(key), json.as_bytes());
+                self.depend_on(text_of(json).unwrap_or_default().into(), EdgeFields::DELETED_WITH);
+            }
+            Key::ReplaceWith => {
+                if urns(json).any(|urn| !urn.is_empty()) {
+                    self.markers |= marker(key);
+                }
+                self.depend_on_all(json, EdgeFields::REPLACE_WITH);
+            }
+            Key::Marker(bit) => self.mark(bit, json.as_bytes()),
+            Key::Other => {}
+        }
+    }
+
+    fn depend_on_all(&mut self, list: &str, field: EdgeFields) {
+        urns(list).for_each(|urn| self.depend_on(urn.into(), field));
     }
 }
 
-type Urns = Option<Vec<Option<Text>>>;
+fn urns(list: &str) -> impl Iterator<Item = String> {
+    let urns: Vec<Option<Text>> = serde_json::from_str(list).unwrap_or_default();
+    urns.into_iter().flatten().map(|urn| urn.0)
+}
 
 impl<'de> Deserialize<'de> for Entry<'_> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
@@ -163,45 +219,9 @@ impl<'de> Visitor<'de> for Entry<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut entry = self;
         while let Some(Text(key)) = map.next_key()? {
-            match Key::of(key.as_bytes()) {
-                // A later `null` leaves an earlier value alone.
-                Key::Text(field) => {
-                    if let Some(Text(text)) = map.next_value()? {
-                        *entry.text(field) = text.into();
-                    }
-                }
-                Key::Flag(field) => {
-                    if let Some(flag) = map.next_value()? {
-                        entry.flags.set(field, flag);
-                    }
-                }
-                Key::Dependencies => entry.depend_on_all(
-                    map.next_value::<Urns>()?.unwrap_or_default(),
-                    EdgeFields::DEPENDENCIES,
-                ),
-                Key::PropertyDependencies => {
-                    let lists = map.next_value::<Option<Members<Urns>>>()?.unwrap_or_default().0;
-                    let urns = lists.into_iter().filter_map(|(_, urns)| urns).flatten();
-                    entry.depend_on_all(urns, EdgeFields::PROPERTY_DEPENDENCIES);
-                }
-                kind @ (Key::DeletedWith | Key::ReplaceWith) => {
-                    let (urns, field) = match kind {
-                        Key::DeletedWith => (vec![map.next_value()?], EdgeFields::DELETED_WITH),
-                        _ => (
-                            map.next_value::<Urns>()?.unwrap_or_default(),
-                            EdgeFields::REPLACE_WITH,
-                        ),
-                    };
-                    if urns.iter().flatten().any(|urn| !urn.0.is_empty()) {
-                        entry.markers |= marker(key.as_bytes());
-                    }
-                    entry.depend_on_all(urns, field);
-                }
-                Key::Marker(bit) => {
-                    entry.mark(bit, map.next_value::<&RawValue>()?.get().as_bytes())
-                }
-                Key::Other => drop(map.next_value::<IgnoredAny>()?),
-            }
+            let json = map.next_value::<&RawValue>()?.get();
+            entry.check(key.as_bytes(), json.as_bytes());
+            entry.set(key.as_bytes(), json);
         }
         Ok(entry)
     }

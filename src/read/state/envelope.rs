@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::builder::StackBuilder;
@@ -159,36 +161,36 @@ impl<'w> Envelope<'w> {
             match key {
                 "manifest" if first == Some(b'{') || self.is_state => {
                     self.claim(window);
-                    window
-                        .parse(Manifest::parse)
-                        .map(|manifest| self.deployment.manifest = manifest)
+                    self.member(window, key)
                 }
                 "resources" if first == Some(b'[') || versioned || self.is_state => {
                     self.claim(window);
                     self.resources(window)
                 }
+                "pending_operations" if first == Some(b'[') => {
+                    self.claim(window);
+                    let Deployment { builder, pending: all, .. } = &mut self.deployment;
+                    all.clear();
+                    window.sequence(*b"[]", |window| {
+                        limits::SIDE_ENTRIES.check(all.len() + 1)?;
+window.parse(|json| {
+                            builder.tally.pending_operation(all.len(), valid(json)?);
+                            all.push(pending(json));
+                            Ok(())
+                        })
+                    })
+                }
                 "pending_operations" => {
                     self.claim(window);
                     self.deployment.pending.clear();
-                    window.sequence(*b"[]", |window| {
-                        limits::SIDE_ENTRIES.check(self.deployment.pending.len() + 1)?;
-                        window
-                            .parse(pending)
-                            .map(|operation| self.deployment.pending.push(operation))
-                    })
+                    self.member(window, key)
                 }
-                "snippets" if self.is_state => window.sequence(*b"[]", |window| {
-                    limits::SIDE_ENTRIES.check(self.deployment.snippets.len() + 1)?;
-                    let uuid = window.parse(|json| Ok(members(json)?.text_field("uuid")))?;
-                    self.deployment.snippets.push(uuid.unwrap_or_default());
-                    Ok(())
-                }),
-                "secrets_providers" => window.parse(|json| {
-                    let state = Members::of(members(json)?.field("state").unwrap_or_default());
-                    let url = state.text_field("url").unwrap_or_default();
-                    self.deployment.uses_key_vault = url.starts_with("azurekeyvault://");
-                    Ok(())
-                }),
+                "secrets_providers" => self.member(window, key),
+                // Other JSON has these keys too, so they do not make a state of it.
+                "manifest" | "metadata" | "snippets" | "extensions" => {
+                    self.has_body = false;
+                    self.member(window, key)
+                }
                 _ => {
                     self.has_body = false;
                     window.skip(STREAMED_LEVELS)
@@ -197,9 +199,34 @@ impl<'w> Envelope<'w> {
         })
     }
 
+    /// A member of the deployment that is small enough to be held whole.
+    fn member<R: Read + Send>(&mut self, window: &mut Window<R>, key: &str) -> Outcome {
+        let deployment = &mut self.deployment;
+        window.parse(|json| {
+            deployment.builder.tally.member(key, valid(json)?);
+            match key {
+                "manifest" => deployment.manifest = Manifest::parse(json),
+                "snippets" => {
+                    let all: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+                    let uuid = |it: &RawValue| Members::of(it.get()).text_field("uuid");
+                    deployment.snippets =
+                        all.iter().map(|it| uuid(it).unwrap_or_default()).collect();
+                }
+                "secrets_providers" => {
+                    let state = Members::of(Members::of(json).field("state").unwrap_or_default());
+                    let url = state.text_field("url").unwrap_or_default();
+                    deployment.uses_key_vault = url.starts_with("azurekeyvault://");
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        limits::SIDE_ENTRIES.check(deployment.snippets.len())
+    }
+
     fn resources<R: Read + Send>(&mut self, window: &mut Window<R>) -> Outcome {
         let (builder, tuning) = (&mut self.deployment.builder, self.tuning);
-        *builder = StackBuilder::new(self.plan);
+        builder.restart();
         window.sequence(*b"[]", |window| {
             limits::RESOURCES.check(builder.count() + 1)?;
             if tuning.use_scanner {
@@ -212,6 +239,9 @@ impl<'w> Envelope<'w> {
                 }
             }
             window.parse(|json| {
+                if !json.starts_with(['{', 'n']) {
+                    return valid(json).map(|_| builder.add_stray());
+                }
                 let entry: Option<Entry> = serde_json::from_str(json)?;
                 builder.add(&entry.unwrap_or_default(), json.as_bytes());
                 Ok(())
@@ -222,7 +252,7 @@ impl<'w> Envelope<'w> {
     fn finish(&mut self) -> Document {
         let Deployment { builder, manifest, pending, mut snippets, uses_key_vault } =
             std::mem::replace(&mut self.deployment, Deployment::new(self.plan));
-        let mut stack = builder.finish(&manifest.plugins);
+        let mut stack = builder.finish(&manifest.plugins, !self.is_export);
         stack.format = self.format.unwrap_or(0);
         stack.features = self.features.drain(..).map(|feature| feature.0).collect();
         stack.written_by = Version::tolerant(&manifest.version);
@@ -231,7 +261,11 @@ impl<'w> Envelope<'w> {
             name_from_checkpoint(&mut stack, name);
         }
         stack.uses_key_vault = uses_key_vault;
-        if !manifest.has_right_magic() {
+        let is_mistyped = |field: &str| stack.unloadable.iter().any(|it| it.field == field);
+        if !manifest.has_right_magic()
+            && !is_mistyped("manifest.version")
+            && !is_mistyped("manifest.magic")
+        {
             stack.add_fault(FaultKind::WrongMagic);
         }
         if self.is_export && stack.format == 0 {
@@ -262,18 +296,18 @@ impl<'w> Deployment<'w> {
 }
 
 impl Manifest {
-    fn parse(json: &str) -> serde_json::Result<Self> {
-        let manifest = members(json)?;
+    fn parse(json: &str) -> Self {
+        let manifest = Members::of(json);
         let listed = manifest.field("plugins").and_then(|list| serde_json::from_str(list).ok());
-        let plugin = |plugin: Members<&serde_json::value::RawValue>| {
+        let plugin = |plugin: Members<&RawValue>| {
             plugin.text_field("type").filter(|kind| kind == "resource")?;
             Some((plugin.text_field("name")?, Version::tolerant(&plugin.text_field("version")?)?))
         };
-        Ok(Self {
+        Self {
             version: manifest.text_field("version").unwrap_or_default(),
             magic: manifest.text_field("magic").unwrap_or_default(),
             plugins: listed.into_iter().flat_map(Vec::into_iter).filter_map(plugin).collect(),
-        })
+        }
     }
 
     fn has_right_magic(&self) -> bool {
@@ -284,18 +318,18 @@ impl Manifest {
     }
 }
 
-fn members(json: &str) -> serde_json::Result<Members<&serde_json::value::RawValue>> {
-    serde_json::from_str::<Option<_>>(json).map(Option::unwrap_or_default)
+fn valid(json: &str) -> serde_json::Result<&str> {
+    serde_json::from_str(json).map(|IgnoredAny| json)
 }
 
-fn pending(json: &str) -> serde_json::Result<PendingOperation> {
-    let operation = members(json)?;
+fn pending(json: &str) -> PendingOperation {
+    let operation = Members::of(json);
     let urn = Members::of(operation.field("resource").unwrap_or_default()).text_field("urn");
     let kind = operation.text_field("type").filter(|kind| OPERATIONS.contains(&kind.as_str()));
-    Ok(PendingOperation {
+    PendingOperation {
         urn: safe_urn(&urn.unwrap_or_default()),
         operation: kind.unwrap_or_else(|| "unknown".into()),
-    })
+    }
 }
 
 /// A checkpoint's own name is `organization/<project>/<stack>`, or in the legacy layout the stack.

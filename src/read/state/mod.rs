@@ -11,6 +11,7 @@ mod envelope;
 mod error;
 mod limits;
 mod opening;
+mod loading;
 mod pieces;
 mod plan;
 mod predicate;

@@ -6,9 +6,12 @@ use std::borrow::Cow;
 use wide::u8x16;
 
 use super::entry::{Entry, Key};
+use super::loading::signed;
 use crate::facts::graph::EdgeFields;
 
 const LANES: usize = 16;
+/// With at most two digits of exponent, a number of this many digits surely fits an `f64`.
+const SAFE_DIGITS: usize = 200;
 
 /// The resource that starts at `at`, and where it ends.
 pub fn scan(text: &str, at: usize) -> Option<(Entry<'_>, usize)> {
@@ -23,12 +26,21 @@ pub fn scan(text: &str, at: usize) -> Option<(Entry<'_>, usize)> {
             Key::PropertyDependencies => scanner
                 .object(|scanner, _| scanner.urns(&mut entry, EdgeFields::PROPERTY_DEPENDENCIES))?,
             Key::DeletedWith | Key::ReplaceWith => return None,
-            Key::Marker(bit) => {
-                let start = scanner.at;
-                scanner.at = skip_value(data, start)?;
-                entry.mark(bit, &data[start..scanner.at]);
+            kind @ (Key::Marker(_) | Key::Other) => {
+                let (start, mut may_be_signed) = (scanner.at, false);
+                scanner.at = skip_value(data, start, &mut may_be_signed)?;
+                let json = &data[start..scanner.at];
+                if let Key::Marker(bit) = kind {
+                    entry.mark(bit, json);
+                }
+                // Values are most of a state, and only a signature can be wrong in them.
+                let is_sound = matches!(key, b"inputs" | b"outputs")
+                    && json.starts_with(b"{")
+                    && (!may_be_signed || signed::are_all_encrypted(json));
+                if !is_sound {
+                    entry.check(key, json);
+                }
             }
-            Key::Other => scanner.at = skip_value(data, scanner.at)?,
         }
         Some(())
     })?;
@@ -118,7 +130,8 @@ impl<'a> Scanner<'a> {
 }
 
 /// Validates any value and returns where it ends. Most of a state's bytes pass through here.
-fn skip_value(data: &[u8], mut at: usize) -> Option<usize> {
+/// `may_be_signed` is set by a key as long as that of a signature.
+fn skip_value(data: &[u8], mut at: usize, may_be_signed: &mut bool) -> Option<usize> {
     // A bit for each open container, set for an object, above which stands one guard bit.
     let mut open: u64 = 1;
     loop {
@@ -130,7 +143,7 @@ fn skip_value(data: &[u8], mut at: usize) -> Option<usize> {
                 // In ASCII, each closing bracket is two past its opening one.
                 if next != byte + 2 {
                     open = open.checked_mul(2)? | u64::from(byte == b'{');
-                    at = if byte == b'{' { skip_key(data, inner)? } else { inner };
+                    at = if byte == b'{' { skip_key(data, inner, may_be_signed)? } else { inner };
                     continue;
                 }
                 inner + 1
@@ -148,7 +161,7 @@ fn skip_value(data: &[u8], mut at: usize) -> Option<usize> {
             let (byte, start) = token(data, at)?;
             at = start + 1;
             match (byte, in_object) {
-                (b',', true) => break at = skip_key(data, at)?,
+                (b',', true) => break at = skip_key(data, at, may_be_signed)?,
                 (b',', false) => break,
                 (b'}', true) | (b']', false) => open >>= 1,
                 _ => return None,
@@ -158,9 +171,11 @@ fn skip_value(data: &[u8], mut at: usize) -> Option<usize> {
 }
 
 #[inline(always)]
-fn skip_key(data: &[u8], at: usize) -> Option<usize> {
+fn skip_key(data: &[u8], at: usize, may_be_signed: &mut bool) -> Option<usize> {
     let (b'"', start) = token(data, at)? else { return None };
-    let (b':', colon) = token(data, string_end(data, start + 1)?)? else { return None };
+    let end = string_end(data, start + 1)?;
+    *may_be_signed |= end - start == signed::KEY.len();
+    let (b':', colon) = token(data, end)? else { return None };
     // An indented state has one space here, and stepping over it costs no branch.
     Some(colon + 1 + usize::from(*data.get(colon + 1)? == b' '))
 }
@@ -233,7 +248,7 @@ fn word(data: &[u8], at: usize, word: &[u8]) -> Option<usize> {
 fn number_end(data: &[u8], mut at: usize) -> Option<usize> {
     let digits = |at: usize| {
         let count = data.get(at..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (count > 0).then_some(at + count)
+        (1..=SAFE_DIGITS).contains(&count).then_some(at + count)
     };
     at += usize::from(*data.get(at)? == b'-');
     at = if *data.get(at)? == b'0' { at + 1 } else { digits(at)? };
@@ -241,7 +256,8 @@ fn number_end(data: &[u8], mut at: usize) -> Option<usize> {
         at = digits(at + 1)?;
     }
     if matches!(data.get(at)?, b'e' | b'E') {
-        at = digits(at + 1 + usize::from(matches!(data.get(at + 1)?, b'+' | b'-')))?;
+        let start = at + 1 + usize::from(matches!(data.get(at + 1)?, b'+' | b'-'));
+        at = digits(start).filter(|end| end - start <= 2)?;
     }
     Some(at)
 }

@@ -121,7 +121,7 @@ fn credentials_leave_a_default_providers_name() {
 #[test]
 fn errors_have_their_position() {
     let start = "{\"version\": 3, \"deployment\": {\n\"resources\": [\n";
-    assert_eq!(problem(&format!("{start}{{\"id\": 12")), (Problem::WrongType, 3, 9));
+    assert_eq!(problem(&start.replace('[', "12}}")), (Problem::WrongType, 2, 15));
     assert_eq!(problem(&format!("{start}{{\"x\": 12")), (Problem::CutShort, 3, 9));
     assert_eq!(problem(&format!("{start}{{}},]}}}}")), (Problem::Syntax, 3, 4));
     assert_eq!(problem(&format!("{start}{{\"x\": \"a\nb\"}}")), (Problem::BrokenString, 3, 9));
@@ -160,13 +160,18 @@ fn any_value() -> impl Strategy<Value = Value> {
     leaf.prop_recursive(3, 12, 4, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-            prop::collection::btree_map("urn|vpc|[a\"]", inner, 0..4).prop_map(|m| json!(m)),
+            prop::collection::btree_map(
+                "urn|vpc|[a\"]|4dabf18193072939515e22adb298388d",
+                inner,
+                0..4
+            )
+            .prop_map(|m| json!(m)),
         ]
     })
 }
 
 fn any_state() -> impl Strategy<Value = Vec<u8>> {
-    let key = "inputs|outputs|Inputs|taint|created|x";
+    let key = "inputs|outputs|Inputs|taint|created|stackTrace|dependencies|id|x";
     let resource = ("[a-c<é]{1,3}", prop::collection::btree_map(key, any_value(), 0..3));
     let edit = (
         any::<prop::sample::Index>(),

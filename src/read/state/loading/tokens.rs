@@ -1,0 +1,74 @@
+//! The tokens of valid JSON, less commas and colons. It has no limit of depth, and on other text
+//! it merely ends.
+
+use std::borrow::Cow;
+
+pub struct Tokens<'a> {
+    json: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(json: &'a [u8]) -> Self {
+        Self { json, at: 0 }
+    }
+
+    /// The next key or item of the open container, or `None` at its end.
+    pub fn inside(&mut self) -> Option<&'a [u8]> {
+        self.next().filter(|token| !matches!(token, [b'}' | b']']))
+    }
+
+    /// Moves past the value that began with `first`, and returns all of it.
+    pub fn finish(&mut self, first: &[u8]) -> &'a [u8] {
+        let start = self.at - first.len();
+        let mut depth = usize::from(matches!(first, [b'{' | b'[']));
+        while depth > 0 {
+            match self.next() {
+                Some([b'{' | b'[']) => depth += 1,
+                Some([b'}' | b']']) => depth -= 1,
+                Some(_) => {}
+                None => break,
+            }
+        }
+        &self.json[start..self.at]
+    }
+}
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let is_gap = |byte: &u8| matches!(byte, 0..=b' ' | b',' | b':');
+        let start = self.at + self.json[self.at..].iter().position(|byte| !is_gap(byte))?;
+        let mut end = start + 1;
+        match self.json[start] {
+            b'{' | b'}' | b'[' | b']' => {}
+            b'"' => loop {
+                end += memchr::memchr2(b'"', b'\\', self.json.get(end..)?)? + 1;
+                if self.json[end - 1] == b'"' {
+                    break;
+                }
+                end += 1;
+            },
+            _ => {
+                let is_part = |byte: &&u8| !is_gap(byte) && !matches!(byte, b'}' | b']');
+                end += self.json[end..].iter().take_while(is_part).count();
+            }
+        }
+        self.at = end;
+        Some(&self.json[start..end])
+    }
+}
+
+/// What is between a string's quotes, with its escapes.
+pub fn written(token: &[u8]) -> Option<&[u8]> {
+    token.strip_prefix(b"\"")?.strip_suffix(b"\"")
+}
+
+/// A string's text. One with a lone surrogate stays as written.
+pub fn text(token: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let written = written(token)?;
+    let decoded = written.contains(&b'\\').then(|| serde_json::from_slice::<String>(token).ok());
+    Some(decoded.flatten().map_or(written.into(), |text| text.into_bytes().into()))
+}
