@@ -4,7 +4,7 @@ use super::cache_usage::CacheUsage;
 use super::ignore::{self, Ignore, Ignored};
 use super::status::Statuses;
 use super::subject::Subject;
-use super::verdict::{self, StackVerdict};
+use super::verdict::{self, Grounds, StackVerdict};
 use super::{known_bug_join, merge, not_checked, supersede};
 use crate::base::{Area, Gap, PluginStatus};
 use crate::checks;
@@ -72,8 +72,7 @@ impl Analysis {
         self.ignored = ignore::apply(&mut self.findings, ignores, areas, stacks, &self.stack_names);
     }
 
-    pub fn give_verdicts(&mut self, is_target_checked: bool) {
-        self.verdicts =
-            verdict::of_stacks(&self.findings, self.stack_names.len(), is_target_checked);
+    pub fn give_verdicts(&mut self, subject: Subject, grounds: Grounds) {
+        self.verdicts = verdict::of_stacks(&self.findings, subject, grounds);
     }
 }

@@ -3,6 +3,7 @@
 
 mod analyse;
 pub mod cache_usage;
+mod doubt;
 pub mod focus;
 pub mod ignore;
 mod known_bug_join;
@@ -15,6 +16,7 @@ mod supersede;
 mod verdict;
 
 pub use analyse::{Analysis, PluginOutcome, analyse};
+pub use doubt::Doubt;
 pub use ignore::{Ignore, Ignored};
 pub use subject::Subject;
-pub use verdict::StackVerdict;
+pub use verdict::{Grounds, StackVerdict};

@@ -111,6 +111,19 @@ fn upgrade(context: &CheckContext) -> Vec<Gap> {
         )
     };
     let mut gaps: Vec<_> = without_schema.into_iter().map(unchecked_inputs).collect();
+    for (package, to) in &plan.targets {
+        gaps.extend(
+            plan.short_targets
+                .get(package)
+                .map(|text| format!("Later releases of {package}: `{text}` means exactly {to}.")),
+        );
+        gaps.extend(plan.other_schema_version(package).map(|stated| {
+            format!(
+                "Stored inputs against {package} {to}. They were held against the schema given, \
+                 which is that of {stated}."
+            )
+        }));
+    }
     gaps.extend(context.stacks.iter().flat_map(|stack| moves_left_out(context, stack)));
     if context.snapshot_answers.is_some() && !plan.schemas.is_empty() {
         gaps.push(

@@ -1,5 +1,7 @@
 //! Whether each stack can make a move, and what to do first.
 
+use super::doubt::{self, Doubt};
+use super::subject::Subject;
 use crate::base::{Severity, Verdict};
 use crate::facts::StackId;
 use crate::finding::Finding;
@@ -9,34 +11,53 @@ pub struct StackVerdict {
     pub verdict: Option<Verdict>,
     /// What to do before the move, in order.
     pub steps: Vec<String>,
+    /// Why it is unchecked. Empty for any other verdict.
+    pub doubts: Vec<Doubt>,
 }
 
-/// A finding that names no stack concerns them all. No stack is called safe for a target that
-/// could not be checked.
-pub fn of_stacks(
-    findings: &[Finding],
-    stacks: usize,
-    is_target_checked: bool,
-) -> Vec<StackVerdict> {
+/// How much of what the run was given could be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grounds {
+    Whole,
+    /// A file failed to be read, or one that may be a state was passed over.
+    Partial,
+    /// A target is itself at fault, so a stack that nothing speaks against gets no verdict.
+    NoTarget,
+}
+
+/// A finding that names no stack concerns them all.
+pub fn of_stacks(findings: &[Finding], subject: Subject, grounds: Grounds) -> Vec<StackVerdict> {
     let mut serious: Vec<_> = findings.iter().filter(|it| it.severity > Severity::Note).collect();
     serious.sort_by_key(|finding| finding.code.stage());
-    let mut by_stack = vec![Vec::new(); stacks];
+    let mut by_stack = vec![Vec::new(); subject.stacks.len()];
     for finding in serious {
         if finding.stacks.is_empty() {
             by_stack.iter_mut().for_each(|its| its.push(finding));
         }
         finding.stacks.iter().for_each(|StackId(index)| by_stack[*index].push(finding));
     }
-    by_stack.iter().map(|findings| of_stack(findings, is_target_checked)).collect()
+    let doubts = |stack| {
+        let own =
+            subject.upgrade.into_iter().flat_map(|plan| doubt::of_stack(subject, plan, stack));
+        own.chain((grounds == Grounds::Partial).then_some(Doubt::Incomplete)).collect()
+    };
+    (by_stack.iter().zip(subject.stacks))
+        .map(|(findings, stack)| of_stack(findings, doubts(stack), grounds))
+        .collect()
 }
 
-fn of_stack(findings: &[&Finding], is_target_checked: bool) -> StackVerdict {
+fn of_stack(findings: &[&Finding], mut doubts: Vec<Doubt>, grounds: Grounds) -> StackVerdict {
     let verdict = match findings.iter().map(|finding| finding.severity).max() {
         Some(Severity::Error) => Some(Verdict::Blocked),
-        Some(_) => Some(Verdict::NeedsEdits),
-        None => is_target_checked.then_some(Verdict::Safe),
+        Some(Severity::Warning) => Some(Verdict::NeedsEdits),
+        _ if grounds == Grounds::NoTarget => None,
+        _ if doubts.is_empty() => Some(Verdict::Safe),
+        _ => Some(Verdict::Unchecked),
     };
+    if verdict != Some(Verdict::Unchecked) {
+        doubts.clear();
+    }
     let first_steps = findings.iter().filter_map(|finding| Some(&finding.fix.first()?.text));
     let closing = findings.iter().flat_map(|finding| &finding.closing_steps);
-    StackVerdict { verdict, steps: first_steps.chain(closing).cloned().collect() }
+    StackVerdict { verdict, steps: first_steps.chain(closing).cloned().collect(), doubts }
 }

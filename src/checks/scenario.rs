@@ -218,7 +218,7 @@ impl Scenario {
     }
 
     pub fn upgrade_to(mut self, target: &str) -> Self {
-        self.upgrade.get_or_insert_default().targets.push(target.parse().unwrap());
+        self.upgrade.get_or_insert_default().add(target.parse().unwrap());
         self
     }
 

@@ -1,12 +1,13 @@
 //! `stackscan upgrade`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::base::{Area, Version, text};
+use crate::analysis::{Analysis, Doubt, Grounds};
+use crate::base::{Area, Severity, Version, text};
 use crate::facts::{Stack, Target, UpgradePlan};
 use crate::knowledge::cli::CLI;
 use crate::read::Failure;
@@ -29,6 +30,8 @@ pub struct Upgrade {
     pub schemas: BTreeMap<String, PathBuf>,
     /// By package, the file of the current schema. Only what fits it is then reported.
     pub from_schemas: BTreeMap<String, PathBuf>,
+    /// Make the report incomplete, with exit status 3, if any stack is unchecked.
+    pub fail_unchecked: bool,
 }
 
 /// What breaks if these stacks move, with a verdict for each.
@@ -39,17 +42,15 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
     let options = &Options { cli_version: cli.or(options.cli_version.clone()), ..options.clone() };
     RunConfig::run(options, |config| {
         let (schemas, failures) = read_schemas(&*config.host.system, to);
+        let stated =
+            |(name, pair): (&String, &SchemaPair)| Some((name.clone(), pair.target.version()?));
         let mut plan = UpgradePlan {
-            targets: to.providers.clone(),
+            cli: target_cli.clone().unwrap_or_default(),
             schemas: schemas.keys().cloned().collect(),
+            schema_versions: schemas.iter().filter_map(stated).collect(),
             ..UpgradePlan::default()
         };
-        let stated: Vec<_> = schemas
-            .iter()
-            .filter_map(|(name, pair)| {
-                Some(Target { name: name.clone(), version: pair.target.version()? })
-            })
-            .collect();
+        to.providers.iter().for_each(|target| plan.add(target.clone()));
         let mut collected = Collected::gather(inputs, config, Depth::AnyTarget(schemas))?;
         let unreadable_inputs = collected.failures.len();
         if target_cli.is_ok() {
@@ -60,16 +61,39 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
             (plan.targets, plan.from_sdks) = (targets_of_sdks(&collected), true);
         }
         if plan.targets.is_empty() {
-            (plan.targets, plan.from_sdks) = (stated, false);
+            (plan.targets, plan.from_sdks) = (plan.schema_versions.clone(), false);
         }
         check_targets(&mut collected, to, &plan);
-        let is_target_checked = collected.failures.len() == unreadable_inputs;
+        let grounds = if collected.failures.len() > unreadable_inputs {
+            Grounds::NoTarget
+        } else if unreadable_inputs > 0 || collected.may_lack_stacks {
+            Grounds::Partial
+        } else {
+            Grounds::Whole
+        };
         collected.upgrade = Some(plan);
         let mut analysis = collected.inspect_and_analyse(&collected.requests());
         analysis.ignore(&config.ignores, &[Area::Scan, Area::Upgrade], &collected.stacks);
-        analysis.give_verdicts(is_target_checked);
+        analysis.give_verdicts(collected.subject(), grounds);
+        collected.failures.extend(unchecked_at_gate(&analysis, to, config));
         Ok(collected.report(Layout::Upgrade, analysis))
     })
+}
+
+/// A gate on warnings asks for a comparison, which a state with no version does not allow.
+fn unchecked_at_gate(analysis: &Analysis, to: &Upgrade, config: &RunConfig) -> Option<Failure> {
+    let unchecked = analysis.verdicts.iter().filter(|it| !it.doubts.is_empty());
+    let is_unpinned = |doubt: &Doubt| matches!(doubt, Doubt::Unpinned { .. });
+    let (flag, count, why) = if to.fail_unchecked {
+        ("--fail-unchecked", unchecked.count(), "")
+    } else if config.fail_on.is_some_and(|level| level <= Severity::Warning) {
+        let unpinned = unchecked.filter(|it| it.doubts.iter().any(is_unpinned));
+        ("--fail-on", unpinned.count(), ", with no pinned version to compare")
+    } else {
+        return None;
+    };
+    let stacks = text::count(count, "stack");
+    (count > 0).then(|| Failure::new(flag, format!("{stacks} stayed unchecked{why}")))
 }
 
 fn target_cli(to: &Upgrade) -> Result<Option<Version>, Failure> {
@@ -124,21 +148,17 @@ fn read_schemas(system: &dyn System, to: &Upgrade) -> (BTreeMap<String, SchemaPa
 }
 
 /// Of nested copies of an SDK, the highest is the one that moves.
-fn targets_of_sdks(collected: &Collected) -> Vec<Target> {
+fn targets_of_sdks(collected: &Collected) -> BTreeMap<String, Version> {
     let sdks = collected.project.iter().flat_map(|project| &project.sdks);
-    let highest: BTreeMap<_, _> =
-        sdks.map(|sdk| (sdk.package.clone(), sdk.package_version.clone())).collect();
-    highest.into_iter().map(|(name, version)| Target { name, version }).collect()
+    sdks.map(|sdk| (sdk.package.clone(), sdk.package_version.clone())).collect()
 }
 
 /// A gate that compared nothing has not been passed.
 fn check_targets(collected: &mut Collected, to: &Upgrade, plan: &UpgradePlan) {
     let providers = || collected.stacks.iter().flat_map(Stack::all_providers);
-    let mut used: Vec<_> = providers()
+    let used: BTreeSet<_> = providers()
         .flat_map(|provider| provider.plugin.iter().flat_map(|plugin| [plugin, &provider.package]))
         .collect();
-    used.sort();
-    used.dedup();
     let mut named: Vec<_> = to
         .providers
         .iter()

@@ -1,6 +1,6 @@
 //! The move that `stackscan upgrade` is asked about.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use crate::base::{ParseError, Version};
@@ -8,24 +8,49 @@ use crate::base::{ParseError, Version};
 /// The provider versions to move to.
 #[derive(Debug, Clone, Default)]
 pub struct UpgradePlan {
-    pub targets: Vec<Target>,
+    pub targets: BTreeMap<String, Version>,
+    /// The targets that were written with fewer than three numbers, with that text.
+    pub short_targets: BTreeMap<String, String>,
+    /// The CLI release to move to.
+    pub cli: Option<Version>,
     /// The targets are the project's SDKs, so they say nothing about other projects' stacks.
     pub from_sdks: bool,
     /// The packages for which the target's schema was given.
     pub schemas: BTreeSet<String>,
+    /// The versions that those schemas state.
+    pub schema_versions: BTreeMap<String, Version>,
 }
 
 impl UpgradePlan {
     pub fn target_of(&self, package: &str) -> Option<&Version> {
-        self.targets.iter().find(|target| target.name == package).map(|target| &target.version)
+        self.targets.get(package)
+    }
+
+    pub fn add(&mut self, Target { name, version, short }: Target) {
+        self.short_targets.extend(short.map(|text| (name.clone(), text)));
+        self.targets.insert(name, version);
+    }
+
+    /// The version that a package's schema states, if that is not the target's.
+    pub fn other_schema_version(&self, package: &str) -> Option<&Version> {
+        let (stated, target) = (self.schema_versions.get(package)?, self.target_of(package)?);
+        (stated != target && !stated.is_placeholder()).then_some(stated)
     }
 }
 
 /// A version of a provider to move to, written `NAME@VERSION`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Eq)]
 pub struct Target {
     pub(crate) name: String,
     pub(crate) version: Version,
+    /// The text, if its version had to be padded with zeros.
+    short: Option<String>,
+}
+
+impl PartialEq for Target {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.version == other.version
+    }
 }
 
 impl FromStr for Target {
@@ -34,7 +59,8 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         match text.rsplit_once('@') {
             Some((name, version)) if !name.is_empty() => {
-                Ok(Self { name: name.into(), version: version.parse()? })
+                let short = (version.split('.').count() < 3).then(|| text.into());
+                Ok(Self { name: name.into(), version: version.parse()?, short })
             }
             _ => Err(ParseError(format!("`{text}` is not NAME@VERSION, such as aws@7.2.0"))),
         }

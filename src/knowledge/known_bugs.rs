@@ -102,6 +102,10 @@ impl<'a> Usage<'a> {
     }
 }
 
+pub fn has_built_in(package: &str) -> bool {
+    BUILT_IN.packages().any(|known| known == package)
+}
+
 impl KnownBugs {
     /// Adds a user's file: all of its entries, or none.
     pub fn add(&mut self, KnownBugFile { bugs }: KnownBugFile) -> Result<(), String> {
@@ -131,6 +135,11 @@ impl KnownBugs {
     pub fn of(&self, package: &str) -> impl Iterator<Item = &KnownBug> {
         let built_in = BUILT_IN.get(package).into_iter().flat_map(|file| &file.bugs);
         built_in.chain(self.added.iter().filter(move |bug| bug.package == package))
+    }
+
+    /// Whether one of the user's own entries is about that package.
+    pub fn user_names(&self, package: &str) -> bool {
+        self.added.iter().any(|bug| bug.package == package)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &KnownBug> {

@@ -1,5 +1,6 @@
 //! What is known about Pulumi's releases. The entries are TOML in `data/`, each with its source.
 
+pub mod catalogue;
 pub mod cli;
 mod embedded;
 pub mod known_bugs;

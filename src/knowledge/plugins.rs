@@ -19,8 +19,17 @@ pub struct Plugins {
     pub first_party: Sourced<String>,
     pub pulumiverse: Sourced<String>,
     pub libraries: Sourced<String>,
+    pub newest_major: NewestMajor,
     first_darwin_arm64: BTreeMap<String, FirstBuild>,
     pub understated_core: Vec<UnderstatedCore>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewestMajor {
+    #[serde(rename = "source")]
+    _source: String,
+    pub packages: BTreeMap<String, u64>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -7,12 +7,13 @@ use crate::report::{Finding, Layout, Report};
 
 pub fn render(report: &Report, style: &Style) -> String {
     let mut blocks = vec![format!("## stackscan: {}", overview::totals(report))];
-    for (verdict, names, steps) in overview::verdicts(report) {
+    for overview::VerdictGroup { verdict, names, reasons, steps } in overview::verdicts(report) {
         blocks.push(format!(
             "**{}**: {}",
             overview::verdict_words(verdict),
             escape(&list(overview::some(&names, style)))
         ));
+        blocks.push(bullets(reasons));
         blocks.push((1..).zip(steps).map(|(n, step)| format!("{n}. {}\n", escape(step))).collect());
     }
     blocks.push(bullets(&overview::headlines(report, style)));

@@ -32,23 +32,31 @@ pub fn headlines(report: &Report, style: &Style) -> Vec<String> {
     stacks.iter().map(line).collect()
 }
 
-/// Stacks that share a verdict and its steps, the worst first.
-pub fn verdicts(report: &Report) -> Vec<(Verdict, Vec<String>, &[String])> {
-    let mut groups = std::collections::BTreeMap::<_, Vec<String>>::new();
+/// Stacks that share a verdict, its reasons and its steps.
+pub struct VerdictGroup<'a> {
+    pub verdict: Verdict,
+    pub names: Vec<String>,
+    pub reasons: &'a [String],
+    pub steps: &'a [String],
+}
+
+/// The worst first.
+pub fn verdicts(report: &Report) -> Vec<VerdictGroup<'_>> {
+    let mut groups = std::collections::BTreeMap::new();
     for stack in &report.stacks {
-        if let Some(verdict) = stack.verdict {
-            groups
-                .entry((std::cmp::Reverse(verdict), &stack.steps[..]))
-                .or_default()
-                .push(stack.name.clone());
-        }
+        let Some(verdict) = stack.verdict else { continue };
+        let (reasons, steps) = (&stack.unchecked_because[..], &stack.steps[..]);
+        let group = groups.entry((std::cmp::Reverse(verdict), reasons, steps));
+        let group = group.or_insert(VerdictGroup { verdict, names: Vec::new(), reasons, steps });
+        group.names.push(stack.name.clone());
     }
-    groups.into_iter().map(|((verdict, steps), names)| (verdict.0, names, steps)).collect()
+    groups.into_values().collect()
 }
 
 pub fn verdict_words(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Safe => "safe as far as checked",
+        Verdict::Unchecked => "unchecked",
         Verdict::NeedsEdits => "needs edits",
         Verdict::Blocked => "blocked",
     }

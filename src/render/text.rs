@@ -45,14 +45,15 @@ pub fn render(report: &Report, style: &Style) -> String {
 }
 
 fn verdicts(page: &mut Page, report: &Report) {
-    for (verdict, names, steps) in overview::verdicts(report) {
+    for overview::VerdictGroup { verdict, names, reasons, steps } in overview::verdicts(report) {
         let paint = match verdict {
             Verdict::Blocked => RED,
-            Verdict::NeedsEdits => YELLOW,
+            Verdict::NeedsEdits | Verdict::Unchecked => YELLOW,
             Verdict::Safe => GREEN,
         };
         let names = list(overview::some(&names, page.style));
         page.labelled(0, (&format!("{}: ", overview::verdict_words(verdict)), paint), &names, 2);
+        reasons.iter().for_each(|reason| page.paragraph(2, reason));
         for (number, step) in (1..).zip(steps) {
             page.labelled(2, (&format!("{number}. "), PLAIN), step, 5);
         }

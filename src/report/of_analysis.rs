@@ -57,7 +57,7 @@ impl Report {
 fn stack(
     stack: &facts::Stack,
     name: &str,
-    StackVerdict { verdict, mut steps }: StackVerdict,
+    StackVerdict { verdict, mut steps, doubts }: StackVerdict,
 ) -> Stack {
     let providers = stack.providers.iter().map(|provider| Provider {
         urn: provider.urn.clone(),
@@ -79,6 +79,7 @@ fn stack(
         pending_operations: stack.pending.len(),
         providers: providers.collect(),
         verdict,
+        unchecked_because: doubts.iter().map(ToString::to_string).collect(),
         steps,
     }
 }

@@ -72,6 +72,8 @@ super::report_part! {
         pub providers: Vec<Provider>,
         /// Whether the move can go ahead. Only `upgrade` gives one.
         pub verdict: Option<Verdict>,
+        /// Why the verdict is `unchecked`. Empty for any other.
+        pub unchecked_because: Vec<String>,
         /// What to do before the move, in order.
         pub steps: Vec<String>,
     }

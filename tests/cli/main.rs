@@ -17,3 +17,4 @@ mod sdks;
 mod snapshot;
 mod support;
 mod upgrade;
+mod verdicts;

@@ -174,7 +174,8 @@ impl State {
     }
 
     pub fn provider(mut self, package: &str, version: &str) -> Self {
-        let fields = json!({"custom": true, "id": "1", "inputs": {"version": version}});
+        let inputs = if version.is_empty() { json!({}) } else { json!({"version": version}) };
+        let fields = json!({"custom": true, "id": "1", "inputs": inputs});
         let name = format!("default_{}", version.replace('.', "_"));
         self.reference =
             (self.add(&format!("pulumi:providers:{package}"), &name, &fields) + "::1").into();

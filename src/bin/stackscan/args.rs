@@ -147,6 +147,9 @@ pub struct UpgradeArgs {
     /// The current schema, so that only what the move breaks is reported
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
     pub from_schema: Vec<(String, PathBuf)>,
+    /// Exit with status 3 if any stack is unchecked
+    #[arg(long)]
+    pub fail_unchecked: bool,
 }
 
 #[derive(Args)]

@@ -103,6 +103,7 @@ fn upgrade(
     }
     let mut to = Upgrade::default();
     (to.providers, to.cli, to.operator) = (args.to, args.to_cli, args.to_operator);
+    to.fail_unchecked = args.fail_unchecked;
     to.schemas.extend(args.schema);
     to.from_schemas.extend(args.from_schema);
     Ok(stackscan::upgrade(inputs, &to, options)?)

@@ -14,11 +14,11 @@ use crate::knowledge::known_bugs::{CLI_PACKAGE, Circumstance, KnownBug, Usage};
 use crate::lookup::{Found, Resolved};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let targets = context.upgrade.iter().flat_map(|plan| &plan.targets);
+    let targets = context.upgrade.iter().flat_map(|plan| plan.targets.keys());
     let in_use: HashSet<_> = (context.stacks.iter().flat_map(Stack::all_providers))
         .map(|provider| &*provider.package)
         .chain(context.plugins.iter().map(|plugin| &*plugin.request.name))
-        .chain(targets.map(|target| &*target.name))
+        .chain(targets.map(String::as_str))
         .chain(context.cli.known().and(Some(CLI_PACKAGE)))
         .collect();
     let bugs = context.known_bugs.of_packages(|package| in_use.contains(package));

@@ -12,7 +12,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let Some(plan) = context.upgrade else { return Vec::new() };
     let mut findings = Vec::new();
     for (id, stack) in context.each_stack() {
-        for package in plan.targets.iter().map(|target| &*target.name) {
+        for package in plan.targets.keys().map(String::as_str) {
             let found = of_package(context, plan, stack, package).into_iter();
             findings.extend(found.map(|finding| finding.plugin(package).stacks([id])));
         }

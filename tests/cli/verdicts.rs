@@ -1,0 +1,92 @@
+//! When `stackscan upgrade` leaves a stack unchecked, and what that does to the exit status.
+
+use serde_json::json;
+
+use crate::support::{NO_MACHINE, Sandbox, State, items, text};
+
+fn using(package: &str, version: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.json("states/dev.json", &State::using("dev", package, version).export());
+    sandbox
+}
+
+/// Each stack's verdict, then the exit status.
+fn outcome(sandbox: &Sandbox, flags: &str) -> String {
+    let command = format!("upgrade states {NO_MACHINE} {flags}");
+    let report = sandbox.report(&command);
+    let mut words = Vec::new();
+    for stack in items(&report["stacks"]) {
+        let has_reason = !items(&stack["unchecked_because"]).is_empty();
+        assert_eq!(has_reason, stack["verdict"] == "unchecked");
+        words.push(text(&stack["verdict"]));
+    }
+    format!("{} {}", words.join(" "), sandbox.run(&command).status)
+}
+
+#[test]
+fn an_unknown_target_is_unchecked_and_fails_only_on_request() {
+    let sandbox = using("in-house", "1.0.0");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --fail-on warning"), "unchecked 0");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --fail-unchecked"), "unchecked 3");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.0.0 --fail-unchecked"), "safe 0");
+    assert_eq!(outcome(&sandbox, "--to-cli 3.200.0"), "safe 0");
+    assert_eq!(outcome(&sandbox, "--to-cli 9.0.0"), "unchecked 0");
+    let shown = sandbox.run(&format!("upgrade states {NO_MACHINE} --to in-house@1.1.0")).stdout;
+    assert!(shown.starts_with("unchecked: shop/dev\n  Nothing is known of in-house 1.1.0."));
+}
+
+#[test]
+fn the_targets_schema_or_an_entry_of_the_users_makes_it_known() {
+    let sandbox = using("in-house", "1.0.0");
+    let resources = json!({"in-house:index:Queue": {}});
+    sandbox
+        .json("s.json", &json!({"name": "in-house", "version": "1.1.0", "resources": resources}));
+    sandbox.file(
+        "bad.toml",
+        "[[release]]\nid = 'a'\npackage = 'in-house'\nfrom = '0.1.0'\nthrough = '0.1.0'\n\
+         effect = 'fails'\nsource = 'https://example.com'",
+    );
+    assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --known-bad bad.toml"), "safe 0");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --schema in-house=s.json"), "safe 0");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.2.0 --schema in-house=s.json"), "unchecked 0");
+}
+
+#[test]
+fn a_state_with_no_version_fails_a_gate_on_warnings() {
+    let sandbox = using("random", "");
+    assert_eq!(outcome(&sandbox, "--to random@4.16.3"), "unchecked 0");
+    assert_eq!(outcome(&sandbox, "--to random@4.16.3 --fail-on warning"), "unchecked 3");
+    assert_eq!(outcome(&sandbox, "--to random@4.16.3 --fail-on note"), "unchecked 3");
+}
+
+#[test]
+fn a_stack_that_the_targets_do_not_concern_is_unchecked() {
+    let sandbox = using("random", "4.16.0");
+    sandbox.json("states/other.json", &State::using("other", "tls", "5.0.0").export());
+    assert_eq!(outcome(&sandbox, "--to random@4.16.3"), "safe unchecked 0");
+    let foreign = State::using("dev", "random", "4.16.0").export().to_string();
+    sandbox
+        .file("states/other.json", foreign.replace("::shop::", "::billing::"))
+        .file("Pulumi.yaml", "name: shop\nruntime: yaml\npackages: {random: random@4.16.3}");
+    assert_eq!(outcome(&sandbox, ""), "safe unchecked 0");
+}
+
+#[test]
+fn no_stack_is_safe_while_a_file_is_unread() {
+    let sandbox = using("random", "4.16.0");
+    for flags in ["--known-bad absent.toml", "absent.json"] {
+        assert_eq!(outcome(&sandbox, &format!("--to random@4.16.3 {flags}")), "unchecked 3");
+    }
+    sandbox.file("states/prod.json", "");
+    assert!(outcome(&sandbox, "--to random@4.16.3").starts_with("unchecked"));
+}
+
+#[test]
+fn the_report_says_how_it_read_a_short_version() {
+    let gaps = |target: &str| {
+        let command = format!("upgrade states {NO_MACHINE} --to {target}");
+        using("tls", "4.11.0").report(&command)["not_checked"].to_string()
+    };
+    assert!(gaps("tls@5").contains("`tls@5` means exactly 5.0.0"));
+    assert!(!gaps("tls@5.0.0").contains("means exactly"));
+}
