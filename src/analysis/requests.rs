@@ -16,14 +16,20 @@ pub struct Askers<'a> {
     pub log: &'a Log,
     pub upgrade: Option<&'a UpgradePlan>,
     pub rules: &'a CliRules,
+    /// Whether the machine shows what is installed.
+    pub sees_plugins: bool,
 }
 
 impl Askers<'_> {
-    /// An upgrade's target takes the place of its plugin's pins.
+    /// An upgrade's target is asked for in the name of its plugin's pins, which become outgoing.
     pub fn requests(&self) -> Vec<Request> {
         let mut requests = Vec::new();
         for (id, stack) in (0..).map(StackId).zip(self.stacks) {
-            requests.extend(stack.all_providers().filter_map(|it| self.of_provider(id, stack, it)));
+            for provider in stack.all_providers() {
+                let Some(request) = self.of_provider(id, stack, provider) else { continue };
+                requests.extend(self.outgoing(provider, &request));
+                requests.push(request);
+            }
         }
         requests.extend(self.project.into_iter().flat_map(|project| self.of_program(project)));
         requests.extend(self.log.events.iter().filter_map(|logged| logged.event.request()));
@@ -49,6 +55,21 @@ impl Askers<'_> {
             stacks: vec![(id, provider.resources)],
             asked_directly: target.is_some() && target != provider.plugin_version.as_ref(),
             foreign: is_foreign && entries.any(|entry| entry.name == *name),
+            outgoing: false,
+        })
+    }
+
+    /// The pinned release of a provider that moves. All that matters is whether it can be started.
+    fn outgoing(&self, provider: &Provider, target: &Request) -> Option<Request> {
+        let pinned = provider.plugin_version.as_ref()?;
+        let may_start = provider.resources > 0 || !self.rules.has(CliRule::StartsProvidersOnDemand);
+        (self.sees_plugins && may_start && target.version.as_ref() != Some(pinned)).then(|| {
+            Request {
+                version: Some(pinned.clone()),
+                asked_directly: false,
+                outgoing: true,
+                ..target.clone()
+            }
         })
     }
 
@@ -105,6 +126,7 @@ pub fn merge(requests: Vec<Request>) -> Vec<Request> {
         let entry =
             merged.entry(key).or_insert_with(|| Request { stacks: Vec::new(), ..request.clone() });
         entry.asked_directly |= request.asked_directly;
+        entry.outgoing &= request.outgoing;
         entry.download_url = entry.download_url.take().or(request.download_url);
         for (id, resources) in request.stacks {
             match entry.stacks.last_mut() {
@@ -114,4 +136,28 @@ pub fn merge(requests: Vec<Request>) -> Vec<Request> {
         }
     }
     merged.into_values().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::checks::scenario::{Scenario, reporting};
+
+    fn offline_move() -> Scenario {
+        (Scenario::using("2.4.0").upgrade_to("acme@2.5.0"))
+            .cached("2.5.0", reporting("2.5.0"))
+            .environment(|it| it.downloads_off = true)
+    }
+
+    #[test]
+    fn a_move_needs_the_pinned_plugin_too() {
+        assert!(offline_move().analysed().starts_with("warning plugin-missing"));
+        assert!(offline_move().cli("3.68.0").analysed().contains("plugin-missing"));
+        assert!(!offline_move().cached("2.4.0", reporting("2.4.0")).analysed().contains("plugin"));
+    }
+
+    #[test]
+    fn any_copy_that_starts_will_do_for_it() {
+        let found = offline_move().on_path("resource-acme", "2.5.0").analysed();
+        assert!(!found.contains("warning") && !found.contains("error"), "{found}");
+    }
 }

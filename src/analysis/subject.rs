@@ -40,7 +40,8 @@ impl Subject<'_> {
     /// The plugins that the stacks, the project and the log ask for.
     pub fn requests(&self) -> Vec<Request> {
         let Self { stacks, project, log, upgrade, .. } = *self;
-        requests::Askers { stacks, project, log, upgrade, rules: &self.rules() }.requests()
+        let (rules, sees_plugins) = (&self.rules(), self.machine.shows_plugins());
+        requests::Askers { stacks, project, log, upgrade, rules, sees_plugins }.requests()
     }
 
     /// Looks up each request, and the language host of each plugin that turns out to be a script.

@@ -85,7 +85,7 @@ impl<'a> CheckContext<'a> {
 
     pub fn is_started(&self, request: &Request) -> bool {
         request.asked_directly
-            || request.resources() > 0
+            || request.resources() > 0 && !request.outgoing
             || !self.has(CliRule::StartsProvidersOnDemand)
     }
 
@@ -109,8 +109,15 @@ impl<'a> CheckContext<'a> {
         message: String,
     ) -> Finding {
         let request = &plugin.request;
-        let severity =
-            if self.is_started(request) { severity } else { severity.min(Severity::Warning) };
+        let starts =
+            plugin.lookup.winner.as_ref().is_some_and(|it| it.starts_on(self.setup.platform));
+        let severity = if request.outgoing && starts {
+            Severity::Note
+        } else if self.is_started(request) {
+            severity
+        } else {
+            severity.min(Severity::Warning)
+        };
         let confidence =
             if plugin.lookup.gaps.is_empty() { Confidence::Certain } else { Confidence::Likely };
         let mut finding = Finding::new(code, severity, message)
@@ -160,6 +167,10 @@ impl<'a> CheckContext<'a> {
             "Affects every operation: this CLI starts all the providers in the state.".into()
         } else if request.asked_directly {
             "Affects every operation.".into()
+        } else if request.outgoing {
+            "Affects an update that deletes or replaces a resource which is still on this version, \
+             and `refresh` until the move is made."
+                .into()
         } else if request.resources() == 0 {
             "No resource uses this provider, so only `import`, or a program that asks for it, \
              starts it."

@@ -56,6 +56,8 @@ pub struct Request {
     pub asked_directly: bool,
     /// It comes from a stack of another project, so this project's entries do not apply.
     pub foreign: bool,
+    /// Only pins that an upgrade replaces ask for it. The update starts it to delete a resource.
+    pub outgoing: bool,
 }
 
 impl Request {

@@ -48,6 +48,10 @@ fn of_request(context: &CheckContext, bug: &KnownBug, plugin: &Resolved) -> Opti
     if request.kind != Kind::Resource || request.name != bug.package {
         return None;
     }
+    // The move ends the bugs of the release that it leaves, but cannot download a withdrawn one.
+    if request.outgoing && !(lookup.is_missing && bug.code() == Code::VersionNotPublished) {
+        return None;
+    }
     let os = context.knows_platform.then(|| context.setup.platform.os());
     let has_bug = |version| bug.applies(Usage { os, ..Usage::of(version) });
     let version = request.version.as_ref()?;
