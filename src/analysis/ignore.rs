@@ -1,8 +1,10 @@
 //! Findings that the user has chosen to leave out.
 
-use std::fmt;
+use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
+use std::{fmt, mem};
 
+use super::merge;
 use crate::base::{Area, Code, ParseError};
 use crate::facts::{Stack, StackId};
 use crate::finding::Finding;
@@ -34,37 +36,59 @@ pub fn apply(
     stacks: &[Stack],
     stack_names: &[String],
 ) -> Ignored {
-    let (before, mut stale) = (findings.len(), Vec::new());
-    let mut is_covered = vec![false; before];
-    for ignore in ignores {
-        let mut is_used = false;
-        for (finding, is_covered) in findings.iter_mut().zip(&mut is_covered) {
-            if !ignore.names(finding) {
-                continue;
-            }
-            let Some(name) = &ignore.stack else {
-                (is_used, *is_covered) = (true, true);
-                continue;
-            };
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    if ignores.iter().any(|ignore| ignore.stack.is_some()) {
+        for (index, (stack, name)) in stacks.iter().zip(stack_names).enumerate() {
             // Stacks that share a title have longer names, and either form names them.
-            let count = finding.stacks.len();
-            finding
-                .stacks
-                .retain(|&StackId(it)| stacks[it].title() != *name && stack_names[it] != *name);
-            is_used |= finding.stacks.len() < count;
-            *is_covered |= count > 0 && finding.stacks.is_empty();
-        }
-        if let Some(reason) = &ignore.reason
-            && !is_used
-            && areas.contains(&ignore.code.area())
-            && ignore.stack.as_ref().is_none_or(|name| stack_names.contains(name))
-        {
-            stale.push(format!("{ignore} ({reason})"));
+            for name in [stack.title(), name.clone()] {
+                by_name.entry(name).or_default().push(StackId(index));
+            }
         }
     }
-    let mut is_covered = is_covered.into_iter();
-    findings.retain(|_| is_covered.next() == Some(false));
+    let named = |name: &String| by_name.get(name).map_or(&[][..], Vec::as_slice);
+    let is_stale = |ignore: &&Ignore| {
+        let mut matches = findings.iter().filter(|finding| ignore.names(finding));
+        let is_idle = match &ignore.stack {
+            None => matches.next().is_none(),
+            Some(name) => {
+                let ids = named(name);
+                !ids.is_empty() && !matches.any(|it| it.stacks.iter().any(|id| ids.contains(id)))
+            }
+        };
+        is_idle && areas.contains(&ignore.code.area())
+    };
+    let stale = (ignores.iter().filter(is_stale))
+        .filter_map(|ignore| Some(format!("{ignore} ({})", ignore.reason.as_ref()?)))
+        .collect();
+    let what_is_left = |finding: Finding| {
+        let mut spared = HashSet::new();
+        for ignore in ignores.iter().filter(|ignore| ignore.names(&finding)) {
+            // One that names no stack takes the whole finding.
+            spared.extend(named(ignore.stack.as_ref()?));
+        }
+        without(finding, &spared)
+    };
+    let before = findings.len();
+    *findings = mem::take(findings).into_iter().filter_map(what_is_left).collect();
+    if !by_name.is_empty() {
+        merge::rank(findings);
+    }
     Ignored { findings: before - findings.len(), stale }
+}
+
+/// The finding as it would be without those stacks. `None` if it is about them alone.
+fn without(mut finding: Finding, spared: &HashSet<StackId>) -> Option<Finding> {
+    if !finding.stacks.iter().any(|id| spared.contains(id)) {
+        return Some(finding);
+    }
+    finding.stacks.retain(|id| !spared.contains(id));
+    if finding.stacks.is_empty() {
+        None
+    } else if finding.parts.is_empty() {
+        Some(finding)
+    } else {
+        merge::combine(finding.parts.into_iter().filter_map(|it| without(it, spared)).collect())
+    }
 }
 
 impl Ignore {

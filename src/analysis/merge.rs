@@ -2,56 +2,63 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use crate::base::{Confidence, drop_repeats};
 use crate::finding::{Evidence, Finding};
 
-/// What a log shows comes first, then the more severe, then the surer. Findings that rank the same
-/// keep the order in which the checks gave them.
 pub fn by_cause(findings: Vec<Finding>) -> Vec<Finding> {
-    let mut positions: HashMap<_, usize> = HashMap::new();
-    let mut merged: Vec<Finding> = Vec::new();
+    let mut positions = HashMap::new();
+    let mut groups: Vec<Vec<Finding>> = Vec::new();
     for finding in findings {
-        if let Some(cause) = finding.cause {
-            match positions.entry((finding.code, finding.severity, finding.plugin.clone(), cause)) {
-                Entry::Occupied(position) => {
-                    absorb(&mut merged[*position.get()], finding);
-                    continue;
-                }
-                Entry::Vacant(position) => drop(position.insert(merged.len())),
-            }
+        let key =
+            finding.cause.map(|it| (finding.code, finding.severity, finding.plugin.clone(), it));
+        let position =
+            key.map_or(groups.len(), |key| *positions.entry(key).or_insert(groups.len()));
+        match groups.get_mut(position) {
+            Some(group) => group.push(finding),
+            None => groups.push(vec![finding]),
         }
-        merged.push(finding);
     }
-    for finding in &mut merged {
-        drop_repeats(&mut finding.stacks);
-    }
-    merged.sort_by_cached_key(|it| Reverse((it.is_seen(), it.severity, it.confidence)));
+    let mut merged: Vec<_> = groups.into_iter().filter_map(combine).collect();
+    rank(&mut merged);
     merged
 }
 
+/// What a log shows comes first, then the more severe, then the surer. Findings that rank the same
+/// keep the order in which the checks gave them.
+pub fn rank(findings: &mut [Finding]) {
+    findings.sort_by_cached_key(|it| Reverse((it.is_seen(), it.severity, it.confidence)));
+}
+
+/// One finding for all of these, which share a cause.
+pub fn combine(mut parts: Vec<Finding>) -> Option<Finding> {
+    let mut whole = if parts.len() > 1 { parts[0].clone() } else { parts.pop()? };
+    parts.iter().skip(1).for_each(|later| absorb(&mut whole, later));
+    drop_repeats(&mut whole.stacks);
+    Some(Finding { parts, ..whole })
+}
+
 /// The first finding of a cause speaks for the later ones.
-fn absorb(first: &mut Finding, later: Finding) {
+fn absorb(first: &mut Finding, later: &Finding) {
     if later.confidence == Confidence::Certain {
         first.ask = None;
     }
-    if let Some((own, wanted)) = first.wanted.as_ref().zip(later.wanted)
-        && *own != wanted
+    if let Some((own, wanted)) = first.wanted.as_ref().zip(later.wanted.as_ref())
+        && own != wanted
     {
         first
             .evidence
             .push(Evidence::Sentence(format!("The same holds where {wanted} is wanted.")));
     }
     first.confidence = first.confidence.max(later.confidence);
-    first.found = first.found.take().or(later.found);
-    first.reference = first.reference.take().or(later.reference);
-    first.stacks.extend(later.stacks);
-    first.resources.extend(later.resources);
-    first.paths.extend(later.paths);
-    first.evidence.extend(later.evidence);
+    first.found = first.found.take().or_else(|| later.found.clone());
+    first.reference = first.reference.take().or_else(|| later.reference.clone());
+    first.stacks.extend_from_slice(&later.stacks);
+    first.resources.extend_from_slice(&later.resources);
+    first.paths.extend_from_slice(&later.paths);
+    first.evidence.extend_from_slice(&later.evidence);
     if first.fix.is_empty() {
-        first.fix = later.fix;
+        first.fix.clone_from(&later.fix);
     }
 }
 

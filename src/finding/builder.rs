@@ -40,6 +40,8 @@ pub struct Finding {
     pub search: Vec<SearchStep>,
     /// Lines of a file to show as they are, with their numbers.
     pub excerpt: Vec<(usize, String)>,
+    /// The findings that were merged into this one, so that an ignore can take some out again.
+    pub parts: Vec<Finding>,
 }
 
 impl Finding {
@@ -68,6 +70,7 @@ impl Finding {
             prediction: None,
             search: Vec::new(),
             excerpt: Vec::new(),
+            parts: Vec::new(),
         }
     }
 
