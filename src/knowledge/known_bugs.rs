@@ -91,14 +91,13 @@ pub struct Usage<'a> {
     pub version: &'a Version,
     /// The release that the stack is on before the move.
     pub comes_from: Option<&'a Version>,
-    pub os: Option<&'a str>,
     /// A log shows the bug, so a release past an unconfirmed end counts too.
     pub is_seen_in_log: bool,
 }
 
 impl<'a> Usage<'a> {
     pub fn of(version: &'a Version) -> Self {
-        Self { version, comes_from: None, os: None, is_seen_in_log: false }
+        Self { version, comes_from: None, is_seen_in_log: false }
     }
 }
 
@@ -154,9 +153,15 @@ impl KnownBug {
         let is_unfixed = self.fixed.as_ref().is_none_or(|fixed| version < fixed);
         let may_go_on = self.open_ended && usage.is_seen_in_log && is_unfixed;
         let is_in_range = *version >= self.from && (*version <= self.through || may_go_on);
-        let is_on_its_os = self.os.as_deref().zip(usage.os).is_none_or(|(its, os)| its == os);
-        let crosses = !self.crossing || usage.comes_from.is_none_or(|old| *old < self.from);
-        is_in_range && is_on_its_os && crosses
+        is_in_range && self.strikes_coming_from(usage.comes_from)
+    }
+
+    pub fn strikes_on(&self, os: Option<&str>) -> bool {
+        self.os.as_deref().zip(os).is_none_or(|(its, os)| its == os)
+    }
+
+    pub fn strikes_coming_from(&self, old: Option<&Version>) -> bool {
+        !self.crossing || old.is_none_or(|old| *old < self.from)
     }
 
     pub fn code(&self) -> Code {
@@ -230,11 +235,12 @@ mod tests {
             (Usage::of(&later), false),
             (in_log(&later), true),
             (in_log(&fixed), false),
-            (Usage { os: Some("darwin"), ..Usage::of(&first) }, false),
-            (Usage { os: Some("linux"), comes_from: Some(&old), ..Usage::of(&first) }, true),
+            (Usage { comes_from: Some(&old), ..Usage::of(&first) }, true),
             (Usage { comes_from: Some(&first), ..Usage::of(&first) }, false),
         ] {
             assert_eq!(bug.applies(usage), applies, "{usage:?}");
         }
+        assert!(bug.strikes_on(Some("linux")) && bug.strikes_on(None));
+        assert!(!bug.strikes_on(Some("darwin")));
     }
 }

@@ -7,8 +7,9 @@ mod explain;
 mod formats;
 mod inputs;
 #[cfg(unix)]
-mod kustomize;
+mod known_bad;
 #[cfg(unix)]
+mod kustomize;
 mod live;
 #[cfg(target_os = "linux")]
 mod machine;

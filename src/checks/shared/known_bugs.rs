@@ -8,6 +8,15 @@ use crate::finding::Finding;
 use crate::knowledge::CliRule;
 use crate::knowledge::known_bugs::{KnownBug, Usage};
 
+/// The bugs of these packages that the platform does not rule out.
+pub fn possible<'a>(
+    context: &CheckContext<'a>,
+    is_wanted: impl Fn(&str) -> bool + Copy,
+) -> impl Iterator<Item = &'a KnownBug> {
+    let os = context.knows_platform.then(|| context.setup.platform.os());
+    context.known_bugs.of_packages(is_wanted).filter(move |bug| bug.strikes_on(os))
+}
+
 /// What every finding about a bug has. `version` is the one in use, if that is known.
 pub fn describe(bug: &KnownBug, version: Option<&Version>, severity: Severity) -> Finding {
     let name = bug.subject();
@@ -88,7 +97,8 @@ fn nearest_safe_release<'a>(
             && (other.strikes_any_stack() && is_alike || context.stacks.iter().any(strikes))
     };
     let (mut safe, mut detour) = (bug.fixed.as_ref()?, None);
-    while let Some(other) = context.known_bugs.of(&bug.package).find(|it| rules_out(it, safe)) {
+    while let Some(other) = possible(context, |it| it == bug.package).find(|it| rules_out(it, safe))
+    {
         safe = other.fixed.as_ref()?;
         detour.get_or_insert(other);
     }

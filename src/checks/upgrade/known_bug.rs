@@ -1,14 +1,14 @@
 //! Known bugs of the releases in use, or of an upgrade's targets. A finding has the code that names
 //! the bug's kind, and else `known-bad-release`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::base::{Code, Confidence, Severity};
 use crate::checks::CheckContext;
 use crate::checks::shared::known_bugs::{self, describe};
 use crate::checks::shared::remedies;
 use crate::facts::log::{HttpError, InstallFailed, NotFound, Quote};
-use crate::facts::{Certainty, Kind, Stack};
+use crate::facts::{Certainty, Kind, Provider, Stack, StackId};
 use crate::finding::{Finding, Role};
 use crate::knowledge::known_bugs::{CLI_PACKAGE, Circumstance, KnownBug, Usage};
 use crate::lookup::{Found, Resolved};
@@ -21,13 +21,13 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .chain(targets.map(String::as_str))
         .chain(context.cli.known().and(Some(CLI_PACKAGE)))
         .collect();
-    let bugs = context.known_bugs.of_packages(|package| in_use.contains(package));
+    let bugs = known_bugs::possible(context, |package| in_use.contains(package));
     let mut findings = Vec::new();
     for bug in bugs.filter(|bug| !bug.log_only) {
         if bug.is_of_cli() {
             findings.extend(of_cli(context, bug));
         } else if bug.strikes_any_stack() {
-            findings.extend(context.plugins.iter().filter_map(|it| of_request(context, bug, it)));
+            findings.extend(of_requests(context, bug));
         } else {
             findings.extend(of_resources(context, bug));
         }
@@ -43,6 +43,30 @@ fn grade(bug: &KnownBug) -> (Severity, Confidence) {
     }
 }
 
+fn of_requests(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
+    let found = context.plugins.iter().filter_map(|it| Some((it, of_request(context, bug, it)?)));
+    let users =
+        context.each_stack().filter(|(_, it)| it.providers_of(&bug.package).next().is_some());
+    if !bug.crossing || users.clone().next().is_none() {
+        return found.map(|(_, finding)| finding).collect();
+    }
+    let is_below = |it: &Provider| bug.strikes_coming_from(it.version_or_hint().as_ref());
+    let below: BTreeSet<_> = users
+        .filter(|(_, stack)| stack.providers_of(&bug.package).any(is_below))
+        .map(|(id, _)| id)
+        .collect();
+    let for_crossers = |(_, mut finding): (&Resolved, Finding)| {
+        // With no target, it is the program's SDK that takes its stacks into the range.
+        if context.upgrade.is_none() {
+            finding.stacks.extend(context.project_stacks().map(|(id, _)| id));
+        }
+        finding.stacks.retain(|id| below.contains(id));
+        (!finding.stacks.is_empty()).then_some(finding)
+    };
+    // A release that only a state pins has been reached already.
+    found.filter(|(plugin, _)| plugin.request.asked_directly).filter_map(for_crossers).collect()
+}
+
 fn of_request(context: &CheckContext, bug: &KnownBug, plugin: &Resolved) -> Option<Finding> {
     let Resolved { request, lookup } = plugin;
     if request.kind != Kind::Resource || request.name != bug.package {
@@ -52,8 +76,7 @@ fn of_request(context: &CheckContext, bug: &KnownBug, plugin: &Resolved) -> Opti
     if request.outgoing && !(lookup.is_missing && bug.code() == Code::VersionNotPublished) {
         return None;
     }
-    let os = context.knows_platform.then(|| context.setup.platform.os());
-    let has_bug = |version| bug.applies(Usage { os, ..Usage::of(version) });
+    let has_bug = |version| bug.applies(Usage::of(version));
     let version = request.version.as_ref()?;
     if !has_bug(version) || !lookup.winner.as_ref().and_then(Found::version).is_none_or(has_bug) {
         return None;
@@ -120,25 +143,36 @@ fn of_resources(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
 }
 
 /// Most bugs of the CLI depend on how it is used. With no sign of that, they are notes.
-fn of_cli(context: &CheckContext, bug: &KnownBug) -> Option<Finding> {
-    let cli = context.cli.known().filter(|cli| bug.applies(Usage::of(cli)))?;
-    let shows_it = |stack: &Stack| {
+fn of_cli(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
+    let Some(cli) = context.cli.known().filter(|cli| bug.applies(Usage::of(cli))) else {
+        return Vec::new();
+    };
+    let exposed: Vec<_> = (context.each_stack())
+        .filter(|(_, stack)| bug.strikes_coming_from(stack.written_by.as_ref()))
+        .collect();
+    let shows_it = |(_, stack): &&(StackId, &Stack)| {
         stack.answers.contains_key(&bug.id)
             || stack.uses_key_vault && bug.only_with == Some(Circumstance::AzureKeyVault)
     };
-    let stacks: Vec<_> = context.each_stack().filter(|(_, stack)| shows_it(stack)).collect();
-    let finding = if stacks.is_empty() {
-        describe(bug, Some(cli), severity_without_a_stack(context, bug)?)
-            .confidence(grade(bug).1)
-            .ask(bug.ask.as_ref())
-    } else {
-        let answers = stacks.iter().filter_map(|(_, stack)| stack.answers.get(&bug.id)).flatten();
+    let in_stack = |(id, stack): &(StackId, &Stack)| {
+        let answers = stack.answers.get(&bug.id).into_iter().flatten();
         describe(bug, Some(cli), bug.severity())
             .confidence(Confidence::Likely)
-            .stacks(stacks.iter().map(|(id, _)| *id))
+            .stacks([*id])
             .resources(answers.map(|answer| &answer.urn))
     };
-    Some(finding.steps(known_bugs::steps(context, bug)))
+    let mut findings: Vec<_> = exposed.iter().filter(shows_it).map(in_stack).collect();
+    if findings.is_empty()
+        && (!exposed.is_empty() || context.stacks.is_empty())
+        && let Some(severity) = severity_without_a_stack(context, bug)
+    {
+        let finding = describe(bug, Some(cli), severity)
+            .confidence(grade(bug).1)
+            .stacks(exposed.iter().filter(|_| bug.crossing).map(|(id, _)| *id));
+        findings.push(finding.ask(bug.ask.as_ref()));
+    }
+    let steps = known_bugs::steps(context, bug);
+    findings.into_iter().map(|finding| finding.steps(steps.clone())).collect()
 }
 
 /// `None` for a bug that a stack would have shown.

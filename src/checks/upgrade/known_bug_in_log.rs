@@ -31,7 +31,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             .ask(question(bug, version.is_some()));
         Some(finding)
     };
-    context.known_bugs.all().filter_map(finding).collect()
+    known_bugs::possible(context, |_| true).filter_map(finding).collect()
 }
 
 fn sighting<'a>(context: &CheckContext<'a>, bug: &KnownBug) -> Option<Sighting<'a>> {
@@ -108,7 +108,7 @@ fn next_bug(context: &CheckContext, bug: &KnownBug) -> Option<Step> {
         return None;
     }
     let (fixed, types) = (bug.fixed.as_ref()?, &bug.state.as_ref()?.types);
-    let next = context.known_bugs.of(&bug.package).find(|other| {
+    let next = known_bugs::possible(context, |it| it == bug.package).find(|other| {
         other.applies(Usage::of(fixed)) && other.state.as_ref().is_some_and(|it| it.types == *types)
     })?;
     let until = next.fixed.as_ref().map(|fixed| format!(", until {fixed}")).unwrap_or_default();
