@@ -9,7 +9,7 @@ use crate::facts::log::Log;
 use crate::facts::{CliInUse, Kind, Machine, Project, Request, Stack, UpgradePlan};
 use crate::knowledge::CliRules;
 use crate::knowledge::known_bugs::KnownBugs;
-use crate::lookup::{self, Resolved, Setup};
+use crate::lookup::{self, CacheIndex, Resolved, Setup};
 
 /// One machine, one project and its stacks, with whatever else a command was given.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ impl Subject<'_> {
 
     /// Looks up each request, and the language host of each plugin that turns out to be a script.
     pub fn resolve(&self, requests: &[Request]) -> Vec<Resolved> {
-        self.with_setup(|setup| {
+        self.with_setup(requests.len(), |setup| {
             let resolve = |request| Resolved { lookup: lookup::look_up(&request, setup), request };
             let plugins: Vec<_> = requests.iter().cloned().map(resolve).collect();
             let hosts: Vec<_> = plugins.iter().filter_map(host_of_script).collect();
@@ -62,7 +62,7 @@ impl Subject<'_> {
         plugins: &[Resolved],
         work: impl FnOnce(&CheckContext) -> T,
     ) -> T {
-        self.with_setup(|setup| {
+        self.with_setup(plugins.len(), |setup| {
             work(&CheckContext {
                 setup,
                 cli: self.cli,
@@ -79,11 +79,13 @@ impl Subject<'_> {
         })
     }
 
-    fn with_setup<T>(&self, work: impl FnOnce(Setup) -> T) -> T {
+    fn with_setup<T>(&self, lookups: usize, work: impl FnOnce(Setup) -> T) -> T {
+        let rules = &self.rules();
         work(Setup {
             machine: self.machine,
             local_plugins: self.project.map_or(&[], |project| &project.local_plugins),
-            rules: &self.rules(),
+            cache: &CacheIndex::new(self.machine, rules, lookups),
+            rules,
             platform: &self.assumed_platform(),
         })
     }

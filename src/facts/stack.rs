@@ -59,6 +59,12 @@ impl Stack {
         self.all_providers().filter(move |provider| provider.package == package)
     }
 
+    pub fn providers_by_package(&self) -> BTreeMap<&str, Vec<&Provider>> {
+        let mut packages = BTreeMap::<_, Vec<_>>::new();
+        self.all_providers().for_each(|it| packages.entry(&*it.package).or_default().push(it));
+        packages
+    }
+
     /// Records a fault of the file as a whole.
     pub fn add_fault(&mut self, kind: FaultKind) {
         self.faults.push(Fault { kind, urn: None, target: None, target_comes_later: false });

@@ -1,16 +1,12 @@
 //! Which cache entries are plugins, and which of them a request selects.
 
+use super::cache_index::is_visible;
 use super::candidate::Candidate;
 use super::found::Found;
 use super::setup::Setup;
 use crate::base::{Absence, Known, PassedOver, Source, Version};
-use crate::facts::{Binary, CacheEntry, Defect, EntryName, Request};
+use crate::facts::{Binary, CacheEntry, Defect, Request};
 use crate::knowledge::{CliRule, CliRules};
-
-/// What this CLI reads from an entry's name, if it is a plugin's.
-pub fn entry_name(entry: &CacheEntry, rules: &CliRules) -> Option<EntryName> {
-    EntryName::parse(&entry.name, rules.has(CliRule::GitPlugins))
-}
 
 /// An entry that the request would select, were it not linked or half installed.
 pub fn hidden_entry<'a>(request: &Request, setup: Setup<'a>) -> Option<&'a CacheEntry> {
@@ -22,18 +18,11 @@ pub fn hidden_entry<'a>(request: &Request, setup: Setup<'a>) -> Option<&'a Cache
         .map(|(entry, _)| entry)
 }
 
-fn is_visible(entry: &CacheEntry) -> bool {
-    !entry.linked && !entry.partial
-}
-
-/// Every entry of the request's kind and name, in directory order.
+/// The entries of the request's kind and name that are worth showing, in directory order.
 fn entries<'a>(request: &Request, setup: Setup<'a>) -> Vec<(&'a CacheEntry, Version)> {
     let name = git_location(request, setup.rules).map_or(request.name.clone(), |(name, _)| name);
-    let version = |entry| {
-        let parsed = entry_name(entry, setup.rules)?;
-        (parsed.kind == request.kind && parsed.name == name).then_some((entry, parsed.version))
-    };
-    setup.machine.cache.known_items().iter().filter_map(version).collect()
+    let legacy = setup.machine.has(|settings| settings.legacy_search);
+    setup.cache.entries(request.kind, name, request.version.as_ref(), legacy)
 }
 
 pub fn candidates(request: &Request, setup: Setup) -> Vec<Candidate> {

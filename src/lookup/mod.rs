@@ -2,6 +2,7 @@
 //! `workspace/plugins.go` as a pure function, and keeps the reason why each candidate loses.
 
 mod cache;
+mod cache_index;
 mod candidate;
 mod found;
 mod places;
@@ -13,7 +14,8 @@ use crate::base::{Gap, Outcome, Source, Version};
 use crate::facts::{Kind, Request};
 use crate::knowledge::CliRule;
 
-pub use cache::{entry_name, hidden_entry};
+pub use cache::hidden_entry;
+pub use cache_index::{CacheIndex, entry_name};
 pub use candidate::Candidate;
 pub use found::Found;
 pub use places::local_folder;

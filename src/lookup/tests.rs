@@ -132,6 +132,7 @@ impl World {
         let rules = CliRules::for_cli(&self.cli.parse().unwrap());
         let setup = Setup {
             machine: &self.machine,
+            cache: &CacheIndex::new(&self.machine, &rules, 1),
             local_plugins: &self.local_plugins,
             rules: &rules,
             platform: &self.platform,

@@ -12,8 +12,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let Some(plan) = context.upgrade else { return Vec::new() };
     let mut findings = Vec::new();
     for (id, stack) in context.each_stack() {
-        for package in plan.targets.keys().map(String::as_str) {
-            let found = of_package(context, plan, stack, package).into_iter();
+        for (package, providers) in stack.providers_by_package() {
+            let found = of_package(context, plan, stack, package, &providers).into_iter();
             findings.extend(found.map(|finding| finding.plugin(package).stacks([id])));
         }
     }
@@ -25,9 +25,9 @@ fn of_package<'a>(
     plan: &UpgradePlan,
     stack: &'a Stack,
     package: &str,
+    providers: &[&Provider],
 ) -> Vec<Finding> {
-    let versions: Vec<_> =
-        stack.providers_of(package).filter_map(Provider::version_or_hint).collect();
+    let versions: Vec<_> = providers.iter().filter_map(|it| it.version_or_hint()).collect();
     let Some((from, to)) = versions.iter().min().zip(context.target_of(stack, package)) else {
         return Vec::new();
     };

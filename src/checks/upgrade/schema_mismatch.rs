@@ -1,5 +1,7 @@
 //! `resource-type-removed`, `resource-type-renamed` and `input-incompatible`, by a target's schema.
 
+use std::collections::HashSet;
+
 use crate::base::{Code, Confidence, Severity};
 use crate::checks::CheckContext;
 use crate::facts::{InputProblem, MismatchKind, SchemaMismatch};
@@ -7,13 +9,15 @@ use crate::finding::Finding;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (id, stack) in context.each_stack() {
+    for (id, stack) in context.each_stack().filter(|(_, it)| !it.schema_mismatches.is_empty()) {
+        let moving: HashSet<_> = (stack.all_providers())
+            .filter(|it| it.package_version.as_ref() != context.target_of(stack, &it.package))
+            .map(|it| &it.package)
+            .collect();
         for SchemaMismatch { package, urn, type_token, kind } in &stack.schema_mismatches {
             let target = context.target_of(stack, package);
             // Providers have types and stored shapes that their own schemas lack.
-            let is_on_target = target.is_some()
-                && stack.providers_of(package).all(|it| it.package_version.as_ref() == target);
-            if !is_on_target {
+            if target.is_none() || moving.contains(package) {
                 let finding = finding(type_token, kind).plugin(&**package).wanted(target);
                 findings.push(finding.stacks([id]).resources([urn]));
             }
