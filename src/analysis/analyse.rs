@@ -44,7 +44,8 @@ pub fn analyse(subject: Subject, requests: &[Request]) -> Analysis {
                 .iter()
                 .map(|it| (context.version_warning(it), context.search(it)))
                 .collect();
-            (findings, not_checked::gaps(context), context.stack_names.to_vec(), views)
+            let gaps = not_checked::gaps(context, subject.wants_no_machine);
+            (findings, gaps, context.stack_names.to_vec(), views)
         });
     supersede::apply(&mut findings);
     let findings = known_bug_join::apply(findings);

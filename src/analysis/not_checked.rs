@@ -9,13 +9,9 @@ use crate::knowledge::cli::CLI;
 use crate::knowledge::{CliRule, majors};
 use crate::lookup::{Found, Resolved};
 
-pub fn gaps(context: &CheckContext) -> Vec<Gap> {
+pub fn gaps(context: &CheckContext, wants_no_machine: bool) -> Vec<Gap> {
     let machine = context.setup.machine;
-    let mut gaps: Vec<_> = context.plugins.iter().flat_map(|it| it.lookup.gaps.clone()).collect();
-    if context.plugins.is_empty() {
-        gaps.extend(machine.search_path.gap().cloned());
-    }
-    gaps.extend(machine.gaps.iter().cloned());
+    let mut gaps = if wants_no_machine { Vec::new() } else { unseen(context) };
     gaps.extend(cli(context));
     gaps.extend(context.winners().filter_map(|(plugin, winner)| unread_version(plugin, winner)));
     gaps.extend(context.project.iter().flat_map(|project| project.gaps.clone()));
@@ -29,30 +25,42 @@ pub fn gaps(context: &CheckContext) -> Vec<Gap> {
     gaps
 }
 
-fn cli(context: &CheckContext) -> Vec<Gap> {
-    let (cli, newest) = (&context.cli.version, &CLI.newest);
-    let CliBasis::Guess(why) = &context.cli.basis else {
-        let is_newer = (cli > newest).then(|| {
+/// What the machine did not show.
+fn unseen(context: &CheckContext) -> Vec<Gap> {
+    let machine = context.setup.machine;
+    let mut gaps: Vec<_> = context.plugins.iter().flat_map(|it| it.lookup.gaps.clone()).collect();
+    if context.plugins.is_empty() {
+        gaps.extend(machine.search_path.gap().cloned());
+    }
+    gaps.extend(machine.gaps.iter().cloned());
+    if let CliBasis::Guess(why) = &context.cli.basis {
+        gaps.push(format!(
+            "The CLI's release, as {why}. The rules of {} were used; --cli-version names another.",
+            CLI.newest
+        ));
+    }
+    gaps
+}
+
+fn cli(context: &CheckContext) -> Option<Gap> {
+    if let Some(cli) = context.cli.known() {
+        let newest = &CLI.newest;
+        return (cli > newest).then(|| {
             format!("Changes in Pulumi after {newest}: {cli} is judged by that release's rules.")
         });
-        return Vec::from_iter(is_newer);
-    };
-    let mut gaps = vec![format!(
-        "The CLI's release, as {why}. The rules of {newest} were used; --cli-version names another."
-    )];
+    }
     let has_idle_provider =
         |stack: &&Stack| stack.providers.iter().any(|it| it.resources == 0 && it.plugin.is_some());
     let eager_writer = (context.stacks.iter().filter(has_idle_provider))
         .filter_map(|stack| stack.written_by.as_ref())
         .filter(|writer| !CliRule::StartsProvidersOnDemand.span().contains(writer))
         .min();
-    gaps.extend(eager_writer.map(|writer| {
+    eager_writer.map(|writer| {
         format!(
             "Whether Pulumi {writer}, which wrote a stack, is still in use. It also starts \
              providers that no resource uses."
         )
-    }));
-    gaps
+    })
 }
 
 fn unread_version(Resolved { request, .. }: &Resolved, winner: &Found) -> Option<Gap> {

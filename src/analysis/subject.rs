@@ -15,6 +15,8 @@ use crate::lookup::{self, CacheIndex, Resolved, Setup};
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub machine: &'a Machine,
+    /// The user asked for no machine, and needs no reminder of what that leaves out.
+    pub wants_no_machine: bool,
     pub cli: &'a CliInUse,
     /// `None` when neither the machine nor the user names one.
     pub platform: Option<&'a Platform>,

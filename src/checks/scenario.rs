@@ -225,6 +225,7 @@ impl Scenario {
     fn with_subject<T>(&self, work: impl FnOnce(Subject) -> T) -> T {
         work(Subject {
             machine: &self.machine,
+            wants_no_machine: false,
             cli: &self.cli,
             platform: self.machine.platform.as_ref(),
             project: self.project.as_ref(),

@@ -182,6 +182,8 @@ impl<'s> Collected<'s> {
     pub fn subject(&self) -> Subject<'_> {
         Subject {
             machine: &self.machine,
+            wants_no_machine: self.config.options.machine == Some(MachineSource::None)
+                && self.log.events.is_empty(),
             cli: &self.cli,
             platform: self.config.options.platform.as_ref().or(self.machine.platform.as_ref()),
             project: self.project.as_ref(),

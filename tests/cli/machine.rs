@@ -208,3 +208,11 @@ fn plugins_advises_removing_only_what_nothing_reaches() {
     );
     assert!(!sandbox.run("plugins out.json cut.json").stdout.contains("plugin rm"));
 }
+
+#[test]
+fn asking_for_no_machine_needs_no_reminder() {
+    let gaps = |flags: &str| {
+        items(&healthy().report(&format!("out.json {flags}"))["not_checked"]).to_vec()
+    };
+    assert_eq!(gaps("--machine none"), gaps(""));
+}

@@ -187,10 +187,6 @@ fn only_the_projects_own_stacks_are_behind_its_program() {
         .file("other.json", export.to_string().replace("::shop::", "::billing::"));
     assert_eq!(sandbox.faults(&format!("own.json {NO_MACHINE}")), ["warning state-behind-program"]);
     assert_eq!(
-        sandbox.report(&format!("own.json {NO_MACHINE}"))["findings"][1]["code"],
-        "target-across-provider-change"
-    );
-    assert_eq!(
         sandbox.faults(&format!("upgrade own.json {NO_MACHINE}")),
         ["warning major-upgrade"]
     );

@@ -241,7 +241,8 @@ catalogue! {
         summary: "`--target` is used while the default provider changes",
         explanation: "A targeted update leaves other resources on a default provider that the \
             program no longer registers, and the engine stops. Run one update without `--target`. \
-            Before it has happened, this is a note.",
+            Before it has happened, this is a note, for a stack whose resources are already split \
+            between default providers.",
     }
 
     ProviderUnpinned {

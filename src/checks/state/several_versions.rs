@@ -16,7 +16,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         for (package, versions) in versions.into_iter().filter(|(_, versions)| versions.len() > 1) {
             let listed = text::list(&versions);
             let message =
-                format!("One stack has {package} {listed}, and each needs its own plugin");
+                format!("{package} {listed} are used side by side, and each needs its own plugin");
             let finding = Finding::new(Code::ProviderSeveralVersions, Severity::Note, message);
             findings.push(finding.plugin(package).cause(versions).stacks([id]));
         }

@@ -1,5 +1,7 @@
 //! `target-across-provider-change`: `--target` while the default provider changes.
 
+use std::collections::HashSet;
+
 use crate::advice::{Command, StackAction, Step};
 use crate::base::{Code, Severity};
 use crate::checks::CheckContext;
@@ -11,7 +13,9 @@ use crate::finding::Finding;
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let changing = changing_providers(context);
     let Some(line) = context.log.first::<TargetAcrossChange>() else {
-        return changing.into_iter().map(|(id, provider)| note(id, provider)).collect();
+        let split = split_packages(context);
+        let likely = changing.into_iter().filter(|(id, it)| split.contains(&(*id, &*it.package)));
+        return likely.map(|(id, provider)| note(id, provider)).collect();
     };
     let named = context.log.all::<TargetAcrossChange>().find_map(|it| it.event.plugin.as_deref());
     let message = "`--target` is used while the default provider changes";
@@ -34,6 +38,17 @@ fn changing_providers<'a>(context: &CheckContext<'a>) -> Vec<(StackId, &'a Provi
     lagging.chain(moving).filter(|(_, it)| it.is_default() && it.resources > 0).collect()
 }
 
+/// Resources spread over several default providers are the one sign that a state gives of targeted
+/// updates. Without it, the note would come with every change of version.
+fn split_packages<'a>(context: &CheckContext<'a>) -> HashSet<(StackId, &'a str)> {
+    let (mut seen, mut split) = (HashSet::new(), HashSet::new());
+    for (id, stack) in context.each_stack() {
+        let in_use = stack.providers.iter().filter(|it| it.is_default() && it.resources > 0);
+        split.extend(in_use.map(|it| (id, &*it.package)).filter(|key| !seen.insert(*key)));
+    }
+    split
+}
+
 fn note(stack: StackId, provider: &Provider) -> Finding {
     let package = &*provider.package;
     let message =
@@ -52,12 +67,21 @@ fn full_update() -> Step {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checks::scenario::Scenario;
+    use crate::checks::scenario::{Scenario, State};
 
     #[test]
     fn the_engines_refusal_is_an_error() {
         let log = "x has not been registered yet, this is due to a change of providers";
         assert_eq!(Scenario::of_log(log).summary(check), "error target-across-provider-change");
+    }
+
+    #[test]
+    fn only_a_stack_that_is_half_moved_gets_the_note() {
+        let half = State::using("acme", "2.4.0").provider("acme", "2.5.0");
+        let half = Scenario::new().stack(half.named("moved", &serde_json::json!({})));
+        assert_eq!(half.sdk("acme", "2.5.0").summary(check), "note target-across-provider-change");
+        assert_eq!(Scenario::healthy().sdk("acme", "2.5.0").summary(check), "");
+        assert_eq!(Scenario::healthy().upgrade_to("acme@2.5.0").summary(check), "");
     }
 
     #[test]
