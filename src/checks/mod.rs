@@ -9,6 +9,7 @@ pub mod scenario;
 
 /// What several checks work out in the same way. Nothing here makes a finding on its own.
 mod shared {
+    pub mod components;
     pub mod known_bugs;
     pub mod newer_cli;
     pub mod provider_lag;

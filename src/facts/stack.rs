@@ -37,6 +37,9 @@ pub struct Stack {
     pub providers: Vec<Provider>,
     /// Those that the engine adds on load, for custom resources that name none.
     pub implied_providers: Vec<Provider>,
+    /// By type, how many components there are of the packages that have a provider here.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub components: BTreeMap<String, usize>,
     pub pending: Vec<PendingOperation>,
     pub faults: Vec<Fault>,
     /// By the id of a question, the resources for which the answer is not "no".
@@ -63,6 +66,15 @@ impl Stack {
         let mut packages = BTreeMap::<_, Vec<_>>::new();
         self.all_providers().for_each(|it| packages.entry(&*it.package).or_default().push(it));
         packages
+    }
+
+    pub fn components_of(&self, package: &str) -> usize {
+        let prefix = format!("{package}:");
+        let from_prefix = self.components.range(prefix.clone()..);
+        from_prefix
+            .take_while(|(token, _)| token.starts_with(&prefix))
+            .map(|(_, count)| count)
+            .sum()
     }
 
     /// Records a fault of the file as a whole.

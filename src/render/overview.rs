@@ -78,7 +78,13 @@ pub fn plugin_rows(report: &Report) -> Rows {
         }),
         (report.stacks.len() > 1, "STACKS", |it| it.stacks.len().to_string()),
         (has_stacks, "USED BY", |it| {
-            if it.stacks.is_empty() { "program".into() } else { it.resources.to_string() }
+            if it.stacks.is_empty() {
+                "program".into()
+            } else if it.resources == 0 && it.components > 0 {
+                count(it.components, "component")
+            } else {
+                it.resources.to_string()
+            }
         }),
         (is_resolved && report.layout != Layout::Kustomize, "PULUMI WILL RUN", |it| {
             it.summary.clone()

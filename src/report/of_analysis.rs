@@ -36,7 +36,10 @@ impl Report {
         let finding = |found| of_finding::finding(found, &stack_names, &terminal);
         Self {
             stacks: stacks.collect(),
-            plugins: plugins.into_iter().map(|it| plugin(it, &stack_names)).collect(),
+            plugins: plugins
+                .into_iter()
+                .map(|it| plugin(it, subject.stacks, &stack_names))
+                .collect(),
             cache: cache.entries.into_iter().map(|it| cached_plugin(it, &terminal)).collect(),
             install: cache.install.iter().filter_map(|it| terminal.write(it)).collect(),
             findings: findings.into_iter().map(finding).collect(),
@@ -84,7 +87,7 @@ fn stack(
     }
 }
 
-fn plugin(outcome: PluginOutcome, stack_names: &[String]) -> Plugin {
+fn plugin(outcome: PluginOutcome, stacks: &[facts::Stack], stack_names: &[String]) -> Plugin {
     let PluginOutcome { resolved: Resolved { request, lookup }, status, warning, search } = outcome;
     let (winner, source) = (lookup.winner.as_ref(), lookup.source());
     let reported = winner.and_then(|it| it.binary.version.get().cloned()).map(Reported::from);
@@ -101,6 +104,7 @@ fn plugin(outcome: PluginOutcome, stack_names: &[String]) -> Plugin {
         version: request.version.as_ref().map(ToString::to_string),
         stacks: of_finding::names(request.stack_ids(), stack_names),
         resources: request.resources(),
+        components: request.stack_ids().map(|id| stacks[id.0].components_of(&request.name)).sum(),
         status: status.to_string(),
         resolution: Resolution {
             source,

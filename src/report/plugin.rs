@@ -21,6 +21,9 @@ super::report_part! {
         pub resolution: Resolution,
         /// Every copy that was found, in the order of the search.
         pub candidates: Vec<Candidate>,
+        /// The components of its package in those stacks, which may name no provider.
+        #[serde(skip)]
+        pub(crate) components: usize,
         /// The candidates, and the places that had none.
         #[serde(skip)]
         pub(crate) search: Vec<Candidate>,

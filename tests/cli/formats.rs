@@ -122,3 +122,13 @@ fn pasted_listings_show_the_cache_and_admit_the_rest() {
     }
     assert_eq!(example().file("ls", "hello").run("out.json --machine ls").status, 3);
 }
+
+#[test]
+fn a_package_of_components_is_not_shown_as_unused() {
+    let mut export = State::new("dev").provider("awsx", "2.0.0").export();
+    let vpc =
+        serde_json::json!({"urn": "urn:pulumi:dev::shop::awsx:ec2:Vpc::a", "type": "awsx:ec2:Vpc"});
+    export["deployment"]["resources"].as_array_mut().unwrap().push(vpc);
+    let shown = Sandbox::new().json("out.json", &export).run("out.json --machine none").stdout;
+    assert!(shown.lines().any(|it| it.contains("awsx") && it.contains("1 component")), "{shown}");
+}

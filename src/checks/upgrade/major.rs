@@ -3,7 +3,7 @@
 use crate::advice::{Command, Step};
 use crate::base::{Code, Severity, Version};
 use crate::checks::CheckContext;
-use crate::checks::shared::newer_cli;
+use crate::checks::shared::{components, newer_cli};
 use crate::facts::{Certainty, Provider, Stack, UpgradePlan};
 use crate::finding::Finding;
 use crate::knowledge::majors::{self, Change, Major};
@@ -36,6 +36,7 @@ fn of_package<'a>(
         .flat_map(|major| major.changes.iter().filter_map(|change| changed(stack, major, change)))
         .map(|finding| finding.wanted(to))
         .collect();
+    let changes = components::by_declarer(stack, changes);
     // A stack that has the target already hears of the move only if some resource is hit.
     if from.major() >= to.major() || versions.contains(to) && changes.is_empty() {
         return Vec::new();

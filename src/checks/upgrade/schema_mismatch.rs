@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::base::{Code, Confidence, Severity};
 use crate::checks::CheckContext;
+use crate::checks::shared::components;
 use crate::facts::{InputProblem, MismatchKind, SchemaMismatch};
 use crate::finding::Finding;
 
@@ -14,14 +15,16 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             .filter(|it| it.package_version.as_ref() != context.target_of(stack, &it.package))
             .map(|it| &it.package)
             .collect();
+        let mut found = Vec::new();
         for SchemaMismatch { package, urn, type_token, kind } in &stack.schema_mismatches {
             let target = context.target_of(stack, package);
             // Providers have types and stored shapes that their own schemas lack.
             if target.is_none() || moving.contains(package) {
                 let finding = finding(type_token, kind).plugin(&**package).wanted(target);
-                findings.push(finding.stacks([id]).resources([urn]));
+                found.push(finding.stacks([id]).resources([urn]));
             }
         }
+        findings.extend(components::by_declarer(stack, found));
     }
     findings
 }
@@ -96,6 +99,27 @@ mod tests {
     #[test]
     fn a_type_that_the_target_lacks_is_a_warning() {
         assert_eq!(removed_type_moved_to("acme@3.0.0"), "warning resource-type-removed");
+    }
+
+    #[test]
+    fn a_child_of_a_packaged_component_asks_for_an_upgrade_of_that_package() {
+        let fix_below = |parent: &str| {
+            let component = serde_json::json!({"type": "kit:index:Net", "custom": false});
+            let state = State::using("acme", "2.4.0").provider("kit", "1.0.0");
+            let mut stack = state.named("net", &component).read();
+            stack.schema_mismatches.push(SchemaMismatch {
+                package: "acme".into(),
+                urn: format!("urn:pulumi:dev::shop::{parent}$acme:index:Queue::a"),
+                type_token: "acme:index:Queue".into(),
+                kind: MismatchKind::TypeRemoved,
+            });
+            Scenario::new().stack(stack).upgrade_to("acme@3.0.0").only(check).fix.remove(0).text
+        };
+        assert!(fix_below("my:index:App$kit:index:Net").starts_with("Upgrade kit "));
+        assert!(fix_below("eks:index:Cluster").starts_with("Upgrade eks "));
+        for own in ["my:index:App", "acme:index:Topic"] {
+            assert!(!fix_below(own).starts_with("Upgrade"), "{own}");
+        }
     }
 
     #[test]

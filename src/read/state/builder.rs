@@ -1,6 +1,6 @@
 //! Folds a deployment's entries, in file order, into a stack and its resource graph.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -55,6 +55,9 @@ impl<'p> StackBuilder<'p> {
         while bits != 0 {
             self.markers[bits.trailing_zeros() as usize] += 1;
             bits &= bits - 1;
+        }
+        if !entry.flags.contains(Flags::CUSTOM) {
+            *self.stack.components.entry(entry.type_token.to_string()).or_default() += 1;
         }
         let mut node = self.node(entry, json);
         let provider = self.count_use(entry, node.provider);
@@ -128,6 +131,10 @@ impl<'p> StackBuilder<'p> {
         for index in self.early_references.iter().filter_map(|it| self.providers.get(it)) {
             self.stack.providers[*index].resources += 1;
         }
+        let mut provided: BTreeSet<_> =
+            self.stack.providers.iter().map(|it| &*it.package).collect();
+        provided.remove(provider::BUILT_IN);
+        self.stack.components.retain(|token, _| provided.contains(urn::package_of(token)));
         let used = MARKERS.iter().zip(self.markers).filter(|(_, count)| *count > 0);
         self.stack.fields.extend(used.map(|(name, count)| ((*name).to_owned(), count)));
         for (package, resources) in self.without_provider {
