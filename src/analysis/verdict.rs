@@ -2,7 +2,7 @@
 
 use super::doubt::{self, Doubt};
 use super::subject::Subject;
-use crate::base::{Severity, Verdict};
+use crate::base::{Code, Severity, Verdict};
 use crate::facts::StackId;
 use crate::finding::Finding;
 
@@ -27,7 +27,9 @@ pub enum Grounds {
 
 /// A finding that names no stack concerns them all.
 pub fn of_stacks(findings: &[Finding], subject: Subject, grounds: Grounds) -> Vec<StackVerdict> {
-    let mut serious: Vec<_> = findings.iter().filter(|it| it.severity > Severity::Note).collect();
+    // A major move keeps its publisher's steps, even where it is only a note.
+    let counts = |it: &&Finding| it.severity > Severity::Note || it.code == Code::MajorUpgrade;
+    let mut serious: Vec<_> = findings.iter().filter(counts).collect();
     serious.sort_by_key(|finding| finding.code.stage());
     let mut by_stack = vec![Vec::new(); subject.stacks.len()];
     for finding in serious {

@@ -232,3 +232,9 @@ fn the_documented_known_bad_entry_works_as_a_users_file() {
     let unasked = sandbox.report("upgrade support.json --to acme@2.4.1 --known-bad ci/bad.toml");
     assert!(unasked["not_checked"].to_string().contains("acme-queue-retention"));
 }
+
+#[test]
+fn a_major_move_that_no_rule_hits_is_safe_and_keeps_its_steps() {
+    let stack = &upgrade(&State::using("dev", "aws", "6.83.0"), "--to aws@7.2.0")["stacks"][0];
+    assert_eq!((text(&stack["verdict"]), items(&stack["steps"]).len()), ("safe", 2));
+}

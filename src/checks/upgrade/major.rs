@@ -42,7 +42,26 @@ fn of_package<'a>(
         return Vec::new();
     }
     let clis = crossed.iter().filter_map(|major| needs_cli(context, major));
-    [overview(plan, package, from, to, &crossed)].into_iter().chain(changes).chain(clis).collect()
+    let mut overview = overview(plan, package, from, to, &crossed);
+    if changes.is_empty() && is_cleared(context, stack, to.major() - from.major(), &crossed) {
+        overview = overview
+            .severity(Severity::Note)
+            .because("None of the removals and renames on record concerns a stored resource.");
+    }
+    [overview].into_iter().chain(changes).chain(clis).collect()
+}
+
+/// Whether the move is to the next major release, whose changes are on record and were all put to
+/// this stack with no doubt left.
+fn is_cleared(context: &CheckContext, stack: &Stack, distance: u64, crossed: &[&Major]) -> bool {
+    let ([major], 1) = (crossed, distance) else { return false };
+    let is_ruled_out = |change: &Change| {
+        let mut answers = stack.answers.get(&change.id).into_iter().flatten();
+        // A sure answer that made no finding is about a resource that has moved already.
+        context.snapshot_answers.is_none_or(|asked| asked.contains(&change.id))
+            && answers.all(|answer| answer.certainty == Certainty::Yes)
+    };
+    !major.changes.is_empty() && stack.gaps.is_empty() && major.changes.iter().all(is_ruled_out)
 }
 
 fn overview(
@@ -140,6 +159,19 @@ mod tests {
     fn a_major_move_lists_what_it_removes() {
         let found = opsworks_moved_to("aws@7.0.0");
         assert_eq!(found, "warning major-upgrade, error resource-type-removed");
+    }
+
+    #[test]
+    fn a_move_is_a_note_only_when_every_rule_on_record_misses_the_stack() {
+        let moved = |package: &str, from, to: &str| {
+            let scenario = Scenario::new().stack(State::using(package, from));
+            let finding = scenario.upgrade_to(&format!("{package}@{to}")).only(check);
+            (finding.severity, finding.reference.is_some())
+        };
+        assert_eq!(moved("aws", "6.83.0", "7.2.0"), (Severity::Note, true));
+        assert_eq!(moved("aws", "5.0.0", "7.2.0"), (Severity::Warning, true));
+        assert_eq!(moved("eks", "2.8.0", "3.0.0"), (Severity::Warning, true));
+        assert_eq!(moved("acme", "2.0.0", "3.0.0"), (Severity::Warning, false));
     }
 
     #[test]
