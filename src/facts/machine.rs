@@ -74,6 +74,8 @@ pub fn plugins_in(folder: &Folder) -> impl Iterator<Item = MachinePath> {
 #[serde(default)]
 pub struct PulumiEnvironment {
     pub ignore_path: bool,
+    /// The same variable has some value, even an empty one, which is enough for old CLIs.
+    pub ignore_path_is_set: bool,
     pub legacy_search: bool,
     pub dev: bool,
     pub downloads_off: bool,

@@ -38,6 +38,7 @@ pub enum CliRule {
     ProjectPathsFromRoot,
     ProjectPackages,
     CanIgnorePath,
+    AnyValueIgnoresPath,
     CanIgnorePathForBundled,
     RefusesRelativePath,
     AnnouncesPathHits,
@@ -67,6 +68,9 @@ pub enum CliRule {
 pub struct Span {
     pub from: Option<Version>,
     through: Option<Version>,
+    /// Single releases outside those bounds.
+    #[serde(default)]
+    also: Vec<Version>,
     pub source: Option<String>,
 }
 
@@ -75,6 +79,7 @@ impl Span {
         let release = version.release();
         self.from.as_ref().is_none_or(|from| release >= *from)
             && self.through.as_ref().is_none_or(|through| release <= *through)
+            || self.also.contains(&release)
     }
 }
 
@@ -203,6 +208,12 @@ mod tests {
     #[test]
     fn every_rule_has_an_entry() {
         assert_eq!(CLI.rules.len(), CliRule::RefusesLegacyBackend as usize + 1);
+    }
+
+    #[test]
+    fn a_rule_can_hold_for_a_single_release_before_its_span() {
+        let has = |text: &str| CliRule::AnnouncesPathHits.span().contains(&text.parse().unwrap());
+        assert_eq!(["3.76.1", "3.77.0", "3.77.1", "3.78.0"].map(has), [false, true, false, true]);
     }
 
     #[test]

@@ -85,7 +85,9 @@ pub fn path(request: &Request, setup: Setup) -> Vec<Candidate> {
     };
     let is_bundled = setup.rules.is_bundled(request.kind, &request.name);
     let rule = if is_bundled { CliRule::CanIgnorePathForBundled } else { CliRule::CanIgnorePath };
-    let is_ignored = setup.rules.has(rule) && setup.machine.has(|settings| settings.ignore_path);
+    let any_value = setup.rules.has(CliRule::AnyValueIgnoresPath);
+    let is_ignored = setup.rules.has(rule)
+        && setup.machine.has(|it| it.ignore_path || any_value && it.ignore_path_is_set);
     let accept_relative = !setup.rules.has(CliRule::RefusesRelativePath);
     let (hits, gaps) = search_path.find(&request.file_name(), setup.platform, accept_relative);
     let mut candidates = Vec::new();

@@ -228,7 +228,14 @@ fn a_hit_in_a_relative_entry_ends_the_path_search() {
 fn path_can_be_ignored_on_request() {
     let world = || healthy().on_path("/bin").setting(|settings| settings.ignore_path = true);
     assert_eq!(world().winner(), "/cache/2.4.0");
-    assert_eq!(world().cli("3.19.0").winner(), "/bin");
+    assert_eq!(world().cli("3.1.0").winner(), "/bin");
+}
+
+#[test]
+fn early_clis_ignore_path_whatever_the_variables_value() {
+    let world = || healthy().on_path("/bin").setting(|settings| settings.ignore_path_is_set = true);
+    let winners = ["3.1.0", "3.2.0", "3.19.0", "3.20.0"].map(|cli| world().cli(cli).winner());
+    assert_eq!(winners, ["/bin", "/cache/2.4.0", "/cache/2.4.0", "/bin"]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ pub fn read(host: &Host) -> PulumiEnvironment {
     let attachments = |name| attachments(host.variable(name).unwrap_or_default());
     PulumiEnvironment {
         ignore_path: truthy("PULUMI_IGNORE_AMBIENT_PLUGINS"),
+        ignore_path_is_set: host.variable("PULUMI_IGNORE_AMBIENT_PLUGINS").is_some(),
         // Any value turns this on, `false` included.
         legacy_search: set("PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH"),
         dev: truthy("PULUMI_DEV"),
