@@ -72,7 +72,9 @@ impl<'a> Attempt<'a> {
         let is_rare = self.platform.as_ref().is_some_and(|platform| platform.arch() != "amd64");
         let may_lack_build = is_rare && !has_known_build && !is_prerelease;
         let no_build = may_lack_build.then(|| self.no_build(None, Possible));
-        let causes = if is_at_pulumi && !PLUGINS.first_party.has(&self.request.name) {
+        let name = &self.request.name;
+        let has_plugin_there = PLUGINS.first_party.has(name) && !PLUGINS.libraries.has(name);
+        let causes = if is_at_pulumi && !has_plugin_there {
             vec![Some(self.wrong_source(Likely)), Some(self.unpublished(Possible)), no_build]
         } else if is_at_pulumi {
             let unpublished = self.unpublished(if may_lack_build { Possible } else { Likely });
@@ -210,6 +212,12 @@ mod tests {
         assert!(refused(403, "resource-aws-v9.0.0-linux-amd64").starts_with("error version-not"));
         assert_eq!(refused(403, "resource-aws-v3.0.0-darwin-arm64"), "error no-build-for-platform");
         assert_eq!(refused(503, "resource-aws-v6.0.0-linux-amd64"), "error download-blocked");
+    }
+
+    #[test]
+    fn a_library_has_no_plugin_even_under_a_first_party_name() {
+        let found = refused(403, "resource-kubernetesx-v0.1.6-linux-amd64");
+        assert!(found.starts_with("error wrong-download"), "{found}");
     }
 
     #[test]
