@@ -18,8 +18,10 @@ pub fn mark(findings: &mut [Finding], subject: Subject) {
             guessed.remove(&(plugin.as_str(), version));
         }
     }
-    for target in subject.upgrade.iter().filter(|plan| !plan.from_sdks).flat_map(|it| &it.targets) {
-        guessed.remove(&(target.name.as_str(), &target.version));
+    for (name, version) in
+        subject.upgrade.iter().filter(|plan| !plan.from_sdks).flat_map(|it| &it.targets)
+    {
+        guessed.remove(&(name.as_str(), version));
     }
     for finding in findings.iter_mut().filter(|finding| !finding.is_seen()) {
         let Some(plugin) = finding.plugin.as_deref() else { continue };

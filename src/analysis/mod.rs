@@ -3,6 +3,7 @@
 
 mod analyse;
 pub mod cache_usage;
+mod doubt;
 pub mod focus;
 mod guesses;
 pub mod ignore;
@@ -16,6 +17,7 @@ mod supersede;
 mod verdict;
 
 pub use analyse::{Analysis, PluginOutcome, analyse};
+pub use doubt::Doubt;
 pub use ignore::{Ignore, Ignored};
 pub use subject::Subject;
-pub use verdict::{StackVerdict, blocked_stacks};
+pub use verdict::{Grounds, StackVerdict, blocked_stacks};

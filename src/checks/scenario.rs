@@ -220,13 +220,14 @@ impl Scenario {
     }
 
     pub fn upgrade_to(mut self, target: &str) -> Self {
-        self.upgrade.get_or_insert_default().targets.push(target.parse().unwrap());
+        self.upgrade.get_or_insert_default().add(target.parse().unwrap());
         self
     }
 
     fn with_subject<T>(&self, work: impl FnOnce(Subject) -> T) -> T {
         work(Subject {
             machine: &self.machine,
+            wants_no_machine: false,
             cli: &self.cli,
             platform: self.machine.platform.as_ref(),
             project: self.project.as_ref(),

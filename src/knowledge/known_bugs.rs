@@ -91,15 +91,18 @@ pub struct Usage<'a> {
     pub version: &'a Version,
     /// The release that the stack is on before the move.
     pub comes_from: Option<&'a Version>,
-    pub os: Option<&'a str>,
     /// A log shows the bug, so a release past an unconfirmed end counts too.
     pub is_seen_in_log: bool,
 }
 
 impl<'a> Usage<'a> {
     pub fn of(version: &'a Version) -> Self {
-        Self { version, comes_from: None, os: None, is_seen_in_log: false }
+        Self { version, comes_from: None, is_seen_in_log: false }
     }
+}
+
+pub fn has_built_in(package: &str) -> bool {
+    BUILT_IN.packages().any(|known| known == package)
 }
 
 impl KnownBugs {
@@ -133,6 +136,11 @@ impl KnownBugs {
         built_in.chain(self.added.iter().filter(move |bug| bug.package == package))
     }
 
+    /// Whether one of the user's own entries is about that package.
+    pub fn user_names(&self, package: &str) -> bool {
+        self.added.iter().any(|bug| bug.package == package)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &KnownBug> {
         self.of_packages(|_| true)
     }
@@ -145,9 +153,15 @@ impl KnownBug {
         let is_unfixed = self.fixed.as_ref().is_none_or(|fixed| version < fixed);
         let may_go_on = self.open_ended && usage.is_seen_in_log && is_unfixed;
         let is_in_range = *version >= self.from && (*version <= self.through || may_go_on);
-        let is_on_its_os = self.os.as_deref().zip(usage.os).is_none_or(|(its, os)| its == os);
-        let crosses = !self.crossing || usage.comes_from.is_none_or(|old| *old < self.from);
-        is_in_range && is_on_its_os && crosses
+        is_in_range && self.strikes_coming_from(usage.comes_from)
+    }
+
+    pub fn strikes_on(&self, os: Option<&str>) -> bool {
+        self.os.as_deref().zip(os).is_none_or(|(its, os)| its == os)
+    }
+
+    pub fn strikes_coming_from(&self, old: Option<&Version>) -> bool {
+        !self.crossing || old.is_none_or(|old| *old < self.from)
     }
 
     pub fn code(&self) -> Code {
@@ -221,11 +235,12 @@ mod tests {
             (Usage::of(&later), false),
             (in_log(&later), true),
             (in_log(&fixed), false),
-            (Usage { os: Some("darwin"), ..Usage::of(&first) }, false),
-            (Usage { os: Some("linux"), comes_from: Some(&old), ..Usage::of(&first) }, true),
+            (Usage { comes_from: Some(&old), ..Usage::of(&first) }, true),
             (Usage { comes_from: Some(&first), ..Usage::of(&first) }, false),
         ] {
             assert_eq!(bug.applies(usage), applies, "{usage:?}");
         }
+        assert!(bug.strikes_on(Some("linux")) && bug.strikes_on(None));
+        assert!(!bug.strikes_on(Some("darwin")));
     }
 }

@@ -49,7 +49,10 @@ impl Report {
         };
         Self {
             stacks: stacks.collect(),
-            plugins: plugins.into_iter().map(|it| plugin(it, &stack_names)).collect(),
+            plugins: plugins
+                .into_iter()
+                .map(|it| plugin(it, subject.stacks, &stack_names))
+                .collect(),
             cache: cache.entries.into_iter().map(|it| cached_plugin(it, &terminal)).collect(),
             install: cache.install.iter().filter_map(|it| terminal.write(it)).collect(),
             findings: findings.into_iter().map(finding).collect(),
@@ -70,7 +73,7 @@ impl Report {
 fn stack(
     stack: &facts::Stack,
     name: &str,
-    StackVerdict { verdict, mut steps }: StackVerdict,
+    StackVerdict { verdict, mut steps, doubts }: StackVerdict,
 ) -> Stack {
     let providers = stack.providers.iter().map(|provider| Provider {
         urn: provider.urn.clone(),
@@ -92,11 +95,12 @@ fn stack(
         pending_operations: stack.pending.len(),
         providers: providers.collect(),
         verdict,
+        unchecked_because: doubts.iter().map(ToString::to_string).collect(),
         steps,
     }
 }
 
-fn plugin(outcome: PluginOutcome, stack_names: &[String]) -> Plugin {
+fn plugin(outcome: PluginOutcome, stacks: &[facts::Stack], stack_names: &[String]) -> Plugin {
     let PluginOutcome { resolved: Resolved { request, lookup }, status, warning, search } = outcome;
     let (winner, source) = (lookup.winner.as_ref(), lookup.source());
     let reported = winner.and_then(|it| it.binary.version.get().cloned()).map(Reported::from);
@@ -113,6 +117,7 @@ fn plugin(outcome: PluginOutcome, stack_names: &[String]) -> Plugin {
         version: request.version.as_ref().map(ToString::to_string),
         stacks: of_finding::names(request.stack_ids(), stack_names),
         resources: request.resources(),
+        components: request.stack_ids().map(|id| stacks[id.0].components_of(&request.name)).sum(),
         status: status.to_string(),
         resolution: Resolution {
             source,

@@ -232,3 +232,21 @@ fn the_documented_known_bad_entry_works_as_a_users_file() {
     let unasked = sandbox.report("upgrade support.json --to acme@2.4.1 --known-bad ci/bad.toml");
     assert!(unasked["not_checked"].to_string().contains("acme-queue-retention"));
 }
+
+#[test]
+fn a_major_move_that_no_rule_hits_is_safe_and_keeps_its_steps() {
+    let stack = &upgrade(&State::using("dev", "aws", "6.83.0"), "--to aws@7.2.0")["stacks"][0];
+    assert_eq!((text(&stack["verdict"]), items(&stack["steps"]).len()), ("safe", 2));
+}
+
+#[test]
+fn a_stack_with_values_too_deep_to_check_is_not_safe() {
+    let deep = (0..200).fold(json!(1), |inner, _| json!([inner]));
+    let disk = json!({"inputs": {"labels": deep}});
+    let state =
+        State::new("dev").provider("gcp", "9.40.0").resource("gcp:compute/disk:Disk", &disk);
+    let sandbox = Sandbox::new();
+    sandbox.file("out.json", state.export().to_string());
+    let report = sandbox.report("upgrade out.json --to gcp@9.41.0 --machine none");
+    assert_eq!(report["stacks"][0]["verdict"], "unchecked", "{report:#}");
+}

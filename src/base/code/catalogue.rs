@@ -241,7 +241,8 @@ catalogue! {
         summary: "`--target` is used while the default provider changes",
         explanation: "A targeted update leaves other resources on a default provider that the \
             program no longer registers, and the engine stops. Run one update without `--target`. \
-            Before it has happened, this is a note.",
+            Before it has happened, this is a note, for a stack whose resources are already split \
+            between default providers.",
     }
 
     ProviderUnpinned {
@@ -305,8 +306,9 @@ catalogue! {
         area: Upgrade, stage: Migration, status: None,
         summary: "The move crosses a major version of a provider",
         explanation: "Major releases remove and rename types and inputs. The finding gives the \
-            provider's own steps where they are known. Pass the target's schema for a check of \
-            every stored resource.",
+            provider's own steps where they are known. It is a note when that release's changes \
+            are on record and none concerns the stack. Pass the target's schema for a \
+            check of every stored resource.",
     }
 
     ProviderDowngrade {

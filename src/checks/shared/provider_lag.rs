@@ -1,5 +1,7 @@
 //! Providers that the state pins at an older version than the program's SDK asks for.
 
+use std::collections::{BTreeMap, HashMap};
+
 use crate::base::Version;
 use crate::checks::CheckContext;
 use crate::facts::{Provider, Sdk, StackId};
@@ -13,14 +15,16 @@ pub struct Lag<'a> {
 }
 
 pub fn lags<'a>(context: &CheckContext<'a>) -> Vec<Lag<'a>> {
-    let sdks = context.project.map_or(&[][..], |project| &project.sdks);
+    let mut copies = HashMap::<&str, BTreeMap<&Version, &Sdk>>::new();
+    for sdk in context.project.iter().flat_map(|project| &project.sdks) {
+        copies.entry(&sdk.package).or_default().insert(&sdk.package_version, sdk);
+    }
     let lag = |stack, provider: &'a Provider| {
         let pinned = provider.package_version.as_ref()?;
-        let mut copies = sdks.iter().filter(|sdk| sdk.package == provider.package);
-        let sdk = copies.clone().max_by_key(|sdk| &sdk.package_version)?;
+        let copies = copies.get(&*provider.package)?;
+        let (newest, sdk) = copies.last_key_value()?;
         // A nested copy of the SDK may still ask for the old version.
-        let is_wanted = copies.any(|sdk| sdk.package_version == *pinned);
-        let is_behind = *pinned < sdk.package_version && !is_wanted;
+        let is_behind = pinned < *newest && !copies.contains_key(pinned);
         is_behind.then_some(Lag { stack, provider, pinned, sdk })
     };
     (context.project_stacks())

@@ -24,8 +24,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         for (problem, all) in by_problem {
             let (problem, edit) = problem.and_edit();
             let message = format!("Pulumi cannot load {}: {problem}", context.name_of(id));
-            let steps =
-                if can_export { remedies::edit_state(edit) } else { edit_in_place(edit) };
+            let steps = if can_export { remedies::edit_state(edit) } else { edit_in_place(edit) };
             let more = (all.len() > MAX_EVIDENCE).then_some("More follow these.");
             findings.push(
                 Finding::new(Code::StateIntegrity, Severity::Error, message)

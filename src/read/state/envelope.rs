@@ -173,7 +173,7 @@ impl<'w> Envelope<'w> {
                     all.clear();
                     window.sequence(*b"[]", |window| {
                         limits::SIDE_ENTRIES.check(all.len() + 1)?;
-window.parse(|json| {
+                        window.parse(|json| {
                             builder.tally.pending_operation(all.len(), valid(json)?);
                             all.push(pending(json));
                             Ok(())
