@@ -19,10 +19,24 @@ pub fn gaps(context: &CheckContext, wants_no_machine: bool) -> Vec<Gap> {
     gaps.extend(context.stacks.iter().flat_map(|stack| &stack.gaps).map(ToString::to_string));
     gaps.extend(unanswered(context));
     gaps.extend(upgrade(context));
+    gaps.extend(mistyped_entries(context));
     if machine.has(|settings| settings.downloads_redirected) {
         gaps.push("Where PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES sends downloads.".into());
     }
     gaps
+}
+
+/// An entry for `AWS` or `@pulumi/aws` would otherwise pass for one that found nothing.
+fn mistyped_entries(context: &CheckContext) -> Vec<Gap> {
+    let is_unused = |name: &str| context.plugins.iter().all(|it| it.request.name != name);
+    let odd = context.known_bugs.with_odd_package().filter(|bug| is_unused(&bug.package));
+    odd.map(|bug| {
+        format!(
+            "The known-bad entry {}: its package, `{}`, is not a plugin's name such as `aws`.",
+            bug.id, bug.package
+        )
+    })
+    .collect()
 }
 
 /// What the machine did not show.

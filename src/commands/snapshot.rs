@@ -1,6 +1,7 @@
 //! `stackscan snapshot`.
 
 use std::collections::BTreeMap;
+use std::time::UNIX_EPOCH;
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
@@ -41,11 +42,15 @@ pub fn snapshot(
                 .flatten()
                 .map(|home| home.file_name().to_owned()),
         );
+        let now =
+            host.system.now().filter(|now| *now >= UNIX_EPOCH && collected.machine_is_local());
+        let now = now.map(|now| humantime::format_rfc3339_seconds(now).to_string());
         let snapshot = Snapshot {
             gaps: unread.chain(collected.gaps).collect(),
             cli_version: (collected.cli.basis == CliBasis::Named).then_some(collected.cli.version),
             machine: Machine {
                 platform: options.platform.clone().or(collected.machine.platform.clone()),
+                recorded_at: now.or(collected.machine.recorded_at.clone()),
                 ..collected.machine
             },
             project: collected.project,

@@ -24,12 +24,16 @@ pub struct Machine {
     pub binaries: BTreeMap<MachinePath, Binary>,
     #[serde(default)]
     pub gaps: Vec<Gap>,
+    /// When a snapshot of it was taken, in UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded_at: Option<String>,
 }
 
 impl Machine {
     /// A machine of which nothing is known, for the given reason.
     pub fn unknown(gap: &str) -> Self {
         Self {
+            recorded_at: None,
             platform: None,
             cli_version: Known::unknown("no machine was read"),
             beside_cli: Known::unknown(gap),

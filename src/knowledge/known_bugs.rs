@@ -141,6 +141,15 @@ impl KnownBugs {
         self.added.iter().any(|bug| bug.package == package)
     }
 
+    /// The user's entries whose `package` is not written as plugins are named.
+    pub fn with_odd_package(&self) -> impl Iterator<Item = &KnownBug> {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        self.added.iter().filter(move |bug| {
+            !bug.package.ends_with(is_plain)
+                || bug.package.contains(|c| !is_plain(c) && !"-_.".contains(c))
+        })
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &KnownBug> {
         self.of_packages(|_| true)
     }

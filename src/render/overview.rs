@@ -186,6 +186,9 @@ pub fn basis(report: &Report) -> Option<String> {
         MachineOrigin::None => format!("Judged with no machine, by {cli}."),
         other => format!("Judged on the machine in {other}, by {cli}."),
     };
+    if let Some(time) = &by.machine_recorded_at {
+        sentence += &format!(" The snapshot is from {time}.");
+    }
     if matches!(report.layout, Layout::Upgrade | Layout::Explain) {
         sentence += &format!(" Known releases and bugs are as of {}.", by.knowledge_as_of);
     }

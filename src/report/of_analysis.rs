@@ -63,6 +63,7 @@ impl Report {
                 cli_version: subject.cli.version.to_string(),
                 cli_guessed: subject.cli.known().is_none(),
                 knowledge_as_of: CLI.as_of.clone(),
+                machine_recorded_at: subject.machine.recorded_at.clone(),
                 origin: run.machine.clone(),
             }),
             ..Self::new(run.layout, run.failures, ignored, run.fail_on)

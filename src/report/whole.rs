@@ -50,6 +50,8 @@ super::report_part! {
         pub cli_guessed: bool,
         /// The day on which the built-in knowledge was last brought up to date.
         pub knowledge_as_of: String,
+        /// When the machine's snapshot was taken, in the form of RFC 3339, if it says.
+        pub machine_recorded_at: Option<String>,
         #[serde(skip)]
         pub(crate) origin: MachineOrigin,
     }

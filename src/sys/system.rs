@@ -19,6 +19,11 @@ pub trait System: Send + Sync {
 
     fn variables(&self) -> BTreeMap<String, String>;
 
+    /// `None` without a clock.
+    fn now(&self) -> Option<SystemTime> {
+        None
+    }
+
     /// The user's home in Linux's password database.
     fn account_home(&self) -> Option<PathBuf>;
 

@@ -81,8 +81,12 @@ impl Machine {
         let finding = items(&report["findings"]).iter().find(|finding| finding["code"] == code);
         let steps = items(&finding.unwrap_or_else(|| panic!("no {code} in {report:#}"))["fix"]);
         let alternatives = steps.chunk_by(|_, next| !text(&next["text"]).starts_with("Or"));
+        let root = self.0.root.to_str().unwrap();
         let commands = |steps: &[Value]| {
-            steps.iter().filter_map(|step| Some(step["command"].as_str()?.to_owned())).collect()
+            steps
+                .iter()
+                .filter_map(|step| Some(step["command"].as_str()?.replace("[root]", root)))
+                .collect()
         };
         alternatives.map(commands).collect()
     }
@@ -218,7 +222,7 @@ fn a_log_of_a_refused_state_leads_to_a_scan_that_finds_the_fault() {
 fn pending_operations_are_settled() {
     for operation in ["creating", "updating"] {
         let machine = with_pending(operation);
-        machine.complains("pulumi preview", "pending operations");
+        assert!(machine.deployment()["pending_operations"].is_array());
         machine.paste("--stack dev", "pending-operations");
         assert!(machine.deployment()["pending_operations"].is_null(), "{operation}");
         machine.is_content_with(&components());

@@ -176,6 +176,7 @@ proptest! {
         for command in ["scan", "plugins", "upgrade --to random@4.11.1"] {
             let (here, mut there) = (sandbox.report(&format!("{command} out.json")), elsewhere.report(&format!("{command} support.json")));
             there["judged_by"]["machine"] = json!("this machine");
+            there["judged_by"]["machine_recorded_at"] = Value::Null;
             prop_assert_eq!(here, there);
         }
     }
@@ -207,4 +208,15 @@ fn a_snapshot_that_lacks_an_input_is_written_and_scans_as_incomplete() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.run("snapshot gone.json -o support.json").status, 0);
     assert_eq!(sandbox.run("support.json").status, 3);
+}
+
+#[test]
+fn a_report_says_when_its_snapshot_was_taken() {
+    let sandbox = Sandbox::new();
+    let before = std::time::SystemTime::now() - std::time::Duration::from_secs(1);
+    sandbox.run("snapshot -o support.json --mask-names");
+    let report = sandbox.report("support.json");
+    let time = text(&report["judged_by"]["machine_recorded_at"]);
+    assert!(humantime::parse_rfc3339(time).unwrap() >= before);
+    assert!(sandbox.run("support.json").stdout.contains(time));
 }

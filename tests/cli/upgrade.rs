@@ -250,3 +250,21 @@ fn a_stack_with_values_too_deep_to_check_is_not_safe() {
     let report = sandbox.report("upgrade out.json --to gcp@9.41.0 --machine none");
     assert_eq!(report["stacks"][0]["verdict"], "unchecked", "{report:#}");
 }
+
+#[test]
+fn a_known_bad_entry_that_can_match_nothing_is_not_passed_over() {
+    for (package, is_named) in
+        [("ACME", true), ("@pulumi/acme", true), ("", true), ("other", false)]
+    {
+        let entry = format!(
+            "[[release]]\nid = 'queue-bug'\npackage = '{package}'\nfrom = '1.0.0'\n\
+             effect = 'breaks'\nsource = 'https://example.com/1'\n"
+        );
+        let sandbox = Sandbox::new();
+        sandbox.json("out.json", &State::using("dev", "acme", "2.0.0").export());
+        let report = sandbox
+            .file("bad.toml", entry)
+            .report(&format!("out.json {NO_MACHINE} --known-bad bad.toml"));
+        assert_eq!(report["not_checked"].to_string().contains("queue-bug"), is_named, "{report}");
+    }
+}

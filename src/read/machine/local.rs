@@ -21,6 +21,7 @@ pub fn local(host: &Host, ask_cli: bool, failures: &mut Vec<Failure>) -> Machine
         None => Known::unknown("The plugin cache: no home directory was found. Set PULUMI_HOME."),
     };
     Machine {
+        recorded_at: None,
         platform: Some(host.platform.clone()),
         cli_version,
         beside_cli,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{env, fs, io};
 
 use walkdir::WalkDir;
@@ -21,6 +22,10 @@ pub struct RealSystem {
 impl System for RealSystem {
     fn is_a_machine(&self) -> bool {
         true
+    }
+
+    fn now(&self) -> Option<SystemTime> {
+        Some(SystemTime::now())
     }
 
     fn working_directory(&self) -> io::Result<PathBuf> {
