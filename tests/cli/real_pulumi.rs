@@ -160,6 +160,7 @@ fn urns(resources: &[Value]) -> Vec<&str> {
 /// The root, a component and its child.
 fn components() -> State {
     let mut state = State::new("dev");
+    state.resources[0]["urn"] = "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev".into();
     let net = "urn:pulumi:dev::shop::my:index:Net::net";
     let child = "urn:pulumi:dev::shop::my:index:Net$my:index:Zone::zone";
     state.resources.push(json!({"urn": net, "type": "my:index:Net"}));
