@@ -121,6 +121,12 @@ impl StackWalk<'_> {
     fn caution(&self, action: &StackAction) -> Option<&'static str> {
         let may_have_pending =
             |target: &Target| target.read().is_none_or(|stack| !stack.pending.is_empty());
+        let has_more_faults = |stack: &Stack| stack.faults.len() + stack.unloadable.len() > 1;
+        if *action == StackAction::ExportForEdit {
+            return self.targets.iter().filter_map(|it| it.read()).any(has_more_faults).then_some(
+                "Export once, and make the edits of all this stack's findings before the import.",
+            );
+        }
         (*action == StackAction::ImportEdited).then(|| {
             if self.targets.iter().any(may_have_pending) {
                 "An import drops every pending operation, so first look in the cloud for what each \
@@ -204,7 +210,7 @@ impl<'a> Target<'a> {
         if stack.is_live {
             return None;
         }
-        Some(match (&stack.project, stack.backend.is_some() && stack.full_name.is_some()) {
+        Some(match (&stack.project, self.read().is_some() && stack.full_name.is_some()) {
             (_, true) => format!("Be logged in to the backend that holds {}.", stack.source),
             (Some(project), false) => format!(
                 "Work in the directory of the project {project}, as Pulumi completes the stack's \

@@ -41,6 +41,11 @@ impl Step {
         Self::run(text, Command::OnStack(action))
     }
 
+    /// Whether it is safe only after a copy of the state.
+    pub fn needs_copy(&self) -> bool {
+        matches!(&self.command, Some(Command::OnStack(action)) if action.needs_copy())
+    }
+
     pub fn to(self, purpose: Purpose) -> Self {
         Self { purpose, ..self }
     }

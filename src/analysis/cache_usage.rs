@@ -34,6 +34,8 @@ pub enum Keep {
     /// Only providers show in a state.
     OtherKind,
     Invisible,
+    /// Some SDK of the program could not be read, and none that was read is this plugin's.
+    MayBeOfProgram,
     /// `pulumi plugin rm` ignores build metadata, so it would take an equal entry along.
     EqualToKept,
 }
@@ -74,6 +76,8 @@ fn entries(subject: Subject, plugins: &[&Resolved]) -> Vec<EntryUsage> {
         .filter_map(|candidate| Some(&candidate.copy.as_ref()?.entry.as_ref()?.0))
         .collect();
     let (reached, rules) = (reached(subject), subject.rules());
+    let read_sdks: Option<HashSet<_>> = (subject.project.filter(|it| !it.gaps.is_empty()))
+        .map(|project| project.sdks.iter().map(|sdk| &sdk.plugin).collect());
     let usage = |entry: &CacheEntry| {
         let name = lookup::entry_name(entry, &rules)?;
         let in_lower_case = EntryName::parse(&entry.name.to_lowercase(), true);
@@ -83,8 +87,11 @@ fn entries(subject: Subject, plugins: &[&Resolved]) -> Vec<EntryUsage> {
             Some(Keep::Reached)
         } else if name.kind != Kind::Resource {
             Some(Keep::OtherKind)
+        } else if entry.linked || entry.partial {
+            Some(Keep::Invisible)
         } else {
-            (entry.linked || entry.partial).then_some(Keep::Invisible)
+            let may_be_unread = read_sdks.as_ref().is_some_and(|read| !read.contains(&name.name));
+            may_be_unread.then_some(Keep::MayBeOfProgram)
         };
         Some(EntryUsage { name, bytes: entry.bytes, keep, remove: None })
     };

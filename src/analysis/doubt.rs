@@ -21,6 +21,10 @@ pub enum Doubt {
     Unpinned {
         package: String,
     },
+    /// The program may ask for any version of it.
+    UnreadSdk {
+        package: String,
+    },
     UnknownTarget {
         package: String,
         version: Version,
@@ -36,11 +40,18 @@ pub fn of_stack(subject: Subject, plan: &UpgradePlan, stack: &Stack) -> Vec<Doub
         return vec![Doubt::OtherProject];
     }
     let mut doubts = Vec::new();
+    let lacks_sdks = plan.from_sdks && subject.project.is_some_and(|it| !it.gaps.is_empty());
     let mut uses_a_target = plan.cli.is_some();
     for (name, versions) in stored_versions(stack) {
         if let Some(target) = plan.target_of(name) {
             uses_a_target = true;
             doubts.extend(of_target(subject, plan, name, target, &versions));
+        } else if lacks_sdks
+            && versions
+                .iter()
+                .any(|(it, _)| it.package == name && it.plugin.is_some() && it.resources > 0)
+        {
+            doubts.push(Doubt::UnreadSdk { package: name.into() });
         }
         uses_a_target |= plan.schemas.contains(name);
     }
@@ -109,6 +120,9 @@ impl fmt::Display for Doubt {
             ),
             Self::UsesNoTarget => f.write_str("It uses none of the targets, so nothing was compared."),
             Self::UnreadValues => f.write_str("The values of some resource were too large to check."),
+            Self::UnreadSdk { package } => {
+                write!(f, "The version of {package} that the program asks for could not be read.")
+            }
             Self::Unpinned { package } => {
                 write!(f, "The state pins no version of {package}, so the move has no known start.")
             }

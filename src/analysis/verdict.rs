@@ -81,7 +81,17 @@ fn of_stack(findings: &[&Finding], mut doubts: Vec<Doubt>, grounds: Grounds) -> 
         Purpose::Cure => true,
         Purpose::Update => may_update,
     };
-    let first_steps = findings.iter().filter_map(|it| Some(&it.fix.iter().find(is_shown)?.text));
+    let first_steps = findings.iter().filter_map(|finding| {
+        let text = &finding.fix.iter().find(is_shown)?.text;
+        Some(if finding.fix.iter().any(Step::needs_copy) {
+            format!(
+                "{text} Follow every step of the {} finding, which begin with a copy.",
+                finding.code
+            )
+        } else {
+            text.clone()
+        })
+    });
     let closing = findings.iter().flat_map(|it| &it.closing_steps).filter(|_| may_update);
-    StackVerdict { verdict, steps: first_steps.chain(closing).cloned().collect(), doubts }
+    StackVerdict { verdict, steps: first_steps.chain(closing.cloned()).collect(), doubts }
 }

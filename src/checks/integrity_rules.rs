@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use crate::facts::graph::{EdgeFields, Flags, Name, Node, ResourceGraph};
-use crate::facts::urn::{self, PROVIDER_PREFIX, Urn, safe_urn};
+use crate::facts::urn::{self, PROVIDER_PREFIX, ROOT_TYPE, Urn, safe_urn};
 use crate::facts::{Circumstance, Fault, FaultKind};
 
 pub fn faults(graph: &ResourceGraph) -> Vec<Fault> {
@@ -29,6 +29,9 @@ pub fn faults(graph: &ResourceGraph) -> Vec<Fault> {
     if let Some(node) = graph.nodes().iter().find(|node| !fits_its_parent(graph, node)) {
         walk.add(FaultKind::UrnOfAnotherParent, node, None);
     }
+    if let Some(node) = first_behind_a_cycle(graph) {
+        walk.add(FaultKind::Cycle, node, None);
+    }
     let live = live_provider_ids(graph);
     walk.broken.iter().map(|broken| walk.describe(broken, &live)).collect()
 }
@@ -37,7 +40,28 @@ fn fits_its_parent(graph: &ResourceGraph, node: &Node) -> bool {
     let parse = |urn: Name| Urn::parse(&graph.urns[urn]);
     let Some((own, parent)) = parse(node.urn).zip(node.parent.and_then(parse)) else { return true };
     let ancestors = own.qualified_type.rsplit_once('$').map(|(ancestors, _)| ancestors);
-    ancestors == Some(parent.qualified_type).filter(|it| *it != "pulumi:pulumi:Stack")
+    ancestors == Some(parent.qualified_type).filter(|it| *it != ROOT_TYPE)
+}
+
+/// The first live entry that no order can put after all that it refers to.
+fn first_behind_a_cycle(graph: &ResourceGraph) -> Option<&Node> {
+    let live = || graph.nodes().iter().filter(|node| !node.flags.contains(Flags::DELETE));
+    let mut waits_for = vec![0_usize; graph.urns.count()];
+    let mut users = vec![Vec::new(); graph.urns.count()];
+    for node in live() {
+        for target in graph.edges_of(node).iter().map(|edge| edge.target).chain(node.parent) {
+            waits_for[node.urn.index()] += 1;
+            users[target.index()].push(node.urn.index());
+        }
+    }
+    let mut free: Vec<_> = (0..waits_for.len()).filter(|urn| waits_for[*urn] == 0).collect();
+    while let Some(urn) = free.pop() {
+        for &user in &users[urn] {
+            waits_for[user] -= 1;
+            free.extend((waits_for[user] == 0).then_some(user));
+        }
+    }
+    live().find(|node| waits_for[node.urn.index()] > 0)
 }
 
 /// By the provider's URN.

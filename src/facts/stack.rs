@@ -243,6 +243,8 @@ pub enum FaultKind {
     /// The types in the URN are not its parent's. That passes, but `pulumi state repair` would
     /// rename the resource, so it is recorded beside other faults.
     UrnOfAnotherParent,
+    /// References run in a circle. Pulumi refuses the one that points ahead, and no order cures it.
+    Cycle,
 }
 
 /// A resource that a question of the knowledge applies to.

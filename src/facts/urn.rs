@@ -3,6 +3,7 @@
 use crate::base::{Version, mask};
 
 pub const PROVIDER_PREFIX: &str = "pulumi:providers:";
+pub const ROOT_TYPE: &str = "pulumi:pulumi:Stack";
 /// What Pulumi stores for an id or a value that is not known yet.
 pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 

@@ -140,6 +140,7 @@ fn cached_plugin(entry: EntryUsage, terminal: &Terminal) -> CachedPlugin {
         Keep::Needed => "needed",
         Keep::Reached => "keep: a shim or entry leads here",
         Keep::OtherKind => "keep: stacks do not show its use",
+        Keep::MayBeOfProgram => "keep: the program may ask for it",
         Keep::Invisible => "Pulumi cannot see it",
         Keep::EqualToKept => "keep: removing it removes an equal entry",
     });

@@ -306,3 +306,18 @@ fn a_backend_that_pulumi_cannot_open_or_decode_is_an_error() {
     assert!(!masked.contains("zqname"), "{masked}");
     assert_eq!(sandbox.file("s.json", masked).faults("s.json"), ["error state-integrity"; 2]);
 }
+
+#[test]
+fn advice_names_a_stack_by_its_place_in_a_backend_or_else_by_its_root() {
+    let mut state = State::new("dev");
+    let stray = json!({"urn": "urn:pulumi:prod::shop::a:b:C::c", "type": "a:b:C", "dependencies": ["urn:x"]});
+    state.resources.insert(0, stray);
+    for (file, name) in
+        [("out.json", "dev"), (".pulumi/stacks/shop/test.json", "organization/shop/test")]
+    {
+        let report =
+            Sandbox::new().json(file, &state.checkpoint()).report(&format!("{file} {NO_MACHINE}"));
+        let command = text(&report["findings"][0]["fix"][0]["command"]).to_owned();
+        assert!(command.contains(&format!("--stack {name} ")), "{command}");
+    }
+}

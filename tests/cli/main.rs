@@ -6,10 +6,10 @@ mod docs;
 mod explain;
 mod formats;
 mod inputs;
-#[cfg(unix)]
 mod known_bad;
 #[cfg(unix)]
 mod kustomize;
+#[cfg(unix)]
 mod live;
 #[cfg(target_os = "linux")]
 mod machine;

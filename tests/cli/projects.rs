@@ -44,6 +44,7 @@ fn expect(sandbox: &Sandbox, plugins: &[&str], not_checked: &[&str]) {
 }
 
 /// The severity of each `project-not-ready`.
+#[cfg(unix)]
 fn not_ready(sandbox: &Sandbox, arguments: &str) -> Vec<String> {
     let report = sandbox.report(arguments);
     let found = items(&report["findings"]).iter().filter(|it| it["code"] == "project-not-ready");
@@ -245,4 +246,21 @@ fn the_core_sdk_is_upgraded_with_the_package_manager_that_the_project_shows() {
             "{report:#}"
         );
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_sdk_of_unknown_version_is_neither_safe_nor_unused() {
+    let sandbox = project("nodejs");
+    let state = crate::support::State::using("dev", "aws", "5.27.0").provider("random", "4.16.0");
+    let wanted = json!({"@pulumi/aws": "^7.0.0", "@pulumi/random": "4.16.3"});
+    sandbox
+        .json("out.json", &state.export())
+        .json("package.json", &json!({"dependencies": wanted}));
+    let report = sandbox.report(&format!("upgrade out.json {NO_MACHINE}"));
+    assert_eq!(report["stacks"][0]["verdict"], "unchecked");
+    sandbox.cached("aws", "7.0.0", "7.0.0").cached("random", "3.0.0", "3.0.0");
+    let report = sandbox.report("plugins out.json");
+    let removed = items(&report["cache"]).iter().filter(|entry| !entry["remove"].is_null());
+    assert_eq!(removed.map(|entry| text(&entry["name"])).collect::<Vec<_>>(), ["random"]);
 }

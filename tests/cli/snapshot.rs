@@ -196,6 +196,8 @@ fn the_output_never_replaces_what_was_read_or_a_special_file() {
         let run = sandbox.run(&format!("snapshot states --mask-names -o {output}"));
         assert_eq!(run.status, 2, "{output}");
     }
+    sandbox.json("unread.json", &State::new("prod").checkpoint());
+    assert_eq!(sandbox.run("snapshot states -o unread.json").status, 2);
     let state = fs::File::open(sandbox.path("hard")).unwrap();
     let run = sandbox.command("snapshot - -o hard").stdin(state).output().unwrap();
     assert_eq!(run.status.code(), Some(2));

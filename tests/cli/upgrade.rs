@@ -258,6 +258,7 @@ fn a_known_bad_entry_that_can_match_nothing_is_not_passed_over() {
     {
         let entry = format!(
             "[[release]]\nid = 'queue-bug'\npackage = '{package}'\nfrom = '1.0.0'\n\
+             through = '3.0.0'\n\
              effect = 'breaks'\nsource = 'https://example.com/1'\n"
         );
         let sandbox = Sandbox::new();

@@ -8,7 +8,7 @@ use crate::knowledge::CliRule;
 
 pub fn is_refused(context: &CheckContext, fault: &Fault) -> bool {
     match (fault.kind, fault.circumstance) {
-        (FaultKind::UrnOfAnotherParent | FaultKind::CustomWithoutId, _) => false,
+        (FaultKind::UrnOfAnotherParent | FaultKind::Cycle | FaultKind::CustomWithoutId, _) => false,
         (FaultKind::LiveAfterDeleted, _) => !context.has(CliRule::AnyOrderOfTwins),
         (_, Circumstance::PendingReplacement) => !context.has(CliRule::ExcusesPendingReplacement),
         _ => first_checked_by(fault).is_none_or(|rule| context.has(rule)),
@@ -29,7 +29,7 @@ pub fn first_checked_by(fault: &Fault) -> Option<CliRule> {
 /// which the next update then deletes.
 pub fn state_repair_cures(context: &CheckContext, stack: &Stack) -> bool {
     let is_cured = |fault: &Fault| match fault.kind {
-        FaultKind::UrnOfAnotherParent => false,
+        FaultKind::UrnOfAnotherParent | FaultKind::Cycle => false,
         _ if !is_refused(context, fault) => true,
         FaultKind::UnknownParent | FaultKind::UnknownProvider => fault.target_comes_later,
         FaultKind::UnknownDependency => fault.circumstance != Circumstance::ReplaceWith,

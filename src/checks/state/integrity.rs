@@ -51,6 +51,7 @@ fn stored(context: &CheckContext, id: StackId, stack: &Stack) -> Vec<Finding> {
         }
     }
     let is_repairable = refusals::state_repair_cures(context, stack);
+    let has_cycle = stack.faults.iter().any(|fault| fault.kind == FaultKind::Cycle);
     let name = context.name_of(id);
     let finding = |((kind, reaction), faults): ((_, _), Vec<&Fault>)| {
         let (problem, edit) = problem_and_edit(kind)?;
@@ -77,7 +78,10 @@ fn stored(context: &CheckContext, id: StackId, stack: &Stack) -> Vec<Finding> {
         };
         let finding = (finding.named_stack(id))
             .resources(faults.iter().flat_map(|fault| &fault.urn))
-            .evidence(faults.iter().filter_map(|fault| place_of_target(fault)).take(MAX_EVIDENCE));
+            .evidence(faults.iter().filter_map(|fault| place_of_target(fault)).take(MAX_EVIDENCE))
+            .evidence((has_cycle && faults.iter().any(|it| it.target_comes_later)).then_some(
+                "Some references run in a circle, so one of them must go: no order cures that.",
+            ));
         Some(finding)
     };
     groups.into_iter().filter_map(finding).collect()
@@ -99,10 +103,12 @@ fn place_of_target(fault: &Fault) -> Option<String> {
     fault.target.as_ref().map(|target| format!("{target} {place}."))
 }
 
-/// `None` for the fault that has a code of its own, and the one that Pulumi lets pass.
+/// `None` for the fault that has a code of its own, and those that only decide the cure.
 fn problem_and_edit(kind: FaultKind) -> Option<(&'static str, &'static str)> {
     Some(match kind {
-        FaultKind::UnknownProvider | FaultKind::UrnOfAnotherParent => return None,
+        FaultKind::UnknownProvider | FaultKind::UrnOfAnotherParent | FaultKind::Cycle => {
+            return None;
+        }
         FaultKind::LiveAfterDeleted => (
             "a live entry follows its replaced copy",
             "move the live entry ahead of the one marked `delete`",
@@ -202,6 +208,7 @@ mod tests {
             json!({"parent": urn("gone")}),
             json!({"replaceWith": [urn("gone")]}),
             json!({"urn": urn("queue-0")}),
+            json!({"dependencies": [urn("queue-1")]}),
             // Its URN lacks the parent's type, which the repair would add.
             json!({"parent": urn("queue-0")}),
         ] {

@@ -80,6 +80,12 @@ bitflags! {
 }
 
 impl ResourceGraph {
+    pub fn reserve(&mut self, resources: usize) {
+        self.urns.reserve(resources);
+        self.nodes.reserve(resources);
+        self.edges.reserve(2 * resources);
+    }
+
     /// Adds the edges of the next node, and returns where they lie.
     pub fn add_edges<'a>(
         &mut self,

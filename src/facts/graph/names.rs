@@ -8,6 +8,9 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
+/// That of a URN.
+const USUAL_LENGTH: usize = 128;
+
 /// Stands for one text of a [`Names`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(u32);
@@ -44,6 +47,12 @@ impl Names {
                 name
             }
         }
+    }
+
+    pub fn reserve(&mut self, names: usize) {
+        self.text.reserve(names * USUAL_LENGTH);
+        self.ends.reserve(names);
+        self.table.reserve(names, |(hash, _)| *hash);
     }
 
     pub fn count(&self) -> usize {

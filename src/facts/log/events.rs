@@ -168,6 +168,8 @@ events! {
     EditGivenUp {}
     /// The stack that an operation is on.
     StackInUse { stack: String, project: Option<String> }
+    /// The last line of an operation.
+    OperationEnded {}
     /// The state has pending operations.
     Pending {}
     /// The stack is locked.

@@ -111,7 +111,12 @@ impl Log {
             (it.stack == *longest || Some(&it.stack) == short(longest).as_ref())
                 && it.project.as_ref().is_none_or(|own| Some(own) == project)
         });
-        is_one.then(|| Stack {
+        // What follows the end of the last named operation may come from a run on another stack.
+        let is_named = |it: &LogEvent| matches!(it.event, Event::StackInUse(_));
+        let has_ended = |it: &LogEvent| matches!(it.event, Event::OperationEnded(_));
+        let since = &self.events[self.events.iter().rposition(is_named)?..];
+        let goes_on = since.iter().skip_while(|it| !has_ended(it)).any(|it| !has_ended(it));
+        (is_one && !goes_on).then(|| Stack {
             name: short(longest),
             full_name: Some(longest.clone()),
             project: project.cloned(),

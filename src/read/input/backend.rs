@@ -104,6 +104,19 @@ pub fn checkpoints(
     found
 }
 
+/// The name for `--stack` of a checkpoint that lies in a backend. Pulumi goes by the file's place,
+/// whatever the URNs in it say.
+pub fn name_by_place(system: &dyn System, file: &Path) -> Option<String> {
+    let file = system.real_path(file).ok()?;
+    let names: Vec<_> = file.iter().rev().map_while(|name| name.to_str()).take(4).collect();
+    let stack = SUFFIXES.iter().find_map(|suffix| names.first()?.strip_suffix(suffix))?;
+    match names[1..] {
+        ["stacks", ".pulumi", ..] => Some(stack.into()),
+        [project, "stacks", ".pulumi"] => Some(format!("organization/{project}/{stack}")),
+        _ => None,
+    }
+}
+
 fn count_locks(system: &dyn System, directory: &Path) -> Result<usize, Failure> {
     let names = match system.list(directory) {
         Ok(names) => names,

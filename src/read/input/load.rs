@@ -143,7 +143,7 @@ fn read(
     let is_other =
         matches!(&content, Content::Candidate(path) if NameHint::of(path) == NameHint::Other);
     let mut parse = |source: Stream| {
-        let (mut text, mut head) = (decode(source)?, Vec::new());
+        let (mut text, mut head) = (decode(source)?, Vec::with_capacity(hints::HEAD as usize));
         text.by_ref().take(hints::HEAD).read_to_end(&mut head)?;
         if hints::is_archive(&head) {
             return Err(StateError::Archive);
@@ -163,9 +163,12 @@ fn read(
             }
             let mut documents = parse(source)?;
             for document in &mut documents {
-                if let (Document::Stack(stack), Some(filed)) = (document, &filed) {
-                    stack.backend = Some(filed.backend.clone());
-                    stack.full_name = Some(filed.full_name.clone());
+                if let Document::Stack(stack) = document {
+                    stack.backend = filed.as_ref().map(|filed| filed.backend.clone());
+                    stack.full_name = match &filed {
+                        Some(filed) => Some(filed.full_name.clone()),
+                        None => super::backend::name_by_place(system, &path),
+                    };
                 }
             }
             Ok(documents)

@@ -52,7 +52,7 @@ fn every_signature_fires_on_its_own_hit_and_on_no_other() {
 #[test]
 fn a_healthy_run_shows_nothing_but_its_stack() {
     let fired = fired(include_str!("../../../testdata/logs/healthy.log"));
-    assert_eq!(Vec::from_iter(fired), ["operation-header"]);
+    assert_eq!(Vec::from_iter(fired), ["operation-ended", "operation-header"]);
 }
 
 #[test]
@@ -157,4 +157,15 @@ proptest! {
         let found = fired(&format!("{noise}\n.\n\n{WARNING}\n{noise}"));
         prop_assert!(found.contains("expected-version"));
     }
+}
+
+#[test]
+fn a_stack_is_named_only_where_the_fault_is_surely_its_own() {
+    let stack = |text: &str| from_text(text).stack().and_then(|stack| stack.full_name);
+    let locked = "error: the stack is currently locked by 1 lock(s).\n";
+    let lock = "  file:///s/.pulumi/locks/organization/net/prod/5f0c.json: created by ci\n";
+    assert_eq!(stack(&format!("Updating (dev):\n{locked}Duration: 1s\n")).as_deref(), Some("dev"));
+    assert_eq!(stack(&format!("{locked}{lock}")).as_deref(), Some("organization/net/prod"));
+    assert_eq!(stack(&format!("Updating (dev):\nDuration: 1s\n{locked}")), None);
+    assert_eq!(stack(&format!("Updating (dev):\n{locked}{lock}")), None);
 }

@@ -67,8 +67,14 @@ impl Snapshot {
     /// Writes the whole file, or leaves what was there.
     ///
     /// Fails with [`io::ErrorKind::InvalidInput`] rather than replace a file that was read for this
-    /// snapshot, or anything but a regular file.
+    /// snapshot, one that holds a state, or anything but a regular file.
     pub fn write(&self, path: &Path) -> io::Result<()> {
+        let head = String::from_utf8_lossy(&sys::text_in_the_way(path)).into_owned();
+        if ["\"deployment\"", "\"checkpoint\""].iter().any(|key| head.contains(key))
+            && !head.contains(KEY)
+        {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "it holds a state"));
+        }
         sys::write_guarded(path, self.to_json().as_bytes(), &self.opened)
     }
 

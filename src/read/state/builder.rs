@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::entry::{Entry, MARKERS};
+use serde_json::value::RawValue;
+
+use super::entry::{Entry, MARKERS, Members};
 use super::loading::tally::Tally;
 use super::plan::ReadPlan;
 use super::provider;
@@ -12,14 +14,18 @@ use super::values::ValueReader;
 use super::window::lossy;
 use crate::base::Version;
 use crate::facts::graph::{Flags, IdHash, Name, Node, ResourceGraph};
-use crate::facts::urn::{self, PROVIDER_PREFIX, UNKNOWN, Urn};
+use crate::facts::urn::{self, PROVIDER_PREFIX, ROOT_TYPE, UNKNOWN, Urn};
 use crate::facts::{Provider, Stack};
+
+/// In a fleet of small stacks, growing each graph from nothing is a large part of the work.
+const SMALL_STACK: usize = 100;
 
 /// A stack that is being read.
 pub struct StackBuilder<'p> {
     plan: &'p ReadPlan<'p>,
     stack: Stack,
     graph: ResourceGraph,
+    has_root: bool,
     /// From a reference to an index into the stack's providers.
     providers: HashMap<Name, usize>,
     /// The references that came before their provider, if it comes at all.
@@ -38,6 +44,7 @@ impl<'p> StackBuilder<'p> {
             plan,
             stack: Stack::default(),
             graph: ResourceGraph::default(),
+            has_root: false,
             providers: HashMap::default(),
             early_references: Vec::new(),
             without_provider: BTreeMap::new(),
@@ -55,6 +62,7 @@ impl<'p> StackBuilder<'p> {
     pub fn restart(&mut self) {
         self.tally.forget_resources();
         *self = Self { tally: std::mem::take(&mut self.tally), ..Self::new(self.plan) };
+        self.graph.reserve(SMALL_STACK);
     }
 
     /// An item of `resources` that is no object.
@@ -64,9 +72,15 @@ impl<'p> StackBuilder<'p> {
     }
 
     pub fn add(&mut self, entry: &Entry, json: &[u8]) {
-        self.tally.resource(self.stack.resources, entry, json);
+        let of_provider = entry.type_token.starts_with(PROVIDER_PREFIX).then(|| lossy(json));
+        let inputs = (of_provider.as_deref())
+            .map(|json| Members::of(Members::of(json).field("inputs").unwrap_or_default()));
+        self.tally.resource(self.stack.resources, entry, json, inputs.as_ref());
         self.stack.resources += 1;
-        if self.stack.name.is_none()
+        // The root names the stack, even behind an entry that strayed in from another.
+        let is_first_root = !self.has_root && entry.type_token == ROOT_TYPE;
+        self.has_root |= is_first_root;
+        if (self.stack.name.is_none() || is_first_root)
             && let Some(urn) = Urn::parse(&entry.urn)
         {
             self.stack.name = Some(urn.stack.into());
@@ -78,11 +92,15 @@ impl<'p> StackBuilder<'p> {
             bits &= bits - 1;
         }
         if !entry.flags.contains(Flags::CUSTOM) {
-            *self.stack.components.entry(entry.type_token.to_string()).or_default() += 1;
+            // Looked up first, as `entry` would copy the type for every component.
+            match self.stack.components.get_mut(&*entry.type_token) {
+                Some(count) => *count += 1,
+                None => drop(self.stack.components.insert(entry.type_token.to_string(), 1)),
+            }
         }
         let mut node = self.node(entry, json);
         let provider = self.count_use(entry, node.provider);
-        let itself = self.add_if_provider(entry, json, &mut node);
+        let itself = inputs.and_then(|inputs| self.add_provider(entry, &inputs, &mut node));
         self.graph.add(node);
         self.values.read(entry, json, itself.or(provider), &mut self.stack);
     }
@@ -123,10 +141,14 @@ impl<'p> StackBuilder<'p> {
         index
     }
 
-    fn add_if_provider(&mut self, entry: &Entry, json: &[u8], node: &mut Node) -> Option<usize> {
-        entry.type_token.strip_prefix(PROVIDER_PREFIX)?;
+    fn add_provider(
+        &mut self,
+        entry: &Entry,
+        inputs: &Members<&RawValue>,
+        node: &mut Node,
+    ) -> Option<usize> {
         let package = Urn::parse(&entry.urn)?.provider_package()?;
-        let provider = provider::read(entry, package, &lossy(json));
+        let provider = provider::read(entry, package, inputs);
         for (field, used) in [
             ("__internal.pluginDownloadURL", provider.download_url.is_some()),
             ("__internal.parameterization", provider.parameterized),

@@ -1,5 +1,7 @@
 //! Reads from a provider resource which plugin it needs, as `providers/registry.go` does.
 
+use serde_json::value::RawValue;
+
 use super::entry::{Entry, Members, text_of};
 use crate::base::{Version, mask};
 use crate::facts::Provider;
@@ -8,11 +10,10 @@ use crate::facts::urn::safe_urn;
 /// The engine's own provider, which has no plugin.
 pub const BUILT_IN: &str = "pulumi";
 
-pub fn read(entry: &Entry, package: &str, json: &str) -> Provider {
-    let inputs = Members::of(Members::of(json).field("inputs").unwrap_or_default());
+pub fn read(entry: &Entry, package: &str, inputs: &Members<&RawValue>) -> Provider {
     let internal = inputs.property("__internal");
     let own = internal.map(Members::of);
-    let own = own.as_ref().unwrap_or(&inputs);
+    let own = own.as_ref().unwrap_or(inputs);
     let parameterized = own.property("parameterization").is_some();
 
     let mut malformed = internal.is_some_and(|json| !json.starts_with('{'));

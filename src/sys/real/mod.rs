@@ -15,4 +15,4 @@ mod write;
 #[cfg(all(unix, feature = "processes"))]
 pub use groups::stop_programs;
 pub use system::RealSystem;
-pub use write::write_guarded;
+pub use write::{text_in_the_way, write_guarded};

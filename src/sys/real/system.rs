@@ -25,7 +25,8 @@ impl System for RealSystem {
     }
 
     fn now(&self) -> Option<SystemTime> {
-        Some(SystemTime::now())
+        // A browser has no clock, and `now` panics there.
+        (!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(SystemTime::now)
     }
 
     fn working_directory(&self) -> io::Result<PathBuf> {

@@ -1,10 +1,12 @@
 //! Writes a file that the user asked for.
 
-use std::io::{self, ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
 use same_file::Handle;
 
+use crate::sys::decode::decode;
 use crate::sys::opened::Opened;
 
 /// Writes the whole file or leaves what was there. On Unix the file has mode 0600 from its first
@@ -24,6 +26,16 @@ pub fn write_guarded(path: &Path, bytes: &[u8], opened: &Opened) -> io::Result<(
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// How the text that a write would replace begins. Empty if there is none, or it cannot be read.
+pub fn text_in_the_way(path: &Path) -> Vec<u8> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        let text = File::open(path).and_then(decode);
+        text.and_then(|text| text.take(1024).read_to_end(&mut head)).ok();
+    }
+    head
 }
 
 fn refusal(path: &Path, opened: &Opened) -> io::Result<Option<&'static str>> {

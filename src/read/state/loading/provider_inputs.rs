@@ -14,10 +14,9 @@ type Properties<'a> = Members<&'a RawValue>;
 
 /// A version that does not parse and an `__internal` that is no object are left to
 /// `Provider::malformed`.
-pub fn check(resource: &str, flaws: &mut Flaws) {
-    let inputs = Members::of(Members::of(resource).field("inputs").unwrap_or_default());
+pub fn check(inputs: &Properties, flaws: &mut Flaws) {
     let internal = inputs.property("__internal").map(Members::of);
-    let top = (&inputs, "inputs");
+    let top = (inputs, "inputs");
     let own = internal.as_ref().map_or(top, |internal| (internal, "inputs.__internal"));
     let mut require = |(properties, path): (&Properties, &str), key: &str, form| {
         if get(properties, key).is_some_and(|json| !fits(json, form)) {

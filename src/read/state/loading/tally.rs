@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::value::RawValue;
+
 use super::shape::{self, Flaw, Flaws};
 use super::{layout, provider_inputs};
 use crate::facts::graph::Flags;
-use crate::facts::urn::{PROVIDER_PREFIX, UNKNOWN, safe_urn};
+use crate::facts::urn::{UNKNOWN, safe_urn};
 use crate::facts::{Form, Objection, Place, Unloadable};
 use crate::read::state::entry::{EXTENSION_MARKER, Entry, Members};
 use crate::read::state::window::lossy;
@@ -24,10 +26,17 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn resource(&mut self, index: usize, entry: &Entry, json: &[u8]) {
+    /// `provider_inputs` are given for a provider only.
+    pub fn resource(
+        &mut self,
+        index: usize,
+        entry: &Entry,
+        json: &[u8],
+        provider_inputs: Option<&Members<&RawValue>>,
+    ) {
         let mut own = Flaws::default();
-        if entry.type_token.starts_with(PROVIDER_PREFIX) {
-            provider_inputs::check(&lossy(json), &mut own);
+        if let Some(inputs) = provider_inputs {
+            provider_inputs::check(inputs, &mut own);
             let is_mistyped = entry.flaws.0.iter().any(|flaw| flaw.field == "id");
             if (entry.id.is_empty() || entry.id == UNKNOWN) && !is_mistyped {
                 own.add("id", Objection::ProviderWithoutId);
