@@ -25,6 +25,9 @@ pub enum NameHint {
 impl NameHint {
     pub fn of(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.ends_with(".json") {
+            return Self::State;
+        }
         let lower = name.to_lowercase();
         let extensions: Vec<_> = lower.split('.').skip(1).collect();
         let ends_in = |list: &str| list.split(' ').any(|it| extensions.last() == Some(&it));

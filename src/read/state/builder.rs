@@ -73,8 +73,8 @@ impl<'p> StackBuilder<'p> {
 
     pub fn add(&mut self, entry: &Entry, json: &[u8]) {
         let of_provider = entry.type_token.starts_with(PROVIDER_PREFIX).then(|| lossy(json));
-        let inputs = (of_provider.as_deref())
-            .map(|json| Members::of(Members::of(json).field("inputs").unwrap_or_default()));
+        let inputs =
+            (of_provider.as_deref()).map(|json| Members::of(super::scanner::inputs_of(json)));
         self.tally.resource(self.stack.resources, entry, json, inputs.as_ref());
         self.stack.resources += 1;
         // The root names the stack, even behind an entry that strayed in from another.

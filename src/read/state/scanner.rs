@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use wide::u8x16;
 
-use super::entry::{Entry, Key};
+use super::entry::{Entry, Key, Members};
 use super::loading::signed;
 use crate::facts::graph::EdgeFields;
 
@@ -45,6 +45,20 @@ pub fn scan(text: &str, at: usize) -> Option<(Entry<'_>, usize)> {
         Some(())
     })?;
     Some((entry, scanner.at))
+}
+
+/// The text of a resource's `inputs`, as [`Members::field`] finds it but several times as fast.
+pub fn inputs_of(text: &str) -> &str {
+    let (data, mut inputs) = (text.as_bytes(), "");
+    let scanned = Scanner { text, data, at: 0 }.object(|scanner, key| {
+        let start = scanner.at;
+        scanner.at = skip_value(data, start, &mut false)?;
+        if key.eq_ignore_ascii_case(b"inputs") && data[start] != b'n' {
+            inputs = text.get(start..scanner.at)?;
+        }
+        Some(())
+    });
+    scanned.map_or_else(|| Members::of(text).field("inputs").unwrap_or_default(), |()| inputs)
 }
 
 struct Scanner<'a> {
@@ -131,6 +145,7 @@ impl<'a> Scanner<'a> {
 
 /// Validates any value and returns where it ends. Most of a state's bytes pass through here.
 /// `may_be_signed` is set by a key as long as that of a signature.
+#[inline(never)]
 fn skip_value(data: &[u8], mut at: usize, may_be_signed: &mut bool) -> Option<usize> {
     // A bit for each open container, set for an object, above which stands one guard bit.
     let mut open: u64 = 1;

@@ -208,3 +208,17 @@ proptest! {
         prop_assert_eq!(read_with(&bytes, fast), read_with(&bytes, PLAIN));
     }
 }
+
+#[test]
+fn the_quick_way_to_the_inputs_agrees_with_the_plain_one() {
+    use super::entry::Members;
+    for json in [
+        r#" { "a": [1], "inputs" : {"b": "é"} }"#,
+        r#"{"inputs": {"a": 1}, "INPUTS": {"b": 2}, "inputs": null}"#,
+        r#"{"\u0069nputs": {"a": 1e400}}"#,
+        r#"{"outputs": {"inputs": {}}}"#,
+    ] {
+        let plain = Members::of(json).field("inputs").unwrap_or_default();
+        assert_eq!(super::scanner::inputs_of(json), plain);
+    }
+}

@@ -49,6 +49,8 @@ impl Flaws {
         match shape {
             // These are large, and their end is known already.
             Shape::Value | Shape::Values => self.values(shape, json, &trail),
+            // Nearly every entry has these, and nearly always in the right form.
+            Shape::Text | Shape::Time if shape.takes(json) == Some(true) => {}
             _ => {
                 let mut tokens = Tokens::new(json);
                 let first = tokens.next().unwrap_or_default();
