@@ -23,7 +23,12 @@ mod chosen {
         items: impl IntoIterator<Item = T>,
         work: impl Fn(T) -> R + Send + Sync,
     ) -> Vec<R> {
-        Vec::from_iter(items).into_par_iter().map(work).collect()
+        // Each thread takes the next item. Were they dealt out in runs, as `into_par_iter` does, one
+        // thread would sit idle while another finished its run.
+        let numbered = Vec::from_iter(items).into_iter().enumerate().par_bridge();
+        let mut done: Vec<_> = numbered.map(|(index, item)| (index, work(item))).collect();
+        done.sort_by_cached_key(|(index, _)| *index);
+        done.into_iter().map(|(_, result)| result).collect()
     }
 
     pub fn join(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
@@ -102,4 +107,32 @@ mod chosen {
     }
 
     pub fn discard(_: impl Send + 'static) {}
+}
+
+#[cfg(all(test, feature = "threads"))]
+mod tests {
+    use std::sync::{Condvar, Mutex};
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_slow_item_holds_back_no_other_and_keeps_its_place() {
+        const COUNT: usize = 100;
+        let (done, changed) = (Mutex::new(0), Condvar::new());
+        let work = |item: usize| {
+            let mut done = done.lock().unwrap();
+            if item == 0 {
+                let others_are_left = |done: &mut usize| *done < COUNT - 1;
+                let wait =
+                    changed.wait_timeout_while(done, Duration::from_secs(60), others_are_left);
+                assert_eq!(*wait.unwrap().0, COUNT - 1);
+            } else {
+                *done += 1;
+                changed.notify_one();
+            }
+            item
+        };
+        assert_eq!(with_threads(2, || map(0..COUNT, work)), Ok(Vec::from_iter(0..COUNT)));
+    }
 }
