@@ -240,11 +240,12 @@ impl<'w> Envelope<'w> {
         window.sequence(*b"[]", |window| {
             limits::RESOURCES.check(builder.count() + 1)?;
             if tuning.use_scanner {
-                window.consume_with(|data, read_ahead| {
+                let taken = window.consume_with(|data, read_ahead| {
                     pieces::take_resources(data, tuning.piece, builder, read_ahead)
                 });
-                limits::RESOURCES.check(builder.count() + 1)?;
-                if window.consume_with(|data, _| pieces::take_one(data, builder).unwrap_or(0)) > 0 {
+                let was_last = taken.ends_with(b"}");
+                limits::RESOURCES.check(builder.count() + usize::from(!was_last))?;
+                if was_last {
                     return Ok(());
                 }
             }

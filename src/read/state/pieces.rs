@@ -15,11 +15,9 @@ use crate::sys::parallel;
 
 /// With less, as in a fleet's small files, the threads are better used for other files.
 const MIN_PIECES: usize = 4;
-/// How far to look for the end of a single resource.
-const LONE_RESOURCE: usize = 32 << 10;
 
-/// Enters the resources at the start of `data`, each with the comma after it, and returns the
-/// bytes used. The last resource, one that is cut off and one that is faulty are left.
+/// Enters the resources at the start of `data`, each with the comma after it if it is not the last,
+/// and returns the bytes used. One that is cut off and one that is faulty are left.
 pub fn take_resources(
     data: &[u8],
     piece_size: usize,
@@ -33,13 +31,14 @@ pub fn take_resources(
         bounds.push(guess);
     }
     if bounds.len() == 1 {
-        return read_piece(data, |entry, json| builder.add(&entry, json));
+        return read_piece(data, |entry, json| builder.add(entry, json));
     }
     bounds.push(data.len());
     let read = |piece: usize| {
         let (start, mut entries) = (bounds[piece], Vec::with_capacity(piece_size / 1024));
-        let used =
-            read_piece(&data[start..bounds[piece + 1]], |entry, json| entries.push((entry, json)));
+        let used = read_piece(&data[start..bounds[piece + 1]], |entry, json| {
+            entries.push((std::mem::take(entry), json))
+        });
         (start..start + used, entries)
     };
     let mut proven = 0;
@@ -53,14 +52,6 @@ pub fn take_resources(
     proven
 }
 
-/// Enters the one resource at the start of `data`, if the scanner takes it, and returns its end.
-pub fn take_one(data: &[u8], builder: &mut StackBuilder) -> Option<usize> {
-    let (_, start) = token(data, 0)?;
-    let (entry, end) = scan(valid_start(&data[..data.len().min(LONE_RESOURCE)]), start)?;
-    builder.add(&entry, &data[start..end]);
-    Some(end)
-}
-
 /// Just past the comma of the next `}, {"urn"`.
 fn guess_boundary(data: &[u8], from: usize) -> Option<usize> {
     memmem::find_iter(data.get(from..)?, b"\"urn\"").find_map(|at| {
@@ -70,7 +61,7 @@ fn guess_boundary(data: &[u8], from: usize) -> Option<usize> {
     })
 }
 
-fn read_piece<'a>(data: &'a [u8], mut found: impl FnMut(Entry<'a>, &'a [u8])) -> usize {
+fn read_piece<'a>(data: &'a [u8], mut found: impl FnMut(&mut Entry<'a>, &'a [u8])) -> usize {
     let mut at = 0;
     // What is known to be UTF-8 from `at` on. One pass over it all beats one for each string.
     let mut text = "";
@@ -78,10 +69,14 @@ fn read_piece<'a>(data: &'a [u8], mut found: impl FnMut(Entry<'a>, &'a [u8])) ->
         if text.is_empty() {
             text = valid_start(&data[at..]);
         }
-        let scanned = scan(text, start - at).map(|(entry, end)| (entry, at + end));
-        let Some((entry, end)) = scanned.or_else(|| parse(data, start)) else { break };
-        let Some((b',', comma)) = token(data, end) else { break };
-        found(entry, &data[start..end]);
+        let mut entry = Entry::default();
+        let scanned = scan(text, start - at, &mut entry).map(|end| at + end);
+        let Some(end) = scanned.or_else(|| parse(data, start, &mut entry)) else { break };
+        let Some((after @ (b',' | b']'), comma)) = token(data, end) else { break };
+        found(&mut entry, &data[start..end]);
+        if after == b']' {
+            return end;
+        }
         text = text.get(comma + 1 - at..).unwrap_or_default();
         at = comma + 1;
     }
@@ -94,7 +89,8 @@ fn valid_start(bytes: &[u8]) -> &str {
 }
 
 /// The plain step, for a resource that the scanner declines.
-fn parse(data: &[u8], start: usize) -> Option<(Entry<'_>, usize)> {
+fn parse(data: &[u8], start: usize, entry: &mut Entry) -> Option<usize> {
     let end = start + Extent::default().advance(&data[start..]).ok()??;
-    Some((serde_json::from_str(&lossy(&data[start..end])).ok()?, end))
+    *entry = serde_json::from_str(&lossy(&data[start..end])).ok()?;
+    Some(end)
 }

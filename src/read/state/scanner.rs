@@ -10,23 +10,26 @@ use super::loading::{forms, signed};
 use crate::facts::graph::{EdgeFields, Flags, Place};
 
 const LANES: usize = 16;
+/// One level, as Pulumi writes it.
+const INDENT: &[u8] = b"    ";
 /// With at most two digits of exponent, a number of this many digits surely fits an `f64`.
 const SAFE_DIGITS: usize = 200;
 /// The guard bit of `skip_value`, and one open object.
 const IN_OUTERMOST_OBJECT: u64 = 0b11;
 
-/// The resource that starts at `at`, and where it ends.
-pub fn scan(text: &str, at: usize) -> Option<(Entry<'_>, usize)> {
+/// Reads the resource that starts at `at` into an empty entry, and returns where it ends. An entry
+/// is too large to be returned cheaply.
+pub fn scan<'a>(text: &'a str, at: usize, entry: &mut Entry<'a>) -> Option<usize> {
     let data = text.as_bytes();
     let mut scanner = Scanner { text, data, at };
-    let (mut entry, mut valid_time) = (Entry::default(), None);
+    let mut valid_time = None;
     scanner.object(|scanner, key| {
         match Key::of(key) {
             Key::Text(field) => *entry.text(field) = scanner.text()?,
             Key::Flag(field) => entry.flags.set(field, scanner.flag()?),
-            Key::Dependencies => scanner.urns(&mut entry, EdgeFields::DEPENDENCIES)?,
+            Key::Dependencies => scanner.urns(entry, EdgeFields::DEPENDENCIES)?,
             Key::PropertyDependencies => scanner
-                .object(|scanner, _| scanner.urns(&mut entry, EdgeFields::PROPERTY_DEPENDENCIES))?,
+                .object(|scanner, _| scanner.urns(entry, EdgeFields::PROPERTY_DEPENDENCIES))?,
             Key::DeletedWith | Key::ReplaceWith => return None,
             Key::Values { are_inputs } => {
                 let (start, mut seen) =
@@ -59,7 +62,7 @@ pub fn scan(text: &str, at: usize) -> Option<(Entry<'_>, usize)> {
         }
         Some(())
     })?;
-    Some((entry, scanner.at))
+    Some(scanner.at)
 }
 
 /// The text of a resource's `inputs`, as [`Members::field`] finds it but several times as fast.
@@ -242,28 +245,22 @@ pub fn token(data: &[u8], mut at: usize) -> Option<(u8, usize)> {
             return None;
         }
         at += 1;
-        // Two blocks cover the indentation of all but deeply nested values.
-        if let Some(blocks) = data.get(at..at + 2 * LANES) {
-            let spaces = |half| lanes(half).simd_eq(u8x16::splat(b' ')).to_bitmask();
-            at += (spaces(&blocks[..LANES]) | spaces(&blocks[LANES..]) << LANES).trailing_ones()
-                as usize;
+        // This beats SIMD: the processor predicts the depth, and reads on without waiting for it.
+        while data.get(at..at + INDENT.len()) == Some(INDENT) {
+            at += INDENT.len();
         }
     }
-}
-
-#[inline(always)]
-fn lanes(bytes: &[u8]) -> u8x16 {
-    u8x16::from_array(bytes.try_into().unwrap_or_default())
 }
 
 /// The index of the next quote, backslash or control character.
 #[inline(always)]
 fn string_stop(data: &[u8], mut at: usize) -> Option<usize> {
-    let stops = |bytes| {
-        let block = lanes(bytes);
-        // With this bit flipped, the quote lies just above the control characters.
-        let flipped = block ^ u8x16::splat(b'"' ^ 0x20);
-        let is_low = flipped.min(u8x16::splat(0x20)).simd_eq(flipped);
+    let stops = |bytes: &[u8]| {
+        let block = u8x16::from_array(bytes.try_into().unwrap_or_default());
+        // With one bit flipped, the quote lies just above the control characters. The top bit is
+        // flipped too, as SSE2 can only compare signed bytes.
+        let flipped = (block ^ u8x16::splat(0x80 | b'"' ^ 0x20)).cast_signed();
+        let is_low = flipped.simd_lt(u8x16::splat(0x80 | 0x21).cast_signed()).cast_unsigned();
         (is_low | block.simd_eq(u8x16::splat(b'\\'))).to_bitmask()
     };
     // Most keys and values end within one block.

@@ -146,7 +146,9 @@ fn the_scanner_takes_an_ordinary_resource() {
     );
     for text in [resource.to_string(), format!("{resource:#}")] {
         let plain: entry::Entry = serde_json::from_str(&text).unwrap();
-        assert_eq!(scanner::scan(&text, 0), Some((plain, text.len())));
+        let mut scanned = entry::Entry::default();
+        assert_eq!(scanner::scan(&text, 0, &mut scanned), Some(text.len()));
+        assert_eq!(scanned, plain);
     }
 }
 
@@ -209,7 +211,8 @@ proptest! {
         fields in prop::collection::btree_map("inputs|outputs|Inputs|initErrors|x", any_value(), 0..4),
     ) {
         for text in [json!(fields).to_string(), format!("{:#}", json!(fields))] {
-            if let Some((entry, _)) = scanner::scan(&text, 0) {
+            let mut entry = entry::Entry::default();
+            if scanner::scan(&text, 0, &mut entry).is_some() {
                 prop_assert_eq!(entry, serde_json::from_str::<entry::Entry>(&text).unwrap());
             }
         }

@@ -161,11 +161,11 @@ impl<'a, R: Read + Send> Window<'a, R> {
         }
     }
 
-    /// Gives the unread bytes to `take`, which says how many it used. Returns that number.
-    pub fn consume_with(&mut self, take: impl FnOnce(&[u8], ReadAhead) -> usize) -> usize {
+    /// Gives the unread bytes to `take`, which says how many it used. Returns those.
+    pub fn consume_with(&mut self, take: impl FnOnce(&[u8], ReadAhead) -> usize) -> &[u8] {
         let used = take(&self.buffer[self.start..self.end], &mut || self.feed.read_ahead());
         self.start += used;
-        used
+        &self.buffer[self.start - used..self.start]
     }
 
     /// The next byte that is not white space.
