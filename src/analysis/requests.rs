@@ -23,17 +23,16 @@ pub struct Askers<'a> {
 impl Askers<'_> {
     /// An upgrade's target is asked for in the name of its plugin's pins, which become outgoing.
     pub fn requests(&self) -> Vec<Request> {
-        let mut requests = Vec::new();
-        for (id, stack) in (0..).map(StackId).zip(self.stacks) {
-            for provider in stack.all_providers() {
-                let Some(request) = self.of_provider(id, stack, provider) else { continue };
-                requests.extend(self.outgoing(provider, &request));
-                requests.push(request);
-            }
-        }
-        requests.extend(self.project.into_iter().flat_map(|project| self.of_program(project)));
-        requests.extend(self.log.events.iter().filter_map(|logged| logged.event.request()));
-        merge(requests)
+        let of_stacks = (0..).map(StackId).zip(self.stacks).flat_map(|(id, stack)| {
+            stack.all_providers().flat_map(move |provider| {
+                let request = self.of_provider(id, stack, provider);
+                let outgoing = request.as_ref().and_then(|it| self.outgoing(provider, it));
+                outgoing.into_iter().chain(request)
+            })
+        });
+        let of_program = self.project.into_iter().flat_map(|project| self.of_program(project));
+        let of_log = self.log.events.iter().filter_map(|logged| logged.event.request());
+        merge(of_stacks.chain(of_program).chain(of_log))
     }
 
     /// Targets that come from a project's SDKs say nothing about another project's stack.
@@ -124,7 +123,7 @@ pub fn with_installed(
 }
 
 /// One request for each distinct lookup, in order of kind, name and version.
-pub fn merge(requests: Vec<Request>) -> Vec<Request> {
+pub fn merge(requests: impl IntoIterator<Item = Request>) -> Vec<Request> {
     let mut merged = BTreeMap::<_, Request>::new();
     for request in requests {
         // The cache ignores any other download URL.

@@ -1,6 +1,8 @@
 //! What is analysed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::requests;
 use crate::base::Platform;
@@ -131,10 +133,14 @@ pub(super) fn stack_names(stacks: &[Stack]) -> Vec<String> {
     let distinctions: [fn(usize, &Stack) -> String; 2] =
         [|_, stack| stack.source.clone(), |index, _| format!("#{}", index + 1)];
     for distinction in distinctions {
-        let mut counts = HashMap::<String, usize>::new();
-        names.iter().for_each(|name| *counts.entry(name.clone()).or_default() += 1);
-        for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| counts[&**name] > 1) {
-            *name += &format!(" ({})", distinction(index, &stacks[index]));
+        let mut holders = HashMap::<&str, usize>::default();
+        names.iter().for_each(|name| *holders.entry(name).or_default() += 1);
+        let shared: Vec<_> = (0..names.len()).filter(|it| holders[&*names[*it]] > 1).collect();
+        if shared.is_empty() {
+            break;
+        }
+        for index in shared {
+            names[index] += &format!(" ({})", distinction(index, &stacks[index]));
         }
     }
     names

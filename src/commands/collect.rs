@@ -1,6 +1,7 @@
 //! Reads the stacks, the machine and the project that a command works on.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::config::RunConfig;
@@ -70,7 +71,12 @@ impl<'s> Collected<'s> {
     pub fn gather(inputs: Vec<Input>, config: &'s RunConfig, depth: Depth) -> Result<Self, Error> {
         let is_remote = matches!(depth, Depth::Remote | Depth::Roster);
         let (plan, progress) = (read_plan(config, depth), &*config.options.progress.0);
-        let loaded = input::load(&*config.host.system, inputs, &plan, &pulumi(config), progress);
+        let (system, mut loaded) = (&*config.host.system, Loaded::default());
+        parallel::join(
+            || loaded = input::load(system, inputs, &plan, &pulumi(config), progress),
+            // The other threads are idle while the inputs are listed.
+            || _ = LazyLock::force(&CLI),
+        );
         Self::from_loaded(loaded, &plan, config, is_remote)
     }
 

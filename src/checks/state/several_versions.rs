@@ -1,19 +1,21 @@
 //! `provider-several-versions`: one stack uses several versions of a package.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::base::{Code, Severity, text};
 use crate::checks::CheckContext;
+use crate::facts::Provider;
 use crate::finding::Finding;
 
-pub fn check(context: &CheckContext) -> Vec<Finding> {
+pub fn check<'a>(context: &CheckContext<'a>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (id, stack) in context.each_stack() {
-        let mut versions = BTreeMap::<&str, BTreeSet<_>>::new();
-        for provider in &stack.providers {
-            versions.entry(&provider.package).or_default().extend(&provider.package_version);
-        }
-        for (package, versions) in versions.into_iter().filter(|(_, versions)| versions.len() > 1) {
+        let pin = |it: &'a Provider| Some((&*it.package, it.package_version.as_ref()?));
+        let mut pins: Vec<_> = stack.providers.iter().filter_map(pin).collect();
+        pins.sort();
+        pins.dedup();
+        for pins in pins.chunk_by(|a, b| a.0 == b.0).filter(|pins| pins.len() > 1) {
+            let (package, versions) = (pins[0].0, BTreeSet::from_iter(pins.iter().map(|it| it.1)));
             let listed = text::list(&versions);
             let message =
                 format!("{package} {listed} are used side by side, and each needs its own plugin");

@@ -1,7 +1,9 @@
 //! Known bugs of the releases in use, or of an upgrade's targets. A finding has the code that names
 //! the bug's kind, and else `known-bad-release`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use crate::base::{Code, Confidence, Severity};
 use crate::checks::CheckContext;

@@ -15,7 +15,7 @@ const FULL_UPDATE: &str = "Run one update without `--target` first.";
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let changing = changing_providers(context);
     let Some(line) = context.log.first::<TargetAcrossChange>() else {
-        let split = split_packages(context);
+        let split = split_packages(context, changing.iter().map(|(id, _)| *id).collect());
         let likely = changing.into_iter().filter(|(id, it)| split.contains(&(*id, &*it.package)));
         return likely.map(|(id, provider)| note(id, provider)).collect();
     };
@@ -42,9 +42,13 @@ fn changing_providers<'a>(context: &CheckContext<'a>) -> Vec<(StackId, &'a Provi
 
 /// Resources spread over several default providers are the one sign that a state gives of targeted
 /// updates. Without it, the note would come with every change of version.
-fn split_packages<'a>(context: &CheckContext<'a>) -> HashSet<(StackId, &'a str)> {
+fn split_packages<'a>(
+    context: &CheckContext<'a>,
+    among: HashSet<StackId>,
+) -> HashSet<(StackId, &'a str)> {
     let (mut seen, mut split) = (HashSet::new(), HashSet::new());
-    for (id, stack) in context.each_stack() {
+    for id in among {
+        let stack = &context.stacks[id.0];
         let in_use = stack.providers.iter().filter(|it| it.is_default() && it.resources > 0);
         split.extend(in_use.map(|it| (id, &*it.package)).filter(|key| !seen.insert(*key)));
     }
