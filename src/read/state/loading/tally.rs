@@ -1,7 +1,9 @@
 //! Collects what keeps one deployment from loading.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde_json::value::RawValue;
 
 use super::shape::{self, Flaw, Flaws};
@@ -15,6 +17,8 @@ use crate::read::state::window::lossy;
 /// How many entries are kept for one objection of one field. Counting each apart keeps a field that
 /// the CLI ignores from crowding out one that it refuses.
 pub const MAX_ALIKE: usize = 100;
+
+static SEPARATOR: LazyLock<Finder> = LazyLock::new(|| Finder::new("::"));
 
 #[derive(Default)]
 pub struct Tally {
@@ -132,8 +136,7 @@ impl Tally {
 fn has_unusable_urn(entry: &Entry) -> bool {
     match entry.urn.strip_prefix("urn:pulumi:") {
         Some(parts) => {
-            let colons = memchr::memchr_iter(b':', parts.as_bytes());
-            let mut separators = colons.filter(|at| parts.as_bytes().get(at + 1) == Some(&b':'));
+            let mut separators = SEPARATOR.find_iter(parts.as_bytes());
             entry.flags.contains(Flags::CUSTOM) && separators.nth(1).is_none()
         }
         None => !entry.urn.is_empty(),

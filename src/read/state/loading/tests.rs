@@ -84,6 +84,7 @@ fn types_hold_within_lists_and_objects() {
 fn only_a_custom_resource_needs_the_type_in_its_urn() {
     assert_eq!(fields(&json!({"urn": "urn:pulumi:dev::shop"})), NONE);
     assert_eq!(fields(&json!({"urn": "urn:pulumi:dev::shop", "custom": true})), ["urn"]);
+    assert_eq!(fields(&json!({"urn": "urn:pulumi:dev:::shop", "custom": true})), ["urn"]);
 }
 
 #[test]
