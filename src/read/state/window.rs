@@ -320,7 +320,10 @@ pub struct Extent {
 impl Extent {
     /// The value's length, or `None` if more data is needed. A later call resumes.
     pub fn advance(&mut self, data: &[u8]) -> Result<Option<usize>, (Problem, usize)> {
-        for (at, &byte) in data.iter().enumerate().take(MAX_VALUE).skip(self.at) {
+        let allowed = &data[..data.len().min(MAX_VALUE)];
+        while let Some(at) = self.next_to_look_at(allowed) {
+            let byte = allowed[at];
+            self.at = at + 1;
             if self.in_string {
                 let is_escaped = std::mem::take(&mut self.escaped);
                 match (byte, is_escaped) {
@@ -352,5 +355,20 @@ impl Extent {
         }
         self.at = data.len();
         if data.len() >= MAX_VALUE { Err((Problem::TooLarge, 0)) } else { Ok(None) }
+    }
+
+    /// Passes over the plain part of a string, and the indentation within a container.
+    fn next_to_look_at(&self, data: &[u8]) -> Option<usize> {
+        let rest = data.get(self.at..).filter(|rest| !rest.is_empty())?;
+        let plain = match self {
+            Self { in_string: true, escaped: false, .. } => {
+                memchr::memchr3(b'"', b'\\', b'\n', rest)?
+            }
+            Self { in_string: false, depth: 1.., .. } => {
+                rest.iter().position(|byte| *byte != b' ')?
+            }
+            _ => 0,
+        };
+        Some(self.at + plain)
     }
 }
