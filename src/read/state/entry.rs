@@ -83,7 +83,7 @@ pub enum TextField {
 }
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     pub fn of(key: &[u8]) -> Self {
         Self::as_written(key).unwrap_or_else(|| Self::in_any_case(key))
     }
@@ -114,6 +114,7 @@ impl Key {
         })
     }
 
+    #[inline(never)]
     fn in_any_case(key: &[u8]) -> Self {
         let mut lower = SmallVec::<[u8; 32]>::from_slice(key);
         lower.make_ascii_lowercase();

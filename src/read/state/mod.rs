@@ -11,6 +11,7 @@ mod envelope;
 mod error;
 mod groups;
 mod health;
+mod lexing;
 mod limits;
 mod loading;
 mod opening;

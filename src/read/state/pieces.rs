@@ -9,7 +9,8 @@ use memchr::memmem;
 
 use super::builder::StackBuilder;
 use super::entry::Entry;
-use super::scanner::{scan, token};
+use super::lexing::token;
+use super::scanner::scan;
 use super::window::{Extent, ReadAhead, lossy};
 use crate::sys::parallel;
 
