@@ -33,6 +33,11 @@ const FORBIDDEN: [&str; 7] = [
 
 /// Panics at the first rule that the steps break.
 pub fn assert_safe(steps: &[WrittenStep], cli: &Version) {
+    for step in steps {
+        // The text and JSON reports mark an alternative in no other way than by this word.
+        let says_or = step.text.starts_with("Or ") || step.text.starts_with("Or,");
+        assert_eq!(step.begins_alternative, says_or, "{step:?}");
+    }
     let commands: Vec<_> = steps.iter().filter_map(|step| step.command.as_deref()).collect();
     for (index, command) in commands.iter().enumerate() {
         let (earlier, later) = (&commands[..index], &commands[index + 1..]);

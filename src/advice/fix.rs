@@ -31,6 +31,9 @@ impl Terminal<'_> {
             }
         }
         drop_repeats(&mut written);
+        if let Some((first, step)) = written.first_mut().zip(steps.first()) {
+            first.begins_alternative = step.purpose == Purpose::Alternative;
+        }
         written
     }
 

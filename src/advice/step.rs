@@ -26,6 +26,7 @@ pub enum Purpose {
 pub struct WrittenStep {
     pub text: String,
     pub command: Option<String>,
+    pub begins_alternative: bool,
 }
 
 impl Step {
@@ -41,7 +42,11 @@ impl Step {
 
     /// `condition` goes on from "Or, ".
     pub fn or(condition: &str) -> Self {
-        Self::say(format!("Or, {condition}:")).to(Purpose::Alternative)
+        Self::alternative(format!("Or, {condition}:"))
+    }
+
+    pub fn alternative(text: impl Into<String>) -> Self {
+        Self::say(text).to(Purpose::Alternative)
     }
 
     pub fn on_stack(text: impl Into<String>, action: StackAction) -> Self {
@@ -60,7 +65,7 @@ impl Step {
 
 impl WrittenStep {
     pub(super) fn new(text: impl Into<String>, command: impl Into<Option<String>>) -> Self {
-        Self { text: text.into(), command: command.into() }
+        Self { text: text.into(), command: command.into(), begins_alternative: false }
     }
 
     pub(super) fn remark(&mut self, sentence: &str) {

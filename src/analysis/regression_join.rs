@@ -1,6 +1,6 @@
 //! A known mechanism outranks "A works, B fails", and still names A as the way back.
 
-use crate::advice::{Purpose, Step};
+use crate::advice::Step;
 use crate::base::{Confidence, Severity};
 use crate::finding::{Finding, Role};
 
@@ -17,7 +17,7 @@ pub fn apply(findings: &mut Vec<Finding>) {
         if let Some((cause, works)) = findings.iter_mut().find(|it| explains(it)).zip(wanted) {
             let name = plugin.as_deref().unwrap_or("release");
             let text = format!("Or go back to {name} {works}, which the text says works.");
-            cause.fix.push(Step::say(text).to(Purpose::Alternative));
+            cause.fix.push(Step::alternative(text));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::advice::{Command, Purpose, StackAction, Step};
+use crate::advice::{Command, StackAction, Step};
 use crate::base::{Confidence, Severity};
 use crate::checks::CheckContext;
 use crate::checks::shared::remedies;
@@ -48,9 +48,6 @@ fn finding(context: &CheckContext, cause: &'static Cause, seen: Seen<Diagnosed>)
     };
     let request = plugin.map(|name| Request::direct(cause.kind, name, None));
     let steps = cause.fix.iter().flat_map(|advice| match advice {
-        Advice::Say(text) if text.starts_with("Or") => {
-            vec![Step::say(fill(text)).to(Purpose::Alternative)]
-        }
         Advice::Say(text) => vec![Step::say(fill(text))],
         Advice::Run(action, text) => steps(context, *action, fill(text), request.as_ref()),
     });
@@ -73,6 +70,7 @@ fn steps(
     request: Option<&Request>,
 ) -> Vec<Step> {
     let command = match action {
+        Action::Alternative => return vec![Step::alternative(text)],
         Action::Edit => return remedies::edit_state(&text),
         Action::Repair => return remedies::repair(text, Vec::new()),
         Action::Reconfigure => return vec![Step::say(text), remedies::reconfigure(context)],

@@ -175,6 +175,10 @@ impl Finding {
         self.steps([Step::say(text)])
     }
 
+    pub fn alternative(self, text: impl Into<String>) -> Self {
+        self.steps([Step::alternative(text)])
+    }
+
     pub fn run(self, text: impl Into<String>, command: Command) -> Self {
         self.steps([Step::run(text, command)])
     }

@@ -88,10 +88,12 @@ pub enum Advice {
     Run(Action, String),
 }
 
-/// The commands that a cause may give. Each is written under the rules of advice.
+/// What a step may do besides speak. Each command is written under the rules of advice.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
+    /// No command: the step opens another way, and its text starts with "Or".
+    Alternative,
     Copy,
     Preview,
     Refresh,

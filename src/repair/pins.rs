@@ -235,7 +235,7 @@ fn downgrade(draft: &Draft, position: usize, from: &Version, to: &Version) -> Op
         .fix(format!(
             "If a preview on {to} fails or replaces anything, go back to the copy of the state."
         ))
-        .fix(format!(
+        .alternative(format!(
             "Or use an export from before the move to {from}, if nothing has changed since."
         ));
     Some(finding)

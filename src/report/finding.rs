@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::plugin::Candidate;
+use crate::advice::WrittenStep;
 use crate::base::{Code, Confidence, Severity};
 
 /// One cause, however many stacks and resources it touches.
@@ -75,12 +76,13 @@ pub struct Fix {
     pub text: String,
     /// A command that does it, quoted for the platform's shell.
     pub command: Option<String>,
+    #[serde(skip)]
+    pub(crate) begins_alternative: bool,
 }
 
 impl Fix {
-    /// The report's format marks an alternative in no other way than by this word.
-    pub(crate) fn begins_alternative(&self) -> bool {
-        self.text.starts_with("Or ") || self.text.starts_with("Or,")
+    pub(super) fn of(WrittenStep { text, command, begins_alternative }: WrittenStep) -> Self {
+        Self { text, command, begins_alternative }
     }
 }
 

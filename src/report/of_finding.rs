@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::finding::{Finding, Fix, Location};
 use super::plugin::Candidate;
-use crate::advice::{Scope, Terminal, WrittenStep};
+use crate::advice::{Scope, Terminal};
 use crate::base::drop_repeats;
 use crate::facts::StackId;
 use crate::finding::{self, Evidence, Prediction, SearchStep};
@@ -31,7 +31,7 @@ pub fn finding(
     let mut resources = found.resources;
     drop_repeats(&mut resources);
     let steps = terminal.advise(&found.fix, Scope { stacks: &found.stacks, is_blocked });
-    let fix = steps.into_iter().map(|WrittenStep { text, command }| Fix { text, command });
+    let fix = steps.into_iter().map(Fix::of);
     let (predicted, predicts_warning) = match found.prediction {
         Some(Prediction::Warning(text)) => (Some(text), true),
         Some(Prediction::Failure(text)) => (Some(text), false),

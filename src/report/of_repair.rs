@@ -3,7 +3,7 @@
 use super::edit::Edit;
 use super::finding::Fix;
 use super::whole::{Ending, Report};
-use crate::advice::{Purpose, RepairRun, Scope, StackAction, Step, Terminal, WrittenStep};
+use crate::advice::{Purpose, RepairRun, Scope, StackAction, Step, Terminal};
 use crate::base::drop_repeats;
 use crate::facts::{RepairFlag, Stack, StackId};
 use crate::repair;
@@ -26,10 +26,7 @@ impl Report {
         Self {
             edits: plan.edits.iter().cloned().map(edit).collect(),
             import_drops: terminal.stacks.iter().flat_map(import_drops).collect(),
-            next_steps: steps
-                .into_iter()
-                .map(|WrittenStep { text, command }| Fix { text, command })
-                .collect(),
+            next_steps: steps.into_iter().map(Fix::of).collect(),
             written: plan.run.output.filter(|_| has_file).map(String::from),
             ending: Some(plan.ending),
             ..self

@@ -56,7 +56,7 @@ fn fails(context: &CheckContext, fatal: &[Unknown]) -> Option<Finding> {
     let kills_host = fatal.iter().any(|unknown| unknown.is_option);
     let finding = needs(context, Severity::Error, newest.needed.as_ref(), message)
         .role(if kills_host { Role::ExplainsHostExit } else { Role::Ordinary })
-        .fix(format!("Or take out {what}."))
+        .alternative(format!("Or take out {what}."))
         .quoting(unknown_flag::dead_host(context).map(|died| died.quote));
     Some(context.in_project(finding, newest.line))
 }

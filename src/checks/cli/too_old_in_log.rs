@@ -87,7 +87,7 @@ fn unknown_option(context: &CheckContext, refused: &RefusedFlag) -> Option<Findi
              damaged.",
         )
         .evidence(refused.needed.is_none().then_some(unknown))
-        .fix(format!("Or take `{flag}` out of `runtime.options` in Pulumi.yaml."))
+        .alternative(format!("Or take `{flag}` out of `runtime.options` in Pulumi.yaml."))
         .ask(refused.question());
     Some(finding)
 }

@@ -50,7 +50,7 @@ fn finding(context: &CheckContext, error: Seen<NetworkError>) -> Finding {
         .wanted(version.flatten())
         .fix(fix)
         .steps([from_file.unwrap_or_else(|| {
-            Step::say(
+            Step::alternative(
                 "Or fetch the archive elsewhere, and give it to `pulumi plugin install --file`.",
             )
         })]);

@@ -189,7 +189,7 @@ fn died_at_start(context: &CheckContext, died: Seen<DiedAtStart>) -> Option<Find
             .confidence(confidence)
             .role(role)
             .fix("Use another release of it. A new install would fetch the same file.")
-            .fix("Or give the file an ad hoc signature, with `codesign --sign - --force` and its path.")
+            .alternative("Or give the file an ad hoc signature, with `codesign --sign - --force` and its path.")
             .ask(Some("What does `codesign --verify` say of that file, and what does it print when you run it?"));
         return Some(about_file(finding, Some(&died.file)));
     }

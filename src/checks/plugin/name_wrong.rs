@@ -64,7 +64,7 @@ fn unknown_runtime(name: &str, quote: &Quote) -> Option<Finding> {
     }
     let finding = Finding::seen(Code::PluginNameWrong, quote, format!("Pulumi has no language host called {name}"))
         .fix("Check `runtime` in the project file: TypeScript is `nodejs`, and C# is `dotnet`. A third party's host must be installed by hand.")
-        .fix(format!("Or, in a policy pack, leave out the install step: the analyzer policy-{name} runs it, with no language host."))
+        .alternative(format!("Or, in a policy pack, leave out the install step: the analyzer policy-{name} runs it, with no language host."))
         .ask(Some(format!("Which file says `runtime: {name}`?")));
     Some(finding)
 }

@@ -149,7 +149,7 @@ fn warned(context: &CheckContext, weighed: &WeighedWarning) -> Finding {
                      copy comes from an entry in Pulumi.yaml.",
                 ))
                 .steps(remedies::find_on_path(request))
-                .steps(may_be_of_project.then(|| Step::say(of_project)))
+                .steps(may_be_of_project.then(|| Step::alternative(of_project)))
         }
     }
 }

@@ -56,7 +56,7 @@ fn of_component(mut finding: Finding, token: &str) -> Finding {
             "Upgrade {package} to a release that supports the target, as its component {token} \
              creates these resources."
         )),
-        Step::say(
+        Step::alternative(
             "Or change the program, if it declares them itself with that component as parent.",
         ),
     ];

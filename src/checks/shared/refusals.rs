@@ -85,7 +85,7 @@ pub fn cure(context: &CheckContext, damage: Damage, cure: &Cure) -> Vec<Step> {
         ]);
     }
     if !context.has(CliRule::ExportsBrokenStates) {
-        steps.push(Step::say(
+        steps.push(Step::alternative(
             "Or, on a self-managed backend, where this CLI refuses even the export: copy the \
              stack's file under `.pulumi/stacks`, give that copy to `stackscan repair` or edit it, \
              and import the result.",

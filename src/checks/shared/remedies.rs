@@ -21,7 +21,8 @@ pub fn reinstall(request: &Request, version: Option<Version>) -> Step {
 pub fn or_install_from_file(request: &Request) -> Option<Step> {
     let text = "Or, where downloads are blocked, fetch the archive elsewhere and install that.";
     let has_archive = request.version.is_some() && !request.is_from_git();
-    has_archive.then(|| Step::run(text, Command::install_from_file(request)))
+    has_archive
+        .then(|| Step::run(text, Command::install_from_file(request)).to(Purpose::Alternative))
 }
 
 /// How to be rid of the copy that wins, wherever it lies.
@@ -161,7 +162,7 @@ fn move_aside(name: &str, path: &MachinePath, shim: Option<ShimKind>) -> Step {
 /// `None` if this CLI lacks the rule that makes the variable count.
 pub fn pass_over_path(context: &CheckContext, rule: CliRule) -> Option<Step> {
     let step = Step::run("Or make Pulumi pass over PATH.", Command::Enable(Variable::IgnorePath));
-    context.has(rule).then_some(step)
+    context.has(rule).then_some(step.to(Purpose::Alternative))
 }
 
 /// The steps that change a state by hand.

@@ -41,6 +41,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     if copies.is_empty() {
         copies.push(Step::say(text));
     }
+    let put_off = Step::run(
+        "Or put it off, for as long as the CLI still allows that.",
+        Command::Enable(Variable::AllowLegacyBackend),
+    );
     let finding = Finding::new(Code::BackendLayoutRefused, severity, message)
         .stacks(stacks)
         .quoting(refusal)
@@ -50,10 +54,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
              Releases before 3.61.0 cannot read the result.",
             Command::UpgradeBackend,
         )
-        .run(
-            "Or put it off, for as long as the CLI still allows that.",
-            Command::Enable(Variable::AllowLegacyBackend),
-        )
+        .steps([put_off.to(Purpose::Alternative)])
         .reference(span.source.as_deref());
     vec![finding]
 }

@@ -114,7 +114,7 @@ fn steps(
     let mut steps = refusals::cure(context, damage, &cure);
     // Another provider may have another region or account, so no command picks one.
     if let (Cure::Restore, Some(absent), Some(present)) = (cure, &absent, present) {
-        steps.push(Step::say(format!(
+        steps.push(Step::alternative(format!(
             "Or, if you know that another provider has the same account and region, give \
              `--repoint {}=NAME` in place of `--restore-from`. The state has {}.",
             absent.name,

@@ -65,7 +65,7 @@ fn settle(context: &CheckContext, is_stopped: bool, has_creates: bool) -> Vec<St
         vec![
             Step::say("Look in the cloud for each resource that was being created."),
             Step::on_stack("If none was made, clear them.", StackAction::ClearPendingCreates),
-            Step::say(
+            Step::alternative(
                 "Or, for one that was made, have that refresh adopt it: in place of the last flag, \
                  give `--import-pending-creates URN --import-pending-creates ID`.",
             ),

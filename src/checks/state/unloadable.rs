@@ -170,7 +170,7 @@ fn backend(context: &CheckContext, id: StackId, stack: &Stack) -> Option<Finding
         .cause(("meta.yaml", backend.store.as_ref().map(|store| store.as_str())))
         .paths(&backend.store.as_ref().map(|store| store.join("meta.yaml")))
         .fix("If a newer Pulumi wrote this backend, use that release.")
-        .fix(
+        .alternative(
             "Or copy the backend, then write `version: 1` in `.pulumi/meta.yaml`. Write \
              `version: 0` if the checkpoints lie directly in `stacks`, with no directory for each \
              project.",

@@ -28,7 +28,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
              registers.",
         )
         .steps([Step::on_stack(FULL_UPDATE, StackAction::Update)])
-        .fix("Or go back to the old SDK version for the targeted update.");
+        .alternative("Or go back to the old SDK version for the targeted update.");
     vec![finding]
 }
 

@@ -71,7 +71,7 @@ fn fix(finding: &Finding) -> Markup {
     html! {
         @if !finding.fix.is_empty() {
             h4 { "Fix" }
-            @for way in finding.fix.chunk_by(|_, next| !next.begins_alternative()) {
+            @for way in finding.fix.chunk_by(|_, next| !next.begins_alternative) {
                 .way { @for it in way { (step(it)) } }
             }
         }
