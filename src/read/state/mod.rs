@@ -1,8 +1,8 @@
 //! Reads exports and checkpoints as a stream.
 //!
 //! `envelope` walks the outer JSON through a `window`. Each resource becomes an `entry`, by the
-//! `scanner` where it can and by serde_json where it declines. `pieces` runs that step in parallel,
-//! and the `builder` folds the entries, in order, into a stack and a graph.
+//! `scanner` and its `lexing` where they can, and by serde_json where they decline. `pieces` runs
+//! that step in parallel, and the `builder` folds the entries, in order, into a stack and a graph.
 
 mod builder;
 mod document;
