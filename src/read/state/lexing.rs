@@ -22,23 +22,65 @@ pub fn token(data: &[u8], at: usize) -> Option<(u8, usize)> {
     }
     if byte == b'\n'
         && let Some(line) = chunk::<LINE_START>(data, at)
+        && let Some(column) = after_indentation(line, |byte| byte > b' ')
     {
-        // Branches beat SIMD here: the processor predicts the depth, and reads on without waiting.
-        let mut column = 1;
-        while column < LINE_START - 2 * SPACES.len() && line[column..].starts_with(&SPACES) {
-            column += SPACES.len();
-        }
-        // Pulumi indents by four, and jq by two.
-        for step in [4, 2] {
-            if line[column..].starts_with(&SPACES[..step]) {
-                column += step;
-            }
-            if line[column] > b' ' {
-                return Some((line[column], at + column));
-            }
-        }
+        return Some((line[column], at + column));
     }
     token_after_any_space(data, at)
+}
+
+/// The index of the wanted byte that follows a line break and its indentation.
+#[inline(always)]
+fn after_indentation(line: &[u8; LINE_START], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    // Branches beat SIMD here: the processor predicts the depth, and reads on without waiting.
+    let mut column = 1;
+    while column < LINE_START - 2 * SPACES.len() && line[column..].starts_with(&SPACES) {
+        column += SPACES.len();
+    }
+    // Pulumi indents by four, and jq by two.
+    for step in [4, 2] {
+        if is_wanted(line[column]) {
+            return Some(column);
+        }
+        if line[column..].starts_with(&SPACES[..step]) {
+            column += step;
+        }
+    }
+    is_wanted(line[column]).then_some(column)
+}
+
+/// A member as far as the first byte of its value.
+pub struct Member<'a> {
+    pub key: &'a [u8],
+    pub first: u8,
+    pub start: usize,
+}
+
+/// The member whose key is the next token.
+#[inline(always)]
+pub fn any_member(data: &[u8], at: usize) -> Option<Member<'_>> {
+    let (b'"', quote) = token(data, at)? else { return None };
+    let end = string_end(data, quote + 1)?;
+    let (first, start) = token(data, colon_end(data, end)?)?;
+    Some(Member { key: data.get(quote + 1..end - 1)?, first, start })
+}
+
+/// The member after the comma at `at`, if its key is short and plain and it is laid out as usual.
+/// That is most of a state, and one check of the length then serves all five tokens.
+#[inline(always)]
+pub fn usual_member(data: &[u8], at: usize) -> Option<Member<'_>> {
+    let text = chunk::<{ LINE_START + 3 * LANES }>(data, at)?;
+    let key = match text.first_chunk()? {
+        b",\n" => 2 + after_indentation(chunk(text, 1)?, |byte| byte == b'"')?,
+        b",\"" => 2,
+        _ => return None,
+    };
+    let length = first_stop(chunk(text, key)?)
+        .or_else(|| Some(LANES + first_stop(chunk(text, key + LANES)?)?))?;
+    let end = key + length;
+    let [b'"', b':', next, after] = *chunk(text, end)? else { return None };
+    let (first, start) = if next == b' ' { (after, end + 3) } else { (next, end + 2) };
+    (first > b' ').then_some(Member { key: &text[key..end], first, start: at + start })
 }
 
 #[inline(never)]
@@ -153,6 +195,28 @@ mod tests {
                 let text = format!("{space}x{}", " ".repeat(after));
                 assert_eq!(token(text.as_bytes(), 0), Some((b'x', space.len())), "{text:?}");
                 assert_eq!(token(space.as_bytes(), 0), None);
+            }
+        }
+    }
+
+    #[test]
+    fn the_short_way_to_a_member_agrees_with_the_long_way_or_declines() {
+        let parts = |it: Member| (it.key.to_vec(), it.first, it.start);
+        let indents = (0..70).map(|depth| format!("\n{}", " ".repeat(depth)));
+        for before in indents.chain(["", " ", "\r\n  ", "\n\t", "\n  x"].map(String::from)) {
+            for length in 0..40 {
+                for after in
+                    ["\": 1", "\":1", "\":  1", "\" : 1", "\":\n1", "\\\": 1", "\n: 1", "\" 1"]
+                {
+                    let text = format!(",{before}\"{}{after}{:200}", "k".repeat(length), "");
+                    let short = usual_member(text.as_bytes(), 0).map(parts);
+                    let is_usual = ["", "\n  ", "\n    ", "\n        "].contains(&&*before)
+                        && length < 2 * LANES
+                        && ["\": 1", "\":1"].contains(&after);
+                    if is_usual || short.is_some() {
+                        assert_eq!(short, any_member(text.as_bytes(), 1).map(parts), "{text:?}");
+                    }
+                }
             }
         }
     }

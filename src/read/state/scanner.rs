@@ -4,7 +4,9 @@
 use std::borrow::Cow;
 
 use super::entry::{CREATED_MARKER, Entry, Key, MODIFIED_MARKER, Members};
-use super::lexing::{colon_end, number_end, string_end, string_stop, token, word};
+use super::lexing::{
+    Member, any_member, colon_end, number_end, string_end, string_stop, token, usual_member, word,
+};
 use super::loading::{forms, signed};
 use crate::facts::graph::{EdgeFields, Flags, Place};
 
@@ -17,9 +19,8 @@ pub fn scan<'a>(text: &'a str, at: usize, entry: &mut Entry<'a>) -> Option<usize
     let data = text.as_bytes();
     let mut scanner = Scanner { text, data, at };
     let mut valid_time = None;
-    let mut has_more = scanner.open(*b"{}")?;
-    while has_more {
-        let key = scanner.key()?;
+    let mut next = scanner.first_key()?;
+    while let Some(key) = next {
         match Key::of(key) {
             Key::Text(field) => *entry.text(field) = scanner.text()?,
             Key::Flag(field) => entry.flags.set(field, scanner.flag()?),
@@ -51,7 +52,7 @@ pub fn scan<'a>(text: &'a str, at: usize, entry: &mut Entry<'a>) -> Option<usize
                 entry.check(key, json);
             }
         }
-        has_more = scanner.goes_on(b'}')?;
+        next = scanner.next_key()?;
     }
     Some(scanner.at)
 }
@@ -63,13 +64,13 @@ pub fn inputs_of(text: &str) -> &str {
 
 fn scan_inputs(text: &str) -> Option<&str> {
     let (mut scanner, mut inputs) = (Scanner { text, data: text.as_bytes(), at: 0 }, "");
-    let mut has_more = scanner.open(*b"{}")?;
-    while has_more {
-        let (key, json) = (scanner.key()?, scanner.value(&mut Seen::default())?);
+    let mut next = scanner.first_key()?;
+    while let Some(key) = next {
+        let json = scanner.value(&mut Seen::default())?;
         if key.eq_ignore_ascii_case(b"inputs") && json != b"null" {
             inputs = text.get(scanner.at - json.len()..scanner.at)?;
         }
-        has_more = scanner.goes_on(b'}')?;
+        next = scanner.next_key()?;
     }
     Some(inputs)
 }
@@ -148,11 +149,10 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     fn urns_by_property(&mut self, entry: &mut Entry<'a>) -> Option<()> {
-        let mut has_more = self.open(*b"{}")?;
-        while has_more {
-            self.key()?;
+        let mut next = self.first_key()?;
+        while next.is_some() {
             self.urns(entry, EdgeFields::PROPERTY_DEPENDENCIES)?;
-            has_more = self.goes_on(b'}')?;
+            next = self.next_key()?;
         }
         Some(())
     }
@@ -173,6 +173,22 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Enters an object, and takes its first key if it has one.
+    #[inline(always)]
+    fn first_key(&mut self) -> Option<Option<&'a [u8]>> {
+        if self.open(*b"{}")? { self.key().map(Some) } else { Some(None) }
+    }
+
+    /// After a member, takes the next one's key or leaves the object.
+    #[inline(always)]
+    fn next_key(&mut self) -> Option<Option<&'a [u8]>> {
+        if let Some(member) = usual_member(self.data, self.at) {
+            self.at = member.start;
+            return Some(Some(member.key));
+        }
+        if self.goes_on(b'}')? { self.key().map(Some) } else { Some(None) }
+    }
+
     /// A key without escapes, and its colon.
     #[inline(always)]
     fn key(&mut self) -> Option<&'a [u8]> {
@@ -191,21 +207,40 @@ struct Seen {
     may_be_signed: bool,
 }
 
+impl Seen {
+    /// `open` is as in `skip_value`. Returns the first token of the member's value.
+    #[inline(always)]
+    fn note(&mut self, member: Member, data: &[u8], open: u64) -> (u8, usize) {
+        let Member { key, first, start } = member;
+        if key.len() + 2 == signed::KEY.len() && key[0] == signed::KEY[1] {
+            std::hint::cold_path();
+            self.may_be_signed = true;
+        }
+        if open == IN_OUTERMOST_OBJECT {
+            self.place.note(self.are_inputs, key, &data[start..]);
+        }
+        (first, start)
+    }
+}
+
 /// Validates any value and returns where it ends. Most of a state's bytes pass through here.
 #[inline(never)]
-fn skip_value(data: &[u8], mut at: usize, seen: &mut Seen) -> Option<usize> {
+fn skip_value(data: &[u8], at: usize, seen: &mut Seen) -> Option<usize> {
     // A bit for each open container, set for an object, above which stands one guard bit.
     let mut open: u64 = 1;
+    let (mut byte, mut start) = token(data, at)?;
     loop {
-        let (byte, start) = token(data, at)?;
-        at = match byte {
+        let mut at = match byte {
             b'"' => string_end(data, start + 1)?,
             b'{' | b'[' => {
                 let (next, inner) = token(data, start + 1)?;
                 // In ASCII, each closing bracket is two past its opening one.
                 if next != byte + 2 {
                     open = open.checked_mul(2)? | u64::from(byte == b'{');
-                    at = if byte == b'{' { skip_key(data, inner, open, seen)? } else { inner };
+                    (byte, start) = match byte {
+                        b'{' => seen.note(any_member(data, inner)?, data, open),
+                        _ => (next, inner),
+                    };
                     continue;
                 }
                 inner + 1
@@ -215,34 +250,22 @@ fn skip_value(data: &[u8], mut at: usize, seen: &mut Seen) -> Option<usize> {
             b'n' => word(data, start, b"null")?,
             _ => number_end(data, start)?,
         };
-        loop {
+        (byte, start) = loop {
             if open == 1 {
                 return Some(at);
             }
             let in_object = open & 1 == 1;
+            if in_object && let Some(member) = usual_member(data, at) {
+                break seen.note(member, data, open);
+            }
             let (byte, start) = token(data, at)?;
             at = start + 1;
             match (byte, in_object) {
-                (b',', true) => break at = skip_key(data, at, open, seen)?,
-                (b',', false) => break,
+                (b',', true) => break seen.note(any_member(data, at)?, data, open),
+                (b',', false) => break token(data, at)?,
                 (b'}', true) | (b']', false) => open >>= 1,
                 _ => return None,
             }
-        }
+        };
     }
-}
-
-#[inline(always)]
-fn skip_key(data: &[u8], at: usize, open: u64, seen: &mut Seen) -> Option<usize> {
-    let (b'"', start) = token(data, at)? else { return None };
-    let end = string_end(data, start + 1)?;
-    if end - start == signed::KEY.len() && data[start + 1] == signed::KEY[1] {
-        std::hint::cold_path();
-        seen.may_be_signed = true;
-    }
-    let value = colon_end(data, end)?;
-    if open == IN_OUTERMOST_OBJECT {
-        seen.place.note(seen.are_inputs, &data[start + 1..end - 1], &data[value..]);
-    }
-    Some(value)
 }
