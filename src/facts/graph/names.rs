@@ -28,7 +28,8 @@ pub struct Names {
     text: String,
     /// Where each name ends in `text`.
     ends: Vec<usize>,
-    table: HashTable<(u64, Name)>,
+    /// With half of each hash, as a smaller table misses the processor's cache less often.
+    table: HashTable<(u32, Name)>,
     hasher: RandomState,
     last: Option<Name>,
 }
@@ -47,9 +48,9 @@ impl Names {
 
     fn look_up_or_add(&mut self, new: &str) -> Name {
         let Self { text, ends, table, hasher, .. } = self;
-        let hash = hasher.hash_one(new);
-        let is_it = |&(its, name): &(u64, Name)| its == hash && text_of(text, ends, name) == new;
-        match table.entry(hash, is_it, |(hash, _)| *hash) {
+        let hash = hasher.hash_one(new) as u32;
+        let is_it = |&(its, name): &(u32, Name)| its == hash && text_of(text, ends, name) == new;
+        match table.entry(widen(hash), is_it, |(hash, _)| widen(*hash)) {
             Entry::Occupied(known) => known.get().1,
             Entry::Vacant(slot) => {
                 let name = Name(ends.len() as u32);
@@ -62,14 +63,15 @@ impl Names {
     }
 
     pub fn find(&self, text: &str) -> Option<Name> {
-        let found = self.table.find(self.hasher.hash_one(text), |(_, name)| &self[*name] == text);
+        let hash = widen(self.hasher.hash_one(text) as u32);
+        let found = self.table.find(hash, |(_, name)| &self[*name] == text);
         found.map(|(_, name)| *name)
     }
 
     pub fn reserve(&mut self, names: usize) {
         self.text.reserve(names * USUAL_LENGTH);
         self.ends.reserve(names);
-        self.table.reserve(names, |(hash, _)| *hash);
+        self.table.reserve(names, |(hash, _)| widen(*hash));
     }
 
     pub fn count(&self) -> usize {
@@ -84,6 +86,11 @@ impl Index<Name> for Names {
     fn index(&self, name: Name) -> &str {
         text_of(&self.text, &self.ends, name)
     }
+}
+
+/// The table takes a bucket from the lowest bits, and a tag from the highest.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 #[inline]

@@ -140,7 +140,7 @@ impl Collector {
             bytes.reserve(CHUNK);
             let is_last = source.by_ref().take(CHUNK as u64).read_to_end(&mut bytes)? < CHUNK;
             let (passed, overlap) = bytes.split_at(bytes.len().saturating_sub(OVERLAP));
-            let lines = memchr::memchr_iter(b'\n', passed).count();
+            let lines = bytecount::count(passed, b'\n');
             carried = overlap.to_vec();
             batch.push(Chunk { bytes, first_line, is_first, is_last });
             first_line += lines;

@@ -303,7 +303,7 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 fn line_breaks(bytes: &[u8]) -> u64 {
-    memchr::memchr_iter(b'\n', bytes).count() as u64
+    bytecount::count(bytes, b'\n') as u64
 }
 
 /// Finds where a value ends and enforces the limits. serde_json then judges exactly those bytes,
