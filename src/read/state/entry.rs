@@ -14,7 +14,6 @@ use super::loading::layout;
 use super::loading::shape::{self, Flaws, Shape};
 use super::loading::tokens::{self, Tokens};
 use super::secrets;
-use super::window::lossy;
 use crate::facts::graph::{EdgeFields, Flags, Place};
 
 /// Fields whose mere use matters, as older CLIs drop them.
@@ -271,7 +270,7 @@ impl<'de> Deserialize<'de> for Text {
             }
 
             fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
-                Ok(Text(lossy(bytes).into_owned()))
+                Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
             }
         }
         from.deserialize_bytes(TextVisitor)
