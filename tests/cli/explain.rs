@@ -236,3 +236,28 @@ fn a_state_within_a_text_is_never_quoted_as_a_log() {
     let (faults, _) = explain(format!("{prose}```\n{cut}\n```\n{WARNING}"));
     assert!(!faults.is_empty() && faults == explain(WARNING.into()).0);
 }
+
+#[test]
+fn a_resources_values_are_no_part_of_the_log_around_them() {
+    let long_output = vec!["a line of an earlier run"; 20_000];
+    let outputs = serde_json::json!({"a": long_output, "b": "error: cannot reach hunter.internal"});
+    let state = crate::support::State::using("dev", "acme", "1.0.0")
+        .resource("acme:a:B", &serde_json::json!({"outputs": outputs}));
+    let export = format!("{:#}\n", state.export());
+    let stamped = |text: &str| -> String {
+        text.lines().map(|line| format!("2026-01-01T10:00:00Z {line}\n")).collect()
+    };
+    let sandbox = Sandbox::new();
+    let expected = crate::support::faults(&sandbox.file("text", WARNING).report("explain text"));
+    assert!(!expected.is_empty());
+    for text in [
+        format!("{}{export}{WARNING}", "compiling\n".repeat(10_000)),
+        stamped(&format!("{export}{WARNING}")),
+        format!("{:#}\n{WARNING}", state.resources.last().unwrap()),
+    ] {
+        let report = sandbox.file("text", text).report("explain text");
+        assert!(!report.to_string().contains("hunter"), "{report}");
+        assert_eq!(crate::support::faults(&report), expected);
+        assert!(report["not_checked"].to_string().contains("The state that text quotes"));
+    }
+}

@@ -13,13 +13,14 @@ mod powershell;
 mod prefix;
 mod prose;
 mod quote;
+mod resource_values;
 mod setup;
 pub(super) mod sorting;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 pub use setup::{machine, operator};
@@ -32,6 +33,7 @@ use crate::knowledge::signatures::Captures;
 use crate::sys::{self, InMemory, System, parallel};
 use attached::Attached;
 use matcher::{Match, Matcher};
+use resource_values::ResourceValues;
 use sorting::Sorted;
 
 const CHUNK: usize = 256 << 10;
@@ -71,8 +73,12 @@ pub fn read(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> Loaded
             let file = loaded.names.len();
             loaded.names.push(name.clone());
             let attached = text.and_then(attached::split).and_then(|(log, attached)| {
-                collector.read(log, file)?;
-                Ok(attached)
+                let mut values = ResourceValues::default();
+                collector.read(log, file, &mut values)?;
+                Ok(match attached {
+                    Attached::Nothing if values.were_blanked => Attached::QuotedState,
+                    attached => attached,
+                })
             });
             loaded.has_snapshot |= matches!(attached, Ok(Attached::Snapshot(_)));
             match attached {
@@ -131,14 +137,23 @@ impl Collector {
         Self { matcher, events: Vec::new(), seen: HashSet::new(), counts: BTreeMap::new() }
     }
 
-    fn read(&mut self, mut source: impl Read, file: usize) -> io::Result<()> {
+    fn read(
+        &mut self,
+        source: impl Read,
+        file: usize,
+        values: &mut ResourceValues,
+    ) -> io::Result<()> {
+        let mut source = BufReader::new(source);
         let (mut carried, mut first_line) = (Vec::new(), 1);
         let mut batch = Vec::new();
         loop {
             let is_first = carried.is_empty();
             let mut bytes = std::mem::take(&mut carried);
-            bytes.reserve(CHUNK);
+            let fresh = bytes.len();
+            bytes.reserve(CHUNK + OVERLAP);
             let is_last = source.by_ref().take(CHUNK as u64).read_to_end(&mut bytes)? < CHUNK;
+            source.by_ref().take(OVERLAP as u64).read_until(b'\n', &mut bytes)?;
+            values.blank(&mut bytes, fresh);
             let (passed, overlap) = bytes.split_at(bytes.len().saturating_sub(OVERLAP));
             let lines = bytecount::count(passed, b'\n');
             carried = overlap.to_vec();
@@ -203,5 +218,7 @@ pub fn of_sample(text: impl AsRef<[u8]>) -> Log {
 
 #[cfg(any(test, fuzzing))]
 pub fn fuzz(bytes: &[u8]) {
+    let mut bytes = bytes.to_vec();
+    ResourceValues::default().blank(&mut bytes, 0);
     machine(&of_sample(bytes));
 }

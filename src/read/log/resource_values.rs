@@ -1,0 +1,208 @@
+//! Blanks the inputs and outputs of resources that a log shows as JSON. A value can read like an
+//! error, and must be neither diagnosed nor quoted.
+//!
+//! No JSON parser will do: the lines may have prefixes, lie inside JSON events, or stop anywhere.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::line::regex;
+
+/// White space, and the colours that `jq` puts between tokens.
+const GAP: &str = r"(?:\s|\x1b\[[0-9;]*m)*";
+/// How far back a key may start that the end of the last chunk cut in two.
+const LONGEST_KEY: usize = 128;
+
+/// A member that only a resource has. Other programs print `outputs` too, with real errors in them.
+static RESOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&format!(r#""urn\\*"{GAP}:{GAP}\\*"urn:pulumi:|"custom\\*"{GAP}:{GAP}(?:true|false)"#))
+});
+static VALUES: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!(r#""(?:in|out)puts(\\*)"{GAP}:{GAP}\{{"#)));
+/// A line of printed JSON: a token after an indent, whatever comes before that. Blank lines and the
+/// dots that stand for an omission count too.
+static JSON_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let indented = r#"(?:  |\t|\\t)(?:\x1b\[[0-9;]*m)*(?:\\*"|[-\[\]{}\d]|true|false|null|\.\.\.)"#;
+    regex(&format!(r#"{indented}|^\s*(?:["\]}}]|\.\.\.|[\[{{]?$|(?:[-.\d]+|true|false|null),?$)"#))
+});
+
+/// Follows one text from chunk to chunk.
+#[derive(Default)]
+pub struct ResourceValues {
+    has_seen_resource: bool,
+    open: Option<OpenValues>,
+    pub were_blanked: bool,
+}
+
+/// An `inputs` or `outputs` object that has not ended yet.
+#[derive(Default)]
+struct OpenValues {
+    depth: usize,
+    /// How many times this JSON was itself put into a JSON string.
+    escapings: u32,
+    backslashes: usize,
+    is_in_string: bool,
+    /// Between two events' messages, where the braces are the events' own.
+    is_between_messages: bool,
+}
+
+impl ResourceValues {
+    /// The bytes before `fresh` are the end of the last chunk. The chunk should end with a line.
+    pub fn blank(&mut self, chunk: &mut [u8], fresh: usize) {
+        let mut at = fresh;
+        loop {
+            if let Some(open) = &mut self.open {
+                let Some(length) = open.blank(&mut chunk[at..]) else { return };
+                at += length;
+            }
+            self.open = None;
+            let Some((start, open)) = self.next_values(chunk, at) else { return };
+            (at, self.open, self.were_blanked) = (start, Some(open), true);
+        }
+    }
+
+    fn next_values(&mut self, chunk: &[u8], after: usize) -> Option<(usize, OpenValues)> {
+        let mut from = after.saturating_sub(LONGEST_KEY);
+        if !self.has_seen_resource {
+            from = RESOURCE.find_at(chunk, from)?.end();
+            self.has_seen_resource = true;
+        }
+        VALUES.captures_iter(&chunk[from..]).find_map(|key| {
+            let start = from + key.get_match().end();
+            let open =
+                OpenValues { depth: 1, escapings: escapings(key[1].len()), ..Default::default() };
+            (start > after).then_some((start, open))
+        })
+    }
+}
+
+impl OpenValues {
+    /// Overwrites the strings with spaces. Gives where the object ends or breaks off, if it does.
+    fn blank(&mut self, text: &mut [u8]) -> Option<usize> {
+        for at in 0..text.len() {
+            let byte = text[at];
+            if is_line_break(&byte) {
+                let next_line = text[at + 1..].split(is_line_break).next().unwrap_or_default();
+                if self.is_in_string || !JSON_LINE.is_match(next_line) {
+                    return Some(at);
+                }
+            }
+            let was_in_string = self.is_in_string;
+            self.step(byte);
+            if was_in_string && self.is_in_string {
+                text[at] = b' ';
+            }
+            if self.depth == 0 {
+                return Some(at + 1);
+            }
+        }
+        None
+    }
+
+    fn step(&mut self, byte: u8) {
+        let level = escapings(self.backslashes);
+        self.backslashes = if byte == b'\\' { self.backslashes + 1 } else { 0 };
+        match byte {
+            b'"' if level == self.escapings => self.is_in_string ^= true,
+            b'"' if level + 1 == self.escapings => {
+                self.is_between_messages ^= true;
+                self.is_in_string = false;
+            }
+            _ if self.is_in_string || self.is_between_messages => {}
+            b'{' => self.depth += 1,
+            b'}' => self.depth -= 1,
+            _ => {}
+        }
+    }
+}
+
+/// How often a quote mark after that many backslashes was escaped: `"`, `\"`, `\\\"` and so on.
+fn escapings(backslashes: usize) -> u32 {
+    backslashes.trailing_ones()
+}
+
+fn is_line_break(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn resource() -> serde_json::Value {
+        json!({
+            "urn": "urn:pulumi:dev::shop::acme:a:B::b",
+            "custom": true,
+            "inputs": {"a": "hidden } \" hidden \\", "b": [1, -2.5, null, {"hidden": ["hidden"]}]},
+            "outputs": {"a": {}, "b": "{ hidden\nhidden"},
+            "parent": "kept",
+        })
+    }
+
+    fn blanked(text: &str, cut: usize) -> String {
+        let (mut bytes, mut values) = (text.as_bytes().to_vec(), ResourceValues::default());
+        values.blank(&mut bytes[..cut], 0);
+        values.blank(&mut bytes, cut);
+        String::from_utf8(bytes).unwrap()
+    }
+
+    fn each_line(text: &str, carry: impl Fn(&str) -> String) -> String {
+        text.lines().map(|line| carry(line) + "\n").collect()
+    }
+
+    fn as_events(text: &str) -> String {
+        each_line(text, |line| json!({"log": format!("{line}\n"), "stream": "out"}).to_string())
+    }
+
+    #[test]
+    fn only_the_values_go_whatever_carries_them() {
+        let pretty = format!("{:#}", resource());
+        for text in [
+            pretty.clone(),
+            pretty.replace('\n', "\r\n"),
+            pretty.replace("  ", "\t"),
+            pretty.replace("\": ", "\"\x1b[0m:\x1b[0m "),
+            each_line(&pretty, |line| line.trim().into()),
+            each_line(&pretty, |line| format!("[pod/a] 10:00:01 {line}")),
+            as_events(&pretty),
+            as_events(&as_events(&pretty)),
+            json!({"msg": pretty}).to_string(),
+        ] {
+            let line_ends = text.match_indices('\n').map(|(at, _)| at + 1);
+            for cut in line_ends.chain([0]) {
+                let left = blanked(&text, cut);
+                assert!(!left.contains("hidden") && left.contains("kept"), "{left}");
+                assert_eq!(left.lines().count(), text.lines().count());
+            }
+        }
+    }
+
+    #[test]
+    fn a_long_line_can_be_cut_anywhere() {
+        for text in [resource().to_string(), as_events(&resource().to_string())] {
+            let whole = blanked(&text, 0);
+            assert!(!whole.contains("hidden") && whole.contains("kept"), "{whole}");
+            for cut in 1..text.len() {
+                assert_eq!(blanked(&text, cut), whole);
+            }
+        }
+    }
+
+    #[test]
+    fn the_log_goes_on_wherever_a_resource_breaks_off() {
+        let (pretty, error) = (format!("{:#}", resource()), "error: no provider \"kept\"");
+        for end in 0..pretty.len() {
+            let left = blanked(&format!("{}\n{error}", &pretty[..end]), 0);
+            assert!(!left.contains("hidden") && left.ends_with(error), "{left}");
+        }
+    }
+
+    #[test]
+    fn the_outputs_of_another_program_are_read() {
+        let step = json!({"deploy": {"outputs": {"log": "error: it failed"}}}).to_string();
+        assert_eq!(blanked(&step, 0), step);
+    }
+}
