@@ -19,7 +19,7 @@ static RESOURCE: LazyLock<Regex> = LazyLock::new(|| {
     regex(&format!(r#""urn\\*"{GAP}:{GAP}\\*"urn:pulumi:|"custom\\*"{GAP}:{GAP}(?:true|false)"#))
 });
 static VALUES: LazyLock<Regex> =
-    LazyLock::new(|| regex(&format!(r#""(?:in|out)puts(\\*)"{GAP}:{GAP}\{{"#)));
+    LazyLock::new(|| regex(&format!(r#""(?:in|out)puts\\*"{GAP}:{GAP}\{{"#)));
 /// A line of printed JSON: a token after an indent, whatever comes before that. Blank lines and the
 /// dots that stand for an omission count too.
 static JSON_LINE: LazyLock<Regex> = LazyLock::new(|| {
@@ -57,23 +57,27 @@ impl ResourceValues {
                 at += length;
             }
             self.open = None;
-            let Some((start, open)) = self.next_values(chunk, at) else { return };
+            let Some((start, open)) = self.next_values(chunk, at, fresh) else { return };
             (at, self.open, self.were_blanked) = (start, Some(open), true);
         }
     }
 
-    fn next_values(&mut self, chunk: &[u8], after: usize) -> Option<(usize, OpenValues)> {
-        let mut from = after.saturating_sub(LONGEST_KEY);
+    /// Where the next values start, if their key ends after `at`.
+    fn next_values(
+        &mut self,
+        chunk: &[u8],
+        at: usize,
+        fresh: usize,
+    ) -> Option<(usize, OpenValues)> {
+        let mut from = if at == fresh { at.saturating_sub(LONGEST_KEY) } else { at };
         if !self.has_seen_resource {
             from = RESOURCE.find_at(chunk, from)?.end();
             self.has_seen_resource = true;
         }
-        VALUES.captures_iter(&chunk[from..]).find_map(|key| {
-            let start = from + key.get_match().end();
-            let open =
-                OpenValues { depth: 1, escapings: escapings(key[1].len()), ..Default::default() };
-            (start > after).then_some((start, open))
-        })
+        let key = VALUES.find_iter(&chunk[from..]).find(|key| from + key.end() > at)?;
+        let backslashes = key.as_bytes().iter().filter(|byte| **byte == b'\\').count();
+        let open = OpenValues { depth: 1, escapings: escapings(backslashes), ..Default::default() };
+        Some((from + key.end(), open))
     }
 }
 
