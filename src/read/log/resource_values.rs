@@ -16,7 +16,8 @@ const LONGEST_KEY: usize = 128;
 
 /// A member that only a resource has. Other programs print `outputs` too, with real errors in them.
 static RESOURCE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(&format!(r#""urn\\*"{GAP}:{GAP}\\*"urn:pulumi:|"custom\\*"{GAP}:{GAP}(?:true|false)"#))
+    // With an opening quote mark, the search would stop at each one in the log.
+    regex(&format!(r#"\burn\\*"{GAP}:{GAP}\\*"urn:pulumi:|\bcustom\\*"{GAP}:{GAP}(?:true|false)"#))
 });
 static VALUES: LazyLock<Regex> =
     LazyLock::new(|| regex(&format!(r#""(?:in|out)puts\\*"{GAP}:{GAP}\{{"#)));
