@@ -54,8 +54,8 @@ impl ResourceValues {
         let mut at = fresh;
         loop {
             if let Some(open) = &mut self.open {
-                let Some(length) = open.blank(&mut chunk[at..]) else { return };
-                at += length;
+                let Some(end) = open.blank(chunk, at) else { return };
+                at = end;
             }
             self.open = None;
             let Some((start, open)) = self.next_values(chunk, at, fresh) else { return };
@@ -84,14 +84,15 @@ impl ResourceValues {
 
 impl OpenValues {
     /// Overwrites the strings with spaces. Gives where the object ends or breaks off, if it does.
-    fn blank(&mut self, text: &mut [u8]) -> Option<usize> {
-        for at in 0..text.len() {
+    fn blank(&mut self, text: &mut [u8], from: usize) -> Option<usize> {
+        for at in from..text.len() {
             let byte = text[at];
-            if is_line_break(&byte) {
-                let next_line = text[at + 1..].split(is_line_break).next().unwrap_or_default();
-                if self.is_in_string || !JSON_LINE.is_match(next_line) {
-                    return Some(at);
-                }
+            let starts_line = text[..at].last().is_some_and(is_line_break);
+            let line = || text[at..].split(is_line_break).next().unwrap_or_default();
+            if self.is_in_string && is_line_break(&byte)
+                || starts_line && !JSON_LINE.is_match(line())
+            {
+                return Some(at);
             }
             let was_in_string = self.is_in_string;
             self.step(byte);
@@ -200,8 +201,10 @@ mod tests {
     fn the_log_goes_on_wherever_a_resource_breaks_off() {
         let (pretty, error) = (format!("{:#}", resource()), "error: no provider \"kept\"");
         for end in 0..pretty.len() {
-            let left = blanked(&format!("{}\n{error}", &pretty[..end]), 0);
-            assert!(!left.contains("hidden") && left.ends_with(error), "{left}");
+            for cut in [0, end + 1] {
+                let left = blanked(&format!("{}\n{error}", &pretty[..end]), cut);
+                assert!(!left.contains("hidden") && left.ends_with(error), "{left}");
+            }
         }
     }
 
