@@ -73,10 +73,9 @@ pub fn read(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> Loaded
             let file = loaded.names.len();
             loaded.names.push(name.clone());
             let attached = text.and_then(attached::split).and_then(|(log, attached)| {
-                let mut values = ResourceValues::default();
-                collector.read(log, file, &mut values)?;
+                let had_values = collector.read(log, file)?;
                 Ok(match attached {
-                    Attached::Nothing if values.were_blanked => Attached::QuotedState,
+                    Attached::Nothing if had_values => Attached::QuotedState,
                     attached => attached,
                 })
             });
@@ -137,13 +136,9 @@ impl Collector {
         Self { matcher, events: Vec::new(), seen: HashSet::new(), counts: BTreeMap::new() }
     }
 
-    fn read(
-        &mut self,
-        source: impl Read,
-        file: usize,
-        values: &mut ResourceValues,
-    ) -> io::Result<()> {
-        let mut source = BufReader::new(source);
+    /// Whether the text held a resource's values.
+    fn read(&mut self, source: impl Read, file: usize) -> io::Result<bool> {
+        let (mut source, mut values) = (BufReader::new(source), ResourceValues::default());
         let (mut carried, mut first_line) = (Vec::new(), 1);
         let mut batch = Vec::new();
         loop {
@@ -163,7 +158,7 @@ impl Collector {
                 self.search(&std::mem::take(&mut batch), file);
             }
             if is_last {
-                return Ok(());
+                return Ok(values.were_blanked);
             }
         }
     }

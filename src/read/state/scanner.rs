@@ -212,6 +212,7 @@ impl Seen {
     #[inline(always)]
     fn note(&mut self, member: Member, data: &[u8], open: u64) -> (u8, usize) {
         let Member { key, first, start } = member;
+        // `signed::KEY` has its quote marks, and `key` has not.
         if key.len() + 2 == signed::KEY.len() && key[0] == signed::KEY[1] {
             std::hint::cold_path();
             self.may_be_signed = true;
