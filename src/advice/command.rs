@@ -21,7 +21,7 @@ pub enum Command {
     /// To this release or a later one.
     UpgradeCoreSdk(Option<Version>),
     ListCoreSdks,
-    /// The `.pulumi` directory of a self-managed backend.
+    /// Copies the `.pulumi` directory of a self-managed backend into the user's home.
     CopyBackend(MachinePath),
     UpgradeBackend,
     /// Replaces what is there.
@@ -68,11 +68,25 @@ pub enum StackAction {
     ClearPendingCreates,
     Cancel,
     ExportForEdit,
+    /// The user changes the exported file by hand. It has no command.
+    Edit,
     ImportEdited,
     RepairState,
     /// `stackscan repair`, which writes the file that [`Self::ImportRepaired`] imports.
-    Repair(Vec<RepairFlag>),
+    Repair(RepairCommand),
     ImportRepaired,
+    /// Backs up the checkpoint file of the stack that `repair` is reporting on.
+    CopyCheckpoint,
+    RestoreCheckpoint,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct RepairCommand {
+    pub flags: Vec<RepairFlag>,
+    /// Its input is the file of [`StackAction::ExportForEdit`].
+    pub reads_edited_file: bool,
+    /// Later steps fix errors that it will still report, so those must not end a script.
+    pub expects_errors: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -106,6 +120,11 @@ pub enum KustomizeFlag {
 }
 
 impl Command {
+    /// Whether a second run fails, as what it acts on is gone after the first.
+    pub fn runs_only_once(&self) -> bool {
+        matches!(self, Self::MoveAside(_) | Self::RemoveLink(_) | Self::UpgradeBackend)
+    }
+
     pub fn install(request: &Request) -> Self {
         Self::InstallPlugin(Install::of(request))
     }
@@ -134,6 +153,24 @@ impl Install {
 }
 
 impl StackAction {
+    pub fn repair(flags: Vec<RepairFlag>) -> Self {
+        Self::Repair(RepairCommand { flags, ..RepairCommand::default() })
+    }
+
+    /// Whether Pulumi takes the stack's lock for it, and so fails while another holds one.
+    pub fn takes_lock(&self) -> bool {
+        matches!(
+            self,
+            Self::Update
+                | Self::Refresh
+                | Self::RefreshWithProgram
+                | Self::ClearPendingCreates
+                | Self::ImportEdited
+                | Self::ImportRepaired
+                | Self::RepairState
+        )
+    }
+
     /// Whether it rewrites entries of the state, or leads to a command that does.
     pub(super) fn needs_copy(&self) -> bool {
         match self {
@@ -150,6 +187,9 @@ impl StackAction {
             | Self::Preview
             | Self::Update
             | Self::Copy
+            | Self::Edit
+            | Self::CopyCheckpoint
+            | Self::RestoreCheckpoint
             | Self::Cancel => false,
         }
     }

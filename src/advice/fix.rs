@@ -1,10 +1,11 @@
 //! Writes the steps of one finding.
 
 use super::command::Command;
-use super::on_stack::Scope;
+use super::on_stack::{Scope, StackWalk};
 use super::step::{Purpose, Step, WrittenStep};
 use super::terminal::Terminal;
 use crate::base::drop_repeats;
+use crate::facts::StackId;
 use crate::knowledge::CliRule;
 
 impl Terminal<'_> {
@@ -15,13 +16,21 @@ impl Terminal<'_> {
     }
 
     fn write_way(&self, steps: &[Step], scope: Scope) -> Vec<WrittenStep> {
-        let mut stacks = self.walk(scope);
+        let mut own = self.walk(scope.stacks);
+        let mut other: Option<(&[StackId], StackWalk)> = None;
         let mut written = Vec::new();
         for step in steps {
+            let stacks = match step.stacks.as_deref().filter(|it| *it != scope.stacks) {
+                Some(ids) => {
+                    other.take_if(|(last, _)| *last != ids);
+                    &mut other.get_or_insert_with(|| (ids, self.walk(ids))).1
+                }
+                None => &mut own,
+            };
             match &step.command {
                 _ if step.purpose == Purpose::Update && scope.is_blocked => {
                     written.push(WrittenStep::new(
-                        "Do not update until the errors of this report are mended.",
+                        "Do not update until the errors of this report are fixed.",
                         None,
                     ));
                 }

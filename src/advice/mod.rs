@@ -21,7 +21,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
-pub use command::{Command, KustomizeFlag, StackAction, Variable};
+pub use command::{Command, KustomizeFlag, RepairCommand, StackAction, Variable};
 pub use download::Archive;
 pub use on_stack::Scope;
 pub use step::{Purpose, Step, WrittenStep};

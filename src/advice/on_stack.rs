@@ -1,12 +1,12 @@
 //! Writes the commands that act on a stack. Each names its stack, and comes after the copy or the
 //! preview that makes it safe.
 
-use super::command::StackAction;
+use super::command::{RepairCommand, StackAction, Variable};
 use super::step::WrittenStep;
 use super::target::Target;
 use super::terminal::Terminal;
-use crate::base::text;
-use crate::facts::{RepairFlag, Stack, StackId};
+use crate::base::{text, time};
+use crate::facts::{RepairFlag, StackId};
 use crate::knowledge::CliRule;
 
 /// How many stacks of one finding get commands of their own.
@@ -32,8 +32,8 @@ pub(super) struct StackWalk<'a> {
 }
 
 impl<'a> Terminal<'a> {
-    pub(super) fn walk(&'a self, scope: Scope) -> StackWalk<'a> {
-        let named = scope.stacks.iter().take(MAX_STACKS);
+    pub(super) fn walk(&'a self, stacks: &[StackId]) -> StackWalk<'a> {
+        let named = stacks.iter().take(MAX_STACKS);
         let mut targets: Vec<_> = named.map(|id| Target(Some(&self.stacks[id.0]))).collect();
         if targets.is_empty() {
             targets.push(Target(self.stack_in_log));
@@ -41,7 +41,7 @@ impl<'a> Terminal<'a> {
         StackWalk {
             terminal: self,
             targets,
-            others: scope.stacks.len().saturating_sub(MAX_STACKS),
+            others: stacks.len().saturating_sub(MAX_STACKS),
             is_copied: false,
             is_previewed: false,
             is_placed: false,
@@ -51,6 +51,9 @@ impl<'a> Terminal<'a> {
 
 impl StackWalk<'_> {
     pub(super) fn write(&mut self, text: &str, action: &StackAction) -> Vec<WrittenStep> {
+        if *action == StackAction::Edit {
+            return vec![WrittenStep::new(text, None)];
+        }
         if let Some(instead) = self.instead_of(action) {
             return vec![WrittenStep::new(format!("{text} {instead}"), None)];
         }
@@ -68,8 +71,11 @@ impl StackWalk<'_> {
             Some(caution) => format!("{text} {caution}"),
             None => text.into(),
         };
-        let asks_pulumi = !matches!(action, StackAction::CheckMove { .. })
-            || !self.targets.iter().all(|target| target.file().is_some());
+        let asks_pulumi = match action {
+            StackAction::CheckMove { .. } => self.targets.iter().any(|it| it.file().is_none()),
+            StackAction::CopyCheckpoint | StackAction::RestoreCheckpoint => false,
+            _ => true,
+        };
         steps.extend(self.each(&text, asks_pulumi, |walk, target| walk.command(action, target)));
         steps
     }
@@ -124,12 +130,6 @@ impl StackWalk<'_> {
     fn caution(&self, action: &StackAction) -> Option<&'static str> {
         let may_have_pending =
             |target: &Target| target.read().is_none_or(|stack| !stack.pending.is_empty());
-        let has_more_faults = |stack: &Stack| stack.faults.len() + stack.unloadable.len() > 1;
-        if *action == StackAction::ExportForEdit {
-            return self.targets.iter().filter_map(|it| it.read()).any(has_more_faults).then_some(
-                "Export once, and make the edits of all this stack's findings before the import.",
-            );
-        }
         matches!(action, StackAction::ImportEdited | StackAction::ImportRepaired).then(|| {
             if self.targets.iter().any(may_have_pending) {
                 "An import drops every pending operation, so first look in the cloud for what each \
@@ -149,7 +149,7 @@ impl StackWalk<'_> {
     fn command(&self, action: &StackAction, target: Target) -> Option<String> {
         let with_file = |verb| {
             let command = self.pulumi(&["stack", verb], target)?;
-            Some(format!("{command} --file {}.edited.json", target.stem()))
+            Some(format!("{command} --file {}", target.edited_file()))
         };
         match action {
             StackAction::Scan => self.terminal.words(&["stackscan", "--stack", target.name()]),
@@ -166,11 +166,25 @@ impl StackWalk<'_> {
             StackAction::ClearPendingCreates => {
                 self.pulumi(&["refresh", "--clear-pending-creates"], target)
             }
+            StackAction::Cancel if self.is_in_refused_layout(target) => {
+                let (name, value) = Variable::AllowLegacyBackend.name_and_value();
+                let cancel = self.pulumi(&["cancel"], target)?;
+                Some(self.terminal.shell().with_variable(name, value, &cancel))
+            }
             StackAction::Cancel => self.pulumi(&["cancel"], target),
+            StackAction::Edit => None,
+            StackAction::CopyCheckpoint => {
+                let (checkpoint, backup) = self.checkpoint_and_backup(target)?;
+                Some(self.terminal.shell().copy_unless_present(&checkpoint, &backup))
+            }
+            StackAction::RestoreCheckpoint => {
+                let (checkpoint, backup) = self.checkpoint_and_backup(target)?;
+                Some(self.terminal.shell().copy(&backup, &checkpoint))
+            }
             StackAction::ExportForEdit => with_file("export"),
             StackAction::ImportEdited => with_file("import"),
             StackAction::RepairState => self.pulumi(&["state", "repair"], target),
-            StackAction::Repair(flags) => self.repair(flags, target),
+            StackAction::Repair(command) => self.repair(command, target),
             StackAction::ImportRepaired => {
                 let file = self.repaired_file(target);
                 let import = self.pulumi(&["stack", "import"], target)?;
@@ -179,23 +193,53 @@ impl StackWalk<'_> {
         }
     }
 
+    fn is_in_refused_layout(&self, target: Target) -> bool {
+        let backend = target.read().and_then(|stack| stack.backend.as_ref());
+        backend.is_some_and(|it| it.legacy_layout)
+            && self.terminal.rules.has(CliRule::RefusesLegacyBackend)
+    }
+
+    /// Both are quoted. The backup is named after the time when the checkpoint was saved, so that a
+    /// later command can name it again.
+    fn checkpoint_and_backup(&self, target: Target) -> Option<(String, String)> {
+        let checkpoint = target.read()?.backend.as_ref()?.checkpoint.as_ref()?;
+        let saved_at = time::format(self.terminal.repair?.checkpoint_saved_at?)?;
+        let stamp = saved_at.replace(['-', ':', 'Z'], "").replace('T', "-");
+        let name = format!("{}.backup-{stamp}.checkpoint", target.stem());
+        Some((self.terminal.words(&[checkpoint.as_str()])?, self.terminal.shell().in_home(&name)))
+    }
+
     /// An export may be old, and importing it would undo the updates since. So the live stack is
     /// repaired, unless the file is the backend's own or the user is repairing it already.
-    fn repair(&self, flags: &[RepairFlag], target: Target) -> Option<String> {
-        let run = self.terminal.repair;
-        let file = if run.is_some() { target.file() } else { target.checkpoint() };
+    fn repair(&self, command: &RepairCommand, target: Target) -> Option<String> {
+        let RepairCommand { flags, reads_edited_file, expects_errors } = command;
+        let (run, edited) = (self.terminal.repair, target.edited_file());
+        let file = match run {
+            _ if *reads_edited_file => Some(&*edited),
+            // Converting the backend, which comes first, moves its checkpoints.
+            _ if self.is_in_refused_layout(target) => None,
+            Some(_) => target.file(),
+            None => target.checkpoint(),
+        };
         let input = file.map_or(vec!["--stack", target.name()], |file| vec![file]);
         let output = self.repaired_file(target);
         let mut command =
             self.terminal.words(&[&["stackscan", "repair"], &*input, &["-o", &output]].concat())?;
-        let given = run.map_or(&[][..], |run| run.flags);
-        for flag in given.iter().chain(flags.iter().filter(|flag| !given.contains(flag))) {
+        // Only one `--restore-from` is allowed, and one that is advised replaces one that fell short.
+        let is_source = |flag: &RepairFlag| matches!(flag, RepairFlag::RestoreFrom(_));
+        let given = run.iter().flat_map(|run| run.flags);
+        let given = given
+            .filter(|it| !(flags.contains(it) || is_source(it) && flags.iter().any(is_source)));
+        for flag in given.chain(flags) {
             // With its credentials masked, the flag would store a wrong address.
             if flag.masked() != *flag {
                 return None;
             }
             let (name, value) = flag.words();
             command += &format!(" {}", self.terminal.words(&[name, &value])?);
+        }
+        if *expects_errors {
+            command += " --fail-on never";
         }
         Some(command)
     }

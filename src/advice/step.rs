@@ -1,6 +1,7 @@
 //! One step of a fix.
 
 use super::command::{Command, StackAction};
+use crate::facts::StackId;
 
 /// A sentence, and maybe a command that does what it says.
 #[derive(Debug, Clone, PartialEq)]
@@ -8,6 +9,8 @@ pub struct Step {
     pub text: String,
     pub command: Option<Command>,
     pub purpose: Purpose,
+    /// The stacks that it is for, if those are not its finding's.
+    pub stacks: Option<Vec<StackId>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,13 +34,13 @@ pub struct WrittenStep {
 
 impl Step {
     pub fn say(text: impl Into<String>) -> Self {
-        Self { text: text.into(), command: None, purpose: Purpose::Cure }
+        Self { text: text.into(), command: None, purpose: Purpose::Cure, stacks: None }
     }
 
     pub fn run(text: impl Into<String>, command: Command) -> Self {
         let is_update = command == Command::OnStack(StackAction::Update);
         let purpose = if is_update { Purpose::Update } else { Purpose::Cure };
-        Self { text: text.into(), command: Some(command), purpose }
+        Self { text: text.into(), command: Some(command), purpose, stacks: None }
     }
 
     /// `condition` goes on from "Or, ".
@@ -53,9 +56,13 @@ impl Step {
         Self::run(text, Command::OnStack(action))
     }
 
+    pub fn action(&self) -> Option<&StackAction> {
+        if let Some(Command::OnStack(action)) = &self.command { Some(action) } else { None }
+    }
+
     /// Whether it is safe only after a copy of the state.
     pub fn needs_copy(&self) -> bool {
-        matches!(&self.command, Some(Command::OnStack(action)) if action.needs_copy())
+        self.action().is_some_and(StackAction::needs_copy)
     }
 
     pub fn to(self, purpose: Purpose) -> Self {

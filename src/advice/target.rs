@@ -42,6 +42,10 @@ impl<'a> Target<'a> {
         stack.map_or("stack".into(), |stack| text::file_stem(&stack.title()))
     }
 
+    pub fn edited_file(self) -> String {
+        format!("{}.edited.json", self.stem())
+    }
+
     /// The project whose directory completes the name, if the name needs that.
     pub fn project(self) -> Option<&'a str> {
         self.0.filter(|stack| stack.full_name.is_none())?.project.as_deref()

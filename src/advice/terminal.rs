@@ -21,6 +21,8 @@ pub struct Terminal<'a> {
 pub struct RepairRun<'a> {
     pub flags: &'a [RepairFlag],
     pub output: Option<&'a str>,
+    /// When the backend's checkpoint file was last written, if that is at hand.
+    pub checkpoint_saved_at: Option<std::time::SystemTime>,
 }
 
 impl Terminal<'_> {
@@ -43,23 +45,18 @@ impl Terminal<'_> {
                 } else {
                     &["Copy-Item", "-Recurse", "-LiteralPath"]
                 };
-                let copy = shell.timestamped(&format!("{store}.backup-"), "");
+                // Inside the backend, a scan would find every stack twice.
+                let name = text::file_stem(&format!("{}.backup-", store.parent().file_name()));
+                let copy = shell.timestamped_in_home(&format!("pulumi-{name}"));
                 Some(format!("{} {copy}", self.words(&[program, &[store.as_str()]].concat())?))
             }
             Command::UpgradeBackend => {
                 let (name, value) = Variable::AllowLegacyBackend.name_and_value();
                 Some(shell.with_variable(name, value, "pulumi state upgrade"))
             }
-            Command::CopyFile { from, to } if is_posix => {
-                self.words(&["cp", "--", from.as_str(), to.as_str()])
+            Command::CopyFile { from, to } => {
+                Some(shell.copy(&self.words(&[from.as_str()])?, &self.words(&[to.as_str()])?))
             }
-            Command::CopyFile { from, to } => self.words(&[
-                "Copy-Item",
-                "-LiteralPath",
-                from.as_str(),
-                "-Destination",
-                to.as_str(),
-            ]),
             Command::PreviewOf(stack) if stack.starts_with('-') => None,
             Command::PreviewOf(stack) => self.words(&["pulumi", "preview", "--stack", stack]),
             Command::MoveAside(path) => {

@@ -69,7 +69,7 @@ fn every_command() -> Vec<Command> {
     let on_stack = [Scan, check_move, Preview, Update, Refresh, ClearPendingCreates, Cancel];
     let on_stack = on_stack.into_iter().chain([ExportForEdit, ImportEdited, RepairState]);
     let flag = RepairFlag::DropConfig { provider: "my eu".into(), key: "token".into() };
-    let on_stack = on_stack.chain([Repair(vec![flag]), ImportRepaired]);
+    let on_stack = on_stack.chain([StackAction::repair(vec![flag]), ImportRepaired]);
     let others = [
         Command::install(&request("aws", None)),
         Command::install(&request("time", None)),

@@ -1,13 +1,14 @@
 //! What differs between two runs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::slice;
 
 use super::analyse::Analysis;
 use super::ignore;
 use super::subject::Subject;
 use crate::base::{ChangeKind, Code, Gap, Severity, Source, Version, drop_repeats, text};
 use crate::facts::graph::IdHash;
-use crate::facts::urn::{Urn, safe_urn};
+use crate::facts::urn::{ResourceKey, Urn, safe_urn};
 use crate::facts::{Stack, StackId};
 
 const PRESENT: &str = "present";
@@ -37,7 +38,7 @@ pub struct Comparison {
     /// What explains a failure first.
     pub differences: Vec<Difference>,
     pub gaps: Vec<Gap>,
-    /// The findings of AFTER that BEFORE had too.
+    /// The findings of AFTER that BEFORE had too, on the same resources.
     known: HashSet<FindingKey>,
 }
 
@@ -63,6 +64,12 @@ pub fn compare(before: Side, after: Side) -> Comparison {
     }
     all.machines(before, after);
     all.findings(severities(before, &names), severities(after, &after.analysis.stack_names));
+    let old_resources: HashMap<_, _> = resources_of_findings(before, &names).rev().collect();
+    for (key, severity) in resources_of_findings(after, &after.analysis.stack_names) {
+        if old_resources.get(&key) < Some(&severity) {
+            all.known.remove(&key.0);
+        }
+    }
     drop_repeats(&mut all.differences);
     all.differences.sort_by_key(|it| (!it.explains, it.kind));
     all
@@ -90,6 +97,29 @@ fn severities(side: Side, names: &[String]) -> Vec<(FindingKey, Severity)> {
         all.extend(keys.filter(|key| seen.insert(key.clone())).map(|key| (key, finding.severity)));
     }
     all
+}
+
+/// Each resource that a finding is about, with the worst finding first.
+fn resources_of_findings(
+    side: Side,
+    names: &[String],
+) -> impl DoubleEndedIterator<Item = ((FindingKey, ResourceKey), Severity)> {
+    let mut all = Vec::new();
+    for finding in &side.analysis.findings {
+        // A merged finding lists the resources of all its stacks together.
+        let parts =
+            if finding.parts.is_empty() { slice::from_ref(finding) } else { &finding.parts };
+        for part in parts {
+            let listed = part.resources.iter().map(|urn| ResourceKey::of(urn));
+            for resource in listed.chain(part.unlisted_resources.iter().copied()) {
+                for StackId(stack) in &part.stacks {
+                    let key = (finding.code, finding.plugin.clone(), Some(names[*stack].clone()));
+                    all.push(((key, resource), finding.severity));
+                }
+            }
+        }
+    }
+    all.into_iter()
 }
 
 /// By name, the values in order and joined.

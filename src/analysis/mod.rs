@@ -5,6 +5,7 @@ mod analyse;
 pub mod cache_usage;
 pub mod changes;
 mod doubt;
+pub mod fix_order;
 pub mod focus;
 mod guesses;
 pub mod ignore;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use crate::base::{Gap, Source, text};
 use crate::checks::CheckContext;
 use crate::facts::Requirement;
-use crate::facts::{CliBasis, Health, Kind, SettingKind, Stack};
+use crate::facts::{CliBasis, HEALTH_CHECKS, Health, Kind, SaltCheck, SettingKind, Stack};
 use crate::knowledge::catalogue;
 use crate::knowledge::cli::CLI;
 use crate::knowledge::{CliRule, majors};
@@ -166,6 +166,9 @@ fn health(context: &CheckContext) -> Vec<Gap> {
                 text::count(older, "stack")
             )
         }),
+        total(&|it| usize::from(it.secrets.salt_check == SaltCheck::Unreadable), "stack").map(|stacks| {
+            format!("The `encryptionsalt` of {stacks}, whose `Pulumi.STACK.yaml` is not valid YAML.")
+        }),
         total(&sealed, "encrypted provider setting").map(|settings| {
             format!("Whether there is a short-lived token in {settings}, such as a kubeconfig.")
         }),
@@ -179,7 +182,12 @@ fn health(context: &CheckContext) -> Vec<Gap> {
             )
         }),
     ];
-    gaps.into_iter().flatten().collect()
+    let answered = context.snapshot_answers.filter(|_| context.each_health().next().is_some());
+    let is_newer = |(id, _): &&(&str, &str)| answered.is_some_and(|ids| !ids.contains(*id));
+    let newer_checks = HEALTH_CHECKS.iter().filter(is_newer).map(|(_, subject)| {
+        format!("{subject}, as the snapshot is from an older stackscan. A new one would show it.")
+    });
+    gaps.into_iter().flatten().chain(newer_checks).collect()
 }
 
 fn upgrade(context: &CheckContext) -> Vec<Gap> {

@@ -21,7 +21,7 @@ mod verdict;
 mod version;
 
 pub use change_kind::ChangeKind;
-pub use code::{Area, Code, PluginStatus, Stage};
+pub use code::{Area, Code, PluginStatus, Stage, Stops};
 pub use failure::Failure;
 pub use known::{Gap, Known};
 pub use origin::MachineOrigin;

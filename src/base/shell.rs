@@ -71,6 +71,40 @@ impl Shell {
         }
     }
 
+    /// A file in the user's home directory. `name` needs no quoting.
+    pub fn in_home(self, name: &str) -> String {
+        match self {
+            Self::Posix => format!("~/{name}"),
+            Self::Pwsh => format!("\"$HOME\\{name}\""),
+        }
+    }
+
+    /// The same, with the time of the run at the end of the name.
+    pub fn timestamped_in_home(self, name: &str) -> String {
+        self.in_home(&match self {
+            Self::Posix => format!("{name}$(date +%Y%m%d-%H%M%S)"),
+            Self::Pwsh => format!("{name}$(Get-Date -Format yyyyMMdd-HHmmss)"),
+        })
+    }
+
+    /// Replaces what is there. Both paths are already quoted.
+    pub fn copy(self, from: &str, to: &str) -> String {
+        match self {
+            Self::Posix => format!("cp -- {from} {to}"),
+            Self::Pwsh => format!("Copy-Item -LiteralPath {from} -Destination {to}"),
+        }
+    }
+
+    /// A second paste then keeps the first backup.
+    pub fn copy_unless_present(self, from: &str, to: &str) -> String {
+        match self {
+            Self::Posix => format!("test -e {to} || {}", self.copy(from, to)),
+            Self::Pwsh => {
+                format!("if (-not (Test-Path -LiteralPath {to})) {{ {} }}", self.copy(from, to))
+            }
+        }
+    }
+
     fn quote(self, word: &str) -> Cow<'_, str> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:+@".contains(c);
         if !word.is_empty() && !word.starts_with('@') && word.chars().all(plain) {

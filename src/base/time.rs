@@ -14,6 +14,13 @@ pub fn parse(text: &str) -> Option<SystemTime> {
     if text[at..].starts_with('+') { local.checked_sub(offset) } else { local.checked_add(offset) }
 }
 
+/// RFC 3339 in UTC, to the second. `None` for a time outside the years 1970 to 9999.
+pub fn format(time: SystemTime) -> Option<String> {
+    const END_OF_9999: u64 = 253_402_300_800;
+    let seconds = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs();
+    (seconds < END_OF_9999).then(|| humantime::format_rfc3339_seconds(time).to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use super::parse;

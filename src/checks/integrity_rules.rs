@@ -4,9 +4,9 @@
 //! They run as each state is read, so that its graph can be dropped. Which of the faults matter to
 //! a CLI release is for the checks in `state/` to say.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::facts::graph::{EdgeFields, Flags, IdHash, Name, Node, Place, ResourceGraph};
+use crate::facts::graph::{EdgeFields, Flags, Name, Node, Reach, ResourceGraph, is_one_object};
 use crate::facts::urn::{self, PROVIDER_PREFIX, ROOT_TYPE, Urn, safe_urn};
 use crate::facts::{Circumstance, Fault, FaultKind};
 
@@ -33,7 +33,36 @@ pub fn faults(graph: &ResourceGraph) -> Vec<Fault> {
         walk.add(FaultKind::Cycle, node, None);
     }
     let live = live_provider_ids(graph);
-    walk.broken.iter().map(|broken| walk.describe(broken, &live)).collect()
+    let elsewhere = references_located_elsewhere(graph, &walk.broken);
+    walk.broken.iter().map(|broken| walk.describe(broken, &live, &elsewhere)).collect()
+}
+
+/// The absent providers that have a resource outside the reach of the provider that `repair` would
+/// otherwise choose for them: the live one with their URN, or else the package's default one.
+fn references_located_elsewhere(graph: &ResourceGraph, broken: &[BrokenRule]) -> HashSet<Name> {
+    let live = || graph.nodes().iter().filter(|node| !node.flags.contains(Flags::DELETE));
+    let (mut reaches, mut by_urn, mut defaults) = (HashMap::new(), HashMap::new(), HashMap::new());
+    for (provider, reference) in live().filter_map(|node| Some((node, node.provides?))) {
+        let urn = &graph.urns[provider.urn];
+        reaches.insert(reference, Reach::of_provider(provider.place));
+        by_urn.insert(urn, reference);
+        if let Some(urn) = Urn::parse(urn).filter(Urn::is_default_provider) {
+            defaults.insert(urn.provider_package(), reference);
+        }
+    }
+    for node in graph.nodes() {
+        if let Some(reach) = node.provider.and_then(|reference| reaches.get_mut(&reference)) {
+            reach.add(node.place);
+        }
+    }
+    let located_elsewhere = |rule: &BrokenRule| {
+        let reference = rule.target.filter(|_| rule.kind == FaultKind::UnknownProvider)?;
+        let (urn, _) = graph.references[reference].rsplit_once("::")?;
+        let default = || defaults.get(&Urn::parse(urn)?.provider_package());
+        let candidate = by_urn.get(urn).or_else(default)?;
+        reaches[candidate].excludes(rule.node.place).then_some(reference)
+    };
+    broken.iter().filter_map(located_elsewhere).collect()
 }
 
 fn fits_its_parent(graph: &ResourceGraph, node: &Node) -> bool {
@@ -75,18 +104,18 @@ fn live_provider_ids(graph: &ResourceGraph) -> HashMap<&str, &str> {
 }
 
 /// What the entries so far hold under one URN.
-#[derive(Clone, Copy, PartialEq)]
-enum Earlier {
+#[derive(Clone, Copy)]
+enum Earlier<'a> {
     Absent,
     OnlyDeleted,
-    Live(Option<IdHash>, Place),
+    Live(&'a Node),
 }
 
 /// One pass over the entries, in file order.
 struct Walk<'a> {
     graph: &'a ResourceGraph,
     /// By URN.
-    earlier: Vec<Earlier>,
+    earlier: Vec<Earlier<'a>>,
     /// By reference, whether its provider has been met.
     provided: Vec<bool>,
     broken: Vec<BrokenRule<'a>>,
@@ -164,16 +193,18 @@ impl<'a> Walk<'a> {
         }
         let earlier = &mut self.earlier[node.urn.index()];
         if node.flags.contains(Flags::DELETE) {
-            if *earlier == Earlier::Absent {
+            if matches!(earlier, Earlier::Absent) {
                 *earlier = Earlier::OnlyDeleted;
             }
             return;
         }
-        match std::mem::replace(earlier, Earlier::Live(node.id, node.place)) {
-            Earlier::Live(id, place) => {
-                let is_one_object = id == node.id && !place.contradicts(&node.place);
+        match std::mem::replace(earlier, Earlier::Live(node)) {
+            Earlier::Live(twin) => {
+                let location = |node: &Node| (node.place, self.graph.provider_of(node));
+                let is_same = twin.id == node.id
+                    && (node.id.is_none() || is_one_object(location(twin), location(node)));
                 let circumstance =
-                    if is_one_object { Circumstance::Plain } else { Circumstance::AnotherId };
+                    if is_same { Circumstance::Plain } else { Circumstance::AnotherId };
                 self.broken.push(BrokenRule {
                     kind: FaultKind::DuplicateUrn,
                     node,
@@ -198,12 +229,19 @@ impl<'a> Walk<'a> {
     }
 
     fn has_met(&self, urn: Name) -> bool {
-        self.earlier[urn.index()] != Earlier::Absent
+        !matches!(self.earlier[urn.index()], Earlier::Absent)
     }
 
     /// Called once the pass is over, when it is known what comes later in the file.
-    fn describe(&self, broken: &BrokenRule, live_provider_ids: &HashMap<&str, &str>) -> Fault {
+    fn describe(
+        &self,
+        broken: &BrokenRule,
+        live_provider_ids: &HashMap<&str, &str>,
+        located_elsewhere: &HashSet<Name>,
+    ) -> Fault {
         let &BrokenRule { kind, node, target, circumstance } = broken;
+        let provider = target.filter(|_| kind == FaultKind::UnknownProvider);
+        let provider_id = provider.and_then(|it| self.graph.references[it].rsplit_once("::"));
         let (target, target_comes_later) = match target {
             None => (None, false),
             Some(reference) if kind == FaultKind::UnknownProvider => {
@@ -221,6 +259,8 @@ impl<'a> Walk<'a> {
             live_provider_id: target
                 .and_then(|urn| live_provider_ids.get(urn))
                 .map(|id| (*id).into()),
+            provider_id: provider_id.map(|(_, id)| id.into()),
+            is_located_elsewhere: provider.is_some_and(|it| located_elsewhere.contains(&it)),
         }
     }
 }

@@ -65,6 +65,8 @@ pub struct Collected<'s> {
     pub gaps: Vec<Gap>,
     /// Some stack may exist that was not read.
     pub may_lack_stacks: bool,
+    /// `--all-stacks` was among the inputs.
+    pub has_all_stacks: bool,
 }
 
 impl<'s> Collected<'s> {
@@ -88,7 +90,8 @@ impl<'s> Collected<'s> {
         is_remote: bool,
     ) -> Result<Self, Error> {
         let options = config.options;
-        let Loaded { stacks, mut snapshots, failures, gaps, lost, sources, .. } = loaded;
+        let Loaded { stacks, mut snapshots, failures, gaps, lost, sources, has_all_stacks, .. } =
+            loaded;
         if let [(first, _), (second, _), ..] = &snapshots[..] {
             return Err(Error(format!(
                 "{first} and {second} are both snapshots, and a run judges one machine"
@@ -98,6 +101,7 @@ impl<'s> Collected<'s> {
         let mut collected = Self {
             config,
             may_lack_stacks: !failures.is_empty() || !gaps.is_empty(),
+            has_all_stacks,
             stacks,
             machine: Machine::unknown(MACHINE_GAP),
             machine_origin: MachineOrigin::None,
@@ -201,6 +205,7 @@ impl<'s> Collected<'s> {
         self.may_lack_stacks |= !snapshot.gaps.is_empty();
         self.gaps.extend(snapshot.gaps);
         self.asked = snapshot.asked;
+        self.has_all_stacks |= snapshot.has_all_stacks;
         self.project = snapshot.project;
         if let (Some(project), Some(_)) = (&mut self.project, &self.config.options.machine) {
             // It was absent from the snapshot's machine, and another is being judged.
@@ -229,9 +234,17 @@ impl<'s> Collected<'s> {
         self.project =
             file.and_then(|file| project::read(host, file, &surroundings, &mut self.failures));
         if let Some(project) = &self.project {
-            project::look_for_modules(host, project, &mut self.stacks);
+            project::compare_with_stacks(host, project, &mut self.stacks);
         }
         self.project_is_local = true;
+    }
+
+    /// For a command whose answer is wrong, and not just shorter, without one of the stacks.
+    pub fn fail_if_stacks_may_be_missing(&mut self, source: impl std::fmt::Display) {
+        if self.may_lack_stacks && self.failures.is_empty() {
+            let why = "a file that may hold a stack was not read, as listed under \"Not checked\"";
+            self.failures.push(Failure::new(source, why));
+        }
     }
 
     pub fn machine_is_local(&self) -> bool {
@@ -324,9 +337,8 @@ pub fn timeout(config: &RunConfig) -> Duration {
 
 pub fn pulumi<'c>(config: &'c RunConfig) -> Pulumi<'c> {
     let (options, system) = (config.options, &*config.host.system);
-    Pulumi {
-        system,
-        directory: options.project.clone().filter(|project| system.is_directory(project)),
-        timeout: timeout(config),
-    }
+    let directory = options.project.clone().filter(|project| system.is_directory(project));
+    let is_users_machine =
+        system.is_a_machine() && matches!(options.machine, None | Some(MachineSource::Local));
+    Pulumi::new(system, directory, timeout(config), is_users_machine)
 }

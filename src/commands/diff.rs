@@ -38,8 +38,10 @@ struct Judged<'s> {
 
 impl<'s> Judged<'s> {
     fn of(input: Input, config: &'s RunConfig) -> Result<Self, Error> {
+        let name = input.name();
         let is_directory = input.is_directory(&*config.host.system);
         let mut collected = Collected::gather(vec![input], config, Depth::Roster)?;
+        collected.fail_if_stacks_may_be_missing(name);
         let is_of_machine = collected.from_snapshot && collected.stacks.is_empty();
         let requests = collected.subject().requests_or_installed(is_of_machine);
         let mut analysis = collected.inspect_and_analyse(&requests);

@@ -80,12 +80,15 @@ impl<'s> Collected<'s> {
             let named = stack.project.as_ref().and_then(|name| by_name.get(name));
             let named = named.map_or(&[][..], Vec::as_slice);
             let is_its = |position: &&usize| {
-                let configures =
-                    |name: &String| tree::configures(host, &projects[**position].file, name);
+                let configures = |name: &String| projects[**position].stacks.contains(name);
                 named.len() == 1 || stack.name.as_ref().is_some_and(configures)
             };
             if let [&position] = named.iter().filter(is_its).collect::<Vec<_>>()[..] {
-                project::look_for_modules(host, &projects[position], std::slice::from_mut(stack));
+                project::compare_with_stacks(
+                    host,
+                    &projects[position],
+                    std::slice::from_mut(stack),
+                );
                 groups[position].stacks.push(id);
                 continue;
             }

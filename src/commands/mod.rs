@@ -8,6 +8,7 @@ mod fleet;
 mod inspect;
 mod kustomize;
 mod options;
+mod output_file;
 mod plugins;
 mod rehearse;
 mod repair;

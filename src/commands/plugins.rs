@@ -1,15 +1,23 @@
 //! `stackscan plugins`.
 
-use super::collect::{Collected, Depth};
+use std::collections::{BTreeSet, HashSet};
+
+use super::collect::{self, Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
 use crate::analysis::cache_usage;
-use crate::read::input::Input;
+use crate::base::text;
+use crate::facts::Stack;
+use crate::read::input::{self, Input};
 use crate::read::machine;
 use crate::report::{Layout, Report};
 
+/// How many of the stacks that were not read are named.
+const MAX_NAMED: usize = 10;
+
 /// Which cached plugins these stacks and the project need, which are missing, and which none of
-/// them uses. It removes nothing, and advises no removal unless every input was read.
+/// them uses. It removes nothing, and advises no removal unless it has read every stack that it
+/// can list: those in the same backends, and those that the project has settings for.
 pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
     RunConfig::run(options, |config| {
         let mut collected = Collected::gather_fleet(inputs, config, Depth::Pins)?;
@@ -20,7 +28,8 @@ pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
         let has_every_stack = !collected.may_lack_stacks
             && collected.failures.is_empty()
             && config.only.is_empty()
-            && !collected.stacks.is_empty();
+            && !collected.stacks.is_empty()
+            && has_read_every_listed_stack(&mut collected);
         let mut analysis = collected.judge(
             |subject| subject.requests(),
             |analysis, subject| {
@@ -31,4 +40,42 @@ pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
         analysis.ignore(&config.ignores, &[], &collected.stacks);
         Ok(collected.report(Layout::Plugins, analysis))
     })
+}
+
+/// Another stack may need any entry of the cache. Those that were not read are added to the gaps.
+fn has_read_every_listed_stack(collected: &mut Collected) -> bool {
+    if collected.machine.cache.known_items().is_empty() {
+        return true;
+    }
+    let in_backends = if collected.from_snapshot {
+        // Its backends are on another machine, and a live stack's neighbours were never listed.
+        if collected.stacks.iter().any(|stack| stack.is_live) && !collected.has_all_stacks {
+            Err("the snapshot holds only the stacks that were named".into())
+        } else {
+            Ok(BTreeSet::new())
+        }
+    } else if collected.has_all_stacks {
+        Ok(BTreeSet::new())
+    } else {
+        input::unread_stacks(&collect::pulumi(collected.config), &collected.stacks)
+    };
+    let mut unread = match in_backends {
+        Ok(unread) => unread,
+        Err(why) => {
+            collected.gaps.push(format!("Whether other stacks use this cache: {why}."));
+            return false;
+        }
+    };
+    let read: HashSet<_> = collected.stacks.iter().map(Stack::title).collect();
+    for project in collected.project.iter().chain(&collected.projects) {
+        let titles = project.stacks.iter().map(|stack| format!("{}/{stack}", project.name));
+        unread.extend(titles.filter(|title| !read.contains(title)));
+    }
+    if !unread.is_empty() {
+        let mut names: Vec<_> = unread.iter().take(MAX_NAMED).cloned().collect();
+        names.extend((unread.len() > MAX_NAMED).then(|| "others".into()));
+        let names = text::list(names);
+        collected.gaps.push(format!("The plugins of {names}. --all-stacks reads every stack."));
+    }
+    unread.is_empty()
 }

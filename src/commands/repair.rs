@@ -1,21 +1,21 @@
 //! `stackscan repair`.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::collect::{self, Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
+use super::output_file::{OutputFile, Owner};
 use crate::advice::RepairRun;
 use crate::analysis::Analysis;
-use crate::base::{Area, Code, Failure, Severity};
+use crate::base::{Area, Code, Severity};
 use crate::facts::{RepairFlag, Stack, WholeState};
 use crate::knowledge::CliRule;
-use crate::read::input::{self, Input};
+use crate::read::input::{self, Currency, Input, Loaded, Recovery};
 use crate::read::state::{self, Buffers, Document, ReadPlan, Tuning};
-use crate::repair::{self, Outcome, Output, Refusal};
-use crate::report::{Ending, Layout, Plan, Report};
-use crate::sys;
+use crate::repair::{self, Edit, EditKind, Outcome, Output, Refusal};
+use crate::report::{Ending, Layout, NoImport, Plan, Report};
 
 /// The errors for which `pulumi stack import` refuses a file, or leaves a stack that cannot be used.
 const STOP_AN_IMPORT: [Code; 4] = [
@@ -38,9 +38,14 @@ pub struct Repair {
     pub repoint: Vec<String>,
     /// `PROVIDER:KEY`: takes a key out of a provider's stored configuration.
     pub drop_config: Vec<String>,
-    /// An older export or checkpoint, to take absent providers and parents from.
+    /// An older export or checkpoint, to take the entries from that the state refers to and has lost.
     pub restore_from: Option<PathBuf>,
+    /// `NAME` or a URN: puts a resource back, from `restore_from` or the backend's history, even if
+    /// nothing refers to it.
+    pub restore: Vec<String>,
     /// The file to write, on disk even with [`Options::use_files`]. Only its owner may read it.
+    /// If the repair fails, an earlier state of the same stack at this path is removed, so that it
+    /// cannot be imported by mistake.
     pub output: Option<PathBuf>,
     /// In place of `output`, for a caller that saves [`Repaired::state`] itself: the name that it
     /// will give the file. The report's steps then import that file.
@@ -82,41 +87,50 @@ impl From<Refusal> for Error {
 /// A repaired copy of one state, in the form that `pulumi stack import` takes. It imports nothing.
 ///
 /// An edit that matches nothing or is not safe is an [`Error`], and so is an output that would
-/// replace an input or a backend's checkpoint.
+/// replace an input or another stack's state, or lie in a backend.
 pub fn repair(input: Input, asked: &Repair, options: &Options) -> Result<Repaired, Error> {
     let flags = asked.flags()?;
     RunConfig::run(options, |config| {
+        let (system, pulumi) = (&*config.host.system, collect::pulumi(config));
         let plan = collect::read_plan(config, Depth::Pins);
-        let load =
-            |input| input::load_whole(&*config.host.system, input, &plan, &collect::pulumi(config));
+        let load = |input| input::load_whole(system, input, &plan, &pulumi);
+        let stack_name = input.stack_name(system);
+        let state = load(input);
         let older = asked.restore_from.as_ref().map(|file| load(Input::path(file))).transpose();
-        let (state, older) = match older.and_then(|older| Ok((load(input)?, older))) {
-            Ok(both) => both,
-            Err(unread) => {
-                let mut collected = Collected::from_loaded(*unread, &plan, config, false)?;
-                let analysis = collected.inspect_and_analyse(&[]);
-                return Ok(Repaired {
-                    report: collected.report(Layout::Repair, analysis),
-                    state: None,
-                });
-            }
+        let owner = match &state {
+            Ok(state) => Owner::Read(&state.stack),
+            Err(_) => Owner::Named(stack_name.as_deref()),
         };
-        let loaded = input::Loaded::of_stack(state.stack.clone());
-        let mut collected = Collected::from_loaded(loaded, &plan, config, false)?;
-        let Outcome { output, edits, findings } = edit(state, older, &flags, &collected)?;
-        collected.stacks[0] = scan_again(&output, &collected.stacks[0], &plan)?;
-        let mut analysis = collected.inspect_and_analyse(&collected.requests());
-        analysis.add(findings);
-        let ending = finish(&output, asked, &analysis, &mut collected)?;
-        // Whatever is ignored, the reason that there is no file must show.
-        let ignores = if ending == Ending::Withheld { &[][..] } else { &config.ignores };
-        analysis.ignore(ignores, &[] as &[Area], &collected.stacks);
-        let file = asked.output.as_ref().map(|file| file.to_string_lossy());
-        let run =
-            RepairRun { flags: &flags, output: file.as_deref().or(asked.saved_as.as_deref()) };
-        let report = collected.report_of_repair(analysis, Plan { run, edits, ending });
-        Ok(Repaired { report, state: (ending != Ending::Withheld).then_some(output) })
+        let file =
+            asked.output.as_deref().map(|path| OutputFile::check(path, owner)).transpose()?;
+        let repaired = match state.and_then(|state| Ok((state, older?))) {
+            Ok((state, older)) => {
+                let older_file = asked.restore_from.as_deref();
+                let recovery = Recovery::read(&pulumi, &state, older_file, &asked.restore, &plan);
+                let job = Job { config, plan: &plan, asked, flags: &flags, file: file.as_ref() };
+                job.run(state, older, recovery)
+            }
+            Err(unread) => report_unread(*unread, &plan, config),
+        };
+        let Some(file) = file else { return repaired };
+        match repaired {
+            Ok(repaired) if repaired.report.written.is_some() => Ok(repaired),
+            Ok(mut repaired) => {
+                repaired.report.stale_output = file.remove_stale(&system.opened());
+                Ok(repaired)
+            }
+            Err(Error(why)) => Err(Error(match file.remove_stale(&system.opened()) {
+                Some(removal) => format!("{why}. {removal}"),
+                None => why,
+            })),
+        }
     })
+}
+
+fn report_unread(unread: Loaded, plan: &ReadPlan, config: &RunConfig) -> Result<Repaired, Error> {
+    let mut collected = Collected::from_loaded(unread, plan, config, false)?;
+    let analysis = collected.inspect_and_analyse(&[]);
+    Ok(Repaired { report: collected.report(Layout::Repair, analysis), state: None })
 }
 
 impl Repair {
@@ -129,6 +143,7 @@ impl Repair {
             .iter()
             .map(|file| Ok(RepairFlag::RestoreFrom(file.to_string_lossy().into())));
         let flags: Result<_, Refusal> = older
+            .chain(self.restore.iter().map(|name| Ok(RepairFlag::Restore(name.clone()))))
             .chain(self.repoint.iter().map(|text| repair::repoint(text)))
             .chain(self.drop_config.iter().map(|text| repair::drop_config(text)))
             .chain(self.download_url.iter().map(|text| repair::download_url(text)))
@@ -140,20 +155,93 @@ impl Repair {
     }
 }
 
-fn edit(
-    state: WholeState,
-    older: Option<WholeState>,
-    flags: &[RepairFlag],
-    collected: &Collected,
-) -> Result<Outcome, Refusal> {
-    let project = collected.project.as_ref().filter(|project| project.owns(&state.stack));
-    let request = repair::Request {
-        flags,
-        older: older.as_ref(),
-        sdks: project.map_or(&[], |project| &project.sdks),
-        wants_live_twin_first: !collected.subject().rules().has(CliRule::AnyOrderOfTwins),
-    };
-    repair::run(state, &request)
+/// One repair of a state that could be read.
+struct Job<'a> {
+    config: &'a RunConfig<'a>,
+    plan: &'a ReadPlan<'a>,
+    asked: &'a Repair,
+    flags: &'a [RepairFlag],
+    file: Option<&'a OutputFile<'a>>,
+}
+
+impl Job<'_> {
+    fn run(
+        &self,
+        mut state: WholeState,
+        older: Option<WholeState>,
+        recovery: Recovery,
+    ) -> Result<Repaired, Error> {
+        let Recovery { backend, checkpoint_saved_at, currency, in_history, copies } = recovery;
+        state.stack.backend = backend;
+        let was_loadable = state.stack.faults.is_empty() && state.stack.unloadable.is_empty();
+        let loaded = Loaded::of_stack(state.stack.clone());
+        let mut collected = Collected::from_loaded(loaded, self.plan, self.config, false)?;
+        let project = collected.project.as_ref().filter(|project| project.owns(&state.stack));
+        let request = repair::Request {
+            flags: self.flags,
+            older: older.as_ref(),
+            in_history: &in_history,
+            history: &copies,
+            sdks: project.map_or(&[], |project| &project.sdks),
+            wants_live_twin_first: !collected.subject().rules().has(CliRule::AnyOrderOfTwins),
+        };
+        let Outcome { output, edits, findings } = repair::run(state, &request)?;
+        collected.stacks[0] =
+            Stack { in_history, ..scan_again(&output, &collected.stacks[0], self.plan)? };
+        let mut analysis = collected.inspect_and_analyse(&collected.requests());
+        analysis.add(findings);
+        let ending = self.finish(&output, &analysis, &mut collected)?;
+        // Whatever is ignored, the reason that there is no file must show.
+        let ignores = if ending == Ending::Withheld { &[][..] } else { &self.config.ignores };
+        analysis.ignore(ignores, &[] as &[Area], &collected.stacks);
+        let file = self.asked.output.as_ref().map(|file| file.to_string_lossy());
+        let run = RepairRun {
+            flags: self.flags,
+            output: file.as_deref().or(self.asked.saved_as.as_deref()),
+            checkpoint_saved_at,
+        };
+        let no_import = reason_not_to_import(&collected.stacks[0], &edits, currency);
+        let plan = Plan { run, edits, ending, no_import, was_loadable };
+        let report = collected.report_of_repair(analysis, plan);
+        Ok(Repaired { report, state: (ending != Ending::Withheld).then_some(output) })
+    }
+
+    fn finish(
+        &self,
+        output: &Output,
+        analysis: &Analysis,
+        collected: &mut Collected,
+    ) -> Result<Ending, Error> {
+        let mut errors = analysis.findings.iter().filter(|it| it.severity == Severity::Error);
+        if errors.any(|finding| STOP_AN_IMPORT.contains(&finding.code)) {
+            return Ok(Ending::Withheld);
+        }
+        let Some(file) = self.file else {
+            let is_handed_over = self.asked.saved_as.is_some();
+            return Ok(if is_handed_over { Ending::HandedOver } else { Ending::Planned });
+        };
+        Ok(match file.write(output.reader(), &self.config.host.system.opened())? {
+            Ok(()) => Ending::Written,
+            Err(failure) => {
+                collected.failures.push(failure);
+                Ending::Planned
+            }
+        })
+    }
+}
+
+/// An import replaces the whole state, so it is advised only where the result is an improvement.
+fn reason_not_to_import(result: &Stack, edits: &[Edit], currency: Currency) -> Option<NoImport> {
+    // Another form helps only with a file that the user means to import.
+    let changes_content = edits.iter().any(|edit| edit.kind != EditKind::Form);
+    match currency {
+        _ if result.resources == 0 => Some(NoImport::NoResources),
+        Currency::Outdated(newer) => Some(NoImport::Outdated(newer)),
+        Currency::CheckpointLost => Some(NoImport::CheckpointLost),
+        Currency::Current if !changes_content => Some(NoImport::NoEdits),
+        Currency::Copy if edits.is_empty() => Some(NoImport::NoEdits),
+        Currency::Current | Currency::Copy => None,
+    }
 }
 
 /// Reads the result as any scan would, so that no slip of an edit goes unseen.
@@ -162,38 +250,7 @@ fn scan_again(output: &Output, before: &Stack, plan: &ReadPlan) -> Result<Stack,
     let Ok(Some(Document::Stack(stack))) = read.map(|mut documents| documents.pop()) else {
         return Err(Error(format!("{}: the repaired state cannot be read back", before.source)));
     };
-    let Stack { source, full_name, is_live, name, project, .. } = before.clone();
+    let Stack { source, full_name, is_live, name, project, backend, .. } = before.clone();
     let (name, project) = (stack.name.clone().or(name), stack.project.clone().or(project));
-    Ok(Stack { source, full_name, is_live, name, project, ..*stack })
-}
-
-fn finish(
-    output: &Output,
-    asked: &Repair,
-    analysis: &Analysis,
-    collected: &mut Collected,
-) -> Result<Ending, Error> {
-    let mut errors = analysis.findings.iter().filter(|it| it.severity == Severity::Error);
-    if errors.any(|finding| STOP_AN_IMPORT.contains(&finding.code)) {
-        return Ok(Ending::Withheld);
-    }
-    let Some(file) = &asked.output else {
-        return Ok(if asked.saved_as.is_some() { Ending::HandedOver } else { Ending::Planned });
-    };
-    let refused =
-        |why: &dyn std::fmt::Display| Error(format!("{} was not written: {why}", file.display()));
-    if input::is_in_a_backend(&sys::RealSystem::default(), file) {
-        return Err(refused(
-            &"it lies among a backend's checkpoints, which only an import may change",
-        ));
-    }
-    match sys::write_guarded(file, output.reader(), &collected.config.host.system.opened()) {
-        Ok(()) => Ok(Ending::Written),
-        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Err(refused(&error)),
-        Err(error) => {
-            let why = format!("it cannot be written: {}", sys::describe(&error));
-            collected.failures.push(Failure::new(file.display(), why));
-            Ok(Ending::Planned)
-        }
-    }
+    Ok(Stack { source, full_name, is_live, name, project, backend, ..*stack })
 }

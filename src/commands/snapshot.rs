@@ -1,16 +1,18 @@
 //! `stackscan snapshot`.
 
 use std::collections::BTreeMap;
-use std::time::UNIX_EPOCH;
+use std::io;
+use std::path::Path;
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
+use crate::base::time;
 use crate::facts::{CliBasis, Machine, plugins_in};
-use crate::read::input::Input;
+use crate::read::input::{self, Existing, Input};
 use crate::read::machine;
 use crate::read::snapshot::Snapshot;
-use crate::sys::Opened;
+use crate::sys::{self, Opened, RealSystem};
 
 /// The facts of this machine, the project and these stacks, to be judged somewhere else.
 ///
@@ -42,9 +44,7 @@ pub fn snapshot(
                 .flatten()
                 .map(|home| home.file_name().to_owned()),
         );
-        let now =
-            host.system.now().filter(|now| *now >= UNIX_EPOCH && collected.machine_is_local());
-        let now = now.map(|now| humantime::format_rfc3339_seconds(now).to_string());
+        let now = host.system.now().filter(|_| collected.machine_is_local()).and_then(time::format);
         let snapshot = Snapshot {
             gaps: unread.chain(collected.gaps).collect(),
             cli_version: (collected.cli.basis == CliBasis::Named).then_some(collected.cli.version),
@@ -57,12 +57,30 @@ pub fn snapshot(
             stacks: collected.stacks,
             asked: collected.asked,
             lost: collected.lost,
+            has_all_stacks: collected.has_all_stacks,
             opened: Opened::default(),
         };
         let snapshot = if mask_names { snapshot.masked(&users) } else { snapshot };
         // Masking rebuilds the snapshot from its stored fields, so this comes last.
         Ok(Snapshot { opened: host.system.opened(), ..snapshot })
     })
+}
+
+impl Snapshot {
+    /// Writes the whole file, or leaves what was there.
+    ///
+    /// Fails with [`io::ErrorKind::InvalidInput`] rather than write into a backend, or replace a
+    /// file that was read for this snapshot, one that holds a state, or anything but a regular file.
+    pub fn write(&self, path: &Path) -> io::Result<()> {
+        let why = match input::inspect_output(&RealSystem::default(), path) {
+            Existing::NoState => {
+                return sys::write_guarded(path, self.to_json().as_bytes(), &self.opened);
+            }
+            Existing::InBackend => "it is inside a backend's `.pulumi` directory",
+            Existing::State(_) | Existing::MayHoldStates => "it holds a state",
+        };
+        Err(io::Error::new(io::ErrorKind::InvalidInput, why))
+    }
 }
 
 /// A snapshot must answer for any plugin, and not only for those asked for now.

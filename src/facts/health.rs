@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::urn::safe_urn;
+use super::graph::IdHash;
+use super::urn::{ResourceKey, safe_urn};
+use crate::base::MachinePath;
 
 /// How many items of one list are kept. The rest are only counted.
 pub const MAX_LISTED: usize = 100;
@@ -44,6 +46,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct Urns {
     pub count: usize,
     pub listed: Vec<String>,
+    /// The keys of the rest, by which `diff` tells a new one from an old one.
+    #[serde(skip)]
+    pub unlisted: Vec<ResourceKey>,
 }
 
 impl Urns {
@@ -51,6 +56,8 @@ impl Urns {
         self.count += 1;
         if self.listed.len() < MAX_LISTED {
             self.listed.push(safe_urn(urn));
+        } else {
+            self.unlisted.push(ResourceKey::of(urn));
         }
     }
 
@@ -93,6 +100,26 @@ pub struct Secrets {
     pub decrypted: Urns,
     #[serde(skip_serializing_if = "is_default")]
     pub decrypted_keys: BTreeSet<String>,
+    /// A hash of the passphrase's salt, which is never stored or shown.
+    #[serde(skip)]
+    pub salt: Option<IdHash>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub salt_check: SaltCheck,
+    /// The `Pulumi.STACK.yaml` whose salt differs.
+    #[serde(skip)]
+    pub settings_file: Option<MachinePath>,
+}
+
+/// How the salt in the stack's settings file compares with the state's.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SaltCheck {
+    /// They are equal, or one of them is absent.
+    #[default]
+    NoConflict,
+    Differs,
+    /// The settings file could not be read.
+    Unreadable,
 }
 
 /// What `secrets_providers` names.
@@ -183,17 +210,46 @@ pub enum AbsentModule {
     File,
 }
 
+/// The ids of the checks that read [`Health`]. A snapshot stores those that its maker knew, so that a
+/// check which is added later is reported as not made, and does not pass for lack of facts.
+pub const HEALTH_CHECKS: [(&str, &str); 2] = [
+    ("health/stack-salt", "Whether the salt in each `Pulumi.STACK.yaml` is the state's"),
+    ("health/sdk-secrets", "The provider settings that only an SDK marks as secret"),
+];
+
 impl Health {
+    /// Every field is named, so that a new one cannot be left out of `--mask-names` by accident.
     pub fn urns_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let Deletes { old_copies, of_live_objects, of_like_objects, unreplaced } =
-            &mut self.deletes;
-        let Strays { of_other_stacks, of_other_projects, further_roots } = &mut self.strays;
-        [old_copies, of_live_objects, of_like_objects, unreplaced]
+        let Self {
+            settings: _,
+            secrets,
+            deletes,
+            init_failed,
+            shared,
+            strays,
+            weight: _,
+            dynamic,
+            unread_code: _,
+        } = self;
+        let Secrets {
+            manager: _,
+            has_ciphertext: _,
+            decrypted,
+            decrypted_keys: _,
+            salt: _,
+            salt_check: _,
+            settings_file: _,
+        } = secrets;
+        let Deletes { old_copies, of_live_objects, of_like_objects, unreplaced } = deletes;
+        let SharedObjects { count: _, owners } = shared;
+        let Strays { of_other_stacks, of_other_projects, further_roots } = strays;
+        let of_code =
+            dynamic.iter_mut().map(|DynamicCode { resources, modules: _, absent: _ }| resources);
+        [old_copies, of_live_objects, of_like_objects, unreplaced, decrypted, init_failed]
             .into_iter()
             .chain([of_other_stacks, of_other_projects, further_roots])
-            .chain([&mut self.secrets.decrypted, &mut self.init_failed])
-            .chain(&mut self.shared.owners)
-            .chain(self.dynamic.iter_mut().map(|code| &mut code.resources))
-            .flat_map(|urns| &mut urns.listed)
+            .chain(owners)
+            .chain(of_code)
+            .flat_map(|Urns { count: _, listed, unlisted: _ }| listed)
     }
 }

@@ -11,6 +11,9 @@ pub struct LostCheckpoint {
     /// The backend's `.pulumi` directory. `None` in an archive, and in a snapshot whose names are masked.
     pub store: Option<MachinePath>,
     pub loss: Loss,
+    /// What is left of the checkpoint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<MachinePath>,
     /// The newest that is whole.
     pub copy: Option<CheckpointCopy>,
     /// A copy with older content whose file is newer, as after the import of an old export.
@@ -24,6 +27,11 @@ pub enum Loss {
     Empty,
     CutShort,
     Damaged,
+    /// It stops being valid here, as after an edit by hand.
+    Invalid {
+        line: u64,
+        column: u64,
+    },
     Gone,
 }
 

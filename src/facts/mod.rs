@@ -4,6 +4,7 @@
 //! [`Stack`], [`Machine`] and [`Project`] are also the snapshot format. A new field needs a serde
 //! default, and any other change needs a new format number in `read::snapshot`.
 
+mod backend;
 mod binary;
 mod cli;
 pub mod graph;
@@ -24,6 +25,7 @@ mod upgrade;
 pub mod urn;
 mod whole_state;
 
+pub use backend::*;
 pub use binary::*;
 pub use cli::*;
 pub use health::*;

@@ -34,6 +34,12 @@ pub struct Project {
     pub absent_runtime: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub obstacles: Vec<Obstacle>,
+    /// The stacks that have a settings file, `Pulumi.STACK.yaml`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stacks: Vec<String>,
+    /// Where those files are.
+    #[serde(skip)]
+    pub settings_directory: Option<MachinePath>,
 }
 
 /// What keeps a program from running as its files describe it.
@@ -93,6 +99,8 @@ impl Project {
             unloaded_sdks: Vec::new(),
             absent_runtime: None,
             obstacles: Vec::new(),
+            stacks: Vec::new(),
+            settings_directory: None,
         }
     }
 

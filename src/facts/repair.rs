@@ -27,9 +27,16 @@ pub enum RepairFlag {
         key: String,
     },
     RestoreFrom(String),
+    /// A resource, by its name or URN.
+    Restore(String),
 }
 
 impl RepairFlag {
+    /// With a placeholder for the file, which only the user can name.
+    pub fn restore_from_unknown_copy() -> Self {
+        Self::RestoreFrom("OLDER".into())
+    }
+
     /// The flag and its value, as they are typed.
     pub fn words(&self) -> (&'static str, String) {
         match self {
@@ -41,6 +48,7 @@ impl RepairFlag {
             Self::Repoint { from, to } => ("--repoint", format!("{from}={to}")),
             Self::DropConfig { provider, key } => ("--drop-config", format!("{provider}:{key}")),
             Self::RestoreFrom(file) => ("--restore-from", file.clone()),
+            Self::Restore(resource) => ("--restore", resource.clone()),
         }
     }
 
@@ -55,6 +63,7 @@ impl RepairFlag {
             Self::DropConfig { provider, key } => {
                 Self::DropConfig { provider: name(provider), key: key.clone() }
             }
+            Self::Restore(resource) => Self::Restore(name(resource)),
             Self::Repin { .. } | Self::RestoreFrom(_) => self.clone(),
         }
     }

@@ -5,12 +5,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::backend::{Backend, InHistory};
 use super::graph::IdHash;
 use super::health::Health;
 use super::rehearsal::Rehearsal;
 use super::unloadable::Unloadable;
 use super::urn::Urn;
-use crate::base::{MachinePath, Version};
+use crate::base::Version;
 
 /// A stack's position among those that are analysed together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,7 +28,7 @@ pub struct Stack {
     /// `pulumi stack ls` lists it, or as a self-managed backend files it. An export has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub full_name: Option<String>,
-    /// `pulumi` fetched it, so its backend's locks were not seen.
+    /// `pulumi` fetched it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_live: bool,
     /// Its source is no file that a command could name.
@@ -57,6 +58,9 @@ pub struct Stack {
     /// By the id of a question, the resources for which the answer is not "no".
     pub answers: BTreeMap<String, Vec<Answer>>,
     pub backend: Option<Backend>,
+    /// The absent entries that the backend's history still has, by their URN.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub in_history: BTreeMap<String, InHistory>,
     /// Its secrets provider is Azure Key Vault.
     pub uses_key_vault: bool,
     /// `None` in the snapshot of a release that did not look.
@@ -115,6 +119,10 @@ impl Stack {
         let mut its =
             self.rehearsals.iter().filter(|it| it.package == name || it.plugin == name).peekable();
         its.peek().is_some() && its.all(|it| it.not_asked.is_empty())
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.backend.as_ref().is_some_and(|backend| backend.locks > 0)
     }
 
     /// Records a fault of the file as a whole.
@@ -240,6 +248,13 @@ pub struct Fault {
     /// For an absent provider, the id of the live one that has its URN.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live_provider_id: Option<String>,
+    /// For an absent provider, the id that the resource refers to.
+    #[serde(skip)]
+    pub provider_id: Option<String>,
+    /// For an absent provider: one of its resources is stored with another region, account or
+    /// project than the provider that could take its place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_located_elsewhere: bool,
 }
 
 impl Fault {
@@ -251,7 +266,14 @@ impl Fault {
             target_comes_later: false,
             circumstance: Circumstance::Plain,
             live_provider_id: None,
+            provider_id: None,
+            is_located_elsewhere: false,
         }
+    }
+
+    /// The URN of the provider, parent or dependency, if the state does not have it at all.
+    pub fn absent_target(&self) -> Option<&str> {
+        self.target.as_deref().filter(|_| !self.target_comes_later)
     }
 }
 
@@ -264,7 +286,8 @@ pub enum Circumstance {
     PropertyDependencyOrDeletedWith,
     ReplaceWith,
     PendingReplacement,
-    /// For a duplicate URN: the entries have two ids or places, and so are two objects.
+    /// For a duplicate URN: the entries differ in their id, place or provider, and so may be two
+    /// objects.
     AnotherId,
 }
 
@@ -311,19 +334,6 @@ pub enum Certainty {
     /// An encrypted value hides the answer.
     Hidden,
     Yes,
-}
-
-/// The self-managed backend that a checkpoint was found in.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Backend {
-    pub legacy_layout: bool,
-    pub locks: usize,
-    /// Its meta.yaml has a `version` other than 0 or 1.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub unknown_version: bool,
-    /// The absolute path of its `.pulumi` directory.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub store: Option<MachinePath>,
 }
 
 /// A stored resource that does not fit a target's schema.

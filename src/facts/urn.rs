@@ -1,5 +1,7 @@
 //! URNs, type tokens and provider references.
 
+use std::hash::BuildHasher;
+
 use crate::base::{Version, mask};
 
 pub const PROVIDER_PREFIX: &str = "pulumi:providers:";
@@ -62,6 +64,24 @@ impl std::fmt::Display for Urn<'_> {
     }
 }
 
+/// Recognises a resource in another state of its stack. It is a hash of the type and the name, which
+/// stay when the stack is renamed. The default providers of a package share one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ResourceKey(u64);
+
+impl ResourceKey {
+    pub fn of(urn: &str) -> Self {
+        let parts = match Urn::parse(urn) {
+            Some(urn) if urn.qualified_type == ROOT_TYPE || urn.is_default_provider() => {
+                (urn.qualified_type, "")
+            }
+            Some(urn) => (urn.qualified_type, urn.name),
+            None => (urn, ""),
+        };
+        Self(foldhash::quality::FixedState::default().hash_one(parts))
+    }
+}
+
 /// The name that the engine gives a default provider: `default`, its version, its download URL.
 #[derive(Debug, Clone, PartialEq)]
 pub struct DefaultName {
@@ -117,6 +137,13 @@ pub fn referenced_provider(reference: &str) -> Option<Urn<'_>> {
 /// The URN or reference, less any address in a default provider's name that may hold a credential.
 pub fn safe_urn(urn: &str) -> String {
     if urn.contains(PROVIDER_PREFIX) { mask::provider_names(urn).into() } else { urn.into() }
+}
+
+/// Whether the user means this URN: by its name, or in full, as it is or as a report masks it.
+pub fn is_called(urn: &str, wanted: &str) -> bool {
+    let matches =
+        |urn: &str| urn == wanted || Urn::parse(urn).is_some_and(|urn| urn.name == wanted);
+    matches(urn) || matches(&safe_urn(urn))
 }
 
 pub fn is_plugin_name(name: &str) -> bool {

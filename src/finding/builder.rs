@@ -4,9 +4,10 @@ use std::hash::Hash;
 
 use super::parts::{Cause, Evidence, Prediction, Reported, Role, SearchStep};
 use crate::advice::{Command, Step};
-use crate::base::{Code, Confidence, MachinePath, Severity, Version};
+use crate::base::{Code, Confidence, MachinePath, Severity, Stops, Version};
 use crate::facts::StackId;
 use crate::facts::log::Quote;
+use crate::facts::urn::ResourceKey;
 
 /// One fault, with its evidence and its fix. Its sentences are only ever shown: all that logic
 /// needs is in the other fields.
@@ -18,6 +19,8 @@ pub struct Finding {
     /// Findings of one code, severity, plugin and cause are merged. With none, it stands alone.
     pub cause: Option<Cause>,
     pub role: Role,
+    /// What its problem stops. The code gives the usual answer.
+    pub stops: Option<Stops>,
     /// Findings of these codes are its effects, unless they are about another plugin.
     pub outranks: &'static [Code],
     pub plugin: Option<String>,
@@ -29,6 +32,8 @@ pub struct Finding {
     /// The message names the stack, so a report need not.
     pub names_its_stack: bool,
     pub resources: Vec<String>,
+    /// Those beyond the limit of a list, which only `diff` looks at.
+    pub unlisted_resources: Vec<ResourceKey>,
     pub paths: Vec<MachinePath>,
     /// The file and line to edit.
     pub location: Option<(MachinePath, usize)>,
@@ -56,6 +61,7 @@ impl Finding {
             confidence: Confidence::Certain,
             cause: None,
             role: Role::Ordinary,
+            stops: code.stops(),
             outranks: &[],
             plugin: None,
             wanted: None,
@@ -64,6 +70,7 @@ impl Finding {
             project: None,
             names_its_stack: false,
             resources: Vec::new(),
+            unlisted_resources: Vec::new(),
             paths: Vec::new(),
             location: None,
             message: message.into(),
@@ -106,6 +113,10 @@ impl Finding {
     /// All such findings about a plugin become one.
     pub fn once_per_plugin(self) -> Self {
         self.cause(())
+    }
+
+    pub fn stops(self, stops: impl Into<Option<Stops>>) -> Self {
+        Self { stops: stops.into(), ..self }
     }
 
     pub fn role(self, role: Role) -> Self {

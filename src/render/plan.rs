@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::Style;
-use crate::base::Severity;
 use crate::base::text::count;
-use crate::report::{Edit, Ending, Report};
+use crate::base::{Severity, time};
+use crate::report::{Edit, Ending, NoImport, Report};
 
 /// How many edits of one kind are shown, unless all are asked for.
 const FEW_EDITS: usize = 10;
@@ -15,11 +15,10 @@ pub fn outcome(report: &Report) -> Option<String> {
     let edits = count(report.edits.len(), "edit");
     let errors = report.findings.iter().filter(|it| it.severity == Severity::Error).count();
     let verb = if report.ending == Some(Ending::HandedOver) { "Made" } else { "Wrote" };
-    let outcome = match (report.ending?, &report.written, report.edits.is_empty()) {
-        (Ending::Withheld, ..) => {
-            let withheld = "No file was written, as Pulumi would still refuse this state. Do not \
-                            import one from an earlier run.";
-            return Some(withheld.into());
+    let mut sentences = vec![match (report.ending, &report.written, report.edits.is_empty()) {
+        (None, ..) => return report.stale_output.clone(),
+        (Some(Ending::Withheld), ..) => {
+            "No file was written, because Pulumi would still refuse this state.".into()
         }
         (_, Some(file), true) => format!("No edit applies. {verb} {file}, a plain copy."),
         (_, Some(file), false) => {
@@ -29,10 +28,36 @@ pub fn outcome(report: &Report) -> Option<String> {
         }
         (_, None, true) => "No edit applies.".into(),
         (_, None, false) => format!("This is the plan, of {edits}. No file was written."),
-    };
-    Some(match errors {
-        0 => outcome,
-        _ => format!("{outcome} That leaves {}, which no import cures.", count(errors, "error")),
+    }];
+    sentences.extend(report.stale_output.clone());
+    let written_at = report.stacks.first().and_then(|stack| stack.written_at.as_ref());
+    sentences.extend(written_at.map(|time| format!("The state is from {time}.")));
+    sentences.extend(report.no_import.as_ref().and_then(|it| why_not_to_import(it, report)));
+    if errors > 0 && report.ending != Some(Ending::Withheld) {
+        sentences.push(format!("The repair does not fix the {} above.", count(errors, "error")));
+    }
+    Some(sentences.join(" "))
+}
+
+fn why_not_to_import(reason: &NoImport, report: &Report) -> Option<String> {
+    Some(match reason {
+        NoImport::NoEdits if report.ending == Some(Ending::Withheld) => return None,
+        NoImport::NoEdits => "An import would improve nothing.".into(),
+        NoImport::NoResources => {
+            "Do not import it: it has no resources, so Pulumi would forget all that the stack has."
+                .into()
+        }
+        NoImport::Outdated(newer) => format!(
+            "Do not import it: the backend has a newer state, from {}, and Pulumi would forget \
+             every change since. To repair the current state, give {} as the input.",
+            time::format(newer.written_at).unwrap_or_default(),
+            newer.file
+        ),
+        NoImport::CheckpointLost => {
+            "It cannot be imported while the stack's checkpoint is missing or damaged. Scan the \
+             backend for the commands that restore it."
+                .into()
+        }
     })
 }
 

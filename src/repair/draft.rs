@@ -6,7 +6,8 @@ use foldhash::HashSet;
 
 use super::edit::{Edit, Refusal};
 use super::resource::Resource;
-use crate::facts::WholeState;
+use crate::facts::graph::Flags;
+use crate::facts::{WholeState, urn};
 use crate::finding::Finding;
 
 pub struct Draft<'t> {
@@ -69,6 +70,12 @@ impl<'t> Draft<'t> {
             self.resources.iter().filter_map(|it| it.provides.as_deref()).collect();
         let references = self.resources.iter().filter_map(|it| it.provider.as_deref());
         references.filter(|reference| seen.insert(reference)).collect()
+    }
+
+    /// The packages that the entries show to have a provider.
+    pub fn managed_packages(&self) -> HashSet<&str> {
+        let custom = self.resources.iter().filter(|it| it.flags.contains(Flags::CUSTOM));
+        custom.map(|it| it.package().unwrap_or(urn::package_of(&it.type_token))).collect()
     }
 
     pub fn remove(&mut self, positions: &HashSet<usize>) {

@@ -2,9 +2,9 @@
 
 use super::draft::Draft;
 use super::edit::{Edit, EditKind, Named, Refusal};
-use super::providers::{self, PLUGIN_KEYS, is_called};
+use super::providers::{self, PLUGIN_KEYS};
 use crate::base::text;
-use crate::facts::urn::safe_urn;
+use crate::facts::urn::{is_called, safe_urn};
 
 pub fn apply(draft: &mut Draft, provider: &str, key: &str) -> Result<(), Refusal> {
     if PLUGIN_KEYS.contains(&key) {

@@ -3,6 +3,7 @@
 //! The edits are planned from the resource graph. What needs a choice is left as it is, for the
 //! scan of the result to report.
 
+mod components;
 mod draft;
 mod drop_config;
 mod duplicates;
@@ -42,16 +43,14 @@ pub fn run(state: WholeState, request: &Request) -> Result<Outcome, Refusal> {
     let mut draft = Draft::of(&state)?;
     envelope::make_export(&mut draft, &state)?;
     envelope::set_magic(&mut draft);
-    duplicates::drop(&mut draft);
-    if let Some(older) = request.older {
-        restore::from_older(&mut draft, older)?;
-    }
+    restore::from_older_states(&mut draft, request)?;
     // The flags name providers as the input does, so those that rename come last.
     for flag in request.flags {
         if let RepairFlag::Repoint { from, to } = flag {
             repoint::as_asked(&mut draft, from, to).map_err(|why| why.of(flag))?;
         }
     }
+    duplicates::drop(&mut draft);
     repoint::absent_providers(&mut draft);
     for flag in request.flags {
         if let RepairFlag::DropConfig { provider, key } = flag {
@@ -61,8 +60,8 @@ pub fn run(state: WholeState, request: &Request) -> Result<Outcome, Refusal> {
     pins::apply(&mut draft, request)?;
     // A merge may have left one default provider where there was a choice.
     repoint::absent_providers(&mut draft);
-    restore::components(&mut draft);
-    references::drop_absent(&mut draft);
+    components::restore(&mut draft);
+    references::drop_absent(&mut draft, request);
     order::sort(&mut draft, request.wants_live_twin_first);
     let pieces = output::pieces(&draft);
     let Draft { edits, findings, .. } = draft;

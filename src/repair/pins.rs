@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
+
 use super::draft::Draft;
 use super::edit::{Edit, EditKind, Named, Refusal};
 use super::json::{self, Key::Property};
@@ -27,7 +29,7 @@ pub fn apply(draft: &mut Draft, request: &Request) -> Result<(), Refusal> {
     for flag in request.flags {
         collect(draft, flag, &mut asked).map_err(|why| why.of(flag))?;
     }
-    let mut renames = Vec::new();
+    let (mut renames, mut downgrades) = (Vec::new(), Vec::new());
     for (position, Asked { version, url }) in asked {
         let provider = &mut draft.resources[position];
         let stored_name = Urn::parse(&provider.urn).and_then(|urn| DefaultName::parse(urn.name));
@@ -40,8 +42,7 @@ pub fn apply(draft: &mut Draft, request: &Request) -> Result<(), Refusal> {
         if let Some(to) = &version {
             let from = plugin_version(provider);
             edits.extend(set_version(provider, to, name.as_mut()));
-            let backwards = from.filter(|from| from > to);
-            draft.findings.extend(backwards.and_then(|from| downgrade(draft, position, &from, to)));
+            downgrades.extend(from.filter(|from| from > to).map(|it| (position, it, to.clone())));
         }
         let name =
             name.filter(|name| Some(name) != stored_name.as_ref()).map(|name| name.to_string());
@@ -49,6 +50,10 @@ pub fn apply(draft: &mut Draft, request: &Request) -> Result<(), Refusal> {
             draft.edits.append(&mut edits);
             Rename { position, name, edit }
         }));
+    }
+    if !downgrades.is_empty() {
+        let findings = downgrade_findings(draft, &downgrades);
+        draft.findings.extend(findings);
     }
     rename::apply(draft, renames)
 }
@@ -207,21 +212,36 @@ fn set_version(
     Some(edit)
 }
 
-/// Bridged providers refuse a resource whose stored schema version is above their own.
-fn downgrade(draft: &Draft, position: usize, from: &Version, to: &Version) -> Option<Finding> {
-    let provider = &draft.resources[position];
-    let package = provider.package()?;
-    let is_migrated = |resource: &&Resource| {
-        let meta =
-            json::get_text(&resource.json, &[OUTPUTS, Property("__meta")]).unwrap_or_default();
-        json::get(&meta, &[Property("schema_version")])
-            .is_some_and(|it| it.trim_matches('"') != "0")
+/// Each downgrade is a provider's position, with its old version and its new one.
+fn downgrade_findings(draft: &Draft, downgrades: &[(usize, Version, Version)]) -> Vec<Finding> {
+    let mut users = HashMap::<_, Vec<_>>::default();
+    for resource in &draft.resources {
+        users.entry(&resource.provider).or_default().push(resource);
+    }
+    let finding = |(position, from, to): &(usize, Version, Version)| {
+        let provider = &draft.resources[*position];
+        let its_users = users.remove(&provider.provides).unwrap_or_default();
+        let migrated = its_users.into_iter().filter(|it| has_schema_version(it));
+        Some(downgrade(
+            provider.package()?,
+            from,
+            to,
+            migrated.map(|it| safe_urn(&it.urn)).collect(),
+        ))
     };
-    let users = draft.resources.iter().filter(|it| it.provider == provider.provides);
-    let migrated: Vec<_> = users.filter(is_migrated).map(|it| safe_urn(&it.urn)).collect();
+    downgrades.iter().filter_map(finding).collect()
+}
+
+/// Bridged providers refuse a resource whose stored schema version is above their own.
+fn has_schema_version(resource: &Resource) -> bool {
+    let meta = json::get_text(&resource.json, &[OUTPUTS, Property("__meta")]).unwrap_or_default();
+    json::get(&meta, &[Property("schema_version")]).is_some_and(|it| it.trim_matches('"') != "0")
+}
+
+fn downgrade(package: &str, from: &Version, to: &Version, migrated: Vec<String>) -> Finding {
     let message =
         format!("{package} goes back from {from} to {to}, which may not read what {from} stored");
-    let finding = Finding::new(Code::ProviderDowngrade, Severity::Warning, message)
+    Finding::new(Code::ProviderDowngrade, Severity::Warning, message)
         .plugin(package)
         .cause((from, to))
         .wanted(to)
@@ -233,10 +253,9 @@ fn downgrade(draft: &Draft, position: usize, from: &Version, to: &Version) -> Op
         ))
         .resources(migrated)
         .fix(format!(
-            "If a preview on {to} fails or replaces anything, go back to the copy of the state."
+            "If a preview on {to} fails or replaces anything, run no update, and go back to {from}."
         ))
         .alternative(format!(
             "Or use an export from before the move to {from}, if nothing has changed since."
-        ));
-    Some(finding)
+        ))
 }

@@ -8,7 +8,6 @@ use super::json::Key::{Field, Property};
 use super::json::{self, Key};
 use super::resource::Resource;
 use crate::base::{Version, text};
-use crate::facts::urn::{Urn, safe_urn};
 
 pub const INPUTS: Key = Field("inputs");
 pub const OUTPUTS: Key = Field("outputs");
@@ -67,13 +66,6 @@ pub fn remove_mirrored(provider: &mut Resource, key: &str) -> bool {
 /// Errs towards yes.
 pub fn has_ciphertext(json: &str) -> bool {
     json.contains("\"ciphertext\"")
-}
-
-/// Whether the user means this URN: by its name, or in full, as it is or as a report masks it.
-pub fn is_called(urn: &str, wanted: &str) -> bool {
-    let matches =
-        |urn: &str| urn == wanted || Urn::parse(urn).is_some_and(|urn| urn.name == wanted);
-    matches(urn) || matches(&safe_urn(urn))
 }
 
 /// How the configuration of two providers compares.

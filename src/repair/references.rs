@@ -7,8 +7,16 @@ use foldhash::HashSet;
 use super::draft::Draft;
 use super::edit::{Edit, EditKind, Named};
 use super::json::{self, Change, Key::Field};
+use super::request::Request;
 use super::resource::DEPENDENCY_FIELDS;
-use crate::base::text;
+use crate::base::{Code, Confidence, Severity, text};
+use crate::facts::StackId;
+use crate::facts::urn::{Urn, safe_urn};
+use crate::finding::Finding;
+use crate::knowledge::plugins::PLUGINS;
+
+/// How many resources get a sentence of their own.
+const MAX_EVIDENCE: usize = 5;
 
 #[derive(Default)]
 struct Users {
@@ -17,7 +25,7 @@ struct Users {
     is_deleted_with: bool,
 }
 
-pub fn drop_absent(draft: &mut Draft) {
+pub fn drop_absent(draft: &mut Draft, request: &Request) {
     let urns = draft.urns();
     let named = draft.resources.iter().flat_map(|it| &it.dependencies);
     let absent: HashSet<_> =
@@ -50,6 +58,8 @@ pub fn drop_absent(draft: &mut Draft) {
             resource.edit(|json| json::update(json, field, &mut change));
         }
     }
+    let warning = may_be_created_again(draft, users.keys(), request);
+    draft.findings.extend(warning);
     draft.edits.extend(users.into_iter().map(|(urn, Users { mut urns, is_deleted_with })| {
         urns.dedup();
         let count = text::count(urns.len(), "resource");
@@ -58,4 +68,49 @@ pub fn drop_absent(draft: &mut Draft) {
             "With its `deletedWith` gone, a resource gets a delete of its own when it is removed.",
         ))
     }));
+}
+
+/// With the references gone, nothing else shows that the state has lost these resources.
+fn may_be_created_again<'a>(
+    draft: &Draft,
+    absent: impl Iterator<Item = &'a String>,
+    request: &Request,
+) -> Option<Finding> {
+    let packages = draft.managed_packages();
+    let may_be_managed = |urn: &&String| {
+        Urn::parse(urn).is_some_and(|urn| {
+            urn.provider_package().is_none()
+                && PLUGINS.may_be_custom(urn.own_type(), |package| packages.contains(package))
+        })
+    };
+    let urns: Vec<_> = absent.filter(may_be_managed).collect();
+    if urns.is_empty() {
+        return None;
+    }
+    let copies = urns.iter().filter_map(|urn| Some((urn, request.in_history.get(*urn)?)));
+    let in_history = copies.take(MAX_EVIDENCE).map(|(urn, copy)| {
+        let reason = if copy.may_have_been_deleted {
+            "an update may have deleted it since"
+        } else {
+            "another resource now has its id, or its secrets can no longer be decrypted"
+        };
+        format!("{} is in {}, but was not restored: {reason}.", Named(urn), copy.file)
+    });
+    let message = format!(
+        "The state has lost {}. The next update creates each one that the program still declares",
+        text::count(urns.len(), "resource")
+    );
+    let finding = Finding::new(Code::ResourceLost, Severity::Warning, message)
+        .confidence(Confidence::Possible)
+        .stacks([StackId(0)])
+        .resources(urns.iter().map(|urn| safe_urn(urn)))
+        .because("What depends on a resource that is created again may be replaced too.")
+        .evidence(in_history)
+        .fix("If they were deleted or removed from the program on purpose, there is nothing to do.")
+        .alternative(
+            "Or, if their objects still exist, run this repair again with `--restore NAME` for \
+             each, and with `--restore-from FILE` if the copy that has them is not in the \
+             backend's history.",
+        );
+    Some(finding)
 }

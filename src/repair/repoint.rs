@@ -1,14 +1,16 @@
-//! Sends resources to another provider: where the user says, or where there is only one to go to.
+//! Sends resources to another provider: where the user says, or where there is only one to go to
+//! and nothing that they have stored speaks against it.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::draft::Draft;
 use super::edit::{Edit, EditKind, Named, Refusal};
 use super::moves::Moves;
-use super::providers::{self, Likeness, is_called};
+use super::providers::{self, Likeness};
 use super::resource::{Resource, urn_of};
 use crate::base::{drop_repeats, text};
-use crate::facts::urn::{self, safe_urn};
+use crate::facts::graph::Reach;
+use crate::facts::urn::{self, is_called, safe_urn};
 
 const WRONG_ACCOUNT: &str = "Pulumi does not check that it has the same account and region. If it \
                              does not, a refresh finds nothing and forgets the resources.";
@@ -136,8 +138,32 @@ pub fn absent_providers(draft: &mut Draft) {
             Repoint::new(reference, target, reason, change.into_iter().chain([caution]).collect())
         })
     };
-    let repoints = absent.into_iter().filter_map(repoint).collect();
+    let mut repoints: Vec<_> = absent.into_iter().filter_map(repoint).collect();
+    let doubtful = doubtful_sources(draft, &repoints);
+    repoints.retain(|it| !doubtful.contains(it.from.as_str()));
     apply(draft, repoints);
+}
+
+/// The absent providers whose resources the state places somewhere else than their new provider.
+/// A URN that is still there twice counts too: one provider would make its two objects look alike.
+fn doubtful_sources<'a>(draft: &'a Draft, repoints: &[Repoint]) -> HashSet<&'a str> {
+    let targets: HashMap<_, _> = repoints.iter().map(|it| (&*it.from, &*it.to)).collect();
+    let mut reaches: HashMap<_, _> = (draft.providers())
+        .filter_map(|(_, it)| Some((it.provides.as_deref()?, Reach::of_provider(it.place))))
+        .collect();
+    let mut live_entries = HashMap::<&str, usize>::default();
+    for resource in &draft.resources {
+        if let Some(reach) = resource.provider.as_deref().and_then(|it| reaches.get_mut(it)) {
+            reach.add(resource.place);
+        }
+        *live_entries.entry(&resource.urn).or_default() += usize::from(resource.is_live());
+    }
+    let doubtful_source = |resource: &'a Resource| {
+        let source = resource.provider.as_deref()?;
+        let is_elsewhere = reaches.get(targets.get(source)?)?.excludes(resource.place);
+        (is_elsewhere || live_entries[&*resource.urn] > 1).then_some(source)
+    };
+    draft.resources.iter().filter_map(doubtful_source).collect()
 }
 
 impl Repoint {

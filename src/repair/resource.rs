@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::json::{self, Key};
-use crate::facts::graph::{Flags, IdHash, Node, Place, ResourceGraph};
+use crate::facts::graph::{Account, Flags, IdHash, Node, Place, ResourceGraph};
 use crate::facts::urn::{ROOT_TYPE, Urn};
 
 /// The fields that hold URNs of earlier entries, other than the parent.
@@ -32,6 +32,8 @@ pub struct Resource<'t> {
     pub provider: Option<Cow<'t, str>>,
     /// For a provider, the reference by which others name it.
     pub provides: Option<Cow<'t, str>>,
+    /// For a provider, what it reaches.
+    pub account: Option<Account>,
 }
 
 impl<'t> Resource<'t> {
@@ -50,6 +52,7 @@ impl<'t> Resource<'t> {
             dependencies: graph.edges_of(node).iter().map(|edge| urn(edge.target)).collect(),
             provider: node.provider.map(reference),
             provides: node.provides.map(reference),
+            account: node.provides.and_then(|it| graph.accounts.get(&it)).copied(),
         }
     }
 
@@ -70,11 +73,17 @@ impl<'t> Resource<'t> {
             dependencies: Vec::new(),
             provider: None,
             provides: None,
+            account: None,
         }
     }
 
     pub fn is_live(&self) -> bool {
         !self.flags.contains(Flags::DELETE)
+    }
+
+    /// Whether it stands for an object that a provider creates and deletes.
+    pub fn is_managed(&self) -> bool {
+        self.provides.is_none() && self.flags & (Flags::CUSTOM | Flags::EXTERNAL) == Flags::CUSTOM
     }
 
     pub fn is_root(&self) -> bool {

@@ -23,7 +23,7 @@ pub use plugin::{CachedPlugin, Candidate, Download, Plugin, Resolution};
 pub use rehearsal::Rehearsal;
 pub use structure::{BrokenReference, PinnedProvider, Relation, Resource};
 pub use understood::{NamedPlugin, Understood};
-pub use whole::{Ending, InputError, JudgedBy, Layout, Provider, Report, Stack};
+pub use whole::{Ending, InputError, JudgedBy, Layout, NoImport, Provider, Report, Stack};
 
 /// Declares a public part of the report.
 macro_rules! report_part {

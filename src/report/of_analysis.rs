@@ -7,8 +7,8 @@ use super::whole::{JudgedBy, Layout, Provider, Report, Stack};
 use super::{of_finding, rehearsal};
 use crate::advice::{Archive, Terminal};
 use crate::analysis::cache_usage::{EntryUsage, Keep};
-use crate::analysis::{Analysis, PluginOutcome, StackVerdict, Subject, blocked_stacks};
-use crate::base::{Failure, Gap, MachineOrigin, Severity, drop_repeats};
+use crate::analysis::{Analysis, PluginOutcome, StackVerdict, Subject, blocked_stacks, fix_order};
+use crate::base::{Failure, Gap, MachineOrigin, Severity, drop_repeats, time};
 use crate::facts::{self, Kind, StackId};
 use crate::finding::Finding;
 use crate::knowledge::cli::CLI;
@@ -30,7 +30,7 @@ pub struct Run<'a> {
 
 impl Report {
     pub(crate) fn of_analysis(analysis: Analysis, subject: Subject, run: &Run) -> Self {
-        let Analysis { stack_names, plugins, findings, not_checked, ignored, verdicts, cache } =
+        let Analysis { stack_names, plugins, mut findings, not_checked, ignored, verdicts, cache } =
             analysis;
         let stack_in_log = subject.log.stack();
         let terminal = Terminal {
@@ -41,6 +41,8 @@ impl Report {
             project: subject.project,
             repair: run.plan.as_ref().map(|plan| plan.run),
         };
+        let mut import = run.plan.as_ref().map(|it| it.steps(subject.stacks)).unwrap_or_default();
+        fix_order::arrange(&mut findings, subject.stacks, &mut import);
         let blocked = blocked_stacks(&findings, stack_names.len(), subject.upgrade.is_some());
         let mut verdicts = verdicts.into_iter();
         let stacks = (subject.stacks.iter().zip(&stack_names))
@@ -88,7 +90,7 @@ impl Report {
             ..Self::new(run.layout, run.failures, ignored, run.fail_on)
         };
         match &run.plan {
-            Some(plan) => report.with_plan(plan, &terminal),
+            Some(plan) => report.with_plan(plan, &import, &terminal),
             None => report,
         }
     }
@@ -115,6 +117,7 @@ fn stack(
         project: stack.project.clone(),
         stack: stack.name.clone(),
         written_by: stack.written_by.as_ref().map(ToString::to_string),
+        written_at: stack.written_at.and_then(time::format),
         resources: stack.resources,
         pending_operations: stack.pending.len(),
         providers: providers.collect(),

@@ -9,6 +9,7 @@ use super::structure::Structure;
 use super::understood::Understood;
 use crate::analysis::Ignored;
 use crate::base::{Failure, MachineOrigin, Places, Severity, Verdict};
+use crate::facts::NewerState;
 
 super::report_part! {
     /// What a command found. Every list is always present, in a stable order.
@@ -65,6 +66,11 @@ super::report_part! {
         #[serde(skip)]
         pub(crate) ending: Option<Ending>,
         #[serde(skip)]
+        pub(crate) no_import: Option<NoImport>,
+        /// What became of an earlier file at the path of a `repair` that wrote none.
+        #[serde(skip)]
+        pub(crate) stale_output: Option<String>,
+        #[serde(skip)]
         pub(crate) places: Places,
         #[serde(skip)]
         pub(crate) fail_on: Option<Severity>,
@@ -100,6 +106,8 @@ super::report_part! {
         pub stack: Option<String>,
         /// The CLI release that last wrote it.
         pub written_by: Option<String>,
+        /// When Pulumi last wrote it, in the form of RFC 3339.
+        pub written_at: Option<String>,
         /// Every entry, the stack itself and providers included.
         pub resources: usize,
         /// Operations that were started and have no result.
@@ -176,6 +184,16 @@ pub enum Ending {
     Written,
     /// The caller saves it.
     HandedOver,
+}
+
+/// Why importing a repaired state would be no improvement.
+#[derive(Debug, Clone, PartialEq)]
+pub enum NoImport {
+    NoEdits,
+    NoResources,
+    Outdated(NewerState),
+    /// Pulumi cannot import into a stack whose checkpoint it cannot read.
+    CheckpointLost,
 }
 
 impl Report {

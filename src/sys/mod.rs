@@ -23,5 +23,5 @@ pub use memory::InMemory;
 pub use opened::Opened;
 #[cfg(all(unix, feature = "processes"))]
 pub use real::stop_programs;
-pub use real::{RealSystem, text_in_the_way, write_guarded};
+pub use real::{RealSystem, remove_guarded, write_guarded};
 pub use system::System;

@@ -105,3 +105,29 @@ fn a_new_order_and_a_dropped_duplicate_change_no_resource() {
         ["finding shop/dev state-integrity error -"]
     );
 }
+
+#[test]
+fn an_old_finding_does_not_hide_a_new_one_on_another_resource() {
+    let gone = json!({"dependencies": ["urn:pulumi:dev::shop::acme:index:Topic::gone"]});
+    let state = |first: &Value, second: &Value| {
+        let state = State::using("dev", "acme", "2.4.0");
+        state.resource("acme:index:Db", first).resource("acme:index:Db", second).export()
+    };
+    let sandbox = Sandbox::new();
+    sandbox.json("one.json", &state(&gone, &json!({}))).json("both.json", &state(&gone, &gone));
+    assert_eq!(sandbox.run("diff one.json both.json").status, 1);
+    assert_eq!(sandbox.run("diff both.json one.json").status, 0);
+}
+
+#[test]
+fn an_empty_export_is_not_a_removed_stack() {
+    let sandbox = Sandbox::new();
+    for side in ["before", "after"] {
+        for stack in ["dev", "prod"] {
+            sandbox.json(&format!("{side}/{stack}.json"), &State::new(stack).export());
+        }
+    }
+    sandbox.file("after/prod.json", "");
+    assert_eq!(sandbox.run("diff before after").status, 3);
+    assert_eq!(changes(&sandbox.report("diff before after")), [""; 0]);
+}

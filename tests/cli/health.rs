@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, State, faults};
+use crate::support::{NO_MACHINE, Sandbox, State, faults};
 
 const SCAN: &str = "out.json --machine none --project .";
 
@@ -94,4 +94,20 @@ fn only_an_error_of_upkeep_decides_a_verdict() {
         report["stacks"][0]["verdict"].clone()
     };
     assert_eq!([verdict("old"), verdict("live")], ["safe", "blocked"]);
+}
+
+#[test]
+fn a_salt_that_differs_from_the_states_is_a_warning() {
+    let salt = |text: &str| format!("v1:{text}:v1:bm9uY2Vub25jZW5v:c2VhbGVk");
+    let mut export = State::new("dev").export();
+    export["deployment"]["secrets_providers"] =
+        json!({"type": "passphrase", "state": {"salt": salt("c2FsdHNhbHQ=")}});
+    let sandbox = Sandbox::new();
+    sandbox.json("out.json", &export).file("Pulumi.yaml", "name: shop\nruntime: nodejs\n");
+    let faults_with = |text| {
+        sandbox.file("Pulumi.dev.yaml", format!("encryptionsalt: {}\n", salt(text)));
+        sandbox.faults(&format!("out.json {NO_MACHINE}"))
+    };
+    assert_eq!(faults_with("c2FsdHNhbHQ="), [""; 0]);
+    assert_eq!(faults_with("b3RoZXJzYWw="), ["warning secrets-provider-fault"]);
 }

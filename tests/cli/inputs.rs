@@ -105,10 +105,7 @@ fn a_backend_counts_current_checkpoints_and_notes_a_leftover_lock() {
     for input in [".", ".pulumi", ".pulumi/stacks/shop"] {
         let report = sandbox.report(&format!("{input} {NO_MACHINE}"));
         assert_eq!(crate::support::requests(&report), ["acme 2.0.0"]);
-        assert_eq!(
-            (text(&report["findings"][0]["code"]), faults(&report).len()),
-            ("stack-locked", 0)
-        );
+        assert_eq!(faults(&report), ["warning stack-locked"]);
     }
 }
 
@@ -317,7 +314,11 @@ fn advice_names_a_stack_by_its_place_in_a_backend_or_else_by_its_root() {
     {
         let report =
             Sandbox::new().json(file, &state.checkpoint()).report(&format!("{file} {NO_MACHINE}"));
-        let command = text(&report["findings"][0]["fix"][0]["command"]).to_owned();
-        assert!(command.contains(&format!("--stack {name} ")), "{command}");
+        let steps = report["findings"].as_array().unwrap().iter();
+        let steps = steps.flat_map(|finding| finding["fix"].as_array().unwrap());
+        let commands = steps.filter_map(|step| step["command"].as_str());
+        let export =
+            commands.filter(|it| it.starts_with("pulumi stack export")).collect::<Vec<_>>();
+        assert!(export[0].contains(&format!("--stack {name} ")), "{export:?}");
     }
 }

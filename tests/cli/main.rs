@@ -6,6 +6,8 @@ mod archives;
 mod diff;
 mod docs;
 mod explain;
+#[cfg(target_os = "linux")]
+mod fix_order;
 mod fleet;
 mod formats;
 mod health;
@@ -23,6 +25,8 @@ mod machine;
 mod projects;
 #[cfg(target_os = "linux")]
 mod real_pulumi;
+#[cfg(target_os = "linux")]
+mod recovery;
 #[cfg(target_os = "linux")]
 mod rehearsal;
 mod repair;

@@ -13,7 +13,8 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, State, cache_path, items, text};
+use crate::fix_order::{Problem, break_stack, combinations};
+use crate::support::{Sandbox, State, cache_path, items, pasted_commands, text};
 
 const CHECKPOINT: &str = "../backend/.pulumi/stacks/shop/dev.json";
 const PROJECT: &str = "name: shop\n";
@@ -263,7 +264,7 @@ fn a_legacy_backend_is_copied_and_converted() {
     machine.succeeds(&format!("{}\npulumi preview --stack dev", fixes[1][0]));
     machine.succeeds(&fixes[0].join("\n"));
     machine.is_content_with(&components());
-    machine.succeeds("test -f ../backend/.pulumi.backup-*/stacks/dev.json");
+    machine.succeeds("test -f ~/pulumi-backend.backup-*/stacks/dev.json");
 }
 
 #[test]
@@ -335,4 +336,18 @@ fn a_full_update_follows_a_preview_of_the_stack_in_the_log() {
     machine.succeeds("pulumi stack init other");
     machine.paste("explain up.log", "target-across-provider-change");
     assert!(machine.succeeds("pulumi stack history --stack dev").contains("update"));
+}
+
+#[test]
+#[ignore = "needs a Pulumi CLI"]
+fn a_whole_report_can_be_pasted_whichever_problems_meet() {
+    for problems in combinations(&[Problem::Lock, Problem::PendingCreate, Problem::WrongOrder]) {
+        let machine = Machine::with(&json!({}));
+        break_stack(&machine.0, State::new("dev"), &problems);
+        let script = pasted_commands(&machine.0.report("--stack dev")).join("\n");
+        machine.succeeds(&script.replace("[root]", machine.0.root.to_str().unwrap()));
+        assert_eq!(machine.0.faults("--stack dev"), [""; 0], "{problems:?}\n{script}");
+        assert_eq!(items(&machine.deployment()["resources"]).len(), 3);
+        machine.succeeds("pulumi refresh --stack dev");
+    }
 }

@@ -46,6 +46,7 @@ fn a_snapshot_of_format_1_opens_whole() {
             "error dangling-provider",
             "error provider-crash",
             "warning state-behind-program",
+            "warning stack-locked",
             "warning pending-operations"
         ]
     );

@@ -138,6 +138,15 @@ pub fn faults(report: &Value) -> Vec<String> {
         .collect()
 }
 
+/// The commands of a report from top to bottom, without those of alternatives.
+pub fn pasted_commands(report: &Value) -> Vec<&str> {
+    let fixes = items(&report["findings"]).iter().map(|finding| &finding["fix"]);
+    let first_ways = fixes.chain([&report["next_steps"]]).flat_map(|steps| {
+        items(steps).iter().take_while(|step| !text(&step["text"]).starts_with("Or"))
+    });
+    first_ways.filter_map(|step| step["command"].as_str()).collect()
+}
+
 /// `name version` of each resource plugin.
 pub fn requests(report: &Value) -> Vec<String> {
     let plugins = items(&report["plugins"]).iter().filter(|plugin| plugin["kind"] == "resource");

@@ -1,12 +1,12 @@
 //! Generates sound states, damages them at random, and holds `repair` to its promises.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use stackscan::EditKind;
+use stackscan::{Code, EditKind};
 
 use crate::support::*;
 
@@ -15,6 +15,10 @@ const MARK: &str = "odd values";
 /// No serializer would write these again as they are.
 const ODD_VALUES: &str =
     r#"{"z" : 12345678901234567890,"a":1.10, "e": 6.02E+23,"s":"\u003c\/\ud834"}"#;
+
+const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
+/// The options that keep Pulumi from deleting an object.
+const SAFEGUARDS: [&str; 3] = ["protect", "retainOnDelete", "external"];
 
 /// Each entry takes its kind, its provider, its parent and its dependency from these.
 type Choices = (u8, Index, Index, Index);
@@ -26,7 +30,7 @@ fn sound_state(choices: &[Choices]) -> Vec<Value> {
         let (providers, others): (Vec<_>, Vec<_>) =
             state.iter().cloned().partition(|it| urn(it).contains(":providers:"));
         let entry = match kind {
-            0 => provider(&name, &json!({"version": "1.0.0"})),
+            0 => provider(&name, &json!({"version": "1.0.0", "region": parent.get(&REGIONS)})),
             1 => {
                 json!({"urn": format!("urn:pulumi:dev::shop::my:index:Net::{name}"), "type": "my:index:Net", "parent": ROOT})
             }
@@ -37,8 +41,12 @@ fn sound_state(choices: &[Choices]) -> Vec<Value> {
                     3 => json!({"deletedWith": needed}),
                     _ => json!({"replaceWith": [needed]}),
                 };
-                let own = json!({"parent": parent.get(&others)["urn"], "inputs": MARK});
-                with(with(queue(&name, its_provider.get(&providers)), &own), &field)
+                let provider = its_provider.get(&providers);
+                let mut own = json!({"parent": parent.get(&others)["urn"], "inputs": MARK});
+                if number % 2 == 0 {
+                    own["outputs"] = json!({"region": provider["inputs"]["region"]});
+                }
+                with(with(queue(&name, provider), &own), &field)
             }
         };
         state.push(entry);
@@ -46,13 +54,30 @@ fn sound_state(choices: &[Choices]) -> Vec<Value> {
     state
 }
 
-fn damage(state: &mut Vec<Value>, (kind, first, second): (u8, Index, Index)) {
-    let (first, second) = (first.index(state.len()), second.index(state.len()));
+fn is_queue(entry: &Value) -> bool {
+    entry["type"] == "acme:index:Queue"
+}
+
+fn damage(state: &mut Vec<Value>, (kind, first, other): (u8, Index, Index)) {
+    let (first, second) = (first.index(state.len()), other.index(state.len()));
+    let providers: Vec<_> = state.iter().filter(|it| urn(it).contains(":providers:")).collect();
     match kind {
         0 if state.len() > 1 => drop(state.remove(first)),
         1 => state.insert(second, state[first].clone()),
         2 if state[first]["custom"] == true => state[first]["id"] = "another".into(),
         3 => state[first]["dependencies"] = json!([state[second]["urn"]]),
+        4 | 5 if is_queue(&state[first]) && !providers.is_empty() => {
+            let provider = other.get(&providers);
+            let mut twin = with(state[first].clone(), &json!({"provider": reference(provider)}));
+            if twin.get("outputs").is_some() {
+                twin["outputs"]["region"] = provider["inputs"]["region"].clone();
+            }
+            state.insert(second, twin);
+        }
+        6 | 7 if is_queue(&state[first]) => {
+            let twin = with(state[first].clone(), &json!({*other.get(&SAFEGUARDS): true}));
+            state.insert(second, twin);
+        }
         _ => state.swap(first, second),
     }
 }
@@ -80,6 +105,28 @@ fn objects(state: &[Value]) -> HashSet<(&str, Option<&str>)> {
     resources.map(|it| (urn(it), it["id"].as_str())).collect()
 }
 
+/// Each queue with the region of its provider, if the state has that provider and it sets one.
+fn regions(state: &[Value]) -> HashSet<(&str, &str)> {
+    let providers = state.iter().filter(|it| urn(it).contains(":providers:"));
+    let regions: HashMap<_, _> = providers
+        .filter_map(|it| Some((reference(it), it["inputs"]["region"].as_str()?)))
+        .collect();
+    let region_of = |entry: &Value| regions.get(entry["provider"].as_str()?).copied();
+    state.iter().filter_map(|entry| Some((urn(entry), region_of(entry)?))).collect()
+}
+
+fn safeguards(state: &[Value]) -> HashSet<(&str, &str)> {
+    let all = state.iter().flat_map(|entry| SAFEGUARDS.map(|option| (entry, option)));
+    all.filter(|(entry, option)| entry[option] == true)
+        .map(|(it, option)| (urn(it), option))
+        .collect()
+}
+
+fn refers_to(entry: &Value, lost: &Value) -> bool {
+    let text = entry.to_string();
+    text.contains(&format!("{}\"", urn(lost))) || text.contains(&format!("{}::", urn(lost)))
+}
+
 fn text_of(state: &[Value]) -> String {
     format!("{:#}\n", export(state)).replace(&format!("\"{MARK}\""), ODD_VALUES)
 }
@@ -99,12 +146,12 @@ fn states() -> impl Strategy<Value = Vec<Value>> {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(500))]
 
     #[test]
     fn a_result_is_valid_loses_nothing_and_needs_no_second_repair(
         mut state in states(),
-        damages in prop::collection::vec((0..6_u8, any::<Index>(), any::<Index>()), 0..4),
+        damages in prop::collection::vec((0..10_u8, any::<Index>(), any::<Index>()), 0..4),
         wants_repin: bool,
     ) {
         damages.into_iter().for_each(|it| damage(&mut state, it));
@@ -119,10 +166,16 @@ proptest! {
         let result = parsed["deployment"]["resources"].as_array().unwrap();
         prop_assert!(is_valid(result));
         prop_assert!(objects(result).is_superset(&objects(&state)));
+        prop_assert!(regions(result).is_superset(&regions(&state)));
+        prop_assert!(safeguards(result).is_superset(&safeguards(&state)));
+        for (queue, region) in regions(result) {
+            let stored = &result.iter().find(|it| urn(it) == queue).unwrap()["outputs"]["region"];
+            prop_assert!(stored.is_null() || stored == region);
+        }
         let named: HashSet<_> = repaired.report.edits.iter().flat_map(|it| &it.resources).collect();
         for entry in result {
             prop_assert!(state.contains(entry) || named.contains(&urn(entry).to_owned()));
-            prop_assert!(entry["type"] != "acme:index:Queue" || entry["inputs"] == MARK);
+            prop_assert!(!is_queue(entry) || entry["inputs"] == MARK);
         }
         prop_assert!(!repaired.kinds().is_empty() || *text == text_of(&state));
         let again = try_repair(&**text, &Value::Null, flags).unwrap();
@@ -145,14 +198,32 @@ proptest! {
     fn whatever_is_lost_comes_back_from_the_older_state(whole in states(), lost: Index) {
         let mut state = whole.clone();
         let lost = state.remove(lost.index(state.len()));
-        let is_needed = state.iter().any(|it| {
-            it["parent"] == lost["urn"] || it["provider"].as_str().is_some_and(|it| it.starts_with(&format!("{}::", urn(&lost))))
-        });
+        let is_needed = state.iter().any(|entry| refers_to(entry, &lost));
         let as_objects = |state: &[Value]| export(state).to_string().replace(&format!("\"{MARK}\""), "{}");
         let older = serde_json::from_str(&as_objects(&whole)).unwrap();
         match try_repair(as_objects(&state), &older, "--restore-from older.json") {
             Ok(repaired) => prop_assert!(is_needed && objects(&repaired.resources()) == objects(&whole)),
             Err(_) => prop_assert!(!is_needed),
         }
+    }
+
+    #[test]
+    fn a_missing_managed_resource_is_restored_whole_or_reported(whole in states(), lost: Index) {
+        let queues: Vec<_> = whole.iter().filter(|it| is_queue(it)).collect();
+        prop_assume!(!queues.is_empty());
+        let lost = *lost.get(&queues);
+        let state: Vec<_> = whole.iter().filter(|it| *it != lost).cloned().collect();
+        let as_objects = |state: &[Value]| export(state).to_string().replace(&format!("\"{MARK}\""), "{}");
+        let older = serde_json::from_str(&as_objects(&whole)).unwrap();
+        let flags = format!("--restore-from older.json --restore {}", urn(lost));
+        let restored = try_repair(as_objects(&state), &older, &flags).unwrap().resources();
+        let as_stored = with(lost.clone(), &json!({"inputs": {}}));
+        prop_assert!(restored.contains(&as_stored));
+        prop_assert!(is_valid(&restored) && restored.len() == whole.len());
+
+        let alone = try_repair(as_objects(&state), &Value::Null, "").unwrap();
+        let is_reported = alone.report.findings.iter().any(|it| it.code == Code::ResourceLost);
+        let is_needed = state.iter().any(|entry| refers_to(entry, lost));
+        prop_assert!(alone.text.is_none() || is_reported == is_needed);
     }
 }

@@ -89,6 +89,7 @@ pub fn try_repair(
             "--repoint" => asked.repoint.push(value),
             "--drop-config" => asked.drop_config.push(value),
             "--restore-from" => asked.restore_from = Some(value.into()),
+            "--restore" => asked.restore.push(value),
             "--cli-version" => options.cli_version = value.parse().ok(),
             other => panic!("{other}"),
         }

@@ -1,12 +1,12 @@
 //! Every finding code, with all that the program knows about it. New codes go at the end, as the
 //! order of the released ones is public.
 
-use super::properties::{Area, PluginStatus, Stage};
+use super::properties::{Area, PluginStatus, Stage, Stops};
 
 macro_rules! catalogue {
     ($($variant:ident {
         name: $name:literal,
-        area: $area:ident, stage: $stage:ident, status: $status:expr,
+        area: $area:ident, stage: $stage:ident, stops: $stops:expr, status: $status:expr,
         summary: $summary:literal,
         explanation: $explanation:literal,
     })*) => {
@@ -44,6 +44,11 @@ macro_rules! catalogue {
                 match self { $(Self::$variant => Stage::$stage),* }
             }
 
+            /// What an error or a warning of this code stops until it is fixed.
+            pub(crate) fn stops(self) -> Option<Stops> {
+                match self { $(Self::$variant => $stops),* }
+            }
+
             /// What a finding of this code makes of its plugin's row in the report.
             pub(crate) fn plugin_status(self) -> Option<PluginStatus> {
                 match self { $(Self::$variant => $status),* }
@@ -55,7 +60,8 @@ macro_rules! catalogue {
 catalogue! {
     PluginShadowed {
         name: "plugin-shadowed",
-        area: Scan, stage: Machine, status: Some(PluginStatus::Shadowed),
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: Some(PluginStatus::Shadowed),
         summary: "Another copy of a plugin runs instead of the cached one",
         explanation: "Pulumi tries an attached process, the project's entries and PATH before its \
             cache, and takes the first copy whatever its version. That is an error when the copy \
@@ -66,7 +72,8 @@ catalogue! {
 
     PluginMisreportsVersion {
         name: "plugin-misreports-version",
-        area: Scan, stage: Machine, status: Some(PluginStatus::Misreports),
+        area: Scan, stage: Machine, stops: None,
+        status: Some(PluginStatus::Misreports),
         summary: "A cached binary is not the version that its entry is named for",
         explanation: "Pulumi picks a cache entry by its directory name and asks the binary \
             afterwards. An older release in the entry is an error: reinstall it. An empty version, \
@@ -76,7 +83,8 @@ catalogue! {
 
     PluginMissing {
         name: "plugin-missing",
-        area: Scan, stage: Machine, status: Some(PluginStatus::Missing),
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: Some(PluginStatus::Missing),
         summary: "A plugin is not installed",
         explanation: "Only a cache entry of exactly the pinned version counts. This is a note \
             while Pulumi can download the plugin by itself, and an error when it cannot. Install \
@@ -85,7 +93,8 @@ catalogue! {
 
     PluginBroken {
         name: "plugin-broken",
-        area: Scan, stage: Machine, status: Some(PluginStatus::Broken),
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: Some(PluginStatus::Broken),
         summary: "A plugin is found but cannot start",
         explanation: "The first hit is final, so Pulumi neither tries another copy nor downloads \
             one. Empty or linked cache entries, files that are cut short or not executable, shims \
@@ -95,7 +104,8 @@ catalogue! {
 
     PluginWrongPlatform {
         name: "plugin-wrong-platform",
-        area: Scan, stage: Machine, status: Some(PluginStatus::WrongPlatform),
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: Some(PluginStatus::WrongPlatform),
         summary: "A plugin was built for another OS, CPU or C library",
         explanation: "This follows from copying a cache between machines, or from running a glibc \
             build on Alpine. It is an error, or a warning where the system emulates the CPU. \
@@ -104,7 +114,8 @@ catalogue! {
 
     HomeInsidePackageManager {
         name: "home-inside-package-manager",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Machine, stops: None,
+        status: None,
         summary: "The plugin cache lies where Chocolatey puts programs on PATH",
         explanation: "Each time Chocolatey installs or upgrades a package, it makes a shim for \
             every .exe under that package's folder. With PULUMI_HOME there, one version of each \
@@ -113,7 +124,8 @@ catalogue! {
 
     BundledPluginMissing {
         name: "bundled-plugin-missing",
-        area: Scan, stage: Machine, status: Some(PluginStatus::Missing),
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: Some(PluginStatus::Missing),
         summary: "A plugin that ships with the CLI is not beside it",
         explanation: "Language hosts and the dynamic providers come in the CLI's own archive and \
             cannot be downloaded, even where Pulumi's message suggests `pulumi plugin install`. \
@@ -122,7 +134,8 @@ catalogue! {
 
     LanguageHostMismatch {
         name: "language-host-mismatch",
-        area: Scan, stage: Machine, status: Some(PluginStatus::Mismatched),
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: Some(PluginStatus::Mismatched),
         summary: "The language host is from another release than the CLI",
         explanation: "The Node, Python and Go hosts are built with the CLI and expect their own \
             release. A second installation earlier on PATH, or an upgrade that replaced only some \
@@ -132,7 +145,8 @@ catalogue! {
 
     CliTooOld {
         name: "cli-too-old",
-        area: Scan, stage: Cli, status: None,
+        area: Scan, stage: Cli, stops: Some(Stops::Everything),
+        status: None,
         summary: "The project, the state or an SDK call needs another CLI release",
         explanation: "An older CLI refuses some runtime options, project keys and state features, \
             which is an error. It ignores others, or drops them from the state at its next write, \
@@ -142,7 +156,8 @@ catalogue! {
 
     CoreSdkMismatch {
         name: "core-sdk-mismatch",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: None,
         summary: "The core Pulumi SDK is too old for a provider SDK, or installed in clashing versions",
         explanation: "A provider SDK calls into the core SDK and states the oldest one that will \
             do. Upgrade the core SDK, and make sure that only one major version of it is \
@@ -151,7 +166,8 @@ catalogue! {
 
     NoBuildForPlatform {
         name: "no-build-for-platform",
-        area: Scan, stage: Release, status: Some(PluginStatus::Unavailable),
+        area: Scan, stage: Release, stops: Some(Stops::Running),
+        status: Some(PluginStatus::Unavailable),
         summary: "That plugin release has no build for this platform",
         explanation: "Releases from before 2021 mostly lack darwin-arm64, and the download host \
             answers 403. If the state pins such a release, a newer SDK does not help until one \
@@ -160,7 +176,8 @@ catalogue! {
 
     VersionNotPublished {
         name: "version-not-published",
-        area: Scan, stage: Release, status: Some(PluginStatus::Unavailable),
+        area: Scan, stage: Release, stops: Some(Stops::Running),
+        status: Some(PluginStatus::Unavailable),
         summary: "That plugin release was withdrawn or never published",
         explanation: "An SDK can reach its registry without the plugin, and a faulty plugin can be \
             withdrawn. The download host then answers 403 or 404. Move to a release that exists.",
@@ -168,7 +185,8 @@ catalogue! {
 
     WrongDownloadSource {
         name: "wrong-download-source",
-        area: LogOnly, stage: Machine, status: None,
+        area: LogOnly, stage: Machine, stops: Some(Stops::Running),
+        status: None,
         summary: "Pulumi asks a server that does not have the plugin",
         explanation: "With no download URL, Pulumi looks among its own plugins. A third-party \
             provider needs its `--server`. A library whose name merely looks like a provider's has \
@@ -177,7 +195,8 @@ catalogue! {
 
     GithubApiRefused {
         name: "github-api-refused",
-        area: LogOnly, stage: Machine, status: None,
+        area: LogOnly, stage: Machine, stops: Some(Stops::Running),
+        status: None,
         summary: "GitHub's API refused the download",
         explanation: "Pulumi asks GitHub first and its own host second, so a final 403 can hide a \
             rate limit or a bad token at the first. Set a valid GITHUB_TOKEN.",
@@ -185,7 +204,8 @@ catalogue! {
 
     DownloadBlocked {
         name: "download-blocked",
-        area: LogOnly, stage: Machine, status: None,
+        area: LogOnly, stage: Machine, stops: Some(Stops::Running),
+        status: None,
         summary: "The download never reached a server",
         explanation: "A proxy, DNS, a time-out or an untrusted certificate stopped it. The cause \
             is in the retry warnings, not in the last error. Mend the network path, or install \
@@ -194,7 +214,8 @@ catalogue! {
 
     BackendLayoutRefused {
         name: "backend-layout-refused",
-        area: Scan, stage: Cli, status: None,
+        area: Scan, stage: Cli, stops: Some(Stops::Everything),
+        status: None,
         summary: "The CLI refuses a self-managed backend in the legacy layout",
         explanation: "From 3.257.0 every command fails on a backend whose stacks are not filed by \
             project. It is a warning while the CLI's release is only a guess. `pulumi state \
@@ -203,7 +224,8 @@ catalogue! {
 
     ProviderCrash {
         name: "provider-crash",
-        area: Scan, stage: Release, status: Some(PluginStatus::KnownBad),
+        area: Scan, stage: Release, stops: None,
+        status: Some(PluginStatus::KnownBad),
         summary: "A provider panics",
         explanation: "The connection errors on resources are the effect, and the panic is the \
             cause. It is a bug in the provider: move to a release that has the fix, or back to the \
@@ -212,7 +234,8 @@ catalogue! {
 
     StateMigrationFailed {
         name: "state-migration-failed",
-        area: Scan, stage: Release, status: Some(PluginStatus::KnownBad),
+        area: Scan, stage: Release, stops: None,
+        status: Some(PluginStatus::KnownBad),
         summary: "A provider cannot read what another release stored",
         explanation: "A property changed its shape between releases and the provider does not \
             convert it. Use a release that does, or go back to the one that wrote the state.",
@@ -220,7 +243,8 @@ catalogue! {
 
     KnownBadRelease {
         name: "known-bad-release",
-        area: Scan, stage: Release, status: Some(PluginStatus::KnownBad),
+        area: Scan, stage: Release, stops: None,
+        status: Some(PluginStatus::KnownBad),
         summary: "A recorded upstream bug applies",
         explanation: "The release and, where the record says so, the stack's resources match a \
             public bug report, which the finding links. The fix names the nearest release that no \
@@ -229,7 +253,8 @@ catalogue! {
 
     StateBehindProgram {
         name: "state-behind-program",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Machine, stops: None,
+        status: None,
         summary: "The state pins an older provider than the program's SDK asks for",
         explanation: "`refresh` and `destroy` take their providers from the state, so they run the \
             old plugin until one full `pulumi up` has moved the resources.",
@@ -237,7 +262,8 @@ catalogue! {
 
     TargetAcrossProviderChange {
         name: "target-across-provider-change",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Machine, stops: None,
+        status: None,
         summary: "`--target` is used while the default provider changes",
         explanation: "A targeted update leaves other resources on a default provider that the \
             program no longer registers, and the engine stops. Run one update without `--target`. \
@@ -247,7 +273,8 @@ catalogue! {
 
     ProviderUnpinned {
         name: "provider-unpinned",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Machine, stops: None,
+        status: None,
         summary: "A provider has no version in the state",
         explanation: "That is legal. Pulumi then takes the highest version in the cache, so two \
             machines may run different ones. A version in the provider's name is only a label.",
@@ -255,7 +282,8 @@ catalogue! {
 
     ProviderSeveralVersions {
         name: "provider-several-versions",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Machine, stops: None,
+        status: None,
         summary: "One stack uses several versions of a provider",
         explanation: "That is legal. Components bring their own SDKs, and a partial update leaves \
             resources on the old provider. Each version needs its own plugin.",
@@ -263,7 +291,8 @@ catalogue! {
 
     DanglingProvider {
         name: "dangling-provider",
-        area: Scan, stage: State, status: None,
+        area: Scan, stage: State, stops: Some(Stops::Loading),
+        status: None,
         summary: "A resource refers to a provider that does not come before it in the state",
         explanation: "Pulumi checks references when it loads a state, and refuses this one. \
             `stackscan repair` moves a late provider ahead, and points the resources at its \
@@ -273,7 +302,8 @@ catalogue! {
 
     StateIntegrity {
         name: "state-integrity",
-        area: Scan, stage: State, status: None,
+        area: Scan, stage: State, stops: Some(Stops::Loading),
+        status: None,
         summary: "Pulumi refuses the state",
         explanation: "A parent or dependency is missing or out of order, a URN is there twice, or \
             a field is malformed. `stackscan repair` mends order, references, lost components and \
@@ -287,7 +317,8 @@ catalogue! {
 
     PendingOperations {
         name: "pending-operations",
-        area: Scan, stage: State, status: None,
+        area: Scan, stage: State, stops: Some(Stops::Updating),
+        status: None,
         summary: "An operation was started and has no recorded result",
         explanation: "An update is running or was interrupted, so the cloud may hold something \
             that the state does not. A refresh settles an update or a delete. A create needs a look \
@@ -296,15 +327,18 @@ catalogue! {
 
     StackLocked {
         name: "stack-locked",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Upkeep, stops: Some(Stops::Everything),
+        status: None,
         summary: "The backend holds a lock on the stack",
-        explanation: "Either an update is running, or one was killed and left its lock. Once you \
-            know that none is running, `pulumi cancel` removes it.",
+        explanation: "Either an update is running, or one was killed and left its lock. Every \
+            command that changes the stack fails on it, so it is a warning, with the lock's age, \
+            user and host. Once you know that no update is running, `pulumi cancel` removes it.",
     }
 
     MajorUpgrade {
         name: "major-upgrade",
-        area: Upgrade, stage: Migration, status: None,
+        area: Upgrade, stage: Migration, stops: None,
+        status: None,
         summary: "The move crosses a major version of a provider",
         explanation: "Major releases remove and rename types and inputs. The finding gives the \
             provider's own steps where they are known. It is a note when the move was rehearsed, when \
@@ -314,7 +348,8 @@ catalogue! {
 
     ProviderDowngrade {
         name: "provider-downgrade",
-        area: Upgrade, stage: Release, status: None,
+        area: Upgrade, stage: Release, stops: None,
+        status: None,
         summary: "The target is older than the provider in the state",
         explanation: "Providers convert stored state forwards only, so an older release may refuse \
             or misread what a newer one wrote.",
@@ -322,7 +357,8 @@ catalogue! {
 
     ResourceTypeRemoved {
         name: "resource-type-removed",
-        area: Upgrade, stage: Program, status: None,
+        area: Upgrade, stage: Program, stops: None,
+        status: None,
         summary: "The target no longer has a resource type that the stack uses",
         explanation: "Move those resources to a successor, or take them out of the state, while \
             the old provider still manages them. From a schema alone this is a warning, as the \
@@ -331,7 +367,8 @@ catalogue! {
 
     ResourceTypeRenamed {
         name: "resource-type-renamed",
-        area: Upgrade, stage: Program, status: None,
+        area: Upgrade, stage: Program, stops: None,
+        status: None,
         summary: "The target has a new name for a resource type that the stack uses",
         explanation: "The provider knows the old name as an alias, so the program needs an edit \
             and nothing is replaced.",
@@ -339,7 +376,8 @@ catalogue! {
 
     InputIncompatible {
         name: "input-incompatible",
-        area: Upgrade, stage: Program, status: None,
+        area: Upgrade, stage: Program, stops: None,
+        status: None,
         summary: "A stored input does not fit the target",
         explanation: "The input was removed, changed its shape or became required, so the program \
             needs an edit. Under `ignoreChanges` the stored value is what the new provider \
@@ -348,7 +386,8 @@ catalogue! {
 
     KustomizeNotAPluginConfig {
         name: "kustomize-not-a-plugin-config",
-        area: Kustomize, stage: Machine, status: None,
+        area: Kustomize, stage: Machine, stops: None,
+        status: None,
         summary: "An ordinary Kubernetes object is listed as a plugin",
         explanation: "kustomize takes every object under `generators`, `transformers` and \
             `validators` for a plugin's configuration. It is the usual cause of `unable to find \
@@ -357,7 +396,8 @@ catalogue! {
 
     KustomizeBadFunctionAnnotation {
         name: "kustomize-bad-function-annotation",
-        area: Kustomize, stage: Machine, status: None,
+        area: Kustomize, stage: Machine, stops: None,
+        status: None,
         summary: "kustomize cannot see or read the function annotation",
         explanation: "The key must be `config.kubernetes.io/function` under \
             `metadata.annotations`, and its value a string that holds YAML. With any other shape \
@@ -366,7 +406,8 @@ catalogue! {
 
     KustomizeFlagMissing {
         name: "kustomize-flag-missing",
-        area: Kustomize, stage: Machine, status: None,
+        area: Kustomize, stage: Machine, stops: None,
+        status: None,
         summary: "A plugin needs a flag that the build lacks",
         explanation: "Every external plugin needs `--enable-alpha-plugins`. An exec function also \
             needs `--enable-exec`; without it the function is skipped and the build still \
@@ -375,7 +416,8 @@ catalogue! {
 
     KustomizePluginNotFound {
         name: "kustomize-plugin-not-found",
-        area: Kustomize, stage: Machine, status: None,
+        area: Kustomize, stage: Machine, stops: None,
+        status: None,
         summary: "A legacy or builtin plugin is not where kustomize looks",
         explanation: "Of the four plugin roots, only the first that exists is searched. The \
             executable must be at `ROOT/apiVersion/kind/Kind`, with the directory in lower case \
@@ -384,7 +426,8 @@ catalogue! {
 
     KustomizeExecMissing {
         name: "kustomize-exec-missing",
-        area: Kustomize, stage: Machine, status: None,
+        area: Kustomize, stage: Machine, stops: None,
+        status: None,
         summary: "A function's executable does not exist",
         explanation: "A relative path starts at the kustomization that lists the function, not at \
             its config file. A name without a slash is searched on PATH only. `~` and variables \
@@ -393,7 +436,8 @@ catalogue! {
 
     KustomizeExecNotExecutable {
         name: "kustomize-exec-not-executable",
-        area: Kustomize, stage: Machine, status: None,
+        area: Kustomize, stage: Machine, stops: None,
+        status: None,
         summary: "A plugin's file cannot be executed",
         explanation: "It has no execute permission, or it is a directory. Git keeps the permission \
             only if it was set when the file was committed.",
@@ -401,7 +445,8 @@ catalogue! {
 
     KustomizeExecBadInterpreter {
         name: "kustomize-exec-bad-interpreter",
-        area: Kustomize, stage: Machine, status: None,
+        area: Kustomize, stage: Machine, stops: None,
+        status: None,
         summary: "A plugin script's first line names nothing that can run",
         explanation: "The system reports a missing interpreter as if the script were missing. \
             Windows line endings have the same effect, and a script without a `#!` line gives \
@@ -410,7 +455,8 @@ catalogue! {
 
     ProjectNotReady {
         name: "project-not-ready",
-        area: Scan, stage: Machine, status: None,
+        area: Scan, stage: Machine, stops: Some(Stops::Running),
+        status: None,
         summary: "The program cannot start here, or would not run the packages that are locked",
         explanation: "Its runtime is absent, its packages are not installed, its virtual \
             environment has lost its Python, or what is installed is not what the lock file has. \
@@ -419,7 +465,8 @@ catalogue! {
 
     StoredProviderConfig {
         name: "stored-provider-config",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: None,
+        status: None,
         summary: "A provider's stored settings expire, or fit one machine only",
         explanation: "`refresh`, `destroy` and deletes configure a provider from the state. A \
             session or federated token there is a warning, and a profile, a path or a loopback \
@@ -430,7 +477,8 @@ catalogue! {
 
     SecretsInClear {
         name: "secrets-in-clear",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: None,
+        status: None,
         summary: "The file holds decrypted secrets, or a credential with no encryption",
         explanation: "An export made with `--show-secrets` has every secret as plain text, and a \
             provider's credential is plain text unless it was given as a secret. It is a warning \
@@ -440,17 +488,20 @@ catalogue! {
 
     SecretsProviderFault {
         name: "secrets-provider-fault",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: Some(Stops::Loading),
+        status: None,
         summary: "The state's secrets cannot be decrypted",
         explanation: "Pulumi builds the secrets manager from the state's own `secrets_providers`. \
             It is an error if that block is absent or incomplete while ciphertext remains, or is \
             of an unknown type: put it back from an older copy. Pulumi Cloud's manager in a \
-            self-managed backend is a warning.",
+            self-managed backend is a warning. So is a salt in `Pulumi.STACK.yaml` that differs \
+            from the state's.",
     }
 
     PendingDeletes {
         name: "pending-deletes",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: Some(Stops::Updating),
+        status: None,
         summary: "A replacement stopped halfway",
         explanation: "The next update deletes each entry marked `delete`, protected or not, and \
             creates each that is marked `pendingReplacement`. That is a warning, and one update \
@@ -460,7 +511,8 @@ catalogue! {
 
     InitFailed {
         name: "init-failed",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: None,
+        status: None,
         summary: "A resource was created and never became ready",
         explanation: "Its entry has `initErrors`, and the next update tries again. It is a note. \
             The provider's text may hold values, so it is not shown.",
@@ -468,7 +520,8 @@ catalogue! {
 
     SharedCloudId {
         name: "shared-cloud-id",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: Some(Stops::Updating),
+        status: None,
         summary: "Several resources manage one object",
         explanation: "They have one type and one id in one account and region, as after a second \
             import. To remove or replace either deletes the object, so it is a warning. Take all \
@@ -477,7 +530,8 @@ catalogue! {
 
     ProjectMismatch {
         name: "project-mismatch",
-        area: Scan, stage: State, status: None,
+        area: Scan, stage: State, stops: Some(Stops::Updating),
+        status: None,
         summary: "URNs name another stack or project than the program does",
         explanation: "An update deletes what the program does not register. URNs of another \
             project, a second root, a checkpoint filed under other names, and a project that owns \
@@ -487,7 +541,8 @@ catalogue! {
 
     StateLarge {
         name: "state-large",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: None,
+        status: None,
         summary: "The state is large enough to slow updates",
         explanation: "Pulumi saves the whole state at each step. From 16 MB uncompressed, a note \
             names the types and properties that weigh most. Store less in them, or split the \
@@ -496,7 +551,8 @@ catalogue! {
 
     StaleDynamicProvider {
         name: "stale-dynamic-provider",
-        area: Scan, stage: Upkeep, status: None,
+        area: Scan, stage: Upkeep, stops: None,
+        status: None,
         summary: "A dynamic resource's stored code requires a module that is gone",
         explanation: "The code was serialised at the last update, and `refresh`, `destroy` and \
             deletes still run it. It is a warning, given only where the project's packages are \
@@ -506,9 +562,11 @@ catalogue! {
 
     CheckpointLost {
         name: "checkpoint-lost",
-        area: Scan, stage: State, status: None,
-        summary: "A self-managed backend's checkpoint is empty, cut short or gone",
-        explanation: "A write that fails midway can leave no whole checkpoint. Put back the newest \
+        area: Scan, stage: State, stops: None,
+        status: None,
+        summary: "A self-managed backend's checkpoint is empty, damaged or gone",
+        explanation: "A write that fails midway, or an edit by hand, can leave a checkpoint that \
+            Pulumi cannot parse. Correct the line that is named, or put back the newest \
             whole copy among the `.bak`, the history and the backups. Never create the stack \
             anew, as Pulumi would then create every resource again. A stack that was removed \
             has no history, and is not reported.",
@@ -516,7 +574,8 @@ catalogue! {
 
     ResourceWillBeReplaced {
         name: "resource-will-be-replaced",
-        area: Rehearsal, stage: Program, status: None,
+        area: Rehearsal, stage: Program, stops: None,
+        status: None,
         summary: "A provider would replace a resource whose inputs have not changed",
         explanation: "A release that adds a default, or reads a stored value in another way, can \
             see a change in a property that cannot be updated. The update then deletes the object \
@@ -526,7 +585,8 @@ catalogue! {
 
     ResourceWillChange {
         name: "resource-will-change",
-        area: Rehearsal, stage: Program, status: None,
+        area: Rehearsal, stage: Program, stops: None,
+        status: None,
         summary: "A provider would update a resource in place, though its inputs have not changed",
         explanation: "This mostly follows a new default, or a value that the release writes in \
             another form. It is a note, as the object stays. A preview shows both values, and \
@@ -535,7 +595,8 @@ catalogue! {
 
     StateNotImportable {
         name: "state-not-importable",
-        area: LogOnly, stage: State, status: None,
+        area: LogOnly, stage: State, stops: None,
+        status: None,
         summary: "`pulumi stack import` refuses the form of a file",
         explanation: "An import takes only an export, in UTF-8 with no mark. A shell's \
             redirection in PowerShell, a checkpoint, or log lines before the JSON all give a \
@@ -544,7 +605,8 @@ catalogue! {
 
     ResourceProtected {
         name: "resource-protected",
-        area: LogOnly, stage: State, status: None,
+        area: LogOnly, stage: State, stops: None,
+        status: None,
         summary: "An operation stopped at a protected resource",
         explanation: "`protect` is read from the state, so taking it out of the program does \
             nothing until an update has stored that. If the resource is meant to go, unprotect \
@@ -553,7 +615,8 @@ catalogue! {
 
     PluginNameWrong {
         name: "plugin-name-wrong",
-        area: LogOnly, stage: Machine, status: None,
+        area: LogOnly, stage: Machine, stops: Some(Stops::Running),
+        status: None,
         summary: "No plugin has that name or kind",
         explanation: "Names are in lower case, with their dashes and without `pulumi-`. A \
             library has no plugin, a language host is no provider, and a package from `pulumi \
@@ -562,7 +625,8 @@ catalogue! {
 
     PluginRuntimeMissing {
         name: "plugin-runtime-missing",
-        area: LogOnly, stage: Machine, status: None,
+        area: LogOnly, stage: Machine, stops: Some(Stops::Running),
+        status: None,
         summary: "A plugin needs a runtime that is absent",
         explanation: "Some plugins are programs in Node, Python or another language, whatever \
             the project's own is. They need that runtime and its package manager on PATH, to \
@@ -571,7 +635,8 @@ catalogue! {
 
     InstallRace {
         name: "install-race",
-        area: LogOnly, stage: Machine, status: None,
+        area: LogOnly, stage: Machine, stops: None,
+        status: None,
         summary: "Two processes install or start one plugin at once",
         explanation: "One process runs or moves a file that another is still writing. It mostly \
             passes on a second try. Install the plugins once, before the runs that go in \
@@ -580,7 +645,8 @@ catalogue! {
 
     SuspectedRegression {
         name: "suspected-regression",
-        area: LogOnly, stage: Release, status: None,
+        area: LogOnly, stage: Release, stops: None,
+        status: None,
         summary: "One release is said to work and another to fail, and no record explains it",
         explanation: "This rests on the reporter's own comparison. Go back to the release that \
             works, then try the newest, and report it with both versions if that fails too. A \
@@ -589,7 +655,8 @@ catalogue! {
 
     HarmlessMessage {
         name: "harmless-message",
-        area: LogOnly, stage: Machine, status: None,
+        area: LogOnly, stage: Machine, stops: None,
+        status: None,
         summary: "A message that needs no action",
         explanation: "Pulumi, its SDKs and its plugins print some lines that look like failures \
             while the run goes on unharmed. This is a note. If the run did fail, the cause is in \
@@ -598,7 +665,8 @@ catalogue! {
 
     NotPulumi {
         name: "not-pulumi",
-        area: LogOnly, stage: Program, status: None,
+        area: LogOnly, stage: Program, stops: None,
+        status: None,
         summary: "The cloud, the cluster or the program itself refused",
         explanation: "A quota, a permission, a workload that does not start or a fault in the \
             program's code is passed on by Pulumi, and no change to plugins or state cures it. \
@@ -608,11 +676,23 @@ catalogue! {
 
     VersionNotAllowed {
         name: "version-not-allowed",
-        area: Scan, stage: Release, status: None,
+        area: Scan, stage: Release, stops: None,
+        status: None,
         summary: "A provider's version is outside the range that is required of it",
         explanation: "The range is a `[[require]]` entry in stackscan.toml, or in a log that of a \
             framework which runs Pulumi. It is an error for a stack or an SDK outside it, and a \
             state that pins no version is listed as not checked. Move the SDK, and update the \
             stack once.",
+    }
+
+    ResourceLost {
+        name: "resource-lost",
+        area: Scan, stage: State, stops: None,
+        status: None,
+        summary: "A repaired state no longer mentions a resource that it has lost",
+        explanation: "`repair` drops the references to a resource that is absent from the state, \
+            unless an older copy shows that it should be restored. The next update creates that \
+            resource again if the program still declares it, and may replace what depends on it. \
+            If its object still exists, repair again with `--restore NAME`.",
     }
 }

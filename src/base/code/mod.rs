@@ -7,7 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use catalogue::Code;
-pub use properties::{Area, PluginStatus, Stage};
+pub use properties::{Area, PluginStatus, Stage, Stops};
 
 use super::ParseError;
 

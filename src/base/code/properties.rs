@@ -27,6 +27,23 @@ pub enum Stage {
     Program,
 }
 
+/// The commands that fail, or do harm, until a problem is fixed. Each kind also stops the commands
+/// of the kinds below it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Stops {
+    /// Pulumi cannot even export the stack.
+    Everything,
+    /// Whatever loads the state and checks it.
+    Loading,
+    /// Whatever starts plugins or the program.
+    Running,
+    Updating,
+}
+
+impl Stops {
+    pub const ALL: [Self; 4] = [Self::Everything, Self::Loading, Self::Running, Self::Updating];
+}
+
 /// How a plugin fares. Of two equally severe findings, the later status here is shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PluginStatus {

@@ -193,9 +193,12 @@ pub struct RepairArgs {
     /// Take a key out of the stored configuration of a package's providers, or of one
     #[arg(long, value_name = "PROVIDER:KEY")]
     pub drop_config: Vec<String>,
-    /// Take absent providers and parents from an older export or checkpoint
+    /// Take the entries that the state refers to, and has lost, from an older export or checkpoint
     #[arg(long, value_name = "OLDER")]
     pub restore_from: Option<PathBuf>,
+    /// Put this resource back, from the backend's history or from --restore-from
+    #[arg(long, value_name = "NAME|URN")]
+    pub restore: Vec<String>,
 }
 
 #[derive(Args)]

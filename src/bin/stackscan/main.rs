@@ -154,6 +154,7 @@ fn repair(args: RepairArgs, shared: &Shared, options: &Options) -> Result<Report
     (asked.repin, asked.download_url, asked.repoint) =
         (args.repin, args.download_url, args.repoint);
     (asked.drop_config, asked.restore_from) = (args.drop_config, args.restore_from);
+    asked.restore = args.restore;
     asked.output = args.output;
     Ok(stackscan::repair(input, &asked, options)?.report().clone())
 }

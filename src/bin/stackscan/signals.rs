@@ -1,9 +1,10 @@
-//! Ends the programs that a run has started when the run itself is told to end.
+//! Ends the programs that a run has started, and removes its temporary files, when the run itself
+//! is told to end.
 
 use std::sync::Mutex;
 use std::{io, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
@@ -11,7 +12,7 @@ use signal_hook::low_level::emulate_default_handler;
 static ENDING: Mutex<()> = Mutex::new(());
 
 pub fn stop_programs_on_exit() -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM])?;
     thread::Builder::new().spawn(move || {
         for signal in &mut signals {
             let _ending = ENDING.lock();

@@ -9,8 +9,9 @@ use crate::finding::Finding;
 const MAX_KEYS: usize = 8;
 
 /// Adds the entries to a finding's resources, and says so if they are not all.
-pub fn about(finding: Finding, urns: &Urns) -> Finding {
-    let Urns { count, listed } = urns;
+pub fn about(mut finding: Finding, urns: &Urns) -> Finding {
+    let Urns { count, listed, unlisted } = urns;
+    finding.unlisted_resources.extend(unlisted);
     let cut = (*count > listed.len())
         .then(|| format!("Only the first {} of {count} are listed.", listed.len()));
     finding.resources(listed).evidence(cut)

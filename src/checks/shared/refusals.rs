@@ -3,7 +3,7 @@
 use crate::advice::{StackAction, Step};
 use crate::checks::CheckContext;
 use crate::checks::shared::remedies;
-use crate::facts::{Circumstance, Fault, FaultKind, RepairFlag, Stack};
+use crate::facts::{Circumstance, Fault, FaultKind, InHistory, RepairFlag, Stack};
 use crate::knowledge::CliRule;
 
 pub fn is_refused(context: &CheckContext, fault: &Fault) -> bool {
@@ -32,7 +32,10 @@ fn state_repair_cures(context: &CheckContext, stack: &Stack) -> bool {
         FaultKind::UrnOfAnotherParent | FaultKind::Cycle => false,
         _ if !is_refused(context, fault) => true,
         FaultKind::UnknownParent | FaultKind::UnknownProvider => fault.target_comes_later,
-        FaultKind::UnknownDependency => fault.circumstance != Circumstance::ReplaceWith,
+        // It would drop the references to a resource that can be restored instead.
+        FaultKind::UnknownDependency => {
+            fault.circumstance != Circumstance::ReplaceWith && !is_restorable(stack, fault)
+        }
         _ => false,
     };
     context.has(CliRule::RepairsState)
@@ -40,17 +43,37 @@ fn state_repair_cures(context: &CheckContext, stack: &Stack) -> bool {
         && stack.faults.iter().all(is_cured)
 }
 
-/// What the faults of a stack, taken together, mean for the cure of each.
-#[derive(Clone, Copy)]
-pub struct Damage {
-    pub has_cycle: bool,
-    state_repair_cures: bool,
+/// Whether the backend's history has the absent entry, and shows that no update deleted it.
+pub fn is_restorable(stack: &Stack, fault: &Fault) -> bool {
+    copy_with_target(stack, fault).is_some_and(|copy| !copy.may_have_been_deleted)
 }
 
-impl Damage {
-    pub fn of(context: &CheckContext, stack: &Stack) -> Self {
+/// The newest copy in the backend's history that has the entry which a fault misses.
+pub fn copy_with_target<'a>(stack: &'a Stack, fault: &Fault) -> Option<&'a InHistory> {
+    stack.in_history.get(fault.absent_target()?)
+}
+
+/// What the faults of a stack, taken together, mean for the cure of each.
+#[derive(Clone, Copy)]
+pub struct Damage<'a> {
+    pub has_cycle: bool,
+    state_repair_cures: bool,
+    /// The copy for `--restore-from`. It is the newest that has any of the lost entries, as an older
+    /// one may have an outdated version of another. `repair` finds the rest in the history itself.
+    restore_from: Option<&'a InHistory>,
+}
+
+impl<'a> Damage<'a> {
+    pub fn of(context: &CheckContext, stack: &'a Stack) -> Self {
         let has_cycle = stack.faults.iter().any(|fault| fault.kind == FaultKind::Cycle);
-        Self { has_cycle, state_repair_cures: state_repair_cures(context, stack) }
+        let is_wanted = |fault: &&Fault| {
+            fault.kind != FaultKind::UnknownDependency || is_restorable(stack, fault)
+        };
+        let wanted = stack.faults.iter().filter(is_wanted);
+        let copies = wanted.filter_map(|fault| copy_with_target(stack, fault));
+        // No command can reach a path within an archive.
+        let restore_from = copies.min_by_key(|it| it.newer_copies).filter(|_| !stack.is_in_archive);
+        Self { has_cycle, state_repair_cures: state_repair_cures(context, stack), restore_from }
     }
 }
 
@@ -58,7 +81,9 @@ impl Damage {
 pub enum Cure {
     /// `stackscan repair` needs no flag. The words say what it will do.
     Repair(&'static str),
-    /// The absent entry has to come from an older state.
+    /// The absent entries come from the backend's history.
+    RestoreFromHistory,
+    /// They have to come from an older state, which only the user can find.
     Restore,
     /// The words say what to change.
     ByHand(&'static str),
@@ -68,11 +93,16 @@ pub enum Cure {
 pub fn cure(context: &CheckContext, damage: Damage, cure: &Cure) -> Vec<Step> {
     let mut steps = match cure {
         Cure::Repair(what) => remedies::repair(format!("Have stackscan {what}."), Vec::new()),
+        Cure::RestoreFromHistory => {
+            let flag = damage.restore_from.map(|it| RepairFlag::RestoreFrom(it.file.to_string()));
+            let text = "Have stackscan restore what is missing from the backend's history.";
+            remedies::repair(text, Vec::from_iter(flag))
+        }
         Cure::Restore => {
             let text = "Take it from an older copy of the state, which you name in place of \
                         OLDER. A self-managed backend has those under `.pulumi/history`, and \
                         Pulumi Cloud gives them with `pulumi stack export --version NUMBER`.";
-            remedies::repair(text, vec![RepairFlag::RestoreFrom("OLDER".into())])
+            remedies::repair(text, vec![RepairFlag::restore_from_unknown_copy()])
         }
         Cure::ByHand(edit) => remedies::edit_state(edit),
     };

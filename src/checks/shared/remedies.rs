@@ -168,10 +168,8 @@ pub fn pass_over_path(context: &CheckContext, rule: CliRule) -> Option<Step> {
 /// The steps that change a state by hand.
 pub fn edit_state(what: &str) -> Vec<Step> {
     vec![
-        Step::on_stack(
-            format!("Export the state, and in that file {what}."),
-            StackAction::ExportForEdit,
-        ),
+        Step::on_stack("Export the state.", StackAction::ExportForEdit).to(Purpose::Prepare),
+        Step::on_stack(format!("In the state's file, {what}."), StackAction::Edit),
         Step::on_stack("Import the edited file, which Pulumi checks.", StackAction::ImportEdited),
         preview_after_edit(),
     ]
@@ -180,7 +178,7 @@ pub fn edit_state(what: &str) -> Vec<Step> {
 /// The steps that have `stackscan repair` change a state. `text` says what it will do.
 pub fn repair(text: impl Into<String>, flags: Vec<RepairFlag>) -> Vec<Step> {
     vec![
-        Step::on_stack(text, StackAction::Repair(flags)),
+        Step::on_stack(text, StackAction::repair(flags)),
         Step::on_stack(
             "Read its plan, and import the file if it wrote one.",
             StackAction::ImportRepaired,

@@ -1,7 +1,7 @@
 //! `checkpoint-lost`: a backend's checkpoint is empty, cut short or gone.
 
 use crate::advice::{Command, Purpose, Step};
-use crate::base::{Code, Severity, text};
+use crate::base::{Code, MachinePath, Severity, text};
 use crate::checks::CheckContext;
 use crate::facts::{CheckpointCopy, Loss, LostCheckpoint};
 use crate::finding::Finding;
@@ -15,6 +15,7 @@ fn finding(lost: &LostCheckpoint) -> Finding {
         Loss::Empty => "is empty",
         Loss::CutShort => "is cut short",
         Loss::Damaged => "is damaged",
+        Loss::Invalid { .. } => "cannot be parsed",
         Loss::Gone => "is gone, though its history is not",
     };
     let message = format!("The checkpoint of {} {state}", lost.stack);
@@ -22,6 +23,9 @@ fn finding(lost: &LostCheckpoint) -> Finding {
                 resource again.";
     let finding = Finding::new(Code::CheckpointLost, Severity::Error, message)
         .steps([Step::say(hold).to(Purpose::Prepare)]);
+    if let Loss::Invalid { line, column } = lost.loss {
+        return correct_by_hand(finding, lost, line, column);
+    }
     let Some(copy) = &lost.copy else {
         return finding.fix(
             "Put back the newest whole copy that you have: from the backend's `.bak`, `history` or \
@@ -42,6 +46,31 @@ fn finding(lost: &LostCheckpoint) -> Finding {
         .steps(restore(lost, copy))
 }
 
+/// The file is still whole, and may be newer than any copy, so correcting it loses nothing.
+fn correct_by_hand(finding: Finding, lost: &LostCheckpoint, line: u64, column: u64) -> Finding {
+    let name = lost.file.as_ref().map_or("the checkpoint", |file| file.file_name());
+    let mut finding = finding
+        .because(format!("The first mistake in {name} is at line {line}, column {column}."))
+        .steps(lost.store.clone().map(keep_backend))
+        .fix(format!(
+            "Open {name} and correct line {line}. Unpack a compressed file first, and pack it \
+             again under the same name. Then scan the backend again."
+        ));
+    if let Some(file) = &lost.file {
+        finding = finding.at(file, line as usize);
+    }
+    match &lost.copy {
+        Some(copy) => finding
+            .alternative(format!("Or go back to the newest whole copy, {}:", describe(copy)))
+            .steps(restore(lost, copy)),
+        None => finding,
+    }
+}
+
+fn keep_backend(store: MachinePath) -> Step {
+    Step::run("Keep a copy of the backend.", Command::CopyBackend(store)).to(Purpose::Prepare)
+}
+
 fn describe(CheckpointCopy { file, written_at, resources, .. }: &CheckpointCopy) -> String {
     let time = written_at.as_ref().map(|time| format!(", from {time}")).unwrap_or_default();
     format!("{file}{time}, with {}", text::count(*resources, "resource"))
@@ -53,8 +82,6 @@ fn restore(lost: &LostCheckpoint, copy: &CheckpointCopy) -> Vec<Step> {
             "Unpack the backend, and scan that, for the commands that put the copy back.",
         )];
     };
-    let keep =
-        Step::run("Keep a copy of the backend.", Command::CopyBackend(store)).to(Purpose::Prepare);
     let put_back = Command::CopyFile { from: copy.file.clone(), to: copy.checkpoint.clone() };
     let steps = [
         Step::run(
@@ -71,13 +98,12 @@ fn restore(lost: &LostCheckpoint, copy: &CheckpointCopy) -> Vec<Step> {
             Command::PreviewOf(lost.stack.clone()),
         ),
     ];
-    [keep].into_iter().chain(steps).collect()
+    [keep_backend(store)].into_iter().chain(steps).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::MachinePath;
     use crate::checks::scenario::Scenario;
 
     fn commands(copy: Option<CheckpointCopy>) -> Vec<Command> {
@@ -86,6 +112,7 @@ mod tests {
             stack: "dev".into(),
             store,
             loss: Loss::Gone,
+            file: None,
             copy,
             saved_later: None,
         };

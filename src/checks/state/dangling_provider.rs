@@ -6,6 +6,7 @@ use crate::advice::Step;
 use crate::base::{Code, Severity, text};
 use crate::checks::CheckContext;
 use crate::checks::shared::refusals::{self, Cure, Damage};
+use crate::checks::shared::remedies;
 use crate::facts::log::{EditGivenUp, UnknownProvider};
 use crate::facts::urn::Urn;
 use crate::facts::{Fault, FaultKind, Stack, StackId};
@@ -65,8 +66,12 @@ fn stored(context: &CheckContext, id: StackId, stack: &Stack) -> Vec<Finding> {
             .resources(faults.iter().flat_map(|fault| &fault.urn))
             .quoting(line.map(|line| line.quote))
             .because(format!("They refer to {provider}."))
+            .evidence(faults[0].is_located_elsewhere.then_some(
+                "One of them is stored with another region, account or project than the provider \
+                 that the state has now. A refresh through that provider would forget it.",
+            ))
             .evidence(refusals::remark_on_cloud(context, stack))
-            .steps(steps(context, damage, package.and_then(|it| present.get(it)), faults[0]))
+            .steps(steps(context, stack, damage, package.and_then(|it| present.get(it)), faults[0]))
     };
     by_provider.into_iter().map(finding).collect()
 }
@@ -92,6 +97,7 @@ fn present_providers(stack: &Stack) -> BTreeMap<&str, Present<'_>> {
 
 fn steps(
     context: &CheckContext,
+    stack: &Stack,
     damage: Damage,
     present: Option<&Present>,
     fault: &Fault,
@@ -104,6 +110,13 @@ fn steps(
         )
     } else if fault.target_comes_later {
         Cure::Repair("move the provider ahead of its resources")
+    } else if fault.live_provider_id.is_none() && refusals::copy_with_target(stack, fault).is_some()
+    {
+        Cure::RestoreFromHistory
+    } else if fault.live_provider_id.is_some() && fault.is_located_elsewhere {
+        return provider_was_changed(absent.as_ref());
+    } else if fault.is_located_elsewhere {
+        Cure::Restore
     } else if fault.live_provider_id.is_some() {
         Cure::Repair("point the resources at the id that this provider has now")
     } else if defaults == 1 && absent.as_ref().is_some_and(Urn::is_default_provider) {
@@ -121,6 +134,20 @@ fn steps(
             text::list(&present.names)
         )));
     }
+    steps
+}
+
+/// The old provider cannot be restored beside the new one, which has its URN.
+fn provider_was_changed(provider: Option<&Urn>) -> Vec<Step> {
+    let name = provider.map_or("NAME", |urn| urn.name);
+    let mut steps = remedies::edit_state(&format!(
+        "add the old entry of the provider {name} from an older copy of the state, ahead of its \
+         resources, and give it `\"delete\": true`"
+    ));
+    steps.push(Step::alternative(format!(
+        "Or, if you know that the provider reaches these resources as it is configured now, run \
+         `stackscan repair` with `--repoint {name}={name}`."
+    )));
     steps
 }
 
@@ -144,7 +171,7 @@ mod tests {
 
     fn flags_of_repair(state: State) -> Vec<RepairFlag> {
         let flags = |step: Step| match step.command {
-            Some(Command::OnStack(StackAction::Repair(flags))) => Some(flags),
+            Some(Command::OnStack(StackAction::Repair(repair))) => Some(repair.flags),
             _ => None,
         };
         Scenario::new().stack(state).only(check).fix.into_iter().find_map(flags).unwrap()

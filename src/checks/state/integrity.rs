@@ -82,7 +82,11 @@ fn stored(context: &CheckContext, id: StackId, stack: &Stack) -> Vec<Finding> {
             .evidence((damage.has_cycle && faults.iter().any(|it| it.target_comes_later)).then_some(
                 "Some references run in a circle, so one of them must go: no order cures that.",
             ));
-            Some(finding)
+            Some(if kind == FaultKind::UnknownDependency {
+                warn_of_lost_resources(finding, &faults, stack)
+            } else {
+                finding
+            })
         };
     groups.into_iter().filter_map(finding).collect()
 }
@@ -124,22 +128,29 @@ fn problem_and_cure(
         }
         FaultKind::UnknownParent => (
             "a parent is missing or comes too late",
-            if needs_older_state(faults, stack) {
-                Cure::Restore
-            } else {
-                repair("put the parent ahead of its children, which keep their URNs")
+            match &lost_objects(faults, stack)[..] {
+                [] => repair("put the parent ahead of its children, which keep their URNs"),
+                lost if lost.iter().all(|it| refusals::copy_with_target(stack, it).is_some()) => {
+                    Cure::RestoreFromHistory
+                }
+                _ => Cure::Restore,
             },
         ),
         FaultKind::UnknownDependency => (
             "a dependency is missing or comes too late",
-            repair("take the reference out, or move its target ahead"),
+            if !is_circular && faults.iter().any(|it| refusals::is_restorable(stack, it)) {
+                Cure::RestoreFromHistory
+            } else {
+                repair("take the reference out, or move its target ahead")
+            },
         ),
         FaultKind::DuplicateUrn => (
             "a URN is there twice",
             if faults.iter().any(|fault| fault.circumstance == Circumstance::AnotherId) {
                 Cure::ByHand(
-                    "keep one entry for that URN. Their ids or places differ, so keep the one that \
-                     is in use, and note the other, as Pulumi will no longer manage that object",
+                    "keep one entry for that URN. Their ids, locations or providers differ, so they \
+                     may be two objects. Keep the one that is in use, and note the other, as \
+                     Pulumi will no longer manage that object",
                 )
             } else {
                 Cure::Repair("keep one entry for that URN")
@@ -153,15 +164,34 @@ fn problem_and_cure(
     })
 }
 
-/// A parent that stood for an object had an id and values, which cannot be made up.
-fn needs_older_state(faults: &[&Fault], stack: &Stack) -> bool {
+/// The faults whose absent target may have stood for an object. Its id and values cannot be made up.
+fn lost_objects<'a>(faults: &[&'a Fault], stack: &Stack) -> Vec<&'a Fault> {
     let packages = stack.providers_by_package();
     let is_component = |urn: Urn| {
         let has_provider = |package: &str| packages.contains_key(package);
         urn.qualified_type == ROOT_TYPE || !PLUGINS.may_be_custom(urn.own_type(), has_provider)
     };
-    let mut absent = faults.iter().filter(|fault| !fault.target_comes_later);
-    absent.any(|fault| !fault.target.as_deref().and_then(Urn::parse).is_some_and(is_component))
+    let is_lost = |fault: &&Fault| {
+        fault.absent_target().is_some_and(|urn| !Urn::parse(urn).is_some_and(is_component))
+    };
+    faults.iter().copied().filter(is_lost).collect()
+}
+
+/// Dropping a reference makes the state valid, and hides that it has lost a resource.
+fn warn_of_lost_resources(finding: Finding, faults: &[&Fault], stack: &Stack) -> Finding {
+    let lost = lost_objects(faults, stack);
+    if lost.iter().all(|fault| refusals::is_restorable(stack, fault)) {
+        return finding;
+    }
+    finding
+        .because(
+            "Once the reference is gone, the next update creates the missing resource if the \
+             program still declares it, and may replace what depends on it.",
+        )
+        .alternative(
+            "Or, if the missing resource still exists, restore it: add `--restore NAME \
+             --restore-from FILE` to that repair, with an older copy of the state that has it.",
+        )
 }
 
 fn problem_and_edit(kind: FaultKind) -> Option<(&'static str, &'static str)> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::advice::{Purpose, StackAction, Step};
-use crate::base::{Code, Severity, text};
+use crate::base::{Code, Severity, Stops, text};
 use crate::checks::CheckContext;
 use crate::facts::log::Pending;
 use crate::facts::{Stack, StackId};
@@ -33,7 +33,13 @@ fn finding(context: &CheckContext, message: String, stack: Option<&Stack>) -> Fi
     let severity = if is_stopped { Severity::Error } else { Severity::Warning };
     let has_creates = stack.is_none_or(|it| it.pending.iter().any(|it| it.operation == "creating"));
     let sees_locks = stack.is_some_and(|stack| stack.backend.is_some());
+    let release_lock = (!sees_locks).then(|| {
+        let text = "An update that was killed also leaves a lock. If Pulumi says that the stack is \
+                    locked, release it with `pulumi cancel` first.";
+        Step::say(text).to(Purpose::Prepare)
+    });
     Finding::new(Code::PendingOperations, severity, message)
+        .stops(if is_stopped { Stops::Loading } else { Stops::Updating })
         .quoting(context.log.first::<Pending>().map(|line| line.quote))
         .because(
             "An update is running or was interrupted, so the cloud may hold what the state does \
@@ -42,10 +48,8 @@ fn finding(context: &CheckContext, message: String, stack: Option<&Stack>) -> Fi
         .evidence(
             is_stopped.then_some("This release of Pulumi runs no update while there are any."),
         )
-        .evidence((!sees_locks).then_some(
-            "An update that was killed also leaves a lock, which cannot be seen from here.",
-        ))
         .steps([Step::say("Make sure that no update is running.").to(Purpose::Prepare)])
+        .steps(release_lock)
         .steps(settle(context, is_stopped, has_creates))
 }
 
@@ -56,8 +60,11 @@ fn settle(context: &CheckContext, is_stopped: bool, has_creates: bool) -> Vec<St
         vec![refresh]
     } else if is_stopped || !context.has(CliRule::SettlesPendingCreates) {
         vec![
-            Step::on_stack("Export the state, to import it unchanged.", StackAction::ExportForEdit)
-                .to(Purpose::Prepare),
+            Step::on_stack(
+                "Export the state. Importing it again drops them.",
+                StackAction::ExportForEdit,
+            )
+            .to(Purpose::Prepare),
             Step::on_stack("Import the state again.", StackAction::ImportEdited),
             Step::on_stack("Bring the state up to date with the cloud.", StackAction::Refresh),
         ]

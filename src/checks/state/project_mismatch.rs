@@ -61,7 +61,7 @@ fn roots(name: &str, urns: &Urns) -> Option<Finding> {
 
 /// A self-managed backend names a stack after its file, which can be copied or moved.
 fn misfiled(name: &str, stack: &Stack) -> Option<Finding> {
-    stack.backend.as_ref()?;
+    stack.backend.as_ref().filter(|_| !stack.is_live)?;
     let filed = stack.full_name.as_deref()?;
     let mut parts = filed.rsplit('/');
     let differs = |part: Option<&str>, own: &Option<String>| {

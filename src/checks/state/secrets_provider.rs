@@ -3,7 +3,7 @@
 use crate::base::{Code, Confidence, Severity};
 use crate::checks::CheckContext;
 use crate::checks::shared::remedies;
-use crate::facts::{Secrets, SecretsManager, Stack};
+use crate::facts::{SaltCheck, Secrets, SecretsManager, Stack};
 use crate::finding::Finding;
 use crate::knowledge::CliRule;
 
@@ -11,7 +11,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let findings = context.each_health().filter_map(|(id, stack, health)| {
         let name = context.name_of(id);
         let finding = unusable(context, name, &health.secrets)
-            .or_else(|| left_behind(name, stack, &health.secrets))?;
+            .or_else(|| left_behind(name, stack, &health.secrets))
+            .or_else(|| other_salt(name, stack, &health.secrets))?;
         Some(finding.named_stack(id))
     });
     findings.collect()
@@ -66,6 +67,36 @@ fn unusable(context: &CheckContext, name: &str, secrets: &Secrets) -> Option<Fin
     })
 }
 
+/// The state is decrypted with its own salt, and the stack's configuration with the file's.
+fn other_salt(name: &str, stack: &Stack, secrets: &Secrets) -> Option<Finding> {
+    if secrets.salt_check != SaltCheck::Differs {
+        return None;
+    }
+    let file = match &secrets.settings_file {
+        Some(file) => file.file_name().to_owned(),
+        None => format!("Pulumi.{}.yaml", stack.name.as_deref().unwrap_or("STACK")),
+    };
+    let message = format!("The `encryptionsalt` in {file} is not the salt in the state of {name}");
+    let finding = Finding::new(Code::SecretsProviderFault, Severity::Warning, message)
+        .stops(None)
+        .paths(&secrets.settings_file)
+        .because(
+            "Pulumi fails if the two salts were made with different passphrases, or if a `secure` \
+             value in that file was encrypted with the other salt.",
+        )
+        .ask(Some("Was the stack initialised again, or its passphrase changed on another branch?"))
+        .fix(format!(
+            "Find the version of {file} that the stack was last updated with, such as in version \
+             control, and restore its `encryptionsalt` together with its `secure` values. Do not \
+             edit the salt in the state."
+        ))
+        .alternative(
+            "Or, if a preview works with your passphrase, leave it. The next update encrypts the \
+             state with the file's salt.",
+        );
+    Some(finding)
+}
+
 /// It works for as long as the old login and the old stack last, which no file shows.
 fn left_behind(name: &str, stack: &Stack, secrets: &Secrets) -> Option<Finding> {
     let is_moved = secrets.manager == SecretsManager::Service && stack.backend.is_some();
@@ -75,6 +106,7 @@ fn left_behind(name: &str, stack: &Stack, secrets: &Secrets) -> Option<Finding> 
         );
         Finding::new(Code::SecretsProviderFault, Severity::Warning, message)
             .confidence(Confidence::Likely)
+            .stops(None)
             .because("It loads only with a login to that service, while the stack there exists.")
             .fix("Keep the stack in Pulumi Cloud, and log in to that service once more.")
             .fix(

@@ -6,6 +6,7 @@ use crate::advice::{StackAction, Step};
 use crate::base::{Code, Confidence, Severity, text};
 use crate::checks::CheckContext;
 use crate::checks::shared::listing;
+use crate::facts::urn::ResourceKey;
 use crate::facts::{AbsentModule, DynamicCode, MAX_LISTED, Urns};
 use crate::finding::Finding;
 
@@ -23,6 +24,10 @@ fn finding(name: &str, all: &[DynamicCode]) -> Option<Finding> {
         stale.count = stale.count.saturating_add(code.resources.count);
         let room = MAX_LISTED - stale.listed.len();
         stale.listed.extend(code.resources.listed.iter().take(room).cloned());
+        stale
+            .unlisted
+            .extend(code.resources.listed.iter().skip(room).map(|it| ResourceKey::of(it)));
+        stale.unlisted.extend(&code.resources.unlisted);
         packages.extend(absent.iter().filter_map(|module| match module {
             AbsentModule::OfPackage(package) => Some(package),
             AbsentModule::File => None,

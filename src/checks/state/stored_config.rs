@@ -175,7 +175,7 @@ mod tests {
     fn a_session_goes_with_the_keys_that_were_issued_for_it() {
         let session = json!({"accessKey": "a", "secretKey": encrypted(), "token": encrypted()});
         let flag = |key: &str| RepairFlag::DropConfig { provider: "aws".into(), key: key.into() };
-        let repair = StackAction::Repair(["accessKey", "secretKey", "token"].map(flag).into());
+        let repair = StackAction::repair(["accessKey", "secretKey", "token"].map(flag).into());
         let new = actions(with("aws", &session).only(check));
         assert_eq!(new[..2], [StackAction::RefreshWithProgram, repair]);
         assert_eq!(
@@ -200,7 +200,7 @@ mod tests {
         let finding = Scenario::new().stack(state).only(check);
         let flag =
             RepairFlag::DropConfig { provider: finding.resources[0].clone(), key: "token".into() };
-        assert!(actions(finding).contains(&StackAction::Repair(vec![flag])));
+        assert!(actions(finding).contains(&StackAction::repair(vec![flag])));
     }
 
     #[test]
@@ -212,7 +212,7 @@ mod tests {
         settings.push(StoredSetting { provider: 1, ..settings[0].clone() });
         let flag = RepairFlag::DropConfig { provider: "aws".into(), key: "token".into() };
         let finding = Scenario::new().stack(stack).only(check);
-        assert!(actions(finding).contains(&StackAction::Repair(vec![flag])));
+        assert!(actions(finding).contains(&StackAction::repair(vec![flag])));
     }
 
     #[test]

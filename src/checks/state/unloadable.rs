@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::advice::Step;
-use crate::base::{Code, Severity, text};
+use crate::base::{Code, Severity, Stops, text};
 use crate::checks::CheckContext;
 use crate::checks::shared::remedies;
 use crate::facts::{Objection, Place, SignedValue, Stack, StackId, Unloadable};
@@ -28,6 +28,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             let more = (all.len() > MAX_EVIDENCE).then_some("More follow these.");
             findings.push(
                 Finding::new(Code::StateIntegrity, Severity::Error, message)
+                    .stops(if can_export { Stops::Loading } else { Stops::Everything })
                     .named_stack(id)
                     .resources(all.iter().flat_map(|it| &it.urn))
                     .evidence(all.iter().take(MAX_EVIDENCE).map(|it| describe(it)))
@@ -166,6 +167,7 @@ fn backend(context: &CheckContext, id: StackId, stack: &Stack) -> Option<Finding
     };
     let message = format!("Pulumi {verb} the backend: the `version` in meta.yaml is not 0 or 1");
     let finding = Finding::new(Code::StateIntegrity, severity, message)
+        .stops(Stops::Everything)
         .stacks([id])
         .cause(("meta.yaml", backend.store.as_ref().map(|store| store.as_str())))
         .paths(&backend.store.as_ref().map(|store| store.join("meta.yaml")))

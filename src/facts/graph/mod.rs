@@ -3,6 +3,7 @@
 //! A graph lives only while its own stack is examined, so that a fleet's memory stays flat. Its
 //! URNs are as written, so they go through `safe_urn` before they enter a fact.
 
+mod location;
 mod names;
 mod place;
 
@@ -10,6 +11,8 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use bitflags::bitflags;
+use foldhash::HashMap;
+pub use location::{Account, ProviderIdentity, Reach, is_one_object};
 pub use names::{Name, Names};
 pub use place::Place;
 
@@ -21,6 +24,8 @@ pub struct ResourceGraph {
     pub types: Names,
     /// Every `<URN>::<id>` that a provider has or an entry refers to.
     pub references: Names,
+    /// By the reference of each provider in the state.
+    pub accounts: HashMap<Name, Account>,
     nodes: Vec<Node>,
     edges: Vec<Edge>,
 }
@@ -122,6 +127,13 @@ impl ResourceGraph {
 
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
+    }
+
+    pub fn provider_of(&self, node: &Node) -> ProviderIdentity<'_> {
+        match node.provider.and_then(|reference| self.accounts.get(&reference)) {
+            Some(account) => ProviderIdentity::Stored(*account),
+            None => ProviderIdentity::Unknown(node.provider.map(|it| &self.references[it])),
+        }
     }
 
     pub fn edges_of(&self, node: &Node) -> &[Edge] {

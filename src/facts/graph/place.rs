@@ -12,6 +12,11 @@ use foldhash::fast::FixedState;
 pub struct Place {
     pub region: u32,
     pub arn: u32,
+    /// The region within the ARN, which a global object has none of.
+    pub arn_region: u32,
+    /// The account within the ARN, or an Azure subscription.
+    pub account: u32,
+    pub project: u32,
     /// Inputs such as `bucket`, within which a name is unique.
     pub containers: u32,
     /// Inputs that name another object, such as `apiId`.
@@ -31,16 +36,19 @@ impl Place {
     /// Takes one member of `inputs` or `outputs`. `value` may run on past the value's end.
     #[inline(always)]
     pub fn note(&mut self, is_input: bool, key: &[u8], value: &[u8]) {
-        if is_input || matches!(key, b"arn" | b"region") {
+        if is_input || matches!(key, b"arn" | b"region" | b"project") {
             self.note_closely(is_input, key, value);
         }
     }
 
     #[inline(never)]
     fn note_closely(&mut self, is_input: bool, key: &[u8], value: &[u8]) {
+        if key == b"project" {
+            self.project = hash(value).unwrap_or(self.project);
+        }
         match key {
             b"region" => self.region = hash(value).unwrap_or(self.region),
-            b"arn" => self.arn = hash(value).unwrap_or(self.arn),
+            b"arn" => self.note_arn(value),
             _ if !is_input => {}
             b"account" | b"backend" | b"bucket" | b"catalog" | b"cluster" | b"database"
             | b"domain" | b"environment" | b"function" | b"group" | b"instance" | b"location"
@@ -57,6 +65,29 @@ impl Place {
             _ => {}
         }
     }
+
+    /// An ARN is `arn:PARTITION:SERVICE:REGION:ACCOUNT:NAME`.
+    fn note_arn(&mut self, value: &[u8]) {
+        let Some(arn) = text_of(value) else { return };
+        self.arn = hash_text(arn);
+        if let Some(rest) = arn.strip_prefix(b"arn:") {
+            let mut parts = rest.split(|byte| *byte == b':').skip(2);
+            self.arn_region = parts.next().map_or(0, hash_text);
+            self.account = parts.next().map_or(0, hash_text);
+        }
+    }
+
+    /// An Azure id starts with its subscription.
+    #[inline]
+    pub fn note_id(&mut self, id: &str) {
+        if let Some(rest) = id.strip_prefix("/subscriptions/") {
+            self.note_subscription(rest.split('/').next().unwrap_or_default());
+        }
+    }
+
+    pub fn note_subscription(&mut self, subscription: &str) {
+        self.account = hash_text(subscription.to_ascii_lowercase().as_bytes());
+    }
 }
 
 /// A sum, so that the order of the keys plays no part.
@@ -64,14 +95,21 @@ fn add(sum: &mut u32, value: &[u8]) {
     *sum = sum.wrapping_add(hash(value).unwrap_or(0));
 }
 
-/// Of a string that is not empty, as far as its first quote, or of an object as far as its first
-/// brace. Secrets are objects, so two that are encrypted apart count as two places.
 fn hash(value: &[u8]) -> Option<u32> {
+    text_of(value).map(hash_text)
+}
+
+fn hash_text(text: &[u8]) -> u32 {
+    if text.is_empty() { 0 } else { FixedState::default().hash_one(text) as u32 | 1 }
+}
+
+/// A string that is not empty, as far as its first quote, or an object as far as its first brace.
+/// Secrets are objects, so two that are encrypted apart count as two places.
+fn text_of(value: &[u8]) -> Option<&[u8]> {
     let (end, text) = match value.trim_ascii_start() {
         [b'"', text @ ..] => (b'"', text),
         [b'{', text @ ..] => (b'}', text),
         _ => return None,
     };
-    let text = &text[..memchr::memchr(end, text)?];
-    (!text.is_empty()).then(|| FixedState::default().hash_one(text) as u32 | 1)
+    Some(&text[..memchr::memchr(end, text)?]).filter(|text| !text.is_empty())
 }

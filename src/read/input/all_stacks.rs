@@ -1,9 +1,6 @@
 //! The stacks that `--all-stacks` stands for.
 
-use std::path::PathBuf;
-
 use super::backend;
-use super::content::Content;
 use super::live::{CliError, Pulumi};
 use super::loaded::Loaded;
 use crate::base::Failure;
@@ -11,14 +8,17 @@ use crate::base::Failure;
 /// A self-managed backend's `stack ls` loads every checkpoint, and fails at a corrupt one without
 /// naming it. The names are then taken from the files, so that only that stack's export fails.
 pub fn names(pulumi: &Pulumi, loaded: &mut Loaded) -> Vec<String> {
+    loaded.has_all_stacks = true;
     let mut names = Vec::new();
     let message = match pulumi.list_stacks() {
         Ok(listed) => return listed,
         Err(CliError::Other(why)) => why,
-        Err(CliError::Failed(why)) => match pulumi.backend_url() {
+        Err(CliError::Failed(why)) => match pulumi.ask_for_backend_url() {
             None => why,
             Some(url) => {
-                names = names_on_disk(pulumi, &url, loaded);
+                if let Some(store) = pulumi.login().store(pulumi.system, &url) {
+                    names = backend::stack_names(pulumi.system, &store, loaded);
+                }
                 if !names.is_empty() {
                     format!(
                         "{why}. One corrupt checkpoint is enough for that, so each stack in the \
@@ -37,28 +37,4 @@ pub fn names(pulumi: &Pulumi, loaded: &mut Loaded) -> Vec<String> {
     };
     loaded.failures.push(Failure::new("--all-stacks", message));
     names
-}
-
-fn names_on_disk(pulumi: &Pulumi, url: &str, loaded: &mut Loaded) -> Vec<String> {
-    let Some(root) = directory_of(pulumi, url) else { return Vec::new() };
-    let store = root.join(".pulumi");
-    if !backend::is_store(pulumi.system, &store) {
-        return Vec::new();
-    }
-    let name = |(_, content)| match content {
-        Content::State(_, Some(identity)) => identity.full_name,
-        _ => None,
-    };
-    backend::checkpoints(pulumi.system, &store, loaded).into_iter().filter_map(name).collect()
-}
-
-fn directory_of(pulumi: &Pulumi, url: &str) -> Option<PathBuf> {
-    let path = url.strip_prefix("file://")?.split('?').next()?;
-    let Some(below_home) = path.strip_prefix('~') else {
-        return Some(pulumi.directory.clone().unwrap_or_default().join(path));
-    };
-    let mut variables = pulumi.system.variables();
-    let named = variables.remove("HOME").or_else(|| variables.remove("USERPROFILE"));
-    let home = pulumi.system.account_home().or(named.map(PathBuf::from))?;
-    Some(home.join(below_home.trim_start_matches(['/', '\\'])))
 }

@@ -2,26 +2,16 @@
 //! the same stacks many times over.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::content::{Content, Identity};
 use super::loaded::Loaded;
-use super::lost;
-use super::place::{self, Place, is_legacy};
-use crate::base::{Failure, MachinePath, text};
+use super::place::{self, Place, is_legacy, is_store, printed};
+use super::{locks, lost};
+use crate::base::{Failure, text};
 use crate::facts::Backend;
 use crate::sys::system::{Next, WalkRules};
-use crate::sys::{self, System, yaml};
-
-/// Whether this is a backend's `.pulumi` directory, under that name or another.
-pub fn is_store(system: &dyn System, directory: &Path) -> bool {
-    let is_named = |path: &Path| path.ends_with(".pulumi");
-    system.is_directory(&directory.join("stacks"))
-        && (system.kind(&directory.join("meta.yaml")).is_some()
-            || is_named(directory)
-            || system.real_path(directory).is_ok_and(|real| is_named(&real)))
-}
+use crate::sys::{self, System};
 
 /// The store, for a directory that is one, is its `stacks`, or lies below that.
 pub fn store_above<'a>(system: &dyn System, directory: &'a Path) -> Option<&'a Path> {
@@ -80,23 +70,25 @@ pub fn checkpoints(
             store.display()
         ));
     }
-    let locks = store.join(if legacy_layout { "locks" } else { "locks/organization" });
-    let absolute =
-        system.real_path(store).ok().map(|it| MachinePath::printed(&it.to_string_lossy()));
+    let absolute = system.real_path(store).ok();
     let mut unlisted = None;
     let describe = |(stack, file): (PathBuf, PathBuf)| {
-        let locks = count_locks(system, &locks.join(&stack)).unwrap_or_else(|why| {
+        let place = Place { store: store.into(), stack };
+        let (locks, newest_lock) = locks::read(system, &place).unwrap_or_else(|why| {
             unlisted.get_or_insert(why);
-            0
+            (0, None)
         });
+        let checkpoint = absolute.as_ref().zip(file.strip_prefix(store).ok());
         let identity = Identity {
             backend: Some(Backend {
                 legacy_layout,
                 locks,
+                newest_lock,
                 unknown_version,
-                store: absolute.clone(),
+                store: absolute.as_deref().map(printed),
+                checkpoint: checkpoint.map(|(store, below)| printed(&store.join(below))),
             }),
-            full_name: Some(Place { store: store.into(), stack }.full_name()),
+            full_name: Some(place.full_name()),
             is_live: false,
         };
         (file.display().to_string(), Content::State(file, Some(identity)))
@@ -106,41 +98,18 @@ pub fn checkpoints(
     found
 }
 
-/// Whether a file, which need not exist, would lie among the checkpoints of a backend.
-pub fn is_in_a_backend(system: &dyn System, file: &Path) -> bool {
-    let directory = file.parent().filter(|parent| !parent.as_os_str().is_empty());
-    let real = system.real_path(directory.unwrap_or(Path::new(".")));
-    real.is_ok_and(|directory| store_above(system, &directory).is_some())
-}
-
-fn count_locks(system: &dyn System, directory: &Path) -> Result<usize, Failure> {
-    let names = match system.list(directory) {
-        Ok(names) => names,
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        Err(error) => {
-            let why = format!("the locks cannot be listed: {}", sys::describe(&error));
-            return Err(Failure::new(directory.display(), why));
-        }
+/// The names of all the stacks in a backend, for `--stack`.
+pub fn stack_names(system: &dyn System, store: &Path, loaded: &mut Loaded) -> Vec<String> {
+    let name = |(_, content)| match content {
+        Content::State(_, Some(identity)) => identity.full_name,
+        _ => None,
     };
-    Ok(names.iter().filter(|name| Path::new(name).extension().is_some_and(|e| e == "json")).count())
+    checkpoints(system, store, loaded).into_iter().filter_map(name).collect()
 }
 
-/// What is negative or no number counts as the highest version.
 fn declared_version(system: &dyn System, store: &Path, loaded: &mut Loaded) -> Option<u32> {
     let file = store.join("meta.yaml");
     system.kind(&file)?;
-    let declared = read_meta(system, &file);
+    let declared = place::read_meta(system, &file);
     declared.map_err(|why| loaded.failures.push(Failure::new(file.display(), why))).ok()
-}
-
-fn read_meta(system: &dyn System, file: &Path) -> Result<u32, String> {
-    if !system.is_file(file) {
-        return Err("it is not a regular file".into());
-    }
-    let text = system.read_text(file).map_err(|error| sys::describe(&error))?;
-    let documents = yaml::documents(&text).unwrap_or_default();
-    let version = (documents.first().and_then(|meta| meta.text_at(&["version"])))
-        .ok_or("it has no `version`, so Pulumi refuses the backend; `version: 1` is usual")?;
-    let number = version.parse::<f64>().ok().filter(|number| *number >= 0.0);
-    Ok(number.map_or(u32::MAX, |number| number as u32))
 }

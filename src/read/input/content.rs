@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::in_backend;
 use super::live::Pulumi;
 use super::place::Place;
 use crate::facts::{Backend, Stack};
@@ -42,9 +43,13 @@ impl Content {
         let named = |full_name, is_live| Identity { backend: None, full_name, is_live };
         match self {
             Self::State(_, Some(identity)) => identity.clone(),
-            Self::State(path, None) => {
-                named(Place::of(system, path).map(|it| it.full_name()), false)
-            }
+            Self::State(path, None) => match Place::of(system, path) {
+                Some(place) => Identity {
+                    backend: in_backend::describe(system, &place),
+                    ..named(Some(place.full_name()), false)
+                },
+                None => Identity::default(),
+            },
             Self::Live(name) => named(Some(name.clone()), true),
             Self::Candidate(_) | Self::Stream(_) | Self::Archive(_) => Identity::default(),
         }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::backend;
 use super::content::Content;
 use super::hints::NameHint;
 use super::loaded::Loaded;
+use super::{backend, place};
 use crate::base::Failure;
 use crate::sys::system::{FileKind, Next, WalkEntry, WalkError, WalkRules};
 use crate::sys::{self, System};
@@ -42,7 +42,7 @@ pub fn search(
         if kind == FileKind::File || kind == FileKind::Link && system.is_file(&path) {
             found.push((path.display().to_string(), Content::Candidate(path)));
         } else if kind == FileKind::Directory {
-            if backend::is_store(system, &path) {
+            if place::is_store(system, &path) {
                 found.extend(backend::checkpoints(system, &path, loaded));
                 return Next::SkipContents;
             }

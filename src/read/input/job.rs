@@ -8,6 +8,7 @@ use bytes::{Buf, Bytes};
 use super::again::Kept;
 use super::content::Content;
 use super::hints::NameHint;
+use super::in_backend;
 use super::live::Pulumi;
 use crate::read::state::{self, Buffers, Document, ReadPlan, StateError, Tuning};
 use crate::sys::System;
@@ -58,7 +59,7 @@ pub fn read(
         let is_source_code = is_other && !head.trim_ascii_start().starts_with(b"{");
         let (format, whole) = (archive::format(&head), Read::chain(Cursor::new(head), text));
         let read = if identity.backend.is_some() { state::read_checkpoint } else { state::read };
-        let mut documents = match format {
+        let documents = match format {
             Some(format) if is_named => {
                 return Ok(Held::Archive(archive::read(whole, format, Path::new(name)).into()));
             }
@@ -66,12 +67,16 @@ pub fn read(
             None if is_source_code => return Err(StateError::Text),
             None => read(whole, plan, buffers, Tuning::default())?,
         };
-        for document in &mut documents {
-            if let Document::Stack(stack) = document {
-                identity.give_to(stack);
-            }
-        }
         Ok(Held::States(documents, kept))
     };
-    content.open(system, pulumi, parse)
+    let mut held = content.open(system, pulumi, parse)?;
+    if let Held::States(documents, _) = &mut held {
+        for document in documents {
+            if let Document::Stack(stack) = document {
+                identity.give_to(stack);
+                in_backend::complete(system, pulumi, stack);
+            }
+        }
+    }
+    Ok(held)
 }

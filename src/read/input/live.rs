@@ -2,10 +2,12 @@
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::login::Login;
 use crate::base::{mask, text};
 use crate::sys::decode::Stream;
 use crate::sys::program::{Exit, Program};
@@ -52,9 +54,36 @@ pub struct Pulumi<'a> {
     /// Where it runs, which decides what a short stack name means.
     pub directory: Option<PathBuf>,
     pub timeout: Duration,
+    /// This machine is being checked, so an export may be of a stack in its backend.
+    pub is_users_machine: bool,
+    login: OnceLock<Login>,
+    backend_url: OnceLock<Option<String>>,
 }
 
-impl Pulumi<'_> {
+impl<'a> Pulumi<'a> {
+    pub fn new(
+        system: &'a dyn System,
+        directory: Option<PathBuf>,
+        timeout: Duration,
+        is_users_machine: bool,
+    ) -> Self {
+        let (login, backend_url) = Default::default();
+        Self { system, directory, timeout, is_users_machine, login, backend_url }
+    }
+
+    pub(super) fn login(&self) -> &Login {
+        self.login.get_or_init(|| Login::new(self.system, self.directory.as_deref()))
+    }
+
+    /// It may hold credentials.
+    pub(super) fn backend_url(&self) -> Option<&str> {
+        let url = self.backend_url.get_or_init(|| match self.login() {
+            login if login.is_encrypted => self.ask_for_backend_url(),
+            login => login.backend_url.clone(),
+        });
+        url.as_deref()
+    }
+
     pub(super) fn list_stacks(&self) -> Result<Vec<String>, CliError> {
         #[derive(Deserialize)]
         struct Listed {
@@ -75,7 +104,7 @@ impl Pulumi<'_> {
     }
 
     /// It may hold credentials.
-    pub(super) fn backend_url(&self) -> Option<String> {
+    pub(super) fn ask_for_backend_url(&self) -> Option<String> {
         #[derive(Deserialize)]
         struct Identity {
             url: String,

@@ -68,11 +68,14 @@ impl Loader<'_> {
                 _ => None,
             };
             let file = job.content.path().map(ToOwned::to_owned);
+            let live =
+                if let Content::Live(name) = &job.content { Some(name.clone()) } else { None };
             let outcome = job::read(system, &job.name, job.content, plan, pulumi, &mut buffers);
-            let failed = file.zip(outcome.as_ref().err());
-            let lost = failed
-                .and_then(|(file, error)| lost::of_file(system, &file, error, plan))
-                .map(Box::new);
+            let lost = match (&outcome, file, live) {
+                (Err(error), Some(file), _) => lost::of_file(system, &file, error).map(Box::new),
+                (Err(_), _, Some(name)) => lost::of_live(pulumi, &name, plan).map(Box::new),
+                _ => None,
+            };
             spare().push(buffers);
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             (job.input, job.name, candidate, outcome, lost)
@@ -108,7 +111,7 @@ impl Loader<'_> {
         }
         for place in gone {
             self.loaded.failures.push(Failure::new(place.full_name(), "its checkpoint is gone"));
-            self.loaded.lost.push(lost::describe(system, &place, Loss::Gone, plan));
+            self.loaded.lost.push(lost::describe(system, &place, Loss::Gone));
         }
         let hint =
             "no Pulumi state was found in it; make one with `pulumi stack export --file out.json`";
@@ -131,7 +134,10 @@ impl Loader<'_> {
         // No command can reach a path within an archive.
         for stack in &mut self.loaded.stacks[stacks..] {
             stack.is_in_archive = true;
-            stack.backend.iter_mut().for_each(|backend| backend.store = None);
+            if let Some(backend) = &mut stack.backend {
+                backend.store = None;
+                backend.checkpoint = None;
+            }
         }
         self.loaded.lost[lost..].iter_mut().for_each(|lost| lost.store = None);
     }

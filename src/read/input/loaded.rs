@@ -17,6 +17,8 @@ pub struct Loaded {
     pub lost: Vec<LostCheckpoint>,
     /// Empty unless the plan keeps them.
     pub sources: Vec<Rereadable>,
+    /// `--all-stacks` was among the inputs.
+    pub has_all_stacks: bool,
     /// The stacks with no checkpoint, until they are among `lost`.
     pub(super) gone: Vec<Place>,
 }

@@ -4,35 +4,51 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::place::{Place, SUFFIXES};
-use crate::base::MachinePath;
+use super::history;
+use super::live::Pulumi;
+use super::login;
+use super::place::{Place, SUFFIXES, files_in, printed};
+use crate::base::{MachinePath, time};
 use crate::facts::{CheckpointCopy, Loss, LostCheckpoint};
-use crate::read::state::{self, Buffers, Document, Problem, ReadPlan, StateError, Tuning};
+use crate::read::state::{self, Buffers, Problem, ReadPlan, StateError, Tuning};
 use crate::sys::System;
 use crate::sys::decode::decode;
 
 /// How many of the newest copies in each place are tried.
 const MAX_TRIED: usize = 10;
 
-/// For a file that did not yield a state, if it is a backend's checkpoint and is no slip of a hand.
-pub fn of_file(
-    system: &dyn System,
-    file: &Path,
-    error: &StateError,
-    plan: &ReadPlan,
-) -> Option<LostCheckpoint> {
-    let loss = match error {
+/// For a file that did not yield a state, if it is a backend's checkpoint.
+pub fn of_file(system: &dyn System, file: &Path, error: &StateError) -> Option<LostCheckpoint> {
+    let loss = match *error {
         StateError::Empty => Loss::Empty,
         StateError::Malformed { problem: Problem::CutShort, .. } => Loss::CutShort,
+        StateError::Io(_) | StateError::TooMany(_) => return None,
+        StateError::Malformed { .. } if error.is_fatal() => return None,
+        StateError::Malformed { line, column, .. } => Loss::Invalid { line, column },
         // A crash can leave a file of the right length that is all zeros.
-        StateError::Text | StateError::Damaged(_) => Loss::Damaged,
-        _ => return None,
+        _ => Loss::Damaged,
     };
-    Some(describe(system, &Place::of(system, file)?, loss, plan))
+    Some(describe(system, &Place::of(system, file)?, loss))
+}
+
+/// For a stack that `pulumi` could not export, if its checkpoint is the reason.
+pub fn of_live(pulumi: &Pulumi, name: &str, plan: &ReadPlan) -> Option<LostCheckpoint> {
+    let (system, login) = (pulumi.system, pulumi.login());
+    let store = login.store(pulumi.system, login.backend_url.as_ref()?)?;
+    let places = login::places(&store, name, login.project_name.as_deref());
+    let Some(file) = places.iter().find_map(|place| place.checkpoint(system)) else {
+        let place = places.iter().find(|place| has_history(system, &store, &place.stack))?;
+        return Some(describe(system, place, Loss::Gone));
+    };
+    let text = decode(system.open(&file).ok()?).map_err(StateError::from);
+    let read =
+        text.and_then(|it| state::read(it, plan, &mut Buffers::default(), Tuning::default()));
+    of_file(system, &file, &read.err()?)
 }
 
 /// For the list of unread inputs. The reader's own message advises an export, which cannot be made.
-pub const UNREAD: &str = "the checkpoint is not whole; the finding `checkpoint-lost` has the cure";
+pub const UNREAD: &str =
+    "the checkpoint cannot be read; see the `checkpoint-lost` error for the fix";
 
 /// The stacks that have a history and no checkpoint. `pulumi stack rm` takes the history too, and
 /// leaves only the `.bak` and the backups.
@@ -50,16 +66,16 @@ pub fn gone(
     if !legacy_layout {
         stacks = stacks.into_iter().flat_map(below).collect();
     }
-    let has_history = |stack: &Path| {
-        files_in(system, &history.join(stack))
-            .iter()
-            .any(|name| name.contains(".history.json") || name.contains(".checkpoint.json"))
-    };
-    stacks.retain(|stack| !present.contains(&**stack) && has_history(stack));
+    stacks.retain(|stack| !present.contains(&**stack) && has_history(system, store, stack));
     stacks.into_iter().map(|stack| Place { store: store.into(), stack }).collect()
 }
 
-pub fn describe(system: &dyn System, place: &Place, loss: Loss, plan: &ReadPlan) -> LostCheckpoint {
+fn has_history(system: &dyn System, store: &Path, stack: &Path) -> bool {
+    let names = files_in(system, &store.join("history").join(stack));
+    names.iter().any(|name| name.contains(".history.json") || name.contains(".checkpoint.json"))
+}
+
+pub fn describe(system: &dyn System, place: &Place, loss: Loss) -> LostCheckpoint {
     let store = system.real_path(&place.store).unwrap_or(place.store.clone());
     let (stacks, name) = (store.join("stacks").join(&place.stack), place.stack.file_name());
     let beside = format!("{}.json", name.unwrap_or_default().to_string_lossy());
@@ -74,10 +90,9 @@ pub fn describe(system: &dyn System, place: &Place, loss: Loss, plan: &ReadPlan)
         names.retain(|name| is_copy(name, prefix));
         // Their names end in a time stamp, or in `bak`, which sorts after any.
         let newest = names.into_iter().rev().take(MAX_TRIED);
-        let whole = newest.filter_map(|name| read_copy(system, directory.join(name), plan));
+        let whole = newest.filter_map(|name| read_copy(system, directory.join(name)));
         whole.take(2).collect::<Vec<_>>()
     });
-    let printed = |path: &Path| MachinePath::printed(&path.to_string_lossy());
     // Of equals, `max` takes the last.
     let copies: Vec<_> = copies.collect();
     let newest = copies.iter().rev().max_by_key(|copy| copy.written_at);
@@ -94,8 +109,7 @@ pub fn describe(system: &dyn System, place: &Place, loss: Loss, plan: &ReadPlan)
                 suffix.unwrap_or(&".json")
             )),
             file: printed(file),
-            written_at: (written_at.filter(|time| *time >= SystemTime::UNIX_EPOCH))
-                .map(|time| humantime::format_rfc3339_seconds(time).to_string()),
+            written_at: written_at.and_then(time::format),
             resources: *resources,
         }
     };
@@ -103,6 +117,7 @@ pub fn describe(system: &dyn System, place: &Place, loss: Loss, plan: &ReadPlan)
         stack: place.full_name(),
         store: Some(printed(&store)),
         loss,
+        file: place.checkpoint(system).as_deref().map(printed),
         copy: newest.map(fact),
         saved_later: saved_later.map(fact),
     }
@@ -137,20 +152,8 @@ impl WholeCopy {
     }
 }
 
-fn read_copy(system: &dyn System, file: PathBuf, plan: &ReadPlan) -> Option<WholeCopy> {
-    if !system.is_file(&file) {
-        return None;
-    }
-    let text = decode(system.open(&file).ok()?).ok()?;
-    let documents = state::read(text, plan, &mut Buffers::default(), Tuning::default()).ok()?;
-    let [Document::Stack(stack)] = &documents[..] else { return None };
+fn read_copy(system: &dyn System, file: PathBuf) -> Option<WholeCopy> {
+    let stack = history::read_copy(system, &file)?;
     let saved_at = system.metadata(&file).ok().and_then(|file| file.modified);
     Some(WholeCopy { file, written_at: stack.written_at, saved_at, resources: stack.resources })
-}
-
-/// In name order.
-fn files_in(system: &dyn System, directory: &Path) -> Vec<String> {
-    let names = system.list(directory).unwrap_or_default();
-    let names: BTreeSet<_> = names.into_iter().filter_map(|name| name.into_string().ok()).collect();
-    names.into_iter().collect()
 }

@@ -48,6 +48,15 @@ impl Input {
         matches!(&self.0, Origin::Path(path) if system.is_directory(path))
     }
 
+    /// The name for `--stack`, where that is known without reading the state.
+    pub(crate) fn stack_name(&self, system: &dyn crate::sys::System) -> Option<String> {
+        match &self.0 {
+            Origin::Stack(name) => Some(name.clone()),
+            Origin::Path(path) => Some(super::place::Place::of(system, path)?.full_name()),
+            Origin::Reader(..) | Origin::Archive(_) | Origin::AllStacks => None,
+        }
+    }
+
     pub(crate) fn name(&self) -> String {
         match &self.0 {
             Origin::Path(path) => path.display().to_string(),

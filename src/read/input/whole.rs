@@ -54,7 +54,10 @@ fn read(
     };
     let ((documents, outline), text, was_encoded, had_invalid_utf8) =
         content.open(system, pulumi, parse).map_err(|error| {
-            loaded.lost.extend(path.and_then(|path| lost::of_file(system, &path, &error, plan)));
+            loaded.lost.extend(match (path, &identity.full_name) {
+                (Some(path), _) => lost::of_file(system, &path, &error),
+                (None, name) => name.as_ref().and_then(|name| lost::of_live(pulumi, name, plan)),
+            });
             if loaded.lost.is_empty() { error.to_string() } else { lost::UNREAD.into() }
         })?;
     let mut stack = match <[Document; 1]>::try_from(documents) {

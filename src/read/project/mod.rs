@@ -7,6 +7,7 @@ mod plugins;
 mod runtime;
 mod sdk;
 mod source;
+mod stack_settings;
 mod surroundings;
 pub mod tree;
 
@@ -46,6 +47,7 @@ pub fn read(
         local_plugins: plugins::read(host, &file, surroundings.working_directory, &root, failures),
         ..Project::new(file, root.text_at(&["name"]).unwrap_or_default())
     };
+    stack_settings::list(host, &root, &mut project);
     sdk::read(host, &root, surroundings, &mut project, failures);
     if !host.system.is_a_machine() {
         excuse_absences(&mut project);
@@ -64,8 +66,16 @@ fn excuse_absences(project: &mut Project) {
     }
 }
 
-/// Records in the project's stacks which modules of their stored code it no longer has.
-pub fn look_for_modules(host: &Host, project: &Project, stacks: &mut [Stack]) {
+/// Records in the project's stacks what only the project's files can show of them.
+pub fn compare_with_stacks(host: &Host, project: &Project, stacks: &mut [Stack]) {
+    for stack in stacks.iter_mut().filter(|stack| project.owns(stack)) {
+        stack_settings::compare_salt(host, project, stack);
+    }
+    look_for_modules(host, project, stacks);
+}
+
+/// Finds the modules of the stacks' stored code that the project no longer has.
+fn look_for_modules(host: &Host, project: &Project, stacks: &mut [Stack]) {
     let own = stacks.iter_mut().filter(|stack| project.owns(stack));
     let code = own.flat_map(|stack| &mut stack.health).flat_map(|health| &mut health.dynamic);
     // A snapshot has the result, and not the modules.

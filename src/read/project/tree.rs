@@ -36,9 +36,3 @@ pub fn below(host: &Host, root: &Path, failures: &mut Vec<Failure>) -> Vec<Machi
     });
     by_directory.into_values().collect()
 }
-
-/// Whether the project has a settings file for the stack of that name.
-pub fn configures(host: &Host, project_file: &MachinePath, stack: &str) -> bool {
-    let beside = |extension| project_file.parent().join(&format!("Pulumi.{stack}.{extension}"));
-    ["yaml", "yml", "json"].into_iter().any(|extension| host.is_file(&beside(extension)))
-}

@@ -2,8 +2,6 @@
 //! else can enter it.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,7 +9,7 @@ use serde_json::Value;
 use crate::base::{Gap, Version};
 use crate::facts::{LostCheckpoint, Machine, Project, Stack};
 use crate::read::json_problem;
-use crate::sys::{self, Opened, json};
+use crate::sys::{Opened, json};
 
 /// The file's only top-level key, by which the state reader knows it.
 pub const KEY: &str = "stackscan_snapshot";
@@ -29,6 +27,8 @@ pub struct Snapshot {
     pub(crate) asked: BTreeSet<String>,
     pub(crate) gaps: Vec<Gap>,
     pub(crate) lost: Vec<LostCheckpoint>,
+    /// It was made with `--all-stacks`.
+    pub(crate) has_all_stacks: bool,
     /// The files that it was made from. They are no part of the file.
     pub(crate) opened: Opened,
 }
@@ -45,6 +45,8 @@ pub(super) struct Fields {
     gaps: Vec<Gap>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lost: Vec<LostCheckpoint>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_all_stacks: bool,
     #[serde(skip)]
     opened: Opened,
 }
@@ -65,20 +67,6 @@ impl Snapshot {
         let stored = Stored { format: FORMAT, stackscan, snapshot: self.clone() };
         let file = std::collections::BTreeMap::from([(KEY, stored)]);
         serde_json::to_string_pretty(&file).expect("facts have text keys only") + "\n"
-    }
-
-    /// Writes the whole file, or leaves what was there.
-    ///
-    /// Fails with [`io::ErrorKind::InvalidInput`] rather than replace a file that was read for this
-    /// snapshot, one that holds a state, or anything but a regular file.
-    pub fn write(&self, path: &Path) -> io::Result<()> {
-        let head = String::from_utf8_lossy(&sys::text_in_the_way(path)).into_owned();
-        if ["\"deployment\"", "\"checkpoint\""].iter().any(|key| head.contains(key))
-            && !head.contains(KEY)
-        {
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, "it holds a state"));
-        }
-        sys::write_guarded(path, self.to_json().as_bytes(), &self.opened)
     }
 
     /// What could not be read for this snapshot, and so is missing from it.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::path_mask::PathMask;
 use super::{Fields, Snapshot};
 use crate::facts::urn::{ROOT_TYPE, Urn};
-use crate::facts::{AbsentModule, Health, Stack, StackGap};
+use crate::facts::{AbsentModule, Backend, Health, Lock, LostCheckpoint, Stack, StackGap};
 
 #[derive(Default)]
 struct Aliases(BTreeMap<&'static str, BTreeMap<String, usize>>);
@@ -39,14 +39,46 @@ impl Aliases {
         *text = Urn { stack: &stack, project: &project, name: &name, ..urn }.to_string();
     }
 
+    /// Every field is named, so that a new one cannot be left unmasked by accident.
     fn mask_stack(&mut self, stack: &mut Stack) {
-        stack.source = self.of("source", &stack.source);
-        stack.name = stack.name.as_ref().map(|name| self.of("stack", name));
-        stack.project = stack.project.as_ref().map(|name| self.of("project", name));
-        stack.full_name = None;
-        if let Some(backend) = &mut stack.backend {
-            backend.store = None;
-        }
+        let Stack {
+            source,
+            project,
+            name,
+            full_name,
+            providers,
+            pending,
+            faults,
+            unloadable,
+            answers,
+            backend,
+            in_history,
+            health,
+            gaps,
+            // These hold no name that a user chose.
+            is_live: _,
+            is_in_archive: _,
+            written_by: _,
+            format: _,
+            features: _,
+            fields: _,
+            resources: _,
+            implied_providers: _,
+            components: _,
+            uses_key_vault: _,
+            // These are never stored.
+            written_at: _,
+            schema_mismatches: _,
+            rehearsals: _,
+            roster: _,
+            resource_groups: _,
+        } = stack;
+        *source = self.of("source", source);
+        *name = name.as_ref().map(|name| self.of("stack", name));
+        *project = project.as_ref().map(|name| self.of("project", name));
+        *full_name = None;
+        in_history.clear();
+        backend.iter_mut().for_each(|backend| self.mask_backend(backend));
         let masked_gap = |gap: &StackGap| match gap {
             StackGap::SnippetPlugins => gap.clone(),
             // A sentence from an earlier snapshot may name a resource too.
@@ -54,14 +86,31 @@ impl Aliases {
                 StackGap::DeepValuesOfSome
             }
         };
-        stack.gaps = stack.gaps.iter().map(masked_gap).collect();
-        let urns = (stack.providers.iter_mut().map(|provider| &mut provider.urn))
-            .chain(stack.pending.iter_mut().map(|pending| &mut pending.urn))
-            .chain(stack.faults.iter_mut().flat_map(|f| f.urn.iter_mut().chain(&mut f.target)))
-            .chain(stack.unloadable.iter_mut().flat_map(|it| &mut it.urn))
-            .chain(stack.answers.values_mut().flatten().map(|answer| &mut answer.urn));
+        *gaps = gaps.iter().map(masked_gap).collect();
+        let urns = (providers.iter_mut().map(|provider| &mut provider.urn))
+            .chain(pending.iter_mut().map(|pending| &mut pending.urn))
+            .chain(faults.iter_mut().flat_map(|f| f.urn.iter_mut().chain(&mut f.target)))
+            .chain(unloadable.iter_mut().flat_map(|it| &mut it.urn))
+            .chain(answers.values_mut().flatten().map(|answer| &mut answer.urn));
         urns.for_each(|urn| self.mask_urn(urn));
-        stack.health.iter_mut().for_each(|health| self.mask_health(health));
+        health.iter_mut().for_each(|health| self.mask_health(health));
+    }
+
+    fn mask_backend(&mut self, backend: &mut Backend) {
+        let Backend {
+            newest_lock,
+            store,
+            checkpoint,
+            legacy_layout: _,
+            locks: _,
+            unknown_version: _,
+        } = backend;
+        *store = None;
+        *checkpoint = None;
+        if let Some(Lock { user, host, taken_at: _, age_in_seconds: _ }) = newest_lock {
+            *user = user.as_ref().map(|name| self.of("user", name));
+            *host = host.as_ref().map(|name| self.of("host", name));
+        }
     }
 
     /// The keys of maps, a stack's outputs and private packages are named by the user too.
@@ -89,10 +138,17 @@ impl Snapshot {
         self.stacks.iter_mut().for_each(|stack| aliases.mask_stack(stack));
         if let Some(project) = &mut self.project {
             project.name = aliases.of("project", &project.name);
+            project.stacks.iter_mut().for_each(|name| *name = aliases.of("stack", name));
         }
         for lost in &mut self.lost {
-            lost.stack = aliases.of("lost-stack", &lost.stack);
-            (lost.store, lost.copy, lost.saved_later) = (None, None, None);
+            *lost = LostCheckpoint {
+                stack: aliases.of("lost-stack", &lost.stack),
+                loss: lost.loss,
+                store: None,
+                file: None,
+                copy: None,
+                saved_later: None,
+            };
         }
         // These name the files that were left out, which tend to be named after stacks.
         if !self.gaps.is_empty() {

@@ -129,11 +129,13 @@ impl<'p> StackBuilder<'p> {
         flags.set(Flags::RETAINED, entry.markers & RETAIN_MARKER != 0);
         flags.set(Flags::VIEW, entry.markers & VIEW_MARKER != 0);
         flags.set(Flags::ID_IS_TIME, health::is_time(&entry.id));
+        let mut place = entry.place;
+        place.note_id(&entry.id);
         Node {
             urn: graph.urns.intern(&entry.urn),
             type_token: graph.types.intern(&entry.type_token),
             id: has(&entry.id).then(|| IdHash::of(&entry.id)),
-            place: entry.place,
+            place,
             flags,
             parent: has(&entry.parent).then(|| graph.urns.intern(&entry.parent)),
             provider: has(&entry.provider).then(|| graph.references.intern(&entry.provider)),
@@ -182,6 +184,10 @@ impl<'p> StackBuilder<'p> {
         let id = if entry.id.is_empty() { UNKNOWN } else { &entry.id };
         let reference = self.graph.references.intern(&format!("{}::{id}", entry.urn));
         node.provides = Some(reference);
+        self.graph.accounts.insert(reference, health::account_of(&provider, inputs));
+        if let Some(subscription) = inputs.text_field("subscriptionId") {
+            node.place.note_subscription(&subscription);
+        }
         node.flags.set(Flags::MALFORMED_INPUTS, provider.malformed);
         let index = self.stack.providers.len();
         self.providers.insert(reference, index);

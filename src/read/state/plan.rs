@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tap::Tap;
 use crate::facts::graph::ResourceGraph;
-use crate::facts::{Fault, Provider};
+use crate::facts::{Fault, HEALTH_CHECKS, Provider};
 use crate::knowledge::known_bugs::{CLI_PACKAGE, KnownBug, KnownBugs, Usage};
 use crate::knowledge::{Question, majors};
 use crate::read::schema::SchemaPair;
@@ -91,9 +91,10 @@ impl<'k> ReadPlan<'k> {
         bugs().filter_map(asked).collect()
     }
 
-    /// The ids of the questions that every stack has answered.
+    /// The ids of the questions and health checks that every stack has answered.
     pub fn question_ids(&self) -> BTreeSet<String> {
-        self.first_questions().iter().map(|asked| asked.id.to_owned()).collect()
+        let questions = self.first_questions().into_iter().map(|asked| asked.id);
+        questions.chain(HEALTH_CHECKS.map(|(id, _)| id)).map(String::from).collect()
     }
 }
 

@@ -31,8 +31,8 @@ pub fn forget(id: u32) {
     }
 }
 
-/// Kills every program that stackscan is running, with all that they started, and lets no other
-/// start in this process.
+/// Kills every program that stackscan is running, with all that they started, and removes its
+/// temporary files. No other program is started, and no file written, in this process afterwards.
 ///
 /// The library installs no signal handler. Call this before exiting on SIGINT or SIGTERM, from an
 /// ordinary thread, as it takes a lock. On Windows, the console gives Ctrl-C to the programs itself.
@@ -40,4 +40,5 @@ pub fn stop_programs() {
     for id in groups().take().into_iter().flatten() {
         let _ = killpg(Pid::from_raw(id.cast_signed()), Signal::SIGKILL);
     }
+    super::temporary::remove_all();
 }

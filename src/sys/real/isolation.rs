@@ -6,6 +6,11 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use super::temporary::{self, Registered};
+
+/// It is removed when this is dropped, and when the run is interrupted.
+pub type Home = (TempDir, Registered);
+
 /// Nothing can listen on port 0.
 const DEAD_PROXY: &str = "http://127.0.0.1:0";
 const PROXIES: [&str; 6] =
@@ -14,8 +19,8 @@ const DIRECTORIES: [&str; 8] =
     ["HOME", "PULUMI_HOME", "TMPDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"];
 
 /// Returns the empty directory that serves as the plugin's home, working and temporary one.
-pub fn apply(command: &mut Command, variables: &BTreeMap<String, String>) -> io::Result<TempDir> {
-    let home = TempDir::with_prefix("stackscan-")?;
+pub fn apply(command: &mut Command, variables: &BTreeMap<String, String>) -> io::Result<Home> {
+    let (home, registered) = temporary::register(|| TempDir::with_prefix("stackscan-"))?;
     command.env_clear().envs(variables).current_dir(&home);
     command.envs(PROXIES.map(|name| (name, DEAD_PROXY)));
     command.envs(DIRECTORIES.map(|name| (name, home.path())));
@@ -27,5 +32,5 @@ pub fn apply(command: &mut Command, variables: &BTreeMap<String, String>) -> io:
     } else {
         command.env("PATH", "/usr/local/bin:/usr/bin:/bin");
     }
-    Ok(home)
+    Ok((home, registered))
 }

@@ -14,9 +14,10 @@ mod plugin;
 #[cfg(feature = "processes")]
 mod programs;
 mod system;
+mod temporary;
 mod write;
 
 #[cfg(all(unix, feature = "processes"))]
 pub use groups::stop_programs;
 pub use system::RealSystem;
-pub use write::{text_in_the_way, write_guarded};
+pub use write::{remove_guarded, write_guarded};

@@ -6,7 +6,6 @@ use std::process::Command;
 use std::time::Duration;
 
 use bytes::Bytes;
-use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
@@ -26,7 +25,7 @@ pub struct RunningPlugin {
     runtime: Runtime,
     timeout: Duration,
     /// Declared last, so that it is removed once the plugin has been killed.
-    _home: Option<TempDir>,
+    _home: Option<isolation::Home>,
 }
 
 impl RunningPlugin {

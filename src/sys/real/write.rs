@@ -1,12 +1,11 @@
 //! Writes a file that the user asked for.
 
-use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Read};
 use std::path::Path;
 
 use same_file::Handle;
 
-use crate::sys::decode::decode;
+use super::temporary;
 use crate::sys::opened::Opened;
 
 /// Writes the whole file or leaves what was there. On Unix the file has mode 0600 from its first
@@ -19,9 +18,9 @@ pub fn write_guarded(path: &Path, mut content: impl Read, opened: &Opened) -> io
         return Err(io::Error::new(ErrorKind::InvalidInput, why));
     }
     let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-    let file = tempfile::NamedTempFile::new_in(directory.unwrap_or(Path::new(".")));
+    let create = || tempfile::NamedTempFile::new_in(directory.unwrap_or(Path::new(".")));
     // tempfile's own message would name the temporary file.
-    let mut file = file.map_err(|error| error.kind())?;
+    let (mut file, _registered) = temporary::register(create).map_err(|error| error.kind())?;
     let mut buffered = BufWriter::with_capacity(1 << 20, file.as_file_mut());
     io::copy(&mut content, &mut buffered)?;
     buffered.into_inner()?;
@@ -30,14 +29,12 @@ pub fn write_guarded(path: &Path, mut content: impl Read, opened: &Opened) -> io
     Ok(())
 }
 
-/// How the text that a write would replace begins. Empty if there is none, or it cannot be read.
-pub fn text_in_the_way(path: &Path) -> Vec<u8> {
-    let mut head = Vec::new();
-    if path.is_file() {
-        let text = File::open(path).and_then(decode);
-        text.and_then(|text| text.take(1024).read_to_end(&mut head)).ok();
+/// Removes the file that [`write_guarded`] would have replaced. Tells whether there was one.
+pub fn remove_guarded(path: &Path, opened: &Opened) -> io::Result<bool> {
+    if !path.is_file() || refusal(path, opened)?.is_some() {
+        return Ok(false);
     }
-    head
+    std::fs::remove_file(path).map(|()| true)
 }
 
 fn refusal(path: &Path, opened: &Opened) -> io::Result<Option<&'static str>> {

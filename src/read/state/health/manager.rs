@@ -30,3 +30,10 @@ pub fn read(json: &str) -> SecretsManager {
     let lacking = needed.iter().find(|field| !is_sound(field));
     lacking.map_or(manager, |field| SecretsManager::Lacks((*field).into()))
 }
+
+/// The salt of a passphrase.
+pub fn salt(json: &str) -> Option<String> {
+    let block = Members::of(json);
+    block.text_field("type").filter(|kind| kind == "passphrase")?;
+    Members::of(block.field("state")?).text_field("salt")
+}

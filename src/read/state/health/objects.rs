@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
-use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use serde_json::value::RawValue;
 
-use crate::facts::graph::{Flags, IdHash, Name, Node, Place, ResourceGraph};
+use crate::facts::graph::{Account, Flags, IdHash, Name, Node, Place, ResourceGraph};
 use crate::facts::{Health, Provider, Urns};
 use crate::knowledge::health::IDS;
 use crate::read::state::entry::Members;
@@ -15,33 +14,24 @@ use crate::read::state::entry::Members;
 /// How many shared objects have their owners listed.
 const MAX_OBJECTS: usize = 50;
 
-/// Tells whether two providers reach one account or cluster, without holding their settings.
-#[derive(Clone, Copy, Default)]
-pub struct Account {
-    settings: u64,
-    region: u32,
-}
-
-impl Account {
-    pub fn of(provider: &Provider, inputs: &Members<&RawValue>) -> Self {
-        let (mut settings, mut place) = (0_u64, Place::default());
-        for (key, value) in &inputs.0 {
-            let value = value.get();
-            let is_switch = matches!(value.trim_matches('"'), "true" | "false" | "null" | "");
-            match &**key {
-                "region" => place.note(true, b"region", value.as_bytes()),
-                "version" | "pluginDownloadURL" | "defaultTags" | "__defaults" => {}
-                "__internal" if !value.contains("envVarMappings") => {}
-                _ if is_switch => {}
-                _ => settings = settings.wrapping_add(FixedState::default().hash_one((key, value))),
-            }
+pub fn account_of(provider: &Provider, inputs: &Members<&RawValue>) -> Account {
+    let (mut settings, mut place) = (0_u64, Place::default());
+    for (key, value) in &inputs.0 {
+        let value = value.get();
+        let is_switch = matches!(value.trim_matches('"'), "true" | "false" | "null" | "");
+        match &**key {
+            "region" => place.note(true, b"region", value.as_bytes()),
+            "version" | "pluginDownloadURL" | "defaultTags" | "__defaults" => {}
+            "__internal" if !value.contains("envVarMappings") => {}
+            _ if is_switch => {}
+            _ => settings = settings.wrapping_add(FixedState::default().hash_one((key, value))),
         }
-        // An explicit provider with nothing stored was made for a reason that cannot be seen.
-        if settings == 0 && place.region == 0 && !provider.is_default() {
-            settings = FixedState::default().hash_one(&provider.urn);
-        }
-        Self { settings, region: place.region }
     }
+    // An explicit provider with nothing stored was made for a reason that cannot be seen.
+    if settings == 0 && place.region == 0 && !provider.is_default() {
+        settings = FixedState::default().hash_one(&provider.urn);
+    }
+    Account { settings, region: place.region }
 }
 
 /// Whether an id starts as `2025-03-05 09:30:00` does. Such an id names no object.
@@ -53,18 +43,16 @@ pub fn is_time(id: &str) -> bool {
     )
 }
 
-pub fn compare(graph: &ResourceGraph, accounts: &[Account], health: &mut Health) {
+pub fn compare(graph: &ResourceGraph, health: &mut Health) {
     let groups = with_one_id(graph);
     if groups.is_empty() {
         return;
     }
-    let providers = graph.nodes().iter().filter_map(|node| node.provides);
-    let accounts: HashMap<_, _> = providers.zip(accounts.iter().copied()).collect();
     let constants: Vec<_> = IDS.constants.entries.iter().map(|id| Some(IdHash::of(id))).collect();
     for group in groups {
         if !constants.contains(&group[0].id) && IDS.name_objects(&graph.types[group[0].type_token])
         {
-            record(graph, &group, &accounts, health);
+            record(graph, &group, health);
         }
     }
 }
@@ -100,19 +88,14 @@ enum Object {
     Within { provider: Result<u64, Option<Name>>, region: u32, containers: u32, references: u32 },
 }
 
-fn record(
-    graph: &ResourceGraph,
-    group: &[&Node],
-    accounts: &HashMap<Name, Account>,
-    health: &mut Health,
-) {
+fn record(graph: &ResourceGraph, group: &[&Node], health: &mut Health) {
     // An import stores other inputs than a program does, so a part counts only if all have it.
     let all_have = |part: fn(&Place) -> u32| group.iter().all(|node| part(&node.place) != 0);
     let (by_arn, by_containers, by_references) =
         (all_have(|it| it.arn), all_have(|it| it.containers), all_have(|it| it.references));
     let mut objects = BTreeMap::<_, Vec<&Node>>::new();
     for &node in group {
-        let (place, account) = (node.place, node.provider.and_then(|it| accounts.get(&it)));
+        let (place, account) = (node.place, node.provider.and_then(|it| graph.accounts.get(&it)));
         let within = Object::Within {
             provider: account.map(|it| it.settings).ok_or(node.provider),
             region: if place.region == 0 {

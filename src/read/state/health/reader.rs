@@ -3,10 +3,9 @@
 use serde_json::value::RawValue;
 
 use super::dynamic::CodeReader;
-use super::objects::{self, Account};
 use super::weight::Scales;
-use super::{keys, manager, settings, strays};
-use crate::facts::graph::{Flags, ResourceGraph};
+use super::{keys, manager, objects, settings, strays};
+use crate::facts::graph::{Flags, IdHash, ResourceGraph};
 use crate::facts::urn::safe_urn;
 use crate::facts::{Health, MAX_LISTED, Stack, StackGap};
 use crate::read::state::entry::{Entry, Members};
@@ -22,8 +21,6 @@ const MAX_DEPTH: usize = 16;
 #[derive(Default)]
 pub struct HealthReader {
     health: Health,
-    /// By provider index.
-    accounts: Vec<Account>,
     code: CodeReader,
     scales: Scales,
 }
@@ -78,8 +75,7 @@ impl HealthReader {
     /// The stack's last provider is the one that `json` and `inputs` are of.
     pub fn provider(&mut self, json: &[u8], inputs: &Members<&RawValue>, stack: &mut Stack) {
         let Some(provider) = stack.providers.last() else { return };
-        let index = self.accounts.len();
-        self.accounts.push(Account::of(provider, inputs));
+        let index = stack.providers.len() - 1;
         if !settings::read(index, &provider.package, json, inputs, &mut self.health.settings) {
             stack.gaps.insert(StackGap::DeepValues { urn: safe_urn(&provider.urn) });
         }
@@ -96,11 +92,12 @@ impl HealthReader {
 
     pub fn secrets_providers(&mut self, json: &str) {
         self.health.secrets.manager = manager::read(json);
+        self.health.secrets.salt = manager::salt(json).as_deref().map(IdHash::of);
     }
 
     /// `bytes` is the length of the whole state.
     pub fn finish(mut self, graph: &ResourceGraph, stack: &Stack, bytes: u64) -> Health {
-        objects::compare(graph, &self.accounts, &mut self.health);
+        objects::compare(graph, &mut self.health);
         let (dynamic, unread_code) = self.code.finish();
         Health {
             strays: strays::find(graph, stack),

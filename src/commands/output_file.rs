@@ -1,0 +1,97 @@
+//! The file that `repair -o` names.
+
+use std::fmt::Display;
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::options::Error;
+use crate::base::Failure;
+use crate::facts::Stack;
+use crate::read::input::{self, Existing};
+use crate::sys::{self, Opened, RealSystem};
+
+/// The stack that is being repaired.
+pub enum Owner<'a> {
+    Read(&'a Stack),
+    /// Its state could not be read. This is its name for `--stack`, if that is known.
+    Named(Option<&'a str>),
+}
+
+/// A path that `repair` may write to.
+pub struct OutputFile<'a> {
+    path: &'a Path,
+    /// It holds a state of the same stack, such as an earlier repair.
+    holds_own_state: bool,
+}
+
+impl<'a> OutputFile<'a> {
+    pub fn check(path: &'a Path, owner: Owner) -> Result<Self, Error> {
+        let holds_own_state = match (input::inspect_output(&RealSystem::default(), path), owner) {
+            (Existing::InBackend, _) => {
+                let why =
+                    "it is inside a backend's `.pulumi` directory, which only Pulumi may change";
+                return Err(refused(path, why));
+            }
+            (Existing::NoState, _) => false,
+            (Existing::State(old), Owner::Read(stack)) => {
+                if (&old.project, &old.name) != (&stack.project, &stack.name) {
+                    let title = Stack { source: "another stack".into(), ..*old }.title();
+                    return Err(refused(path, format!("it holds the state of {title}")));
+                }
+                true
+            }
+            (Existing::MayHoldStates, Owner::Read(_)) => {
+                return Err(refused(path, "it may hold the state of another stack"));
+            }
+            (Existing::State(old), Owner::Named(name)) => name.is_some_and(|it| is_named(&old, it)),
+            (Existing::MayHoldStates, Owner::Named(_)) => false,
+        };
+        Ok(Self { path, holds_own_state })
+    }
+
+    /// The outer error is the user's, and the inner one the system's.
+    pub fn write(&self, state: impl Read, opened: &Opened) -> Result<Result<(), Failure>, Error> {
+        match sys::write_guarded(self.path, state, opened) {
+            Ok(()) => Ok(Ok(())),
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+                Err(refused(self.path, error))
+            }
+            Err(error) => {
+                let why = format!("it cannot be written: {}", sys::describe(&error));
+                Ok(Err(Failure::new(self.path.display(), why)))
+            }
+        }
+    }
+
+    /// After a run that wrote nothing, the next pasted command would import what an earlier run
+    /// left at this path. Says what became of that file.
+    pub fn remove_stale(&self, opened: &Opened) -> Option<String> {
+        if !self.holds_own_state {
+            return None;
+        }
+        let path = self.path.display();
+        match sys::remove_guarded(self.path, opened) {
+            Ok(false) => None,
+            Ok(true) => {
+                Some(format!("The earlier {path} was removed, so that it is not imported."))
+            }
+            Err(error) => Some(format!(
+                "Do not import {path}. It is from an earlier run, and could not be removed: {}.",
+                sys::describe(&error)
+            )),
+        }
+    }
+}
+
+fn is_named(stack: &Stack, name: &str) -> bool {
+    let parts: Vec<_> = name.split('/').collect();
+    let is_same_project = match parts[..] {
+        [_, project, _] => stack.project.as_deref() == Some(project),
+        _ => true,
+    };
+    is_same_project && stack.name.as_deref() == parts.last().copied()
+}
+
+fn refused(path: &Path, why: impl Display) -> Error {
+    Error(format!("{} was not written: {why}", path.display()))
+}

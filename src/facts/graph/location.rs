@@ -1,0 +1,76 @@
+//! Decides what a state proves about where its objects are. The integrity rules and `repair` both
+//! use it, so that a scan never advises an edit that `repair` would refuse.
+
+use foldhash::HashSet;
+
+use super::place::Place;
+
+/// Tells whether two providers reach one account or cluster, without holding their settings.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Account {
+    /// A hash of the settings that choose an account or a cluster.
+    pub settings: u64,
+    pub region: u32,
+}
+
+/// The provider of an entry, as far as the state knows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProviderIdentity<'a> {
+    Stored(Account),
+    /// The reference leads nowhere, or there is none.
+    Unknown(Option<&'a str>),
+}
+
+/// Whether two entries with one type and id are proven to be one object. The same id in two
+/// regions or clusters names two objects.
+pub fn is_one_object(first: (Place, ProviderIdentity), second: (Place, ProviderIdentity)) -> bool {
+    let ((first_place, first_provider), (second_place, second_provider)) = (first, second);
+    let both_have_arns = first_place.arn != 0 && second_place.arn != 0;
+    !first_place.contradicts(&second_place) && (both_have_arns || first_provider == second_provider)
+}
+
+/// The regions, accounts and projects that a provider is known to reach: from its own settings,
+/// and from the resources that it already manages.
+#[derive(Default)]
+pub struct Reach {
+    regions: HashSet<u32>,
+    accounts: HashSet<u32>,
+    projects: HashSet<u32>,
+}
+
+impl Reach {
+    pub fn of_provider(settings: Place) -> Self {
+        let mut reach = Self::default();
+        insert(&mut reach.projects, settings.project);
+        reach.add(settings);
+        reach
+    }
+
+    /// Adds a resource that the provider manages.
+    pub fn add(&mut self, place: Place) {
+        insert(&mut self.regions, place.region);
+        insert(&mut self.regions, place.arn_region);
+        insert(&mut self.accounts, place.account);
+        // Where the provider has no such setting, `project` is an ordinary input.
+        if !self.projects.is_empty() {
+            insert(&mut self.projects, place.project);
+        }
+    }
+
+    /// Whether the resource is stored as being somewhere else.
+    pub fn excludes(&self, place: Place) -> bool {
+        let is_outside = |known: &HashSet<u32>, value: u32| {
+            value != 0 && !known.is_empty() && !known.contains(&value)
+        };
+        is_outside(&self.regions, place.region)
+            || is_outside(&self.regions, place.arn_region)
+            || is_outside(&self.accounts, place.account)
+            || is_outside(&self.projects, place.project)
+    }
+}
+
+fn insert(known: &mut HashSet<u32>, value: u32) {
+    if value != 0 {
+        known.insert(value);
+    }
+}

@@ -1,0 +1,114 @@
+//! The fixes of a report work when they are pasted from top to bottom, whichever problems meet.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, State, go_binary, pasted_commands};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Problem {
+    Lock,
+    PendingCreate,
+    WrongOrder,
+    StaleProviderId,
+    PendingDelete,
+    ShadowedPlugin,
+    MissingPlugin,
+}
+use Problem::*;
+
+/// Every subset that is not empty.
+pub fn combinations(all: &[Problem]) -> impl Iterator<Item = BTreeSet<Problem>> {
+    (1..1_u32 << all.len()).map(|bits| {
+        all.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, it)| *it).collect()
+    })
+}
+
+/// Writes the stack `dev` into `../backend`, with those of the problems that lie there.
+pub fn break_stack(sandbox: &Sandbox, mut state: State, problems: &BTreeSet<Problem>) {
+    let component = |name: &str| json!({"urn": format!("urn:pulumi:dev::shop::my:index:Net::{name}"), "type": "my:index:Net"});
+    let (first, mut second) = (component("first"), component("second"));
+    second["dependencies"] = json!([first["urn"]]);
+    if problems.contains(&StaleProviderId) {
+        state.resources[1]["id"] = "2".into();
+    }
+    if problems.contains(&PendingDelete) {
+        let mut old = state.resources[2].clone();
+        (old["id"], old["delete"]) = ("old".into(), true.into());
+        state.resources.push(old);
+    }
+    state.resources.extend(if problems.contains(&WrongOrder) {
+        [second, first]
+    } else {
+        [first, second]
+    });
+    let mut checkpoint: Value = state.checkpoint();
+    if problems.contains(&PendingCreate) {
+        checkpoint["checkpoint"]["latest"]["pending_operations"] =
+            json!([{"type": "creating", "resource": component("new")}]);
+    }
+    sandbox
+        .file("../backend/.pulumi/meta.yaml", "version: 1\n")
+        .json("../backend/.pulumi/stacks/shop/dev.json", &checkpoint);
+    if problems.contains(&Lock) {
+        let lock = json!({"pid": 1, "username": "ci", "hostname": "runner", "timestamp": "2025-03-05T09:30:00Z"});
+        sandbox.json("../backend/.pulumi/locks/organization/shop/dev/1.json", &lock);
+    }
+}
+
+/// The problems that make Pulumi fail at a command, and those that the command cures.
+fn effect_of(command: &str) -> (&'static [Problem], &'static [Problem]) {
+    const STOP_A_PREVIEW: &[Problem] =
+        &[WrongOrder, StaleProviderId, ShadowedPlugin, MissingPlugin];
+    const STOP_A_CHANGE: &[Problem] =
+        &[Lock, WrongOrder, StaleProviderId, ShadowedPlugin, MissingPlugin];
+    match command.split(' ').collect::<Vec<_>>()[..] {
+        ["pulumi", "cancel", ..] => (&[], &[Lock]),
+        ["pulumi", "stack", "export", ..] | ["stackscan", "repair", ..] => (&[], &[]),
+        ["pulumi", "stack", "import", ..] => (&[Lock], &[WrongOrder, StaleProviderId]),
+        ["pulumi", "plugin", "install", ..] => (&[], &[MissingPlugin]),
+        ["pulumi", "preview", ..] => (STOP_A_PREVIEW, &[]),
+        ["pulumi", "refresh", ..] => (STOP_A_CHANGE, &[PendingCreate]),
+        ["pulumi", "up", ..] => (STOP_A_CHANGE, &[PendingDelete]),
+        ["mv", ..] => (&[], &[ShadowedPlugin]),
+        _ => panic!("the model of Pulumi does not know `{command}`"),
+    }
+}
+
+#[test]
+fn no_command_comes_before_the_fix_that_it_needs() {
+    let all = [
+        Lock,
+        PendingCreate,
+        WrongOrder,
+        StaleProviderId,
+        PendingDelete,
+        ShadowedPlugin,
+        MissingPlugin,
+    ];
+    for problems in combinations(&all) {
+        let mut sandbox = Sandbox::new();
+        sandbox.set("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
+        sandbox.cli("3.259.0").cached("acme", "2.4.0", "2.4.0");
+        if problems.contains(&ShadowedPlugin) {
+            sandbox.program("../bin/pulumi-resource-acme", go_binary("2.1.0"));
+        }
+        if !problems.contains(&MissingPlugin) {
+            sandbox.cached("random", "4.16.0", "4.16.0");
+        }
+        let state = State::using("dev", "acme", "2.4.0").provider("random", "4.16.0");
+        break_stack(&sandbox, state.resource("random:index:Pet", &json!({})), &problems);
+        let report = sandbox.report("../backend");
+        let (commands, mut left) = (pasted_commands(&report), problems.clone());
+        for command in &commands {
+            let (stopped_by, cures) = effect_of(command);
+            let obstacle = stopped_by.iter().find(|problem| left.contains(problem));
+            assert_eq!(obstacle, None, "`{command}` fails, of {commands:#?} for {problems:?}");
+            left.retain(|problem| !cures.contains(problem));
+        }
+        assert!(left.is_empty(), "{left:?} is left by {commands:#?}");
+        let imports = commands.iter().filter(|command| command.contains("stack import")).count();
+        assert!(imports <= 1, "{commands:#?}");
+    }
+}

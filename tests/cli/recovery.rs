@@ -1,0 +1,205 @@
+//! `repair` and the advice around it, where a backend with its history and locks is at hand.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{NO_MACHINE, Sandbox, State, faults, items, pasted_commands, text};
+
+const CHECKPOINT: &str = "../state/.pulumi/stacks/shop/dev.json";
+const HISTORY: &str = "../state/.pulumi/history/shop/dev";
+const KEY: &str = "urn:pulumi:dev::shop::acme:index:Key::r2";
+
+/// A key, and a certificate that depends on it.
+fn whole() -> State {
+    let state = State::new("dev").provider("acme", "2.4.0").resource("acme:index:Key", &json!({}));
+    state.resource("acme:index:Certificate", &json!({"dependencies": [KEY]}))
+}
+
+fn without(position: usize) -> State {
+    let mut state = whole();
+    state.resources.remove(position);
+    state
+}
+
+fn on_day(day: u8, state: &State) -> Value {
+    let mut checkpoint = state.checkpoint();
+    checkpoint["checkpoint"]["latest"]["manifest"]["time"] =
+        format!("2025-03-0{day}T10:00:00Z").into();
+    checkpoint
+}
+
+/// Returns the path of the copy of the state.
+fn record_update(sandbox: &Sandbox, day: u8, state: &State, changes: &Value) -> String {
+    let stem = format!("{HISTORY}/dev-174{day}000000000000000");
+    let update = json!({"kind": "update", "result": "succeeded", "resourceChanges": changes});
+    let copy = format!("{stem}.checkpoint.json");
+    sandbox.json(&format!("{stem}.history.json"), &update).json(&copy, &on_day(day, state));
+    copy
+}
+
+/// The first update made the whole state, and `current` is what has become of it.
+fn backend(current: &State) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox
+        .file("../state/.pulumi/meta.yaml", "version: 1\n")
+        .json(CHECKPOINT, &on_day(5, current));
+    record_update(&sandbox, 1, &whole(), &json!({"create": 3}));
+    sandbox
+}
+
+fn repair(sandbox: &Sandbox, arguments: &str) -> Value {
+    sandbox.report(&format!("repair {arguments} -o fixed.json {NO_MACHINE}"))
+}
+
+fn edit_kinds(report: &Value) -> Vec<&str> {
+    items(&report["edits"]).iter().map(|edit| text(&edit["kind"])).collect()
+}
+
+fn offers_import(report: &Value) -> bool {
+    pasted_commands(report).iter().any(|command| command.contains("stack import"))
+}
+
+#[test]
+fn a_resource_that_was_deleted_by_hand_comes_back_from_the_history() {
+    let sandbox = backend(&without(2));
+    let report = repair(&sandbox, CHECKPOINT);
+    assert_eq!(edit_kinds(&report)[..2], ["form", "restore"]);
+    assert!(faults(&report).is_empty() && offers_import(&report));
+}
+
+#[test]
+fn a_resource_that_an_update_may_have_deleted_comes_back_only_when_asked() {
+    let sandbox = backend(&without(2));
+    record_update(&sandbox, 2, &without(2), &json!({"delete": 1}));
+    let report = repair(&sandbox, CHECKPOINT);
+    assert_eq!(edit_kinds(&report), ["form", "drop-reference"]);
+    assert_eq!(faults(&report), ["warning resource-lost"]);
+    assert_eq!(edit_kinds(&repair(&sandbox, &format!("{CHECKPOINT} --restore r2")))[1], "restore");
+}
+
+#[test]
+fn advice_names_the_newest_copy_that_has_the_lost_provider() {
+    let sandbox = backend(&without(1));
+    let newest = record_update(&sandbox, 2, &whole(), &json!({"same": 3}));
+    record_update(&sandbox, 3, &without(1), &json!({"same": 2}));
+    let report = sandbox.report(&format!("../state {NO_MACHINE}"));
+    let commands = pasted_commands(&report).join("\n");
+    assert!(commands.contains(newest.trim_start_matches("../")), "{commands}");
+    assert!(!commands.contains("OLDER"));
+}
+
+#[test]
+fn the_output_replaces_only_an_earlier_repair_of_the_same_stack() {
+    let sandbox = backend(&without(2));
+    let in_history = record_update(&sandbox, 2, &whole(), &json!({"same": 3}));
+    sandbox.json("prod.json", &State::new("prod").export());
+    for output in [&*in_history, "prod.json", "../state/.pulumi/backups/new.json"] {
+        let before = fs::read(sandbox.path(output)).ok();
+        assert_eq!(sandbox.run(&format!("repair {CHECKPOINT} -o {output}")).status, 2, "{output}");
+        assert_eq!(fs::read(sandbox.path(output)).ok(), before);
+    }
+    for _ in 0..2 {
+        assert_eq!(repair(&sandbox, CHECKPOINT)["written"], "fixed.json");
+    }
+}
+
+#[test]
+fn an_earlier_output_does_not_outlive_a_repair_that_writes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.json("first.json", &without(2).export()).json("second.json", &without(1).export());
+    assert_eq!(repair(&sandbox, "first.json")["written"], "fixed.json");
+    assert!(repair(&sandbox, "second.json")["written"].is_null());
+    assert!(!sandbox.path("fixed.json").exists());
+}
+
+#[test]
+fn an_import_is_offered_only_where_it_is_an_improvement() {
+    let sandbox = backend(&whole());
+    let outdated = record_update(&sandbox, 2, &without(2), &json!({"same": 2}));
+    let mut empty = State::new("dev");
+    empty.resources.clear();
+    sandbox.json("sound.json", &whole().export()).json("empty.json", &empty.checkpoint());
+    for input in [CHECKPOINT, "sound.json", "empty.json", &outdated] {
+        assert!(!offers_import(&repair(&sandbox, input)), "{input}");
+        fs::remove_file(sandbox.path("fixed.json")).ok();
+    }
+    let shown = sandbox.run(&format!("repair {outdated} {NO_MACHINE}")).stdout.replace('\n', " ");
+    assert!(shown.contains("2025-03-02T10:00:00Z") && shown.contains("2025-03-05T10:00:00Z"));
+}
+
+#[test]
+fn the_way_back_copies_the_checkpoint_from_outside_the_backend() {
+    let report = repair(&backend(&without(2)), CHECKPOINT);
+    let commands = items(&report["next_steps"]).iter().filter_map(|it| it["command"].as_str());
+    let copies: Vec<_> = commands.filter(|command| command.contains("cp --")).collect();
+    let [save, restore] = copies[..] else { panic!("{copies:?}") };
+    assert!(save.contains("dev.json ~/shop.dev.backup-"), "{save}");
+    assert!(restore.starts_with("cp -- ~/shop.dev.backup-") && restore.ends_with("dev.json"));
+}
+
+#[test]
+fn a_lock_is_seen_through_the_users_pulumi_with_its_owner() {
+    let mut sandbox = backend(&whole());
+    let lock =
+        json!({"username": "ci", "hostname": "runner-7", "timestamp": "2025-03-05T09:30:00Z"});
+    sandbox
+        .set("PULUMI_BACKEND_URL", "file://[root]/state")
+        .file("Pulumi.yaml", "name: shop\nruntime: nodejs\n")
+        .json("export.json", &whole().export())
+        .program("../bin/pulumi", "#!/bin/sh\n/bin/cat export.json\n")
+        .json("../state/.pulumi/locks/organization/shop/dev/1.json", &lock);
+    let report = sandbox.report(&format!("--stack dev {NO_MACHINE}"));
+    assert_eq!(faults(&report), ["warning stack-locked"]);
+    let finding = report["findings"][0].to_string();
+    assert!(["ci", "runner-7", "days"].iter().all(|word| finding.contains(word)), "{finding}");
+}
+
+#[test]
+fn a_checkpoint_that_cannot_be_parsed_is_answered_with_its_line_and_a_copy() {
+    let sandbox = backend(&whole());
+    let edited = format!("{:#}", on_day(5, &whole())).replacen("true,", "true,,", 1);
+    let line = edited.lines().position(|line| line.contains(",,")).unwrap() + 1;
+    sandbox.file(CHECKPOINT, edited);
+    let report = sandbox.report(&format!("../state {NO_MACHINE}"));
+    assert_eq!(faults(&report), ["error checkpoint-lost"]);
+    let shown = report.to_string();
+    assert!(shown.contains(&format!("line {line}")) && shown.contains("dev-1741"), "{shown}");
+    assert!(!shown.contains("stack export"));
+}
+
+#[test]
+fn no_plugin_is_removed_while_a_stack_that_can_be_listed_is_unread() {
+    let sandbox = backend(&whole());
+    sandbox.cli("3.259.0").cached("acme", "2.4.0", "2.4.0").cached("acme", "1.0.0", "1.0.0");
+    let offers_removal =
+        |input| sandbox.run(&format!("plugins {input}")).stdout.contains("plugin rm");
+    assert!(offers_removal(CHECKPOINT));
+    let prod = State::using("prod", "acme", "2.4.0").checkpoint();
+    sandbox.json("../state/.pulumi/stacks/shop/prod.json", &prod);
+    assert!(!offers_removal(CHECKPOINT) && offers_removal("../state"));
+    sandbox.file("Pulumi.yaml", "name: shop\nruntime: nodejs\n").file("Pulumi.qa.yaml", "");
+    assert!(!offers_removal("../state"));
+}
+
+#[test]
+fn a_signal_leaves_no_temporary_directory() {
+    use nix::sys::signal::{Signal, kill};
+    for signal in [Signal::SIGINT, Signal::SIGTERM] {
+        let mut sandbox = Sandbox::new();
+        let (started, temporary) = (sandbox.path("started"), sandbox.path("../temporary"));
+        fs::create_dir(&temporary).unwrap();
+        let plugin = format!("#!/bin/sh\n: > {}\nexec /bin/sleep 60\n", started.display());
+        sandbox.set("TMPDIR", "[root]/temporary").json("out.json", &whole().export());
+        sandbox.cli("3.259.0").program(&crate::support::cache_path("acme", "2.4.0"), plugin);
+        let mut run = sandbox.command("out.json --rehearse").spawn().unwrap();
+        while !started.exists() {
+            assert_eq!(run.try_wait().unwrap(), None);
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        assert_ne!(fs::read_dir(&temporary).unwrap().count(), 0);
+        kill(nix::unistd::Pid::from_raw(run.id().cast_signed()), signal).unwrap();
+        run.wait().unwrap();
+        assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
+    }
+}
