@@ -30,11 +30,23 @@ case "$RUNNER_OS $RUNNER_ARCH" in
 esac
 
 archive="stackscan-$target.tar.gz"
-release="$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/v${version#v}"
+repository="${SERVER_URL%/}/$ACTION_REPOSITORY"
+tag="v${version#v}"
+
+# The plain address of a release takes no token, so a private repository needs the GitHub CLI.
+download() {
+  if [[ -n ${TOKEN:-} ]] && command -v gh >/dev/null; then
+    GH_TOKEN=$TOKEN GH_ENTERPRISE_TOKEN=$TOKEN \
+      gh release download "$tag" --repo "$repository" --pattern "$1" --clobber
+  else
+    curl --fail --silent --show-error --location --retry 3 --output "$1" \
+      "$repository/releases/download/$tag/$1"
+  fi
+}
+
 cd "$home"
 for file in "$archive" SHA256SUMS; do
-  curl --fail --silent --show-error --location --retry 3 --output "$file" "$release/$file" ||
-    fail "$release/$file cannot be downloaded"
+  download "$file" || fail "$file of release $tag cannot be downloaded from $repository"
 done
 # macOS has only the second.
 sum=$(sha256sum <"$archive" 2>/dev/null || shasum -a 256 <"$archive")
