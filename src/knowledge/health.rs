@@ -1,5 +1,6 @@
 //! What the keys of providers' settings mean, which ids name no object, and what Node has built in.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -10,6 +11,8 @@ use super::question::matches_wildcards;
 pub static SETTINGS: LazyLock<Settings> =
     LazyLock::new(|| embedded::parse(include_str!("data/settings.toml")));
 pub static IDS: LazyLock<Ids> = LazyLock::new(|| embedded::parse(include_str!("data/ids.toml")));
+/// A row for each package, with the columns that its header names.
+const FROM_SDKS: &str = include_str!("data/providers.tsv");
 static NODE_MODULES: LazyLock<Sourced<String>> =
     LazyLock::new(|| embedded::parse(include_str!("data/node_modules.toml")));
 
@@ -54,7 +57,8 @@ pub enum Meaning {
 }
 
 impl Settings {
-    /// The first entry that matches decides.
+    /// The first entry that matches decides. Any other setting that the provider marks secret is a
+    /// credential, except for ids: azure marks even its `tenantId`.
     pub fn meaning(&self, package: &str, key: &str) -> Option<Meaning> {
         let words = words(key);
         let ends_in = |ending: &String| {
@@ -63,7 +67,12 @@ impl Settings {
         let applies =
             |keys: &&Keys| keys.packages.is_empty() || keys.packages.iter().any(|it| it == package);
         let mut entries = self.keys.iter().filter(applies);
-        entries.find(|keys| keys.endings.iter().any(ends_in)).map(|keys| keys.are)
+        let is_secret = || {
+            let is_id = words.ends_with("_id") || words.ends_with("_ids");
+            !is_id && from_sdk(package, Column::SecretSettings).any(|it| it == key)
+        };
+        let listed = entries.find(|keys| keys.endings.iter().any(ends_in));
+        listed.map(|keys| keys.are).or_else(|| is_secret().then_some(Meaning::Credential))
     }
 
     /// Whether the whole key is one of the names that credentials have.
@@ -116,6 +125,27 @@ impl Ids {
     }
 }
 
+/// Whether the provider says that an id is not enough to find an object of this type. Different
+/// objects may then have one id, as the notifications of two scaling groups have their topic's.
+pub fn is_unimportable(type_token: &str) -> bool {
+    let (package, rest) = type_token.split_once(':').unwrap_or_default();
+    from_sdk(package, Column::UnimportableTypes).any(|it| it == rest)
+}
+
+enum Column {
+    SecretSettings = 2,
+    UnimportableTypes = 3,
+}
+
+fn from_sdk(package: &str, column: Column) -> impl Iterator<Item = &'static str> {
+    static ROWS: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
+        let rows = FROM_SDKS.lines().map(|row| row.split('\t').collect::<Vec<_>>());
+        rows.map(|row| (row[0], row)).collect()
+    });
+    let cell = ROWS.get(package).and_then(|row| row.get(column as usize));
+    cell.into_iter().flat_map(|cell| cell.split_whitespace())
+}
+
 pub fn is_built_into_node(module: &str) -> bool {
     module.starts_with("node:")
         || module.starts_with("bun:")
@@ -159,5 +189,18 @@ mod tests {
     fn nodes_own_modules_are_known_with_a_prefix_or_a_part() {
         assert!(["fs/promises", "node:sqlite", "https"].into_iter().all(is_built_into_node));
         assert!(!is_built_into_node("fs-extra"));
+    }
+
+    #[test]
+    fn what_a_provider_marks_secret_is_a_credential_unless_it_is_an_id_or_a_path() {
+        for (package, key, meaning) in [
+            ("azure", "clientCertificate", Some(Meaning::Credential)),
+            ("newrelic", "insightsInsertKey", Some(Meaning::Credential)),
+            ("azure", "clientCertificatePath", Some(Meaning::Path)),
+            ("azure", "tenantId", None),
+            ("kubernetes", "clientCertificate", None),
+        ] {
+            assert_eq!(SETTINGS.meaning(package, key), meaning, "{key}");
+        }
     }
 }

@@ -55,7 +55,7 @@ fn of_like_objects(name: &str, deletes: &Deletes) -> Finding {
     let message = format!("{name} has {count} with the type and the id of a live resource");
     let finding = Finding::new(Code::PendingDeletes, Severity::Warning, message)
         .confidence(Confidence::Likely)
-        .because("Their providers or their inputs differ, so they may be two objects, or one.")
+        .because("The state does not show whether they are two objects or one.")
         .because(AHEAD)
         .evidence(others(deletes, urns.count))
         .ask(Some("Do the old entry and the live one stand for the same object in the cloud?"))

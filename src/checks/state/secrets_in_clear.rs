@@ -120,4 +120,16 @@ mod tests {
         let state = State::using("acme", "1.0.0").named("db", &unsigned);
         assert_eq!(Scenario::new().stack(state).summary(check), "");
     }
+
+    #[test]
+    fn the_name_of_a_variable_is_no_credential() {
+        let summary = |value| {
+            let state = State::configured("acme", &json!({"apiKey": value})).named("a", &json!({}));
+            Scenario::new().stack(state).summary(check)
+        };
+        for value in ["${API_KEY}", "$API_KEY", "${{ secrets.KEY }}", "$(apiKey)", "%API_KEY%"] {
+            assert_eq!(summary(value), "", "{value}");
+        }
+        assert_eq!(summary("$2b$12$abcdef"), "warning secrets-in-clear");
+    }
 }

@@ -26,6 +26,10 @@ fn finding(name: &str, SharedObjects { count, owners }: &SharedObjects) -> Findi
             format!("Only the resources of the first {} objects are listed.", owners.len())
         }))
         .fix(
+            "First check in the cloud that they are one object. If each has its own, change nothing, \
+             because the steps below would leave an object unmanaged.",
+        )
+        .fix(
             "Choose one resource to keep for each object, and take the others out of the program. \
              Run no update yet, as it would delete the object.",
         )
@@ -123,6 +127,8 @@ mod tests {
             json!({"id": "none"}),
             json!({"id": "2025-03-05T09:30:00Z"}),
             json!({"type": "random:index/randomPet:RandomPet"}),
+            json!({"type": "aws:autoscaling/notification:Notification"}),
+            json!({"type": "digitalocean:index/projectResources:ProjectResources"}),
             json!({"type": "kubernetes:apps/v1:DeploymentPatch"}),
         ] {
             assert_eq!(pair(&fields, &fields).summary(check), "", "{fields}");

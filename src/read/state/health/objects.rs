@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::facts::graph::{Account, Flags, IdHash, Name, Node, Place, ResourceGraph};
 use crate::facts::{Health, Provider, Urns};
-use crate::knowledge::health::IDS;
+use crate::knowledge::health::{IDS, is_unimportable};
 use crate::read::state::entry::Members;
 
 /// How many shared objects have their owners listed.
@@ -111,18 +111,19 @@ fn record(graph: &ResourceGraph, group: &[&Node], health: &mut Health) {
     let is_live = |node: &&Node| !node.flags.intersects(Flags::DELETE | Flags::PENDING_REPLACEMENT);
     let can_delete = |node: &&Node| !node.flags.intersects(Flags::EXTERNAL | Flags::RETAINED);
     let may_be_live = !by_arn && group.iter().any(is_live);
+    let is_proven = by_arn || !is_unimportable(&graph.types[group[0].type_token]);
     for entries in objects.values() {
         let has_live = entries.iter().any(is_live);
         let owners = || entries.iter().copied().filter(can_delete);
         for old in owners().filter(|node| node.flags.contains(Flags::DELETE)) {
-            if has_live {
+            if has_live && is_proven {
                 health.deletes.of_live_objects.add(&graph.urns[old.urn]);
             } else if may_be_live {
                 health.deletes.of_like_objects.add(&graph.urns[old.urn]);
             }
         }
         let live: BTreeSet<_> = owners().filter(is_live).map(|node| node.urn).collect();
-        if live.len() > 1 {
+        if live.len() > 1 && is_proven {
             health.shared.count += 1;
             if health.shared.owners.len() < MAX_OBJECTS {
                 let mut urns = Urns::default();

@@ -1,7 +1,9 @@
 //! Sorts a provider's stored settings by what they hold, and drops the values.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -122,7 +124,8 @@ impl Reader<'_> {
 
     fn text(&mut self, text: &str, trail: Trail) {
         use Meaning::*;
-        if is_blank(text) || SETTINGS.stand_ins.iter().any(|it| it.eq_ignore_ascii_case(text)) {
+        let is_stand_in = SETTINGS.stand_ins.iter().any(|it| it.eq_ignore_ascii_case(text));
+        if is_blank(text) || is_stand_in || is_reference(text) {
             return;
         }
         if let Some(document) = document(text, trail) {
@@ -190,6 +193,16 @@ fn as_json(node: &yaml::Node) -> Value {
 /// Switches are stored as text too.
 fn is_blank(text: &str) -> bool {
     matches!(text, "" | "true" | "false" | "null" | UNKNOWN)
+}
+
+/// Whether the text only names a variable or a secret that is kept elsewhere, as `${API_KEY}` does.
+fn is_reference(text: &str) -> bool {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r"^(?:\$\{[\w.:/-]+\}|\$?\{\{[^{}]+\}\}|\$\([\w.]+\)|\$[A-Z][A-Z_]+|%[A-Z][A-Z_]+%)$";
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    text.starts_with(['$', '{', '%']) && REFERENCE.is_match(text)
 }
 
 fn is_absolute(text: &str) -> bool {

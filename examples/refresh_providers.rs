@@ -1,0 +1,90 @@
+//! Writes again what providers' own SDKs say about their settings and ids. It takes npm archives,
+//! and keeps the rows of the packages that it is not given:
+//!
+//! ```sh
+//! npm pack @pulumi/aws @pulumi/azure
+//! cargo run --example refresh_providers -- pulumi-*.tgz
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error;
+use std::{env, fs, io};
+
+use flate2::read::GzDecoder;
+use regex::Regex;
+
+const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/providers.tsv");
+const HEADER: &str = "\
+    # Written by examples/refresh_providers.rs, from each provider's SDK for Node.\n\
+    # package\trelease\tsettings that it marks secret\ttypes that cannot be imported\n";
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+/// The text of an SDK's files, by their path in the package.
+type Files = BTreeMap<String, String>;
+
+fn main() -> Result<()> {
+    let table = fs::read_to_string(TABLE)?;
+    let rows =
+        table.lines().filter(|line| !line.starts_with('#')).filter_map(|it| it.split_once('\t'));
+    let mut rows: BTreeMap<String, String> =
+        rows.map(|(name, rest)| (name.into(), rest.into())).collect();
+    for archive in env::args().skip(1) {
+        let files = unpack(&archive).map_err(|error| format!("{archive}: {error}"))?;
+        let manifest: serde_json::Value =
+            serde_json::from_str(files.get("package.json").ok_or("no package.json")?)?;
+        let (Some(name), Some(release)) =
+            (manifest["pulumi"]["name"].as_str(), manifest["version"].as_str())
+        else {
+            return Err(format!("{archive} is not a provider's SDK").into());
+        };
+        let [settings, types] = [secret_settings(&files)?, unimportable_types(&files)?]
+            .map(|it| Vec::from_iter(it).join(" "));
+        rows.insert(name.into(), format!("{release}\t{settings}\t{types}"));
+    }
+    let lines = rows.iter().map(|(name, rest)| format!("{name}\t{rest}\n"));
+    Ok(fs::write(TABLE, HEADER.to_owned() + &lines.collect::<String>())?)
+}
+
+fn unpack(archive: &str) -> Result<Files> {
+    let mut files = Files::new();
+    for member in tar::Archive::new(GzDecoder::new(fs::File::open(archive)?)).entries()? {
+        let member = member?;
+        let path = member.path()?.to_string_lossy().trim_start_matches("package/").to_owned();
+        if [".js", ".d.ts", "package.json"].iter().any(|end| path.ends_with(end)) {
+            files.insert(path, io::read_to_string(member)?);
+        }
+    }
+    Ok(files)
+}
+
+fn secret_settings(files: &Files) -> Result<BTreeSet<&str>> {
+    let secret = Regex::new(r"pulumi\.secret\(args\.(\w+)\)")?;
+    let code = files.get("provider.js").map_or("", String::as_str);
+    Ok(secret.captures_iter(code).map(|found| found.extract::<1>().1[0]).collect())
+}
+
+/// A type can be imported when its id is enough to find its object, and its documentation then says
+/// how. The types are given without their package.
+fn unimportable_types(files: &Files) -> Result<BTreeSet<&str>> {
+    let token = Regex::new(r"__pulumiType = '[^:']+:([^':]*:[^']+)'")?;
+    let section = Regex::new(r"(?s)#+ Import.{0,300}")?;
+    let denial = Regex::new(
+        r"(?i)(?:not|n't) (?:currently |yet )?(?:support|be imported|importable|available|possible)|cannot import|unsupported",
+    )?;
+    let (mut types, mut count) = (BTreeSet::new(), 0);
+    for (path, code) in files {
+        let Some((stem, found)) = path.strip_suffix(".js").zip(token.captures(code)) else {
+            continue;
+        };
+        let documentation = files.get(&format!("{stem}.d.ts")).map_or("", String::as_str);
+        let import = section.find(documentation).map(|it| it.as_str());
+        let has_example =
+            ["pulumi import", "Identity Schema"].iter().any(|it| documentation.contains(it));
+        if !has_example && import.is_none_or(|text| denial.is_match(text)) {
+            types.insert(found.extract::<1>().1[0]);
+        }
+        count += 1;
+    }
+    // Some providers document no imports at all, so that their silence means nothing.
+    Ok(if types.len() * 2 > count { BTreeSet::new() } else { types })
+}
