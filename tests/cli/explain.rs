@@ -261,3 +261,30 @@ fn a_resources_values_are_no_part_of_the_log_around_them() {
         assert!(report["not_checked"].to_string().contains("The state that text quotes"));
     }
 }
+
+#[test]
+fn a_quoted_error_keeps_names_and_codes_and_loses_credentials() {
+    let quoted = |error: &str| {
+        let report = Sandbox::new().file("up.log", format!("{error}\n")).report("explain up.log");
+        report["understood"].to_string()
+    };
+    for (error, kept) in [
+        ("error: unknown stack \"acme/shop/prod\"", "acme/shop/prod"),
+        ("error: the stack has no output 'vpcId'", "vpcId"),
+        (
+            "error: the call was refused with Status=403 (code=Forbidden)",
+            "Status=403 (code=Forbidden)",
+        ),
+        ("KeyError: 'subnet_ids'", "subnet_ids"),
+        ("error: the access token has expired", "token has expired"),
+    ] {
+        assert!(quoted(error).contains(kept), "{}", quoted(error));
+    }
+    for error in [
+        "error: invalid access token OrangeKettleMorning",
+        "error: the password is too weak: got orange-kettle-morning",
+        "error: the property \"size\" cannot be \"orange\"",
+    ] {
+        assert!(!quoted(error).to_lowercase().contains("orange"), "{}", quoted(error));
+    }
+}

@@ -3,8 +3,8 @@
 use super::MASK;
 
 /// Go prints whole values in brackets, with no quotes to tell their parts by. Quoted text stays only
-/// if it `is_name`.
-pub fn literals(said: &str, is_name: impl Fn(&str) -> bool) -> String {
+/// if it `is_name`, which is also given the text before it.
+pub fn literals(said: &str, is_name: impl Fn(&str, &str) -> bool) -> String {
     let (mut kept, mut depth, mut rest) = (String::new(), 0_usize, said);
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];
@@ -20,7 +20,8 @@ pub fn literals(said: &str, is_name: impl Fn(&str) -> bool) -> String {
             '"' | '`' | '\'' if c == '"' || !kept.ends_with(char::is_alphanumeric) => {
                 let inside;
                 (inside, rest) = split_at_closing(rest, c);
-                kept += &if is_name(inside) { format!("{c}{inside}{c}") } else { MASK.into() };
+                kept +=
+                    &if is_name(inside, &kept) { format!("{c}{inside}{c}") } else { MASK.into() };
             }
             _ => kept.push(c),
         }

@@ -1,6 +1,7 @@
 //! Keeps credentials out of URLs, providers' names and quoted text.
 
 mod address;
+mod credential;
 mod literals;
 mod shape;
 mod words;

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::credential::Watch;
 use super::shape::{announces_secret, is_name, regex};
 use super::{MASK, address};
 
@@ -28,14 +29,16 @@ pub fn text(text: &str) -> String {
         let before_value = found[0].strip_suffix(&found[3]).unwrap_or_default();
         if announces_secret(key) { format!("{before_value}{MASK}") } else { found[0].to_owned() }
     });
-    let mut reader = Reader::default();
+    let watch = Watch::new(&kept);
+    let mut reader =
+        Reader { watch, after_secret_key: false, expects_value: false, in_path: false };
     let words: Vec<_> = kept.split(' ').map(|word| reader.next(word)).collect();
     words.join(" ") + if end.is_some() { MASK } else { "" }
 }
 
 /// What the words so far say about the next one.
-#[derive(Default)]
 struct Reader {
+    watch: Watch,
     after_secret_key: bool,
     expects_value: bool,
     /// A path may go on after a space.
@@ -59,7 +62,10 @@ impl Reader {
         self.in_path = starts_path(core) || self.in_path && !open.contains(['"', '\'']);
         let is_path = self.in_path && core.contains(['/', '\\']);
         self.in_path &= close.is_empty() || core.ends_with("x86");
-        let kept = if is_value { MASK.into() } else { harmless_part(core, is_path) };
+        let is_place = is_path || core.contains("://") || core.starts_with("urn:pulumi:");
+        let may_be_credential = self.watch.is_value(core, close) && !is_place;
+        let kept =
+            if is_value || may_be_credential { MASK.into() } else { harmless_part(core, is_path) };
         format!("{open}{kept}{close}")
     }
 }
@@ -80,6 +86,11 @@ fn harmless_part(word: &str, is_path: bool) -> String {
     });
     static TYPE: LazyLock<Regex> =
         LazyLock::new(|| regex(r"^(?:[a-z][a-z0-9-]*:[\w./-]*:[A-Z]\w*|pulumi:providers:[\w-]+)$"));
+    static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r#"(?i)^(?:http_?)?(?:status_?(?:code)?|(?:error_?|exit_?)?code)="?(?:\d{1,3}|[a-z._]+)$"#,
+        )
+    });
     if let Some(scheme) = URL.find(word) {
         let (before, url) = word.split_at(scheme.start());
         return harmless_part(before, false) + &address::url(url);
@@ -88,7 +99,8 @@ fn harmless_part(word: &str, is_path: bool) -> String {
         return word.into();
     }
     if let Some((key, value)) = word.split_once('=') {
-        let is_kept = value.is_empty() || VERSION.is_match(value);
+        let is_kept =
+            value.is_empty() || VERSION.is_match(value) || CODE.is_match(word) && is_name(value);
         // Base64 ends in `=`, so the key is judged like any word.
         return format!("{}={}", harmless_part(key, is_path), if is_kept { value } else { MASK });
     }
@@ -124,6 +136,12 @@ mod tests {
             r#"cty.StringVal("a s3cret")"#,
             "got {V:s3cret}",
             "new_vendor_s3cretQ81LmZp",
+            "invalid access token s3cret",
+            "invalid API key two s3cret words",
+            "the dbPassword is s3cret",
+            "password must have 12 characters, got s3cret",
+            "got: s3cret, which is no valid token",
+            "code=4/s3cret0AbCd",
         ] {
             assert!(!text(line).contains("s3cret"), "{line}");
         }
@@ -137,6 +155,10 @@ mod tests {
             r"could not read plugin [C:\Program Files (x86)\a1b2c3d4e5\pulumi-resource-acme.exe]",
             "fork/exec /nix/store/0c9x7wq1zk-acme/bin/pulumi-resource-acme: exec format error",
             "random:index:RandomPassword (db): error: rpc error: code = Unavailable",
+            "the token has expired, and the password is invalid",
+            "cannot read credentials /home/me/.acme/login: got 403",
+            "expected a list, got words",
+            r#"Status=404 Code="ResourceNotFound" (code=NOT_FOUND)"#,
             "@pulumi/acme@2.4.0 needs PULUMI_ACCESS_TOKEN to be set",
         ] {
             assert_eq!(text(line), line);

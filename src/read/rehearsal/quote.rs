@@ -65,7 +65,8 @@ impl Quoter {
         if let Some(found) = OF_RUNTIME.captures(&said) {
             return found[1].into();
         }
-        let is_name = |quoted: &str| quoted.split('.').all(|it| self.names.contains(&folded(it)));
+        let is_name =
+            |quoted: &str, _: &str| quoted.split('.').all(|it| self.names.contains(&folded(it)));
         let outline = mask::literals(said.strip_prefix("panic: ").unwrap_or(&said), is_name);
         let line = outline.split_whitespace().map(|it| self.without_values(it)).collect::<Vec<_>>();
         text::shorten(&mask::text(&line.join(" ")), MAX_QUOTE)

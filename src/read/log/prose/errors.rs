@@ -82,9 +82,16 @@ fn chain(message: &str) -> Vec<String> {
 
 /// An error may quote any value, so this is stricter than for a message whose words are known.
 fn masked(message: &str) -> String {
-    static ID: LazyLock<Regex> = LazyLock::new(|| regex(r" \([^ ()]*\)"));
-    let is_name = |quoted: &str| {
-        quoted.starts_with("urn:pulumi:")
+    static ID: LazyLock<Regex> = LazyLock::new(|| regex(r" \([^ ()=]*\)"));
+    static BEFORE_A_NAME: LazyLock<Regex> = LazyLock::new(|| {
+        regex(concat!(
+            r"(?i)\b(?:(?:stack|project|output|property|attribute|argument|field|module)(?: named| name)?:? ",
+            r"|KeyError: |(?:status|error)?code[=:] ?)$",
+        ))
+    });
+    let is_name = |quoted: &str, before: &str| {
+        BEFORE_A_NAME.is_match(before) && !quoted.contains(' ')
+            || quoted.starts_with("urn:pulumi:")
             || catalogue::has_package(quoted)
             || quoted.chars().count() == 1
     };

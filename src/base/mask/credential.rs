@@ -1,0 +1,71 @@
+//! Finds a credential that reads as plain words, by the words before it: `invalid token X`, or
+//! `got X` on a line that names one.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::shape::regex;
+
+/// After these, the value may still follow, as in `the password is X`.
+const LINKS: &str = "is was value be of";
+
+/// The words with which a sentence about a credential goes on. Any other word may be the credential,
+/// so a word that is missing here is hidden needlessly, and nothing leaks.
+const ORDINARY: &str = "a an the and or but for from in into on at to with without by as that which \
+    this it its if when because you your not no has have had are were does did do can cannot could \
+    may might must should will would needs need requires require required expired expires expiry \
+    expiration invalid valid incorrect wrong missing empty unset set found provided supplied given \
+    specified configured included used malformed revoked rejected denied failed fails failure error \
+    errors mismatch too already still also only either unknown unavailable unauthorized lacks exists \
+    contains authentication authorization auth login provider providers manager helper chain source \
+    file files path name id type format length field header parameter argument flag variable \
+    environment configuration config policy request response endpoint url refresh exchange \
+    validation verification retrieval rotation version scope scopes key keys token password secret \
+    credentials nil null none undefined string number bool boolean object map list array status \
+    unexpected using via";
+
+/// What the words of a line so far say about the next one.
+pub struct Watch {
+    line_names_credential: bool,
+    expects_value: bool,
+}
+
+impl Watch {
+    pub fn new(line: &str) -> Self {
+        let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
+        let line_names_credential = words.any(names_credential) || has_key_of_two_words(line);
+        Self { line_names_credential, expects_value: false }
+    }
+
+    /// Whether the word may be part of a credential. `close` is the punctuation after it.
+    pub fn is_value(&mut self, word: &str, close: &str) -> bool {
+        let is_in = |list: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        let is_status = word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_digit());
+        let goes_on = self.expects_value && is_in(LINKS);
+        let is_value = self.expects_value && !goes_on && !is_in(ORDINARY) && !is_status;
+        let is_name = names_credential(word) || self.line_names_credential && is_in("key");
+        let is_got = self.line_names_credential && is_in("got received");
+        let ends_clause = close.contains([',', ';', '.', ')', '!', '?']);
+        self.expects_value =
+            !ends_clause && (is_name || is_got || goes_on || is_value && close.is_empty());
+        is_value
+    }
+}
+
+/// As `token`, `dbPassword` or `API_KEY` do, and a type or a path that ends in such a word does not.
+fn names_credential(word: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        regex(concat!(
+            r"(?i)^[\w.-]*(?:pass(?:word|wd|phrase)|secret|token|credentials?",
+            r"|(?:api|access|secret|private|license|auth)[_-]?key)$",
+        ))
+    });
+    NAME.is_match(word)
+}
+
+fn has_key_of_two_words(text: &str) -> bool {
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"(?i)\b(?:api|access|secret|private|license|auth) key\b"));
+    KEY.is_match(text)
+}
