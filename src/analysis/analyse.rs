@@ -5,7 +5,7 @@ use super::ignore::{self, Ignore, Ignored};
 use super::status::Statuses;
 use super::subject::Subject;
 use super::verdict::{self, Grounds, StackVerdict};
-use super::{guesses, known_bug_join, merge, not_checked, regression_join, supersede};
+use super::{guesses, known_bug_join, merge, not_checked, supersede};
 use crate::base::{Area, Gap, PluginStatus, Severity, Source};
 use crate::checks;
 use crate::facts::{Request, Stack};
@@ -73,8 +73,7 @@ pub fn analyse(subject: Subject, requests: &[Request]) -> Analysis {
         });
     supersede::apply(&mut findings);
     guesses::mark(&mut findings, subject);
-    let mut findings = known_bug_join::apply(findings);
-    regression_join::apply(&mut findings);
+    let findings = known_bug_join::apply(findings);
     let statuses = Statuses::of(&findings);
     let outcome = |(resolved, (warning, search))| {
         let (status, severity) = statuses.of_plugin(&resolved);

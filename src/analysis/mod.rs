@@ -14,7 +14,6 @@ mod merge;
 pub mod monorepo;
 mod not_checked;
 pub mod only;
-mod regression_join;
 pub mod rehearsal_parts;
 pub mod requests;
 mod status;

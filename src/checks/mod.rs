@@ -78,7 +78,6 @@ mod upgrade {
     pub mod known_bug_in_log;
     pub mod major;
     pub mod migration_failed;
-    pub mod regression;
     pub mod rehearsed;
     pub mod schema_mismatch;
     pub mod targeted_update;
@@ -121,7 +120,6 @@ pub const ALL: &[Check] = &[
     upgrade::known_bug::check,
     upgrade::known_bug_in_log::check,
     upgrade::rehearsed::check,
-    upgrade::regression::check,
     plugin::missing::check,
     upgrade::major::check,
     upgrade::downgrade::check,

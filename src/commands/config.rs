@@ -5,7 +5,7 @@ use crate::analysis::Ignore;
 use crate::base::{Failure, Severity};
 use crate::facts::{Requirement, Selection};
 use crate::knowledge::known_bugs::KnownBugs;
-use crate::read::config::{self, Config};
+use crate::read::config::{self, Config, IgnoreEntry};
 use crate::sys::{Host, parallel};
 
 /// The options together with the files that they name.
@@ -46,11 +46,9 @@ impl RunConfig<'_> {
         let failures = files
             .filter_map(|file| config::add_known_bugs(&*system, file, &mut known_bugs).err())
             .collect();
-        let configured = config.ignore.into_iter().map(|entry| Ignore {
-            code: entry.code,
-            plugin: entry.plugin,
-            stack: entry.stack,
-            reason: Some(entry.reason),
+        let configured = config.ignore.into_iter().filter_map(|entry| {
+            let IgnoreEntry { code, plugin, stack, reason } = entry;
+            Some(Ignore { code: code?, plugin, stack, reason: Some(reason) })
         });
         let fail_on = match options.fail_on {
             Some(FailOn::AtLeast(severity)) => Some(severity),

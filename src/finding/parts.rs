@@ -30,8 +30,6 @@ pub enum Role {
     Diagnosed,
     /// Such a message with a cause that any surer one makes needless.
     LastResort,
-    /// One release is said to work where another fails.
-    Regression,
     /// It stops the download of any plugin, not only of the one that it names.
     StopsEveryDownload,
     /// One reading of an HTTP error.

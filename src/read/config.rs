@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::parse_toml;
 use crate::base::{Code, Failure, Severity};
@@ -47,10 +47,21 @@ impl Threshold {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IgnoreEntry {
-    pub code: Code,
+    /// `None` for a code that no longer exists.
+    #[serde(deserialize_with = "current_code")]
+    pub code: Option<Code>,
     pub plugin: Option<String>,
     pub stack: Option<String>,
     pub reason: String,
+}
+
+/// Codes that earlier releases gave. A file that ignores one must still open.
+const REMOVED_CODES: [&str; 1] = ["suspected-regression"];
+
+fn current_code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Code>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let code = (!REMOVED_CODES.contains(&&*name)).then(|| name.parse());
+    code.transpose().map_err(serde::de::Error::custom)
 }
 
 #[derive(Debug, Deserialize)]
@@ -69,11 +80,9 @@ pub fn find(system: &dyn System) -> Option<PathBuf> {
 
 pub fn read(system: &dyn System, path: &Path) -> Result<Config, Failure> {
     let mut config: Config = read_toml(system, path)?;
-    if let Some(entry) = config.ignore.iter().find(|entry| entry.reason.trim().is_empty()) {
-        return Err(Failure::new(
-            path.display(),
-            format!("ignoring {} needs a reason", entry.code),
-        ));
+    let mut without_reason = config.ignore.iter().filter(|entry| entry.reason.trim().is_empty());
+    if let Some(code) = without_reason.find_map(|entry| entry.code) {
+        return Err(Failure::new(path.display(), format!("ignoring {code} needs a reason")));
     }
     for RequireEntry { package, versions, reason } in std::mem::take(&mut config.require) {
         // It would match no stack, and so hold nobody to the range.

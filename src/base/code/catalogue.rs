@@ -643,16 +643,6 @@ catalogue! {
             parallel, or give each run its own PULUMI_HOME.",
     }
 
-    SuspectedRegression {
-        name: "suspected-regression",
-        area: LogOnly, stage: Release, stops: None,
-        status: None,
-        summary: "One release is said to work and another to fail, and no record explains it",
-        explanation: "This rests on the reporter's own comparison. Go back to the release that \
-            works, then try the newest, and report it with both versions if that fails too. A \
-            known mechanism is given in its place where the text shows one.",
-    }
-
     HarmlessMessage {
         name: "harmless-message",
         area: LogOnly, stage: Machine, stops: None,

@@ -78,8 +78,6 @@ events! {
     Runtime { name: String }
     /// A published package in a sentence or a type.
     Mentioned { plugin: String, found: Option<Version> }
-    /// A release is said to work, or trouble to have begun with one. The core SDK is the plugin `pulumi`.
-    Compared { plugin: Option<String>, is_cli: bool, works: Option<Version>, fails: Option<Version> }
     /// From the outermost error to the innermost.
     ErrorLine { chain: Vec<String> }
 
@@ -296,10 +294,7 @@ impl Event {
             | Self::NotFound(NotFound { plugin, found: wanted, .. })
             | Self::InstallFailed(InstallFailed { plugin, wanted, .. })
             | Self::HttpError(HttpError { plugin, wanted, .. })
-            | Self::Mentioned(Mentioned { plugin, found: wanted })
-            | Self::Compared(Compared { plugin: Some(plugin), fails: wanted, .. }) => {
-                (plugin, wanted.as_ref())
-            }
+            | Self::Mentioned(Mentioned { plugin, found: wanted }) => (plugin, wanted.as_ref()),
             Self::PinnedInState(PinnedInState { plugin, wanted })
             | Self::InstallStarted(InstallStarted { plugin, wanted, .. })
             | Self::PluginPath(PluginPath { plugin, wanted })

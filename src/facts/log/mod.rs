@@ -143,7 +143,9 @@ impl Log {
             self.all::<FailingResource>().filter(|it| it.quote.position <= near.position);
         let failing =
             headers.next_back().and_then(|it| urn::package_of_resource(&it.event.type_token));
-        failing.or_else(|| Some(&self.nearest::<Mentioned>(near)?.event.plugin))
+        failing
+            .or_else(|| Some(&self.nearest::<Mentioned>(near)?.event.plugin))
+            .or_else(|| Some(&self.nearest::<PinnedInState>(near)?.event.plugin))
     }
 
     /// The stack that the texts are about, if they name just one. It has names and nothing else.
@@ -201,14 +203,11 @@ impl Log {
         let pins = self.all::<PinnedInState>().map(|it| (&it.event.plugin, Some(&it.event.wanted)));
         let warned =
             self.all::<VersionWarning>().map(|it| (&it.event.plugin, Some(&it.event.wanted)));
-        let failing = self
-            .all::<Compared>()
-            .filter_map(|it| Some((it.event.plugin.as_ref()?, it.event.fails.as_ref())));
         let mentioned =
             self.all::<Mentioned>().map(|it| (&it.event.plugin, it.event.found.as_ref()));
         // .NET package names have no hyphens, and Python's have underscores.
         let bare = |name: &str| name.replace(['-', '_'], "");
-        (ran.chain(failing).chain(wants).chain(pins).chain(warned).chain(mentioned))
+        (ran.chain(wants).chain(pins).chain(warned).chain(mentioned))
             .filter(|(name, _)| bare(name) == bare(plugin))
             .filter_map(|(_, version)| version.cloned())
             .collect()

@@ -4,8 +4,8 @@
 use super::limits::MAX_ROWS;
 use crate::base::{Known, Platform, Version, text};
 use crate::facts::log::{
-    About, CacheListing, Cached, CliInProse, CliVersion, Compared, FailingPlatform, Host, Log,
-    NeedsCli, Operator, PlatformInProse, Seen,
+    About, CacheListing, Cached, CliInProse, CliVersion, FailingPlatform, Host, Log, NeedsCli,
+    Operator, PlatformInProse, Seen,
 };
 use crate::facts::{CacheEntry, Machine};
 use crate::knowledge::cli::CLI;
@@ -46,15 +46,7 @@ pub fn machine(log: &Log) -> Machine {
         versions = operator_cli.map_or_else(|| stated.collect(), |cli| vec![cli.clone()]);
     }
     if versions.is_empty() {
-        let failing = log.all::<Compared>().filter(|it| it.is_cli).find_map(|it| it.fails.clone());
-        let mentioned = || log.all::<CliInProse>().map(|it| it.found.clone()).collect();
-        versions = failing.map_or_else(mentioned, |version| vec![version]);
-    }
-    // Where the text tells the release that works from the one that fails, the failure's counts.
-    if versions.len() > 1 {
-        versions.retain(|version| {
-            log.all::<Compared>().all(|it| !it.is_cli || it.works.as_ref() != Some(version))
-        });
+        versions = log.all::<CliInProse>().map(|it| it.found.clone()).collect();
     }
     versions.sort();
     versions.dedup();

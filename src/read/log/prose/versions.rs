@@ -1,8 +1,8 @@
-//! The packages and releases that a text names, and which of them it says work or fail.
+//! The packages and releases that a text names.
 
 use super::words::{Found, Word};
 use crate::base::Version;
-use crate::facts::log::{CliInProse, Compared, Event, Mentioned};
+use crate::facts::log::{CliInProse, Event, Mentioned};
 use crate::knowledge::catalogue;
 
 const SDK_PREFIXES: [&str; 8] = [
@@ -16,134 +16,64 @@ const SDK_PREFIXES: [&str; 8] = [
     "pulumi.",
 ];
 /// These may stand between a name and its version.
-const FILLERS: &str = "provider plugin package sdk version versions release to from at is was - moved upgraded updated bumped";
+const FILLERS: &str = "provider plugin package sdk version versions release to at is -";
 const OTHER_SOFTWARE: &str = "node nodejs node.js python go golang dotnet .net java npm yarn pnpm bun pip uv poetry sst \
     terraform tofu opentofu helm kubectl operator action typescript macos ubuntu debian alpine chart";
-const MOVES: &str = "upgrad updat bump mov took went going migrat downgrad switch chang";
-const WORKS: &str =
-    "works worked working fine ok okay passed passes succeeds succeeded good fixes resolves solves";
-/// What is gone back to, worked.
-const GOES_BACK: &str = "downgrad revert rollback rolling rolled pinning";
-const FAILS: &str = "fail broke break crash panic error hang regress stopped introduc";
-const SINCE: &str = "since after starting";
-const DENIALS: &str = "not no doesn't didn't don't isn't won't never unable neither cannot can't";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Subject {
     Cli,
-    CoreSdk,
     Package(&'static str),
     Other,
-    Unnamed,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Said {
-    Works,
-    Fails,
-    /// One end of a move, which works or fails only if the text tells of trouble.
-    Before,
-    After,
-    Nothing,
-}
-
-struct Release<'a> {
-    word: &'a Word<'a>,
-    subject: Subject,
-    is_beside_name: bool,
-    version: Version,
-    said: Said,
 }
 
 pub fn read(words: &[Word]) -> Vec<Found> {
-    let (mut releases, mut subject) = (Vec::new(), Subject::Unnamed);
-    for sentence in words.chunk_by(|_, next| !next.starts_sentence) {
-        releases.extend(in_sentence(sentence, &mut subject));
-    }
-    let has_trouble =
-        words.iter().any(|it| it.starts_with_any(FAILS) || it.starts_with_any("replace recreat"));
-    let is_good = |it: &Release| it.said == Said::Works || has_trouble && it.said == Said::Before;
-    let mut found = Vec::new();
-    for release in &releases {
-        let is_same =
-            |it: &&Release| it.subject == release.subject && it.version != release.version;
-        if is_good(release) && has_trouble {
-            let bad = releases
-                .iter()
-                .filter(is_same)
-                .find(|it| matches!(it.said, Said::Fails | Said::After));
-            found.extend(compared(release, Some(release), bad));
-        } else if !releases.iter().any(|it| {
-            is_good(it) && (it.subject, &it.version) == (release.subject, &release.version)
-        }) && (release.is_beside_name || release.said == Said::After)
-        {
-            found.extend(mentioned(release));
-            let is_alone = !releases.iter().filter(is_same).any(is_good);
-            if release.said == Said::After && has_trouble && is_alone {
-                found.extend(compared(release, None, Some(release)));
-            }
-        }
-    }
+    let sentences = words.chunk_by(|_, next| !next.starts_sentence);
     let named = (0..words.len()).filter_map(|at| {
         let plugin = named_package(&words[at], words.get(at + 1))?.into();
         Some(words[at].shows(Event::Mentioned(Mentioned { plugin, found: None })))
     });
-    found.extend(named);
+    sentences.flat_map(releases_in).chain(named).collect()
+}
+
+/// The versions that directly follow a name. Where a second version follows with no name of its own,
+/// as in "aws 5.1.0 works but 5.4.1 fails", nothing shows which of the two is in use.
+fn releases_in(sentence: &[Word]) -> Vec<Found> {
+    let (mut found, mut subject) = (Vec::new(), None);
+    let mut follows_release = false;
+    for (at, word) in sentence.iter().enumerate() {
+        let Some(version) = version_in(word) else {
+            let mut rest = sentence[at + 1..].iter().filter(|it| !it.is_any(FILLERS));
+            let is_of_version = rest.next().is_some_and(|it| version_in(it).is_some());
+            let named = subject_in(word, sentence.get(at + 1), is_of_version);
+            subject = named.or(subject.filter(|_| word.is_any(FILLERS)));
+            continue;
+        };
+        if subject.is_none() && follows_release {
+            found.pop();
+        }
+        let event = subject.take().filter(|_| !word.is_bound).and_then(|it| release(it, version));
+        follows_release = event.is_some();
+        found.extend(event.map(|event| word.shows(event)));
+    }
     found
 }
 
-/// `subject` is what was last spoken of, in this sentence or before.
-fn in_sentence<'a>(words: &'a [Word<'a>], subject: &mut Subject) -> Vec<Release<'a>> {
-    let mut releases = Vec::<Release>::new();
-    let (mut is_beside_name, has_move) = (false, words.iter().any(|it| it.starts_with_any(MOVES)));
-    for (at, word) in words.iter().enumerate() {
-        let Some(version) = version_in(word) else {
-            let is_of_version = || {
-                words[at + 1..]
-                    .iter()
-                    .find(|it| !it.is_any(FILLERS))
-                    .is_some_and(|it| version_in(it).is_some())
-            };
-            match subject_in(word, words.get(at + 1), is_of_version()) {
-                Some(named) => (*subject, is_beside_name) = (named, true),
-                None => is_beside_name &= word.is_any(FILLERS),
-            }
-            continue;
-        };
-        let link = words[..at].iter().rev().find(|it| !it.is_any("version v"));
-        let is_floor = word.after == b'=';
-        let is_move =
-            !is_floor && link.is_some_and(|it| it.is_any("-> → >") || has_move && it.is_any("to"));
-        // The bridge ends an error with `provider=name@version`, which compares nothing.
-        let is_tag = word.after == b'@' && link.is_some_and(|it| it.after == b'=');
-        let mut said = if is_tag { Said::Nothing } else { said_of(words, at) };
-        if let Some(start) =
-            releases.last_mut().filter(|it| is_move && word.offset - it.word.offset < 30)
-        {
-            let is_back = version < start.version;
-            (start.said, said) =
-                if is_back { (Said::After, Said::Before) } else { (Said::Before, Said::After) };
-        } else if is_move && matches!(said, Said::Nothing | Said::Fails) {
-            said = Said::After;
+fn release(subject: Subject, found: Version) -> Option<Event> {
+    match subject {
+        Subject::Cli if matches!(found.major(), 2 | 3) => {
+            Some(Event::CliInProse(CliInProse { found }))
         }
-        let subject = if is_plausible(*subject, &version) { *subject } else { Subject::Other };
-        releases.push(Release { word, subject, is_beside_name, version, said });
-        is_beside_name = false;
+        Subject::Package(name) if catalogue::has_release(name, &found) => {
+            Some(Event::Mentioned(Mentioned { plugin: name.into(), found: Some(found) }))
+        }
+        _ => None,
     }
-    releases
 }
 
 fn version_in(word: &Word) -> Option<Version> {
     let numbers = word.lower.trim_start_matches('v').trim_end_matches('+');
     semver::Version::parse(numbers).ok().and_then(|_| Version::tolerant(numbers))
-}
-
-fn is_plausible(subject: Subject, version: &Version) -> bool {
-    match subject {
-        Subject::Cli | Subject::CoreSdk => matches!(version.major(), 2 | 3),
-        Subject::Package(name) => catalogue::has_release(name, version),
-        Subject::Other | Subject::Unnamed => true,
-    }
 }
 
 /// Many packages are named by a common word, which counts only in lower case and before a version.
@@ -152,7 +82,8 @@ fn subject_in(word: &Word, next: Option<&Word>, is_of_version: bool) -> Option<S
     if let Some(name) = named_package(word, next) {
         Some(Subject::Package(name))
     } else if word.is_any("pulumi/pulumi") || word.is_any("pulumi") && is_requirement {
-        Some(Subject::CoreSdk)
+        // The core SDK.
+        Some(Subject::Other)
     } else if !is_of_version {
         None
     } else if word.is_any("cli pulumi pulumi-cli") {
@@ -181,70 +112,26 @@ fn named_package(word: &Word, next: Option<&Word>) -> Option<&'static str> {
     catalogue::spelling_of(name).filter(|_| !is_common)
 }
 
-/// By the nearest telling word in the release's clause, the words before it first.
-fn said_of(sentence: &[Word], at: usize) -> Said {
-    let is_edge = |it: &Word| it.starts_clause || it.is_any("and");
-    let start = sentence[..=at].iter().rposition(is_edge).unwrap_or(0);
-    let end = sentence[at + 1..].iter().position(is_edge).map_or(sentence.len(), |it| at + 1 + it);
-    let clause = &sentence[start..end];
-    let is_denied = clause.iter().any(|it| it.is_any(DENIALS) || it.is_any("stopped"));
-    let tells = |word: &Word| {
-        if word.is_any(WORKS) || word.is_any("work") {
-            Some(if is_denied { Said::Fails } else { Said::Works })
-        } else if word.starts_with_any(FAILS)
-            || word.is_any("happen happens occur occurs reproduce")
-        {
-            Some(if is_denied && !word.is_any("stopped") { Said::Works } else { Said::Fails })
-        } else {
-            None
-        }
-    };
-    let (before, after) = (&sentence[start..at], &sentence[at + 1..end]);
-    let leads = |list: &str| before.iter().any(|it| it.starts_with_any(list));
-    if leads("until") && !is_denied {
-        return Said::Works;
-    }
-    if leads("before prior") {
-        // What worked before a release says that this one fails.
-        return if clause.iter().any(|it| tells(it) == Some(Said::Works)) {
-            Said::After
-        } else {
-            Said::Nothing
-        };
-    }
-    if leads(GOES_BACK) {
-        return if is_denied { Said::Fails } else { Said::Works };
-    }
-    let told = before.iter().rev().chain(after).find_map(tells);
-    let is_onset = before.iter().any(|it| it.is_any(SINCE))
-        || clause.iter().any(|it| it.starts_with_any("broke regress introduc"));
-    match told {
-        None | Some(Said::Fails) if is_onset => Said::After,
-        told => told.unwrap_or(Said::Nothing),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use crate::read::log::of_sample;
 
-fn compared(first: &Release, good: Option<&Release>, bad: Option<&Release>) -> Option<Found> {
-    let (plugin, is_cli) = match first.subject {
-        Subject::Cli => (None, true),
-        Subject::CoreSdk => (Some("pulumi".into()), false),
-        Subject::Package(name) => (Some(name.into()), false),
-        Subject::Unnamed => (None, false),
-        Subject::Other => return None,
-    };
-    let [works, fails] = [good, bad].map(|it| Some(it?.version.clone()));
-    let text = works.iter().chain(&fails).map(Version::to_string).collect::<Vec<_>>().join(" ... ");
-    let compared = Compared { plugin, is_cli, works, fails };
-    Some(Found { text, ..first.word.shows(Event::Compared(compared)) })
-}
-
-fn mentioned(release: &Release) -> Option<Found> {
-    let found = release.version.clone();
-    Some(release.word.shows(match release.subject {
-        Subject::Cli => Event::CliInProse(CliInProse { found }),
-        Subject::Package(name) => {
-            Event::Mentioned(Mentioned { plugin: name.into(), found: Some(found) })
+    #[test]
+    fn only_a_version_that_follows_a_name_is_a_release_in_use() {
+        for (text, expected) in [
+            ("We use @pulumi/aws 5.4.1 with Node 18.1.0.", "5.4.1"),
+            ("pulumi-aws==5.4.1", "5.4.1"),
+            ("With aws 5.1.0 it works, and 5.4.1 fails.", ""),
+            ("After we moved pulumi-aws from 5.1.0 to 5.4.1, it fails.", ""),
+            ("It works with pulumi-aws<6.0.0", ""),
+            ("pulumi-aws >= 5.4.1", ""),
+        ] {
+            let found = of_sample(text).versions_of("aws");
+            assert_eq!(
+                found.first().map(ToString::to_string).unwrap_or_default(),
+                expected,
+                "{text}"
+            );
         }
-        _ => return None,
-    }))
+    }
 }

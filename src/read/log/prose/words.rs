@@ -14,8 +14,8 @@ pub struct Word<'a> {
     /// The character before it.
     pub after: u8,
     pub starts_sentence: bool,
-    /// It starts a sentence, or follows a comma or a word such as `but`.
-    pub starts_clause: bool,
+    /// It follows `<`, `>=` or the like, so as a version it is the end of a range.
+    pub is_bound: bool,
 }
 
 /// An event, with the place and the harmless words that show it.
@@ -44,7 +44,7 @@ pub fn split(cleaned: &Cleaned, reach: usize) -> Vec<Word<'_>> {
     let is_gap = |byte: &u8| *byte <= b' ' || b"=@()[]{}<`\"*|".contains(byte);
     let (mut words, mut offset) = (Vec::new(), 0);
     let (mut line_start, mut next_line) = (0, cleaned.next_line_start(0));
-    let (mut ends_sentence, mut ends_clause) = (true, true);
+    let mut ends_sentence = true;
     for raw in text.split(is_gap) {
         while offset >= next_line && next_line < text.len() {
             ends_sentence |= next_line - line_start < WRAPPED_LINE;
@@ -57,14 +57,12 @@ pub fn split(cleaned: &Cleaned, reach: usize) -> Vec<Word<'_>> {
         if !core.is_empty() {
             let after = offset.checked_sub(1).map_or(b' ', |at| text[at]);
             let (lower, starts_sentence) = (core.to_ascii_lowercase(), ends_sentence);
-            let starts_clause = ends_sentence
-                || ends_clause
-                || matches!(&*lower, "but" | "while" | "whereas" | "however");
-            words.push(Word { text: core, lower, offset, after, starts_sentence, starts_clause });
-            (ends_sentence, ends_clause) = (false, false);
+            let before = text[..offset].trim_ascii_end();
+            let is_bound = matches!(before, [.., b'<' | b'>'] | [.., b'<' | b'>' | b'!', b'=']);
+            words.push(Word { text: core, lower, offset, after, starts_sentence, is_bound });
+            ends_sentence = false;
         }
         ends_sentence |= raw_text.ends_with(['.', '!', '?']);
-        ends_clause |= raw_text.ends_with([',', ';']);
         offset += raw.len() + 1;
     }
     words
