@@ -44,7 +44,10 @@ impl Terminal<'_> {
             None => return None,
         };
         let file = self.archive(install)?;
-        Some(folders.iter().map(|it| format!("{}/{file}", it.trim_end_matches('/'))).collect())
+        // Pulumi escapes the `+` of a version, which some servers would read as a space.
+        let (version, escaped) = (version.to_string(), version.to_string().replace('+', "%2B"));
+        let url = |folder: &String| format!("{}/{file}", folder.trim_end_matches('/'));
+        Some(folders.iter().map(|folder| url(folder).replace(&version, &escaped)).collect())
     }
 
     fn folder(&self, server: &str, install: &Install) -> Option<String> {

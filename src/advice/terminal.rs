@@ -105,10 +105,12 @@ impl Terminal<'_> {
         Shell::of(self.platform)
     }
 
-    /// A renderer escapes a control character, after which the word would name something else.
+    /// A renderer escapes a control character or a command for a CI runner, after which the word
+    /// would name something else.
     pub(super) fn words(&self, words: &[&str]) -> Option<String> {
-        let is_printable = !words.iter().any(|word| word.contains(text::is_unprintable));
-        is_printable.then(|| self.shell().command(words))
+        let is_escaped =
+            |word: &&str| word.contains(text::is_unprintable) || text::has_ci_command(word);
+        (!words.iter().any(is_escaped)).then(|| self.shell().command(words))
     }
 
     fn remove_plugin(&self, name: &str, version: &Version) -> Option<String> {

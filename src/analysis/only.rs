@@ -1,6 +1,6 @@
 //! Which stacks and projects `--only` keeps.
 
-use crate::base::{Gap, text};
+use crate::base::{Failure, Gap, text};
 use crate::facts::{Project, Selection, Stack};
 use crate::knowledge::catalogue;
 
@@ -9,12 +9,11 @@ pub fn stacks(only: &[Selection], stacks: &[Stack]) -> (Vec<bool>, Vec<Gap>) {
     let (mut kept, mut gaps) = (vec![false; stacks.len()], Vec::new());
     for selection in only {
         let package = &*selection.package;
-        let (mut unpinned, mut is_used) = (Vec::new(), false);
+        let mut unpinned = Vec::new();
         for (stack, is_kept) in stacks.iter().zip(&mut kept) {
             let providers = stack.providers_of(package);
             let answers: Vec<_> =
                 providers.map(|it| selection.allows(it.version_or_hint().as_ref())).collect();
-            is_used |= !answers.is_empty();
             *is_kept |= answers.contains(&Some(true));
             if !*is_kept && answers.contains(&None) {
                 unpinned.push(stack.title());
@@ -26,12 +25,23 @@ pub fn stacks(only: &[Selection], stacks: &[Stack]) -> (Vec<bool>, Vec<Gap>) {
                 "Whether {package} is in {range} where no version is pinned: {names}."
             ));
         }
-        if !is_used {
-            let hint = catalogue::suggestion(package).unwrap_or_default();
-            gaps.push(format!("--only {package} names a package that no stack uses.{hint}"));
-        }
     }
     (kept, gaps)
+}
+
+/// The packages that no stack uses at any version. A range that no stack is in is an answer, but
+/// such a name is more likely a mistake.
+pub fn unused<'a>(only: &'a [Selection], stacks: &[Stack]) -> Vec<&'a str> {
+    let is_used = |package| stacks.iter().any(|stack| stack.providers_of(package).next().is_some());
+    only.iter().map(|it| &*it.package).filter(|package| !is_used(package)).collect()
+}
+
+pub fn failure(unused_package: &str) -> Failure {
+    let hint = catalogue::suggestion(unused_package).unwrap_or_default();
+    Failure::new(
+        format!("--only {unused_package}"),
+        format!("no stack uses this package, so nothing was checked for it.{hint}"),
+    )
 }
 
 pub fn keeps_project(only: &[Selection], project: &Project) -> bool {

@@ -33,6 +33,13 @@ impl Range {
         complete.then_some(Self(alternatives))
     }
 
+    /// Also takes the short forms that people type: `<6`, `5.2`, `^5`, `~5.2.1`, `v5.2.1`, and
+    /// commas between terms.
+    pub fn parse_loosely(text: &str) -> Option<Self> {
+        let words: Option<Vec<_>> = text.split([' ', ',']).map(spell_out).collect();
+        Self::parse(&words?.join(" "))
+    }
+
     pub fn allows(&self, version: &Version) -> bool {
         let holds = |term: &Term| term.bounds.contains(version) != term.negated;
         self.0.iter().any(|terms| terms.iter().all(holds))
@@ -74,6 +81,26 @@ impl Term {
         };
         Some(Self { bounds, negated })
     }
+}
+
+/// One term in the strict syntax.
+fn spell_out(word: &str) -> Option<String> {
+    let Some(at) = word.find(|c: char| c.is_ascii_digit()) else { return Some(word.into()) };
+    let (operator, operand) = (word[..at].trim_end_matches('v'), &word[at..]);
+    let operand = operand.trim_end_matches(".x").trim_end_matches(".*");
+    let numbers: Vec<_> = operand.splitn(3, '.').collect();
+    let covering = |count: usize| match &numbers[..count.min(numbers.len())] {
+        [_, _, _] => operand.to_owned(),
+        leading => format!("{}.x", leading.join(".")),
+    };
+    let fixed_numbers = match operator {
+        "^" => numbers.iter().take_while(|number| **number == "0").count() + 1,
+        "~" => 2,
+        // No version would be in the range.
+        "!" | "!=" if numbers.len() < 3 && operand == &word[at..] => return None,
+        _ => return Some(format!("{operator}{}", covering(3))),
+    };
+    Some(format!(">={} {}", covering(3), covering(fixed_numbers)))
 }
 
 /// The first version that `3.x` or `3.200.x` covers, and the first that it does not.
@@ -118,6 +145,31 @@ mod tests {
         for range in ["^3.1.0", "~3.1.0", "*", ">=3.1.0, <4.0.0", "v3.1.0", ">=3.200", "||", ""] {
             assert!(Range::parse(range).is_none(), "{range}");
         }
+    }
+
+    #[test]
+    fn short_forms_mean_what_they_do_in_npm() {
+        for (range, inside, outside) in [
+            ("<6", "5.99.0", "6.0.0"),
+            ("<= 6.1", "6.1.9", "6.2.0"),
+            (">6", "7.0.0", "6.9.0"),
+            ("5", "5.9.0", "6.0.0"),
+            ("^5", "5.0.0", "6.0.0"),
+            ("^5.2.1", "5.9.0", "5.2.0"),
+            ("^0.2.1", "0.2.9", "0.3.0"),
+            ("~5.2.1", "5.2.9", "5.3.0"),
+            (">=v5.2, <6 || 7.*", "7.1.0", "6.0.0"),
+        ] {
+            let parsed = Range::parse_loosely(range).unwrap();
+            assert!(parsed.allows(&inside.parse().unwrap()), "{range} allows {inside}");
+            assert!(!parsed.allows(&outside.parse().unwrap()), "{range} refuses {outside}");
+        }
+        assert!(
+            ["", "^", "!=6", "latest", "5.2.1.0"]
+                .map(Range::parse_loosely)
+                .iter()
+                .all(Option::is_none)
+        );
     }
 
     proptest! {

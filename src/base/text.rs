@@ -2,6 +2,14 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// What CI runners take for a command anywhere in a line: `##[` on GitHub, and `##vso[` on Azure
+/// Pipelines. The group is the word between.
+static CI_COMMAND: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"##([A-Za-z]*)\[").expect("the pattern is tested"));
 
 /// `1 stack`, `2 stacks`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -35,7 +43,16 @@ pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The text with such characters written as escapes.
+pub fn has_ci_command(text: &str) -> bool {
+    text.contains("##") && CI_COMMAND.is_match(text)
+}
+
+/// Spells the start of each command for a CI runner as `replacement`, where `${1}` is its word.
+pub fn replace_ci_commands(text: String, replacement: &str) -> String {
+    if has_ci_command(&text) { CI_COMMAND.replace_all(&text, replacement).into() } else { text }
+}
+
+/// The text with unprintable characters written as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();

@@ -230,6 +230,7 @@ impl<'s> Collected<'s> {
             packages: &Vec::from_iter(packages),
             cli: &self.cli.version,
             is_this_machine: self.machine_is_local(),
+            locks: &project::SharedLocks::default(),
         };
         self.project =
             file.and_then(|file| project::read(host, file, &surroundings, &mut self.failures));

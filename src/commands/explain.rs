@@ -6,6 +6,7 @@ use super::options::{Error, Options};
 use crate::analysis::{focus, requests};
 use crate::base::{Area, Code, Confidence, Failure, Known, MachineOrigin, Severity, text};
 use crate::facts::CliBasis;
+use crate::facts::log::Log;
 use crate::finding::Finding;
 use crate::read::input::Input;
 use crate::read::{log, places};
@@ -36,8 +37,8 @@ pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Resu
         let focus = if has_snapshot { focus::explains_a_snapshot } else { focus::explains_a_log };
         analysis.findings.retain(focus);
         let understood = Understood::of(collected.subject());
-        if let Some(why) =
-            unanswered(&analysis.findings, &understood).filter(|_| !loaded.sources.is_empty())
+        if let Some(why) = unanswered(&analysis.findings, &understood, &collected.log)
+            .filter(|_| !loaded.sources.is_empty())
         {
             collected.failures.push(Failure::new(loaded.sources.join(", "), why));
         }
@@ -58,7 +59,7 @@ pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Resu
 }
 
 /// Why the report is no answer, if it is none. It asks only for what the text lacks.
-fn unanswered(findings: &[Finding], understood: &Understood) -> Option<String> {
+fn unanswered(findings: &[Finding], understood: &Understood, log: &Log) -> Option<String> {
     let has = |code| findings.iter().any(|it| it.code == code);
     let is_answer = |it: &Finding| match it.code {
         Code::NotPulumi => false,
@@ -73,6 +74,11 @@ fn unanswered(findings: &[Finding], understood: &Understood) -> Option<String> {
     }
     if has(Code::NotPulumi) {
         return Some("no plugin, version or state problem is recognised in it".into());
+    }
+    if log.has_matched("preview-json") && understood.error.is_none() {
+        let why = "it is the output of a preview or an update, and has no error to explain. The \
+                   changes that it lists were not checked";
+        return Some(why.into());
     }
     let missing = understood.missing();
     let ask = if missing.is_empty() {

@@ -9,7 +9,7 @@ use super::config::RunConfig;
 use super::options::Error;
 use crate::analysis::monorepo::{self, Group};
 use crate::analysis::{Analysis, Subject, analyse, only, rehearsal_parts};
-use crate::base::{Failure, text};
+use crate::base::{Failure, MachineOrigin, text};
 use crate::facts::{RehearsalPart, Request, Stack, StackId};
 use crate::read::input::Input;
 use crate::read::project::{self, tree};
@@ -22,6 +22,7 @@ impl<'s> Collected<'s> {
         depth: Depth,
     ) -> Result<Self, Error> {
         let mut collected = Self::gather(inputs, config, depth)?;
+        let mut unused = only::unused(&config.only, &collected.stacks);
         if !config.only.is_empty() {
             collected.narrow();
         }
@@ -29,7 +30,21 @@ impl<'s> Collected<'s> {
             collected.read_projects(root);
             collected.pair_stacks_with_projects(root);
         }
+        let sdks = || collected.projects.iter().flat_map(|project| &project.sdks);
+        unused.retain(|package| sdks().all(|sdk| sdk.package != *package));
+        collected.failures.extend(unused.into_iter().map(only::failure));
+        collected.fail_if_nothing_was_read();
         Ok(collected)
+    }
+
+    fn fail_if_nothing_was_read(&mut self) {
+        let has_stacks = !self.stacks.is_empty() || self.left_out.is_some_and(|count| count > 0);
+        let has_projects = self.project.is_some() || !self.projects.is_empty();
+        let has_machine = self.machine_origin != MachineOrigin::None;
+        if !has_stacks && !has_projects && !has_machine && self.failures.is_empty() {
+            let why = "there is nothing to check: no stack, no project and no machine was read";
+            self.failures.push(Failure::new("the input", why));
+        }
     }
 
     fn narrow(&mut self) {
@@ -54,11 +69,11 @@ impl<'s> Collected<'s> {
         let packages: BTreeSet<_> =
             self.stacks.iter().flat_map(Stack::all_providers).map(|it| &*it.package).collect();
         let (packages, cli) = (&Vec::from_iter(packages), &self.cli.version);
-        let is_this_machine = self.machine_is_local();
+        let (is_this_machine, locks) = (self.machine_is_local(), &project::SharedLocks::default());
         let read = parallel::map(files, |file| {
             let (working_directory, mut failures) = (&file.parent(), Vec::new());
             let around =
-                project::Surroundings { working_directory, packages, cli, is_this_machine };
+                project::Surroundings { working_directory, packages, cli, is_this_machine, locks };
             (project::read(host, file, &around, &mut failures), failures)
         });
         for (project, failures) in read {

@@ -6,7 +6,7 @@ use super::collect::{self, Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
 use crate::analysis::cache_usage;
-use crate::base::text;
+use crate::base::{MachineOrigin, text};
 use crate::facts::Stack;
 use crate::read::input::{self, Input};
 use crate::read::machine;
@@ -21,6 +21,10 @@ const MAX_NAMED: usize = 10;
 pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
     RunConfig::run(options, |config| {
         let mut collected = Collected::gather_fleet(inputs, config, Depth::Pins)?;
+        if collected.machine_origin == MachineOrigin::None {
+            // With no cache to show, the whole answer is the list of what to install.
+            collected.fail_if_stacks_may_be_missing("the list of plugins");
+        }
         if collected.machine_is_local() {
             machine::measure_cache(&config.host, &mut collected.machine);
             collected.inspect(collected.machine.plugins_on_path());

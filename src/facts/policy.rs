@@ -16,11 +16,11 @@ impl Selection {
         if !is_plugin_name(package) || !package.ends_with(|c: char| c.is_ascii_alphanumeric()) {
             return Err(format!("`{package}` is no package's name, such as aws"));
         }
-        let parse = |text: &str| match Range::parse(text) {
+        let parse = |text: &str| match Range::parse_loosely(text) {
             Some(range) => Ok((range, text.to_owned())),
-            None => {
-                Err(format!("`{text}` is no range, such as `<6.0.0`, `5.x` or `>=6.1.0 <7.0.0`"))
-            }
+            None => Err(format!(
+                "`{text}` is not a version range, such as `<6`, `^5.2` or `>=6.1.0 <7.0.0`"
+            )),
         };
         Ok(Self { package: package.into(), range: range.map(parse).transpose()? })
     }

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::input::{Input, NameHint};
+use super::log::attached::{self, Attached};
 use super::log::sorting::{self, Content, Sorted};
 use super::project::{self, file_names};
 use super::state::{self, Buffers, Document, ReadPlan, Tuning};
@@ -42,7 +43,11 @@ pub enum FileRole {
 pub fn of(system: &dyn System, path: &Path, plan: &ReadPlan) -> FileRole {
     let content = system.open(path).and_then(|file| sorting::sniff(file));
     match (content, by_name(path)) {
-        (Ok((Content::State, _)), _) => FileRole::State,
+        (Ok((Content::State, text)), _) => {
+            let log = attached::below_state(text).and_then(|(log, _)| sample(log).ok());
+            let has_log = log.is_some_and(|it| shows_trouble(&log::from_text(&it)));
+            if has_log { FileRole::Mixed } else { FileRole::State }
+        }
         (_, Some(role)) => role,
         (Ok((Content::Archive(_), _)), None) => of_archive(system, path),
         (Ok((Content::Log, text)), None) => {
@@ -86,9 +91,12 @@ fn of_archive(system: &dyn System, path: &Path) -> FileRole {
     let (mut sorted, mut has_text, mut has_log) = (Sorted::default(), false, false);
     sorted.add(system, Input::path(path), &mut |name, text| {
         if by_name(Path::new(&name)).is_none() {
-            let is_log = |it: String| has_snapshot(&it) || shows_trouble(&log::from_text(&it));
             has_text = true;
-            has_log = has_log || text.and_then(sample).is_ok_and(is_log);
+            has_log = has_log
+                || text.is_ok_and(|(log, attached)| {
+                    matches!(attached, Attached::Snapshot(_))
+                        || sample(log).is_ok_and(|it| shows_trouble(&log::from_text(&it)))
+                });
         }
     });
     match sorted.states.is_empty() {

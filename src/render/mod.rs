@@ -15,7 +15,7 @@ mod workflow;
 use serde::Serialize;
 pub use style::Style;
 
-use crate::base::text::is_unprintable;
+use crate::base::text::{is_unprintable, replace_ci_commands};
 use crate::report::Report;
 
 /// A way to show a report.
@@ -43,17 +43,15 @@ pub fn render(report: &Report, format: Format, style: &Style) -> String {
         Format::Json => json(report),
         Format::Markdown => workflow::disarm(&markdown::render(report, style)),
         Format::Sarif => json(&sarif::log(report)),
-        Format::Html => html::render(report, style),
+        Format::Html => replace_ci_commands(html::render(report, style), "#&#35;${1}["),
     }
 }
 
 /// JSON leaves some control characters as they are, and a terminal would obey them.
 fn json(value: &impl Serialize) -> String {
-    let mut json = serde_json::to_string_pretty(value).expect("a report has text keys only") + "\n";
-    // A CI runner obeys `##[` even within a string.
-    if json.contains("##[") {
-        json = json.replace("##[", r"#\u0023[");
-    }
+    let json = serde_json::to_string_pretty(value).expect("a report has text keys only") + "\n";
+    // A CI runner obeys its commands even within a string.
+    let json = replace_ci_commands(json, r"#\u0023${1}[");
     if json.is_ascii() && !json.contains('\x7f') {
         return json;
     }

@@ -1,6 +1,7 @@
 //! Reads a zip or a tar as the directory that it holds, with nothing written to disk.
 
-use std::io::{self, Cursor, Read, Write};
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
@@ -56,12 +57,12 @@ pub fn read(source: impl Read, format: Format, root: &Path) -> Archive {
         Members { root, files: Vec::new(), not_files: Vec::new(), entries: 0, read: 0, held: 0 };
     let outcome = match format {
         Format::Zip => members.add_zip(source),
-        Format::Tar => members.add_tar(source),
+        Format::Tar => members.add_tars(BufReader::new(source)),
         Format::Other => {
             Err(Fault::Said("it is an archive of a kind that is not read; unpack it first"))
         }
     };
-    let fault = outcome.err().map(|fault| match fault {
+    let fault = outcome.and_then(|()| members.check_names()).err().map(|fault| match fault {
         Fault::Said(why) => why.into(),
         Fault::Damaged => {
             "the archive is cut short or damaged, or passes the limit of 4 GiB; copy it again"
@@ -93,9 +94,7 @@ impl From<zip::result::ZipError> for Fault {
             zip::result::ZipError::Io(_) | zip::result::ZipError::InvalidArchive(_) => {
                 Self::Damaged
             }
-            _ => Self::Said(
-                "the archive is encrypted, or packed by a method that is not read; unpack it first",
-            ),
+            _ => UNSUPPORTED,
         }
     }
 }
@@ -111,6 +110,13 @@ struct Members<'a> {
 
 const TOO_LARGE: Fault =
     Fault::Said("the archive passes the limit of 1 GiB packed; unpack it first");
+const UNSUPPORTED: Fault = Fault::Said(
+    "the archive is encrypted, or compressed by a method other than deflate, such as bzip2; unpack it first",
+);
+const SAME_NAME: Fault = Fault::Said(
+    "the archive has several members with one name, and only the last was read; unpack them under \
+     different names",
+);
 
 impl Members<'_> {
     /// A zip lists its members at its end, so it is held whole.
@@ -119,8 +125,12 @@ impl Members<'_> {
         if source.take(MAX_HELD + 1).read_to_end(&mut bytes)? as u64 > MAX_HELD {
             return Err(TOO_LARGE);
         }
-        let mut zip = zip::ZipArchive::new(Cursor::new(bytes))?;
+        let mut zip = zip::ZipArchive::new(Cursor::new(&bytes))?;
         for index in 0..zip.len() {
+            let method = zip.by_index_raw(index)?.compression();
+            if ![zip::CompressionMethod::STORE, zip::CompressionMethod::DEFLATE].contains(&method) {
+                return Err(UNSUPPORTED);
+            }
             let member = zip.by_index(index)?;
             let name = String::from_utf8_lossy(member.name_raw()).into_owned();
             let size = (!member.is_symlink()).then(|| member.size());
@@ -129,7 +139,34 @@ impl Members<'_> {
                 self.add(&name, size, member)?;
             }
         }
-        Ok(())
+        if zip.offset() > 0 {
+            return Err(Fault::Said(
+                "it is several zips joined together, and only the last was read; name each by itself",
+            ));
+        }
+        // The zip reader shows just one member of each name.
+        let listing = bytes.get(zip.central_directory_start() as usize..).unwrap_or_default();
+        if count_zip_members(listing) > zip.len() { Err(SAME_NAME) } else { Ok(()) }
+    }
+
+    /// `cat` joins tars with the first one's padding between them.
+    fn add_tars(&mut self, mut source: impl BufRead) -> Result<(), Fault> {
+        self.add_tar(&mut source)?;
+        loop {
+            match source.fill_buf()? {
+                [] => return Ok(()),
+                rest @ [0, ..] => {
+                    let padding = rest.iter().take_while(|byte| **byte == 0).count();
+                    source.consume(padding);
+                }
+                _ => self.add_tar(&mut source)?,
+            }
+        }
+    }
+
+    fn check_names(&self) -> Result<(), Fault> {
+        let names: HashSet<_> = self.files.iter().map(|(path, _)| path).collect();
+        if names.len() < self.files.len() { Err(SAME_NAME) } else { Ok(()) }
     }
 
     fn add_tar(&mut self, source: impl Read) -> Result<(), Fault> {
@@ -182,6 +219,18 @@ impl Members<'_> {
         self.files.push((path, bytes));
         Ok(())
     }
+}
+
+/// Each record of a zip's central directory has 46 fixed bytes, which give the lengths of the name,
+/// the extra field and the comment that follow.
+fn count_zip_members(mut listing: &[u8]) -> usize {
+    let mut count = 0;
+    while listing.starts_with(b"PK\x01\x02") && listing.len() >= 46 {
+        let length_at = |at: usize| usize::from(u16::from_le_bytes([listing[at], listing[at + 1]]));
+        let length = 46 + length_at(28) + length_at(30) + length_at(32);
+        (listing, count) = (listing.get(length..).unwrap_or_default(), count + 1);
+    }
+    count
 }
 
 fn packed(content: &mut impl Read, size: u64, room: u64) -> Result<Vec<u8>, Fault> {

@@ -7,6 +7,7 @@ pub mod archive;
 pub mod decode;
 mod error;
 mod host;
+pub mod image;
 pub mod json;
 mod memory;
 mod opened;

@@ -1,7 +1,7 @@
 //! YAML as a tree that keeps each node's line and each scalar's text as written.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
@@ -15,7 +15,7 @@ const BYTES_PER_NODE: usize = 64;
 #[derive(Debug, Clone)]
 pub struct Node {
     pub line: usize,
-    value: Rc<Value>,
+    value: Arc<Value>,
     /// The levels of collections in it, and its nodes, with every alias written out.
     height: u32,
     size: u32,
@@ -42,14 +42,14 @@ impl Node {
         let is_null = is_plain && matches!(text, "" | "~" | "null" | "Null" | "NULL");
         let value = if is_null { Value::Null } else { Value::Text(text.into()) };
         let size = 1 + (text.len() / BYTES_PER_NODE).min(MAX_NODES) as u32;
-        Self { line, value: Rc::new(value), height: 0, size }
+        Self { line, value: Arc::new(value), height: 0, size }
     }
 
     fn collection(line: usize, children: Vec<Self>, is_map: bool) -> Self {
         let height = 1 + children.iter().map(|child| child.height).max().unwrap_or(0);
         let size = 1 + children.iter().map(|child| child.size).sum::<u32>();
         let value = if is_map { map(children) } else { Value::List(children) };
-        Self { line, value: Rc::new(value), height, size }
+        Self { line, value: Arc::new(value), height, size }
     }
 
     pub fn is_null(&self) -> bool {

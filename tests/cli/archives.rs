@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use flate2::write::GzEncoder;
 use zip::write::SimpleFileOptions;
 
-use crate::support::{Sandbox, State, items, text};
+use crate::support::{NO_MACHINE, Sandbox, State, items, text};
 
 type Members = Vec<(&'static str, Vec<u8>)>;
 
@@ -104,4 +104,25 @@ fn explain_tells_logs_from_exports_by_their_content() {
         let answer = (text(&finding["code"]), text(&finding["confidence"]));
         assert_eq!(answer, ("provider-crash", "certain"), "{files}");
     }
+}
+
+#[test]
+fn every_member_is_read_or_the_archive_is_incomplete() {
+    let member = |file, stack| (file, State::new(stack).export().to_string().into_bytes());
+    let (dev, prod) = (vec![member("dev.json", "dev")], vec![member("prd.json", "prod")]);
+    let scan =
+        |bytes: Vec<u8>| Sandbox::new().file("all", bytes).report(&format!("all {NO_MACHINE}"));
+    let fault = |bytes| text(&scan(bytes)["errors"][0]["message"]).to_owned();
+    assert_eq!(stack_names(&scan([tar(&dev), tar(&prod)].concat())), ["shop/dev", "shop/prod"]);
+    assert!(fault([tar(&dev), tar(&dev)].concat()).contains("one name"));
+    assert!(fault([zip(&dev), zip(&prod)].concat()).contains("several zips"));
+
+    let both = zip(&[dev.clone(), prod].concat());
+    let rename = regex::bytes::Regex::new("prd.json").unwrap();
+    assert!(fault(rename.replace_all(&both, b"dev.json").into()).contains("one name"));
+
+    let mut bzip2 = zip(&dev);
+    let listing = bzip2.windows(4).position(|it| it == b"PK\x01\x02").unwrap();
+    (bzip2[8], bzip2[listing + 10]) = (12, 12);
+    assert!(fault(bzip2).contains("bzip2"));
 }

@@ -138,6 +138,9 @@ fn each_kind_of_source_gives_its_archives_url() {
             )
         );
     }
+    let with_plus = State::using("dev", "aws", "6.0.4+abc").export();
+    let list = Sandbox::new().json("out.json", &with_plus).run("plugins out.json --download-list");
+    assert!(list.stdout.contains("/v6.0.4%2Babc/pulumi-resource-aws-v6.0.4%2Babc-"));
     let state = State::using("dev", "aws", "6.0.4").provider("private", "1.0.0").export();
     let report = Sandbox::new().json("out.json", &state).report("plugins out.json --machine none");
     let urls: Vec<_> =
@@ -155,7 +158,9 @@ fn only_keeps_the_stacks_in_a_range_and_says_which_it_cannot_place() {
     assert_eq!(names(&only("acme")), ["shop/a", "shop/b", "shop/c"]);
     assert_eq!(names(&only("acme@<6.0.0")), ["shop/a"]);
     assert!(text(&only("acme@5.x")["not_checked"][0]).ends_with("pinned: shop/c."));
-    assert!(text(&only("kubernets")["not_checked"][0]).ends_with("Did you mean kubernetes?"));
+    assert!(text(&only("kubernets")["errors"][0]["message"]).ends_with("Did you mean kubernetes?"));
+    assert_eq!(names(&only("'acme@^6'")), ["shop/b"]);
+    assert_eq!(sandbox.run("state --machine none --only acme@9").status, 0);
     for wrong in ["state --only acme@six", "state --only @5.x", "which acme --only acme"] {
         assert_eq!(sandbox.run(wrong).status, 2, "{wrong}");
     }
@@ -176,7 +181,11 @@ fn a_required_range_holds_stacks_and_sdks_and_a_wrong_one_is_refused() {
     assert_eq!((found.len(), text(&found[0]["found"])), (1, "3.0.0"));
     assert!(report["not_checked"].to_string().contains("pinned: legacy/unpinned"));
     let run = require("three").run("state");
-    assert!(run.status == 2 && run.stderr.contains("`three` is no range"), "{}", run.stderr);
+    assert!(
+        run.status == 2 && run.stderr.contains("`three` is not a version range"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]

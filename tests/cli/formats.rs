@@ -176,3 +176,16 @@ fn a_package_of_components_is_not_shown_as_unused() {
     let shown = Sandbox::new().json("out.json", &export).run("out.json --machine none").stdout;
     assert!(shown.lines().any(|it| it.contains("awsx") && it.contains("1 component")), "{shown}");
 }
+
+#[test]
+fn no_format_passes_on_a_command_for_azure_pipelines() {
+    let mut state = State::new("##vso[task.complete]");
+    state.resources[0]["parent"] = "urn:pulumi:dev::shop::a:b:C::##vso[task.complete]".into();
+    let sandbox = Sandbox::new();
+    sandbox.json("out.json", &state.export());
+    for format in ["text", "markdown", "json", "sarif", "html"] {
+        let output = sandbox.run(&format!("out.json --format {format}")).stdout;
+        assert!(output.contains("vso") && !output.contains("##vso["), "{format}");
+    }
+    assert!(!sandbox.run("plugins '##vso[a]' --install-list").stderr.contains("##vso["));
+}

@@ -21,10 +21,14 @@ fn which_knows_a_language_host_by_its_name() {
 }
 
 #[test]
-fn help_leaves_out_flags_that_do_nothing_and_they_are_still_accepted() {
+fn a_flag_that_does_not_apply_is_neither_shown_nor_accepted() {
     let sandbox = Sandbox::new();
     let shows =
         |command: &str| sandbox.run(&format!("{command} --help")).stdout.contains("--all-stacks");
     assert_eq!(["scan", "upgrade", "which", "codes"].map(shows), [true, true, false, false]);
-    assert_eq!(sandbox.run("codes --all-stacks --jobs 2 --probe").status, 0);
+    for arguments in ["codes --all-stacks", "--all-stacks which aws", "diff a b --all-stacks"] {
+        let run = sandbox.run(arguments);
+        assert_eq!(run.status, 2, "{arguments}");
+        assert!(run.stderr.contains("--all-stacks does not apply"), "{}", run.stderr);
+    }
 }

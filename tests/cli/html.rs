@@ -183,7 +183,7 @@ fn an_unread_input_is_never_called_healthy() {
     assert_eq!(title("out.json --machine none"), "No problem found in the state");
     assert_eq!(title("which acme --machine none"), "What Pulumi will run is unknown");
     assert_eq!(
-        title("out.json --only other --machine none"),
+        title("out.json --only acme@9 --machine none"),
         "No problem in what little was checked"
     );
     assert_eq!(title("out.json gone.json --machine none"), "Incomplete");

@@ -13,6 +13,7 @@ mod formats;
 mod health;
 mod help;
 mod html;
+mod incomplete;
 mod inputs;
 mod known_bad;
 #[cfg(unix)]

@@ -266,7 +266,7 @@ pub struct Shared {
     /// Start each provider with no credentials, and ask what it would do to each stored resource.
     /// This runs the plugin's code
     #[arg(long, global = true)]
-    pub rehearse: bool,
+    rehearse: bool,
     /// Get this stack's state from your own `pulumi`
     #[arg(long, global = true, value_name = "NAME")]
     stack: Vec<String>,

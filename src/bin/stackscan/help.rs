@@ -1,8 +1,9 @@
-//! Help that fits the command that was typed.
+//! Which of the shared flags each command takes, and help that fits the command that was typed.
 
 use std::path::Path;
 
-use clap::{Command, CommandFactory};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command, CommandFactory};
 
 use crate::args::Arguments;
 
@@ -16,9 +17,9 @@ fn flags_of(command: &str) -> &'static [&'static str] {
         "scan" | "upgrade" => &[REPORT, SETTING, STATES, "projects only probe rehearse"],
         "plugins" => &[REPORT, SETTING, STATES, "projects only probe"],
         "explain" => &[REPORT, SETTING, STATES, "probe"],
-        "repair" => &[REPORT, SETTING, "stack timeout known_bad jobs"],
-        "diff" => &[REPORT, SETTING, "known_bad jobs"],
-        "which" => &[REPORT, SETTING, "probe"],
+        "repair" => &[REPORT, SETTING, "stack timeout known_bad jobs probe"],
+        "diff" => &[REPORT, SETTING, "known_bad jobs probe"],
+        "which" => &[REPORT, SETTING, "known_bad jobs probe"],
         "snapshot" => &[SETTING, STATES, "probe config no_config"],
         "kustomize" => &[REPORT, "platform"],
         "codes" => &["format json"],
@@ -26,18 +27,37 @@ fn flags_of(command: &str) -> &'static [&'static str] {
     }
 }
 
-/// Every command accepts every shared flag, and shows only its own.
+fn is_foreign(arg: &Arg, command: &str) -> bool {
+    let mut own = flags_of(command).iter().flat_map(|group| group.split(' '));
+    arg.is_global_set() && !own.any(|id| arg.get_id() == id)
+}
+
+/// The shared flags are global so that they can come before the command. Each command shows only its
+/// own.
 pub fn command() -> Command {
     let mut command = Arguments::command();
     command.build();
     command.mut_subcommands(|subcommand| {
-        let groups = flags_of(subcommand.get_name());
+        let name = subcommand.get_name().to_owned();
         subcommand.mut_args(|arg| {
-            let applies = groups.iter().flat_map(|it| it.split(' ')).any(|id| arg.get_id() == id);
-            let is_idle = arg.is_global_set() && !applies;
-            arg.hide(is_idle)
+            let is_hidden = is_foreign(&arg, &name);
+            arg.hide(is_hidden)
         })
     })
+}
+
+/// Refuses a flag that the command would ignore, because the user expects it to have an effect.
+pub fn check_flags(matches: &ArgMatches) -> Result<(), String> {
+    let (name, root) = (matches.subcommand_name().unwrap_or("scan"), Arguments::command());
+    let is_given =
+        |arg: &Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+    let Some(arg) = root.get_arguments().find(|arg| is_foreign(arg, name) && is_given(arg)) else {
+        return Ok(());
+    };
+    let names = root.get_subcommands().map(Command::get_name);
+    let takers: Vec<_> = names.filter(|other| !is_foreign(arg, other)).collect();
+    let flag = arg.get_long().unwrap_or_default();
+    Err(format!("--{flag} does not apply to `stackscan {name}`; it is for {}", takers.join(", ")))
 }
 
 /// A mistyped command is taken for an input, which is then not found.

@@ -36,7 +36,8 @@ fn main() -> ExitCode {
     }
     let mut options = arguments.shared.options();
     let progress = show_progress(&mut options);
-    let outcome = run(arguments, options);
+    let outcome =
+        help::check_flags(&matches).map_err(Into::into).and_then(|()| run(arguments, options));
     #[cfg(all(unix, feature = "processes"))]
     signals::wait_if_ending();
     progress.finish_and_clear();
@@ -59,16 +60,6 @@ fn run(arguments: Arguments, mut options: Options) -> Outcome {
     if let (Some(_), Some(path)) = (&command, inputs.paths.first()) {
         return Err(format!("the command must come before {}", path.display()).into());
     }
-    if shared.rehearse && !matches!(command, None | Some(Command::Scan(_) | Command::Upgrade(_))) {
-        return Err("--rehearse is for scan and upgrade".into());
-    }
-    let is_of_fleet = matches!(
-        command,
-        None | Some(Command::Scan(_) | Command::Upgrade(_) | Command::Plugins { .. })
-    );
-    if !is_of_fleet && (options.projects.is_some() || !options.only.is_empty()) {
-        return Err("--projects and --only are for scan, upgrade and plugins".into());
-    }
     if let Some(meant) = inputs.paths.first().and_then(|it| help::command_meant_by(it)) {
         complain("hint", &format!("did you mean `stackscan {meant}`?"));
     }
@@ -83,7 +74,7 @@ fn run(arguments: Arguments, mut options: Options) -> Outcome {
         Command::Upgrade(args) => upgrade(args, &shared, &options)?,
         Command::Repair(args) => repair(args, &shared, &options)?,
         Command::Kustomize(args) => kustomize(&args, &options)?,
-        Command::Diff { before, after } => diff(before, after, &shared, &options)?,
+        Command::Diff { before, after } => diff(before, after, &options)?,
         Command::Plugins { inputs, install_list: false, download_list: false } => {
             stackscan::plugins(shared.inputs(&inputs.paths), &options)?
         }
@@ -169,17 +160,7 @@ fn kustomize(args: &KustomizeArgs, options: &Options) -> Result<Report, stacksca
     stackscan::kustomize(&args.directory, &flags, options)
 }
 
-fn diff(
-    before: PathBuf,
-    after: PathBuf,
-    shared: &Shared,
-    options: &Options,
-) -> Result<Report, Box<dyn Error>> {
-    if !shared.inputs(&[]).is_empty() {
-        return Err(
-            "diff takes two inputs; for a live stack, pipe `pulumi stack export` to -".into()
-        );
-    }
+fn diff(before: PathBuf, after: PathBuf, options: &Options) -> Result<Report, Box<dyn Error>> {
     if before == after && before.as_os_str() == "-" {
         return Err("standard input cannot be both sides".into());
     }
@@ -310,6 +291,8 @@ fn complain(label: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{label}: {}", printable(message));
 }
 
+/// A terminal obeys control characters, and CI runners obey words such as `##vso[`.
 fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+    let text = text.replace(char::is_control, "\u{fffd}");
+    if text.contains("##") { text.replace('#', r"\#") } else { text }
 }

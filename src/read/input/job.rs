@@ -11,9 +11,9 @@ use super::hints::NameHint;
 use super::in_backend;
 use super::live::Pulumi;
 use crate::read::state::{self, Buffers, Document, ReadPlan, StateError, Tuning};
-use crate::sys::System;
 use crate::sys::archive::{self, Archive};
 use crate::sys::decode::{MAX_DECOMPRESSED, Stream, decode};
+use crate::sys::{System, image};
 
 /// One thing to read, with the index of the input that led to it.
 pub struct Job {
@@ -40,6 +40,7 @@ pub fn read(
     }
     let is_other =
         matches!(&content, Content::Candidate(path) if NameHint::of(path) == NameHint::Other);
+    let is_candidate = matches!(content, Content::Candidate(_));
     let is_named = matches!(content, Content::State(_, None) | Content::Stream(_));
     let identity = content.identity(system);
     let file = content
@@ -55,6 +56,10 @@ pub fn read(
         }
         let (mut text, mut head) = (decode(source)?, Vec::with_capacity(archive::HEAD as usize));
         text.by_ref().take(archive::HEAD).read_to_end(&mut head)?;
+        if image::is_image(&head) {
+            return Err(StateError::Image);
+        }
+        let is_other_json = is_candidate && state::is_other_json(&head);
         // A state that source code quotes, as its tests do, is nobody's stack.
         let is_source_code = is_other && !head.trim_ascii_start().starts_with(b"{");
         let (format, whole) = (archive::format(&head), Read::chain(Cursor::new(head), text));
@@ -65,7 +70,10 @@ pub fn read(
             }
             Some(_) => return Err(StateError::Archive),
             None if is_source_code => return Err(StateError::Text),
-            None => read(whole, plan, buffers, Tuning::default())?,
+            None => read(whole, plan, buffers, Tuning::default()).map_err(|error| {
+                let is_foreign = is_other_json && !error.is_of_a_state() && !error.is_fatal();
+                if is_foreign { StateError::Foreign } else { error }
+            })?,
         };
         Ok(Held::States(documents, kept))
     };

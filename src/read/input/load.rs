@@ -11,7 +11,7 @@ use super::live::Pulumi;
 use super::loaded::Loaded;
 use super::origin::{Input, Origin};
 use super::unread::Unread;
-use super::{all_stacks, directory, lost};
+use super::{all_stacks, directory, lost, project_stacks};
 use crate::base::{Failure, text};
 use crate::facts::Loss;
 use crate::read::state::{Buffers, Document, ReadPlan};
@@ -175,6 +175,7 @@ pub(super) fn list_jobs(
             }
             Origin::Stack(name) => vec![live(name)],
             Origin::AllStacks => all_stacks::names(pulumi, loaded).into_iter().map(live).collect(),
+            Origin::ProjectStacks => project_stacks::find(pulumi, loaded),
         };
         let count = found.len();
         let new = found.into_iter().filter(|(name, _)| seen.insert(name.clone()));

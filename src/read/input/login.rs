@@ -47,14 +47,19 @@ impl Login {
         }
     }
 
-    /// The `.pulumi` directory of a `file://` backend.
-    pub fn store(&self, system: &dyn System, url: &str) -> Option<PathBuf> {
+    /// The directory that a `file://` URL names.
+    pub fn root(&self, url: &str) -> Option<PathBuf> {
         let path = url.strip_prefix("file://")?.split('?').next()?;
-        let root = match path.strip_prefix('~') {
+        Some(match path.strip_prefix('~') {
             Some(below) => self.home.as_ref()?.join(below.trim_start_matches(['/', '\\'])),
             None => self.directory.join(path),
-        };
-        system.real_path(&root.join(".pulumi")).ok().filter(|store| is_store(system, store))
+        })
+    }
+
+    /// The `.pulumi` directory of a `file://` backend.
+    pub fn store(&self, system: &dyn System, url: &str) -> Option<PathBuf> {
+        let store = system.real_path(&self.root(url)?.join(".pulumi"));
+        store.ok().filter(|store| is_store(system, store))
     }
 }
 

@@ -18,6 +18,7 @@ mod lost;
 mod origin;
 mod output;
 mod place;
+mod project_stacks;
 mod recovery;
 mod unread;
 mod unread_stacks;

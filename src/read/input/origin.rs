@@ -15,6 +15,8 @@ pub(crate) enum Origin {
     Archive(Box<Archive>),
     Stack(String),
     AllStacks,
+    /// Those of the enclosing project, where they can be read without the network.
+    ProjectStacks,
 }
 
 impl Input {
@@ -53,7 +55,9 @@ impl Input {
         match &self.0 {
             Origin::Stack(name) => Some(name.clone()),
             Origin::Path(path) => Some(super::place::Place::of(system, path)?.full_name()),
-            Origin::Reader(..) | Origin::Archive(_) | Origin::AllStacks => None,
+            Origin::Reader(..) | Origin::Archive(_) | Origin::AllStacks | Origin::ProjectStacks => {
+                None
+            }
         }
     }
 
@@ -64,6 +68,7 @@ impl Input {
             Origin::Archive(archive) => archive.root.display().to_string(),
             Origin::Stack(name) => format!("--stack {name}"),
             Origin::AllStacks => "--all-stacks".into(),
+            Origin::ProjectStacks => "the project's stacks".into(),
         }
     }
 }
@@ -76,6 +81,7 @@ impl std::fmt::Debug for Input {
             Origin::Archive(archive) => write!(f, "Input::path({:?})", archive.root),
             Origin::Stack(name) => write!(f, "Input::stack({name:?})"),
             Origin::AllStacks => f.write_str("Input::all_stacks()"),
+            Origin::ProjectStacks => f.write_str(&self.name()),
         }
     }
 }

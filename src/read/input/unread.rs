@@ -22,9 +22,14 @@ impl Unread {
             return if is_sure { Self::Failed } else { passed_over("part of a state") };
         }
         match (error, name) {
-            (StateError::Foreign | StateError::Terraform, _) | (_, NameHint::Other) => {
-                Self::Ordinary
-            }
+            (
+                StateError::Foreign
+                | StateError::Terraform
+                | StateError::Preview
+                | StateError::Image,
+                _,
+            )
+            | (_, NameHint::Other) => Self::Ordinary,
             (StateError::Archive, _) => passed_over("an archive; name it to read it"),
             (StateError::Io(_) | StateError::Damaged(_), NameHint::State) => Self::Failed,
             (StateError::Io(why) | StateError::Damaged(why), _) => passed_over(why),

@@ -1,17 +1,19 @@
 //! Takes snapshots and states out of the texts given to `explain`. A state's values must not be
 //! quoted as lines of a log.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::line::regex;
-use super::sorting::START_OF_STATE;
 use crate::read::snapshot::KEY;
 use crate::sys::decode::{self, Stream};
 
+pub const START_OF_STATE: &str =
+    r#"\{\s*(?:"(?:version|features)"\s*:[^{}]*)?"(?:deployment|checkpoint)"\s*:\s*\{"#;
 /// How much prose may come before the first.
 const HEAD: u64 = 64 << 10;
 /// A prompt, a warning or a fence. In a longer text, a state may well be abridged.
@@ -22,6 +24,8 @@ pub enum Attached {
     Snapshot(Vec<u8>),
     /// The text is an export with a few lines around it.
     Export(Vec<u8>),
+    /// The text is a few lines below an export, which is read by itself.
+    ExportAbove,
     /// The text quotes a state, or part of one.
     QuotedState,
 }
@@ -54,13 +58,44 @@ pub fn split(mut source: Stream<'_>) -> io::Result<(Stream<'_>, Attached)> {
         }
     }
     log.extend(rest);
-    let lines = log.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
     let attached = match snapshot {
         Some(json) => Attached::Snapshot(json),
-        None if lines.count() <= LINES_AROUND_AN_EXPORT => Attached::Export(text),
+        None if count_lines(&log) <= LINES_AROUND_AN_EXPORT => Attached::Export(text),
         None => Attached::QuotedState,
     };
     Ok((Box::new(Cursor::new(log)), attached))
+}
+
+/// The log below the state that a decoded text starts with, if there is one. The state is never
+/// held in memory.
+pub fn below_state(text: Stream<'_>) -> Option<(Stream<'static>, Attached)> {
+    let mut text = LineCounter { inner: BufReader::new(text), lines: 0 };
+    IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut text)).ok()?;
+    let log = decode::read_text(split(Box::new(text.inner)).ok()?.0).ok()?;
+    let attached = match count_lines(log.as_bytes()) {
+        0 => return None,
+        1..=LINES_AROUND_AN_EXPORT => Attached::ExportAbove,
+        _ => Attached::Nothing,
+    };
+    Some((Box::new(io::repeat(b'\n').take(text.lines).chain(Cursor::new(log))), attached))
+}
+
+struct LineCounter<R> {
+    inner: R,
+    lines: u64,
+}
+
+impl<R: Read> Read for LineCounter<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.lines += buffer[..count].iter().filter(|byte| **byte == b'\n').count() as u64;
+        Ok(count)
+    }
+}
+
+/// Blank lines do not count.
+fn count_lines(text: &[u8]) -> usize {
+    text.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).count()
 }
 
 /// That of the JSON value at the start, or else of the part before the line that goes wrong.

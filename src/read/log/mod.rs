@@ -1,6 +1,6 @@
 //! Reads pasted logs and bug reports: cleans them a chunk at a time, and matches the signatures.
 
-mod attached;
+pub(super) mod attached;
 mod clean;
 mod fields;
 mod json_events;
@@ -48,7 +48,8 @@ pub struct LoadedLog {
     pub log: Log,
     /// The name of each text, in order.
     pub names: Vec<String>,
-    /// Those that were read, and are no snapshot or export.
+    /// Those that need an answer: all that were read, but for a snapshot or an export with no error
+    /// around it.
     pub sources: Vec<String>,
     /// The exports, backends and snapshots among the files.
     pub states: Vec<Input>,
@@ -72,7 +73,7 @@ pub fn read(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> Loaded
         sorted.add(system, input, &mut |name, text| {
             let file = loaded.names.len();
             loaded.names.push(name.clone());
-            let attached = text.and_then(attached::split).and_then(|(log, attached)| {
+            let attached = text.and_then(|(log, attached)| {
                 let had_values = collector.read(log, file)?;
                 Ok(match attached {
                     Attached::Nothing if had_values => Attached::QuotedState,
@@ -82,8 +83,15 @@ pub fn read(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> Loaded
             loaded.has_snapshot |= matches!(attached, Ok(Attached::Snapshot(_)));
             match attached {
                 Ok(Attached::Nothing) => loaded.sources.push(name),
-                Ok(Attached::Snapshot(json) | Attached::Export(json)) => {
+                Ok(Attached::Snapshot(json)) => {
                     loaded.states.push(Input::reader(name, io::Cursor::new(json)));
+                }
+                Ok(Attached::Export(json)) => {
+                    loaded.sources.extend(collector.has_trouble_in(file).then(|| name.clone()));
+                    loaded.states.push(Input::reader(name, io::Cursor::new(json)));
+                }
+                Ok(Attached::ExportAbove) => {
+                    loaded.sources.extend(collector.has_trouble_in(file).then_some(name));
                 }
                 Ok(Attached::QuotedState) => {
                     loaded.gaps.push(format!(
@@ -185,6 +193,10 @@ impl Collector {
             }
             self.events.append(&mut events);
         }
+    }
+
+    fn has_trouble_in(&self, file: usize) -> bool {
+        self.events.iter().any(|it| it.quote.position.file == file && !it.event.is_of_setup())
     }
 
     fn is_full(&self, pattern: usize) -> bool {

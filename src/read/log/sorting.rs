@@ -4,22 +4,24 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use bytes::{Buf, Bytes};
 use regex::bytes::Regex;
 
+use super::attached::{self, Attached, START_OF_STATE};
 use super::line::regex;
 use crate::base::Failure;
 use crate::read::input::{Input, Origin};
-use crate::sys::System;
 use crate::sys::archive::{self, Archive};
 use crate::sys::decode::{Stream, decode};
 use crate::sys::system::{FileKind, Next, WalkRules};
+use crate::sys::{self, System, image};
 
 const HEAD: u64 = 4096;
-pub(super) const START_OF_STATE: &str =
-    r#"\{\s*(?:"(?:version|features)"\s*:[^{}]*)?"(?:deployment|checkpoint)"\s*:\s*\{"#;
 
-/// Gets a log's name and its decoded text.
-pub type TakeLog<'a> = dyn FnMut(String, io::Result<Stream>) + 'a;
+/// A log's decoded text, and what came with it.
+pub type LogText = io::Result<(Stream<'static>, Attached)>;
+/// Gets each log with its name.
+pub type TakeLog<'a> = dyn FnMut(String, LogText) + 'a;
 
 #[derive(Default)]
 pub struct Sorted {
@@ -31,6 +33,7 @@ pub enum Content {
     Log,
     State,
     Archive(archive::Format),
+    Image,
     Binary,
 }
 
@@ -49,19 +52,35 @@ impl Sorted {
             other => return self.states.push(Input(other)),
         };
         match source.and_then(sniff) {
-            Ok((Content::State, text)) => {
-                self.states.push(Input(file.map_or(Origin::Reader(name, text), Origin::Path)))
-            }
+            Ok((Content::State, text)) => match file {
+                Some(file) => {
+                    take_log_below(name, text, take_log);
+                    self.states.push(Input(Origin::Path(file)));
+                }
+                None => self.add_piped_state(name, text, take_log),
+            },
+            Ok((Content::Image, _)) => self.failures.push(Failure::new(name, image::NOT_READ)),
             Ok((Content::Archive(format), text)) => {
                 self.add_archive(archive::read(text, format, Path::new(&name)), take_log);
             }
-            other => take_log(name, other.map(|(_, text)| text)),
+            other => take_log(name, other.and_then(|(_, text)| attached::split(text))),
         }
+    }
+
+    /// A pipe can be read only once, so its text is kept.
+    fn add_piped_state(&mut self, name: String, mut text: Stream, take_log: &mut TakeLog) {
+        let mut bytes = Vec::new();
+        if let Err(error) = text.read_to_end(&mut bytes) {
+            return self.failures.push(Failure::new(name, sys::describe(&error)));
+        }
+        let bytes = Bytes::from(bytes);
+        take_log_below(name.clone(), Box::new(bytes.clone().reader()), take_log);
+        self.states.push(Input::reader(name, bytes.reader()));
     }
 
     fn add_archive(&mut self, archive: Archive, take_log: &mut TakeLog) {
         let mut logs = 0;
-        let mut count = |name, text: io::Result<Stream>| {
+        let mut count = |name, text: LogText| {
             logs += 1;
             take_log(name, text);
         };
@@ -72,6 +91,12 @@ impl Sorted {
         {
             self.failures.push(Failure::new(archive.root.display(), why));
         }
+    }
+}
+
+fn take_log_below(name: String, state: Stream, take_log: &mut TakeLog) {
+    if let Some(log) = attached::below_state(state) {
+        take_log(name, Ok(log));
     }
 }
 
@@ -90,12 +115,15 @@ fn logs_below(system: &dyn System, root: &Path, take_log: &mut TakeLog) -> bool 
         if entry.kind == FileKind::File {
             let name = entry.path.display().to_string();
             match system.open(&entry.path).and_then(|file| sniff(file)) {
-                Ok((Content::State, _)) => has_states = true,
-                Ok((Content::Binary, _)) => {}
+                Ok((Content::State, text)) => {
+                    has_states = true;
+                    take_log_below(name, text, take_log);
+                }
+                Ok((Content::Binary | Content::Image, _)) => {}
                 Ok((Content::Archive(_), _)) => {
                     take_log(name, Err(io::Error::other("it is an archive; name it to read it")))
                 }
-                other => take_log(name, other.map(|(_, text)| text)),
+                other => take_log(name, other.and_then(|(_, text)| attached::split(text))),
             }
         }
         Next::Continue
@@ -111,8 +139,9 @@ pub fn sniff(source: Stream<'static>) -> io::Result<(Content, Stream<'static>)> 
     let content = match archive::format(&head) {
         Some(format) => Content::Archive(format),
         None if STATE.is_match(&head) => Content::State,
+        None if image::is_image(&head) => Content::Image,
         None if head.contains(&0) => Content::Binary,
         None => Content::Log,
     };
-    Ok((content, Box::new(Cursor::new(head).chain(text))))
+    Ok((content, Box::new(Read::chain(Cursor::new(head), text))))
 }

@@ -6,6 +6,7 @@ mod modules;
 mod plugins;
 mod runtime;
 mod sdk;
+mod shared_locks;
 mod source;
 mod stack_settings;
 mod surroundings;
@@ -13,6 +14,7 @@ pub mod tree;
 
 #[cfg(any(test, fuzzing))]
 pub use sdk::fuzz;
+pub use shared_locks::SharedLocks;
 pub use surroundings::Surroundings;
 
 use crate::base::{Failure, MachinePath};

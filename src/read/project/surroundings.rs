@@ -1,5 +1,6 @@
 //! What the reading of a project depends on, besides its files.
 
+use super::shared_locks::SharedLocks;
 use crate::base::{MachinePath, Version};
 
 pub struct Surroundings<'a> {
@@ -10,4 +11,5 @@ pub struct Surroundings<'a> {
     pub cli: &'a Version,
     /// This machine is the one being judged, so its runtimes count.
     pub is_this_machine: bool,
+    pub locks: &'a SharedLocks,
 }

@@ -33,7 +33,8 @@ pub struct Envelope<'w> {
     has_body: bool,
     /// It has keys, in places, that only a state has.
     is_state: bool,
-    is_terraform: bool,
+    /// What it is if it is no state.
+    otherwise: StateError,
     deployment: Deployment<'w>,
     /// Of the state that was read.
     pub outline: Outline,
@@ -67,7 +68,7 @@ impl<'w> Envelope<'w> {
             is_export: false,
             has_body: false,
             is_state: false,
-            is_terraform: false,
+            otherwise: StateError::Foreign,
             deployment: Deployment::new(plan),
             outline: Outline::default(),
         }
@@ -75,6 +76,10 @@ impl<'w> Envelope<'w> {
 
     pub fn is_state(&self) -> bool {
         self.is_state
+    }
+
+    pub fn is_checkpoint(&self) -> bool {
+        self.has_body && !self.is_export
     }
 
     pub fn read<R: Read + Send>(&mut self, window: &mut Window<R>) -> Result<Document, StateError> {
@@ -104,8 +109,12 @@ impl<'w> Envelope<'w> {
                 }
             }
             "terraform_version" => {
-                self.is_terraform = true;
+                self.otherwise = StateError::Terraform;
                 window.skip(0)
+            }
+            "changesummary" | "resourceplans" | "preludeevent" | "resourcepreevent" => {
+                self.otherwise = StateError::Preview;
+                window.skip(STREAMED_LEVELS)
             }
             snapshot::KEY => {
                 self.claim(window);
@@ -121,10 +130,8 @@ impl<'w> Envelope<'w> {
             Err(fault.of_a_state())
         } else if self.is_state || self.has_body && self.format.is_some() {
             Ok(self.finish(window.offset() - start))
-        } else if self.is_terraform {
-            Err(StateError::Terraform)
         } else {
-            Err(StateError::Foreign)
+            Err(self.otherwise.clone())
         }
     }
 

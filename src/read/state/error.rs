@@ -27,6 +27,12 @@ pub enum StateError {
     #[error("it is Terraform state, not Pulumi's; make an export with {EXPORT}")]
     Terraform,
     #[error(
+        "it is the output of a preview or an update, not a Pulumi state; make an export with {EXPORT}"
+    )]
+    Preview,
+    #[error("{}", sys::image::NOT_READ)]
+    Image,
+    #[error(
         "it holds a state with text before each line, such as `> ` or a time stamp; take that \
          off, or make an export with {EXPORT}"
     )]
@@ -39,8 +45,17 @@ pub enum StateError {
     Archive,
     #[error("it passes the limit of {0}")]
     TooMany(&'static str),
-    #[error("{problem} at line {line}, column {column}; make a new export with {EXPORT}")]
-    Malformed { problem: Problem, line: u64, column: u64, in_state: bool },
+    #[error("{problem} at line {line}, column {column}; {}", remedy(*.in_checkpoint))]
+    Malformed { problem: Problem, line: u64, column: u64, in_state: bool, in_checkpoint: bool },
+}
+
+/// Pulumi cannot export a stack whose checkpoint it cannot parse.
+fn remedy(in_checkpoint: bool) -> String {
+    if in_checkpoint {
+        "correct that line, or scan the backend's directory to find a whole copy".into()
+    } else {
+        format!("make a new export with {EXPORT}")
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
@@ -79,6 +94,13 @@ impl StateError {
     pub fn of_a_state(mut self) -> Self {
         if let Self::Malformed { in_state, .. } = &mut self {
             *in_state = true;
+        }
+        self
+    }
+
+    pub fn in_checkpoint_if(mut self, is_checkpoint: bool) -> Self {
+        if let Self::Malformed { in_checkpoint, .. } = &mut self {
+            *in_checkpoint = is_checkpoint;
         }
         self
     }

@@ -34,6 +34,7 @@ use std::io::Read;
 
 pub use document::Document;
 pub use error::{Problem, StateError};
+pub use opening::is_other_json;
 pub use plan::ReadPlan;
 pub use tap::{StoredEntry, Tapped};
 pub use tuning::Tuning;
@@ -129,13 +130,16 @@ fn read_each(
                         starts_line = true;
                         continue;
                     }
-                    Err(error @ (StateError::Foreign | StateError::Terraform)) => {
-                        if starts_line {
+                    Err(
+                        error @ (StateError::Foreign | StateError::Terraform | StateError::Preview),
+                    ) => {
+                        if starts_line && refusal != Some(StateError::Preview) {
                             refusal = Some(error);
                         }
                         continue;
                     }
                     Err(error) => {
+                        let error = error.in_checkpoint_if(envelope.is_checkpoint());
                         // A log may end in a stray `{`, which is a cut state only alone or after one.
                         let expects_state = refusal.is_none() || !documents.is_empty();
                         if opening == Opening::Usual

@@ -52,6 +52,15 @@ impl Opening {
     }
 }
 
+/// Whether a text starts as JSON does, perhaps with comments as in `tsconfig.json`, and as no
+/// state does.
+pub fn is_other_json(head: &[u8]) -> bool {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r#"(?-u)^\s*(?:/[/*]|\{\s*["/]|\[\s*(?:[\[\]{"/]|-?[\d.]+\s*[,\]]))"#)
+    });
+    START.is_match(head) && Opening::of(head) == Opening::Other
+}
+
 /// Why a state could not be read, if this is the inside of one: its deployment, or a resource.
 pub fn stray_piece(text: &[u8], starts_line: bool) -> Option<StateError> {
     static DEPLOYMENT: LazyLock<Regex> =

@@ -158,6 +158,7 @@ impl<'a, R: Read + Send> Window<'a, R> {
             line: lines + 1,
             column: column + 1,
             in_state: self.in_state,
+            in_checkpoint: false,
         }
     }
 

@@ -13,6 +13,8 @@ use location::Locator;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+/// GitHub refuses a log with more. The most severe findings come first, so they stay.
+const MAX_RESULTS: usize = 25_000;
 
 pub fn log(report: &Report) -> Value {
     let codes: BTreeSet<_> = report.findings.iter().map(|finding| finding.code).collect();
@@ -30,9 +32,16 @@ pub fn log(report: &Report) -> Value {
                 .stale_ignores
                 .iter()
                 .map(|ignore| notification("warning", format!("Stale ignore: {ignore}"))),
-        );
+        )
+        .chain((report.findings.len() > MAX_RESULTS).then(|| {
+            let count = report.findings.len();
+            notification(
+                "warning",
+                format!("Only the first {MAX_RESULTS} of {count} findings are listed."),
+            )
+        }));
     let (locator, mut fingerprints) = (Locator::new(report), Fingerprints::default());
-    let results = report.findings.iter().map(|finding| {
+    let results = report.findings.iter().take(MAX_RESULTS).map(|finding| {
         let (uri, line) = locator.of(finding);
         result(finding, &uri, line, &fingerprints.next(finding, &uri))
     });
@@ -106,4 +115,20 @@ fn result(finding: &Finding, uri: &str, line: usize, fingerprint: &str) -> Value
 /// In SARIF's plain text, braces are placeholders and brackets make links.
 fn message(text: &str) -> Value {
     json!({"text": text.replace('{', "{{").replace('}', "}}").replace('[', r"\[").replace(']', r"\]")})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_is_cut_to_what_github_takes_and_says_so() {
+        let mut options = crate::Options::default();
+        options.use_files([("out.json", r#"{"version": 99, "deployment": {"resources": []}}"#)]);
+        let mut report = crate::scan(vec![crate::Input::path("out.json")], &options).unwrap();
+        report.findings = vec![report.findings[0].clone(); MAX_RESULTS + 1];
+        let run = &log(&report)["runs"][0];
+        assert_eq!(run["results"].as_array().unwrap().len(), MAX_RESULTS);
+        assert!(run["invocations"].to_string().contains("first 25000 of 25001"));
+    }
 }

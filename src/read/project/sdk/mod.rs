@@ -28,7 +28,7 @@ pub fn read(
     failures: &mut Vec<Failure>,
 ) {
     let language = project.runtime.clone();
-    let mut program = Program::new(host, root, project, failures);
+    let mut program = Program::new(host, root, surroundings.locks, project, failures);
     program.generated = packages::generated(root);
     let is_prebuilt = program.option("binary").is_some();
     let mut needed = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
@@ -10,6 +11,7 @@ use crate::base::{Failure, MachinePath, Version, text};
 use crate::facts::{CoreNeed, Project, Sdk};
 use crate::knowledge::plugins::PLUGINS;
 use crate::read::json_problem;
+use crate::read::project::shared_locks::SharedLocks;
 use crate::sys::system::{FileKind, Next, WalkRules};
 use crate::sys::yaml::Node;
 use crate::sys::{self, Host};
@@ -26,6 +28,7 @@ pub struct Program<'a> {
     pub project: &'a mut Project,
     /// Packages whose SDK is generated, so that their name is not their plugin's.
     pub generated: HashSet<&'a str>,
+    locks: &'a SharedLocks,
     failures: &'a mut Vec<Failure>,
     unreadable: BTreeSet<MachinePath>,
     /// The packages that may have a plugin and could not be read, by the reason.
@@ -42,6 +45,7 @@ impl<'a> Program<'a> {
     pub fn new(
         host: &'a Host,
         root: &'a Node,
+        locks: &'a SharedLocks,
         project: &'a mut Project,
         failures: &'a mut Vec<Failure>,
     ) -> Self {
@@ -52,6 +56,7 @@ impl<'a> Program<'a> {
             directory,
             project,
             generated: HashSet::new(),
+            locks,
             failures,
             unreadable: BTreeSet::new(),
             unread: BTreeMap::new(),
@@ -135,18 +140,25 @@ impl<'a> Program<'a> {
     }
 
     /// Like `parse`. A lock file that is only compared with what is installed fails no scan.
-    pub fn parse_lock<T>(
+    pub fn parse_lock<T: Send + Sync + 'static>(
         &mut self,
         file: &MachinePath,
         is_needed: bool,
         parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Option<T> {
-        if is_needed {
-            return self.parse(file, parse);
+    ) -> Option<Arc<T>> {
+        let read = || self.text(file).and_then(|text| parse(&text));
+        // Keeping every project's own lock file would only take memory.
+        let is_own = file.parent() == self.directory;
+        match if is_own { read().map(Arc::new) } else { self.locks.get(file, read) } {
+            Ok(lock) => return Some(lock),
+            Err(why) if is_needed => self.fail(file, &why),
+            Err(why) => {
+                self.project
+                    .gaps
+                    .push(format!("Whether what is installed is what {file} has: {why}."));
+            }
         }
-        let parsed = self.text(file).and_then(|text| parse(&text));
-        let gap = |why| format!("Whether what is installed is what {file} has: {why}.");
-        parsed.map_err(|why| self.project.gaps.push(gap(why))).ok()
+        None
     }
 
     pub fn json<T: DeserializeOwned>(&mut self, file: &MachinePath) -> Option<T> {

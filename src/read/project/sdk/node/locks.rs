@@ -14,20 +14,52 @@ pub const FILES: [&str; 5] =
     ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "npm-shrinkwrap.json", "package-lock.json"];
 const LISTS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 
-/// `member` is the project's directory, from the lock file's. A lock file that was sent alone has
-/// no manifest.
-pub fn parse(
-    file_name: &str,
-    text: &str,
-    member: &str,
-    manifest: Option<&Manifest>,
-) -> Result<Vec<Locked>, String> {
-    match file_name {
-        "pnpm-lock.yaml" => Ok(pnpm(&last_document(text)?, member)),
-        "yarn.lock" => yarn::parse(text, manifest),
-        // Bun's trailing commas are not JSON, but they are YAML.
-        "bun.lock" => Ok(bun(&last_document(text)?, member)),
-        _ => npm::parse(text, member, manifest),
+/// A lock file, indexed so that each project of a workspace can be looked up in it.
+pub enum Lock {
+    Npm(npm::Lock),
+    Yarn(yarn::Lock),
+    Pnpm(Tables),
+    Bun(Tables),
+}
+
+pub struct Tables {
+    /// The projects of the workspace, by their directory.
+    members: HashMap<String, Node>,
+    packages: HashMap<String, Node>,
+}
+
+impl Lock {
+    pub fn parse(file_name: &str, text: &str) -> Result<Self, String> {
+        Ok(match file_name {
+            "pnpm-lock.yaml" => {
+                let lock = last_document(text)?;
+                let mut members = index(lock.get("importers"));
+                let packages = index(lock.get("snapshots").or(lock.get("packages")));
+                if members.is_empty() {
+                    members.insert(".".into(), lock);
+                }
+                Self::Pnpm(Tables { members, packages })
+            }
+            "yarn.lock" => Self::Yarn(yarn::Lock::parse(text)?),
+            "bun.lock" => {
+                // Bun's trailing commas are not JSON, but they are YAML.
+                let lock = last_document(text)?;
+                let [members, packages] = ["workspaces", "packages"].map(|it| index(lock.get(it)));
+                Self::Bun(Tables { members, packages })
+            }
+            _ => Self::Npm(npm::Lock::parse(text)?),
+        })
+    }
+
+    /// `member` is the project's directory, from the lock file's. A lock file that was sent alone
+    /// has no manifest.
+    pub fn needed_by(&self, member: &str, manifest: Option<&Manifest>) -> Vec<Locked> {
+        match self {
+            Self::Npm(lock) => lock.needed_by(member, manifest),
+            Self::Yarn(lock) => lock.needed_by(manifest),
+            Self::Pnpm(tables) => pnpm(tables, member),
+            Self::Bun(tables) => bun(tables, member),
+        }
     }
 }
 
@@ -41,20 +73,18 @@ fn dependencies(node: &Node) -> impl Iterator<Item = (&str, &Node)> {
     lists.flat_map(Node::entries).map(|(name, _, value)| (name, value))
 }
 
-fn index(map: Option<&Node>) -> HashMap<&str, &Node> {
-    map.into_iter().flat_map(Node::entries).map(|(key, _, value)| (key, value)).collect()
+fn index(map: Option<&Node>) -> HashMap<String, Node> {
+    let entries = map.into_iter().flat_map(Node::entries);
+    entries.map(|(key, _, value)| (key.into(), value.clone())).collect()
 }
 
-fn pnpm(lock: &Node, member: &str) -> Vec<Locked> {
-    let importers = index(lock.get("importers"));
-    let packages = index(lock.get("snapshots").or(lock.get("packages")));
+fn pnpm(Tables { members, packages }: &Tables, member: &str) -> Vec<Locked> {
     let mut locked = Vec::new();
     // A key is a name and its resolution. An importer is a `link:` from the lock file's directory.
     walk(vec![(String::new(), format!("link:{member}"))], |(name, resolution)| {
         let directory = resolution.strip_prefix("link:");
         let node = if let Some(directory) = directory {
-            let key = if directory.is_empty() { "." } else { directory };
-            importers.get(key).copied().or((importers.is_empty() && key == ".").then_some(lock))
+            members.get(if directory.is_empty() { "." } else { directory })
         } else {
             let is_alias = !resolution.starts_with(|c: char| c.is_ascii_digit())
                 && directory_of(resolution).is_none();
@@ -68,7 +98,7 @@ fn pnpm(lock: &Node, member: &str) -> Vec<Locked> {
                 format!("/{name}/{version}"),
                 version.into(),
             ];
-            let package = keys.iter().find_map(|key| packages.get(key.as_str()).copied());
+            let package = keys.iter().find_map(|key| packages.get(key));
             locked.push(Locked {
                 name: name.into(),
                 version: version.split(['(', '_']).next().unwrap_or_default().into(),
@@ -91,8 +121,7 @@ fn pnpm(lock: &Node, member: &str) -> Vec<Locked> {
     locked
 }
 
-fn bun(lock: &Node, member: &str) -> Vec<Locked> {
-    let (workspaces, packages) = (index(lock.get("workspaces")), index(lock.get("packages")));
+fn bun(Tables { members, packages }: &Tables, member: &str) -> Vec<Locked> {
     // A nested copy is keyed by the chain of packages above it.
     let resolve_all = |from: &str, node: Option<&Node>| -> Vec<String> {
         let resolve = |(name, _)| {
@@ -100,7 +129,7 @@ fn bun(lock: &Node, member: &str) -> Vec<Locked> {
         };
         node.into_iter().flat_map(dependencies).filter_map(resolve).collect()
     };
-    let own = workspaces.get(member).copied();
+    let own = members.get(member);
     let name = if member.is_empty() { None } else { own.and_then(|own| own.text_at(&["name"])) };
     let mut locked = Vec::new();
     walk(resolve_all(name.unwrap_or_default(), own), |key| {
@@ -109,7 +138,7 @@ fn bun(lock: &Node, member: &str) -> Vec<Locked> {
             return Vec::new();
         };
         let directory = version.strip_prefix("workspace:").or(directory_of(version));
-        let workspace = directory.and_then(|directory| workspaces.get(directory).copied());
+        let workspace = directory.and_then(|directory| members.get(directory));
         let package = workspace.or(parts.iter().find(|part| part.is_map()));
         locked.push(Locked {
             name: name.into(),

@@ -33,8 +33,8 @@ pub fn read(program: &mut Program) {
     let locked = lock.as_ref().and_then(|lock| {
         let member = root.names().skip(lock.parent().names().count()).collect::<Vec<_>>().join("/");
         let manifest = file.is_some().then_some(&manifest);
-        let parse = |text: &str| locks::parse(lock.file_name(), text, &member, manifest);
-        program.parse_lock(lock, needs_lock, parse)
+        let parse = |text: &str| locks::Lock::parse(lock.file_name(), text);
+        Some(program.parse_lock(lock, needs_lock, parse)?.needed_by(&member, manifest))
     });
     let locked = locked.unwrap_or_default();
     note_absent(program, &manifest, &absent, nothing_installed && !locked.is_empty());
@@ -132,7 +132,9 @@ pub fn fuzz(text: &str) {
     let manifest =
         serde_json::from_str(r#"{"dependencies": {"@pulumi/eks": "^2.0.0"}}"#).unwrap_or_default();
     for name in locks::FILES {
-        let _ = locks::parse(name, text, "infra", Some(&manifest));
-        let _ = locks::parse(name, text, "", None);
+        if let Ok(lock) = locks::Lock::parse(name, text) {
+            lock.needed_by("infra", Some(&manifest));
+            lock.needed_by("", None);
+        }
     }
 }

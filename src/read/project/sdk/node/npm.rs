@@ -12,9 +12,12 @@ use crate::read::project::sdk::traverse::walk;
 
 type Names = BTreeMap<String, IgnoredAny>;
 
+/// The packages by where they are installed.
+pub struct Lock(HashMap<String, Entry>);
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Lock {
+struct File {
     packages: HashMap<String, Entry>,
     dependencies: BTreeMap<String, Nested>,
 }
@@ -43,44 +46,56 @@ struct Nested {
     dependencies: BTreeMap<String, Nested>,
 }
 
-pub fn parse(text: &str, member: &str, manifest: Option<&Manifest>) -> Result<Vec<Locked>, String> {
-    let lock: Lock = serde_json::from_str(text).map_err(|error| json_problem(&error))?;
-    let packages =
-        if lock.packages.is_empty() { flatten(lock.dependencies) } else { lock.packages };
-    let resolve = |from: &str, name: &str| {
-        upwards(from)
-            .map(|above| format!("{above}node_modules/{name}"))
-            .find(|at| packages.contains_key(at))
-    };
-    let mut locked = Vec::new();
-    let names: BTreeSet<&str> = match (manifest, packages.get(member)) {
-        (Some(manifest), _) => manifest.requirements(true).into_keys().collect(),
-        (None, Some(own)) => {
-            own.dependencies.keys().chain(own.dev_dependencies.keys()).map(|it| &**it).collect()
-        }
-        (None, None) => packages.keys().filter_map(|it| it.strip_prefix("node_modules/")).collect(),
-    };
-    let start = names.into_iter().filter_map(|name| resolve(member, name));
-    walk(start.collect(), |location: &String| {
-        let Some(entry) = packages.get(location) else { return Vec::new() };
-        if entry.link {
-            return vec![entry.resolved.clone()];
-        }
-        let installed_as = location.rsplit_once("node_modules/").map(|(_, name)| name);
-        let directory = match installed_as {
-            Some(_) => directory_of(&entry.resolved).or(directory_of(&entry.version)),
-            None => Some(location.as_str()),
+impl Lock {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let file: File = serde_json::from_str(text).map_err(|error| json_problem(&error))?;
+        Ok(Self(if file.packages.is_empty() { flatten(file.dependencies) } else { file.packages }))
+    }
+
+    pub fn needed_by(&self, member: &str, manifest: Option<&Manifest>) -> Vec<Locked> {
+        let packages = &self.0;
+        let resolve = |from: &str, name: &str| {
+            upwards(from)
+                .map(|above| format!("{above}node_modules/{name}"))
+                .find(|at| packages.contains_key(at))
         };
-        let needs = [&entry.dependencies, &entry.optional_dependencies, &entry.peer_dependencies];
-        locked.push(Locked {
-            name: entry.name.as_deref().or(installed_as).unwrap_or(location).into(),
-            version: entry.version.clone(),
-            directory: directory.map(str::to_owned),
-            uses_core: needs.iter().any(|names| names.contains_key(CORE)),
+        let mut locked = Vec::new();
+        let names: BTreeSet<&str> = match (manifest, packages.get(member)) {
+            (Some(manifest), _) => manifest.requirements(true).into_keys().collect(),
+            (None, Some(own)) => {
+                own.dependencies.keys().chain(own.dev_dependencies.keys()).map(|it| &**it).collect()
+            }
+            (None, None) => {
+                packages.keys().filter_map(|it| it.strip_prefix("node_modules/")).collect()
+            }
+        };
+        let start = names.into_iter().filter_map(|name| resolve(member, name));
+        walk(start.collect(), |location: &String| {
+            let Some(entry) = packages.get(location) else { return Vec::new() };
+            if entry.link {
+                return vec![entry.resolved.clone()];
+            }
+            let installed_as = location.rsplit_once("node_modules/").map(|(_, name)| name);
+            let directory = match installed_as {
+                Some(_) => directory_of(&entry.resolved).or(directory_of(&entry.version)),
+                None => Some(location.as_str()),
+            };
+            let needs =
+                [&entry.dependencies, &entry.optional_dependencies, &entry.peer_dependencies];
+            locked.push(Locked {
+                name: entry.name.as_deref().or(installed_as).unwrap_or(location).into(),
+                version: entry.version.clone(),
+                directory: directory.map(str::to_owned),
+                uses_core: needs.iter().any(|names| names.contains_key(CORE)),
+            });
+            needs
+                .into_iter()
+                .flat_map(Names::keys)
+                .filter_map(|name| resolve(location, name))
+                .collect()
         });
-        needs.into_iter().flat_map(Names::keys).filter_map(|name| resolve(location, name)).collect()
-    });
-    Ok(locked)
+        locked
+    }
 }
 
 fn flatten(top: BTreeMap<String, Nested>) -> HashMap<String, Entry> {
