@@ -25,4 +25,5 @@ pub use command::{Command, KustomizeFlag, RepairCommand, StackAction, Variable};
 pub use download::Archive;
 pub use on_stack::Scope;
 pub use step::{Purpose, Step, WrittenStep};
+pub use target::repaired_file_name;
 pub use terminal::{RepairRun, Terminal};

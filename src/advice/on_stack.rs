@@ -246,7 +246,7 @@ impl StackWalk<'_> {
 
     fn repaired_file(&self, target: Target) -> String {
         let named = self.terminal.repair.and_then(|run| run.output);
-        named.map_or_else(|| format!("{}.repaired.json", target.stem()), String::from)
+        named.map_or_else(|| target.repaired_file(), String::from)
     }
 
     fn pulumi(&self, words: &[&str], target: Target) -> Option<String> {

@@ -33,7 +33,8 @@ impl<'a> Target<'a> {
 
     /// The file, if it is the stack's present checkpoint and not a copy of unknown age.
     pub fn checkpoint(self) -> Option<&'a str> {
-        self.0?.full_name.as_ref().and(self.file())
+        let may_be_copy = self.0?.backend.as_ref().is_some_and(|it| it.is_logged_in_elsewhere);
+        self.0?.full_name.as_ref().filter(|_| !may_be_copy).and(self.file())
     }
 
     /// The start of the names of files that are written for it.
@@ -44,6 +45,10 @@ impl<'a> Target<'a> {
 
     pub fn edited_file(self) -> String {
         format!("{}.edited.json", self.stem())
+    }
+
+    pub fn repaired_file(self) -> String {
+        format!("{}.repaired.json", self.stem())
     }
 
     /// The project whose directory completes the name, if the name needs that.
@@ -78,4 +83,9 @@ impl<'a> Target<'a> {
             }
         })
     }
+}
+
+/// Where a printed `stackscan repair` writes, unless the user has chosen a file.
+pub fn repaired_file_name(stack: &Stack) -> String {
+    Target(Some(stack)).repaired_file()
 }

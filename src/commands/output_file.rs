@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::options::Error;
+use crate::advice;
 use crate::base::Failure;
 use crate::facts::Stack;
 use crate::read::input::{self, Existing};
@@ -13,8 +14,12 @@ use crate::sys::{self, Opened, RealSystem};
 /// The stack that is being repaired.
 pub enum Owner<'a> {
     Read(&'a Stack),
-    /// Its state could not be read. This is its name for `--stack`, if that is known.
-    Named(Option<&'a str>),
+    /// Its state could not be read.
+    Unread {
+        /// Its name for `--stack`, if that is known.
+        name: Option<&'a str>,
+        file: Option<&'a Path>,
+    },
 }
 
 /// A path that `repair` may write to.
@@ -32,6 +37,9 @@ impl<'a> OutputFile<'a> {
                     "it is inside a backend's `.pulumi` directory, which only Pulumi may change";
                 return Err(refused(path, why));
             }
+            (Existing::ProjectFile, _) => {
+                return Err(refused(path, "it belongs to a Pulumi project"));
+            }
             (Existing::NoState, _) => false,
             (Existing::State(old), Owner::Read(stack)) => {
                 if (&old.project, &old.name) != (&stack.project, &stack.name) {
@@ -43,8 +51,12 @@ impl<'a> OutputFile<'a> {
             (Existing::MayHoldStates, Owner::Read(_)) => {
                 return Err(refused(path, "it may hold the state of another stack"));
             }
-            (Existing::State(old), Owner::Named(name)) => name.is_some_and(|it| is_named(&old, it)),
-            (Existing::MayHoldStates, Owner::Named(_)) => false,
+            (Existing::State(old), Owner::Unread { name, file }) => {
+                name.is_some_and(|it| is_named(&old, it))
+                    || file.is_some_and(|it| input::has_urns_of(&RealSystem::default(), it, &old))
+                    || path.ends_with(advice::repaired_file_name(&old))
+            }
+            (Existing::MayHoldStates, Owner::Unread { .. }) => false,
         };
         Ok(Self { path, holds_own_state })
     }

@@ -94,12 +94,12 @@ pub fn repair(input: Input, asked: &Repair, options: &Options) -> Result<Repaire
         let (system, pulumi) = (&*config.host.system, collect::pulumi(config));
         let plan = collect::read_plan(config, Depth::Pins);
         let load = |input| input::load_whole(system, input, &plan, &pulumi);
-        let stack_name = input.stack_name(system);
+        let (stack_name, input_file) = (input.stack_name(system), input.file().map(Path::to_owned));
         let state = load(input);
         let older = asked.restore_from.as_ref().map(|file| load(Input::path(file))).transpose();
         let owner = match &state {
             Ok(state) => Owner::Read(&state.stack),
-            Err(_) => Owner::Named(stack_name.as_deref()),
+            Err(_) => Owner::Unread { name: stack_name.as_deref(), file: input_file.as_deref() },
         };
         let file =
             asked.output.as_deref().map(|path| OutputFile::check(path, owner)).transpose()?;

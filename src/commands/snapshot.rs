@@ -76,6 +76,7 @@ impl Snapshot {
             Existing::NoState => {
                 return sys::write_guarded(path, self.to_json().as_bytes(), &self.opened);
             }
+            Existing::ProjectFile => "it belongs to a Pulumi project",
             Existing::InBackend => "it is inside a backend's `.pulumi` directory",
             Existing::State(_) | Existing::MayHoldStates => "it holds a state",
         };

@@ -23,6 +23,9 @@ pub struct Backend {
     /// The stack's current checkpoint, where a command can reach it.
     #[serde(skip)]
     pub checkpoint: Option<MachinePath>,
+    /// The user's `pulumi` works on another backend, so this directory may be an old copy of that.
+    #[serde(skip)]
+    pub is_logged_in_elsewhere: bool,
 }
 
 /// A lock file may be empty, so every part is optional.

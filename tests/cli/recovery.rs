@@ -93,8 +93,10 @@ fn advice_names_the_newest_copy_that_has_the_lost_provider() {
 fn the_output_replaces_only_an_earlier_repair_of_the_same_stack() {
     let sandbox = backend(&without(2));
     let in_history = record_update(&sandbox, 2, &whole(), &json!({"same": 3}));
-    sandbox.json("prod.json", &State::new("prod").export());
-    for output in [&*in_history, "prod.json", "../state/.pulumi/backups/new.json"] {
+    sandbox.json("prod.json", &State::new("prod").export()).file("Pulumi.dev.yaml", "config: {}");
+    for output in
+        [&*in_history, "prod.json", "Pulumi.dev.yaml", "../state/.pulumi/backups/new.json"]
+    {
         let before = fs::read(sandbox.path(output)).ok();
         assert_eq!(sandbox.run(&format!("repair {CHECKPOINT} -o {output}")).status, 2, "{output}");
         assert_eq!(fs::read(sandbox.path(output)).ok(), before);
@@ -202,4 +204,35 @@ fn a_signal_leaves_no_temporary_directory() {
         run.wait().unwrap();
         assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
     }
+}
+
+#[test]
+fn an_earlier_output_does_not_outlive_a_slip_in_an_edit_by_hand() {
+    let sandbox = Sandbox::new();
+    let export = format!("{:#}", without(2).export());
+    for (output, edited) in [
+        ("fixed.json", export.replace("true,", "true,,")),
+        ("shop.dev.repaired.json", String::new()),
+    ] {
+        sandbox.file("edited.json", &export).run(&format!("repair edited.json -o {output}"));
+        assert!(sandbox.path(output).exists());
+        sandbox.file("edited.json", edited).run(&format!("repair edited.json -o {output}"));
+        assert!(!sandbox.path(output).exists(), "{output}");
+    }
+    sandbox.json("prod.json", &State::new("prod").export()).run("repair edited.json -o prod.json");
+    assert!(sandbox.path("prod.json").exists());
+}
+
+#[test]
+fn an_old_copy_of_a_backend_is_never_imported_into_the_live_one() {
+    let mut sandbox = backend(&without(2));
+    sandbox.set("PULUMI_BACKEND_URL", "file://[root]/state");
+    let repairs = |sandbox: &Sandbox| pasted_commands(&sandbox.report("../state")).join("\n");
+    assert!(repairs(&sandbox).contains("stackscan repair ../state/"));
+    sandbox
+        .set("PULUMI_BACKEND_URL", "file://[root]/live")
+        .file("../live/.pulumi/meta.yaml", "version: 1\n")
+        .json("../live/.pulumi/stacks/shop/dev.json", &on_day(9, &whole()));
+    assert!(repairs(&sandbox).contains("stackscan repair --stack organization/shop/dev"));
+    assert!(!offers_import(&sandbox.report(&format!("repair {CHECKPOINT} -o fixed.json"))));
 }

@@ -255,3 +255,20 @@ fn what_is_not_one_state_is_an_unread_input() {
         assert_eq!((repaired.text, repaired.report.exit_status()), (None, 3));
     }
 }
+
+#[test]
+fn a_resource_that_lies_elsewhere_is_repointed_only_on_request() {
+    let role = r#"{"roleArn": "arn:aws:iam::222222222222:role/a"}"#;
+    let in_first_account = json!({"outputs": {"arn": "arn:aws:sqs:us-east-1:111111111111:a"}});
+    for (settings, stored) in [
+        (json!({"region": "us-east-1"}), json!({"id": "arn:aws:sns:eu-west-1:111111111111:a"})),
+        (json!({"allowedAccountIds": "[\"222222222222\"]"}), in_first_account.clone()),
+        (json!({"assumeRole": role}), in_first_account),
+        (json!({"project": "one"}), json!({"id": "projects/other/topics/a"})),
+    ] {
+        let live = provider("eu", &settings);
+        let user = queue("a", &with(live.clone(), &json!({"id": "gone"})));
+        assert!(repair(&[root(), live.clone(), user.clone()], "").text.is_some());
+        assert_eq!(repair(&[root(), live, with(user, &stored)], "").text, None, "{settings}");
+    }
+}

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::MASK;
 use super::shape::regex;
 
 /// After these, the value may still follow, as in `the password is X`.
-const LINKS: &str = "is was value be of";
+const LINKS: &str = "is was value be of provided supplied given";
 
 /// The words with which a sentence about a credential goes on. Any other word may be the credential,
 /// so a word that is missing here is hidden needlessly, and nothing leaks.
@@ -25,25 +26,43 @@ const ORDINARY: &str = "a an the and or but for from in into on at to with witho
     credentials nil null none undefined string number bool boolean object map list array status \
     unexpected using via";
 
+/// Masks a credential that stands before its name, or that only its surroundings show to be one.
+pub fn in_known_phrases(line: &str) -> String {
+    static PHRASES: LazyLock<Regex> = LazyLock::new(|| {
+        regex(concat!(
+            r"(?i)[^\s:]+( is (?:not a valid|an invalid) (?:\w+ )?(?:password|secret|token|api key))",
+            r"|(identified by |\bmysql\w* .*? -p)\S+",
+        ))
+    });
+    PHRASES.replace_all(line, format!("${{2}}{MASK}${{1}}")).into()
+}
+
 /// What the words of a line so far say about the next one.
 pub struct Watch {
     line_names_credential: bool,
     expects_value: bool,
+    /// The last word was one such as `was`, or ended in a colon.
+    follows_label: bool,
 }
 
 impl Watch {
     pub fn new(line: &str) -> Self {
         let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
         let line_names_credential = words.any(names_credential) || has_key_of_two_words(line);
-        Self { line_names_credential, expects_value: false }
+        Self { line_names_credential, expects_value: false, follows_label: false }
     }
 
-    /// Whether the word may be part of a credential. `close` is the punctuation after it.
-    pub fn is_value(&mut self, word: &str, close: &str) -> bool {
+    /// Whether the word may be part of a credential. `close` is the punctuation after it,
+    /// and `is_last` says that it ends the line.
+    pub fn is_value(&mut self, word: &str, close: &str, is_last: bool) -> bool {
         let is_in = |list: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
         let is_status = word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_digit());
         let goes_on = self.expects_value && is_in(LINKS);
-        let is_value = self.expects_value && !goes_on && !is_in(ORDINARY) && !is_status;
+        // As in `wrong password for admin: X`.
+        let is_labelled = self.line_names_credential && self.follows_label && is_last;
+        self.follows_label = close.ends_with(':') || is_in(LINKS);
+        let is_value =
+            (self.expects_value || is_labelled) && !goes_on && !is_in(ORDINARY) && !is_status;
         let is_name = names_credential(word) || self.line_names_credential && is_in("key");
         let is_got = self.line_names_credential && is_in("got received");
         let ends_clause = close.contains([',', ';', '.', ')', '!', '?']);
@@ -57,7 +76,7 @@ impl Watch {
 fn names_credential(word: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         regex(concat!(
-            r"(?i)^[\w.-]*(?:pass(?:word|wd|phrase)|secret|token|credentials?",
+            r"(?i)^[\w.-]*(?:pass(?:word|wd|phrase)|pwd|[_-]pass|secret|token|credentials?",
             r"|(?:api|access|secret|private|license|auth)[_-]?key)$",
         ))
     });

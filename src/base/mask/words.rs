@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::credential::Watch;
+use super::credential::{self, Watch};
 use super::shape::{announces_secret, is_name, regex};
 use super::{MASK, address};
 
@@ -29,10 +29,18 @@ pub fn text(text: &str) -> String {
         let before_value = found[0].strip_suffix(&found[3]).unwrap_or_default();
         if announces_secret(key) { format!("{before_value}{MASK}") } else { found[0].to_owned() }
     });
+    let kept = credential::in_known_phrases(&kept);
     let watch = Watch::new(&kept);
-    let mut reader =
-        Reader { watch, after_secret_key: false, expects_value: false, in_path: false };
-    let words: Vec<_> = kept.split(' ').map(|word| reader.next(word)).collect();
+    let mut reader = Reader {
+        watch,
+        after_secret_key: false,
+        expects_value: false,
+        in_path: false,
+        follows_variable: false,
+    };
+    let last = kept.matches(' ').count();
+    let words = kept.split(' ').enumerate().map(|(at, word)| reader.next(word, at == last));
+    let words: Vec<_> = words.collect();
     words.join(" ") + if end.is_some() { MASK } else { "" }
 }
 
@@ -43,10 +51,11 @@ struct Reader {
     expects_value: bool,
     /// A path may go on after a space.
     in_path: bool,
+    follows_variable: bool,
 }
 
 impl Reader {
-    fn next(&mut self, word: &str) -> String {
+    fn next(&mut self, word: &str, is_last: bool) -> String {
         let opened = word.trim_start_matches(OPENING);
         let core = opened.trim_end_matches(CLOSING);
         let (open, close) = (&word[..word.len() - opened.len()], &opened[core.len()..]);
@@ -54,7 +63,14 @@ impl Reader {
             self.expects_value |= self.after_secret_key && !word.is_empty();
             return word.into();
         }
-        let is_value = self.expects_value;
+        // A sentence starts after an error's code too, as in `ExpiredToken: The`.
+        let is_value = self.expects_value && !matches!(core, "The" | "the");
+        let is_config_key = std::mem::replace(&mut self.follows_variable, core == "variable")
+            && core.split_once(':').is_some_and(|(space, key)| is_name(space) && is_name(key))
+            && !core.contains(['=', '@', '/']);
+        if is_config_key {
+            return word.into();
+        }
         let is_scheme = matches!(core, "Bearer" | "bearer" | "Basic");
         let is_key = close.ends_with(':') || core.starts_with("--") || is_scheme || is_value;
         self.after_secret_key = announces_secret(core) && !core.contains(['/', '\\']);
@@ -63,7 +79,7 @@ impl Reader {
         let is_path = self.in_path && core.contains(['/', '\\']);
         self.in_path &= close.is_empty() || core.ends_with("x86");
         let is_place = is_path || core.contains("://") || core.starts_with("urn:pulumi:");
-        let may_be_credential = self.watch.is_value(core, close) && !is_place;
+        let may_be_credential = self.watch.is_value(core, close, is_last) && !is_place;
         let kept =
             if is_value || may_be_credential { MASK.into() } else { harmless_part(core, is_path) };
         format!("{open}{kept}{close}")
@@ -141,6 +157,15 @@ mod tests {
             "the dbPassword is s3cret",
             "password must have 12 characters, got s3cret",
             "got: s3cret, which is no valid token",
+            "Incorrect API key provided: s3cret",
+            "invalid client secret provided s3cret",
+            "wrong password for admin: s3cret",
+            "password does not meet policy (value: s3cret)",
+            "password too short, but was s3cret",
+            "s3cret is not a valid token",
+            "expected DB_PASS to match, got s3cret",
+            "login failed: mysql -u root -ps3cret",
+            "ALTER USER app IDENTIFIED BY s3cret failed",
             "code=4/s3cret0AbCd",
         ] {
             assert!(!text(line).contains("s3cret"), "{line}");
@@ -158,6 +183,8 @@ mod tests {
             "the token has expired, and the password is invalid",
             "cannot read credentials /home/me/.acme/login: got 403",
             "expected a list, got words",
+            "Missing required configuration variable 'shop:region'",
+            "api error ExpiredToken: The provided token has expired.",
             r#"Status=404 Code="ResourceNotFound" (code=NOT_FOUND)"#,
             "@pulumi/acme@2.4.0 needs PULUMI_ACCESS_TOKEN to be set",
         ] {

@@ -63,6 +63,10 @@ fn run(arguments: Arguments, mut options: Options) -> Outcome {
     if let Some(meant) = inputs.paths.first().and_then(|it| help::command_meant_by(it)) {
         complain("hint", &format!("did you mean `stackscan {meant}`?"));
     }
+    let reads_no_input = command.is_none() && shared.inputs(&inputs.paths).is_empty();
+    if reads_no_input && options.projects.is_none() && !io::stdin().is_terminal() {
+        complain("note", "standard input is not read; to scan a piped state, run `stackscan -`");
+    }
     let report = match command.unwrap_or(Command::Scan(inputs)) {
         Command::Scan(Inputs { paths }) => stackscan::scan(shared.inputs(&paths), &options)?,
         Command::Which { plugin: (name, version), kind } => {

@@ -70,23 +70,35 @@ impl Place {
     fn note_arn(&mut self, value: &[u8]) {
         let Some(arn) = text_of(value) else { return };
         self.arn = hash_text(arn);
+        self.note_parts_of_arn(arn);
+    }
+
+    fn note_parts_of_arn(&mut self, arn: &[u8]) {
         if let Some(rest) = arn.strip_prefix(b"arn:") {
             let mut parts = rest.split(|byte| *byte == b':').skip(2);
             self.arn_region = parts.next().map_or(0, hash_text);
-            self.account = parts.next().map_or(0, hash_text);
+            // What AWS itself owns, such as a managed policy, is in no user's account.
+            self.account = parts.next().filter(|it| *it != b"aws").map_or(0, hash_text);
         }
     }
 
-    /// An Azure id starts with its subscription.
+    /// An Azure id starts with its subscription, a Google one often with its project, and many of
+    /// AWS's are ARNs.
     #[inline]
     pub fn note_id(&mut self, id: &str) {
-        if let Some(rest) = id.strip_prefix("/subscriptions/") {
-            self.note_subscription(rest.split('/').next().unwrap_or_default());
+        let after = |prefix| id.strip_prefix(prefix)?.split('/').next();
+        if let Some(subscription) = after("/subscriptions/") {
+            self.note_account(subscription);
+        } else if let Some(project) = after("projects/").filter(|_| self.project == 0) {
+            let is_number = project.bytes().all(|byte| byte.is_ascii_digit());
+            self.project = if is_number { 0 } else { hash_text(project.as_bytes()) };
+        } else if self.arn == 0 {
+            self.note_parts_of_arn(id.as_bytes());
         }
     }
 
-    pub fn note_subscription(&mut self, subscription: &str) {
-        self.account = hash_text(subscription.to_ascii_lowercase().as_bytes());
+    pub fn note_account(&mut self, account: &str) {
+        self.account = hash_text(account.to_ascii_lowercase().as_bytes());
     }
 }
 

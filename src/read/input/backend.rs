@@ -81,6 +81,7 @@ pub fn checkpoints(
         let checkpoint = absolute.as_ref().zip(file.strip_prefix(store).ok());
         let identity = Identity {
             backend: Some(Backend {
+                is_logged_in_elsewhere: false,
                 legacy_layout,
                 locks,
                 newest_lock,

@@ -27,6 +27,7 @@ pub fn describe(system: &dyn System, place: &Place) -> Option<Backend> {
         unknown_version: version.is_some_and(|version| version > 1),
         store: Some(printed(&place.store)),
         checkpoint: Some(printed(&checkpoint)),
+        is_logged_in_elsewhere: false,
     })
 }
 
@@ -68,12 +69,22 @@ pub fn complete(system: &dyn System, pulumi: &Pulumi, stack: &mut Stack) {
         let backend = place_of_export(pulumi, stack).and_then(|place| describe(system, &place));
         stack.backend = backend.filter(|backend| is_export_of(system, stack, backend));
     }
+    if let Some(backend) = stack.backend.as_mut().filter(|_| !stack.is_live) {
+        backend.is_logged_in_elsewhere = is_logged_in_elsewhere(pulumi, backend);
+    }
     let wanted = Wanted::by(stack);
     if !wanted.absent.is_empty()
         && let Some(place) = place_of(system, stack)
     {
         stack.in_history = history::search(system, &place, &wanted);
     }
+}
+
+fn is_logged_in_elsewhere(pulumi: &Pulumi, backend: &Backend) -> bool {
+    let Some(store) = backend.store.as_ref().filter(|_| pulumi.system.is_a_machine()) else {
+        return false;
+    };
+    pulumi.login().backend_url.is_some() && pulumi.store().is_none_or(|own| own != store)
 }
 
 /// Each write gives the manifest a new time, to the nanosecond.

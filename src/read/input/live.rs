@@ -8,8 +8,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::login::Login;
-use crate::base::{mask, text};
-use crate::sys::decode::Stream;
+use super::place::printed;
+use crate::base::{MachinePath, mask, text};
+use crate::sys::decode::{MAX_DECOMPRESSED, Stream};
 use crate::sys::program::{Exit, Program};
 use crate::sys::{self, System};
 
@@ -58,6 +59,7 @@ pub struct Pulumi<'a> {
     pub is_users_machine: bool,
     login: OnceLock<Login>,
     backend_url: OnceLock<Option<String>>,
+    store: OnceLock<Option<MachinePath>>,
 }
 
 impl<'a> Pulumi<'a> {
@@ -67,8 +69,8 @@ impl<'a> Pulumi<'a> {
         timeout: Duration,
         is_users_machine: bool,
     ) -> Self {
-        let (login, backend_url) = Default::default();
-        Self { system, directory, timeout, is_users_machine, login, backend_url }
+        let (login, backend_url, store) = Default::default();
+        Self { system, directory, timeout, is_users_machine, login, backend_url, store }
     }
 
     pub(super) fn login(&self) -> &Login {
@@ -82,6 +84,12 @@ impl<'a> Pulumi<'a> {
             login => login.backend_url.clone(),
         });
         url.as_deref()
+    }
+
+    /// The `.pulumi` directory of the backend that the user is logged in to, if that is `file://`.
+    pub(super) fn store(&self) -> Option<&MachinePath> {
+        let find = || self.login().store(self.system, self.login().backend_url.as_ref()?);
+        self.store.get_or_init(|| find().map(|store| printed(&store))).as_ref()
     }
 
     pub(super) fn list_stacks(&self) -> Result<Vec<String>, CliError> {
@@ -115,13 +123,22 @@ impl<'a> Pulumi<'a> {
         Some(identity.url)
     }
 
-    /// Never passes `--show-secrets`.
     pub(super) fn export<T>(
         &self,
         name: &str,
         parse: impl FnOnce(Stream) -> T,
     ) -> Result<T, String> {
         self.run(&["stack", "export", "--stack", name], parse).map_err(|error| error.to_string())
+    }
+
+    /// Only a rehearsal may read the result.
+    pub(super) fn export_with_secrets(&self, name: &str) -> Result<Vec<u8>, String> {
+        let read = |out: Stream| {
+            let mut bytes = Vec::new();
+            out.take(MAX_DECOMPRESSED).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let exported = self.run(&["stack", "export", "--stack", name, "--show-secrets"], read);
+        exported.map_err(|error| error.to_string())?.map_err(|error| sys::describe(&error))
     }
 
     fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Stream) -> T) -> Result<T, CliError> {

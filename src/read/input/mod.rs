@@ -31,7 +31,7 @@ pub use load::load;
 pub use loaded::Loaded;
 pub use origin::Input;
 pub(crate) use origin::Origin;
-pub use output::{Existing, inspect_output};
+pub use output::{Existing, has_urns_of, inspect_output};
 pub use recovery::{Currency, Recovery};
 pub use unread_stacks::unread_stacks;
 pub use whole::load_whole;

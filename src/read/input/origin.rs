@@ -50,6 +50,10 @@ impl Input {
         matches!(&self.0, Origin::Path(path) if system.is_directory(path))
     }
 
+    pub(crate) fn file(&self) -> Option<&std::path::Path> {
+        if let Origin::Path(path) = &self.0 { Some(path) } else { None }
+    }
+
     /// The name for `--stack`, where that is known without reading the state.
     pub(crate) fn stack_name(&self, system: &dyn crate::sys::System) -> Option<String> {
         match &self.0 {

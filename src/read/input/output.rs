@@ -16,6 +16,8 @@ pub enum Existing {
     NoState,
     /// Any path in a backend's `.pulumi` directory, whether or not a file is there.
     InBackend,
+    /// `Pulumi.yaml`, or a stack's settings with its salt.
+    ProjectFile,
     State(Box<Stack>),
     /// A damaged state, several states, or an archive.
     MayHoldStates,
@@ -28,6 +30,10 @@ pub fn inspect_output(system: &dyn System, path: &Path) -> Existing {
     if !system.is_file(path) {
         return Existing::NoState;
     }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with("Pulumi.") && (name.ends_with(".yaml") || name.ends_with(".yml")) {
+        return Existing::ProjectFile;
+    }
     match read(system, path).map(<[Document; 1]>::try_from) {
         Ok(Ok([Document::Stack(stack)])) => Existing::State(stack),
         Ok(Ok([Document::Snapshot(_)])) => Existing::NoState,
@@ -35,6 +41,13 @@ pub fn inspect_output(system: &dyn System, path: &Path) -> Existing {
         Err(error) if error.is_of_a_state() || error.is_fatal() => Existing::MayHoldStates,
         Err(_) => Existing::NoState,
     }
+}
+
+/// Whether a file that is no readable state, as after a slip in an edit by hand, is of this stack.
+pub fn has_urns_of(system: &dyn System, file: &Path, stack: &Stack) -> bool {
+    let (Some(project), Some(name)) = (&stack.project, &stack.name) else { return false };
+    let prefix = format!("urn:pulumi:{name}::{project}::pulumi:pulumi:Stack::");
+    system.is_file(file) && system.read_text(file).is_ok_and(|text| text.contains(&prefix))
 }
 
 fn read(system: &dyn System, path: &Path) -> Result<Vec<Document>, StateError> {

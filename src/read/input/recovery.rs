@@ -68,6 +68,15 @@ impl Recovery {
                 recovery.currency = currency_of_copy(pulumi, stack, checkpoint);
             }
         }
+        // The import would go to the backend that the user is logged in to.
+        if !stack.is_live
+            && recovery.currency == Currency::Current
+            && let Some(live) = in_backend::place_of_export(pulumi, stack)
+            && let outdated @ Currency::Outdated(_) =
+                currency_of_copy(pulumi, stack, live.checkpoint(system))
+        {
+            recovery.currency = outdated;
+        }
         // An outdated state lacks entries that were made later, and none of those is lost.
         if !matches!(recovery.currency, Currency::Outdated(_))
             && let Some(place) = place.or_else(|| Place::of_copy(system, older?))

@@ -104,6 +104,7 @@ impl Aliases {
             legacy_layout: _,
             locks: _,
             unknown_version: _,
+            is_logged_in_elsewhere: _,
         } = backend;
         *store = None;
         *checkpoint = None;

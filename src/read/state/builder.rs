@@ -185,8 +185,8 @@ impl<'p> StackBuilder<'p> {
         let reference = self.graph.references.intern(&format!("{}::{id}", entry.urn));
         node.provides = Some(reference);
         self.graph.accounts.insert(reference, health::account_of(&provider, inputs));
-        if let Some(subscription) = inputs.text_field("subscriptionId") {
-            node.place.note_subscription(&subscription);
+        if let Some(account) = health::cloud_account(inputs) {
+            node.place.note_account(&account);
         }
         node.flags.set(Flags::MALFORMED_INPUTS, provider.malformed);
         let index = self.stack.providers.len();

@@ -85,8 +85,8 @@ fn masked(message: &str) -> String {
     static ID: LazyLock<Regex> = LazyLock::new(|| regex(r" \([^ ()=]*\)"));
     static BEFORE_A_NAME: LazyLock<Regex> = LazyLock::new(|| {
         regex(concat!(
-            r"(?i)\b(?:(?:stack|project|output|property|attribute|argument|field|module)(?: named| name)?:? ",
-            r"|KeyError: |(?:status|error)?code[=:] ?)$",
+            r"(?i)\b(?:(?:stack|project|output|property|attribute|argument|field|module|variable|permission|reading)(?: named| name)?:? ",
+            r"|KeyError: |NameError: name |(?:status|error)?code[=:] ?)$",
         ))
     });
     let is_name = |quoted: &str, before: &str| {

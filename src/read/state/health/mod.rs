@@ -10,5 +10,5 @@ mod settings;
 mod strays;
 mod weight;
 
-pub use objects::{account_of, is_time};
+pub use objects::{account_of, cloud_account, is_time};
 pub use reader::HealthReader;

@@ -34,6 +34,18 @@ pub fn account_of(provider: &Provider, inputs: &Members<&RawValue>) -> Account {
     Account { settings, region: place.region }
 }
 
+/// The Azure subscription or the one AWS account that a provider's settings name.
+pub fn cloud_account(inputs: &Members<&RawValue>) -> Option<String> {
+    let aws_account = |key| {
+        let mut numbers =
+            inputs.field(key)?.split(|c: char| !c.is_ascii_digit()).filter(|it| it.len() == 12);
+        numbers.next().filter(|_| numbers.next().is_none()).map(String::from)
+    };
+    let of_aws =
+        || ["allowedAccountIds", "assumeRoles", "assumeRole"].into_iter().find_map(aws_account);
+    inputs.text_field("subscriptionId").or_else(of_aws)
+}
+
 /// Whether an id starts as `2025-03-05 09:30:00` does. Such an id names no object.
 #[inline]
 pub fn is_time(id: &str) -> bool {

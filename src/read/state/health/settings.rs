@@ -195,14 +195,14 @@ fn is_blank(text: &str) -> bool {
     matches!(text, "" | "true" | "false" | "null" | UNKNOWN)
 }
 
-/// Whether the text only names a variable or a secret that is kept elsewhere, as `${API_KEY}` does.
+/// Whether the text only names a variable or a secret that is kept elsewhere, as `${API_KEY}` does, or
+/// is a placeholder such as `<your-key>`.
 fn is_reference(text: &str) -> bool {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"^(?:\$\{[\w.:/-]+\}|\$?\{\{[^{}]+\}\}|\$\([\w.]+\)|\$[A-Z][A-Z_]+|%[A-Z][A-Z_]+%)$";
+        let pattern = r"^(?:\$\{[\w.:/-]+\}|\$?\{\{[^{}]+\}\}|\$\([\w.]+\)|\$[A-Z][A-Z_]+|%[A-Z][A-Z_]+%|<[\w -]+>)$";
         Regex::new(pattern).expect("the pattern is tested")
     });
-    text.starts_with(['$', '{', '%']) && REFERENCE.is_match(text)
+    text.starts_with(['$', '{', '%', '<']) && REFERENCE.is_match(text)
 }
 
 fn is_absolute(text: &str) -> bool {
