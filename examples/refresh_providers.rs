@@ -1,5 +1,5 @@
-//! Writes again what providers' own SDKs say about their settings and ids. It takes npm archives,
-//! and keeps the rows of the packages that it is not given:
+//! Writes again what providers' own SDKs say about their settings and ids, and adds their releases
+//! to the catalogue. It takes npm archives, and keeps the rows of the packages that it is not given:
 //!
 //! ```sh
 //! npm pack @pulumi/aws @pulumi/azure
@@ -12,8 +12,10 @@ use std::{env, fs, io};
 
 use flate2::read::GzDecoder;
 use regex::Regex;
+use semver::Version;
 
 const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/providers.tsv");
+const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/packages.tsv");
 const HEADER: &str = "\
     # Written by examples/refresh_providers.rs, from each provider's SDK for Node.\n\
     # package\trelease\tsettings that it marks secret\ttypes that cannot be imported\n";
@@ -39,10 +41,29 @@ fn main() -> Result<()> {
         };
         let [settings, types] = [secret_settings(&files)?, unimportable_types(&files)?]
             .map(|it| Vec::from_iter(it).join(" "));
+        add_to_catalogue(name, &Version::parse(release.trim_start_matches('v'))?)?;
         rows.insert(name.into(), format!("{release}\t{settings}\t{types}"));
     }
     let lines = rows.iter().map(|(name, rest)| format!("{name}\t{rest}\n"));
     Ok(fs::write(TABLE, HEADER.to_owned() + &lines.collect::<String>())?)
+}
+
+/// npm may have a release before the registry does. A row ends in the newest release of each major.
+fn add_to_catalogue(name: &str, release: &Version) -> Result<()> {
+    let table = fs::read_to_string(CATALOGUE)?;
+    let row = table.lines().find(|line| line.split('\t').next() == Some(name));
+    let Some((row, (start, known))) = row.and_then(|it| Some((it, it.rsplit_once('\t')?))) else {
+        return Ok(());
+    };
+    let mut releases: Vec<_> =
+        known.split(' ').flat_map(Version::parse).chain([release.clone()]).collect();
+    releases.sort();
+    let newest: BTreeMap<_, _> = releases.iter().map(|it| (it.major, it.to_string())).collect();
+    let newest = newest.into_values().collect::<Vec<_>>().join(" ");
+    Ok(fs::write(
+        CATALOGUE,
+        table.replace(&format!("\n{row}\n"), &format!("\n{start}\t{newest}\n")),
+    )?)
 }
 
 fn unpack(archive: &str) -> Result<Files> {
