@@ -42,6 +42,8 @@ pub use analysis::Ignore;
 pub use base::{
     ChangeKind, Code, Confidence, ParseError, Platform, Severity, Source, Verdict, Version,
 };
+#[doc(hidden)]
+pub use commands::maintenance;
 pub use commands::{
     Error, FailOn, MachineSource, Options, Repair, Repaired, Upgrade, diff, explain, kustomize,
     plugins, repair, role_of, scan, snapshot, upgrade, which,

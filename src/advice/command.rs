@@ -196,7 +196,7 @@ impl StackAction {
 }
 
 impl Variable {
-    pub(super) fn name_and_value(self) -> (&'static str, &'static str) {
+    pub fn name_and_value(self) -> (&'static str, &'static str) {
         match self {
             Self::IgnorePath => ("PULUMI_IGNORE_AMBIENT_PLUGINS", "true"),
             Self::AllowLegacyBackend => ("PULUMI_DIY_BACKEND_IGNORE_DEPRECATION_ERROR", "1"),

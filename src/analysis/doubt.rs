@@ -1,14 +1,17 @@
 //! Why a stack with no error and no warning still cannot be called safe.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::subject::Subject;
 use crate::base::Version;
-use crate::facts::{Provider, Stack, StackGap, UpgradePlan};
+use crate::facts::{Obstacle, Provider, Stack, StackGap, Uncertainty, UpgradePlan};
 use crate::knowledge::catalogue;
 use crate::knowledge::cli::CLI;
 use crate::knowledge::known_bugs::CLI_PACKAGE;
+use crate::knowledge::sdk_changes::{self, Record};
+
+const CLI_NAME: &str = "Pulumi";
 
 /// Something that kept the checks from comparing a stack with its target.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,13 +21,21 @@ pub enum Doubt {
     OtherProject,
     UsesNoTarget,
     UnreadValues,
+    /// The next install brings other versions than those that were read.
+    StaleInstall,
     NotRehearsed,
+    Inconclusive(Uncertainty),
     Unpinned {
         package: String,
     },
     /// The program may ask for any version of it.
     UnreadSdk {
         package: String,
+    },
+    /// Only the plugin knows what a major release will replace.
+    MajorMove {
+        package: String,
+        compared_with: Option<Yardstick>,
     },
     UnknownTarget {
         package: String,
@@ -34,6 +45,14 @@ pub enum Doubt {
         package: String,
         stated: Version,
     },
+}
+
+/// What the stored types and inputs were held against.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Yardstick {
+    Schema,
+    Sdk,
+    Records,
 }
 
 pub fn of_stack(subject: Subject, plan: &UpgradePlan, stack: &Stack) -> Vec<Doubt> {
@@ -46,8 +65,9 @@ pub fn of_stack(subject: Subject, plan: &UpgradePlan, stack: &Stack) -> Vec<Doub
     for (name, versions) in stored_versions(stack) {
         if let Some(target) = plan.target_of(name) {
             uses_a_target = true;
-            if !stack.is_rehearsed_with(name) {
-                doubts.extend(of_target(subject, plan, name, target, &versions));
+            // A rehearsal that fell short says so itself, below.
+            if stack.rehearsals.iter().all(|it| it.package != name && it.plugin != name) {
+                doubts.extend(of_target(subject, plan, stack, name, target, &versions));
             }
         } else if lacks_sdks
             && versions
@@ -62,13 +82,19 @@ pub fn of_stack(subject: Subject, plan: &UpgradePlan, stack: &Stack) -> Vec<Doub
         && *cli > CLI.newest
         && !subject.known_bugs.user_names(CLI_PACKAGE)
     {
-        doubts.push(Doubt::UnknownTarget { package: "Pulumi".into(), version: cli.clone() });
+        doubts.push(Doubt::UnknownTarget { package: CLI_NAME.into(), version: cli.clone() });
     }
+    let project = subject.project.filter(|project| project.owns(stack));
+    let is_stale = project.is_some_and(|it| it.obstacles.iter().any(Obstacle::changes_a_version));
+    doubts.extend(is_stale.then_some(Doubt::StaleInstall));
     let is_about_values =
         |gap| matches!(gap, &StackGap::DeepValues { .. } | &StackGap::DeepValuesOfSome);
     doubts.extend(stack.gaps.iter().any(is_about_values).then_some(Doubt::UnreadValues));
     let is_partial = stack.rehearsals.iter().any(|it| !it.not_asked.is_empty());
     doubts.extend(is_partial.then_some(Doubt::NotRehearsed));
+    let inconclusive = stack.rehearsals.iter().flat_map(|it| it.inconclusive());
+    let uncertainties: BTreeSet<_> = inconclusive.map(|(_, why)| *why).collect();
+    doubts.extend(uncertainties.into_iter().map(Doubt::Inconclusive));
     doubts.extend((!uses_a_target).then_some(Doubt::UsesNoTarget));
     doubts
 }
@@ -92,6 +118,7 @@ fn stored_versions(stack: &Stack) -> BTreeMap<&str, Vec<Stored<'_>>> {
 fn of_target(
     subject: Subject,
     plan: &UpgradePlan,
+    stack: &Stack,
     name: &str,
     target: &Version,
     stored: &[Stored],
@@ -109,8 +136,29 @@ fn of_target(
     if let Some(stated) = plan.other_schema_version(name) {
         return Some(Doubt::OtherSchema { package, stated: stated.clone() });
     }
-    // A snapshot holds no inputs to put to a schema.
-    let is_known = plan.schemas.contains(name) && subject.snapshot_answers.is_none()
+    // Beside the target, an older provider may be a component's own, which does not move.
+    let sdks = || subject.project.iter().flat_map(|it| &it.sdks).filter(|it| it.package == name);
+    let has_arrived = stored.iter().any(|(_, version)| *version == Some(target));
+    let stays = |version: &Version| {
+        has_arrived || plan.from_sdks && sdks().any(|it| it.package_version == *version)
+    };
+    let has_others = stored.iter().any(|(provider, _)| provider.resources > 0);
+    let in_use = stored.iter().filter(|(provider, _)| provider.resources > 0 || !has_others);
+    let mut moving = in_use.filter_map(|(_, version)| *version).filter(|it| !stays(it));
+    if let Some(from) = moving.find(|from| from.major() != target.major()) {
+        let is_answered =
+            |it: &&Record| subject.snapshot_answers.is_none_or(|ids| ids.contains(it.id));
+        let mut records = sdk_changes::of(name).filter(is_answered);
+        let compared_with = if stack.compared_sdks.contains(name) {
+            Some(Yardstick::Sdk)
+        } else if plan.has_compared_inputs(stack, name) {
+            Some(Yardstick::Schema)
+        } else {
+            records.any(|it| it.is_crossed(Some(from), target)).then_some(Yardstick::Records)
+        };
+        return Some(Doubt::MajorMove { package, compared_with });
+    }
+    let is_known = plan.has_compared_inputs(stack, name)
         || subject.known_bugs.user_names(name)
         || catalogue::has_release(name, target);
     (!is_known).then(|| Doubt::UnknownTarget { package, version: target.clone() })
@@ -125,15 +173,35 @@ impl fmt::Display for Doubt {
             ),
             Self::UsesNoTarget => f.write_str("It uses none of the targets, so nothing was compared."),
             Self::UnreadValues => f.write_str("The values of some resource were too large to check."),
+            Self::StaleInstall => f.write_str(
+                "The program asks for other versions than it has. Install its packages, and check again.",
+            ),
             Self::NotRehearsed => f.write_str("Some of its resources could not be rehearsed."),
+            Self::Inconclusive(why) => {
+                write!(f, "The rehearsal was inconclusive. {} {}", why.explanation(), why.remedy())
+            }
             Self::UnreadSdk { package } => {
                 write!(f, "The version of {package} that the program asks for could not be read.")
             }
             Self::Unpinned { package } => {
                 write!(f, "The state pins no version of {package}, so the move has no known start.")
             }
+            Self::MajorMove { package, compared_with } => {
+                let compared = match compared_with {
+                    Some(Yardstick::Schema) => "The stored types and inputs fit its schema.",
+                    Some(Yardstick::Sdk) => "The stored types and inputs fit its installed SDK.",
+                    Some(Yardstick::Records) => "None of its known removals concerns this stack.",
+                    None => "The stored types and inputs were compared with nothing.",
+                };
+                write!(
+                    f,
+                    "{package} changes its major version. {compared} Only the plugin knows what it \
+                     will replace: add --rehearse to ask it."
+                )
+            }
             Self::UnknownTarget { package, version } => {
-                write!(f, "Nothing is known of {package} {version}. It may be private or new, or not exist.")
+                let remedy = if package == CLI_NAME { "" } else { " Add --rehearse to ask it." };
+                write!(f, "Nothing is known of {package} {version}. It may be private or new, or not exist.{remedy}")
             }
             Self::OtherSchema { package, stated } => {
                 write!(f, "The schema given for {package} is that of {stated}, not the target's.")

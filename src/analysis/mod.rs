@@ -22,7 +22,6 @@ mod supersede;
 mod verdict;
 
 pub use analyse::{Analysis, PluginOutcome, analyse};
-pub use doubt::Doubt;
 pub use ignore::{Ignore, Ignored};
 pub use subject::Subject;
 pub use verdict::{Grounds, StackVerdict, blocked_stacks};

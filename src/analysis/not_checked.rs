@@ -8,11 +8,15 @@ use crate::facts::Requirement;
 use crate::facts::{CliBasis, HEALTH_CHECKS, Health, Kind, SaltCheck, SettingKind, Stack};
 use crate::knowledge::catalogue;
 use crate::knowledge::cli::CLI;
+use crate::knowledge::sdk_changes::{self, Record};
 use crate::knowledge::{CliRule, majors};
 use crate::lookup::{Found, Resolved};
 
 pub const NO_PROGRAM: &str =
     "What the program asks for, which a state does not show. --project names its directory.";
+
+const PROGRAM_CHANGES: &str = "Changes to the program. A verdict is about the inputs that were last \
+    deployed, so preview before you update.";
 
 pub fn gaps(context: &CheckContext, wants_no_machine: bool) -> Vec<Gap> {
     let machine = context.setup.machine;
@@ -134,10 +138,18 @@ fn unanswered(context: &CheckContext) -> Option<Gap> {
     let providers = context.stacks.iter().flat_map(Stack::all_providers);
     let used: HashSet<_> = providers.map(|provider| &*provider.package).collect();
     let bugs = context.known_bugs.of_packages(|package| used.contains(package));
-    let mut ids: Vec<_> = bugs.filter(|bug| bug.state.is_some()).map(|bug| &bug.id).collect();
+    let mut ids: Vec<_> = bugs.filter(|bug| bug.state.is_some()).map(|bug| &*bug.id).collect();
     if context.upgrade.is_some() {
         let majors = majors::all().filter(|major| used.contains(&*major.package));
-        ids.extend(majors.flat_map(|major| &major.changes).map(|change| &change.id));
+        ids.extend(majors.flat_map(|major| &major.changes).map(|change| &*change.id));
+        let moves = || context.stacks.iter().flat_map(|stack| context.moves(stack));
+        let is_crossed = |record: &&Record| {
+            moves().any(|it| {
+                it.provider.package == record.package
+                    && record.is_crossed(it.provider.version_or_hint().as_ref(), it.to)
+            })
+        };
+        ids.extend(sdk_changes::all().iter().filter(is_crossed).map(|record| record.id));
     }
     ids.retain(|id| !answered.contains(*id));
     (!ids.is_empty()).then(|| {
@@ -196,6 +208,7 @@ fn upgrade(context: &CheckContext) -> Vec<Gap> {
         .flat_map(|stack| {
             context.moves(stack).into_iter().filter(|it| {
                 stack.rehearsals.iter().all(|done| done.package != it.provider.package)
+                    && !stack.compared_sdks.contains(&it.provider.package)
             })
         })
         .map(|it| (&it.provider.package, it.to))
@@ -212,6 +225,7 @@ fn upgrade(context: &CheckContext) -> Vec<Gap> {
         )
     };
     let mut gaps: Vec<_> = without_schema.into_iter().map(unchecked_inputs).collect();
+    gaps.extend((!plan.targets.is_empty()).then(|| PROGRAM_CHANGES.into()));
     for (package, to) in &plan.targets {
         gaps.extend(
             plan.short_targets

@@ -5,7 +5,7 @@ use super::subject::Subject;
 use crate::advice::{Purpose, Step};
 use crate::base::{Code, Severity, Stage, Verdict};
 use crate::facts::StackId;
-use crate::finding::Finding;
+use crate::finding::{Finding, Role};
 
 #[derive(Default)]
 pub struct StackVerdict {
@@ -30,6 +30,7 @@ pub enum Grounds {
 pub fn of_stacks(findings: &[Finding], subject: Subject, grounds: Grounds) -> Vec<StackVerdict> {
     // A major move keeps its publisher's steps, even where it is only a note.
     let counts = |it: &&Finding| match it.code.stage() {
+        _ if it.role == Role::Inconclusive => false,
         Stage::Upkeep => it.severity == Severity::Error,
         _ => it.severity > Severity::Note || it.code == Code::MajorUpgrade,
     };

@@ -73,6 +73,10 @@ impl<'a> CheckContext<'a> {
     }
 
     /// The version that a stack's providers of that package move to, if a target names it.
+    pub fn has_compared_inputs(&self, stack: &Stack, package: &str) -> bool {
+        self.upgrade.is_some_and(|plan| plan.has_compared_inputs(stack, package))
+    }
+
     pub fn target_of(&self, stack: &Stack, package: &str) -> Option<&'a Version> {
         let plan = self.upgrade?;
         let is_foreign = !self.project.is_some_and(|project| project.owns(stack));

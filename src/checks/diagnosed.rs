@@ -7,7 +7,7 @@ use crate::base::{Confidence, Severity};
 use crate::checks::CheckContext;
 use crate::checks::shared::remedies;
 use crate::facts::Request;
-use crate::facts::log::{Diagnosed, Log, Seen};
+use crate::facts::log::{Diagnosed, Seen};
 use crate::finding::{Finding, Role};
 use crate::knowledge::causes::{Action, Advice, CAUSES, Cause, CausePlugin};
 
@@ -17,7 +17,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    for cause in CAUSES.causes.iter().filter(|cause| holds(cause, log)) {
+    for cause in CAUSES.causes.iter().filter(|cause| holds(cause, context)) {
         let lines = log.all::<Diagnosed>().filter(|seen| seen.signature == cause.id);
         findings.extend(lines.map(|seen| finding(context, cause, seen)));
     }
@@ -26,9 +26,12 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     findings
 }
 
-fn holds(cause: &Cause, log: &Log) -> bool {
+fn holds(cause: &Cause, context: &CheckContext) -> bool {
+    let log = context.log;
+    let fits_cli =
+        cause.cli_has.is_none_or(|rule| context.cli.known().is_some() && context.has(rule));
     let has_any = |ids: &String| ids.split('|').any(|id| log.has_matched(id));
-    cause.with.iter().all(has_any) && !cause.unless.iter().any(has_any)
+    fits_cli && cause.with.iter().all(has_any) && !cause.unless.iter().any(has_any)
 }
 
 fn finding(context: &CheckContext, cause: &'static Cause, seen: Seen<Diagnosed>) -> Finding {
@@ -85,7 +88,7 @@ fn steps(
         Action::InstallPackages => Command::InstallPackages,
         Action::ListCoreSdks => Command::ListCoreSdks,
         Action::UpgradeCoreSdk => Command::UpgradeCoreSdk(None),
-        Action::UpgradeBackend => Command::UpgradeBackend,
+        Action::UpgradeBackend => return vec![remedies::convert_backend(context, &text)],
         Action::ScanKustomization => {
             let text = format!(
                 "{text} This names the object and the line; run it in the directory that you build, \

@@ -181,6 +181,9 @@ impl Scenario {
         let mut scenario = Self { machine: Machine::unknown("no machine"), ..Self::new() };
         scenario.cli.basis = CliBasis::Guess(String::new());
         scenario.log = crate::read::log::of_sample(text);
+        if let Known::Is(version) = crate::read::log::machine(&scenario.log).cli_version {
+            scenario.cli = CliInUse { version, basis: CliBasis::Machine, operator: None };
+        }
         scenario
     }
 
@@ -255,6 +258,7 @@ impl Scenario {
             file: MachinePath::printed("/shop/package.json"),
             guessed: false,
             core: None,
+            files: None,
         };
         self.project(|project| project.sdks.push(sdk))
     }

@@ -31,8 +31,10 @@ const MACHINE_GAP: &str = "Which binaries Pulumi will run, as no machine was rea
 pub enum Depth {
     /// Enough to judge the pinned versions.
     Pins,
-    /// Enough to judge any version, and to hold them against these schemas.
-    AnyTarget(BTreeMap<String, SchemaPair>),
+    /// Enough to judge any version.
+    AnyTarget,
+    /// As `AnyTarget`, and to hold them against these schemas and the project's SDKs.
+    Upgrade(BTreeMap<String, SchemaPair>),
     /// As `Pins`, and with neither this machine nor the enclosing project unless asked for.
     Remote,
     /// As `Remote`, and which resources there are.
@@ -136,6 +138,9 @@ impl<'s> Collected<'s> {
     fn may_start_plugins(&self) -> Result<(), Error> {
         let flag = match self.config.options {
             Options { rehearse: true, .. } => "--rehearse",
+            Options { with_secrets: true, .. } => {
+                return Err(Error("--with-secrets has an effect only with --rehearse".into()));
+            }
             Options { probe: true, .. } => "--probe",
             _ => return Ok(()),
         };
@@ -317,17 +322,24 @@ impl<'s> Collected<'s> {
 pub fn read_plan<'c>(config: &'c RunConfig, depth: Depth) -> ReadPlan<'c> {
     let options = config.options;
     let keeps_roster = matches!(depth, Depth::Roster);
+    let mut may_read_sdks = false;
     let mut plan;
-    if let Depth::AnyTarget(schemas) = depth {
+    if matches!(depth, Depth::AnyTarget | Depth::Upgrade(_)) {
         plan = ReadPlan::for_any_target(&config.known_bugs, integrity_rules::faults);
-        plan.schemas = schemas;
+        if let Depth::Upgrade(schemas) = depth {
+            plan.schemas = schemas;
+            may_read_sdks = options.project.is_some()
+                || options.projects.is_some()
+                || project::find(&config.host, &config.host.working_directory).is_some();
+        }
     } else {
         plan = ReadPlan::for_pins(&config.known_bugs, integrity_rules::faults);
         // With no machine and no release named, the newest CLI is assumed.
         plan.for_older_clis =
             options.cli_version.is_some() || options.machine != Some(MachineSource::None);
     }
-    (plan.keeps_sources, plan.keeps_roster) = (options.rehearse, keeps_roster);
+    (plan.keeps_sources, plan.keeps_roster) = (options.rehearse || may_read_sdks, keeps_roster);
+    plan.keeps_secrets = options.with_secrets;
     plan.groups_resources = options.list_resources;
     plan
 }

@@ -7,6 +7,7 @@ mod explain;
 mod fleet;
 mod inspect;
 mod kustomize;
+pub mod maintenance;
 mod options;
 mod output_file;
 mod plugins;

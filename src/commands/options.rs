@@ -62,6 +62,9 @@ pub struct Options {
     /// For [`scan`](crate::scan) and [`upgrade`](crate::upgrade): start each provider plugin with no
     /// credentials, and ask what it makes of the stored resources. This runs the plugin's code.
     pub rehearse: bool,
+    /// Give a rehearsed plugin the resources' decrypted secrets, in place of stand-ins. They come
+    /// from an export that was made with `--show-secrets`, or for a live stack from `pulumi`.
+    pub with_secrets: bool,
     /// Keep the name of every resource, for [`Format::Html`](crate::Format::Html) to show under its
     /// provider. No other format changes.
     pub list_resources: bool,

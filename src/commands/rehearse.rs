@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use super::collect::{self, Collected};
 use crate::base::{Area, Failure, text};
-use crate::facts::{Hindrance, RehearsalPart};
+use crate::facts::{Hindrance, RehearsalPart, Uncertainty};
 use crate::read::rehearsal::{self, Setup};
 
-/// How many of the resources that were not asked a message names.
+/// How many of its resources a message names.
 const MAX_NAMED: usize = 10;
 
 impl Collected<'_> {
-    /// What kept resources from being asked becomes a failure of the run.
+    /// What kept resources from being asked, or their answers from being conclusive, becomes a
+    /// failure of the run.
     pub fn rehearse(&mut self, parts: &[RehearsalPart]) {
         let config = self.config;
         let Ok(programs) = config.host.system.programs() else { return };
@@ -19,6 +20,8 @@ impl Collected<'_> {
             host: &config.host,
             programs,
             sources: &self.sources,
+            cli: &self.cli.version,
+            with_secrets: config.options.with_secrets,
             timeout: collect::timeout(config),
             progress: &*config.options.rehearsal_progress.0,
         };
@@ -29,6 +32,12 @@ impl Collected<'_> {
                 .push(format!("Nothing was rehearsed, as no stored resource belongs to {which}."));
         }
         self.failures.extend(self.not_asked());
+        let inconclusive = self.inconclusive();
+        if self.upgrade.as_ref().is_some_and(|plan| plan.allows_unchecked) {
+            self.gaps.extend(inconclusive);
+        } else {
+            self.failures.extend(inconclusive.into_iter().map(|it| Failure::new("--rehearse", it)));
+        }
     }
 
     /// These, and that of a rehearsal if there is one.
@@ -48,12 +57,10 @@ impl Collected<'_> {
         }
         let seconds = collect::timeout(self.config).as_secs();
         let failure = |((plugin, hindrance), (count, urns)): (_, (usize, Vec<&String>))| {
-            let mut named: Vec<_> = urns.iter().take(MAX_NAMED).map(ToString::to_string).collect();
-            named.extend((urns.len() > MAX_NAMED).then(|| "more, which --json lists".into()));
-            let named = if named.is_empty() {
+            let named = if urns.is_empty() {
                 String::new()
             } else {
-                format!(" Not asked: {}", text::list(named))
+                format!(" Not asked: {}", some_of(&urns))
             };
             let (count, why) = (text::count(count, "resource"), why(hindrance, seconds));
             Failure::new(
@@ -63,6 +70,32 @@ impl Collected<'_> {
         };
         by_cause.into_iter().map(failure).collect()
     }
+
+    fn inconclusive(&self) -> Vec<String> {
+        let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+        for rehearsal in self.stacks.iter().flat_map(|stack| &stack.rehearsals) {
+            for (urn, uncertainty) in rehearsal.inconclusive() {
+                let release = (&rehearsal.plugin, rehearsal.version.as_ref());
+                by_cause.entry((release, *uncertainty)).or_default().push(urn);
+            }
+        }
+        let sentence = |(((plugin, version), why), urns): (((&String, _), Uncertainty), Vec<_>)| {
+            format!(
+                "What {} would do to {} is not known. {} {} Inconclusive: {}",
+                text::versioned(plugin, version),
+                text::count(urns.len(), "resource"),
+                why.explanation(),
+                why.remedy(),
+                some_of(&urns)
+            )
+        };
+        by_cause.into_iter().map(sentence).collect()
+    }
+}
+
+fn some_of(urns: &[&String]) -> String {
+    let named = urns.iter().take(MAX_NAMED).map(|urn| urn.as_str());
+    text::list(named.chain((urns.len() > MAX_NAMED).then_some("more, which --json lists")))
 }
 
 fn why(hindrance: &Hindrance, seconds: u64) -> String {
@@ -76,7 +109,9 @@ fn why(hindrance: &Hindrance, seconds: u64) -> String {
         Hindrance::NotReadAgain => "the state changed or went away during the run".into(),
         Hindrance::TooLarge => "their values are too large to hold".into(),
         Hindrance::WillNotStart(words) => format!("it did not start ({words})"),
-        Hindrance::WillNotConfigure(words) => format!("it would not be configured without credentials ({words})"),
+        Hindrance::WillNotConfigure { quote, may_lack_access: true } => format!("it would not be configured without credentials ({quote})"),
+        Hindrance::WillNotConfigure { quote, .. } => format!("it would not be configured ({quote})"),
+        Hindrance::NeedsCli(range) => format!("it requires Pulumi {range}"),
         Hindrance::NeedsCloud => "it wanted to reach its cloud for them".into(),
         Hindrance::NoAnswer => format!("it gave no answer in {seconds} s; --timeout allows more"),
         Hindrance::GivenUp => "it had hung or died too often already".into(),

@@ -1,6 +1,5 @@
 //! `stackscan snapshot`.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -23,7 +22,7 @@ pub fn snapshot(
     options: &Options,
 ) -> Result<Snapshot, Error> {
     RunConfig::run(options, |config| {
-        let mut collected = Collected::gather(inputs, config, Depth::AnyTarget(BTreeMap::new()))?;
+        let mut collected = Collected::gather(inputs, config, Depth::AnyTarget)?;
         inspect_all(&mut collected);
         if options.probe {
             collected.inspect_candidates(&collected.requests());

@@ -6,17 +6,18 @@ use std::path::PathBuf;
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::{Analysis, Doubt, Grounds};
-use crate::base::{Area, Failure, Severity, Version, text};
-use crate::facts::{Stack, Target, UpgradePlan};
+use crate::analysis::Grounds;
+use crate::base::{Area, Failure, Version, text};
+use crate::facts::{Sdk, Stack, StackId, Target, UpgradePlan};
 use crate::knowledge::cli::CLI;
 use crate::read::input::Input;
 use crate::read::schema::{Schema, SchemaPair};
+use crate::read::sdk_schema;
 use crate::report::{Layout, Report};
 use crate::sys::System;
 
 /// Where to move. With no provider, CLI or operator, the target is what the project's SDKs ask for.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Upgrade {
     /// Provider versions.
@@ -29,8 +30,15 @@ pub struct Upgrade {
     pub schemas: BTreeMap<String, PathBuf>,
     /// By package, the file of the current schema. Only what fits it is then reported.
     pub from_schemas: BTreeMap<String, PathBuf>,
-    /// Make the report incomplete, with exit status 3, if any stack is unchecked.
+    /// Make the report incomplete, with exit status 3, if any stack is unchecked. Default: true.
     pub fail_unchecked: bool,
+}
+
+impl Default for Upgrade {
+    fn default() -> Self {
+        let (providers, cli, operator, schemas, from_schemas) = Default::default();
+        Self { providers, cli, operator, schemas, from_schemas, fail_unchecked: true }
+    }
 }
 
 /// What breaks if these stacks move, with a verdict for each.
@@ -45,12 +53,13 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
             |(name, pair): (&String, &SchemaPair)| Some((name.clone(), pair.target.version()?));
         let mut plan = UpgradePlan {
             cli: target_cli.clone().unwrap_or_default(),
+            allows_unchecked: !to.fail_unchecked,
             schemas: schemas.keys().cloned().collect(),
             schema_versions: schemas.iter().filter_map(stated).collect(),
             ..UpgradePlan::default()
         };
         to.providers.iter().for_each(|target| plan.add(target.clone()));
-        let mut collected = Collected::gather_fleet(inputs, config, Depth::AnyTarget(schemas))?;
+        let mut collected = Collected::gather_fleet(inputs, config, Depth::Upgrade(schemas))?;
         let unreadable_inputs = collected.failures.len();
         if target_cli.is_ok() {
             collected.cli.operator.clone_from(&to.operator);
@@ -70,6 +79,7 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
         } else {
             Grounds::Whole
         };
+        compare_with_sdks(&mut collected, &plan);
         collected.upgrade = Some(plan);
         let ignores = &config.ignores;
         let mut analysis = collected.judge(
@@ -81,25 +91,35 @@ pub fn upgrade(inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Result<Re
             &collected.areas(&[Area::Scan, Area::Upgrade]),
             &collected.stacks,
         );
-        collected.failures.extend(unchecked_at_gate(&analysis, to, config));
         Ok(collected.report(Layout::Upgrade, analysis))
     })
 }
 
-/// A gate on warnings asks for a comparison, which a state with no version does not allow.
-fn unchecked_at_gate(analysis: &Analysis, to: &Upgrade, config: &RunConfig) -> Option<Failure> {
-    let unchecked = analysis.verdicts.iter().filter(|it| !it.doubts.is_empty());
-    let is_unpinned = |doubt: &Doubt| matches!(doubt, Doubt::Unpinned { .. });
-    let (flag, count, why) = if to.fail_unchecked {
-        ("--fail-unchecked", unchecked.count(), "")
-    } else if config.fail_on.is_some_and(|level| level <= Severity::Warning) {
-        let unpinned = unchecked.filter(|it| it.doubts.iter().any(is_unpinned));
-        ("--fail-on", unpinned.count(), ", with no pinned version to compare")
-    } else {
-        return None;
-    };
-    let stacks = text::count(count, "stack");
-    (count > 0).then(|| Failure::new(flag, format!("{stacks} stayed unchecked{why}")))
+/// Holds each stack against the target's SDK where its project has that installed, and the user has
+/// given no schema.
+fn compare_with_sdks(collected: &mut Collected, plan: &UpgradePlan) {
+    let Collected { config, sources, stacks, project, projects, groups, .. } = collected;
+    let mut owners = Vec::new();
+    for (id, stack) in (0..).map(StackId).zip(&*stacks) {
+        owners.extend(project.as_ref().filter(|it| it.owns(stack)).map(|project| (id, project)));
+    }
+    for (group, position) in groups.iter().filter_map(|it| Some((it, it.project?))) {
+        owners.extend(group.stacks.iter().map(|id| (*id, &projects[position])));
+    }
+    let mut moves = Vec::new();
+    for (stack, project) in owners {
+        let plan = if plan.from_sdks { &plan.to_sdks(Some(project)) } else { plan };
+        let is_target = |sdk: &&Sdk| {
+            plan.target_of(&sdk.package) == Some(&sdk.package_version)
+                && !plan.schemas.contains(&sdk.package)
+        };
+        moves.extend(project.sdks.iter().filter(is_target).map(|sdk| sdk_schema::Move {
+            stack,
+            project,
+            sdk,
+        }));
+    }
+    sdk_schema::compare(&config.host, sources, &moves, stacks);
 }
 
 fn target_cli(to: &Upgrade) -> Result<Option<Version>, Failure> {

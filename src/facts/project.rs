@@ -63,6 +63,20 @@ pub enum Obstacle {
         locked: Version,
         lock: MachinePath,
     },
+    /// The manifest asks for a range that the installed or locked version is not in.
+    OutOfRange {
+        package: String,
+        range: String,
+        manifest: MachinePath,
+        found: Version,
+    },
+}
+
+impl Obstacle {
+    /// Whether the next install would bring another version than the one that was read.
+    pub fn changes_a_version(&self) -> bool {
+        matches!(self, Self::NotAsLocked { .. } | Self::OutOfRange { .. })
+    }
 }
 
 /// What installs a program's packages.
@@ -161,6 +175,22 @@ pub struct Sdk {
     /// Taken from a lock file's names, which do not say whether a package has a plugin.
     pub guessed: bool,
     pub core: Option<CoreNeed>,
+    #[serde(skip)]
+    pub files: Option<SdkFiles>,
+}
+
+/// The code of an installed SDK.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SdkFiles {
+    pub root: MachinePath,
+    /// Only some of its modules are there.
+    pub is_partial: bool,
+}
+
+impl SdkFiles {
+    pub fn whole(root: MachinePath) -> Self {
+        Self { root, is_partial: false }
+    }
 }
 
 /// The oldest core SDK that a provider SDK accepts, and the one that it gets.

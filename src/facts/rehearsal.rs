@@ -34,16 +34,96 @@ pub struct Rehearsal {
     pub version: Option<Version>,
     /// The release that the state pins, if the rehearsal is of a move.
     pub pinned: Option<Version>,
-    pub asked: usize,
-    pub unchanged: usize,
+    /// Those about the provider's configuration too.
     pub remarks: Vec<Remark>,
     pub not_asked: Vec<NotAsked>,
+    unchanged: usize,
+    changed: usize,
+    /// By URN.
+    inconclusive: Vec<(String, Uncertainty)>,
+}
+
+/// What the answers about one resource come to.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Conclusion {
+    Unchanged,
+    /// With no remarks, it is replaced along with its provider.
+    Changed(Vec<Remark>),
+    Inconclusive(Uncertainty, Vec<Remark>),
+}
+
+/// What a rehearsal lacks that a real preview has, and that may have decided an answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Uncertainty {
+    Secret,
+    File,
+    /// A provider's credential, or a setting that it takes from its surroundings.
+    Setting,
+    /// The pinned release fails in the same way, which hides whatever the move would do.
+    SharedFailure,
+}
+
+impl Uncertainty {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Secret => "A stand-in for a secret may have decided the answer.",
+            Self::File => "The program's files were not there, which may have decided the answer.",
+            Self::Setting => {
+                "A provider setting or credential was not there, which may have decided the answer."
+            }
+            Self::SharedFailure => {
+                "The pinned release fails too, which hides what the move would do."
+            }
+        }
+    }
+
+    /// What would settle it.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::Secret => {
+                "Rehearse again with --with-secrets, and with --stack or an export that was made \
+                 with `--show-secrets`."
+            }
+            _ => "Run `pulumi preview` with the new release.",
+        }
+    }
 }
 
 impl Rehearsal {
     pub fn of(self, pair: &PluginPair) -> Self {
         let PluginPair { package, plugin, version, pinned, .. } = pair.clone();
         Self { package, plugin, version, pinned, ..self }
+    }
+
+    /// This is the only way to count a resource as asked, so that each has one of the three outcomes.
+    pub fn record(&mut self, urn: String, conclusion: Conclusion) {
+        match conclusion {
+            Conclusion::Unchanged => self.unchanged += 1,
+            Conclusion::Changed(remarks) => {
+                self.changed += 1;
+                self.remarks.extend(remarks);
+            }
+            Conclusion::Inconclusive(uncertainty, remarks) => {
+                self.inconclusive.push((urn, uncertainty));
+                self.remarks.extend(remarks);
+            }
+        }
+    }
+
+    pub fn asked(&self) -> usize {
+        self.unchanged + self.changed + self.inconclusive.len()
+    }
+
+    pub fn unchanged(&self) -> usize {
+        self.unchanged
+    }
+
+    pub fn inconclusive(&self) -> &[(String, Uncertainty)] {
+        &self.inconclusive
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.not_asked.is_empty() && self.inconclusive.is_empty()
     }
 
     pub fn left_out(&self) -> usize {
@@ -71,8 +151,8 @@ pub struct Remark {
     pub urn: String,
     pub said: Said,
     pub control: Control,
-    /// Some of the resource's values were stand-ins for secrets.
-    pub had_stand_ins: bool,
+    /// `None` if a real preview would say the same.
+    pub uncertainty: Option<Uncertainty>,
     /// The resource has `ignoreChanges`, so the engine too passes stored inputs to `Check`.
     pub ignores_changes: bool,
 }
@@ -87,6 +167,8 @@ pub struct Said {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reaction {
+    /// It fails or dies while it checks, compares or takes its configuration.
+    FailsConfiguration,
     DiesInDiff,
     DiesInCheck,
     FailsDiff,
@@ -94,6 +176,28 @@ pub enum Reaction {
     Replaces,
     Refuses,
     Updates,
+    /// The engine replaces a tainted resource without asking.
+    IsTainted,
+    /// The resource takes inputs from one that is replaced, or is replaced with it.
+    FollowsReplaced,
+}
+
+impl Reaction {
+    /// Whether a preview stops at it.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Replaces | Self::Updates | Self::IsTainted | Self::FollowsReplaced)
+    }
+}
+
+impl Said {
+    pub fn new(kind: Reaction) -> Self {
+        Self { kind, property: None, quote: None }
+    }
+
+    /// Two releases rarely use the same words.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.kind, &self.property) == (other.kind, &other.property)
+    }
 }
 
 /// How the pinned release bears on what the target of a move said.
@@ -126,9 +230,15 @@ pub enum Hindrance {
     /// The state could not be read a second time, or had changed.
     NotReadAgain,
     TooLarge,
-    /// Each of these two holds a quote.
+    /// It holds a quote.
     WillNotStart(String),
-    WillNotConfigure(String),
+    WillNotConfigure {
+        quote: String,
+        /// Its words may be about the credentials that it was not given.
+        may_lack_access: bool,
+    },
+    /// It requires a CLI in this range, and the one in use is not.
+    NeedsCli(String),
     NeedsCloud,
     NoAnswer,
     /// The plugin hung or died on too many resources of the same type.

@@ -70,6 +70,12 @@ pub struct Stack {
     /// Found against schemas given for this run, so never stored.
     #[serde(skip)]
     pub schema_mismatches: Vec<SchemaMismatch>,
+    /// It has facts only, and no inputs to put to a schema.
+    #[serde(skip)]
+    pub is_from_snapshot: bool,
+    /// The packages whose resources were all held against the target's installed SDK.
+    #[serde(skip)]
+    pub compared_sdks: BTreeSet<String>,
     /// They hold for this machine's plugins, and are never stored either.
     #[serde(skip)]
     pub rehearsals: Vec<Rehearsal>,
@@ -114,11 +120,11 @@ impl Stack {
             .sum()
     }
 
-    /// Whether the plugin of that name or package answered for every resource that is its.
+    /// Whether the plugin of that name or package gave a conclusive answer for every resource that is its.
     pub fn is_rehearsed_with(&self, name: &str) -> bool {
         let mut its =
             self.rehearsals.iter().filter(|it| it.package == name || it.plugin == name).peekable();
-        its.peek().is_some() && its.all(|it| it.not_asked.is_empty())
+        its.peek().is_some() && its.all(Rehearsal::is_complete)
     }
 
     pub fn is_locked(&self) -> bool {

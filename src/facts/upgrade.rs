@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
+use super::stack::Stack;
 use crate::base::{ParseError, Version};
 
 /// The provider versions to move to.
@@ -15,6 +16,8 @@ pub struct UpgradePlan {
     pub cli: Option<Version>,
     /// The targets are the project's SDKs, so they say nothing about other projects' stacks.
     pub from_sdks: bool,
+    /// An unchecked stack does not make the run incomplete.
+    pub allows_unchecked: bool,
     /// The packages for which the target's schema was given.
     pub schemas: BTreeSet<String>,
     /// The versions that those schemas state.
@@ -31,6 +34,18 @@ impl UpgradePlan {
 
     pub fn target_of(&self, package: &str) -> Option<&Version> {
         self.targets.get(package)
+    }
+
+    /// Whether the stack's resources were put to the target itself: its plugin, its SDK or its schema.
+    pub fn has_compared_inputs(&self, stack: &Stack, package: &str) -> bool {
+        let has_schema =
+            self.schemas.contains(package) && self.other_schema_version(package).is_none();
+        let mut rehearsals = stack.rehearsals.iter().filter(|it| it.package == package).peekable();
+        let is_rehearsed =
+            rehearsals.peek().is_some() && rehearsals.all(|it| it.not_asked.is_empty());
+        is_rehearsed
+            || stack.compared_sdks.contains(package)
+            || has_schema && !stack.is_from_snapshot
     }
 
     pub fn add(&mut self, Target { name, version, short }: Target) {

@@ -30,6 +30,9 @@ pub enum Role {
     Diagnosed,
     /// Such a message with a cause that any surer one makes needless.
     LastResort,
+    /// It makes an upgrade `unchecked`, and says nothing else of the move: a real preview may not
+    /// say it, or may run another version.
+    Inconclusive,
     /// It stops the download of any plugin, not only of the one that it names.
     StopsEveryDownload,
     /// One reading of an HTTP error.

@@ -8,8 +8,10 @@ use super::plugins::PLUGINS;
 use super::{known_bugs, majors};
 use crate::base::Version;
 
+const TABLE: &str = include_str!("data/packages.tsv");
+
 static PACKAGES: LazyLock<BTreeMap<&str, Package>> = LazyLock::new(|| {
-    let rows = include_str!("data/packages.tsv").lines().filter(|line| !line.starts_with('#'));
+    let rows = TABLE.lines().filter(|line| !line.starts_with('#'));
     let package = |row| Package::parse(row).expect("the embedded knowledge is tested");
     rows.map(package).map(|package| (package.name, package)).collect()
 });
@@ -66,6 +68,12 @@ impl Package {
     pub fn newest_of_major(&self, major: u64) -> Option<Version> {
         self.releases().find(|release| release.major() == major)
     }
+}
+
+/// The day of the registry's last commit that was read, with which the table's first line ends.
+pub fn as_of() -> &'static str {
+    let header = TABLE.lines().next().unwrap_or_default();
+    header.trim_end_matches('.').rsplit(' ').next().unwrap_or_default()
 }
 
 pub fn package(name: &str) -> Option<&'static Package> {
@@ -129,5 +137,10 @@ mod tests {
         assert_eq!(package("aws").unwrap().source, Source::Pulumi);
         assert_eq!(package("airbyte").unwrap().source, Source::Terraform("airbytehq/airbyte"));
         assert_eq!(spelling_of("Azure_Native"), Some("azure-native"));
+    }
+
+    #[test]
+    fn the_table_has_its_date() {
+        assert!(crate::base::time::parse(&format!("{}T00:00:00Z", as_of())).is_some());
     }
 }

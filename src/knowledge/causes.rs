@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::CliRule;
 use super::embedded::{self, Files};
 use crate::base::{Code, Confidence, Severity};
 use crate::facts::Kind;
@@ -50,6 +51,8 @@ pub struct Cause {
     pub with: Vec<String>,
     #[serde(default)]
     pub unless: Vec<String>,
+    /// The CLI must be known to have this rule.
+    pub cli_has: Option<CliRule>,
     pub code: Code,
     pub severity: Option<Severity>,
     pub confidence: Confidence,

@@ -18,7 +18,7 @@ pub static CLI: LazyLock<CliHistory> =
 #[serde(deny_unknown_fields)]
 pub struct CliHistory {
     pub newest: Version,
-    pub as_of: String,
+    pub newest_released_on: String,
     rules: BTreeMap<CliRule, Span>,
     bundled: Sourced<Bundle>,
     pub runtimes: BTreeMap<String, Runtime>,
@@ -80,6 +80,7 @@ pub enum CliRule {
     KnowsEarlyPulumiverse,
     RepairsState,
     RefusesLegacyBackend,
+    LacksLegacyBackend,
 }
 
 /// Releases between two versions, both included. A prerelease counts as its release.
@@ -122,7 +123,7 @@ pub struct Runtime {
     pub from: Option<Version>,
     pub own_release: bool,
     pub open: bool,
-    pub downloaded: bool,
+    downloaded_from: Option<Version>,
     pub options: BTreeMap<String, Version>,
     pub values: BTreeMap<String, Vec<String>>,
     pub source: String,
@@ -178,9 +179,12 @@ impl CliHistory {
         kind == Kind::Language && first.is_some_and(|first| cli < first)
     }
 
-    /// Whether the plugin comes in the CLI's archive, and so cannot be downloaded.
+    /// Whether the plugin comes in the archive of any CLI release that cannot download it.
     pub fn ships(&self, kind: Kind, name: &str) -> bool {
-        let downloaded = self.runtimes.get(name).is_some_and(|runtime| runtime.downloaded);
+        let downloaded = self
+            .runtimes
+            .get(name)
+            .is_some_and(|it| it.from.is_some() && it.downloaded_from == it.from);
         let names_it =
             |bundle: &Bundle| bundle.kind == kind && bundle.names.iter().any(|n| n == name);
         !downloaded && self.bundled.entries.iter().any(names_it)
@@ -205,6 +209,12 @@ impl CliRules {
         PLUGINS.first_party.has(name)
             || PLUGINS.pulumiverse.has(name) && self.has(CliRule::KnowsPulumiverse)
             || PLUGINS.early_pulumiverse.has(name) && self.has(CliRule::KnowsEarlyPulumiverse)
+    }
+
+    /// Whether the plugin comes in this release's archive, and so cannot be downloaded.
+    pub fn ships(&self, kind: Kind, name: &str) -> bool {
+        let from = CLI.runtimes.get(name).and_then(|runtime| runtime.downloaded_from.as_ref());
+        CLI.ships(kind, name) && from.is_none_or(|from| self.0.release() < *from)
     }
 
     /// Whether the CLI looks for this plugin beside itself.
@@ -234,7 +244,7 @@ mod tests {
 
     #[test]
     fn every_rule_has_an_entry() {
-        assert_eq!(CLI.rules.len(), CliRule::RefusesLegacyBackend as usize + 1);
+        assert_eq!(CLI.rules.len(), CliRule::LacksLegacyBackend as usize + 1);
     }
 
     #[test]

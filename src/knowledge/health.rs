@@ -21,6 +21,7 @@ static NODE_MODULES: LazyLock<Sourced<String>> =
 pub struct Settings {
     pub stand_ins: Vec<String>,
     pub short_lived_prefixes: Sourced<String>,
+    pub added_inputs: Sourced<String>,
     keys: Vec<Keys>,
 }
 

@@ -1,4 +1,5 @@
-//! What the major releases of providers change.
+//! What the major releases of providers change, where their SDKs do not show it. `sdk_changes` has
+//! the rest.
 
 use std::sync::LazyLock;
 
@@ -54,6 +55,14 @@ pub fn of(package: &str) -> &'static [Major] {
 
 pub fn all() -> impl Iterator<Item = &'static Major> {
     FILES.packages().flat_map(of)
+}
+
+impl Change {
+    /// Whether it reports this input of the type, or with no path the type itself.
+    pub fn covers(&self, type_token: &str, path: Option<&str>) -> bool {
+        let own_path = self.state.when.first().and_then(|it| it.path.strip_prefix("inputs."));
+        self.code != Code::MajorUpgrade && self.state.covers(type_token) && own_path == path
+    }
 }
 
 impl Major {

@@ -12,6 +12,7 @@ pub mod phrase;
 pub mod plugins;
 mod question;
 pub mod rehearsal;
+pub mod sdk_changes;
 pub mod signatures;
 pub mod wrapping;
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 /// Which resources an entry of the knowledge is about.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Question {
     /// Type tokens, in which `*` stands for any text.
@@ -46,6 +46,8 @@ pub enum Shape {
     List,
     FilledList,
     Map,
+    /// Any string, number or boolean that is set.
+    Scalar,
     Number,
     String,
     True,

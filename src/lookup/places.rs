@@ -6,7 +6,6 @@ use super::setup::Setup;
 use crate::base::search::File;
 use crate::base::{Absence, Known, MachinePath, Outcome, PassedOver, Source};
 use crate::facts::{Binary, Defect, Kind, LocalFolder, LocalPlugin, Request};
-use crate::knowledge::cli::CLI;
 use crate::knowledge::{CliRule, CliRules};
 
 pub fn attached(request: &Request, setup: Setup) -> Vec<Candidate> {
@@ -100,7 +99,7 @@ pub fn path(request: &Request, setup: Setup) -> Vec<Candidate> {
     if !is_ignored {
         candidates.extend(gaps.iter().map(|gap| Candidate::unseen(Source::Path, gap)));
     }
-    let ships = is_bundled || CLI.ships(request.kind, &request.name);
+    let ships = is_bundled || setup.rules.ships(request.kind, &request.name);
     let bundled =
         bundled_file(request, setup).map(|(path, file)| file.real_path.clone().unwrap_or(path));
     for hit in hits {
@@ -137,7 +136,7 @@ fn bundled_file<'a>(request: &Request, setup: Setup<'a>) -> Option<(MachinePath,
 
 pub fn beside_cli(request: &Request, setup: Setup) -> Vec<Candidate> {
     let is_searched = setup.rules.is_bundled(request.kind, &request.name);
-    let is_expected = is_searched || CLI.ships(request.kind, &request.name);
+    let is_expected = is_searched || setup.rules.ships(request.kind, &request.name);
     let beside = &setup.machine.beside_cli;
     let gap = beside.gap().or(beside.get().and_then(|folder| folder.files.gap()));
     let candidate = match (bundled_file(request, setup), gap) {

@@ -9,6 +9,7 @@ pub mod project;
 pub mod rehearsal;
 pub mod role;
 pub mod schema;
+pub mod sdk_schema;
 pub mod snapshot;
 pub mod state;
 mod wire;

@@ -22,7 +22,7 @@ pub struct SchemaPair {
     pub current: Option<Schema>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Schema {
     name: Option<String>,
     version: Option<String>,
@@ -99,6 +99,35 @@ pub enum Expected<'s> {
     OneOf(&'s [Property]),
 }
 
+/// A type as an SDK declares it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Declared {
+    Anything,
+    Scalar,
+    List(Box<Declared>),
+    Map(Box<Declared>),
+    /// One that [`Schema::add_type`] describes. Until then, anything fits it.
+    Named(String),
+}
+
+impl From<Declared> for Property {
+    fn from(declared: Declared) -> Self {
+        let of_type = |name: &str| Self { r#type: Some(name.into()), ..Self::default() };
+        let inner = |declared: Box<Declared>| Some(Box::new((*declared).into()));
+        match declared {
+            Declared::Anything => Self::default(),
+            Declared::Scalar => of_type("string"),
+            Declared::List(item) => Self { items: inner(item), ..of_type("array") },
+            Declared::Map(value) => {
+                Self { additional_properties: inner(value), ..of_type("object") }
+            }
+            Declared::Named(name) => {
+                Self { reference: Some(format!("#/types/{name}")), ..Self::default() }
+            }
+        }
+    }
+}
+
 impl Property {
     pub fn type_name(&self) -> Option<&str> {
         self.r#type.as_deref()
@@ -136,6 +165,28 @@ impl Schema {
             }
         }
         Ok(schema)
+    }
+
+    pub fn add_resource(
+        &mut self,
+        token: &str,
+        inputs: BTreeMap<String, Property>,
+        required: Vec<String>,
+    ) {
+        let resource = Resource { inputs, required, ..Resource::default() };
+        if token.starts_with(PROVIDER_PREFIX) {
+            self.provider = Some(resource);
+        } else {
+            self.resources.insert(token.into(), resource);
+        }
+    }
+
+    pub fn add_alias(&mut self, old: &str, token: &str) {
+        self.aliases.insert(old.into(), token.into());
+    }
+
+    pub fn add_type(&mut self, name: String, properties: BTreeMap<String, Property>) {
+        self.types.insert(name, NamedType { properties, r#enum: false });
     }
 
     pub fn version(&self) -> Option<Version> {

@@ -18,6 +18,28 @@ pub struct PluginInfo {
 }
 
 #[derive(Message)]
+pub struct HandshakeRequest {
+    #[prost(string, tag = "1")]
+    pub engine_address: String,
+    #[prost(bool, tag = "4")]
+    pub configure_with_urn: bool,
+    #[prost(bool, tag = "5")]
+    pub supports_views: bool,
+    #[prost(bool, tag = "6")]
+    pub supports_refresh_before_update: bool,
+    #[prost(bool, tag = "7")]
+    pub invoke_with_preview: bool,
+}
+
+#[derive(Message)]
+pub struct HandshakeResponse {
+    #[prost(bool, tag = "1")]
+    pub accept_secrets: bool,
+    #[prost(bool, tag = "2")]
+    pub accept_resources: bool,
+}
+
+#[derive(Message)]
 pub struct ParameterizeRequest {
     #[prost(message, tag = "2")]
     pub value: Option<Parameter>,
@@ -61,10 +83,20 @@ pub struct ConfigureRequest {
     pub sends_old_inputs: bool,
     #[prost(bool, tag = "6")]
     pub sends_old_inputs_to_delete: bool,
+    #[prost(string, tag = "7")]
+    pub id: String,
+    #[prost(string, tag = "8")]
+    pub urn: String,
+    #[prost(string, tag = "9")]
+    pub name: String,
+    #[prost(string, tag = "10")]
+    pub type_token: String,
 }
 
 #[derive(Message)]
 pub struct ConfigureResponse {
+    #[prost(bool, tag = "1")]
+    pub accept_secrets: bool,
     #[prost(bool, tag = "3")]
     pub accept_resources: bool,
 }

@@ -85,8 +85,9 @@ pub fn verdict_words(verdict: Verdict, is_rehearsed: bool) -> &'static str {
 
 pub fn rehearsals(report: &Report) -> Vec<String> {
     let line = |it: &Rehearsal| {
-        let left =
-            if it.not_asked > 0 { format!(", {} not asked", it.not_asked) } else { String::new() };
+        let others = [(it.inconclusive, "inconclusive"), (it.not_asked, "not asked")];
+        let others = others.iter().filter(|(number, _)| *number > 0);
+        let left: String = others.map(|(number, words)| format!(", {number} {words}")).collect();
         let (plugin, asked) =
             (versioned(&it.plugin, it.version.as_ref()), count(it.asked, "resource"));
         format!("Rehearsed with {plugin}: {asked} asked, {} unchanged{left}.", it.unchanged)
@@ -219,7 +220,13 @@ pub fn totals(report: &Report) -> String {
     let mut parts = vec![count(errors, "error"), count(warnings, "warning")];
     parts.extend((notes > 0).then(|| count(notes, "note")));
     parts.extend((report.ignored > 0).then(|| format!("{} ignored", report.ignored)));
-    let incomplete = if report.errors.is_empty() { "" } else { "; incomplete" };
+    let incomplete = if !report.errors.is_empty() {
+        "; incomplete"
+    } else if report.fails_as_unchecked() {
+        "; incomplete (`--fail-unchecked=false` lets an unchecked stack pass)"
+    } else {
+        ""
+    };
     parts.join(", ") + incomplete
 }
 
@@ -241,7 +248,7 @@ pub fn basis(report: &Report) -> Option<String> {
         sentence += &format!(" The snapshot is from {time}.");
     }
     if matches!(report.layout, Layout::Upgrade | Layout::Explain) {
-        sentence += &format!(" Known releases and bugs are as of {}.", by.knowledge_as_of);
+        sentence += &format!(" Releases and bugs after {} may be unknown.", by.knowledge_as_of);
     }
     Some(sentence)
 }

@@ -11,6 +11,7 @@ use crate::analysis::{Analysis, PluginOutcome, StackVerdict, Subject, blocked_st
 use crate::base::{Failure, Gap, MachineOrigin, Severity, drop_repeats, time};
 use crate::facts::{self, Kind, StackId};
 use crate::finding::Finding;
+use crate::knowledge::catalogue;
 use crate::knowledge::cli::CLI;
 use crate::lookup::Resolved;
 
@@ -75,6 +76,7 @@ impl Report {
                 })
                 .collect(),
             left_out: run.left_out,
+            allows_unchecked: subject.upgrade.is_some_and(|plan| plan.allows_unchecked),
             findings: findings.into_iter().map(finding).collect(),
             rehearsals: rehearsal::tally(subject.stacks),
             not_checked,
@@ -83,7 +85,7 @@ impl Report {
                 platform: subject.platform.map(ToString::to_string),
                 cli_version: subject.cli.version.to_string(),
                 cli_guessed: subject.cli.known().is_none(),
-                knowledge_as_of: CLI.as_of.clone(),
+                knowledge_as_of: catalogue::as_of().min(&CLI.newest_released_on).into(),
                 machine_recorded_at: subject.machine.recorded_at.clone(),
                 origin: run.machine.clone(),
             }),
@@ -123,7 +125,7 @@ fn stack(
         providers: providers.collect(),
         verdict,
         rehearsed: !stack.rehearsals.is_empty()
-            && stack.rehearsals.iter().all(|it| it.not_asked.is_empty()),
+            && stack.rehearsals.iter().all(facts::Rehearsal::is_complete),
         unchecked_because: doubts.iter().map(ToString::to_string).collect(),
         steps,
         structure: Structure::of(stack),

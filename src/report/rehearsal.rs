@@ -15,6 +15,11 @@ super::report_part! {
         pub asked: usize,
         /// Those of them that it would leave as they are.
         pub unchanged: usize,
+        /// Those of them whose answer may have been decided by a stand-in, a missing file or a
+        /// failure that the pinned release shares. They do not count as unchanged.
+        pub inconclusive: usize,
+        /// Their URNs.
+        pub inconclusive_resources: Vec<String>,
         /// The resources that could not be put to it. `errors` says why.
         pub not_asked: usize,
         /// Their URNs, where the input has them.
@@ -30,8 +35,10 @@ pub(super) fn tally(stacks: &[facts::Stack]) -> Vec<Rehearsal> {
             version: part.version.as_ref().map(ToString::to_string),
             ..Rehearsal::default()
         });
-        whole.asked += part.asked;
-        whole.unchanged += part.unchanged;
+        whole.asked += part.asked();
+        whole.unchanged += part.unchanged();
+        whole.inconclusive += part.inconclusive().len();
+        whole.inconclusive_resources.extend(part.inconclusive().iter().map(|(urn, _)| urn.clone()));
         whole.not_asked += part.left_out();
         whole.not_asked_resources.extend(part.not_asked.iter().flat_map(|it| it.urns.clone()));
     }

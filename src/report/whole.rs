@@ -74,6 +74,8 @@ super::report_part! {
         pub(crate) places: Places,
         #[serde(skip)]
         pub(crate) fail_on: Option<Severity>,
+        #[serde(skip)]
+        pub(crate) allows_unchecked: bool,
     }
 
     /// The machine and the CLI release that a report was judged by.
@@ -86,7 +88,7 @@ super::report_part! {
         pub cli_version: String,
         /// Whether that is merely the newest release known.
         pub cli_guessed: bool,
-        /// The day on which the built-in knowledge was last brought up to date.
+        /// The date of the oldest part of the built-in knowledge. Later releases may be unknown.
         pub knowledge_as_of: String,
         /// When the machine's snapshot was taken, in the form of RFC 3339, if it says.
         pub machine_recorded_at: Option<String>,
@@ -224,11 +226,20 @@ impl Report {
     pub fn exit_status(&self) -> u8 {
         let fails = |finding: &Finding| self.fail_on.is_some_and(|level| finding.severity >= level);
         let is_withheld = self.ending == Some(Ending::Withheld);
-        if self.errors.is_empty() {
+        if self.is_complete() {
             u8::from(is_withheld || self.findings.iter().any(fails))
         } else {
             3
         }
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.errors.is_empty() && !self.fails_as_unchecked()
+    }
+
+    pub(crate) fn fails_as_unchecked(&self) -> bool {
+        !self.allows_unchecked
+            && self.stacks.iter().any(|stack| stack.verdict == Some(Verdict::Unchecked))
     }
 }
 

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::base::Version;
+
 /// Every call that stackscan can make. None of them changes or reads anything in a cloud, and no
 /// other can be named.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,6 +18,7 @@ pub enum Method {
     AnalyzerInfo,
     LanguageInfo,
     ProviderInfo,
+    Handshake,
     Parameterize,
     GetSchema,
     CheckConfig,
@@ -31,6 +34,7 @@ impl Method {
             Self::AnalyzerInfo => "/pulumirpc.Analyzer/GetPluginInfo",
             Self::LanguageInfo => "/pulumirpc.LanguageRuntime/GetPluginInfo",
             Self::ProviderInfo => "/pulumirpc.ResourceProvider/GetPluginInfo",
+            Self::Handshake => "/pulumirpc.ResourceProvider/Handshake",
             Self::Parameterize => "/pulumirpc.ResourceProvider/Parameterize",
             Self::GetSchema => "/pulumirpc.ResourceProvider/GetSchema",
             Self::CheckConfig => "/pulumirpc.ResourceProvider/CheckConfig",
@@ -47,6 +51,8 @@ pub struct Launch<'a> {
     /// With these, the plugin gets no other variable of the user's, an empty home, and proxy
     /// settings that lead nowhere. Without, it runs as Pulumi would run it.
     pub isolated_with: Option<&'a BTreeMap<String, String>>,
+    /// The release that the engine claims to be. With `None`, it meets any requirement.
+    pub cli: Option<&'a Version>,
     /// For the start, and for each call.
     pub timeout: Duration,
 }
@@ -57,6 +63,11 @@ pub type Reply = Result<Bytes, CallError>;
 pub trait Plugin: Send {
     /// Sends several requests at a time, and no new one once the plugin has died or hung.
     fn call_each(&mut self, method: Method, requests: Vec<Bytes>) -> Vec<Reply>;
+
+    fn engine_address(&self) -> String;
+
+    /// The range of CLI releases that the plugin has required of the engine in vain.
+    fn unmet_requirement(&self) -> Option<String>;
 
     /// Ends the plugin, and returns its panic, or else the last line of its standard error.
     fn last_words(self: Box<Self>) -> String;

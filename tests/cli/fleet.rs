@@ -55,7 +55,7 @@ fn each_stack_is_judged_by_its_own_project() {
 fn an_upgrade_moves_each_stack_to_its_own_sdks() {
     let report = monorepo().report("upgrade state --projects repo --machine none");
     let verdicts: Vec<_> = items(&report["stacks"]).iter().map(|it| text(&it["verdict"])).collect();
-    assert_eq!(verdicts[1..], ["unchecked", "needs-edits"]);
+    assert_eq!(verdicts[1..], ["unchecked", "unchecked"]);
     assert_eq!(of_code(&report, "major-upgrade")[0]["stacks"], json!(["shop/dev"]));
 }
 

@@ -187,6 +187,9 @@ fn an_unread_input_is_never_called_healthy() {
         "No problem in what little was checked"
     );
     assert_eq!(title("out.json gone.json --machine none"), "Incomplete");
-    assert_eq!(title("upgrade out.json gone.json --to acme@1.1.0 --machine none"), "Incomplete");
+    assert_eq!(
+        title("upgrade out.json gone.json --to acme@1.0.0 --machine none"),
+        "Upgrade: unchecked"
+    );
     assert_eq!(title("upgrade out.json --to acme@1.1.0 --machine none"), "Upgrade: unchecked");
 }

@@ -75,7 +75,7 @@ fn no_credential_goes_in_and_no_value_comes_out() {
     sandbox.set("ACME_TOKEN", "inherited").json("out.json", &state.export());
     let calls = stand_in::install(&sandbox, "1.0.0", &[("Diff", "Db", Does::Leak)]);
     let report = sandbox.report("out.json --rehearse");
-    assert!(faults(&report).contains(&"error state-migration-failed".into()));
+    assert!(faults(&report).contains(&"warning state-migration-failed".into()));
     assert!(calls.of("Diff")[0].contains("quoted") && calls.of("Configure")[0].contains("east"));
     assert!(!report.to_string().contains("quoted") && report.to_string().contains("cannot read"));
     assert!(!calls.all().contains("stored") && !calls.all().contains("decrypted"));
@@ -154,5 +154,75 @@ fn only_and_projects_rehearse_the_stacks_that_they_keep() {
         let crash = items(&report["findings"]).iter().find(|it| it["code"] == "provider-crash");
         assert_eq!(crash.unwrap()["stacks"], json!(["shop/dev"]), "{flags}");
         assert_eq!(tally(&report), [3, 2, 0], "{flags}");
+    }
+}
+
+fn with_password(secret: &str) -> Value {
+    let password = json!({"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", secret: "\"hunter2\""});
+    state("dev", &json!({"size": 2, "password": password})).export()
+}
+
+#[test]
+fn an_answer_that_a_stand_in_may_have_decided_is_settled_by_the_secrets() {
+    let sandbox = sandbox();
+    sandbox.json("out.json", &with_password("plaintext"));
+    stand_in::install(&sandbox, "1.0.0", &[]);
+    stand_in::install(&sandbox, "2.0.0", &[("Diff", "stand-in", Does::Leak)]);
+    let report = sandbox.report(UPGRADE);
+    assert_eq!((tally(&report), &report["rehearsals"][0]["inconclusive"]), ([3, 0, 0], &json!(3)));
+    assert_eq!(report["stacks"][0]["verdict"], "unchecked");
+    assert!(report["stacks"][0]["unchecked_because"].to_string().contains("--with-secrets"));
+    let status = |flags| sandbox.run(&format!("{UPGRADE} {flags}")).status;
+    assert_eq!(["", "--fail-unchecked=false", "--with-secrets"].map(status), [3, 0, 0]);
+    assert_eq!(sandbox.run("upgrade out.json --to acme@2.0.0 --with-secrets").status, 2);
+}
+
+#[test]
+fn a_live_stacks_secrets_reach_the_plugin_and_neither_the_checks_nor_the_report() {
+    let sandbox = sandbox();
+    let cli = "#!/bin/sh\ncase \"$*\" in *--show-secrets*) /bin/cat open.json ;; *) /bin/cat out.json ;; esac\n";
+    sandbox.program("../bin/pulumi", cli);
+    sandbox
+        .json("open.json", &with_password("plaintext"))
+        .json("out.json", &with_password("ciphertext"));
+    let calls = stand_in::install(&sandbox, "1.0.0", &[("Diff", "Db", Does::Leak)]);
+    let report = sandbox.report("--stack dev --rehearse --with-secrets --cli-version 3.259.0");
+    assert!(calls.of("Diff")[0].contains("hunter2") && !report.to_string().contains("hunter2"));
+    let found = faults(&report);
+    assert!(found.contains(&"error state-migration-failed".into()), "{found:?}");
+    assert!(!found.contains(&"warning secrets-in-clear".into()));
+}
+
+#[test]
+fn a_stand_in_that_both_releases_refuse_is_tried_in_another_form() {
+    let sandbox = sandbox();
+    sandbox.json("out.json", &with_password("plaintext"));
+    for version in ["1.0.0", "2.0.0"] {
+        stand_in::install(&sandbox, version, &[("Check", "stand-in", Does::Leak)]);
+    }
+    assert_eq!(tally(&sandbox.report(UPGRADE)), [3, 3, 0]);
+}
+
+#[test]
+fn neither_a_tainted_resource_nor_what_depends_on_it_counts_as_unchanged() {
+    let mut state = state("dev", &json!({}));
+    state.resources[2]["taint"] = true.into();
+    state.resources[3]["propertyDependencies"] = json!({"source": [state.resources[2]["urn"]]});
+    let sandbox = sandbox();
+    sandbox.json("out.json", &state.export());
+    let calls = stand_in::install(&sandbox, "2.0.0", &[]);
+    let report = sandbox.report(UPGRADE);
+    assert_eq!((tally(&report), text(&report["stacks"][0]["verdict"])), ([3, 1, 0], "safe"));
+    assert_eq!(calls.of("Diff").len(), 2);
+}
+
+#[test]
+fn a_configuration_that_only_the_target_fails_on_blocks_the_move() {
+    for (with_control, verdict) in [(true, "blocked"), (false, "unchecked")] {
+        let sandbox = sandbox();
+        stand_in::install(&sandbox, "2.0.0", &[("DiffConfig", "", Does::Crash)]);
+        with_control.then(|| stand_in::install(&sandbox, "1.0.0", &[]));
+        let report = sandbox.report(&format!("{UPGRADE} --ignore major-upgrade"));
+        assert_eq!(report["stacks"][0]["verdict"], verdict);
     }
 }

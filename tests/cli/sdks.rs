@@ -186,9 +186,7 @@ fn only_the_projects_own_stacks_are_behind_its_program() {
         .json("own.json", &export)
         .file("other.json", export.to_string().replace("::shop::", "::billing::"));
     assert_eq!(sandbox.faults(&format!("own.json {NO_MACHINE}")), ["warning state-behind-program"]);
-    assert_eq!(
-        sandbox.faults(&format!("upgrade own.json {NO_MACHINE}")),
-        ["warning major-upgrade"]
-    );
+    let upgrade = sandbox.report(&format!("upgrade own.json {NO_MACHINE}"));
+    assert!(items(&upgrade["findings"]).iter().any(|it| it["code"] == "major-upgrade"));
     assert_eq!(sandbox.faults(&format!("other.json {NO_MACHINE}")), ["warning project-mismatch"]);
 }

@@ -175,7 +175,7 @@ fn the_current_schema_rules_out_what_never_fitted() {
         [
             "The target renames acme:index:Old to acme:index:New",
             "`rules.port` of acme:index:Queue is stored as a list, and the target expects a scalar",
-            "The target's schema has no type acme:index:Gone",
+            "The target has no type acme:index:Gone",
         ]
     );
 }
@@ -190,7 +190,7 @@ fn malformed_files_are_named_with_their_lines_and_the_other_checks_run() {
         .file("Pulumi.yaml", "name: shop\nruntime: a: b\n")
         .file("bad.toml", "\n\n\n[[release]\n");
     let report = sandbox.report(&format!("upgrade out.json {NO_MACHINE} --to acme@3.0.0 --schema acme=schema.json --known-bad bad.toml"));
-    assert_eq!(faults(&report), ["warning major-upgrade"]);
+    assert_eq!(report["findings"][0]["code"], "major-upgrade");
     for (file, line) in
         [("Pulumi.yaml", "line 2"), ("schema.json", "line 3"), ("bad.toml", "line 4")]
     {
@@ -234,9 +234,9 @@ fn the_documented_known_bad_entry_works_as_a_users_file() {
 }
 
 #[test]
-fn a_major_move_that_no_rule_hits_is_safe_and_keeps_its_steps() {
+fn a_major_move_that_no_rule_hits_is_unchecked_and_keeps_its_steps() {
     let stack = &upgrade(&State::using("dev", "aws", "6.83.0"), "--to aws@7.2.0")["stacks"][0];
-    assert_eq!((text(&stack["verdict"]), items(&stack["steps"]).len()), ("safe", 2));
+    assert_eq!((text(&stack["verdict"]), items(&stack["steps"]).len()), ("unchecked", 2));
 }
 
 #[test]

@@ -24,13 +24,14 @@ fn outcome(sandbox: &Sandbox, flags: &str) -> String {
 }
 
 #[test]
-fn an_unknown_target_is_unchecked_and_fails_only_on_request() {
+fn an_unknown_target_is_unchecked_and_fails_unless_the_user_opts_out() {
     let sandbox = using("in-house", "1.0.0");
-    assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --fail-on warning"), "unchecked 0");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --fail-unchecked=false"), "unchecked 0");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.1.0"), "unchecked 3");
     assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --fail-unchecked"), "unchecked 3");
     assert_eq!(outcome(&sandbox, "--to in-house@1.0.0 --fail-unchecked"), "safe 0");
     assert_eq!(outcome(&sandbox, "--to-cli 3.200.0"), "safe 0");
-    assert_eq!(outcome(&sandbox, "--to-cli 9.0.0"), "unchecked 0");
+    assert_eq!(outcome(&sandbox, "--to-cli 9.0.0"), "unchecked 3");
     let shown = sandbox.run(&format!("upgrade states {NO_MACHINE} --to in-house@1.1.0")).stdout;
     assert!(shown.starts_with("unchecked: shop/dev\n  Nothing is known of in-house 1.1.0."));
 }
@@ -48,27 +49,24 @@ fn the_targets_schema_or_an_entry_of_the_users_makes_it_known() {
     );
     assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --known-bad bad.toml"), "safe 0");
     assert_eq!(outcome(&sandbox, "--to in-house@1.1.0 --schema in-house=s.json"), "safe 0");
-    assert_eq!(outcome(&sandbox, "--to in-house@1.2.0 --schema in-house=s.json"), "unchecked 0");
+    assert_eq!(outcome(&sandbox, "--to in-house@1.2.0 --schema in-house=s.json"), "unchecked 3");
 }
 
 #[test]
-fn a_state_with_no_version_fails_a_gate_on_warnings() {
-    let sandbox = using("random", "");
-    assert_eq!(outcome(&sandbox, "--to random@4.16.3"), "unchecked 0");
-    assert_eq!(outcome(&sandbox, "--to random@4.16.3 --fail-on warning"), "unchecked 3");
-    assert_eq!(outcome(&sandbox, "--to random@4.16.3 --fail-on note"), "unchecked 3");
+fn a_state_with_no_version_is_unchecked() {
+    assert_eq!(outcome(&using("random", ""), "--to random@4.16.3"), "unchecked 3");
 }
 
 #[test]
 fn a_stack_that_the_targets_do_not_concern_is_unchecked() {
     let sandbox = using("random", "4.16.0");
     sandbox.json("states/other.json", &State::using("other", "tls", "5.0.0").export());
-    assert_eq!(outcome(&sandbox, "--to random@4.16.3"), "safe unchecked 0");
+    assert_eq!(outcome(&sandbox, "--to random@4.16.3"), "safe unchecked 3");
     let foreign = State::using("dev", "random", "4.16.0").export().to_string();
     sandbox
         .file("states/other.json", foreign.replace("::shop::", "::billing::"))
         .file("Pulumi.yaml", "name: shop\nruntime: yaml\npackages: {random: random@4.16.3}");
-    assert_eq!(outcome(&sandbox, ""), "safe unchecked 0");
+    assert_eq!(outcome(&sandbox, ""), "safe unchecked 3");
 }
 
 #[test]

@@ -459,8 +459,8 @@ catalogue! {
         status: None,
         summary: "The program cannot start here, or would not run the packages that are locked",
         explanation: "Its runtime is absent, its packages are not installed, its virtual \
-            environment has lost its Python, or what is installed is not what the lock file has. \
-            A scan gives at most a warning, and judges the runtime only when it reads a machine.",
+            environment has lost its Python, or what is installed is not what the lock file or the \
+            manifest asks for. A scan gives at most a warning, and judges the runtime only when it reads a machine.",
     }
 
     StoredProviderConfig {

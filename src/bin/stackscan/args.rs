@@ -168,8 +168,16 @@ pub struct UpgradeArgs {
     /// The current schema, so that only what the move breaks is reported
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
     pub from_schema: Vec<(String, PathBuf)>,
-    /// Exit with status 3 if any stack is unchecked
-    #[arg(long)]
+    /// Whether an unchecked stack makes the exit status 3
+    #[arg(
+        long,
+        value_name = "BOOL",
+        action = clap::ArgAction::Set,
+        num_args = 0..=1,
+        require_equals = true,
+        default_value_t = true,
+        default_missing_value = "true"
+    )]
     pub fail_unchecked: bool,
 }
 
@@ -267,6 +275,10 @@ pub struct Shared {
     /// This runs the plugin's code
     #[arg(long, global = true)]
     rehearse: bool,
+    /// Give a rehearsed provider the resources' secrets, from an export made with --show-secrets or
+    /// from your own `pulumi`. Provider credentials are still withheld
+    #[arg(long, global = true)]
+    with_secrets: bool,
     /// Get this stack's state from your own `pulumi`
     #[arg(long, global = true, value_name = "NAME")]
     stack: Vec<String>,
@@ -339,6 +351,7 @@ impl Shared {
         options.cli_version.clone_from(&self.cli_version);
         options.platform.clone_from(&self.platform);
         (options.probe, options.rehearse) = (self.probe, self.rehearse);
+        options.with_secrets = self.with_secrets;
         options.list_resources = self.format() == Format::Html;
         options.ignore.clone_from(&self.ignore);
         options.known_bad.clone_from(&self.known_bad);

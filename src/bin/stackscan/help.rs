@@ -14,7 +14,9 @@ const STATES: &str = "stack all_stacks timeout known_bad jobs";
 /// The shared flags that mean something to a command.
 fn flags_of(command: &str) -> &'static [&'static str] {
     match command {
-        "scan" | "upgrade" => &[REPORT, SETTING, STATES, "projects only probe rehearse"],
+        "scan" | "upgrade" => {
+            &[REPORT, SETTING, STATES, "projects only probe rehearse with_secrets"]
+        }
         "plugins" => &[REPORT, SETTING, STATES, "projects only probe"],
         "explain" => &[REPORT, SETTING, STATES, "probe"],
         "repair" => &[REPORT, SETTING, "stack timeout known_bad jobs probe"],

@@ -4,7 +4,7 @@ use crate::advice::Command;
 use crate::base::{Code, Confidence, Severity, text};
 use crate::checks::CheckContext;
 use crate::facts::Obstacle;
-use crate::finding::Finding;
+use crate::finding::{Finding, Role};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let Some(project) = context.project else { return Vec::new() };
@@ -67,11 +67,19 @@ fn finding(obstacle: &Obstacle, has_machine: bool) -> Finding {
         .wanted(locked)
         .found(installed)
         .paths([lock])
-        .fix(format!(
-            "If the stacks were last deployed with {installed}, lock that version first, \
-                     as the next step would otherwise change it."
-        ))
-        .run(install, Command::InstallPackages),
+        .role(Role::Inconclusive)
+        .run(install, Command::InstallPackages)
+        .alternative(format!("Or, if the stacks are to stay on {installed}, lock that version.")),
+        Obstacle::OutOfRange { package, range, manifest, found } => {
+            let file = manifest.file_name();
+            warning(format!("{file} asks for {package} {range}, but the program has {found}"))
+                .because(format!("This report goes by {found}. The next install brings another version."))
+                .found(found)
+                .paths([manifest])
+                .role(Role::Inconclusive)
+                .fix(format!("Have your package manager install what {file} asks for, which also updates its lock file."))
+                .fix("Then run this check again.")
+        }
     }
 }
 

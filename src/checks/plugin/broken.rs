@@ -150,7 +150,7 @@ fn dangling_shim(context: &CheckContext, shim: Seen<DanglingShim>) -> Option<Fin
     let request = Request::direct(kind, name, None);
     let steps = match &path {
         Some(path) => remedies::take_off_path(context, &request, path, Some(ShimKind::Chocolatey)),
-        None => remedies::find_on_path(&request),
+        None => remedies::find_on_path(context, &request),
     };
     let why = target_is_gone(&shim.target.printed);
     Some(seen(Some(name), shim.quote, &why).paths(&path).steps(steps))

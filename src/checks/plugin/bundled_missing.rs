@@ -24,7 +24,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 /// A runtime that is newer than the CLI is missing for that reason.
 fn should_be_there(context: &CheckContext, kind: Kind, name: &str) -> bool {
-    CLI.ships(kind, name) && !CLI.predates(&context.cli.version, kind, name)
+    let ships = context.setup.rules.ships(kind, name)
+        || context.cli.known().is_none() && CLI.ships(kind, name);
+    ships && !CLI.predates(&context.cli.version, kind, name)
 }
 
 fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
@@ -35,7 +37,15 @@ fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
     let directory = &context.setup.machine.beside_cli.get()?.path;
     let message =
         format!("Pulumi cannot find {}, which belongs in {directory}", request.file_name());
-    let mut finding = (context.about(plugin, Code::BundledPluginMissing, Severity::Error, message))
+    // Pulumi is moving its language hosts out of the archive, one after another.
+    let may_download = *context.cli.known().unwrap_or(&CLI.newest) > CLI.newest
+        || !context.setup.rules.ships(request.kind, &request.name);
+    let severity = if may_download { Severity::Warning } else { Severity::Error };
+    let mut finding = (context.about(plugin, Code::BundledPluginMissing, severity, message))
+        .evidence(
+            may_download
+                .then_some("This CLI may download it when it is needed, as new releases do."),
+        )
         .once_per_plugin()
         .search(context.search(plugin));
     if !context.setup.rules.is_bundled(request.kind, &request.name) {
@@ -72,5 +82,13 @@ mod tests {
     #[test]
     fn a_host_that_is_newer_than_the_cli_is_not() {
         assert_eq!(Scenario::new().runtime("bun").cli("3.200.0").summary(check), "");
+    }
+
+    #[test]
+    fn a_host_that_the_cli_downloads_or_may_download_is_no_error() {
+        let summary = |runtime, cli| Scenario::new().runtime(runtime).cli(cli).summary(check);
+        assert_eq!(summary("java", "3.268.0"), "error bundled-plugin-missing");
+        assert_eq!(summary("java", "3.269.0"), "");
+        assert_eq!(summary("go", "3.999.0"), "warning bundled-plugin-missing");
     }
 }

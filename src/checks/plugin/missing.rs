@@ -33,7 +33,8 @@ fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
     let request = &plugin.request;
     let Request { kind, name, .. } = request;
     // No install can bring a plugin that comes with the CLI, or with a newer one.
-    let comes_with_cli = CLI.ships(*kind, name) || CLI.predates(&context.cli.version, *kind, name);
+    let comes_with_cli =
+        context.setup.rules.ships(*kind, name) || CLI.predates(&context.cli.version, *kind, name);
     if !plugin.lookup.is_missing || comes_with_cli {
         return None;
     }
@@ -69,7 +70,7 @@ fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
 }
 
 fn seen(context: &CheckContext, request: &Request, quote: &Quote) -> Option<Finding> {
-    if CLI.ships(request.kind, &request.name) {
+    if context.setup.rules.ships(request.kind, &request.name) {
         return None;
     }
     let (message, fix) = match request.version {

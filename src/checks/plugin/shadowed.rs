@@ -11,7 +11,6 @@ use crate::facts::log::{NamesPlugin, OnPath, Seen, VersionWarning};
 use crate::facts::{Kind, Request};
 use crate::finding::{Evidence, Finding};
 use crate::knowledge::CliRule;
-use crate::knowledge::cli::CLI;
 use crate::lookup::{Found, Resolved};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -27,7 +26,7 @@ fn predicted(context: &CheckContext, plugin: &Resolved, winner: &Found) -> Optio
     let (request, machine) = (&plugin.request, context.setup.machine);
     // With no CLI to compare with, a bundled name on PATH is most likely the CLI's own.
     let may_be_bundled = winner.source == Source::Path
-        && CLI.ships(request.kind, &request.name)
+        && context.setup.rules.ships(request.kind, &request.name)
         && machine.beside_cli.gap().is_some();
     if winner.is_bundled || may_be_bundled || !winner.starts_on(context.setup.platform) {
         return None;
@@ -148,7 +147,7 @@ fn warned(context: &CheckContext, weighed: &WeighedWarning) -> Finding {
                     "This CLI says so when it takes a plugin from PATH. If the text is whole, the \
                      copy comes from an entry in Pulumi.yaml.",
                 ))
-                .steps(remedies::find_on_path(request))
+                .steps(remedies::find_on_path(context, request))
                 .steps(may_be_of_project.then(|| Step::alternative(of_project)))
         }
     }
@@ -161,7 +160,7 @@ fn announced(context: &CheckContext, hit: Seen<OnPath>) -> Option<Finding> {
     if is_predicted || context.log.about::<VersionWarning>(name).is_some() {
         return None;
     }
-    let (severity, remark) = if CLI.ships(kind, name) {
+    let (severity, remark) = if context.setup.rules.ships(kind, name) {
         (Severity::Note, "That is harmless if it belongs to the same installation as the CLI.")
     } else {
         (

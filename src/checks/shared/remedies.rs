@@ -6,7 +6,6 @@ use crate::checks::CheckContext;
 use crate::facts::log::{PinnedInState, PluginFile};
 use crate::facts::{EntryName, Kind, Provider, RepairFlag, Request, ShimKind, StackId};
 use crate::knowledge::CliRule;
-use crate::knowledge::cli::CLI;
 use crate::lookup::{Found, Resolved};
 
 pub const REINSTALL_CLI: &str =
@@ -33,7 +32,7 @@ pub fn replace_winner(context: &CheckContext, plugin: &Resolved, winner: &Found)
     }
     let candidates = || plugin.lookup.candidates.iter();
     let is_cached = candidates().any(|it| it.source == Source::Cache && it.qualifies());
-    let install = install_first(request).filter(|_| !is_cached);
+    let install = install_first(context, request).filter(|_| !is_cached);
     let steps = match (winner.source, &winner.path) {
         (Source::Attach, _) => vec![Step::run(
             "Stop attaching, unless you are debugging it.",
@@ -72,7 +71,7 @@ pub fn replace_file(context: &CheckContext, file: Option<&PluginFile>) -> Vec<St
     let request = Request::direct(*kind, name, None);
     if cached_as.is_some() {
         vec![reinstall(&request, cached_as.clone())]
-    } else if CLI.ships(*kind, name) {
+    } else if context.setup.rules.ships(*kind, name) {
         vec![Step::say(REINSTALL_CLI)]
     } else {
         take_off_path(context, &request, &file.path(), None)
@@ -80,10 +79,10 @@ pub fn replace_file(context: &CheckContext, file: Option<&PluginFile>) -> Vec<St
 }
 
 /// For a copy on PATH whose place a log does not give.
-pub fn find_on_path(request: &Request) -> Vec<Step> {
+pub fn find_on_path(context: &CheckContext, request: &Request) -> Vec<Step> {
     let locate = Command::Locate { kind: request.kind, name: request.name.clone() };
     let step = Step::run("Find the copy on PATH, and rename it.", locate);
-    install_first(request).into_iter().chain([step]).collect()
+    install_first(context, request).into_iter().chain([step]).collect()
 }
 
 /// For a copy on PATH that a log names.
@@ -93,15 +92,15 @@ pub fn take_off_path(
     path: &MachinePath,
     shim: Option<ShimKind>,
 ) -> Vec<Step> {
-    install_first(request)
+    install_first(context, request)
         .into_iter()
         .chain(clear_path(context, request, &[(path, shim)]))
         .collect()
 }
 
 /// The copy that wins may be the only one that works, so another must be there before it goes.
-fn install_first(request: &Request) -> Option<Step> {
-    if CLI.ships(request.kind, &request.name) {
+fn install_first(context: &CheckContext, request: &Request) -> Option<Step> {
+    if context.setup.rules.ships(request.kind, &request.name) {
         return None;
     }
     let step = match request.version {
@@ -120,7 +119,7 @@ fn clear_path(
     Request { kind, name, .. }: &Request,
     copies: &[(&MachinePath, Option<ShimKind>)],
 ) -> Vec<Step> {
-    let mut steps: Vec<_> = if CLI.ships(*kind, name) {
+    let mut steps: Vec<_> = if context.setup.rules.ships(*kind, name) {
         vec![Step::say(
             "Leave the file, as an installation of Pulumi needs it. If that is not the one you \
              run, put the directory of yours first on PATH.",
@@ -306,4 +305,20 @@ pub fn pinned_in_state(context: &CheckContext, request: &Request) -> Option<Stri
              full update must move the resources."
         )
     })
+}
+
+pub fn lacks_legacy_backend(context: &CheckContext) -> bool {
+    context.cli.known().is_some() && context.has(CliRule::LacksLegacyBackend)
+}
+
+/// `text` is for a CLI that can still do it.
+pub fn convert_backend(context: &CheckContext, text: &str) -> Step {
+    if !lacks_legacy_backend(context) {
+        return Step::run(text, Command::UpgradeBackend);
+    }
+    let (name, value) = Variable::AllowLegacyBackend.name_and_value();
+    Step::say(format!(
+        "From 3.275.0, Pulumi cannot read that layout at all. With an older Pulumi, from 3.61.0 to \
+         3.274.0, log in to the backend, set {name}={value}, and run `pulumi state upgrade`."
+    ))
 }

@@ -3,6 +3,7 @@
 use crate::advice::{Command, Purpose, Step, Variable};
 use crate::base::{Code, Severity, drop_repeats};
 use crate::checks::CheckContext;
+use crate::checks::shared::remedies;
 use crate::facts::StackId;
 use crate::facts::log::LegacyBackend;
 use crate::finding::Finding;
@@ -17,11 +18,12 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .map(|(id, _)| id)
         .collect();
     let refusal = context.log.first::<LegacyBackend>().map(|line| line.quote);
+    let is_removed = remedies::lacks_legacy_backend(context);
     let severity = if refusal.is_some() {
         Severity::Error
     } else if stacks.is_empty() {
         return Vec::new();
-    } else if context.setup.machine.has(|settings| settings.allow_legacy_backend) {
+    } else if !is_removed && context.setup.machine.has(|settings| settings.allow_legacy_backend) {
         Severity::Note
     } else if context.cli.known().is_none() {
         Severity::Warning
@@ -49,12 +51,12 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .stacks(stacks)
         .quoting(refusal)
         .steps(copies.into_iter().map(|step| step.to(Purpose::Prepare)))
-        .run(
+        .steps([remedies::convert_backend(
+            context,
             "Log in to that backend and convert it, which Pulumi starts only with the variable set. \
              Releases before 3.61.0 cannot read the result.",
-            Command::UpgradeBackend,
-        )
-        .steps([put_off.to(Purpose::Alternative)])
+        )])
+        .steps((!is_removed).then(|| put_off.to(Purpose::Alternative)))
         .reference(span.source.as_deref());
     vec![finding]
 }
@@ -78,5 +80,14 @@ mod tests {
     #[test]
     fn an_older_cli_takes_it() {
         assert_eq!(legacy_backend_on("3.256.0"), "");
+    }
+
+    #[test]
+    fn a_cli_without_the_layout_gets_no_command_that_needs_it() {
+        let backend = Some(Backend { legacy_layout: true, ..Backend::default() });
+        let finding =
+            Scenario::new().stack(Stack { backend, ..Stack::default() }).cli("3.275.0").only(check);
+        assert!(finding.fix.iter().all(|step| step.command.is_none()));
+        assert!(finding.fix.last().unwrap().text.contains("older Pulumi"));
     }
 }

@@ -1,19 +1,19 @@
-//! `major-upgrade`, and the removals and renames that are known without a schema.
+//! `major-upgrade`, and the removals and renames that only a hand-written record shows.
 
 use crate::advice::{Command, Purpose, Step};
 use crate::base::{Code, Severity, Version};
 use crate::checks::CheckContext;
 use crate::checks::shared::{components, newer_cli};
-use crate::facts::{Certainty, Provider, Stack, UpgradePlan};
+use crate::facts::{Certainty, Provider, Stack};
 use crate::finding::Finding;
 use crate::knowledge::majors::{self, Change, Major};
+use crate::knowledge::sdk_changes;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let Some(plan) = context.upgrade else { return Vec::new() };
     let mut findings = Vec::new();
-    for (id, stack) in context.each_stack() {
+    for (id, stack) in context.each_stack().filter(|_| context.upgrade.is_some()) {
         for (package, providers) in stack.providers_by_package() {
-            let found = of_package(context, plan, stack, package, &providers).into_iter();
+            let found = of_package(context, stack, package, &providers).into_iter();
             findings.extend(found.map(|finding| finding.plugin(package).stacks([id])));
         }
     }
@@ -22,7 +22,6 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn of_package<'a>(
     context: &CheckContext<'a>,
-    plan: &UpgradePlan,
     stack: &'a Stack,
     package: &str,
     providers: &[&Provider],
@@ -37,28 +36,34 @@ fn of_package<'a>(
         .map(|finding| finding.wanted(to))
         .collect();
     let changes = components::by_declarer(stack, changes);
+    let prefixes: Vec<_> = sdk_changes::of(package)
+        .filter(|it| it.is_crossed(Some(from), to))
+        .map(|it| it.id_prefix() + " ")
+        .collect();
+    let has_edits = !changes.is_empty()
+        || stack
+            .schema_mismatches
+            .iter()
+            .any(|it| it.package == package && !it.kind.is_deprecation())
+        || !context.has_compared_inputs(stack, package)
+            && stack.answers.iter().any(|(id, answers)| {
+                prefixes.iter().any(|it| id.starts_with(it))
+                    && answers.iter().any(|it| it.certainty == Certainty::Yes)
+            });
     // A stack that has the target already hears of the move only if some resource is hit.
-    if from.major() >= to.major() || versions.contains(to) && changes.is_empty() {
+    if from.major() >= to.major() || versions.contains(to) && !has_edits {
         return Vec::new();
     }
     let clis = crossed.iter().filter_map(|major| needs_cli(context, major));
-    let is_rehearsed = stack.is_rehearsed_with(package);
     let mut overview = overview(package, from, to, &crossed);
-    let clearance = if is_rehearsed {
-        Some(
-            "Every stored resource was put to that release. Whatever it objects to is a finding of its own.",
-        )
-    } else if fits_schema(context, plan, stack, package) {
-        Some("Every stored resource fits the target's schema.")
-    } else if is_cleared(context, stack, to.major() - from.major(), &crossed) {
-        Some("None of the removals and renames on record concerns a stored resource.")
-    } else {
-        None
-    };
-    if let Some(why) = clearance.filter(|_| changes.is_empty()) {
-        overview = overview.severity(Severity::Note).because(why);
+    if !has_edits {
+        overview = overview.severity(Severity::Note);
     }
-    if !is_rehearsed && !plan.schemas.contains(package) {
+    if stack.is_rehearsed_with(package) {
+        overview = overview.because(
+            "Every stored resource was put to that release. Whatever it objects to is a finding of its own.",
+        );
+    } else if !context.has_compared_inputs(stack, package) {
         let file = Command::schema_file(package, to);
         overview = overview.run(
             format!("To check every stored input, add --rehearse, or get the schema and add `--schema {package}={file}`."),
@@ -66,31 +71,6 @@ fn of_package<'a>(
         );
     }
     [overview].into_iter().chain(changes).chain(clis).collect()
-}
-
-/// A snapshot holds no inputs to put to a schema.
-fn fits_schema(context: &CheckContext, plan: &UpgradePlan, stack: &Stack, package: &str) -> bool {
-    plan.schemas.contains(package)
-        && plan.other_schema_version(package).is_none()
-        && context.snapshot_answers.is_none()
-        && stack.gaps.is_empty()
-        && stack
-            .schema_mismatches
-            .iter()
-            .all(|it| it.package != package || it.kind.is_deprecation())
-}
-
-/// Whether the move is to the next major release, whose changes are on record and were all put to
-/// this stack with no doubt left.
-fn is_cleared(context: &CheckContext, stack: &Stack, distance: u64, crossed: &[&Major]) -> bool {
-    let ([major], 1) = (crossed, distance) else { return false };
-    let is_ruled_out = |change: &Change| {
-        let mut answers = stack.answers.get(&change.id).into_iter().flatten();
-        // A sure answer that made no finding is about a resource that has moved already.
-        context.snapshot_answers.is_none_or(|asked| asked.contains(&change.id))
-            && answers.all(|answer| answer.certainty == Certainty::Yes)
-    };
-    !major.changes.is_empty() && stack.gaps.is_empty() && major.changes.iter().all(is_ruled_out)
 }
 
 fn overview(package: &str, from: &Version, to: &Version, crossed: &[&Major]) -> Finding {
@@ -163,33 +143,33 @@ mod tests {
     use super::*;
     use crate::checks::scenario::{Scenario, State};
 
-    fn opsworks_moved_to(target: &str) -> String {
-        let stack = json!({"type": "aws:opsworks/stack:Stack"});
-        let state = State::new().provider("aws", "6.0.0").named("ops", &stack);
+    fn bucket_moved_to(target: &str) -> String {
+        let bucket = json!({"type": "aws:s3/bucket:Bucket", "inputs": {"loggings": [{"a": 1}]}});
+        let state = State::new().provider("aws", "6.0.0").named("logs", &bucket);
         Scenario::new().stack(state).upgrade_to(target).summary(check)
     }
 
     #[test]
-    fn a_major_move_lists_what_it_removes() {
-        let found = opsworks_moved_to("aws@7.0.0");
-        assert_eq!(found, "warning major-upgrade, error resource-type-removed");
+    fn a_major_move_is_a_warning_with_the_edits_that_it_needs() {
+        assert_eq!(
+            bucket_moved_to("aws@7.0.0"),
+            "warning major-upgrade, warning input-incompatible"
+        );
     }
 
     #[test]
-    fn a_move_is_a_note_only_when_every_rule_on_record_misses_the_stack() {
+    fn a_major_move_with_no_known_edit_is_a_note_with_its_guide() {
         let moved = |package: &str, from, to: &str| {
             let scenario = Scenario::new().stack(State::using(package, from));
             let finding = scenario.upgrade_to(&format!("{package}@{to}")).only(check);
             (finding.severity, finding.reference.is_some())
         };
-        assert_eq!(moved("aws", "6.83.0", "7.2.0"), (Severity::Note, true));
-        assert_eq!(moved("aws", "5.0.0", "7.2.0"), (Severity::Warning, true));
-        assert_eq!(moved("eks", "2.8.0", "3.0.0"), (Severity::Warning, true));
-        assert_eq!(moved("acme", "2.0.0", "3.0.0"), (Severity::Warning, false));
+        assert_eq!(moved("aws", "5.0.0", "7.2.0"), (Severity::Note, true));
+        assert_eq!(moved("acme", "2.0.0", "3.0.0"), (Severity::Note, false));
     }
 
     #[test]
     fn a_minor_move_is_fine() {
-        assert_eq!(opsworks_moved_to("aws@6.80.0"), "");
+        assert_eq!(bucket_moved_to("aws@6.80.0"), "");
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::advice::{StackAction, Step};
-use crate::base::{Code, Confidence, Severity, text};
+use crate::base::{Code, Confidence, Range, Severity, text};
 use crate::checks::CheckContext;
-use crate::checks::shared::components;
+use crate::checks::shared::{components, newer_cli};
 use crate::facts::urn::{PROVIDER_PREFIX, Urn};
-use crate::facts::{Control, Reaction, Rehearsal, Remark};
-use crate::finding::Finding;
+use crate::facts::{Control, Hindrance, Reaction, Rehearsal, Remark, Uncertainty};
+use crate::finding::{Finding, Role};
 
 const MAX_QUOTES: usize = 3;
 
@@ -19,6 +19,7 @@ struct Objection<'a> {
     token: &'a str,
     properties: Vec<&'a str>,
     control: Control,
+    uncertainty: Option<Uncertainty>,
     /// The engine too passes the stored inputs to `Check`, whatever the program says.
     is_under_ignore: bool,
 }
@@ -28,6 +29,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     for (id, stack) in context.each_stack() {
         let (mut of_program, mut of_release) = (Vec::new(), Vec::new());
         for rehearsal in &stack.rehearsals {
+            of_release.extend(needs_cli(context, rehearsal).map(|it| it.stacks([id])));
             for (objection, remarks) in objections(rehearsal) {
                 let finding = finding(rehearsal, &objection, &remarks).stacks([id]);
                 let is_edit = matches!(objection.kind, Reaction::Refuses | Reaction::LacksType);
@@ -43,17 +45,21 @@ fn objections(rehearsal: &Rehearsal) -> BTreeMap<Objection<'_>, Vec<&Remark>> {
     let mut by_resource = BTreeMap::<_, Vec<&Remark>>::new();
     for remark in &rehearsal.remarks {
         by_resource
-            .entry((&remark.urn, remark.said.kind, remark.control))
+            .entry((&remark.urn, remark.said.kind, remark.control, remark.uncertainty))
             .or_default()
             .push(remark);
     }
     let mut objections = BTreeMap::<_, Vec<_>>::new();
-    for ((urn, kind, control), remarks) in by_resource {
+    for ((urn, kind, control, uncertainty), remarks) in by_resource {
+        let mut properties: Vec<_> =
+            remarks.iter().filter_map(|it| it.said.property.as_deref()).collect();
+        properties.dedup();
         let objection = Objection {
             kind,
             token: Urn::parse(urn).map_or("a resource", |urn| urn.own_type()),
-            properties: remarks.iter().filter_map(|it| it.said.property.as_deref()).collect(),
+            properties,
             control,
+            uncertainty,
             is_under_ignore: matches!(kind, Reaction::DiesInCheck | Reaction::Refuses)
                 && remarks[0].ignores_changes,
         };
@@ -67,22 +73,39 @@ fn finding(rehearsal: &Rehearsal, objection: &Objection, remarks: &[&Remark]) ->
     let plugin = text::versioned(&rehearsal.plugin, rehearsal.version.as_ref());
     let quotes: BTreeSet<_> = remarks.iter().filter_map(|it| it.said.quote.as_ref()).collect();
     let urns: BTreeSet<_> = remarks.iter().map(|it| &it.urn).collect();
-    let had_stand_ins = remarks.iter().all(|it| it.had_stand_ins);
-    let is_sure =
-        objection.control != Control::Absent && !had_stand_ins && severity != Severity::Warning;
+    let confidence = match objection.uncertainty {
+        Some(_) => Confidence::Possible,
+        None if objection.control == Control::Absent || severity == Severity::Warning => {
+            Confidence::Likely
+        }
+        None => Confidence::Certain,
+    };
     let finding = Finding::new(code, severity, format!("{plugin} {}", what_it_does(objection)))
         .plugin(&*rehearsal.plugin)
         .wanted(rehearsal.version.as_ref())
-        .confidence(if is_sure { Confidence::Certain } else { Confidence::Likely })
+        .confidence(confidence)
         .cause((objection, rehearsal.version.as_ref().map(ToString::to_string)))
         .resources(urns)
         .evidence(quotes.into_iter().take(MAX_QUOTES).map(|quote| format!("It says: {quote}")))
-        .evidence(of_control(rehearsal, objection.control))
-        .evidence(
-            had_stand_ins
-                .then_some("Secrets and files were sent as stand-ins, which may play a part."),
-        );
+        .evidence(of_control(rehearsal, objection.control));
+    let finding = match objection.uncertainty {
+        None => finding,
+        Some(uncertainty) => finding.role(Role::Inconclusive).because(uncertainty.explanation()),
+    };
     if severity == Severity::Note { finding } else { finding.steps(steps(rehearsal, objection)) }
+}
+
+fn needs_cli(context: &CheckContext, rehearsal: &Rehearsal) -> Option<Finding> {
+    let range = rehearsal.not_asked.iter().find_map(|it| match &it.hindrance {
+        Hindrance::NeedsCli(range) => Some(range),
+        _ => None,
+    })?;
+    let (cli, plugin) =
+        (&context.cli.version, text::versioned(&rehearsal.plugin, rehearsal.version.as_ref()));
+    let severity = if context.cli.known().is_some() { Severity::Error } else { Severity::Warning };
+    let needed = Range::parse(range)?.next_allowed(cli);
+    let message = format!("{plugin} requires Pulumi {range}, and does not start with {cli}");
+    Some(newer_cli::needs(context, severity, needed.as_ref(), message).plugin(&*rehearsal.plugin))
 }
 
 fn grade(objection: &Objection) -> (Code, Severity) {
@@ -91,13 +114,20 @@ fn grade(objection: &Objection) -> (Code, Severity) {
             (Code::ProviderCrash, Severity::Warning)
         }
         Reaction::DiesInCheck | Reaction::DiesInDiff => (Code::ProviderCrash, Severity::Error),
+        Reaction::FailsConfiguration => (Code::ProviderCrash, Severity::Error),
         Reaction::FailsDiff => (Code::StateMigrationFailed, Severity::Error),
         Reaction::LacksType => (Code::ResourceTypeRemoved, Severity::Error),
         Reaction::Replaces => (Code::ResourceWillBeReplaced, Severity::Error),
         Reaction::Refuses => (Code::InputIncompatible, Severity::Warning),
-        Reaction::Updates => (Code::ResourceWillChange, Severity::Note),
+        Reaction::IsTainted => (Code::ResourceWillBeReplaced, Severity::Note),
+        Reaction::Updates | Reaction::FollowsReplaced => (Code::ResourceWillChange, Severity::Note),
     };
-    (code, if objection.control == Control::Agrees { Severity::Note } else { severity })
+    let at_most = match objection {
+        Objection { control: Control::Agrees, .. } => Severity::Note,
+        Objection { uncertainty: Some(_), .. } => Severity::Warning,
+        _ => Severity::Error,
+    };
+    (code, severity.min(at_most))
 }
 
 fn what_it_does(Objection { kind, token, properties, .. }: &Objection) -> String {
@@ -120,6 +150,13 @@ fn what_it_does(Objection { kind, token, properties, .. }: &Objection) -> String
         (Reaction::LacksType, _) => format!("has no type {token}"),
         (Reaction::Replaces, _) => format!("would replace {token}{over}"),
         (Reaction::Updates, _) => format!("would update {token} in place{over}"),
+        (Reaction::FailsConfiguration, _) => "fails on the provider's stored configuration".into(),
+        (Reaction::IsTainted, _) => format!("would replace a {token} that is marked as tainted"),
+        (Reaction::FollowsReplaced, _) => {
+            format!(
+                "may update or replace a {token}, because it depends on a resource that is replaced"
+            )
+        }
     }
 }
 
@@ -142,6 +179,11 @@ fn of_control(rehearsal: &Rehearsal, control: Control) -> Option<String> {
 }
 
 fn steps(rehearsal: &Rehearsal, objection: &Objection) -> Vec<Step> {
+    if let Some(uncertainty) = objection.uncertainty {
+        let secrets = (uncertainty == Uncertainty::Secret).then(|| Step::say(uncertainty.remedy()));
+        let text = "Preview with that release before any update. The preview has all that the rehearsal lacked.";
+        return secrets.into_iter().chain([Step::on_stack(text, StackAction::Preview)]).collect();
+    }
     let plugin = &rehearsal.plugin;
     let is_move = objection.control != Control::NoMove;
     let stay = if is_move {
@@ -164,7 +206,10 @@ fn steps(rehearsal: &Rehearsal, objection: &Objection) -> Vec<Step> {
         Reaction::DiesInCheck if !objection.is_under_ignore => vec![preview(
             "Preview with that release. The program may send other inputs than those stored, and then it does not crash.",
         )],
-        Reaction::DiesInCheck | Reaction::DiesInDiff | Reaction::FailsDiff => vec![
+        Reaction::FailsConfiguration
+        | Reaction::DiesInCheck
+        | Reaction::DiesInDiff
+        | Reaction::FailsDiff => vec![
             Step::say(other),
             Step::say(format!(
                 "Report it to {plugin}'s publisher. The resources themselves are unharmed."
@@ -189,7 +234,7 @@ fn steps(rehearsal: &Rehearsal, objection: &Objection) -> Vec<Step> {
             "Change the inputs of each {} in the program. A new SDK may add a missing one by itself, which a preview shows.",
             objection.token
         ))],
-        Reaction::Updates => Vec::new(),
+        Reaction::Updates | Reaction::IsTainted | Reaction::FollowsReplaced => Vec::new(),
     };
     steps.into_iter().chain(unignore).collect()
 }
@@ -198,25 +243,17 @@ fn steps(rehearsal: &Rehearsal, objection: &Objection) -> Vec<Step> {
 mod tests {
     use super::*;
     use crate::checks::scenario::{Scenario, State, urn, version};
-    use crate::facts::Said;
+    use crate::facts::{Conclusion, Said};
 
     fn rehearsed(kind: Reaction, control: Control, ignores_changes: bool) -> Scenario {
         let said = Said { kind, property: Some("size".into()), quote: None };
-        let remarks = vec![Remark {
-            urn: urn("queue"),
-            said,
-            control,
-            had_stand_ins: false,
-            ignores_changes,
-        }];
+        let remarks =
+            vec![Remark { urn: urn("queue"), said, control, uncertainty: None, ignores_changes }];
         let mut stack = State::using("acme", "1.0.0").read();
-        let pinned = Some(version("1.0.0"));
-        stack.rehearsals.push(Rehearsal {
-            plugin: "acme".into(),
-            pinned,
-            remarks,
-            ..Rehearsal::default()
-        });
+        let mut rehearsal = Rehearsal::default();
+        (rehearsal.plugin, rehearsal.pinned) = ("acme".into(), Some(version("1.0.0")));
+        rehearsal.record(urn("queue"), Conclusion::Changed(remarks));
+        stack.rehearsals.push(rehearsal);
         Scenario::new().stack(stack)
     }
 

@@ -1,43 +1,89 @@
-//! `resource-type-removed`, `resource-type-renamed` and `input-incompatible`, by a target's schema.
+//! `resource-type-removed`, `resource-type-renamed` and `input-incompatible`: by the target's schema or
+//! SDK, or else by the built-in records of major releases.
 
 use std::collections::HashSet;
 
 use crate::base::{Code, Confidence, Severity};
 use crate::checks::CheckContext;
 use crate::checks::shared::components;
-use crate::facts::{InputProblem, MismatchKind, SchemaMismatch};
+use crate::facts::urn::Urn;
+use crate::facts::{Certainty, InputProblem, MismatchKind, SchemaMismatch, Stack};
 use crate::finding::Finding;
+use crate::knowledge::sdk_changes::{self, Record};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (id, stack) in context.each_stack().filter(|(_, it)| !it.schema_mismatches.is_empty()) {
-        let moving: HashSet<_> = (stack.all_providers())
-            .filter(|it| it.package_version.as_ref() != context.target_of(stack, &it.package))
-            .map(|it| &it.package)
-            .collect();
-        let mut found = Vec::new();
-        for SchemaMismatch { package, urn, type_token, kind } in &stack.schema_mismatches {
-            let target = context.target_of(stack, package);
-            // Providers have types and stored shapes that their own schemas lack.
-            if target.is_none() || moving.contains(package) {
-                let finding = finding(type_token, kind).plugin(&**package).wanted(target);
-                found.push(finding.stacks([id]).resources([urn]));
+    for (id, stack) in context.each_stack().filter(|_| context.upgrade.is_some()) {
+        let mut found = compared(context, stack);
+        for (package, _) in stack.providers_by_package() {
+            let Some(target) = context.target_of(stack, package) else { continue };
+            let records = sdk_changes::of(package).filter(|it| it.is_crossed(None, target));
+            for record in records.filter(|_| !context.has_compared_inputs(stack, package)) {
+                found.extend(on_record(stack, record).map(|it| it.plugin(package).wanted(target)));
             }
         }
+        let found = found.into_iter().map(|finding| finding.stacks([id])).collect();
         findings.extend(components::by_declarer(stack, found));
     }
     findings
 }
 
+fn compared(context: &CheckContext, stack: &Stack) -> Vec<Finding> {
+    let moving: HashSet<_> = (stack.all_providers())
+        .filter(|it| it.package_version.as_ref() != context.target_of(stack, &it.package))
+        .map(|it| &it.package)
+        .collect();
+    let mut found = Vec::new();
+    for SchemaMismatch { package, urn, type_token, kind } in &stack.schema_mismatches {
+        let target = context.target_of(stack, package);
+        // Providers have types and stored shapes that their own schemas lack.
+        if target.is_none() || moving.contains(package) {
+            let finding = finding(type_token, kind).plugin(&**package).wanted(target);
+            let mut on_record = sdk_changes::of(package).flat_map(|it| it.changes_of(type_token));
+            let is_confirmed = on_record.any(|change| change.kind == *kind);
+            found.push(if is_confirmed { confirmed(finding) } else { finding }.resources([urn]));
+        }
+    }
+    found
+}
+
+fn on_record(stack: &Stack, record: &'static Record) -> impl Iterator<Item = Finding> {
+    let prefix = format!("{} ", record.id_prefix());
+    let own = stack.answers.iter().filter(move |(id, _)| id.starts_with(&prefix));
+    let answers = own.flat_map(|(id, answers)| answers.iter().map(move |answer| (id, answer)));
+    answers.filter(|(_, answer)| answer.certainty == Certainty::Yes).filter_map(
+        move |(id, answer)| {
+            let provider = answer.provider.and_then(|index| stack.providers.get(index));
+            let pinned = provider.and_then(|it| it.version_or_hint());
+            let token = Urn::parse(&answer.urn)?.own_type();
+            let change = record.changes_of(token).iter().find(|change| change.id == *id)?;
+            let Record { package, from, to, .. } = record;
+            let finding = confirmed(finding(token, &change.kind))
+                .because(format!("The SDKs of {package} {from} and {to} differ in this."))
+                .resources([&answer.urn]);
+            record.is_crossed(pinned.as_ref(), to).then_some(finding)
+        },
+    )
+}
+
+/// A schema may merely lack a type, but one that the last major release had is really gone.
+fn confirmed(finding: Finding) -> Finding {
+    if finding.code == Code::ResourceTypeRemoved {
+        finding.severity(Severity::Error)
+    } else {
+        finding
+    }
+}
+
 fn finding(token: &str, kind: &MismatchKind) -> Finding {
     let of_type = match kind {
         MismatchKind::TypeRemoved => {
-            let message = format!("The target's schema has no type {token}");
+            let message = format!("The target has no type {token}");
             Finding::new(Code::ResourceTypeRemoved, Severity::Warning, message)
                 .confidence(Confidence::Likely)
                 .fix(format!(
-                    "Move each {token} to its successor with an alias, or take it out of the \
-                     state first."
+                    "Stay on the old release until each {token} has moved to its successor, by an \
+                     alias or an import, or the stack no longer has it."
                 ))
         }
         MismatchKind::TypeRenamed { to } => {

@@ -47,6 +47,10 @@ pub fn read(
         .path()
         .filter(|path| plan.keeps_sources && system.is_a_machine() && system.is_file(path));
     let mut kept = file.map(|path| Kept::File(path.into()));
+    // The checks get the plain export, or they would report its secrets as stored in the clear.
+    if let (Content::Live(name), true) = (&content, plan.keeps_secrets) {
+        kept = Some(Kept::Bytes(pulumi.export_with_secrets(name).map_err(StateError::Io)?.into()));
+    }
     let parse = |mut source: Stream| {
         if plan.keeps_sources && kept.is_none() {
             let mut bytes = Vec::new();

@@ -30,7 +30,8 @@ fn ask(host: &Host, path: &MachinePath, kind: Kind) -> Result<Option<Version>, S
         Kind::Analyzer => Method::AnalyzerInfo,
         _ => Method::ProviderInfo,
     };
-    let launch = Launch { path: &host.path_to_open(path), isolated_with: None, timeout: TIMEOUT };
+    let launch =
+        Launch { path: &host.path_to_open(path), isolated_with: None, cli: None, timeout: TIMEOUT };
     let programs = host.system.programs().map_err(StartError::NotStarted);
     let mut plugin = programs.and_then(|it| it.start_plugin(&launch)).map_err(not_started)?;
     let reply = plugin.call(method, Bytes::new()).map_err(|error| match error {

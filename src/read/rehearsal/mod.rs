@@ -1,22 +1,29 @@
 //! Starts plugins with no credentials, and asks them what they make of stored resources.
 //!
 //! The states are read again, once for each distinct plugin and configuration, so that memory stays
-//! flat and at most two plugins run. `settings` and `resource` take the secrets out of what is sent,
-//! `session` keeps one plugin running, `questions` reads its answers, `quote` takes the values out
-//! of its words, and `group` holds a target's answers against the pinned release's.
+//! flat and at most two plugins run. `settings` and `stand_ins` take the secrets out of what is sent,
+//! `session` keeps one plugin running, `questions` reads its answers, `quote` takes the values out of
+//! its words, `group` puts each resource to the target and the pinned release, and `conclusion`
+//! decides what their answers prove.
 
+mod conclusion;
+mod configuration;
 mod group;
+mod outcome;
 mod path;
+mod plugin;
 mod questions;
 mod quote;
 mod resource;
 mod session;
 mod settings;
 mod setup;
+mod stand_ins;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use group::{Group, Outcome};
+use group::Group;
+use outcome::Outcome;
 use session::{Launcher, Schemas};
 use settings::Settings;
 pub use setup::Setup;
@@ -65,16 +72,18 @@ pub fn rehearse(setup: &Setup, parts: &[RehearsalPart], stacks: &mut [Stack]) {
     }
     let rereadable: BTreeSet<_> =
         setup.sources.iter().flat_map(|it| &it.stacks).flatten().collect();
-    for (position, (part, survey)) in parts.iter().zip(&surveys).enumerate() {
-        let stack = &mut stacks[part.stack.0];
-        let is_from_snapshot = !rereadable.contains(&part.stack);
-        record(
-            part,
-            survey,
-            outcomes.remove(&position).unwrap_or_default(),
-            is_from_snapshot,
-            stack,
-        );
+    let mut by_stack = BTreeMap::<_, Vec<usize>>::new();
+    parts
+        .iter()
+        .enumerate()
+        .for_each(|(at, part)| by_stack.entry(part.stack).or_default().push(at));
+    for (id, positions) in by_stack {
+        let mut own: Vec<_> =
+            positions.iter().map(|at| outcomes.remove(at).unwrap_or_default()).collect();
+        outcome::follow_replacements(&mut own);
+        for (at, outcome) in positions.into_iter().zip(own) {
+            record(&parts[at], &surveys[at], outcome, !rereadable.contains(&id), &mut stacks[id.0]);
+        }
     }
 }
 
@@ -109,7 +118,7 @@ fn record(
     from_snapshot: bool,
     stack: &mut Stack,
 ) {
-    let Outcome { mut rehearsal, mut mismatches } = outcome;
+    let Outcome { mut rehearsal, mut mismatches, .. } = outcome;
     let (expected, hindrance) = match survey.source {
         Some(_) => (survey.resources, Hindrance::NotReadAgain),
         None => {
@@ -117,7 +126,7 @@ fn record(
             (users, if from_snapshot { Hindrance::FromSnapshot } else { Hindrance::NotReadAgain })
         }
     };
-    let count = expected.saturating_sub(rehearsal.asked + rehearsal.left_out());
+    let count = expected.saturating_sub(rehearsal.asked() + rehearsal.left_out());
     rehearsal.not_asked.extend((count > 0).then_some(NotAsked {
         hindrance,
         count,

@@ -24,6 +24,10 @@ pub fn overlap(one: &Path, other: &Path) -> bool {
     !one.is_empty() && !other.is_empty() && one.iter().zip(other).all(is_same)
 }
 
+pub fn is_within(path: &Path, outer: &Path) -> bool {
+    outer.len() <= path.len() && overlap(outer, path)
+}
+
 /// A bridged provider writes `max_size` for `maxSize`.
 pub fn folded(name: &str) -> String {
     name.replace('_', "").to_lowercase()

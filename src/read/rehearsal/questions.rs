@@ -5,34 +5,31 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use prost::Message;
 
+use super::conclusion::{Observation, Trial};
 use super::path::{self, Path};
+use super::plugin::Trouble;
 use super::quote::Quoter;
-use super::resource::{Secrets, Sent, Stored, rewritten};
-use super::session::{Session, Trouble};
-use crate::facts::{Hindrance, Reaction, Said};
+use super::resource::{Sent, Stored, rewritten};
+use super::session::Session;
+use super::stand_ins::StandIn;
+use crate::facts::{Hindrance, Reaction, Said, Uncertainty};
 use crate::knowledge::rehearsal::REHEARSAL;
 use crate::read::wire::{self, CheckFailure, CheckResponse, DiffResponse, Object};
 use crate::sys::plugin::Method;
 
-pub type Answer = Result<Answered, Hindrance>;
-
-pub struct Answered {
-    /// Empty for a resource that would stay as it is.
-    pub said: Vec<Said>,
-    pub had_stand_ins: bool,
-}
+pub type Answer = Result<Trial, Hindrance>;
 
 /// How `Check` went.
 struct Checked {
-    said: Vec<Said>,
-    /// What goes to `Diff` as the new inputs. `None` if the plugin lacks the type.
+    observations: Vec<Observation>,
+    /// What goes to `Diff` as the new inputs. `None` if there is to be no `Diff`.
     news: Option<Object>,
 }
 
-pub fn ask(session: &mut Session, resources: &[&Stored]) -> Vec<Answer> {
-    let sent: Vec<_> = resources.iter().map(|it| prepare(session, it, Secrets::StandIn)).collect();
-    let requests: Vec<_> =
-        sent.iter().map(|it| (&*it.token, it.check_request(&it.inputs))).collect();
+pub fn ask(session: &mut Session, resources: &[&Stored], stand_in: StandIn) -> Vec<Answer> {
+    let sent: Vec<_> =
+        resources.iter().map(|it| Sent::new(it, session.recipient(), stand_in)).collect();
+    let requests: Vec<_> = sent.iter().map(|it| (&*it.token, it.check_request())).collect();
     let replies = session.ask(Method::Check, &requests).into_iter().zip(&sent);
     let checks: Vec<_> =
         replies.map(|(reply, sent)| Question { session, sent }.checked(reply)).collect();
@@ -41,18 +38,26 @@ pub fn ask(session: &mut Session, resources: &[&Stored]) -> Vec<Answer> {
     });
     let mut diffs = session.ask(Method::Diff, &requests.collect::<Vec<_>>()).into_iter();
     let answer = |(sent, checked): (&Sent, Result<Checked, Hindrance>)| {
-        let Checked { mut said, news } = checked?;
+        let Checked { mut observations, news } = checked?;
         if let Some(news) = news {
             let reply = diffs.next().ok_or(Hindrance::NoAnswer)?;
-            said.extend(Question { session, sent }.compared(reply, &news, said.is_empty())?);
+            observations.extend(Question { session, sent }.compared(
+                reply,
+                &news,
+                &observations,
+            )?);
         }
-        Ok(Answered { said, had_stand_ins: !sent.hidden.is_empty() })
+        Ok(Trial {
+            observations,
+            has_secret_stand_in: sent.has_stand_in_for(Uncertainty::Secret),
+            has_file_stand_in: sent.has_stand_in_for(Uncertainty::File),
+        })
     };
     sent.iter().zip(checks).map(answer).collect()
 }
 
-fn prepare<'a>(session: &Session, stored: &'a Stored, secrets: Secrets) -> Sent<'a> {
-    Sent::new(stored, session.schema.as_deref(), session.accepts_references, secrets)
+pub fn ask_one(session: &mut Session, resource: &Stored, stand_in: StandIn) -> Answer {
+    ask(session, &[resource], stand_in).pop().unwrap_or(Err(Hindrance::NoAnswer))
 }
 
 struct Question<'q, 's> {
@@ -61,50 +66,49 @@ struct Question<'q, 's> {
 }
 
 impl Question<'_, '_> {
-    /// An old release's default is no input of the program's, so a refusal counts only without those.
-    fn checked(&mut self, reply: Result<Bytes, Trouble>) -> Result<Checked, Hindrance> {
-        let checked = self.read_check(reply)?;
-        let is_refused = checked.said.iter().any(|it| it.kind == Reaction::Refuses);
-        let Some(written) = is_refused.then(|| self.sent.inputs_without_defaults()).flatten()
-        else {
-            return Ok(checked);
-        };
-        let reply = self.session.ask_one(
-            Method::Check,
-            &self.sent.token,
-            self.sent.check_request(&written),
-        );
-        let again = self.read_check(reply)?;
-        Ok(if again.said.len() < checked.said.len() { again } else { checked })
+    fn checked(&self, reply: Result<Bytes, Trouble>) -> Result<Checked, Hindrance> {
+        let mut checked = self.read_check(reply)?;
+        if self.sent.stored.is_tainted && checked.news.take().is_some() {
+            checked.observations.push(Said::new(Reaction::IsTainted).into());
+        }
+        Ok(checked)
     }
 
+    /// A failed `Check` can hide a worse fault, so `Diff` is then asked with the stored inputs.
     fn read_check(&self, reply: Result<Bytes, Trouble>) -> Result<Checked, Hindrance> {
-        let as_stored = |said| Checked { said, news: Some(self.sent.inputs.clone()) };
+        let as_stored =
+            |observations| Checked { observations, news: Some(self.sent.inputs.clone()) };
         let failures = match reply.and_then(decode::<CheckResponse>) {
             Ok(CheckResponse { inputs: Some(inputs), failures }) if failures.is_empty() => {
-                return Ok(Checked { said: Vec::new(), news: Some(wire::from_struct(inputs)) });
+                return Ok(Checked {
+                    observations: Vec::new(),
+                    news: Some(wire::from_struct(inputs)),
+                });
             }
             Ok(response) => response.failures,
             Err(Trouble::Unimplemented) => Vec::new(),
             Err(Trouble::NotAsked(hindrance)) => return Err(hindrance),
             Err(Trouble::Died(words)) => {
-                return Ok(as_stored(vec![self.says(Reaction::DiesInCheck, &words)]));
+                return Ok(as_stored(vec![self.failure(Reaction::DiesInCheck, &words)]));
             }
             Err(Trouble::Failed(words)) if self.lacks_type(&words)? => {
-                return Ok(Checked {
-                    said: vec![self.says(Reaction::LacksType, &words)],
-                    news: None,
-                });
+                let observations = vec![self.failure(Reaction::LacksType, &words)];
+                return Ok(Checked { observations, news: None });
             }
             Err(Trouble::Failed(reason)) => vec![CheckFailure { property: String::new(), reason }],
         };
-        let mut refusals = Vec::<Said>::new();
+        let mut refusals = Vec::<Observation>::new();
         for failure in failures {
             self.needs_no_cloud(&failure.reason)?;
             let path = path::named_by(&failure, self.properties());
-            let property = path.first().and_then(|name| path::shown(name));
-            if !self.is_hidden(&path) && refusals.iter().all(|it| it.property != property) {
-                refusals.push(Said { property, ..self.says(Reaction::Refuses, &failure.reason) });
+            let mut refusal = self.failure(Reaction::Refuses, &failure.reason);
+            refusal.said.property = path.first().and_then(|name| path::shown(name));
+            refusal.rests_on = refusal.rests_on.or(self.uncertainty_at(&path));
+            if !refusals
+                .iter()
+                .any(|it| it.said.is_like(&refusal.said) && it.rests_on == refusal.rests_on)
+            {
+                refusals.push(refusal);
             }
         }
         Ok(as_stored(refusals))
@@ -114,58 +118,55 @@ impl Question<'_, '_> {
         &mut self,
         reply: Result<Bytes, Trouble>,
         news: &Object,
-        was_accepted: bool,
-    ) -> Result<Vec<Said>, Hindrance> {
-        let failure = match self.read_diff(reply)? {
-            // After a refusal, a difference may only be the input that the program has yet to change.
+        of_check: &[Observation],
+    ) -> Result<Vec<Observation>, Hindrance> {
+        match self.read_diff(reply)? {
+            Ok(diff) if of_check.is_empty() => Ok(self.changes(&diff, news)),
             Ok(diff) => {
-                return Ok(if was_accepted { self.changes(&diff, news) } else { Vec::new() });
+                // A refused or missing input is one that the program has yet to change.
+                let is_refused = |name: &String| {
+                    of_check.iter().any(|it| it.said.property.as_ref() == Some(name))
+                };
+                let mut changes = self.changes(&diff, news);
+                changes.retain(|Observation { said, .. }| {
+                    said.kind == Reaction::Replaces
+                        && said
+                            .property
+                            .as_ref()
+                            .is_some_and(|it| news.contains_key(it) && !is_refused(it))
+                });
+                Ok(changes)
             }
-            Err(failure) => failure,
-        };
-        if !was_accepted {
-            // If it fails alike with no inputs at all, no edit of the program will help.
-            let again = self.diff_again(self.sent, &Object::new())?;
-            return Ok(Vec::from_iter(again.err().filter(|again| *again == failure)));
-        }
-        if !self.sent.hidden.is_empty() {
-            let bare = prepare(self.session, self.sent.stored, Secrets::LeaveOut);
-            if let Ok(diff) = self.diff_again(&bare, &bare.inputs)? {
-                return Ok(self.changes(&diff, news));
+            Err(failure) if of_check.is_empty() => Ok(vec![failure]),
+            Err(failure) => {
+                // If it fails alike with no inputs at all, no edit of the program will help.
+                let request = self.sent.diff_request(&Object::new());
+                let reply = self.session.ask_one(Method::Diff, &self.sent.token, request);
+                Ok(Vec::from_iter(self.read_diff(reply)?.err().filter(|again| *again == failure)))
             }
         }
-        Ok(vec![failure])
-    }
-
-    fn diff_again(
-        &mut self,
-        sent: &Sent,
-        news: &Object,
-    ) -> Result<Result<DiffResponse, Said>, Hindrance> {
-        let reply = self.session.ask_one(Method::Diff, &sent.token, sent.diff_request(news));
-        self.read_diff(reply)
     }
 
     fn read_diff(
         &self,
         reply: Result<Bytes, Trouble>,
-    ) -> Result<Result<DiffResponse, Said>, Hindrance> {
+    ) -> Result<Result<DiffResponse, Observation>, Hindrance> {
         Ok(match reply.and_then(decode) {
             Ok(diff) => Ok(diff),
             Err(Trouble::Unimplemented) => Ok(DiffResponse::default()),
             Err(Trouble::NotAsked(hindrance)) => return Err(hindrance),
-            Err(Trouble::Died(words)) => Err(self.says(Reaction::DiesInDiff, &words)),
+            Err(Trouble::Died(words)) => Err(self.failure(Reaction::DiesInDiff, &words)),
             Err(Trouble::Failed(words)) if self.lacks_type(&words)? => {
-                Err(self.says(Reaction::LacksType, &words))
+                Err(self.failure(Reaction::LacksType, &words))
             }
             Err(Trouble::Failed(words)) => {
                 self.needs_no_cloud(&words)?;
-                Err(self.says(Reaction::FailsDiff, &words))
+                Err(self.failure(Reaction::FailsDiff, &words))
             }
         })
     }
 
-    fn changes(&self, diff: &DiffResponse, news: &Object) -> Vec<Said> {
+    fn changes(&self, diff: &DiffResponse, news: &Object) -> Vec<Observation> {
         let mut changes = match diff.changes {
             DiffResponse::NONE if diff.replaces.is_empty() => return Vec::new(),
             DiffResponse::UNKNOWN if diff.replaces.is_empty() => {
@@ -173,10 +174,7 @@ impl Question<'_, '_> {
             }
             _ => path::changes(diff),
         };
-        if changes.is_empty()
-            && diff.changes != DiffResponse::UNKNOWN
-            && self.sent.hidden.is_empty()
-        {
+        if changes.is_empty() && diff.changes != DiffResponse::UNKNOWN {
             changes.push((Path::new(), false));
         }
         let option =
@@ -184,10 +182,10 @@ impl Question<'_, '_> {
         let (ignored, replacing) = (option("ignoreChanges"), option("replaceOnChanges"));
         let mut by_property = BTreeMap::<_, bool>::new();
         for (path, replaces) in changes {
-            let is_under = |outer: &Path| outer.len() <= path.len() && path::overlap(outer, &path);
-            if !self.is_hidden(&path) && (replaces || !ignored.iter().any(is_under)) {
+            let is_under = |outer: &Path| path::is_within(&path, outer);
+            if replaces || !ignored.iter().any(is_under) {
                 let property = path.first().and_then(|name| path::shown(name));
-                *by_property.entry(property).or_default() |=
+                *by_property.entry((property, self.uncertainty_at(&path))).or_default() |=
                     replaces || replacing.iter().any(is_under);
             }
         }
@@ -195,24 +193,41 @@ impl Question<'_, '_> {
         let replaces = by_property.values().any(|replaces| *replaces);
         let kind = if replaces { Reaction::Replaces } else { Reaction::Updates };
         by_property.retain(|_, own| *own == replaces);
-        by_property.into_keys().map(|property| Said { kind, property, quote: None }).collect()
+        let observation = |(property, rests_on)| Observation {
+            said: Said { property, ..Said::new(kind) },
+            rests_on,
+        };
+        by_property.into_keys().map(observation).collect()
     }
 
-    /// A provider's setting is often the default of a property of the same name, as `region` is.
-    fn is_hidden(&self, path: &Path) -> bool {
-        self.sent.hidden.iter().any(|hidden| path::overlap(hidden, path))
-            || path.first().is_some_and(|name| {
-                self.session.hidden_settings().contains(name) && !self.sent.stored.is_written(name)
-            })
+    /// What the plugin lacked in order to judge the value at this path.
+    fn uncertainty_at(&self, path: &Path) -> Option<Uncertainty> {
+        let stand_in = self.sent.hidden.iter().find(|(hidden, _)| path::overlap(hidden, path));
+        // A provider's setting is often the default of a property of the same name, as `region` is.
+        let is_from_unseen_setting = |name: &String| {
+            !self.sent.written.contains_key(name) && self.session.lacks_setting(name)
+        };
+        // With no cluster to ask, kubernetes gives its namespace to cluster-wide custom resources too.
+        let is_guessed_namespace = *path == ["metadata", "namespace"]
+            && self.is_in_schema() == Some(false)
+            && self.sent.inputs.get("metadata").is_some_and(|it| it.get("namespace").is_none());
+        let is_of_setting =
+            path.first().is_some_and(is_from_unseen_setting) || is_guessed_namespace;
+        stand_in.map(|(_, what)| *what).or(is_of_setting.then_some(Uncertainty::Setting))
+    }
+
+    fn is_in_schema(&self) -> Option<bool> {
+        self.session.schema.as_ref().map(|it| it.resource(&self.sent.token).is_some())
     }
 
     /// The schema lacks custom Kubernetes kinds, and a plugin that is not configured may know no type.
     fn lacks_type(&self, words: &str) -> Result<bool, Hindrance> {
-        let token = &self.sent.token;
-        let in_schema = self.session.schema.as_ref().map(|it| it.resource(token).is_some());
-        match (in_schema, REHEARSAL.says_unknown_type(words)) {
-            (Some(true), true) => Err(Hindrance::WillNotConfigure(self.quoter().quote(words))),
-            (Some(false), false) => Ok(!token.starts_with("kubernetes:")),
+        match (self.is_in_schema(), REHEARSAL.says_unknown_type(words)) {
+            (Some(true), true) => Err(Hindrance::WillNotConfigure {
+                quote: self.quoter().quote(words),
+                may_lack_access: true,
+            }),
+            (Some(false), false) => Ok(!self.sent.token.starts_with("kubernetes:")),
             (_, says_so) => Ok(says_so),
         }
     }
@@ -230,12 +245,14 @@ impl Question<'_, '_> {
     fn quoter(&self) -> Quoter {
         let Sent { stored, inputs, outputs, .. } = self.sent;
         let quoter = self.session.quoter().hiding(&stored.id).naming(self.properties());
-        quoter.hiding_members(inputs).hiding_members(outputs)
+        let quoter = quoter.hiding_members(inputs).hiding_members(outputs);
+        ["inputs", "outputs"].iter().fold(quoter, |it, side| it.hiding_value(&stored.values[side]))
     }
 
-    fn says(&self, kind: Reaction, words: &str) -> Said {
+    fn failure(&self, kind: Reaction, words: &str) -> Observation {
         let quote = Some(self.quoter().quote(words)).filter(|it| !it.is_empty());
-        Said { kind, property: None, quote }
+        let rests_on = REHEARSAL.says_missing_file(words).then_some(Uncertainty::File);
+        Observation { said: Said { quote, ..Said::new(kind) }, rests_on }
     }
 }
 

@@ -41,11 +41,15 @@ impl Quoter {
         self
     }
 
-    fn hiding_value(self, value: &Value) -> Self {
+    pub fn hiding_value(self, value: &Value) -> Self {
         match value {
             Value::String(text) => self.hiding(text),
             Value::Number(number) => self.hiding(&number.to_string()),
             Value::Array(items) => items.iter().fold(self, Self::hiding_value),
+            // Within a secret, the keys are secret too.
+            Value::Object(object) if object.contains_key("plaintext") => {
+                object.values().filter_map(Value::as_str).fold(self, Self::hiding)
+            }
             Value::Object(object) => self.hiding_members(object),
             Value::Null | Value::Bool(_) => self,
         }

@@ -1,21 +1,21 @@
-//! A stored resource as a plugin gets it: with stand-ins for its secrets, and no path to a file.
+//! A stored resource, and the requests in which the engine would send it to a plugin.
 
 use bytes::Bytes;
 use prost::Message;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::path::Path;
-use super::settings::STAND_IN;
-use crate::facts::signature::{ARCHIVE, ASSET, REFERENCE, SIGNATURE};
+use super::path::{self, Path};
+use super::stand_ins::{Recipient, StandIn, Walk};
+use crate::facts::Uncertainty;
+use crate::facts::signature::{ARCHIVE, ASSET, SIGNATURE};
 use crate::facts::urn::Urn;
-use crate::read::schema::{Expected, Property, Schema};
 use crate::read::state::StoredEntry;
 use crate::read::wire::{self, Object, to_struct};
 
-/// The Terraform bridge rebuilds its own state from the outputs and this, which stand-ins would break.
-const RAW_STATE_DELTA: &str = "__pulumi_raw_state_delta";
 /// With one seed, a provider that makes up a name makes the same each time.
 const SEED: [u8; 32] = [7; 32];
+/// The Terraform bridge lists here, at every depth, the inputs that it filled in.
+const DEFAULTS: &str = "__defaults";
 
 /// As the state has it.
 pub struct Stored {
@@ -23,23 +23,25 @@ pub struct Stored {
     pub type_token: String,
     pub id: String,
     pub values: Value,
+    pub is_tainted: bool,
+    /// The resources whose replacement would change it too.
+    pub follows: Vec<String>,
 }
 
 impl Stored {
     pub fn of(entry: &StoredEntry) -> Option<Self> {
-        let (urn, type_token, id) = (entry.urn.into(), entry.type_token.into(), entry.id.into());
-        Some(Self { urn, type_token, id, values: entry.values()? })
+        Some(Self {
+            urn: entry.urn.into(),
+            type_token: entry.type_token.into(),
+            id: entry.id.into(),
+            values: entry.values()?,
+            is_tainted: entry.is_tainted(),
+            follows: entry.follows(),
+        })
     }
 
     pub fn ignored(&self) -> Vec<&str> {
         self.paths("ignoreChanges")
-    }
-
-    /// Whether the program gave this input, as far as the state tells.
-    pub fn is_written(&self, input: &str) -> bool {
-        let inputs = &self.values["inputs"];
-        let mut defaults = inputs["__defaults"].as_array().into_iter().flatten();
-        inputs.get(input).is_some() && defaults.all(|it| it != input)
     }
 
     pub fn paths(&self, option: &str) -> Vec<&str> {
@@ -52,51 +54,38 @@ pub struct Sent<'a> {
     pub stored: &'a Stored,
     /// The type's present name, where the plugin has an alias for the stored one.
     pub token: String,
+    /// What the last `Check` returned.
     pub inputs: Object,
+    /// What an unchanged program would send.
+    pub written: Object,
     pub outputs: Object,
-    /// The values that the plugin does not get as they are. What it says of them means nothing.
-    pub hidden: Vec<Path>,
-}
-
-/// What to send for a secret.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Secrets {
-    StandIn,
-    LeaveOut,
+    /// The values that the plugin does not get as they are.
+    pub hidden: Vec<(Path, Uncertainty)>,
 }
 
 impl<'a> Sent<'a> {
-    pub fn new(
-        stored: &'a Stored,
-        schema: Option<&Schema>,
-        accepts_references: bool,
-        secrets: Secrets,
-    ) -> Self {
-        let known = schema.and_then(|schema| schema.resource(&stored.type_token));
-        let mut walk =
-            Walk { schema, accepts_references, secrets, path: Vec::new(), hidden: Vec::new() };
-        let mut side = |own: &str, other: &str| {
-            let members = stored.values[own].as_object().into_iter().flatten();
-            let property =
-                |key: &str| known.and_then(|(_, it)| it.inputs.get(key).or(it.outputs.get(key)));
-            let member = |(key, value): (&String, _)| {
-                let twin = stored.values[other].get(key);
-                Some((key.clone(), walk.below(key.clone(), value, twin, property(key))?))
-            };
-            members.filter_map(member).collect::<Object>()
-        };
-        let (inputs, mut outputs) = (side("inputs", "outputs"), side("outputs", "inputs"));
-        if !walk.hidden.is_empty() {
-            outputs.remove(RAW_STATE_DELTA);
-        }
+    pub fn new(stored: &'a Stored, recipient: Recipient, stand_in: StandIn) -> Self {
+        let known = recipient.schema.and_then(|schema| schema.resource(&stored.type_token));
+        let (of_inputs, of_outputs) = known.map(|(_, it)| (&it.inputs, &it.outputs)).unzip();
+        let [stored_inputs, stored_outputs] = ["inputs", "outputs"].map(|it| &stored.values[it]);
+        let mut walk = Walk::new(recipient, stand_in);
+        let inputs = walk.side(stored_inputs, stored_outputs, [of_inputs, of_outputs]);
+        let outputs = walk.side(stored_outputs, stored_inputs, [of_outputs, of_inputs]);
+        let ignored: Vec<_> = stored.ignored().into_iter().map(path::parse).collect();
+        let mut written = inputs.clone();
+        remove_defaults(&mut written, &mut Path::new(), &ignored);
         let token = known.map_or(&*stored.type_token, |(token, _)| token).into();
-        Self { stored, token, inputs, outputs, hidden: walk.hidden }
+        Self { stored, token, inputs, written, outputs, hidden: walk.hidden }
     }
 
-    pub fn check_request(&self, news: &Object) -> Bytes {
+    pub fn has_stand_in_for(&self, what: Uncertainty) -> bool {
+        self.hidden.iter().any(|(_, own)| *own == what)
+    }
+
+    pub fn check_request(&self) -> Bytes {
         let (urn, name) = self.urn_and_name();
         let (olds, news, type_token) =
-            (to_struct(&self.inputs), to_struct(news), self.token.clone());
+            (to_struct(&self.inputs), to_struct(&self.written), self.token.clone());
         wire::CheckRequest { urn, olds, news, random_seed: SEED.into(), name, type_token }
             .encode_to_vec()
             .into()
@@ -116,17 +105,6 @@ impl<'a> Sent<'a> {
             type_token: self.token.clone(),
         };
         request.encode_to_vec().into()
-    }
-
-    /// The inputs as the program wrote them. `None` if the provider filled none in.
-    pub fn inputs_without_defaults(&self) -> Option<Object> {
-        let written = rewritten(&self.inputs, &|object| {
-            let defaults = object.remove("__defaults").unwrap_or_default();
-            for key in defaults.as_array().into_iter().flatten().filter_map(Value::as_str) {
-                object.remove(key);
-            }
-        });
-        (written != self.inputs).then_some(written)
     }
 
     fn urn_and_name(&self) -> (String, String) {
@@ -162,159 +140,120 @@ pub fn rewritten(object: &Object, change: &dyn Fn(&mut Object)) -> Object {
     copy
 }
 
-struct Walk<'s> {
-    schema: Option<&'s Schema>,
-    accepts_references: bool,
-    secrets: Secrets,
-    path: Path,
-    hidden: Vec<Path>,
-}
-
-impl<'s> Walk<'s> {
-    /// `twin` is the value at the same place on the other side, among the inputs or the outputs.
-    fn below(
-        &mut self,
-        step: String,
-        value: &Value,
-        twin: Option<&Value>,
-        property: Option<&'s Property>,
-    ) -> Option<Value> {
-        self.path.push(step);
-        let sent = self.value(value, twin, property);
-        self.path.pop();
-        sent
-    }
-
-    fn value(
-        &mut self,
-        value: &Value,
-        twin: Option<&Value>,
-        property: Option<&'s Property>,
-    ) -> Option<Value> {
-        let expected = self.schema.zip(property).map(|(schema, it)| schema.expected(it));
-        match (value, value.get(SIGNATURE).and_then(Value::as_str)) {
-            (_, Some(ASSET)) if value.get("text").is_some() => Some(value.clone()),
-            (_, Some(kind @ (ASSET | ARCHIVE))) => {
-                self.hidden.push(self.path.clone());
-                Some(stand_in_file(kind, &value["hash"]))
-            }
-            (_, Some(REFERENCE)) if self.accepts_references => Some(value.clone()),
-            (_, Some(REFERENCE)) => value.get("id").or(value.get("urn")).cloned(),
-            // A secret, or a number or a string that JSON cannot hold.
-            (_, Some(_)) => {
-                self.hidden.push(self.path.clone());
-                match twin.filter(|twin| twin.get(SIGNATURE).is_none()) {
-                    Some(in_clear) => self.value(in_clear, None, property),
-                    None if self.secrets == Secrets::LeaveOut => None,
-                    None => Some(match value["plaintext"].as_str().map(serde_json::from_str) {
-                        Some(Ok(decrypted)) => of_same_type(&decrypted),
-                        _ => stand_in(expected, property),
-                    }),
-                }
-            }
-            (Value::Array(items), _) => {
-                let of_item = if let Some(Expected::List(it)) = expected { it } else { None };
-                let item = |(index, item): (usize, _)| {
-                    self.below(index.to_string(), item, twin.and_then(|it| it.get(index)), of_item)
-                };
-                Some(items.iter().enumerate().filter_map(item).collect())
-            }
-            (Value::Object(members), _) => {
-                let member = |(key, member): (&String, _)| {
-                    let property = match expected {
-                        Some(Expected::Object(properties)) => properties.get(key),
-                        Some(Expected::Map(values)) => values,
-                        _ => None,
-                    };
-                    let twin = twin.and_then(|it| it.get(key));
-                    Some((key.clone(), self.below(key.clone(), member, twin, property)?))
-                };
-                Some(Value::Object(members.iter().filter_map(member).collect()))
-            }
-            _ => Some(value.clone()),
+/// Under `ignoreChanges` the engine puts the stored value back, so a default stays there.
+fn remove_defaults(object: &mut Object, path: &mut Path, ignored: &[Path]) {
+    let is_ignored = |path: &Path| ignored.iter().any(|outer| path::is_within(path, outer));
+    let defaults = object.remove(DEFAULTS).unwrap_or_default();
+    let is_default =
+        |key: &str| defaults.as_array().is_some_and(|all| all.iter().any(|it| it == key));
+    // On the wire, a secret's value lies one level down.
+    let is_wrapper = object.contains_key(SIGNATURE);
+    object.retain(|key, value| {
+        path.extend((!is_wrapper).then(|| key.clone()));
+        let stays = is_ignored(path) || !is_default(key);
+        if !is_ignored(path) {
+            remove_defaults_within(value, path, ignored);
         }
-    }
+        path.truncate(path.len() - usize::from(!is_wrapper));
+        stays
+    });
 }
 
-fn stand_in_file(kind: &str, hash: &Value) -> Value {
-    let hash = hash.as_str().unwrap_or_default();
-    let asset = json!({SIGNATURE: ASSET, "hash": hash, "text": STAND_IN});
-    if kind == ASSET {
-        asset
-    } else {
-        json!({SIGNATURE: ARCHIVE, "hash": hash, "assets": {STAND_IN: asset}})
-    }
-}
-
-fn of_same_type(value: &Value) -> Value {
-    match (value, value.get(SIGNATURE).and_then(Value::as_str)) {
-        (_, Some(kind @ (ASSET | ARCHIVE))) => stand_in_file(kind, &Value::Null),
-        (Value::Array(_), _) => json!([]),
-        (Value::Object(_), None) => json!({}),
-        (Value::Bool(_), _) => false.into(),
-        (Value::Number(_), _) => 1.into(),
-        _ => STAND_IN.into(),
-    }
-}
-
-/// Text also stands for an asset, as providers often store one as its text.
-fn stand_in(expected: Option<Expected>, property: Option<&Property>) -> Value {
-    match (expected, property.and_then(Property::type_name)) {
-        (Some(Expected::List(_)), _) => json!([]),
-        (Some(Expected::Map(_) | Expected::Object(_)), _) => json!({}),
-        (_, Some("boolean")) => false.into(),
-        (_, Some("integer" | "number")) => 1.into(),
-        _ => STAND_IN.into(),
+fn remove_defaults_within(value: &mut Value, path: &mut Path, ignored: &[Path]) {
+    match value {
+        Value::Object(object) => remove_defaults(object, path, ignored),
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                path.push(index.to_string());
+                remove_defaults_within(item, path, ignored);
+                path.pop();
+            }
+        }
+        _ => {}
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::checks::scenario::{encrypted, secret, urn};
+    use crate::facts::signature::SECRET;
+    use crate::read::schema::Schema;
 
-    fn stored(inputs: &Value, outputs: &Value) -> Stored {
-        let values = json!({"inputs": inputs, "outputs": outputs});
-        Stored { urn: urn("a"), type_token: "acme:index:Queue".into(), id: "a".into(), values }
+    fn stored(values: Value) -> Stored {
+        let (type_token, id) = ("acme:index:Queue".into(), "a".into());
+        Stored { urn: urn("a"), type_token, id, values, is_tainted: false, follows: Vec::new() }
+    }
+
+    fn schema(resources: &Value) -> Schema {
+        Schema::parse(json!({"resources": resources}).to_string().as_bytes(), "acme").unwrap()
     }
 
     #[test]
     fn a_secret_gets_a_stand_in_of_its_type_or_its_twin_in_clear() {
-        let schema = json!({"resources": {"acme:index:Queue": {
+        let schema = schema(&json!({"acme:index:Queue": {
             "inputProperties": {"port": {"type": "integer"}}, "properties": {"keys": {"type": "array"}},
-        }}});
-        let schema = Schema::parse(schema.to_string().as_bytes(), "acme").unwrap();
-        let stored = stored(
-            &json!({"port": secret("plaintext", "5432"), "user": "ops", "deep": [{"pw": encrypted()}]}),
-            &json!({"port": encrypted(), "user": encrypted(), "deep": encrypted(), "keys": encrypted()}),
-        );
-        let sent = Sent::new(&stored, Some(&schema), false, Secrets::StandIn);
-        let mut both = json!({"port": 1, "user": "ops", "deep": [{"pw": STAND_IN}]});
+        }}));
+        let stored = stored(json!({
+            "inputs": {"port": secret("plaintext", "5432"), "user": "ops", "deep": [{"pw": encrypted()}]},
+            "outputs": {"port": encrypted(), "user": encrypted(), "deep": encrypted(), "keys": encrypted()},
+        }));
+        let recipient = Recipient { schema: Some(&schema), ..Recipient::default() };
+        let sent = Sent::new(&stored, recipient, StandIn::USUAL);
+        let mut both = json!({"port": 1, "user": "ops", "deep": [{"pw": "stand-in"}]});
         assert_eq!(Value::from(sent.inputs), both);
         both["keys"] = json!([]);
         assert_eq!(Value::from(sent.outputs), both);
-        assert!(sent.hidden.contains(&vec!["deep".into(), "0".into(), "pw".into()]));
+        assert!(sent.hidden.contains(&(path::parse("deep[0].pw"), Uncertainty::Secret)));
+    }
+
+    #[test]
+    fn a_decrypted_secret_is_sent_only_when_asked_and_marked_if_the_plugin_takes_that() {
+        let stored = stored(json!({"inputs": {"pin": secret("plaintext", "1234")}}));
+        let sent = |gets_secrets, accepts_secrets| {
+            let recipient = Recipient { gets_secrets, accepts_secrets, ..Recipient::default() };
+            let sent = Sent::new(&stored, recipient, StandIn::USUAL);
+            (sent.inputs["pin"].clone(), sent.hidden.len())
+        };
+        assert_eq!(sent(false, false), (json!(1), 1));
+        assert_eq!(sent(true, false), (json!(1234), 0));
+        assert_eq!(sent(true, true), (json!({SIGNATURE: SECRET, "value": 1234}), 0));
+    }
+
+    #[test]
+    fn the_program_sends_no_defaults_except_under_ignore_changes() {
+        let rule = json!({"__defaults": ["port", "mode"], "port": 80, "mode": "a", "name": "web"});
+        let stored = stored(json!({
+            "inputs": {"__defaults": ["tier", "size"], "tier": "basic", "size": 1, "rules": [rule]},
+            "ignoreChanges": ["size", "rules[*].mode"],
+        }));
+        let sent = Sent::new(&stored, Recipient::default(), StandIn::USUAL);
+        assert_eq!(
+            Value::from(sent.written),
+            json!({"size": 1, "rules": [{"mode": "a", "name": "web"}]})
+        );
     }
 
     #[test]
     fn no_path_or_address_of_a_file_is_sent() {
         let code = json!({SIGNATURE: ARCHIVE, "hash": "1", "assets": {"a": {SIGNATURE: ASSET, "path": "/etc/key"}}});
+        let page = json!({SIGNATURE: ASSET, "uri": "file:///etc/key"});
         let stored = stored(
-            &json!({"code": code, "page": {SIGNATURE: ASSET, "uri": "file:///etc/key"}}),
-            &json!({}),
+            json!({"inputs": {"code": code, "page": secret("plaintext", &page.to_string())}}),
         );
-        let sent = Sent::new(&stored, None, false, Secrets::StandIn);
+        let recipient = Recipient { gets_secrets: true, ..Recipient::default() };
+        let sent = Sent::new(&stored, recipient, StandIn::USUAL);
         assert!(!Value::from(sent.inputs).to_string().contains("/etc"));
         assert_eq!(sent.hidden.len(), 2);
     }
 
     #[test]
     fn a_renamed_type_is_sent_under_its_new_name() {
-        let schema =
-            json!({"resources": {"acme:mq:Queue": {"aliases": [{"type": "acme:index:Queue"}]}}});
-        let schema = Schema::parse(schema.to_string().as_bytes(), "acme").unwrap();
-        let stored = stored(&json!({}), &json!({}));
-        let (urn, _) = Sent::new(&stored, Some(&schema), false, Secrets::StandIn).urn_and_name();
+        let schema = schema(&json!({"acme:mq:Queue": {"aliases": [{"type": "acme:index:Queue"}]}}));
+        let recipient = Recipient { schema: Some(&schema), ..Recipient::default() };
+        let (urn, _) = Sent::new(&stored(json!({})), recipient, StandIn::USUAL).urn_and_name();
         assert_eq!(urn, "urn:pulumi:dev::shop::acme:mq:Queue::a");
     }
 }

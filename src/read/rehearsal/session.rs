@@ -1,24 +1,24 @@
-//! One configured plugin, which is started again when it dies or hangs.
+//! One plugin that is configured as the engine would configure it, and started again when it dies
+//! or hangs.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use prost::Message;
-use serde_json::Value;
 
-use super::path;
+use super::conclusion::Observation;
+use super::configuration::{self, Configuration};
+use super::plugin::{Process, Trouble};
 use super::quote::Quoter;
 use super::settings::Settings;
 use super::setup::Setup;
+use super::stand_ins::Recipient;
 use crate::base::{MachinePath, Version};
 use crate::facts::urn::PROVIDER_PREFIX;
-use crate::facts::{ControlPlugin, Hindrance, PluginPair, Reaction, Said};
-use crate::knowledge::rehearsal::REHEARSAL;
+use crate::facts::{Hindrance, PluginPair};
 use crate::read::schema::Schema;
-use crate::read::wire::{self, Object, Parameter, to_struct};
-use crate::sys;
-use crate::sys::plugin::{CallError, Launch, Method, Plugin, Reply, StartError};
+use crate::read::wire::{self, Parameter};
+use crate::sys::plugin::{CallError, Method, Plugin, Reply};
 
 /// Each costs a start, so after this many the rest of the type is left out.
 const MAX_CRASHES_OF_A_TYPE: usize = 100;
@@ -40,27 +40,11 @@ pub struct Launcher<'a> {
     pub schemas: &'a Schemas,
 }
 
-/// Why a call about a resource gave no answer.
-#[derive(Clone)]
-pub enum Trouble {
-    /// Each of these two holds the plugin's words, with whatever values they quote.
-    Failed(String),
-    Died(String),
-    Unimplemented,
-    NotAsked(Hindrance),
-}
-
 pub struct Session<'a> {
     launcher: Launcher<'a>,
-    path: &'a MachinePath,
-    /// `None` after a crash or a hang, until it is needed again.
-    plugin: Option<Box<dyn Plugin>>,
+    process: Process<'a>,
     pub schema: Option<Arc<Schema>>,
-    /// What it was configured with.
-    pub config: Object,
-    /// What it said of the stored configuration.
-    pub of_config: Vec<Said>,
-    pub accepts_references: bool,
+    configuration: Configuration,
     crashes: HashMap<String, usize>,
     hangs: HashMap<String, usize>,
 }
@@ -71,37 +55,43 @@ impl<'a> Session<'a> {
         path: &'a MachinePath,
         version: Option<&Version>,
     ) -> Result<Self, Hindrance> {
-        let (config, of_config, crashes, hangs) = Default::default();
-        let (plugin, schema, accepts_references) = (None, None, false);
-        let mut session = Self {
-            launcher,
-            path,
-            plugin,
-            schema,
-            config,
-            of_config,
-            accepts_references,
-            crashes,
-            hangs,
-        };
-        session.read_schema()?;
-        let (settings, package) = (launcher.settings, &launcher.pair.package);
-        let plain = settings.config(package, version, session.schema.as_deref());
+        let Launcher { setup, pair, settings, schemas } = launcher;
+        let mut process = Process::new(setup, path, settings.parameter.as_ref());
+        let schema = schemas.get(&mut process, &pair.package)?;
+        let mut attempt = |config| configuration::apply(&mut process, pair, settings, config);
+        let plain = settings.config(&pair.package, version, schema.as_deref());
         // A provider may refuse a stand-in of the wrong form, so none is given until it fails without.
         let with_credentials = settings.with_stand_in_credentials(&plain);
-        let first = session.check_and_configure(plain);
-        match (&first, with_credentials) {
-            (Err(Hindrance::WillNotConfigure(_)), Some(config)) => {
-                session.check_and_configure(config).or(first)?;
+        let configuration = match (attempt(plain), with_credentials) {
+            (Err(first @ Hindrance::WillNotConfigure { .. }), Some(config)) => {
+                attempt(config).or(Err(first))?
             }
-            _ => first?,
-        }
-        Ok(session)
+            (first, _) => first?,
+        };
+        let (crashes, hangs) = Default::default();
+        Ok(Self { launcher, process, schema, configuration, crashes, hangs })
     }
 
-    /// The settings whose true values the plugin has not seen.
-    pub fn hidden_settings(&self) -> &BTreeSet<String> {
-        &self.launcher.settings.withheld
+    /// What the plugin said of the stored configuration.
+    pub fn of_configuration(&self) -> &[Observation] {
+        &self.configuration.observations
+    }
+
+    pub fn recipient(&self) -> Recipient<'_> {
+        let gets_secrets = self.launcher.setup.with_secrets;
+        Recipient { schema: self.schema.as_deref(), gets_secrets, ..self.process.accepts }
+    }
+
+    /// Whether this is a setting that was withheld, or that a real run may take from its environment.
+    pub fn lacks_setting(&self, key: &str) -> bool {
+        let provider = self.schema.as_ref().and_then(|it| it.resource(PROVIDER_PREFIX));
+        let is_known = provider.is_some_and(|(_, it)| it.inputs.contains_key(key));
+        self.launcher.settings.withheld.contains(key)
+            || is_known && !self.configuration.values.contains_key(key)
+    }
+
+    pub fn quoter(&self) -> Quoter {
+        self.process.quoter(&self.configuration.values)
     }
 
     /// Each request comes with its resource's type.
@@ -123,7 +113,7 @@ impl<'a> Session<'a> {
         let is_fatal = |it: &&Reply| matches!(it, Err(CallError::Died | CallError::TimedOut));
         let fatal = replies.iter().filter(is_fatal).count();
         if fatal > 0 {
-            self.plugin = None;
+            self.process.stop();
         }
         // One crash or hang takes the calls beside it along, so those are made again, one at a time.
         let settle = |(reply, (token, request)): (Reply, &(&str, Bytes))| match reply {
@@ -161,215 +151,36 @@ impl<'a> Session<'a> {
             Err(CallError::TimedOut) => *self.hangs.entry(token.into()).or_default() += 1,
             _ => {}
         }
-        reply.map_err(|error| self.trouble(error))
-    }
-
-    fn trouble(&mut self, error: CallError) -> Trouble {
-        match error {
-            CallError::Failed(message) => Trouble::Failed(message),
-            CallError::Unimplemented => Trouble::Unimplemented,
-            CallError::Died => {
-                Trouble::Died(self.plugin.take().map(Plugin::last_words).unwrap_or_default())
-            }
-            CallError::TimedOut | CallError::NotSent => {
-                self.plugin = None;
-                Trouble::NotAsked(Hindrance::NoAnswer)
-            }
-        }
+        reply.map_err(|error| self.process.trouble(error))
     }
 
     fn configured(&mut self) -> Result<&mut Box<dyn Plugin>, Hindrance> {
-        if self.plugin.is_none() {
+        if !self.process.is_running() {
+            let configured =
+                self.configuration.send(&mut self.process, &self.launcher.pair.package);
             // A plugin that no longer starts is not waited for again and again.
-            self.configure().inspect_err(|_| *self.hangs.entry(String::new()).or_default() += 1)?;
+            configured.inspect_err(|_| *self.hangs.entry(String::new()).or_default() += 1)?;
         }
-        self.started()
-    }
-
-    fn started(&mut self) -> Result<&mut Box<dyn Plugin>, Hindrance> {
-        if self.plugin.is_none() {
-            self.plugin = Some(self.start()?);
-            if let Some(parameter) = &self.launcher.settings.parameter {
-                let request = wire::ParameterizeRequest { value: Some(parameter.clone()) };
-                self.prepare(Method::Parameterize, &request).inspect_err(|_| self.plugin = None)?;
-            }
-        }
-        self.plugin.as_mut().ok_or(Hindrance::NoAnswer)
-    }
-
-    fn start(&self) -> Result<Box<dyn Plugin>, Hindrance> {
-        let Setup { host, programs, timeout, .. } = *self.launcher.setup;
-        let (path, variables) = (host.path_to_open(self.path), REHEARSAL.variables());
-        let launch = Launch { path: &path, isolated_with: Some(&variables), timeout };
-        programs.start_plugin(&launch).map_err(|error| match error {
-            StartError::TimedOut => Hindrance::NoAnswer,
-            StartError::NotStarted(error) => Hindrance::WillNotStart(sys::describe(&error)),
-            StartError::Exited(words) | StartError::NoPort(words) => {
-                Hindrance::WillNotStart(Quoter::default().quote(&words))
-            }
-        })
-    }
-
-    /// One of the calls that come before any resource. `None` if the plugin lacks it.
-    fn prepare(
-        &mut self,
-        method: Method,
-        request: &impl Message,
-    ) -> Result<Option<Bytes>, Hindrance> {
-        let reply = self.started()?.call(method, request.encode_to_vec().into());
-        match reply.map_err(|error| self.trouble(error)) {
-            Ok(reply) => Ok(Some(reply)),
-            Err(Trouble::Unimplemented) => Ok(None),
-            Err(Trouble::NotAsked(hindrance)) => Err(hindrance),
-            Err(Trouble::Failed(words) | Trouble::Died(words)) => {
-                Err(Hindrance::WillNotConfigure(self.quoter().quote(&words)))
-            }
-        }
-    }
-
-    /// The same for a call whose failure need not keep the plugin from working.
-    fn try_call<T: Message + Default>(
-        &mut self,
-        method: Method,
-        request: &impl Message,
-    ) -> Result<Option<T>, Hindrance> {
-        self.started()?;
-        match self.prepare(method, request) {
-            Ok(reply) => Ok(reply.and_then(|reply| T::decode(reply).ok())),
-            Err(Hindrance::WillNotConfigure(_)) => Ok(None),
-            Err(hindrance) => Err(hindrance),
-        }
-    }
-
-    pub fn quoter(&self) -> Quoter {
-        let parameter = self.launcher.settings.parameter.iter();
-        let quoter = Quoter::default().hiding_members(&self.config);
-        parameter.fold(quoter, |quoter, it| quoter.hiding(&String::from_utf8_lossy(&it.value)))
-    }
-
-    fn read_schema(&mut self) -> Result<(), Hindrance> {
-        let Launcher { schemas, settings: Settings { parameter, .. }, pair, .. } = self.launcher;
-        let mut known = schemas.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((.., schema)) = known.iter().find(|it| (&it.0, &it.1) == (self.path, parameter))
-        {
-            self.schema.clone_from(schema);
-            return Ok(());
-        }
-        let Parameter { name, version, .. } = parameter.clone().unwrap_or_default();
-        let request = wire::SchemaRequest { subpackage_name: name, subpackage_version: version };
-        let reply: Option<wire::SchemaResponse> = self.try_call(Method::GetSchema, &request)?;
-        let schema = reply.and_then(|it| Schema::parse(&it.schema, &pair.package).ok());
-        self.schema = schema.map(Arc::new);
-        known.push_front((self.path.clone(), parameter.clone(), self.schema.clone()));
-        known.truncate(2);
-        Ok(())
-    }
-
-    fn check_and_configure(&mut self, config: Object) -> Result<(), Hindrance> {
-        self.config = config;
-        self.check_config()?;
-        if self.launcher.pair.control != ControlPlugin::NoMove {
-            self.diff_config()?;
-        }
-        self.configure()
-    }
-
-    /// A stored setting that is refused is noted and left out, so that the resources can be asked.
-    fn check_config(&mut self) -> Result<(), Hindrance> {
-        let (urn, type_token) = self.provider();
-        let (olds, news) = (to_struct(&self.config), to_struct(&self.config));
-        let request = wire::CheckRequest {
-            urn,
-            olds,
-            news,
-            type_token,
-            name: NAME.into(),
-            ..Default::default()
-        };
-        let reply: Option<wire::CheckResponse> = self.try_call(Method::CheckConfig, &request)?;
-        let (quoter, stored) = (self.quoter(), &self.launcher.settings.kept);
-        for failure in reply.into_iter().flat_map(|it| it.failures) {
-            // With no property, most failures are about the credentials that were withheld.
-            if failure.property.is_empty() && !failure.reason.to_lowercase().contains(" key") {
-                continue;
-            }
-            let named = path::named_by(&failure, stored.keys().map(String::as_str));
-            let is_as_stored = |key: &&String| {
-                stored
-                    .get(*key)
-                    .is_some_and(|it| self.config.get(*key).is_some_and(|own| own == it))
-            };
-            if let Some(key) = named.first().filter(is_as_stored) {
-                let quote = Some(quoter.quote(&failure.reason));
-                self.config.remove(key);
-                self.of_config.retain(|it| it.property.as_ref() != Some(key));
-                self.of_config.push(Said {
-                    kind: Reaction::Refuses,
-                    property: Some(key.clone()),
-                    quote,
-                });
-            }
-        }
-        Ok(())
-    }
-
-    fn diff_config(&mut self) -> Result<(), Hindrance> {
-        let (urn, type_token) = self.provider();
-        let mut old = self.config.clone();
-        old.extend(
-            self.launcher.pair.pinned.as_ref().map(|it| ("version".into(), it.to_string().into())),
-        );
-        let (olds, old_inputs, news) = (to_struct(&old), to_struct(&old), to_struct(&self.config));
-        let name = NAME.into();
-        let request = wire::DiffRequest {
-            urn,
-            type_token,
-            name,
-            olds,
-            old_inputs,
-            news,
-            ..Default::default()
-        };
-        let reply: Option<wire::DiffResponse> = self.try_call(Method::DiffConfig, &request)?;
-        let replaced = reply.iter().flat_map(path::changes).filter(|(_, replaces)| *replaces);
-        let keys: BTreeSet<_> = replaced.filter_map(|(path, _)| path.into_iter().next()).collect();
-        self.of_config.retain(|it| it.kind != Reaction::Replaces);
-        for key in keys.difference(self.hidden_settings()).cloned().collect::<Vec<_>>() {
-            self.of_config.push(Said {
-                kind: Reaction::Replaces,
-                property: path::shown(&key),
-                quote: None,
-            });
-        }
-        Ok(())
-    }
-
-    fn configure(&mut self) -> Result<(), Hindrance> {
-        let package = &self.launcher.pair.package;
-        let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-        let variables = (self.config.iter().filter(|(key, _)| *key != "version"))
-            .map(|(key, value)| (format!("{package}:config:{key}"), as_text(value)));
-        let request = wire::ConfigureRequest {
-            variables: variables.collect(),
-            args: to_struct(&self.config),
-            accept_secrets: true,
-            accept_resources: true,
-            sends_old_inputs: true,
-            sends_old_inputs_to_delete: true,
-        };
-        // A failure here spoils all later answers of that process.
-        let reply =
-            self.prepare(Method::Configure, &request).inspect_err(|_| self.plugin = None)?;
-        let reply = reply.and_then(|reply| wire::ConfigureResponse::decode(reply).ok());
-        self.accepts_references = reply.is_some_and(|it| it.accept_resources);
-        Ok(())
-    }
-
-    /// One plugin serves many providers, so it gets a URN of none of them. With its type.
-    fn provider(&self) -> (String, String) {
-        let token = format!("{PROVIDER_PREFIX}{}", self.launcher.pair.package);
-        (format!("urn:pulumi:rehearsal::rehearsal::{token}::{NAME}"), token)
+        self.process.started()
     }
 }
 
-const NAME: &str = "default";
+impl Schemas {
+    fn get(&self, process: &mut Process, package: &str) -> Result<Option<Arc<Schema>>, Hindrance> {
+        let (path, parameter) = (process.path, process.parameter);
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((.., schema)) =
+            known.iter().find(|it| (&it.0, it.1.as_ref()) == (path, parameter))
+        {
+            return Ok(schema.clone());
+        }
+        let Parameter { name, version, .. } = parameter.cloned().unwrap_or_default();
+        let request = wire::SchemaRequest { subpackage_name: name, subpackage_version: version };
+        let reply = process.call::<wire::SchemaResponse>(Method::GetSchema, &request)?;
+        let schema = reply.ok().flatten().and_then(|it| Schema::parse(&it.schema, package).ok());
+        let schema = schema.map(Arc::new);
+        known.push_front((path.clone(), parameter.cloned(), schema.clone()));
+        known.truncate(2);
+        Ok(schema)
+    }
+}

@@ -1,9 +1,11 @@
 //! A provider's stored configuration, less all that could let a plugin reach a cloud.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::base::{Version, mask};
@@ -26,7 +28,7 @@ const MAX_DOCUMENTS: usize = 3;
 pub struct Settings {
     pub parameter: Option<Parameter>,
     pub kept: BTreeMap<String, Value>,
-    /// The keys that are left out, or that lost a part.
+    /// The keys that are left out, or that are not sent as they are stored.
     pub withheld: BTreeSet<String>,
     credentials: BTreeSet<String>,
 }
@@ -40,7 +42,11 @@ impl Settings {
             let is_of_parameter = settings.parameter.is_some()
                 && inputs.get("__internal").is_none()
                 && matches!(&**key, "name" | "parameterization");
-            if key.starts_with("__") || Provider::is_engine_input(key) || is_of_parameter {
+            if key.starts_with("__")
+                || Provider::is_engine_input(key)
+                || is_of_parameter
+                || REHEARSAL.withholds(package, key)
+            {
                 continue;
             }
             let harmless = harmless(package, key, value, 0);
@@ -123,6 +129,8 @@ fn harmless(package: &str, key: &str, value: &Value, documents: usize) -> Option
         return None;
     }
     Some(match value {
+        Value::Bool(true) if uses_identity(key) => false.into(),
+        Value::String(text) if text == "true" && uses_identity(key) => "false".into(),
         Value::Array(items) => {
             items.iter().filter_map(|it| harmless(package, key, it, documents)).collect()
         }
@@ -143,7 +151,41 @@ fn harmless(package: &str, key: &str, value: &Value, documents: usize) -> Option
             if kept == stored { value.clone() } else { kept.to_string().into() }
         }
         Value::String(text) if looks_secret(package, key, text) => return None,
+        Value::String(text) if !is_switch => {
+            dead_address(package, key, text).map_or_else(|| value.clone(), Value::from)
+        }
         _ => value.clone(),
+    })
+}
+
+fn uses_identity(key: &str) -> bool {
+    let words = words(key);
+    let is_negative = words.starts_with("skip_") || words.starts_with("disable_");
+    !is_negative && words.split('_').any(|word| REHEARSAL.identity_words.has(word))
+}
+
+/// For an address, one of the same form that leads nowhere. No proxy setting stops `ssh`, a socket or
+/// a database's client, and with no address at all a plugin would fall back on this machine.
+fn dead_address(package: &str, key: &str, text: &str) -> Option<String> {
+    static HOST: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"^(?:localhost|[\d.]+\.\d+\.\d+\.\d+|(?:[\w.-]*[a-z.][\w.-]*|\[[\w:]+\]):\d+)(?:[/,]|$)";
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    let meaning = SETTINGS.meaning(package, key);
+    let has_addresses = ["endpoints", "hosts", "servers", "brokers", "addresses", "urls"]
+        .iter()
+        .any(|ending| words(key).ends_with(ending));
+    if text.is_empty() || meaning == Some(Meaning::Labels) && !has_addresses {
+        return None;
+    }
+    Some(match text.split_once("://") {
+        Some(("ssh" | "unix" | "npipe", _)) => "tcp://127.0.0.1:0".into(),
+        Some((scheme, _)) => format!("{scheme}://127.0.0.1:0"),
+        None if HOST.is_match(text) && text.contains(':') => "127.0.0.1:0".into(),
+        None if HOST.is_match(text) || has_addresses || meaning == Some(Meaning::Address) => {
+            "stand-in.invalid".into()
+        }
+        None => return None,
     })
 }
 
@@ -215,6 +257,37 @@ mod tests {
         assert_eq!(
             config("pulumiservice", &json!({"accessToken": "pul-1"})),
             json!({"accessToken": STAND_IN})
+        );
+    }
+
+    #[test]
+    fn no_address_leads_anywhere_and_no_switch_takes_an_identity() {
+        for (key, stored, sent) in [
+            ("host", json!("ssh://build-box"), json!("tcp://127.0.0.1:0")),
+            ("daemon", json!("unix:///run/docker.sock"), json!("tcp://127.0.0.1:0")),
+            ("baseUrl", json!("http://localhost:4566"), json!("http://127.0.0.1:0")),
+            ("host", json!("db.example.com"), json!("stand-in.invalid")),
+            (
+                "peers",
+                json!(["kafka:9092", "10.0.0.1"]),
+                json!(["127.0.0.1:0", "stand-in.invalid"]),
+            ),
+            ("endpoints", json!([{"s3": "http://[::1]"}]), json!([{"s3": "http://127.0.0.1:0"}])),
+            ("useMsi", json!("true"), json!("false")),
+            ("awsRdsIamAuth", json!(true), json!(false)),
+            ("skipMetadataApiCheck", json!(true), json!(true)),
+            (
+                "labels",
+                json!({"source": "https://example.com"}),
+                json!({"source": "https://example.com"}),
+            ),
+        ] {
+            assert_eq!(config("acme", &json!({key: stored})), json!({key: sent}), "{key}");
+        }
+        assert!(
+            config("aws", &json!({"allowedAccountIds": "[\"1\"]"}))
+                .get("allowedAccountIds")
+                .is_none()
         );
     }
 }

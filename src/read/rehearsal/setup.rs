@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::base::Version;
 use crate::read::input::Rereadable;
 use crate::sys::Host;
 use crate::sys::program::Programs;
@@ -10,6 +11,9 @@ pub struct Setup<'a> {
     pub host: &'a Host,
     pub programs: &'a dyn Programs,
     pub sources: &'a [Rereadable],
+    pub cli: &'a Version,
+    /// Secrets that the states have in plain text are sent as they are.
+    pub with_secrets: bool,
     pub timeout: Duration,
     /// Gets the resources done and their total.
     pub progress: &'a (dyn Fn(usize, usize) + Sync),

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::old_answers;
 use crate::base::{Gap, Version};
 use crate::facts::{LostCheckpoint, Machine, Project, Stack};
 use crate::read::json_problem;
@@ -88,7 +89,12 @@ impl Snapshot {
             }
             _ => return Err(damaged()),
         }
-        Stored::deserialize(value).map(|stored| stored.snapshot).map_err(|_| damaged())
+        let mut snapshot = Stored::deserialize(value).map_err(|_| damaged())?.snapshot;
+        for stack in &mut snapshot.stacks {
+            stack.is_from_snapshot = true;
+            old_answers::migrate(stack);
+        }
+        Ok(snapshot)
     }
 
     /// Whether a text is a snapshot, and if so what it holds.

@@ -68,6 +68,8 @@ impl Aliases {
             uses_key_vault: _,
             // These are never stored.
             written_at: _,
+            is_from_snapshot: _,
+            compared_sdks: _,
             schema_mismatches: _,
             rehearsals: _,
             roster: _,

@@ -2,6 +2,7 @@
 
 mod file;
 mod masking;
+mod old_answers;
 mod path_mask;
 
 use file::Fields;

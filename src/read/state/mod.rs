@@ -36,6 +36,7 @@ pub use document::Document;
 pub use error::{Problem, StateError};
 pub use opening::is_other_json;
 pub use plan::ReadPlan;
+pub use predicate::reveal;
 pub use tap::{StoredEntry, Tapped};
 pub use tuning::Tuning;
 pub use window::Buffers;

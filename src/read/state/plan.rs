@@ -6,7 +6,7 @@ use super::tap::Tap;
 use crate::facts::graph::ResourceGraph;
 use crate::facts::{Fault, HEALTH_CHECKS, Provider};
 use crate::knowledge::known_bugs::{CLI_PACKAGE, KnownBug, KnownBugs, Usage};
-use crate::knowledge::{Question, majors};
+use crate::knowledge::{Question, majors, sdk_changes};
 use crate::read::schema::SchemaPair;
 
 /// Draws from a graph all that is needed of it, so that the graph can be dropped.
@@ -16,14 +16,16 @@ pub type Examine = fn(&ResourceGraph) -> Vec<Fault>;
 pub struct ReadPlan<'k> {
     bugs: &'k KnownBugs,
     /// Every question is put, and not only those that the pinned releases raise.
-    asks_all: bool,
+    pub(super) asks_all: bool,
     pub examine: Examine,
     /// By package.
     pub schemas: BTreeMap<String, SchemaPair>,
     /// Also look for what matters to older CLIs only.
     pub for_older_clis: bool,
-    /// The states will be read a second time, for a rehearsal.
+    /// The states will be read a second time, for a rehearsal or against an SDK.
     pub keeps_sources: bool,
+    /// For that, live stacks are exported again with their secrets.
+    pub keeps_secrets: bool,
     /// Each stack gets its `roster`.
     pub keeps_roster: bool,
     /// Each stack gets its `resource_groups`.
@@ -49,6 +51,7 @@ impl<'k> ReadPlan<'k> {
             schemas: BTreeMap::new(),
             for_older_clis: false,
             keeps_sources: false,
+            keeps_secrets: false,
             keeps_roster: false,
             groups_resources: false,
             tap: None,
@@ -94,7 +97,8 @@ impl<'k> ReadPlan<'k> {
     /// The ids of the questions and health checks that every stack has answered.
     pub fn question_ids(&self) -> BTreeSet<String> {
         let questions = self.first_questions().into_iter().map(|asked| asked.id);
-        questions.chain(HEALTH_CHECKS.map(|(id, _)| id)).map(String::from).collect()
+        let records = sdk_changes::all().iter().filter(|_| self.asks_all).map(|record| record.id);
+        questions.chain(records).chain(HEALTH_CHECKS.map(|(id, _)| id)).map(String::from).collect()
     }
 }
 

@@ -78,7 +78,7 @@ fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certain
         return yes(matches!(condition.is, None | Some(Shape::Absent | Shape::Unset)));
     };
     if defaulted(object).any(|name| name == key)
-        && matches!(condition.is, Some(Shape::Set | Shape::Unset))
+        && matches!(condition.is, Some(Shape::Set | Shape::Unset | Shape::Scalar))
     {
         return yes(condition.is == Some(Shape::Unset));
     }
@@ -104,6 +104,7 @@ fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certain
         Some(Shape::List) => value.is_array(),
         Some(Shape::FilledList) => value.is_array() && !is_blank(&value),
         Some(Shape::Map) => value.is_object() && !is_blank(&value),
+        Some(Shape::Scalar) => !value.is_array() && !value.is_object() && !is_blank(&value),
         Some(Shape::Number) => value.is_number(),
         Some(Shape::String) => value.is_string(),
         Some(Shape::True) => *value == true,

@@ -10,6 +10,7 @@ use crate::facts::Provider;
 use crate::facts::signature::{ARCHIVE, ASSET, SIGNATURE};
 use crate::facts::urn::{self, PROVIDER_PREFIX};
 use crate::facts::{InputProblem, MismatchKind, ValueShape};
+use crate::knowledge::health::SETTINGS;
 use crate::read::schema::{Expected, Property, Schema};
 
 type Problems = Vec<(String, InputProblem)>;
@@ -132,6 +133,7 @@ impl Walk<'_> {
         let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
         for (key, value) in written(object) {
             match properties.get(key) {
+                None if SETTINGS.added_inputs.has(key) => {}
                 None => self.problems.push((below(key), InputProblem::Removed)),
                 Some(property) => {
                     if property.deprecated {

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::entry::{Entry, VIEW_MARKER};
+use super::entry::{Entry, Members, VIEW_MARKER};
 use super::stored_values::values;
+use super::window::lossy;
 use crate::facts::graph::Flags;
 use crate::facts::urn::PROVIDER_PREFIX;
 
@@ -51,5 +52,22 @@ impl<'a> StoredEntry<'a> {
     /// Its inputs, outputs and options on changes. `None` if they are too large to hold.
     pub fn values(&self) -> Option<Value> {
         values(self.json)
+    }
+
+    pub fn is_tainted(&self) -> bool {
+        let may_be = memchr::memmem::find(self.json, b"\"taint\"").is_some();
+        may_be && Members::of(&lossy(self.json)).field("taint") == Some("true")
+    }
+
+    /// The URNs of the resources that it takes inputs from, or is replaced or deleted with.
+    pub fn follows(&self) -> Vec<String> {
+        let json = lossy(self.json);
+        let entry = Members::of(&json);
+        let by_property = Members::of(entry.field("propertyDependencies").unwrap_or_default());
+        let lists =
+            by_property.0.iter().map(|(_, list)| list.get()).chain(entry.field("replaceWith"));
+        let listed =
+            lists.flat_map(|list| serde_json::from_str::<Vec<String>>(list).unwrap_or_default());
+        listed.chain(entry.text_field("deletedWith")).collect()
     }
 }

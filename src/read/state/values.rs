@@ -16,6 +16,7 @@ use crate::facts::graph::Flags;
 use crate::facts::signature::SIGNATURE;
 use crate::facts::urn::{self, Urn, safe_urn};
 use crate::facts::{Answer, Certainty, Provider, SchemaMismatch, Stack, StackGap};
+use crate::knowledge::sdk_changes;
 
 /// Typed values that no feature announces, by the name that the CLI rules use.
 const SPECIAL_VALUES: [(&str, &str); 2] = [
@@ -68,6 +69,9 @@ impl<'p> ValueReader<'p> {
         let values = LazyCell::new(|| values(json));
         if !entry.flags.contains(Flags::EXTERNAL) && !self.open.is_empty() {
             self.ask(entry, || values.as_ref(), provider, stack);
+        }
+        if self.plan.asks_all {
+            ask_about_major_releases(entry, || values.as_ref(), provider, stack);
         }
         let package = match provider {
             Some(index) => &stack.providers[index].package,
@@ -137,6 +141,31 @@ impl<'p> ValueReader<'p> {
                 }
                 _ => record(id, &entry.urn, certainty),
             }
+        }
+    }
+}
+
+/// Only the releases after the pinned one are asked about. A resource that is only read has no inputs
+/// of the program's.
+fn ask_about_major_releases<'v>(
+    entry: &Entry,
+    values: impl Fn() -> Option<&'v Value>,
+    provider: Option<usize>,
+    stack: &mut Stack,
+) {
+    let package = urn::package_of(&entry.type_token);
+    let pinned = provider.and_then(|index| stack.providers[index].version_or_hint());
+    let later = sdk_changes::of(package).filter(|it| it.is_crossed(pinned.as_ref(), &it.to));
+    for change in later.flat_map(|record| record.changes_of(&entry.type_token)) {
+        let has_inputs = entry.flags & (Flags::CUSTOM | Flags::EXTERNAL) == Flags::CUSTOM;
+        let certainty = if change.question.needs_values() {
+            has_inputs.then(|| predicate::answer(&change.question, values()?)).flatten()
+        } else {
+            Some(Certainty::Yes)
+        };
+        if let Some(certainty) = certainty {
+            let answer = Answer { urn: safe_urn(&entry.urn), provider, certainty };
+            stack.answers.entry(change.id.clone()).or_default().push(answer);
         }
     }
 }

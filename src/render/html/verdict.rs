@@ -16,7 +16,9 @@ fn outcome(report: &Report) -> (Level, String) {
     let worst = report.findings.iter().map(|finding| finding.severity).max();
     let problem = worst.filter(|worst| *worst > Severity::Note).map(Level::from);
     let is_complete = report.errors.is_empty();
-    if let Some(worst) = overview::verdicts(report).first().filter(|_| is_complete) {
+    if let Some(worst) =
+        overview::verdicts(report).first().filter(|it| is_complete || it.verdict != Verdict::Safe)
+    {
         let alike = report.stacks.iter().filter(|stack| stack.verdict == Some(worst.verdict));
         let scope = match (alike.count(), report.stacks.len()) {
             (_, 1) => String::new(),
@@ -63,7 +65,7 @@ fn problems(report: &Report) -> String {
     let [errors, warnings, _] = answer::counts(report);
     let present = [(errors, "error"), (warnings, "warning")].into_iter().filter(|(n, _)| *n > 0);
     let counts = present.map(|(number, noun)| counted(number, noun));
-    list(counts) + if report.errors.is_empty() { "" } else { "; incomplete" }
+    list(counts) + if report.is_complete() { "" } else { "; incomplete" }
 }
 
 fn level_of(verdict: Verdict) -> Level {

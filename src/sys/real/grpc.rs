@@ -1,4 +1,4 @@
-//! Unary gRPC over plain HTTP/2: calls to a plugin, and the engine's side for its logging.
+//! Unary gRPC over plain HTTP/2: calling a plugin, and answering its calls.
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -8,8 +8,8 @@ use h2::RecvStream;
 use h2::client::SendRequest;
 use h2::server::SendResponse;
 use http::{HeaderMap, HeaderValue, Request, Response};
-use percent_encoding::percent_decode;
-use tokio::net::{TcpListener, TcpStream};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
+use tokio::net::TcpStream;
 
 use crate::sys::plugin::{CallError, Method, Reply};
 
@@ -20,6 +20,7 @@ const MAX_MESSAGE: usize = 400 << 20;
 const WINDOW: u32 = 4 << 20;
 const STATUS: &str = "grpc-status";
 const OK: &str = "0";
+const UNKNOWN: &str = "2";
 const UNIMPLEMENTED: &str = "12";
 
 #[derive(Clone)]
@@ -87,32 +88,26 @@ async fn read(body: &mut RecvStream) -> Reply {
     Ok(whole.freeze())
 }
 
-/// Stands in for the engine. A plugin's log may quote values, so it is accepted and dropped.
-pub async fn serve_engine(listener: TcpListener) {
-    while let Ok((socket, _)) = listener.accept().await {
-        tokio::spawn(async {
-            socket.set_nodelay(true).ok()?;
-            let mut connection = h2::server::handshake(socket).await.ok()?;
-            while let Some(Ok((request, responder))) = connection.accept().await {
-                tokio::spawn(answer(request, responder));
-            }
-            Some(())
-        });
-    }
-}
-
-async fn answer(request: Request<RecvStream>, mut responder: SendResponse<Bytes>) -> Option<()> {
-    let is_known = matches!(
-        request.uri().path(),
-        "/pulumirpc.Engine/Log" | "/pulumirpc.Engine/RequirePulumiVersion"
-    );
-    read(&mut request.into_body()).await.ok()?;
+/// Answers one call with what `handle` makes of its path and its message.
+pub async fn answer(
+    request: Request<RecvStream>,
+    mut responder: SendResponse<Bytes>,
+    handle: impl FnOnce(&str, &[u8]) -> Reply,
+) -> Option<()> {
+    let (head, mut body) = request.into_parts();
+    let reply = handle(head.uri.path(), read(&mut body).await.ok()?.get(PREFIX..)?);
     let response = Response::builder().header("content-type", "application/grpc").body(()).ok()?;
     let mut stream = responder.send_response(response, false).ok()?;
-    if is_known {
-        stream.send_data(frame(&[]), false).ok()?;
-    }
     let mut trailers = HeaderMap::new();
-    trailers.insert(STATUS, HeaderValue::from_static(if is_known { OK } else { UNIMPLEMENTED }));
+    let status = match reply {
+        Ok(message) => stream.send_data(frame(&message), false).ok().and(Some(OK))?,
+        Err(CallError::Failed(why)) => {
+            let why = utf8_percent_encode(&why, NON_ALPHANUMERIC).to_string();
+            trailers.insert("grpc-message", why.parse().ok()?);
+            UNKNOWN
+        }
+        Err(_) => UNIMPLEMENTED,
+    };
+    trailers.insert(STATUS, HeaderValue::from_static(status));
     stream.send_trailers(trailers).ok()
 }

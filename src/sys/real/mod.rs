@@ -2,6 +2,8 @@
 
 #[cfg(feature = "processes")]
 mod child;
+#[cfg(feature = "processes")]
+mod engine;
 #[cfg(all(unix, feature = "processes"))]
 mod groups;
 #[cfg(feature = "processes")]

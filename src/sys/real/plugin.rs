@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::Ipv4Addr;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,7 +12,8 @@ use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
 use super::child::Child;
-use super::grpc::{self, Client};
+use super::engine::Engine;
+use super::grpc::Client;
 use super::isolation;
 use crate::sys::plugin::StartError::{self, Exited, NoPort, NotStarted, TimedOut};
 use crate::sys::plugin::{CallError, Launch, Method, Plugin, Reply};
@@ -22,6 +24,7 @@ const CALLS_AT_ONCE: usize = 8;
 pub struct RunningPlugin {
     child: Child,
     client: Client,
+    engine: Arc<Engine>,
     runtime: Runtime,
     timeout: Duration,
     /// Declared last, so that it is removed once the plugin has been killed.
@@ -29,12 +32,15 @@ pub struct RunningPlugin {
 }
 
 impl RunningPlugin {
-    pub fn start(&Launch { path, isolated_with, timeout }: &Launch) -> Result<Self, StartError> {
+    pub fn start(
+        &Launch { path, isolated_with, cli, timeout }: &Launch,
+    ) -> Result<Self, StartError> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let engine = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
+        let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
+        let engine = Arc::new(Engine::new(listener.local_addr()?, cli.cloned()));
         let mut command = Command::new(std::path::absolute(path)?);
-        command.arg(engine.local_addr()?.to_string());
-        runtime.spawn(grpc::serve_engine(engine));
+        command.arg(engine.address.to_string());
+        runtime.spawn(engine.clone().serve(listener));
         let home = isolated_with.map(|it| isolation::apply(&mut command, it)).transpose()?;
         let mut child = Child::spawn(command, timeout)?;
         let line = child.stdout.first_line(MAX_FIRST_LINE)?;
@@ -43,7 +49,7 @@ impl RunningPlugin {
         child.stdout.discard();
         let connect = async { tokio::time::timeout(timeout, Client::connect(port)).await };
         let client = runtime.block_on(connect).map_err(|_| TimedOut)??;
-        Ok(Self { child, client, runtime, timeout, _home: home })
+        Ok(Self { child, client, engine, runtime, timeout, _home: home })
     }
 }
 
@@ -74,6 +80,14 @@ impl Plugin for RunningPlugin {
             }
         });
         replies
+    }
+
+    fn engine_address(&self) -> String {
+        self.engine.address.to_string()
+    }
+
+    fn unmet_requirement(&self) -> Option<String> {
+        self.engine.unmet_requirement.get().cloned()
     }
 
     fn last_words(mut self: Box<Self>) -> String {

@@ -76,7 +76,7 @@ pub fn read(program: &mut Program, known_names: &[&str]) {
             && let Some(package) = copies.find(|package| host.is_directory(package))
         {
             if let Some(record) = record(program, &package.join("content")) {
-                program.add(&id, &record, Own { name, version: parsed, core: None }, &file);
+                program.add(&id, &record, Own { name, version: parsed, ..Own::default() }, &file);
             }
         } else if let Some(name) = name {
             program.guess(name, parsed, &file);

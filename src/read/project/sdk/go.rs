@@ -6,6 +6,7 @@ use super::go_mod::{self, GoMod, Requirement, release_of};
 use super::program::{Own, Program, is_named_for_pulumi};
 use super::record::Record;
 use crate::base::{MachinePath, Version};
+use crate::facts::SdkFiles;
 
 /// Modules that Pulumi's core SDK brings, which have no plugin.
 const CORE: [&str; 3] =
@@ -114,12 +115,16 @@ fn read_module(program: &mut Program, build: &Build, required: &Requirement, fil
     };
     let vendored = file.parent().join("vendor").resolve(module, &host.platform);
     let copies: Vec<_> =
-        [vendored].into_iter().chain(source).filter(|it| host.is_directory(it)).collect();
+        [vendored.clone()].into_iter().chain(source).filter(|it| host.is_directory(it)).collect();
     let version = release_of(version);
-    if let Some(record) = copies.iter().find_map(|copy| record(program, copy)) {
+    if let Some((record, root)) = copies.iter().find_map(|copy| record(program, copy)) {
         let repository = module.split('/').nth(2).and_then(|name| name.split_once('-'));
         let name = plugin_name(module).or(repository.map(|(_, name)| name));
-        program.add(module, &record, Own { name, version, core: None }, file);
+        // Vendoring keeps only what the program imports, and Azure's SDK has a module for each service.
+        let is_partial =
+            root.ancestors().any(|it| it == vendored) || module.contains("azure-native-sdk");
+        let files = Some(SdkFiles { root, is_partial });
+        program.add(module, &record, Own { name, version, core: None, files }, file);
     } else if let Some(name) = plugin_name(module) {
         program.guess(name, version, file);
     } else if copies.is_empty() && (!required.is_indirect || is_named_for_pulumi(module)) {
@@ -148,13 +153,17 @@ fn in_module_cache(program: &Program, module: &str, version: &str) -> Option<Mac
     ))
 }
 
-fn record(program: &mut Program, module: &MachinePath) -> Option<Record> {
+/// With the directory that has it.
+fn record(program: &mut Program, module: &MachinePath) -> Option<(Record, MachinePath)> {
     let below = |dir: &MachinePath| -> Vec<_> {
         program.host.names(dir).unwrap_or_default().iter().map(|name| dir.join(name)).collect()
     };
     let places =
         [vec![module.clone(), module.join("go")], below(&module.join("go")), below(module)];
-    places.concat().iter().find_map(|place| program.json(&place.join("pulumi-plugin.json")))
+    places
+        .concat()
+        .into_iter()
+        .find_map(|place| Some((program.json(&place.join("pulumi-plugin.json"))?, place)))
 }
 
 /// `github.com/<owner>/pulumi-<name>/sdk`, or a service of the split Azure SDK.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::record::Record;
-use crate::base::{Failure, MachinePath, Version, text};
-use crate::facts::{CoreNeed, Project, Sdk};
+use crate::base::{Failure, MachinePath, Range, Version, text};
+use crate::facts::{CoreNeed, Obstacle, Project, Sdk, SdkFiles};
 use crate::knowledge::plugins::PLUGINS;
 use crate::read::json_problem;
 use crate::read::project::shared_locks::SharedLocks;
@@ -168,7 +168,7 @@ impl<'a> Program<'a> {
     /// Adds what a record says. `package` is the name that its package manager knows it by.
     pub fn add(&mut self, package: &str, record: &Record, own: Own, file: &MachinePath) {
         match record.sdk(own.name, own.version, file) {
-            Some(sdk) => self.project.sdks.push(Sdk { core: own.core, ..sdk }),
+            Some(sdk) => self.project.sdks.push(Sdk { core: own.core, files: own.files, ..sdk }),
             None => {
                 if record.resource {
                     self.name_unread(package, "no plugin name or version is stated");
@@ -185,6 +185,27 @@ impl<'a> Program<'a> {
         match Record::implied().sdk(Some(name), version, file) {
             Some(sdk) => self.project.sdks.push(Sdk { guessed: true, ..sdk }),
             None => self.name_unread(name, &format!("{} has no exact version", file.file_name())),
+        }
+    }
+
+    /// `versions` are those that are locked or installed. One in the range is enough, as the others
+    /// may be nested copies.
+    pub fn note_range(
+        &mut self,
+        package: &str,
+        (range, allowed): (&str, &Range),
+        versions: &[Version],
+        manifest: &MachinePath,
+    ) {
+        if let Some(found) =
+            versions.iter().max().filter(|_| !versions.iter().any(|it| allowed.allows(it)))
+        {
+            self.project.obstacles.push(Obstacle::OutOfRange {
+                package: package.into(),
+                range: range.into(),
+                manifest: manifest.clone(),
+                found: found.clone(),
+            });
         }
     }
 
@@ -226,6 +247,7 @@ pub struct Own<'a> {
     pub name: Option<&'a str>,
     pub version: Option<Version>,
     pub core: Option<CoreNeed>,
+    pub files: Option<SdkFiles>,
 }
 
 /// Most publishers put "pulumi" somewhere in the name of a provider's SDK.

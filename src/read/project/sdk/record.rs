@@ -50,6 +50,7 @@ impl Record {
             file: file.clone(),
             guessed: false,
             core: None,
+            files: None,
         })
     }
 }

@@ -77,7 +77,7 @@ pub fn read_resources(program: &mut Program) {
         };
         let server = option("pluginDownloadURL").filter(|url| !url.contains("${"));
         let record = Record { server: server.map(str::to_owned), ..Record::implied() };
-        let own = Own { name: Some(package), version: Some(version), core: None };
+        let own = Own { name: Some(package), version: Some(version), ..Own::default() };
         program.add(package, &record, own, &file);
         pinned.insert(package);
     }

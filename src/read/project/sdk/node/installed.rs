@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::manifest::{CORE, Manifest, SCOPE};
 use crate::base::{MachinePath, Version};
-use crate::facts::CoreNeed;
+use crate::facts::{CoreNeed, SdkFiles};
 use crate::read::project::sdk::program::{Own, Program, is_named_for_pulumi};
 use crate::read::project::sdk::traverse::walk;
 use crate::sys;
@@ -53,7 +53,8 @@ fn add(
 ) {
     let Some(record) = &manifest.pulumi else { return };
     let name = manifest.name.as_deref().unwrap_or(directory.file_name());
-    let own = Own { name: name.strip_prefix(SCOPE), version: version_of(manifest), core };
+    let files = Some(SdkFiles::whole(directory.clone()));
+    let own = Own { name: name.strip_prefix(SCOPE), version: version_of(manifest), core, files };
     program.add(name, record, own, &directory.join("package.json"));
 }
 

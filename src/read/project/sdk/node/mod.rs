@@ -11,7 +11,7 @@ mod yarn;
 use std::collections::{BTreeMap, HashSet};
 
 use super::program::{Program, is_named_for_pulumi};
-use crate::base::{MachinePath, Version};
+use crate::base::{MachinePath, Range, Version};
 use crate::facts::Obstacle;
 use locked::Locked;
 use manifest::{CORE, Manifest, SCOPE};
@@ -62,6 +62,7 @@ pub fn read(program: &mut Program) {
         }
         return;
     };
+    note_out_of_range(program, &manifest, &direct, &locked, &file);
     for (name, range) in absent.into_iter().filter(|(name, _)| !settled.contains(name)) {
         if let Some(plugin) = name.strip_prefix(SCOPE) {
             program.guess(plugin, Version::strict(range), &file);
@@ -99,6 +100,28 @@ fn note_absent(
     let is_plug_and_play = program.nearest(&[".pnp.cjs", ".pnp.js"]).is_some();
     if !packages.is_empty() && !is_plug_and_play && program.has_read_all() {
         program.project.obstacles.push(Obstacle::NotInstalled { packages, is_fresh_checkout });
+    }
+}
+
+/// A range that cannot be read, such as a tag or an address, is passed over.
+fn note_out_of_range(
+    program: &mut Program,
+    manifest: &Manifest,
+    direct: &installed::Direct,
+    locked: &[Locked],
+    file: &MachinePath,
+) {
+    for (name, range) in manifest.requirements(true) {
+        let Some(allowed) = Range::parse_loosely(range) else { continue };
+        let of_name = locked.iter().filter(|it| it.name == name && it.directory.is_none());
+        let is_sdk = direct.get(name).is_some_and(Option::is_some) || is_named_for_pulumi(name);
+        let locked: Vec<_> = of_name.filter_map(|it| Version::tolerant(&it.version)).collect();
+        let installed = Vec::from_iter(direct.get(name).cloned().flatten());
+        // Where the lock file has moved with the manifest, `compare` reports the stale install.
+        let versions = if locked.is_empty() { installed } else { locked };
+        if is_sdk {
+            program.note_range(name, (range, &allowed), &versions, file);
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::version::{CORE, PREFIX, core_minimum, normalize, pep_440};
 use super::wanted::Wanted;
 use crate::base::{MachinePath, Version};
-use crate::facts::CoreNeed;
+use crate::facts::{CoreNeed, SdkFiles};
 use crate::knowledge::plugins::PLUGINS;
 use crate::read::project::sdk::program::{Own, Program, is_named_for_pulumi};
 use crate::read::project::sdk::record::Record;
@@ -44,7 +44,8 @@ pub fn read(program: &mut Program, site: &MachinePath) -> Installed {
         let sources = origin.iter().flat_map(|it| [it.join(&module), it.join("src").join(&module)]);
         let mut modules =
             [site.join(&module)].into_iter().chain(editable.get(&module).cloned()).chain(sources);
-        let mut record = modules.find_map(|module| program.json::<Record>(&module.join(RECORD)));
+        let found = modules.find_map(|it| Some((program.json::<Record>(&it.join(RECORD))?, it)));
+        let (mut record, root) = found.unzip();
         let plugin = name.strip_prefix(PREFIX);
         if record.is_none()
             && let Some(plugin) = plugin
@@ -66,7 +67,13 @@ pub fn read(program: &mut Program, site: &MachinePath) -> Installed {
         let metadata = directory.join("METADATA");
         let at_least = program.text(&metadata).ok().and_then(|text| core_minimum(&text));
         let core = at_least.zip(core.clone()).map(|(at_least, found)| CoreNeed { at_least, found });
-        program.add(&name, &record, Own { name: plugin.or(Some(&name)), version, core }, &metadata);
+        let files = root.map(SdkFiles::whole);
+        program.add(
+            &name,
+            &record,
+            Own { name: plugin.or(Some(&name)), version, core, files },
+            &metadata,
+        );
     }
     installed
 }
@@ -113,7 +120,12 @@ pub fn read_directory(program: &mut Program, package: &Wanted, directory: &Machi
     });
     if let Some((record, module, file)) = found {
         let name = module.strip_prefix(PREFIX).unwrap_or(&module);
-        let own = Own { name: Some(name), version: package.version.clone(), core: None };
+        let own = Own {
+            name: Some(name),
+            version: package.version.clone(),
+            core: None,
+            files: Some(SdkFiles::whole(file.parent())),
+        };
         program.add(&package.name, &record, own, &file);
     } else if modules.is_empty() || is_named_for_pulumi(&package.name) {
         program.name_unread(&package.name, NO_RECORD);

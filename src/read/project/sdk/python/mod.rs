@@ -2,6 +2,7 @@
 
 mod installed;
 mod lock;
+mod ranges;
 mod requirements;
 mod toolchain;
 mod version;
@@ -49,6 +50,7 @@ pub fn read(program: &mut Program, surroundings: &Surroundings) -> Vec<String> {
     }
     if own_file.is_some() && !is_dead && program.has_read_all() {
         compare(program, &installed, &wanted, &file);
+        ranges::check(program, &installed, &wanted, &file);
         let needed = absent.iter().filter(|it| it.is_required && is_named_for_pulumi(&it.name));
         let packages: Vec<_> = needed.map(|it| it.name.clone()).collect();
         // With no environment in sight, the packages may be in the system's or in Poetry's own.

@@ -1,0 +1,21 @@
+//! Writes the record of what a major release of a provider removes or changes. It takes two unpacked
+//! npm packages: the last release of the major version before, and the newest of this one.
+//!
+//! ```sh
+//! cargo run --example refresh_majors -- aws-6.83.4/package aws-7.48.0/package
+//! ```
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+const RECORDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/sdk_changes");
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let sdks: Vec<_> = env::args_os().skip(1).map(PathBuf::from).collect();
+    let [old, new] = &sdks[..] else {
+        return Err("give the directories of the old and the new SDK".into());
+    };
+    let (name, text) = stackscan::maintenance::major_release_record(old, new)?;
+    Ok(fs::write(Path::new(RECORDS).join(name), text)?)
+}
