@@ -10,6 +10,8 @@ mod explain;
 mod fix_order;
 mod fleet;
 mod formats;
+#[cfg(target_os = "linux")]
+mod grpc;
 mod health;
 mod help;
 mod html;
@@ -26,6 +28,8 @@ mod machine;
 mod projects;
 #[cfg(target_os = "linux")]
 mod real_pulumi;
+#[cfg(target_os = "linux")]
+mod real_pulumi_preview;
 #[cfg(target_os = "linux")]
 mod recovery;
 #[cfg(target_os = "linux")]

@@ -19,11 +19,11 @@ use crate::support::{Sandbox, State, cache_path, items, pasted_commands, text};
 const CHECKPOINT: &str = "../backend/.pulumi/stacks/shop/dev.json";
 const PROJECT: &str = "name: shop\n";
 
-struct Machine(Sandbox);
+pub struct Machine(pub Sandbox);
 
 impl Machine {
     /// The project `shop` with a stack `dev`.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let cli = env::var("STACKSCAN_TEST_PULUMI").expect("STACKSCAN_TEST_PULUMI names no CLI");
         let beside = Path::new(&cli).parent().unwrap().display();
         let mut sandbox = Sandbox::new();
@@ -57,7 +57,7 @@ impl Machine {
     }
 
     /// Whether the script succeeded, and all that it printed.
-    fn shell(&self, script: &str) -> (bool, String) {
+    pub fn shell(&self, script: &str) -> (bool, String) {
         let script =
             format!("exec 2>&1\nPATH={}/confirming:$PATH\n{script}", self.0.root.display());
         let mut shell = Command::new("/bin/sh");
@@ -65,7 +65,7 @@ impl Machine {
         (output.status.success(), String::from_utf8_lossy(&output.stdout).into())
     }
 
-    fn succeeds(&self, script: &str) -> String {
+    pub fn succeeds(&self, script: &str) -> String {
         let (has_succeeded, output) = self.shell(script);
         assert!(has_succeeded, "{script}\n{output}");
         output
