@@ -218,8 +218,8 @@ catalogue! {
         status: None,
         summary: "The CLI refuses a self-managed backend in the legacy layout",
         explanation: "From 3.257.0 every command fails on a backend whose stacks are not filed by \
-            project. It is a warning while the CLI's release is only a guess. `pulumi state \
-            upgrade` converts the backend.",
+            project. It is a warning while the CLI's release is a guess, or newer than any that is \
+            known. `pulumi state upgrade` converts the backend, in a CLI that still reads that layout.",
     }
 
     ProviderCrash {
@@ -341,9 +341,9 @@ catalogue! {
         status: None,
         summary: "The move crosses a major version of a provider",
         explanation: "Major releases remove and rename types and inputs. The finding gives the \
-            provider's own steps where they are known. It is a note when the move was rehearsed, when \
-            every resource fits the target's schema, or when that release's changes are on record \
-            and none concerns the stack. --rehearse or --schema checks every stored resource.",
+            provider's own steps where they are known. It is a warning if the program needs edits, and \
+            otherwise a note. Only --rehearse shows what the new release will replace, so without it \
+            the stack is at best unchecked.",
     }
 
     ProviderDowngrade {

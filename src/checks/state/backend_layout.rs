@@ -8,6 +8,7 @@ use crate::facts::StackId;
 use crate::facts::log::LegacyBackend;
 use crate::finding::Finding;
 use crate::knowledge::CliRule;
+use crate::knowledge::cli::CLI;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let is_refused = context.has(CliRule::RefusesLegacyBackend);
@@ -25,7 +26,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         return Vec::new();
     } else if !is_removed && context.setup.machine.has(|settings| settings.allow_legacy_backend) {
         Severity::Note
-    } else if context.cli.known().is_none() {
+    } else if context.cli.known().is_none_or(|cli| *cli > CLI.newest) {
         Severity::Warning
     } else {
         Severity::Error
@@ -75,6 +76,7 @@ mod tests {
     #[test]
     fn a_new_cli_refuses_the_legacy_layout() {
         assert_eq!(legacy_backend_on("3.257.0"), "error backend-layout-refused");
+        assert_eq!(legacy_backend_on("9.0.0"), "warning backend-layout-refused");
     }
 
     #[test]
