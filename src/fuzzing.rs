@@ -7,9 +7,9 @@ use crate::facts::EntryName;
 use crate::facts::urn::Urn;
 use crate::knowledge::known_bugs::KnownBugs;
 use crate::read::snapshot::Snapshot;
-use crate::read::{log, machine, project, state};
+use crate::read::{log, machine, project, sdk_schema, state};
 
-const PARSERS: [fn(&[u8], &str); 8] = [
+const PARSERS: [fn(&[u8], &str); 9] = [
     |bytes, _| {
         state::fuzz(
             bytes,
@@ -33,6 +33,7 @@ const PARSERS: [fn(&[u8], &str); 8] = [
         let _ = (Urn::parse(text).map(|urn| urn.version_hint()), mask::text(text), mask::url(text));
         assert!(MachinePath::printed(text).ancestors().count() <= text.len() + 2);
     },
+    |_, text| sdk_schema::fuzz(text),
 ];
 
 /// The first byte picks the parser.
@@ -51,7 +52,7 @@ mod tests {
     fn samples() -> Vec<Vec<u8>> {
         let elf = [&b"\x7fELF\x02\x01\x01"[..], &[0; 25], &[64], &[0; 21], &[56, 0, 1], &[0; 64]]
             .concat();
-        let samples: [(u8, &[u8]); 11] = [
+        let samples: [(u8, &[u8]); 14] = [
             (0, include_bytes!("../testdata/example/out.json")),
             (1, include_bytes!("../testdata/logs/cli-too-old.operator.log")),
             (2, &elf),
@@ -63,6 +64,9 @@ mod tests {
             (5, include_bytes!("../testdata/snapshots/format-1.json")),
             (6, b"\x28\xb5\x2f\xfd\x20\x02\x11\x00\x00{}"),
             (7, b"urn:pulumi:a::b::c$d::default_1_2_3 https://a:b@c/resource-ab-v1.2"),
+            (8, b"namespace a {\n interface B {\n  c?: pulumi.Input<{[k: string]: (inputs.D | E)[]}>;\n }\n}"),
+            (8, b"@pulumi.input_type\nclass A:\n@pulumi.getter(name=\"b\")\n    def b(self) -> Optional[Union['C', str]]:"),
+            (8, b"type a struct {\n\tB map[string][]*C `pulumi:\"b\"`\n}"),
         ];
         samples.iter().map(|(choice, bytes)| [&[*choice], *bytes].concat()).collect()
     }

@@ -17,6 +17,7 @@ mod help;
 mod html;
 mod incomplete;
 mod inputs;
+mod installed_sdks;
 mod known_bad;
 #[cfg(unix)]
 mod kustomize;

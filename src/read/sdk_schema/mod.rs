@@ -81,6 +81,15 @@ pub fn compare(host: &Host, sources: &[Rereadable], moves: &[Move], stacks: &mut
     }
 }
 
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(text: &str) {
+    for grammar in [&*node::GRAMMAR, &python::GRAMMAR, &go::GRAMMAR] {
+        (grammar.blocks)(text)
+            .into_values()
+            .for_each(|block| drop((grammar.members)(&text[block])));
+    }
+}
+
 impl Fit {
     fn add(&mut self, reader: &mut Reader, entry: &StoredEntry, from: Option<&Version>, sdk: &Sdk) {
         // Kubernetes takes any manifest, and most come from charts and YAML files, not from the SDK.
