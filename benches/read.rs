@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use serde_json::{Value, json};
-use stackscan::{Input, MachineSource, Options};
+use stackscan::{Input, MachineSource, Options, Upgrade};
 
 fn export(stack: usize, resources: usize, indented: bool) -> Arc<[u8]> {
     let urn = |token: &str, name: usize| format!("urn:pulumi:s{stack}::shop::{token}::item-{name}");
@@ -124,5 +124,37 @@ fn diff(criterion: &mut Criterion) {
     group.bench_function("scan of one side", |bencher| bencher.iter(scan));
 }
 
-criterion_group!(benches, states, logs, monorepo, diff);
+/// Its types are all that aws 7 changes. Some are gone, so the whole SDK is searched for aliases.
+fn upgrade(criterion: &mut Criterion) {
+    let rows = include_str!("../src/knowledge/data/sdk_changes/aws-7.tsv").lines();
+    let tokens = rows.filter_map(|row| row.split('\t').next().filter(|it| it.starts_with("aws:")));
+    let provider = "urn:pulumi:dev::shop::pulumi:providers:aws::default";
+    let resource = |(n, token)| {
+        json!({"urn": format!("urn:pulumi:dev::shop::{token}::item-{n}"), "type": token, "custom": true,
+            "id": format!("{n}"), "provider": format!("{provider}::1"), "inputs": {"tags": {"team": "payments"}}})
+    };
+    let first = json!({"urn": provider, "type": "pulumi:providers:aws", "custom": true, "id": "1",
+        "inputs": {"version": "6.83.0"}});
+    let resources: Value =
+        [first].into_iter().chain(tokens.cycle().take(5000).enumerate().map(resource)).collect();
+    let state = json!({"version": 3, "deployment": {"resources": resources}});
+    let files = [Arc::from(state.to_string().into_bytes())];
+    let mut group = criterion.benchmark_group("upgrade");
+    group.sample_size(10);
+    let mut measure = |name, to: &Upgrade, options: &Options| {
+        let check = || stackscan::upgrade(inputs(&files), to, options).expect("valid options");
+        assert_eq!(check().exit_status(), 1);
+        group.bench_function(name, |bencher| bencher.iter(check));
+    };
+    let mut to = Upgrade::default();
+    to.providers.push("aws@7.48.0".parse().expect("a valid target"));
+    measure("built-in records", &to, &options());
+    if let Some(project) = std::env::var_os("STACKSCAN_BENCH_PROJECT") {
+        let mut options = options();
+        options.project = Some(project.into());
+        measure("installed SDK", &Upgrade::default(), &options);
+    }
+}
+
+criterion_group!(benches, states, logs, monorepo, diff, upgrade);
 criterion_main!(benches);
