@@ -14,6 +14,7 @@ mod path;
 mod plugin;
 mod questions;
 mod quote;
+mod raw_state;
 mod resource;
 mod session;
 mod settings;

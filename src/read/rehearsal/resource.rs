@@ -5,6 +5,7 @@ use prost::Message;
 use serde_json::Value;
 
 use super::path::{self, Path};
+use super::raw_state;
 use super::stand_ins::{Recipient, StandIn, Walk};
 use crate::facts::Uncertainty;
 use crate::facts::signature::{ARCHIVE, ASSET, SIGNATURE};
@@ -67,7 +68,8 @@ impl<'a> Sent<'a> {
     pub fn new(stored: &'a Stored, recipient: Recipient, stand_in: StandIn) -> Self {
         let known = recipient.schema.and_then(|schema| schema.resource(&stored.type_token));
         let (of_inputs, of_outputs) = known.map(|(_, it)| (&it.inputs, &it.outputs)).unzip();
-        let [stored_inputs, stored_outputs] = ["inputs", "outputs"].map(|it| &stored.values[it]);
+        let stored_inputs = &stored.values["inputs"];
+        let stored_outputs = &raw_state::with_unset_attributes(&stored.values["outputs"]);
         let mut walk = Walk::new(recipient, stand_in);
         let inputs = walk.side(stored_inputs, stored_outputs, [of_inputs, of_outputs]);
         let outputs = walk.side(stored_outputs, stored_inputs, [of_outputs, of_inputs]);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::path::Path;
+use super::raw_state::DELTA;
 use super::settings::STAND_IN;
 use crate::facts::Uncertainty;
 use crate::facts::signature::{ARCHIVE, ASSET, REFERENCE, SECRET, SIGNATURE};
@@ -138,6 +139,8 @@ impl<'s> Walk<'s> {
         self.hidden.push((self.path.clone(), Uncertainty::Secret));
         match (twin.filter(|twin| twin.get(SIGNATURE).is_none()), decrypted) {
             (Some(in_clear), _) => self.value(in_clear, None, property),
+            // An empty part tells the bridge to take the output as it is.
+            _ if self.path.first().is_some_and(|it| it == DELTA) => json!({}),
             (None, Some(decrypted)) => self.of_same_type(&decrypted),
             (None, None) => self.of_expected_type(property),
         }
