@@ -126,7 +126,7 @@ fn diff(criterion: &mut Criterion) {
 
 /// Its types are all that aws 7 changes. Some are gone, so the whole SDK is searched for aliases.
 fn upgrade(criterion: &mut Criterion) {
-    let rows = include_str!("../src/knowledge/data/sdk_changes/aws-7.tsv").lines();
+    let rows = include_str!("../src/upgrade/knowledge/data/sdk_changes/aws-7.tsv").lines();
     let tokens = rows.filter_map(|row| row.split('\t').next().filter(|it| it.starts_with("aws:")));
     let provider = "urn:pulumi:dev::shop::pulumi:providers:aws::default";
     let resource = |(n, token)| {

@@ -12,7 +12,8 @@ use std::{env, fs};
 use semver::Version;
 
 const PACKAGES: &str = "themes/default/data/registry/packages";
-const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/packages.tsv");
+const CATALOGUE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/src/core/knowledge/data/packages.tsv");
 
 #[derive(Default)]
 struct Package {

@@ -9,7 +9,8 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const RECORDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/sdk_changes");
+const RECORDS: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/src/upgrade/knowledge/data/sdk_changes");
 
 fn main() -> Result<(), Box<dyn Error>> {
     let sdks: Vec<_> = env::args_os().skip(1).map(PathBuf::from).collect();

@@ -14,8 +14,9 @@ use flate2::read::GzDecoder;
 use regex::Regex;
 use semver::Version;
 
-const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/providers.tsv");
-const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/knowledge/data/packages.tsv");
+const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/state/knowledge/data/providers.tsv");
+const CATALOGUE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/src/core/knowledge/data/packages.tsv");
 const HEADER: &str = "\
     # Written by examples/refresh_providers.rs, from each provider's SDK for Node.\n\
     # package\trelease\tsettings that it marks secret\ttypes that cannot be imported\n";

@@ -1,29 +1,30 @@
 //! Gives bytes to every parser that this project wrote. `cargo test` does it on damaged samples,
 //! and `fuzz/` for as long as you like.
 
-use crate::base::{MachinePath, Range, Version, mask};
-use crate::checks::integrity_rules;
-use crate::facts::EntryName;
-use crate::facts::urn::Urn;
-use crate::knowledge::known_bugs::KnownBugs;
-use crate::read::snapshot::Snapshot;
-use crate::read::{log, machine, project, sdk_schema, state};
+use crate::core::urn::Urn;
+use crate::core::{MachinePath, Range, Version, mask};
+use crate::diagnose::checks::integrity_rules;
+use crate::input::read::snapshot::Snapshot;
+use crate::plugins::facts::EntryName;
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+use crate::upgrade::read::sdk_schema;
+use crate::{logs, plugins, project, state};
 
 const PARSERS: [fn(&[u8], &str); 9] = [
     |bytes, _| {
-        state::fuzz(
+        state::read::fuzz(
             bytes,
-            &state::ReadPlan::for_any_target(&KnownBugs::default(), integrity_rules::faults),
+            &state::read::ReadPlan::for_any_target(&KnownBugs::default(), integrity_rules::faults),
         )
     },
-    |bytes, _| log::fuzz(bytes),
-    |bytes, _| machine::fuzz(bytes),
-    |_, text| project::fuzz(text),
+    |bytes, _| logs::read::fuzz(bytes),
+    |bytes, _| plugins::read::fuzz(bytes),
+    |_, text| project::read::fuzz(text),
     |_, text| crate::kustomize::fuzz(text),
     |_, text| drop(Snapshot::from_text(text).and_then(Result::ok).map(|it| it.masked(&[]))),
     |bytes, _| {
         drop(
-            crate::sys::decode::decode(bytes).map(|it| {
+            crate::core::sys::decode::decode(bytes).map(|it| {
                 std::io::copy(&mut std::io::Read::take(it, 1 << 20), &mut std::io::sink())
             }),
         )
@@ -72,7 +73,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::base::seeded(2000))]
+        #![proptest_config(crate::core::seeded(2000))]
 
         #[test]
         fn no_parser_panics_on_a_damaged_sample(mut bytes in select(samples()), edits: Vec<(Index, u8)>, kept in 0..6_usize) {

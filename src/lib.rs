@@ -19,45 +19,43 @@
 //! # Ok::<(), stackscan::Error>(())
 //! ```
 
-mod advice;
-mod analysis;
-mod base;
-mod checks;
 mod commands;
-mod facts;
-mod finding;
+mod core;
+mod diagnose;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod knowledge;
+mod input;
 mod kustomize;
-mod lookup;
-mod read;
-mod render;
-mod repair;
-mod report;
-mod sys;
+mod logs;
+mod output;
+mod plugins;
+mod project;
+mod state;
+mod upgrade;
 
-pub use analysis::Ignore;
-pub use base::{
-    ChangeKind, Code, Confidence, ParseError, Platform, Severity, Source, Verdict, Version,
-};
 #[doc(hidden)]
 pub use commands::maintenance;
 pub use commands::{
     Error, FailOn, MachineSource, Options, Repair, Repaired, Upgrade, diff, explain, kustomize,
     plugins, repair, role_of, scan, snapshot, upgrade, which,
 };
-pub use facts::{Kind, Target};
+pub use diagnose::analysis::Ignore;
+pub use input::read::Input;
+pub use input::read::role::FileRole;
+pub use input::read::snapshot::Snapshot;
 pub use kustomize::KustomizeFlags;
-pub use read::input::Input;
-pub use read::role::FileRole;
-pub use read::snapshot::Snapshot;
-pub use render::{Format, Style, render};
-pub use repair::EditKind;
-pub use report::{
+pub use output::render::{Format, Style, render};
+pub use output::report::{
     CachedPlugin, Candidate, Change, Download, Edit, Finding, Fix, InputError, JudgedBy, Location,
     NamedPlugin, Plugin, Provider, Rehearsal, Report, Resolution, Stack, Understood,
 };
+pub use plugins::facts::Kind;
+pub use state::repair::EditKind;
+pub use upgrade::facts::Target;
+
 #[cfg(all(unix, feature = "processes"))]
-pub use sys::stop_programs;
+pub use self::core::sys::stop_programs;
+pub use self::core::{
+    ChangeKind, Code, Confidence, ParseError, Platform, Severity, Source, Verdict, Version,
+};

@@ -7,7 +7,7 @@ use stackscan::{Input, Options, Report, Upgrade};
 
 /// The entries under `key` in all the files of one directory of the knowledge.
 fn entries(directory: &str, key: &str) -> Vec<Value> {
-    let files = format!("{}/src/knowledge/data/{directory}", env!("CARGO_MANIFEST_DIR"));
+    let files = format!("{}/src/upgrade/knowledge/data/{directory}", env!("CARGO_MANIFEST_DIR"));
     let read = |file: std::io::Result<std::fs::DirEntry>| {
         let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
         toml::from_str::<Value>(&text).unwrap()[key].as_array().unwrap().clone()

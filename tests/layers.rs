@@ -1,4 +1,4 @@
-//! Holds the imports to the table in `docs/architecture.md`, and keeps them free of circles.
+//! Holds the imports to the table of stages in `docs/architecture.md`, and keeps them free of circles.
 
 #![allow(clippy::unwrap_used, reason = "helpers outside #[test] functions may panic too")]
 
@@ -100,6 +100,7 @@ impl Crate {
         let ups = written.iter().take_while(|name| *name == "super").count();
         let path = match written[0].as_str() {
             "crate" => written[1..].to_vec(),
+            name if self.0[from].used.iter().any(|it| *it == ["crate", name]) => written.to_vec(),
             _ => [&from[..from.len() - ups], &written[ups..]].concat(),
         };
         let depth = (0..=path.len()).rev().find(|&end| self.0.contains_key(&path[..end]))?;
@@ -130,23 +131,34 @@ impl Crate {
 }
 
 #[test]
-fn each_layer_imports_only_what_the_architecture_allows() {
-    let rows = Regex::new(r"(?m)^\| `(\w+)/` \|.*\| (\w+) \| ([^|]*) \|$").unwrap();
+fn each_stage_imports_only_what_the_architecture_allows() {
+    let rows = Regex::new(r"(?m)^\| `(\w+)/` \|.*\| (yes|no) \| ([^|]*) \|$").unwrap();
     let rows = rows.captures_iter(include_str!("../docs/architecture.md")).map(|it| it.extract());
-    let layers: BTreeMap<&str, (&str, &str)> =
-        rows.map(|(_, [layer, pure, may]): (_, [_; 3])| (layer, (pure, may))).collect();
+    let stages: BTreeMap<&str, (&str, &str)> =
+        rows.map(|(_, [stage, pure, may]): (_, [_; 3])| (stage, (pure, may))).collect();
+    // A top folder that is no stage is a subject, and `core` is both.
+    let stage_of = |file: &Path| {
+        let named = file.iter().take(2).filter_map(|name| stages.get_key_value(&**name));
+        named.map(|(stage, _)| *stage).min_by_key(|stage| *stage == "core")
+    };
     let outside = Regex::new(r"std::(fs|env::var|process|net)|cfg!?\((windows|unix)").unwrap();
     let source = Crate::read();
-    for (file, imports) in source.imports().into_iter().filter(|(file, _)| !file.is_empty()) {
-        let (pure, allowed) = layers[&*file[0]];
+    for (file, imports) in source.imports() {
+        let Some(stage) = stage_of(file) else {
+            assert!(file.len() <= 1 && imports.is_empty(), "{file:?} is in no stage");
+            continue;
+        };
+        let (pure, allowed) = stages[stage];
         for import in imports {
-            let is_allowed =
-                |layer: &String| *layer == file[0] || allowed.split(", ").any(|it| it == layer);
-            assert!(import.first().is_some_and(is_allowed), "{file:?} uses {import:?}");
+            let is_allowed = |other| other == stage || allowed.split(", ").any(|it| it == other);
+            assert!(
+                stage_of(&import).map_or(import.len() == 1, is_allowed),
+                "{file:?} uses {import:?}"
+            );
         }
         let code = source.0[file].text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         assert!(pure == "no" || !outside.is_match(code), "{file:?} is not pure");
-        assert!(file[0] == "sys" || !code.contains("std::fs"), "{file:?} goes round the seam");
+        assert!(stage == "sys" || !code.contains("std::fs"), "{file:?} goes round the seam");
     }
 }
 
@@ -169,10 +181,11 @@ fn no_files_import_each_other_in_a_circle() {
 #[test]
 fn no_check_calls_another_and_each_has_tests() {
     let source = Crate::read();
-    let is_check = |file: &Path| file.len() == 3 && file[0] == "checks" && file[1] != "shared";
+    let is_check = |file: &Path| file.len() == 4 && file[1] == "checks" && file[2] != "shared";
     let imports = source.imports();
     assert!(imports.keys().filter(|file| is_check(file)).count() > 30);
-    for (file, imports) in imports.into_iter().filter(|(file, _)| **file != ["checks"]) {
+    for (file, imports) in imports.into_iter().filter(|(file, _)| **file != ["diagnose", "checks"])
+    {
         assert!(!imports.iter().any(is_check), "{file:?} uses a check");
         let tests = source.0[file].text.matches("#[test]").count();
         assert!(

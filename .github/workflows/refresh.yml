@@ -22,7 +22,7 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          git add src/knowledge/data
+          git add src
           git diff --cached --quiet && exit
           git switch --create refresh-knowledge
           git -c user.name='github-actions[bot]' \

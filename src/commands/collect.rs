@@ -6,23 +6,25 @@ use std::time::Duration;
 
 use super::config::RunConfig;
 use super::options::{Error, MachineSource, Options};
-use crate::analysis::monorepo::Group;
-use crate::analysis::{Analysis, Subject};
-use crate::base::{Failure, Gap, Known, MachineOrigin, Places, Version};
-use crate::checks::integrity_rules;
-use crate::facts::log::Log;
-use crate::facts::{
-    CliBasis, CliInUse, LostCheckpoint, Machine, Project, Request, Stack, UpgradePlan,
-};
-use crate::knowledge::cli::CLI;
-use crate::read::input::{self, Input, Loaded, Pulumi, Rereadable};
-use crate::read::machine::{self, Saved};
-use crate::read::project;
-use crate::read::schema::SchemaPair;
-use crate::read::snapshot::Snapshot;
-use crate::read::state::ReadPlan;
-use crate::report::{Layout, Plan, Report, Run};
-use crate::sys::{self, parallel};
+use crate::core::knowledge::cli::CLI;
+use crate::core::sys::{self, parallel};
+use crate::core::{Failure, Gap, Known, MachineOrigin, Places, Version};
+use crate::diagnose::analysis::monorepo::Group;
+use crate::diagnose::analysis::{Analysis, Subject};
+use crate::diagnose::checks::integrity_rules;
+use crate::input::facts::LostCheckpoint;
+use crate::input::read::snapshot::Snapshot;
+use crate::input::read::{Input, Loaded, Pulumi, Rereadable};
+use crate::logs::facts::Log;
+use crate::output::report::{Layout, Plan, Report, Run};
+use crate::plugins::facts::{CliBasis, CliInUse, Machine, Request};
+use crate::plugins::read::Saved;
+use crate::project::facts::Project;
+use crate::state::facts::Stack;
+use crate::state::read::ReadPlan;
+use crate::upgrade::facts::UpgradePlan;
+use crate::upgrade::read::schema::SchemaPair;
+use crate::{input, plugins, project};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MACHINE_GAP: &str = "Which binaries Pulumi will run, as no machine was read. --machine takes `local` or a snapshot.";
@@ -77,7 +79,7 @@ impl<'s> Collected<'s> {
         let (plan, progress) = (read_plan(config, depth), &*config.options.progress.0);
         let (system, mut loaded) = (&*config.host.system, Loaded::default());
         parallel::join(
-            || loaded = input::load(system, inputs, &plan, &pulumi(config), progress),
+            || loaded = input::read::load(system, inputs, &plan, &pulumi(config), progress),
             // The other threads are idle while the inputs are listed.
             || _ = LazyLock::force(&CLI),
         );
@@ -162,7 +164,7 @@ impl<'s> Collected<'s> {
             (Some(MachineSource::None), _) => return None,
             (None, None) if is_remote || !self.config.host.system.is_a_machine() => return None,
             (Some(MachineSource::Local), _) | (None, None) => {
-                self.machine = machine::local(
+                self.machine = plugins::read::local(
                     &self.config.host,
                     options.cli_version.is_none(),
                     &mut self.failures,
@@ -175,7 +177,7 @@ impl<'s> Collected<'s> {
             }
             (Some(MachineSource::File(file)), _) => (
                 file.display().to_string(),
-                machine::saved(&*self.config.host.system, file)
+                plugins::read::saved(&*self.config.host.system, file)
                     .map_err(|failure| self.failures.push(failure))
                     .ok()?,
             ),
@@ -222,7 +224,7 @@ impl<'s> Collected<'s> {
         let (host, named) = (&self.config.host, self.config.options.project.as_ref());
         let start =
             named.map_or(host.working_directory.clone(), |directory| host.argument(directory));
-        let file = host.real_path(&start).and_then(|_| project::find(host, &start));
+        let file = host.real_path(&start).and_then(|_| project::read::find(host, &start));
         if let (None, Some(named)) = (&file, named) {
             self.failures
                 .push(Failure::new(named.display(), "there is no Pulumi.yaml in or above it"));
@@ -230,17 +232,17 @@ impl<'s> Collected<'s> {
         let packages: BTreeSet<_> =
             self.stacks.iter().flat_map(Stack::all_providers).map(|p| &*p.package).collect();
         let start = if host.is_file(&start) { start.parent() } else { start };
-        let surroundings = project::Surroundings {
+        let surroundings = project::read::Surroundings {
             working_directory: &start,
             packages: &Vec::from_iter(packages),
             cli: &self.cli.version,
             is_this_machine: self.machine_is_local(),
-            locks: &project::SharedLocks::default(),
+            locks: &project::read::SharedLocks::default(),
         };
-        self.project =
-            file.and_then(|file| project::read(host, file, &surroundings, &mut self.failures));
+        self.project = file
+            .and_then(|file| project::read::read(host, file, &surroundings, &mut self.failures));
         if let Some(project) = &self.project {
-            project::compare_with_stacks(host, project, &mut self.stacks);
+            project::read::compare_with_stacks(host, project, &mut self.stacks);
         }
         self.project_is_local = true;
     }
@@ -311,7 +313,7 @@ impl<'s> Collected<'s> {
         if let MachineOrigin::File(name) = &self.machine_origin {
             inputs.push(name);
         }
-        let mut places = crate::read::places::read(&self.config.host, inputs);
+        let mut places = crate::input::read::places::read(&self.config.host, inputs);
         if self.project_is_local {
             places.project_file = self.project.as_ref().map(|project| project.file.clone());
         }
@@ -330,7 +332,7 @@ pub fn read_plan<'c>(config: &'c RunConfig, depth: Depth) -> ReadPlan<'c> {
             plan.schemas = schemas;
             may_read_sdks = options.project.is_some()
                 || options.projects.is_some()
-                || project::find(&config.host, &config.host.working_directory).is_some();
+                || project::read::find(&config.host, &config.host.working_directory).is_some();
         }
     } else {
         plan = ReadPlan::for_pins(&config.known_bugs, integrity_rules::faults);

@@ -1,12 +1,12 @@
 //! Reads the configuration that every command runs under.
 
 use super::options::{Error, FailOn, Options};
-use crate::analysis::Ignore;
-use crate::base::{Failure, Severity};
-use crate::facts::{Requirement, Selection};
-use crate::knowledge::known_bugs::KnownBugs;
-use crate::read::config::{self, Config, IgnoreEntry};
-use crate::sys::{Host, parallel};
+use crate::core::sys::{Host, parallel};
+use crate::core::{Failure, Severity};
+use crate::diagnose::analysis::Ignore;
+use crate::input::read::config::{self, Config, IgnoreEntry};
+use crate::state::facts::{Requirement, Selection};
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
 /// The options together with the files that they name.
 pub struct RunConfig<'a> {

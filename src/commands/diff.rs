@@ -3,11 +3,11 @@
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::Analysis;
-use crate::analysis::changes::{self, Side};
-use crate::read::input::Input;
-use crate::report::{Change, Layout, Report};
-use crate::sys::parallel;
+use crate::core::sys::parallel;
+use crate::diagnose::analysis::Analysis;
+use crate::diagnose::analysis::changes::{self, Side};
+use crate::input::read::Input;
+use crate::output::report::{Change, Layout, Report};
 
 /// What differs between two states, directories or snapshots. The report describes `after`, but
 /// has only the findings that `before` lacks, or has at a lower severity. It reads this machine

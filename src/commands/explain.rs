@@ -3,14 +3,14 @@
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::{focus, requests};
-use crate::base::{Area, Code, Confidence, Failure, Known, MachineOrigin, Severity, text};
-use crate::facts::CliBasis;
-use crate::facts::log::Log;
-use crate::finding::Finding;
-use crate::read::input::Input;
-use crate::read::{log, places};
-use crate::report::{Layout, Report, Understood};
+use crate::core::{Area, Code, Confidence, Failure, Known, MachineOrigin, Severity, text};
+use crate::diagnose::analysis::{focus, requests};
+use crate::diagnose::finding::Finding;
+use crate::input::read::{Input, places};
+use crate::logs;
+use crate::logs::facts::Log;
+use crate::output::report::{Layout, Report, Understood};
+use crate::plugins::facts::CliBasis;
 
 /// What caused the errors in pasted logs or bug reports. `states` add evidence, as do exports,
 /// snapshots and archives among `texts`, which are told by their content. A snapshot among `texts`
@@ -19,7 +19,7 @@ use crate::report::{Layout, Report, Understood};
 /// When nothing is recognised, the report says so in its `errors` and guesses nothing.
 pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Result<Report, Error> {
     RunConfig::run(options, |config| {
-        let loaded = log::read(&*config.host.system, texts, &config.known_bugs);
+        let loaded = logs::read::read(&*config.host.system, texts, &config.known_bugs);
         let has_snapshot = loaded.has_snapshot;
         let has_only_states = loaded.sources.is_empty() && !loaded.states.is_empty();
         let states = states.into_iter().chain(loaded.states).collect();
@@ -93,7 +93,7 @@ fn unanswered(findings: &[Finding], understood: &Understood, log: &Log) -> Optio
 
 /// The text describes the run that failed, so its CLI counts before a machine's.
 fn add_setup_from_log(collected: &mut Collected) {
-    let shown = log::machine(&collected.log);
+    let shown = logs::read::machine(&collected.log);
     if collected.machine_origin == MachineOrigin::None {
         if shown.cache.get().is_some() || shown.cli_version.get().is_some() {
             collected.machine_origin = MachineOrigin::Log;
@@ -111,5 +111,5 @@ fn add_setup_from_log(collected: &mut Collected) {
     if collected.cli.basis != CliBasis::Named {
         collected.choose_cli(None);
     }
-    collected.cli.operator = log::operator(&collected.log);
+    collected.cli.operator = logs::read::operator(&collected.log);
 }

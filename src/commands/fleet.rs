@@ -7,13 +7,16 @@ use std::path::Path;
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::Error;
-use crate::analysis::monorepo::{self, Group};
-use crate::analysis::{Analysis, Subject, analyse, only, rehearsal_parts};
-use crate::base::{Failure, MachineOrigin, text};
-use crate::facts::{RehearsalPart, Request, Stack, StackId};
-use crate::read::input::Input;
-use crate::read::project::{self, tree};
-use crate::sys::parallel;
+use crate::core::sys::parallel;
+use crate::core::{Failure, MachineOrigin, text};
+use crate::diagnose::analysis::monorepo::{self, Group};
+use crate::diagnose::analysis::{Analysis, Subject, analyse, only, rehearsal_parts};
+use crate::input::read::Input;
+use crate::plugins::facts::Request;
+use crate::project;
+use crate::project::read::tree;
+use crate::state::facts::{Stack, StackId};
+use crate::upgrade::facts::RehearsalPart;
 
 impl<'s> Collected<'s> {
     pub fn gather_fleet(
@@ -69,12 +72,18 @@ impl<'s> Collected<'s> {
         let packages: BTreeSet<_> =
             self.stacks.iter().flat_map(Stack::all_providers).map(|it| &*it.package).collect();
         let (packages, cli) = (&Vec::from_iter(packages), &self.cli.version);
-        let (is_this_machine, locks) = (self.machine_is_local(), &project::SharedLocks::default());
+        let (is_this_machine, locks) =
+            (self.machine_is_local(), &project::read::SharedLocks::default());
         let read = parallel::map(files, |file| {
             let (working_directory, mut failures) = (&file.parent(), Vec::new());
-            let around =
-                project::Surroundings { working_directory, packages, cli, is_this_machine, locks };
-            (project::read(host, file, &around, &mut failures), failures)
+            let around = project::read::Surroundings {
+                working_directory,
+                packages,
+                cli,
+                is_this_machine,
+                locks,
+            };
+            (project::read::read(host, file, &around, &mut failures), failures)
         });
         for (project, failures) in read {
             self.projects.extend(project);
@@ -99,7 +108,7 @@ impl<'s> Collected<'s> {
                 named.len() == 1 || stack.name.as_ref().is_some_and(configures)
             };
             if let [&position] = named.iter().filter(is_its).collect::<Vec<_>>()[..] {
-                project::compare_with_stacks(
+                project::read::compare_with_stacks(
                     host,
                     &projects[position],
                     std::slice::from_mut(stack),

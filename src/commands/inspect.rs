@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::collect::Collected;
-use crate::analysis::{Analysis, analyse};
-use crate::base::{Known, MachinePath, Source};
-use crate::facts::log::VersionWarning;
-use crate::facts::{Kind, Request};
-use crate::knowledge::cli::CLI;
-use crate::lookup::Resolved;
-use crate::read::machine;
-use crate::sys::parallel;
+use crate::core::knowledge::cli::CLI;
+use crate::core::sys::parallel;
+use crate::core::{Known, MachinePath, Source};
+use crate::diagnose::analysis::{Analysis, analyse};
+use crate::logs::facts::VersionWarning;
+use crate::plugins;
+use crate::plugins::facts::{Kind, Request};
+use crate::plugins::lookup::Resolved;
 
 impl Collected<'_> {
     pub fn inspect_and_analyse(&mut self, requests: &[Request]) -> Analysis {
@@ -47,7 +47,7 @@ impl Collected<'_> {
             paths.into_iter().filter(|path| !self.machine.binaries.contains_key(path)).collect();
         let host = &self.config.host;
         self.machine.binaries.extend(parallel::map(new, |path| {
-            let binary = machine::inspect(host, &path);
+            let binary = plugins::read::inspect(host, &path);
             (path, binary)
         }));
     }
@@ -70,7 +70,7 @@ impl Collected<'_> {
         let host = &self.config.host;
         parallel::map(&mut self.machine.binaries, |(path, binary)| {
             if let Some(&kind) = winners.get(path) {
-                machine::probe(host, path, kind, binary);
+                plugins::read::probe(host, path, kind, binary);
             }
         });
     }

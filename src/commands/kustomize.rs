@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::ignore;
-use crate::base::Area;
+use crate::core::Area;
+use crate::diagnose::analysis::ignore;
+use crate::input::read::places;
 use crate::kustomize::{Kustomization, KustomizeFlags};
-use crate::read::places;
-use crate::report::Report;
+use crate::output::report::Report;
 
 /// Which plugin each config object of a kustomization asks for, and where kustomize will look.
 pub fn kustomize(

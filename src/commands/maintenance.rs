@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::base::Version;
-use crate::knowledge::sdk_changes::Record;
-use crate::read::sdk_schema;
-use crate::sys::{Host, RealSystem};
+use crate::core::Version;
+use crate::core::sys::{Host, RealSystem};
+use crate::upgrade::knowledge::sdk_changes::Record;
+use crate::upgrade::read::sdk_schema;
 
 /// The name and the text of the record of a major release. It takes the unpacked Node SDKs of the
 /// last release before that one, and of the newest release in it.

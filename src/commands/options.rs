@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analysis::Ignore;
-use crate::base::{Platform, Severity, Version};
-use crate::sys::{InMemory, RealSystem, System};
+use crate::core::sys::{InMemory, RealSystem, System};
+use crate::core::{Platform, Severity, Version};
+use crate::diagnose::analysis::Ignore;
 
 /// A request that makes no sense, so that no report can be made. An input that cannot be read is
 /// not one: it becomes an entry in [`Report::errors`](crate::Report::errors).

@@ -5,11 +5,12 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::options::Error;
-use crate::advice;
-use crate::base::Failure;
-use crate::facts::Stack;
-use crate::read::input::{self, Existing};
-use crate::sys::{self, Opened, RealSystem};
+use crate::core::Failure;
+use crate::core::sys::{self, Opened, RealSystem};
+use crate::diagnose::advice;
+use crate::input;
+use crate::input::read::Existing;
+use crate::state::facts::Stack;
 
 /// The stack that is being repaired.
 pub enum Owner<'a> {
@@ -31,7 +32,10 @@ pub struct OutputFile<'a> {
 
 impl<'a> OutputFile<'a> {
     pub fn check(path: &'a Path, owner: Owner) -> Result<Self, Error> {
-        let holds_own_state = match (input::inspect_output(&RealSystem::default(), path), owner) {
+        let holds_own_state = match (
+            input::read::inspect_output(&RealSystem::default(), path),
+            owner,
+        ) {
             (Existing::InBackend, _) => {
                 let why =
                     "it is inside a backend's `.pulumi` directory, which only Pulumi may change";
@@ -53,7 +57,9 @@ impl<'a> OutputFile<'a> {
             }
             (Existing::State(old), Owner::Unread { name, file }) => {
                 name.is_some_and(|it| is_named(&old, it))
-                    || file.is_some_and(|it| input::has_urns_of(&RealSystem::default(), it, &old))
+                    || file.is_some_and(|it| {
+                        input::read::has_urns_of(&RealSystem::default(), it, &old)
+                    })
                     || path.ends_with(advice::repaired_file_name(&old))
             }
             (Existing::MayHoldStates, Owner::Unread { .. }) => false,

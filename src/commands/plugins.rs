@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, HashSet};
 use super::collect::{self, Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::cache_usage;
-use crate::base::{MachineOrigin, text};
-use crate::facts::Stack;
-use crate::read::input::{self, Input};
-use crate::read::machine;
-use crate::report::{Layout, Report};
+use crate::core::{MachineOrigin, text};
+use crate::diagnose::analysis::cache_usage;
+use crate::input;
+use crate::input::read::Input;
+use crate::output::report::{Layout, Report};
+
+use crate::state::facts::Stack;
 
 /// How many of the stacks that were not read are named.
 const MAX_NAMED: usize = 10;
@@ -26,7 +27,7 @@ pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
             collected.fail_if_stacks_may_be_missing("the list of plugins");
         }
         if collected.machine_is_local() {
-            machine::measure_cache(&config.host, &mut collected.machine);
+            crate::plugins::read::measure_cache(&config.host, &mut collected.machine);
             collected.inspect(collected.machine.plugins_on_path());
         }
         let has_every_stack = !collected.may_lack_stacks
@@ -61,7 +62,7 @@ fn has_read_every_listed_stack(collected: &mut Collected) -> bool {
     } else if collected.has_all_stacks {
         Ok(BTreeSet::new())
     } else {
-        input::unread_stacks(&collect::pulumi(collected.config), &collected.stacks)
+        input::read::unread_stacks(&collect::pulumi(collected.config), &collected.stacks)
     };
     let mut unread = match in_backends {
         Ok(unread) => unread,

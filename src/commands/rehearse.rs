@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::collect::{self, Collected};
-use crate::base::{Area, Failure, text};
-use crate::facts::{Hindrance, RehearsalPart, Uncertainty};
-use crate::read::rehearsal::{self, Setup};
+use crate::core::{Area, Failure, text};
+use crate::upgrade::facts::{Hindrance, RehearsalPart, Uncertainty};
+use crate::upgrade::read::rehearsal::{self, Setup};
 
 /// How many of its resources a message names.
 const MAX_NAMED: usize = 10;

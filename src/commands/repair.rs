@@ -7,15 +7,16 @@ use super::collect::{self, Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
 use super::output_file::{OutputFile, Owner};
-use crate::advice::RepairRun;
-use crate::analysis::Analysis;
-use crate::base::{Area, Code, Severity};
-use crate::facts::{RepairFlag, Stack, WholeState};
-use crate::knowledge::CliRule;
-use crate::read::input::{self, Currency, Input, Loaded, Recovery};
-use crate::read::state::{self, Buffers, Document, ReadPlan, Tuning};
-use crate::repair::{self, Edit, EditKind, Outcome, Output, Refusal};
-use crate::report::{Ending, Layout, NoImport, Plan, Report};
+use crate::core::knowledge::CliRule;
+use crate::core::{Area, Code, Severity};
+use crate::diagnose::advice::RepairRun;
+use crate::diagnose::analysis::Analysis;
+use crate::input::read::{Currency, Input, Loaded, Recovery};
+use crate::output::report::{Ending, Layout, NoImport, Plan, Report};
+use crate::state::facts::{RepairFlag, Stack, WholeState};
+use crate::state::read::{Buffers, Document, ReadPlan, Tuning};
+use crate::state::repair::{self, Edit, EditKind, Outcome, Output, Refusal};
+use crate::{input, state};
 
 /// The errors for which `pulumi stack import` refuses a file, or leaves a stack that cannot be used.
 const STOP_AN_IMPORT: [Code; 4] = [
@@ -93,7 +94,7 @@ pub fn repair(input: Input, asked: &Repair, options: &Options) -> Result<Repaire
     RunConfig::run(options, |config| {
         let (system, pulumi) = (&*config.host.system, collect::pulumi(config));
         let plan = collect::read_plan(config, Depth::Pins);
-        let load = |input| input::load_whole(system, input, &plan, &pulumi);
+        let load = |input| input::read::load_whole(system, input, &plan, &pulumi);
         let (stack_name, input_file) = (input.stack_name(system), input.file().map(Path::to_owned));
         let state = load(input);
         let older = asked.restore_from.as_ref().map(|file| load(Input::path(file))).transpose();
@@ -246,7 +247,7 @@ fn reason_not_to_import(result: &Stack, edits: &[Edit], currency: Currency) -> O
 
 /// Reads the result as any scan would, so that no slip of an edit goes unseen.
 fn scan_again(output: &Output, before: &Stack, plan: &ReadPlan) -> Result<Stack, Error> {
-    let read = state::read(output.reader(), plan, &mut Buffers::default(), Tuning::default());
+    let read = state::read::read(output.reader(), plan, &mut Buffers::default(), Tuning::default());
     let Ok(Some(Document::Stack(stack))) = read.map(|mut documents| documents.pop()) else {
         return Err(Error(format!("{}: the repaired state cannot be read back", before.source)));
     };

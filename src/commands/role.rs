@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::options::Options;
-use crate::checks::integrity_rules;
-use crate::knowledge::known_bugs::KnownBugs;
-use crate::read::role::{self, FileRole};
-use crate::read::state::ReadPlan;
+use crate::diagnose::checks::integrity_rules;
+use crate::input::read::role::{self, FileRole};
+use crate::state::read::ReadPlan;
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
 /// What the file is for, by its name and its content. It follows [`Options::use_files`].
 /// A file that cannot be read is told by its name alone.

@@ -3,10 +3,10 @@
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, MachineSource, Options};
-use crate::base::Area;
-use crate::read::input::{Input, Origin};
-use crate::report::{Layout, Report};
-use crate::sys::parallel;
+use crate::core::Area;
+use crate::core::sys::parallel;
+use crate::input::read::{Input, Origin};
+use crate::output::report::{Layout, Report};
 
 const NO_STACK: &str = "Any state, because no stack was read. Name an export or a backend's \
     directory, or run `stackscan --stack NAME` or `stackscan --all-stacks`. `stackscan -` reads \

@@ -6,12 +6,12 @@ use std::path::Path;
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::base::time;
-use crate::facts::{CliBasis, Machine, plugins_in};
-use crate::read::input::{self, Existing, Input};
-use crate::read::machine;
-use crate::read::snapshot::Snapshot;
-use crate::sys::{self, Opened, RealSystem};
+use crate::core::sys::{self, Opened, RealSystem};
+use crate::core::time;
+use crate::input::read::snapshot::Snapshot;
+use crate::input::read::{Existing, Input};
+use crate::plugins::facts::{CliBasis, Machine, plugins_in};
+use crate::{input, plugins};
 
 /// The facts of this machine, the project and these stacks, to be judged somewhere else.
 ///
@@ -71,7 +71,7 @@ impl Snapshot {
     /// Fails with [`io::ErrorKind::InvalidInput`] rather than write into a backend, or replace a
     /// file that was read for this snapshot, one that holds a state, or anything but a regular file.
     pub fn write(&self, path: &Path) -> io::Result<()> {
-        let why = match input::inspect_output(&RealSystem::default(), path) {
+        let why = match input::read::inspect_output(&RealSystem::default(), path) {
             Existing::NoState => {
                 return sys::write_guarded(path, self.to_json().as_bytes(), &self.opened);
             }
@@ -87,7 +87,7 @@ impl Snapshot {
 fn inspect_all(collected: &mut Collected) {
     let mut paths = Vec::new();
     if collected.machine_is_local() {
-        machine::measure_cache(&collected.config.host, &mut collected.machine);
+        plugins::read::measure_cache(&collected.config.host, &mut collected.machine);
         let machine = &collected.machine;
         let cached = machine.cache.known_items().iter().filter_map(|entry| entry.contents.as_ref());
         paths.extend(

@@ -6,15 +6,17 @@ use std::path::PathBuf;
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::Grounds;
-use crate::base::{Area, Failure, Version, text};
-use crate::facts::{Sdk, Stack, StackId, Target, UpgradePlan};
-use crate::knowledge::cli::CLI;
-use crate::read::input::Input;
-use crate::read::schema::{Schema, SchemaPair};
-use crate::read::sdk_schema;
-use crate::report::{Layout, Report};
-use crate::sys::System;
+use crate::core::knowledge::cli::CLI;
+use crate::core::sys::System;
+use crate::core::{Area, Failure, Version, text};
+use crate::diagnose::analysis::Grounds;
+use crate::input::read::Input;
+use crate::output::report::{Layout, Report};
+use crate::project::facts::Sdk;
+use crate::state::facts::{Stack, StackId};
+use crate::upgrade::facts::{Target, UpgradePlan};
+use crate::upgrade::read::schema::{Schema, SchemaPair};
+use crate::upgrade::read::sdk_schema;
 
 /// Where to move. With no provider, CLI or operator, the target is what the project's SDKs ask for.
 #[derive(Debug, Clone)]

@@ -3,12 +3,12 @@
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::options::{Error, Options};
-use crate::analysis::focus;
-use crate::base::Version;
-use crate::facts::{Kind, Request};
-use crate::knowledge::catalogue;
-use crate::knowledge::cli::CLI;
-use crate::report::{Layout, Report};
+use crate::core::Version;
+use crate::core::knowledge::catalogue;
+use crate::core::knowledge::cli::CLI;
+use crate::diagnose::analysis::focus;
+use crate::output::report::{Layout, Report};
+use crate::plugins::facts::{Kind, Request};
 
 /// Every place where Pulumi looks for one plugin, in order, and why each wins or loses.
 pub fn which(

@@ -3,9 +3,9 @@
 use super::facts::{Function, Object, PluginSearch, Problem};
 use super::flags::KustomizeFlags;
 use super::function::KEY;
-use crate::advice::{Command, KustomizeFlag};
-use crate::base::{Code, Confidence, MachinePath, Severity};
-use crate::finding::Finding;
+use crate::core::{Code, Confidence, MachinePath, Severity};
+use crate::diagnose::advice::{Command, KustomizeFlag};
+use crate::diagnose::finding::Finding;
 
 const HELM: &str = "HelmChartInflationGenerator";
 const GENERATORS: [&str; 4] = ["ConfigMapGenerator", "SecretGenerator", "IAMPolicyGenerator", HELM];

@@ -1,7 +1,7 @@
 //! What a kustomization holds, and what is at the places where its plugins should be.
 
-use crate::base::{MachinePath, Source};
-use crate::finding::SearchStep;
+use crate::core::{MachinePath, Source};
+use crate::diagnose::finding::SearchStep;
 
 /// An object under `generators`, `transformers` or `validators`. It keeps no data of the object's,
 /// which may be a Secret.

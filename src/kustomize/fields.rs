@@ -1,6 +1,6 @@
 //! The top-level fields of a kustomization, which kustomize matches in any letter case.
 
-use crate::sys::yaml::Node;
+use crate::core::sys::yaml::Node;
 
 /// Fields by which a directory of configs can change them in ways that only a build shows.
 pub const REWRITERS: [&str; 8] = [

@@ -2,7 +2,7 @@
 
 use super::facts::Function;
 use super::quoting;
-use crate::sys::yaml::{self, Node};
+use crate::core::sys::yaml::{self, Node};
 
 pub const KEY: &str = "config.kubernetes.io/function";
 const KEYS: [&str; 2] = [KEY, "config.k8s.io/function"];

@@ -2,10 +2,10 @@
 
 use super::facts::{Function, Object, PluginSearch, Problem};
 use super::quoting;
-use crate::base::search::FileState;
-use crate::base::{Absence, MachinePath, Outcome, Source};
-use crate::finding::SearchStep;
-use crate::sys::Host;
+use crate::core::search::FileState;
+use crate::core::sys::Host;
+use crate::core::{Absence, MachinePath, Outcome, Source};
+use crate::diagnose::finding::SearchStep;
 
 /// An `exec.path` that has several words and names no file loses its arguments.
 pub fn locate_and_mask(host: &Host, object: &mut Object) -> PluginSearch {

@@ -14,9 +14,9 @@ mod walk;
 pub use facts::Function;
 pub use flags::KustomizeFlags;
 
-use crate::base::{Code, Failure, Gap, MachinePath, Severity};
-use crate::finding::Finding;
-use crate::sys::Host;
+use crate::core::sys::Host;
+use crate::core::{Code, Failure, Gap, MachinePath, Severity};
+use crate::diagnose::finding::Finding;
 use facts::{Object, PluginSearch};
 
 /// What a build of one directory will meet.
@@ -59,6 +59,6 @@ impl Kustomization {
 
 #[cfg(any(test, fuzzing))]
 pub fn fuzz(text: &str) {
-    let objects = crate::sys::yaml::documents(text).unwrap_or_default();
+    let objects = crate::core::sys::yaml::documents(text).unwrap_or_default();
     objects.iter().for_each(|object| drop(function::of(object)));
 }

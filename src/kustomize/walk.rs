@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::facts::{Function, Object};
 use super::flags::KustomizeFlags;
 use super::{fields, function, quoting};
-use crate::base::{Gap, MachinePath};
-use crate::sys::yaml::{self, Node};
-use crate::sys::{self, Host};
+use crate::core::sys::yaml::{self, Node};
+use crate::core::sys::{self, Host};
+use crate::core::{Gap, MachinePath};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -320,7 +320,7 @@ impl Walker<'_> {
         let path = home.resolve(text, &host.platform);
         let outcome = match host.real_path(&path) {
             None if is_remote(text) && quoting::is_one_word(text) => {
-                self.build.gaps.push(format!("The remote entry {}, at {listed_in}:{}.", crate::base::mask::url(text), entry.line));
+                self.build.gaps.push(format!("The remote entry {}, at {listed_in}:{}.", crate::core::mask::url(text), entry.line));
                 return Vec::new();
             }
             None => Err("does not exist".into()),

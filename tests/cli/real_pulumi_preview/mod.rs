@@ -4,7 +4,7 @@
 mod program;
 mod provider;
 #[allow(dead_code, reason = "a provider needs only some of the messages")]
-#[path = "../../../src/read/wire.rs"]
+#[path = "../../../src/plugins/read/wire.rs"]
 mod wire;
 
 use std::collections::BTreeSet;

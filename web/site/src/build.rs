@@ -16,9 +16,9 @@ const COPIED: [(&str, &str); 10] = [
     ("web/page/page.css", ""),
     ("web/page/page.js", ""),
     ("web/page/engine.js", ""),
-    ("src/render/html/theme.css", ""),
-    ("src/render/html/report.css", ""),
-    ("src/render/html/report.js", ""),
+    ("src/output/render/html/theme.css", ""),
+    ("src/output/render/html/report.css", ""),
+    ("src/output/render/html/report.js", ""),
     ("testdata/example/out.json", "example"),
     ("testdata/example/machine.json", "example"),
 ];

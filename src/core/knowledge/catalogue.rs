@@ -1,0 +1,146 @@
+//! The packages that are known to be published. Private and newer ones exist too, so a name or a
+//! release that is absent here proves nothing.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use super::plugins::PLUGINS;
+use crate::core::Version;
+use crate::upgrade::knowledge::{known_bugs, majors};
+
+const TABLE: &str = include_str!("data/packages.tsv");
+
+static PACKAGES: LazyLock<BTreeMap<&str, Package>> = LazyLock::new(|| {
+    let rows = TABLE.lines().filter(|line| !line.starts_with('#'));
+    let package = |row| Package::parse(row).expect("the embedded knowledge is tested");
+    rows.map(package).map(|package| (package.name, package)).collect()
+});
+
+/// Every published name, by its letters and digits alone.
+static BY_LETTERS: LazyLock<BTreeMap<String, &str>> = LazyLock::new(|| {
+    let hosted = PLUGINS.first_party.entries.iter().chain(&PLUGINS.pulumiverse.entries);
+    let names = PACKAGES.keys().copied().chain(hosted.map(String::as_str));
+    names.map(|name| (letters(name), name)).collect()
+});
+
+pub struct Package {
+    pub name: &'static str,
+    pub publisher: &'static str,
+    pub repository: &'static str,
+    pub source: Source,
+    /// The newest release seen of each major, lowest first.
+    releases: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Source {
+    /// Pulumi's own hosts.
+    Pulumi,
+    /// The download URL of the repository's releases, where most publishers put their plugins.
+    Server(&'static str),
+    /// It has no plugin of its own: `terraform-provider` serves it, given this address.
+    Terraform(&'static str),
+    Unknown,
+}
+
+impl Package {
+    fn parse(row: &'static str) -> Option<Self> {
+        let [name, publisher, repository, source, releases] =
+            row.split('\t').collect::<Vec<_>>().try_into().ok()?;
+        let source = match source {
+            "pulumi" => Source::Pulumi,
+            "unknown" => Source::Unknown,
+            _ => {
+                source.strip_prefix("terraform:").map_or(Source::Server(source), Source::Terraform)
+            }
+        };
+        Some(Self { name, publisher, repository, source, releases })
+    }
+
+    fn releases(&self) -> impl DoubleEndedIterator<Item = Version> {
+        self.releases.split(' ').filter_map(Version::tolerant)
+    }
+
+    pub fn newest(&self) -> Option<Version> {
+        self.releases().next_back()
+    }
+
+    pub fn newest_of_major(&self, major: u64) -> Option<Version> {
+        self.releases().find(|release| release.major() == major)
+    }
+}
+
+/// The day of the registry's last commit that was read, with which the table's first line ends.
+pub fn as_of() -> &'static str {
+    let header = TABLE.lines().next().unwrap_or_default();
+    header.trim_end_matches('.').rsplit(' ').next().unwrap_or_default()
+}
+
+pub fn package(name: &str) -> Option<&'static Package> {
+    PACKAGES.get(name)
+}
+
+/// A question to append to a sentence, for a name that is close to a published one.
+pub fn suggestion(name: &str) -> Option<String> {
+    let typed = letters(name);
+    let distances =
+        BY_LETTERS.iter().map(|(key, it)| (strsim::damerau_levenshtein(&typed, key), *it));
+    let (distance, nearest) = distances.min()?;
+    (nearest != name && distance <= typed.len().div_ceil(5))
+        .then(|| format!(" Did you mean {nearest}?"))
+}
+
+pub fn has_package(name: &str) -> bool {
+    PLUGINS.is_published(name)
+        || PACKAGES.contains_key(name)
+        || known_bugs::has_built_in(name)
+        || !majors::of(name).is_empty()
+}
+
+/// Only the major version is compared, as minor releases come every week. The registry is younger
+/// than many packages, so any earlier major counts.
+pub fn has_release(name: &str, version: &Version) -> bool {
+    let newest = package(name).and_then(Package::newest);
+    has_package(name) && newest.is_none_or(|newest| version.major() <= newest.major())
+}
+
+/// The published name that differs from this one at most in letter case and punctuation.
+pub fn spelling_of(name: &str) -> Option<&'static str> {
+    BY_LETTERS.get(&letters(name)).copied()
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_needs_a_known_name_and_major_version() {
+        let has = |name, major| has_release(name, &Version::new(major, 1, 0));
+        assert!(has("aws", 6) && has("grafana", 0));
+        assert!(!has("aws", 60) && !has("in-house", 1));
+    }
+
+    #[test]
+    fn every_described_major_release_is_listed() {
+        for major in majors::all() {
+            assert!(has_release(&major.package, &Version::new(major.to, 0, 0)), "{major:?}");
+        }
+    }
+
+    #[test]
+    fn each_package_has_a_source_and_a_release() {
+        assert!(PACKAGES.len() > 300 && PACKAGES.values().all(|it| it.newest().is_some()));
+        assert_eq!(package("aws").unwrap().source, Source::Pulumi);
+        assert_eq!(package("airbyte").unwrap().source, Source::Terraform("airbytehq/airbyte"));
+        assert_eq!(spelling_of("Azure_Native"), Some("azure-native"));
+    }
+
+    #[test]
+    fn the_table_has_its_date() {
+        assert!(crate::core::time::parse(&format!("{}T00:00:00Z", as_of())).is_some());
+    }
+}

@@ -1,0 +1,262 @@
+//! What each CLI release does.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::embedded::{self, Sourced};
+use super::plugins::PLUGINS;
+use crate::core::Version;
+use crate::plugins::facts::Kind;
+
+pub static CLI: LazyLock<CliHistory> =
+    LazyLock::new(|| embedded::parse(include_str!("data/cli.toml")));
+
+/// When each behaviour, option and state field came into the CLI.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CliHistory {
+    pub newest: Version,
+    pub newest_released_on: String,
+    rules: BTreeMap<CliRule, Span>,
+    bundled: Sourced<Bundle>,
+    pub runtimes: BTreeMap<String, Runtime>,
+    pub project: Sourced<ProjectKey>,
+    pub state: StateFormat,
+    /// Each operator release with the CLI in its image.
+    pub operators: Sourced<(Version, Version)>,
+}
+
+/// A behaviour that only some releases have. The lookup and the checks compare no CLI versions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CliRule {
+    AttachProviders,
+    AttachLanguages,
+    ProjectPlugins,
+    ProjectFoldersMustExist,
+    ProjectPathsFromRoot,
+    ProjectPackages,
+    NestedPackages,
+    DetectsPythonToolchain,
+    CanIgnorePath,
+    AnyValueIgnoresPath,
+    CanIgnorePathForBundled,
+    RefusesRelativePath,
+    AnnouncesPathHits,
+    CmdFilesInCache,
+    ScriptPlugins,
+    ScriptPluginsDemandCli,
+    StartsEntryByItsOwnName,
+    PrefersStable,
+    GitPlugins,
+    GitSubdirectoryInName,
+    GitPluginsNeverWarn,
+    StartsProvidersOnDemand,
+    CanDisableDownloads,
+    PluginNameFromInputs,
+    KnowsPulumiverse,
+    OptionsAreFlags,
+    HostRefusesOldFlags,
+    ChecksRequiredVersion,
+    RecordsIgnoreChanges,
+    AnyOrderOfTwins,
+    PendingOperationsStopUpdates,
+    SettlesPendingCreates,
+    RefreshRunsProgram,
+    RefusesTestSecrets,
+    CancelsOnSelfManaged,
+    ExportsBrokenStates,
+    ChecksCloudStatesOnRead,
+    ExcusesPendingReplacement,
+    ChecksEveryDependency,
+    ChecksReplaceWith,
+    ReadsGithubUrls,
+    ReadsGitlabUrls,
+    SavesSchemas,
+    InstallsPackages,
+    InstallsAsProjectSays,
+    KnowsEarlyPulumiverse,
+    RepairsState,
+    RefusesLegacyBackend,
+    LacksLegacyBackend,
+}
+
+/// Releases between two versions, both included. A prerelease counts as its release.
+#[derive(Debug, Deserialize)]
+pub struct Span {
+    pub from: Option<Version>,
+    through: Option<Version>,
+    /// Single releases outside those bounds.
+    #[serde(default)]
+    also: Vec<Version>,
+    pub source: Option<String>,
+}
+
+impl Span {
+    pub fn contains(&self, version: &Version) -> bool {
+        let release = version.release();
+        self.from.as_ref().is_none_or(|from| release >= *from)
+            && self.through.as_ref().is_none_or(|through| release <= *through)
+            || self.also.contains(&release)
+    }
+}
+
+impl CliRule {
+    pub fn span(self) -> &'static Span {
+        &CLI.rules[&self]
+    }
+}
+
+#[derive(Debug, Deserialize)]
+struct Bundle {
+    kind: Kind,
+    names: Vec<String>,
+    #[serde(flatten)]
+    span: Span,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Runtime {
+    pub from: Option<Version>,
+    pub own_release: bool,
+    pub open: bool,
+    downloaded_from: Option<Version>,
+    pub options: BTreeMap<String, Version>,
+    pub values: BTreeMap<String, Vec<String>>,
+    pub source: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProjectKey {
+    pub key: String,
+    pub label: Option<String>,
+    pub from: Version,
+    #[serde(default)]
+    pub fails: Vec<Span>,
+    pub ignored: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StateFormat {
+    pub newest_format: u64,
+    pub format_4_from: Version,
+    pub source: String,
+    pub features: BTreeMap<String, Version>,
+    pub fields: Vec<StateField>,
+    pub read_from: BTreeMap<String, Version>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StateField {
+    pub field: String,
+    pub from: Version,
+    pub loss: Option<String>,
+    #[serde(default)]
+    pub destroys: bool,
+    #[serde(default)]
+    pub fatal: bool,
+}
+
+impl CliHistory {
+    pub fn of_operator(&self, operator: &Version) -> Option<&Version> {
+        self.operators.entries.iter().find(|(version, _)| version == operator).map(|(_, cli)| cli)
+    }
+
+    /// The first operator release whose CLI is new enough.
+    pub fn operator_with(&self, needed: &Version) -> Option<&Version> {
+        self.operators.entries.iter().find(|(_, cli)| cli >= needed).map(|(version, _)| version)
+    }
+
+    /// Whether this is the language host of a runtime that came after that CLI release.
+    pub fn predates(&self, cli: &Version, kind: Kind, name: &str) -> bool {
+        let first = self.runtimes.get(name).and_then(|runtime| runtime.from.as_ref());
+        kind == Kind::Language && first.is_some_and(|first| cli < first)
+    }
+
+    /// Whether the plugin comes in the archive of any CLI release that cannot download it.
+    pub fn ships(&self, kind: Kind, name: &str) -> bool {
+        let downloaded = self
+            .runtimes
+            .get(name)
+            .is_some_and(|it| it.from.is_some() && it.downloaded_from == it.from);
+        let names_it =
+            |bundle: &Bundle| bundle.kind == kind && bundle.names.iter().any(|n| n == name);
+        !downloaded && self.bundled.entries.iter().any(names_it)
+    }
+}
+
+/// The rules of one release. One that is newer than any known gets the newest rules.
+#[derive(Debug, Clone)]
+pub struct CliRules(Version);
+
+impl CliRules {
+    pub fn for_cli(version: &Version) -> Self {
+        Self(version.min(&CLI.newest).clone())
+    }
+
+    pub fn has(&self, rule: CliRule) -> bool {
+        rule.span().contains(&self.0)
+    }
+
+    /// Whether the CLI knows where to fetch this provider with no download URL.
+    pub fn finds_publisher_of(&self, name: &str) -> bool {
+        PLUGINS.first_party.has(name)
+            || PLUGINS.pulumiverse.has(name) && self.has(CliRule::KnowsPulumiverse)
+            || PLUGINS.early_pulumiverse.has(name) && self.has(CliRule::KnowsEarlyPulumiverse)
+    }
+
+    /// Whether the plugin comes in this release's archive, and so cannot be downloaded.
+    pub fn ships(&self, kind: Kind, name: &str) -> bool {
+        let from = CLI.runtimes.get(name).and_then(|runtime| runtime.downloaded_from.as_ref());
+        CLI.ships(kind, name) && from.is_none_or(|from| self.0.release() < *from)
+    }
+
+    /// Whether the CLI looks for this plugin beside itself.
+    pub fn is_bundled(&self, kind: Kind, name: &str) -> bool {
+        CLI.bundled.entries.iter().any(|bundle| {
+            bundle.kind == kind
+                && bundle.span.contains(&self.0)
+                && bundle.names.iter().any(|bundled| bundled == name || bundled == "*")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_has_a_source() {
+        let rules = CLI.rules.values().map(|span| span.source.as_deref().unwrap_or_default());
+        let runtimes = CLI.runtimes.values().map(|runtime| runtime.source.as_str());
+        let lists =
+            [&CLI.bundled.source, &CLI.project.source, &CLI.state.source, &CLI.operators.source];
+        for source in rules.chain(runtimes).chain(lists.map(String::as_str)) {
+            assert!(source.starts_with("https://"), "{source:?}");
+        }
+    }
+
+    #[test]
+    fn every_rule_has_an_entry() {
+        assert_eq!(CLI.rules.len(), CliRule::LacksLegacyBackend as usize + 1);
+    }
+
+    #[test]
+    fn a_rule_can_hold_for_a_single_release_before_its_span() {
+        let has = |text: &str| CliRule::AnnouncesPathHits.span().contains(&text.parse().unwrap());
+        assert_eq!(["3.76.1", "3.77.0", "3.77.1", "3.78.0"].map(has), [false, true, false, true]);
+    }
+
+    #[test]
+    fn a_development_build_has_the_rules_of_its_release() {
+        let has =
+            |text: &str| CliRules::for_cli(&text.parse().unwrap()).has(CliRule::PrefersStable);
+        assert!(has("3.96.0-dev.0") && has("9.0.0") && !has("3.95.0"));
+    }
+}

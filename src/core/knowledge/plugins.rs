@@ -1,0 +1,80 @@
+//! Who publishes which plugins, and for which platforms.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::embedded::{self, Sourced};
+use crate::core::{Platform, Version, urn};
+
+pub static PLUGINS: LazyLock<Plugins> =
+    LazyLock::new(|| embedded::parse(include_str!("data/plugins.toml")));
+
+pub const PULUMIVERSE_SERVER: &str = "github://api.github.com/pulumiverse";
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plugins {
+    pub first_party: Sourced<String>,
+    pub pulumiverse: Sourced<String>,
+    pub early_pulumiverse: Sourced<String>,
+    pub libraries: Sourced<String>,
+    first_with_plugin: BTreeMap<String, FirstBuild>,
+    first_darwin_arm64: BTreeMap<String, FirstBuild>,
+    pub understated_core: Vec<UnderstatedCore>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UnderstatedCore {
+    pub runtime: String,
+    pub package: String,
+    pub from: Version,
+    pub through: Version,
+    pub needs: Version,
+    pub source: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FirstBuild {
+    pub from: Version,
+    pub source: String,
+}
+
+impl Plugins {
+    /// Whether some release of the CLI can fetch it with no download URL.
+    pub fn is_published(&self, name: &str) -> bool {
+        self.first_party.has(name) || self.pulumiverse.has(name)
+    }
+
+    /// Whether a package is named like a provider's SDK and has no plugin.
+    pub fn is_library(&self, name: &str, version: Option<&Version>) -> bool {
+        let first = self.first_with_plugin.get(name).zip(version);
+        self.libraries.has(name) || first.is_some_and(|(first, version)| *version < first.from)
+    }
+
+    /// Whether a type may be a provider's own, and so stand for an object. `has_provider` tells
+    /// whether a state shows that of a package.
+    pub fn may_be_custom(&self, type_token: &str, has_provider: impl Fn(&str) -> bool) -> bool {
+        let package = urn::package_of(type_token);
+        // Only generated code names a module after its type, as in `aws:s3/bucket:Bucket`.
+        let is_generated = urn::display_type(type_token) != type_token;
+        is_generated
+            || package.starts_with("pulumi")
+            || has_provider(package)
+            || self.is_published(package)
+    }
+
+    pub fn first_build(&self, plugin: &str, platform: &Platform) -> Option<&FirstBuild> {
+        let is_apple_silicon = *platform == Platform::new("darwin", "arm64");
+        if is_apple_silicon { self.first_darwin_arm64.get(plugin) } else { None }
+    }
+}
+
+impl Sourced<String> {
+    pub fn has(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| entry == name)
+    }
+}

@@ -1,0 +1,79 @@
+//! Values and rules that every subject shares. Only `sys` touches the outside world.
+
+mod change_kind;
+mod code;
+mod failure;
+pub mod knowledge;
+mod known;
+pub mod mask;
+mod origin;
+mod outcome;
+mod path;
+mod places;
+mod platform;
+mod range;
+pub mod search;
+mod severity;
+mod shell;
+mod source;
+pub mod sys;
+pub mod text;
+pub mod time;
+pub mod urn;
+mod verdict;
+mod version;
+
+pub use change_kind::ChangeKind;
+pub use code::{Area, Code, PluginStatus, Stage, Stops};
+pub use failure::Failure;
+pub use known::{Gap, Known};
+pub use origin::MachineOrigin;
+pub use outcome::{Absence, Outcome, PassedOver};
+pub use path::MachinePath;
+pub use places::Places;
+pub use platform::Platform;
+pub use range::Range;
+pub use severity::{Confidence, Severity};
+pub use shell::Shell;
+pub use source::Source;
+pub use verdict::Verdict;
+pub use version::Version;
+
+/// Text that is not a valid version, platform, code or the like.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ParseError(pub(crate) String);
+
+/// Keeps the first of equal items, and their order.
+pub fn drop_repeats<T: Clone + Eq + std::hash::Hash>(items: &mut Vec<T>) {
+    let mut seen = std::collections::HashSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+}
+
+/// Implements serde for a type through its `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+use serde_as_text;
+
+/// Property tests run from one seed, so a failure repeats on every machine.
+#[cfg(test)]
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0x57ac_5ca9),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,148 @@
+//! Quoting for the shell that a user pastes a command into.
+
+use std::borrow::Cow;
+
+use super::Platform;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shell {
+    Posix,
+    Pwsh,
+}
+
+impl Shell {
+    pub fn of(platform: &Platform) -> Self {
+        if platform.is_windows() { Self::Pwsh } else { Self::Posix }
+    }
+
+    pub fn command<S: AsRef<str>>(self, words: impl IntoIterator<Item = S>) -> String {
+        let quoted: Vec<_> =
+            words.into_iter().map(|w| self.quote(w.as_ref()).into_owned()).collect();
+        quoted.join(" ")
+    }
+
+    /// Lists every copy of a program on PATH.
+    pub fn locate(self, program: &str) -> String {
+        match self {
+            Self::Posix => self.command(["which", "-a", program]),
+            Self::Pwsh => self.command(["where.exe", program]),
+        }
+    }
+
+    pub fn set_variable(self, name: &str, value: &str) -> String {
+        match self {
+            Self::Posix => format!("export {name}={}", self.quote(value)),
+            Self::Pwsh => format!("$env:{name} = {}", powershell_literal(value)),
+        }
+    }
+
+    pub fn unset_variable(self, name: &str) -> String {
+        match self {
+            Self::Posix => format!("unset {name}"),
+            Self::Pwsh => format!("Remove-Item Env:{name}"),
+        }
+    }
+
+    /// Runs a command with a variable that is gone again afterwards.
+    pub fn with_variable(self, name: &str, value: &str, command: &str) -> String {
+        match self {
+            Self::Posix => format!("{name}={} {command}", self.quote(value)),
+            Self::Pwsh => {
+                format!(
+                    "{}; {command}; {}",
+                    self.set_variable(name, value),
+                    self.unset_variable(name)
+                )
+            }
+        }
+    }
+
+    /// One word with the time of the run in it, so that a second run overwrites no file.
+    pub fn timestamped(self, before: &str, after: &str) -> String {
+        match self {
+            Self::Posix => {
+                let after = if after.is_empty() { "".into() } else { self.quote(after) };
+                format!("{}$(date +%Y%m%d-%H%M%S){after}", self.quote(before))
+            }
+            Self::Pwsh => {
+                let [before, after] = [before, after].map(powershell_literal);
+                format!("({before} + (Get-Date -Format yyyyMMdd-HHmmss) + {after})")
+            }
+        }
+    }
+
+    /// A file in the user's home directory. `name` needs no quoting.
+    pub fn in_home(self, name: &str) -> String {
+        match self {
+            Self::Posix => format!("~/{name}"),
+            Self::Pwsh => format!("\"$HOME\\{name}\""),
+        }
+    }
+
+    /// The same, with the time of the run at the end of the name.
+    pub fn timestamped_in_home(self, name: &str) -> String {
+        self.in_home(&match self {
+            Self::Posix => format!("{name}$(date +%Y%m%d-%H%M%S)"),
+            Self::Pwsh => format!("{name}$(Get-Date -Format yyyyMMdd-HHmmss)"),
+        })
+    }
+
+    /// Replaces what is there. Both paths are already quoted.
+    pub fn copy(self, from: &str, to: &str) -> String {
+        match self {
+            Self::Posix => format!("cp -- {from} {to}"),
+            Self::Pwsh => format!("Copy-Item -LiteralPath {from} -Destination {to}"),
+        }
+    }
+
+    /// A second paste then keeps the first backup.
+    pub fn copy_unless_present(self, from: &str, to: &str) -> String {
+        match self {
+            Self::Posix => format!("test -e {to} || {}", self.copy(from, to)),
+            Self::Pwsh => {
+                format!("if (-not (Test-Path -LiteralPath {to})) {{ {} }}", self.copy(from, to))
+            }
+        }
+    }
+
+    fn quote(self, word: &str) -> Cow<'_, str> {
+        let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:+@".contains(c);
+        if !word.is_empty() && !word.starts_with('@') && word.chars().all(plain) {
+            return word.into();
+        }
+        match self {
+            // A NUL is the only thing that shlex refuses, and renderers escape it.
+            Self::Posix => shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default(),
+            Self::Pwsh => powershell_literal(word).into(),
+        }
+    }
+}
+
+/// PowerShell also ends a string at a typographic single quote.
+fn powershell_literal(text: &str) -> String {
+    let is_quote = |c| matches!(c, '\'' | '\u{2018}'..='\u{201b}');
+    let doubled = text.chars().flat_map(|c| std::iter::repeat_n(c, 1 + usize::from(is_quote(c))));
+    format!("'{}'", doubled.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn powershell_doubles_every_kind_of_quote() {
+        let quoted = Shell::Pwsh.command(["C:\\o'neil’s [$x]\\a.exe"]);
+        assert_eq!(quoted, "'C:\\o''neil’’s [$x]\\a.exe'");
+    }
+
+    proptest! {
+        #![proptest_config(crate::core::seeded(256))]
+
+        #[test]
+        fn a_posix_command_splits_back_into_its_words(words in prop::collection::vec("[ -~é]{0,8}", 1..4)) {
+            prop_assert_eq!(shlex::split(&Shell::Posix.command(&words)), Some(words));
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! A system's files and variables, seen by the rules of a chosen platform.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::error::{describe, is_absence};
+use super::system::{FileKind, Next, OpenFile, System, WalkRules};
+use crate::core::search::{self, File, FileState, Folder, SearchEntry, SearchPath};
+use crate::core::{Known, MachinePath, Platform};
+
+/// What readers ask about files and variables.
+pub struct Host {
+    /// For paths as the user typed them, and for programs.
+    pub system: Arc<dyn System>,
+    pub platform: Platform,
+    pub working_directory: MachinePath,
+    variables: BTreeMap<String, String>,
+}
+
+impl Host {
+    pub fn new(system: Arc<dyn System>, platform: Option<&Platform>) -> Self {
+        Self {
+            platform: platform.cloned().unwrap_or_else(Platform::host),
+            working_directory: machine_path(&system.working_directory().unwrap_or_default()),
+            variables: system.variables(),
+            system,
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        let found = self.variables.iter().find(|(key, _)| self.platform.same_name(key, name));
+        found.map(|(_, value)| value.as_str())
+    }
+
+    pub fn non_empty_variable(&self, name: &str) -> Option<&str> {
+        self.variable(name).filter(|value| !value.is_empty())
+    }
+
+    /// The path of a command-line argument, which follows this machine's rules.
+    pub fn argument(&self, path: &Path) -> MachinePath {
+        self.working_directory.resolve(&path.to_string_lossy(), &Platform::host())
+    }
+
+    pub fn absolute(&self, text: &str) -> MachinePath {
+        self.working_directory.resolve(text, &self.platform)
+    }
+
+    /// Under Windows rules on another system, letter case is matched by listing.
+    pub fn path_to_open(&self, path: &MachinePath) -> PathBuf {
+        let direct = PathBuf::from(path.as_str());
+        if cfg!(windows) || !self.platform.is_windows() || self.system.kind(&direct).is_some() {
+            return direct;
+        }
+        direct.iter().fold(PathBuf::new(), |directory, name| {
+            let names = self.system.list(&directory).unwrap_or_default();
+            let actual = names.into_iter().find(|actual| actual.eq_ignore_ascii_case(name));
+            directory.join(actual.as_deref().unwrap_or(name))
+        })
+    }
+
+    pub fn is_file(&self, path: &MachinePath) -> bool {
+        self.system.is_file(&self.path_to_open(path))
+    }
+
+    pub fn is_directory(&self, path: &MachinePath) -> bool {
+        self.system.is_directory(&self.path_to_open(path))
+    }
+
+    /// Whether it is a pipe, a socket or a device, or a link to one.
+    pub fn is_special(&self, path: &MachinePath) -> bool {
+        self.system.metadata(&self.path_to_open(path)).is_ok_and(|it| it.kind == FileKind::Other)
+    }
+
+    pub fn is_link(&self, path: &MachinePath) -> bool {
+        self.system.kind(&self.path_to_open(path)) == Some(FileKind::Link)
+    }
+
+    pub fn file_size(&self, path: &MachinePath) -> io::Result<u64> {
+        Ok(self.system.metadata(&self.path_to_open(path))?.size)
+    }
+
+    pub fn read_text(&self, path: &MachinePath) -> io::Result<String> {
+        self.system.read_text(&self.regular_file(path)?)
+    }
+
+    pub fn open(&self, path: &MachinePath) -> io::Result<Box<dyn OpenFile>> {
+        self.system.open(&self.regular_file(path)?)
+    }
+
+    /// Opening a pipe that merely has the right name would block for ever.
+    fn regular_file(&self, path: &MachinePath) -> io::Result<PathBuf> {
+        let path = self.path_to_open(path);
+        if self.system.metadata(&path)?.kind == FileKind::File {
+            Ok(path)
+        } else {
+            Err(io::Error::other("not a file"))
+        }
+    }
+
+    /// The first bytes of a file.
+    pub fn head(&self, path: &MachinePath, limit: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open(path)?.take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The path with every link followed, if it leads anywhere.
+    pub fn real_path(&self, path: &MachinePath) -> Option<MachinePath> {
+        self.system.real_path(&self.path_to_open(path)).ok().map(|real| machine_path(&real))
+    }
+
+    /// The names in a directory, in byte order. One that does not exist is empty.
+    pub fn names(&self, directory: &MachinePath) -> io::Result<Vec<String>> {
+        let entries = match self.system.list(&self.path_to_open(directory)) {
+            Err(e) if is_absence(&e) => {
+                return Ok(Vec::new());
+            }
+            other => other?,
+        };
+        let mut names: Vec<_> = entries.iter().map(|name| name.to_string_lossy().into()).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    /// What stands at the path, if anything.
+    pub fn file(&self, path: &MachinePath) -> Option<File> {
+        let actual = self.path_to_open(path);
+        self.system.kind(&actual)?;
+        let state = match self.system.metadata(&actual) {
+            Err(_) => FileState::DanglingLink,
+            Ok(target) if target.kind == FileKind::Directory => FileState::Directory,
+            Ok(_) if self.platform.is_windows() || self.system.may_execute(&actual) => {
+                FileState::Executable
+            }
+            Ok(_) => FileState::NotExecutable,
+        };
+        let real_path = self.real_path(path).filter(|real| !real.same_as(path, &self.platform));
+        Some(File { name: path.file_name().into(), state, real_path })
+    }
+
+    /// The files in a directory whose names start with `prefix`, in any letter case.
+    pub fn folder(&self, path: MachinePath, prefix: &str) -> Folder {
+        let wanted = |name: &&String| {
+            name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+        };
+        let files = match self.names(&path) {
+            Ok(names) => Known::Is(
+                names
+                    .iter()
+                    .filter(wanted)
+                    .filter_map(|name| self.file(&path.join(name)))
+                    .collect(),
+            ),
+            Err(error) => {
+                Known::Unknown(format!("{path} could not be listed: {}.", describe(&error)))
+            }
+        };
+        Folder { path, files }
+    }
+
+    /// PATH, with the files in it whose names start with `prefix`.
+    pub fn search_path(&self, prefix: &str) -> SearchPath {
+        let windows = self.platform.is_windows();
+        let mut directories =
+            search::split_path(self.variable("PATH").unwrap_or(""), &self.platform);
+        if windows && self.variable("NoDefaultCurrentDirectoryInExePath").is_none() {
+            directories.insert(0, ".".into());
+        }
+        let entry = |text: &String| SearchEntry {
+            folder: self.folder(self.absolute(text), prefix),
+            relative: !MachinePath::is_absolute(text, &self.platform),
+        };
+        let extensions = windows.then(|| search::split_extensions(self.variable("PATHEXT")));
+        let mut godebug = self.variable("GODEBUG").unwrap_or("").split(',');
+        SearchPath {
+            entries: directories.iter().map(entry).collect(),
+            extensions: extensions.unwrap_or_default(),
+            allows_relative: godebug.any(|item| item == "execerrdot=0"),
+        }
+    }
+
+    /// The program on a script's `#!` line, if this machine lacks it. Through `env`, that is the
+    /// program which `env` searches for.
+    pub fn missing_interpreter(&self, head: &[u8]) -> Option<String> {
+        let line = head.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?;
+        let line = String::from_utf8_lossy(line);
+        // The kernel splits at blanks only, so a carriage return stays in the name.
+        let blanks = [' ', '\t'];
+        let line = line.trim_matches(blanks);
+        let (interpreter, argument) = line.split_once(blanks).unwrap_or((line, ""));
+        // A relative one starts in the caller's directory, which is not known here.
+        if interpreter.starts_with('.') {
+            return None;
+        }
+        let runs = |path| self.file(&path).is_some_and(|file| file.state == FileState::Executable);
+        if !runs(self.absolute(interpreter)) {
+            return Some(interpreter.into());
+        }
+        if interpreter.ends_with("sh") && argument.ends_with('\r') {
+            return Some(line.into());
+        }
+        if !interpreter.ends_with("/env") {
+            return None;
+        }
+        let argument = argument.trim_start_matches(blanks);
+        // Linux passes the rest of the line as one word, unless `env -S` splits it.
+        let is_split = argument.starts_with('-') || !cfg!(target_os = "linux");
+        let mut words = argument.split(|it| is_split && blanks.contains(&it));
+        let program =
+            words.find(|word| !word.is_empty() && !word.starts_with('-') && !word.contains('='))?;
+        let directories = search::split_path(self.variable("PATH")?, &self.platform);
+        let found = |dir: &String| runs(self.absolute(dir).resolve(program, &self.platform));
+        (!directories.iter().any(found)).then(|| program.into())
+    }
+
+    /// The account's home directory, as Go's `os/user` finds it. On Linux the password database
+    /// wins over `HOME`.
+    pub fn account_home(&self) -> Option<MachinePath> {
+        if self.platform.os() == "linux"
+            && let Some(home) = self.system.account_home()
+        {
+            return Some(machine_path(&home));
+        }
+        self.home_variable()
+    }
+
+    /// The home directory that the environment names.
+    pub fn home_variable(&self) -> Option<MachinePath> {
+        let name = if self.platform.is_windows() { "USERPROFILE" } else { "HOME" };
+        self.non_empty_variable(name).map(|home| self.absolute(home))
+    }
+
+    /// The sum of the sizes of the files under a directory.
+    pub fn directory_size(&self, directory: &MachinePath) -> u64 {
+        let mut total = 0_u64;
+        self.system.walk(&self.path_to_open(directory), WalkRules::WHOLE_TREE, &mut |entry| {
+            if let Ok(entry) = entry
+                && entry.kind == FileKind::File
+                && let Ok(file) = self.system.metadata(&entry.path)
+            {
+                total = total.saturating_add(file.size);
+            }
+            Next::Continue
+        });
+        total
+    }
+}
+
+fn machine_path(path: &Path) -> MachinePath {
+    MachinePath::printed(&path.to_string_lossy())
+}

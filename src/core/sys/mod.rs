@@ -1,0 +1,29 @@
+//! The outside world and general file formats.
+//!
+//! Every file, variable and program is reached through [`System`], which is either [`RealSystem`]
+//! or [`InMemory`]. Readers use [`Host`], which adds the rules of a platform on top.
+
+pub mod archive;
+pub mod decode;
+mod error;
+mod host;
+pub mod image;
+pub mod json;
+mod memory;
+mod opened;
+pub mod parallel;
+pub mod plugin;
+pub mod program;
+mod real;
+pub mod system;
+pub mod toml;
+pub mod yaml;
+
+pub use error::{describe, is_absence};
+pub use host::Host;
+pub use memory::InMemory;
+pub use opened::Opened;
+#[cfg(all(unix, feature = "processes"))]
+pub use real::stop_programs;
+pub use real::{RealSystem, remove_guarded, write_guarded};
+pub use system::System;

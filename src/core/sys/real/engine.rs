@@ -1,0 +1,85 @@
+//! Stands in for Pulumi's engine, which a plugin calls to log and to require a CLI release.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use prost::Message;
+use tokio::net::TcpListener;
+
+use super::grpc;
+use crate::core::sys::plugin::{CallError, Reply};
+use crate::core::{Range, Version};
+
+pub struct Engine {
+    pub address: SocketAddr,
+    cli: Option<Version>,
+    pub unmet_requirement: OnceLock<String>,
+}
+
+impl Engine {
+    pub fn new(address: SocketAddr, cli: Option<Version>) -> Self {
+        Self { address, cli, unmet_requirement: OnceLock::new() }
+    }
+
+    pub async fn serve(self: Arc<Self>, listener: TcpListener) {
+        while let Ok((socket, _)) = listener.accept().await {
+            let engine = self.clone();
+            tokio::spawn(async move {
+                socket.set_nodelay(true).ok()?;
+                let mut connection = h2::server::handshake(socket).await.ok()?;
+                while let Some(Ok((request, responder))) = connection.accept().await {
+                    let engine = engine.clone();
+                    let handle = move |path: &str, message: &[u8]| engine.handle(path, message);
+                    tokio::spawn(grpc::answer(request, responder, handle));
+                }
+                Some(())
+            });
+        }
+    }
+
+    fn handle(&self, path: &str, message: &[u8]) -> Reply {
+        match path {
+            // A plugin's log may quote values, so it is dropped.
+            "/pulumirpc.Engine/Log" => Ok(Bytes::new()),
+            // The request has the range as its only field, so it decodes as a plain string.
+            "/pulumirpc.Engine/RequirePulumiVersion" => {
+                self.require(&String::decode(message).unwrap_or_default())
+            }
+            _ => Err(CallError::Unimplemented),
+        }
+    }
+
+    fn require(&self, text: &str) -> Reply {
+        let Some(cli) = self.cli.as_ref().filter(|_| !text.is_empty()) else {
+            return Ok(Bytes::new());
+        };
+        match Range::parse(text) {
+            Some(range) if range.allows(cli) => Ok(Bytes::new()),
+            Some(_) => {
+                self.unmet_requirement.get_or_init(|| text.into());
+                Err(CallError::Failed(format!(
+                    "Pulumi CLI version {cli} does not satisfy the version range {text:?}"
+                )))
+            }
+            None => Err(CallError::Failed("the range of CLI versions cannot be parsed".into())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_required_range_is_held_against_the_cli() {
+        let engine = Engine::new(([127, 0, 0, 1], 0).into(), Some(Version::new(3, 200, 0)));
+        let require = |range: &str| {
+            engine
+                .handle("/pulumirpc.Engine/RequirePulumiVersion", &range.to_owned().encode_to_vec())
+        };
+        assert!(require(">=3.100.0").is_ok() && engine.unmet_requirement.get().is_none());
+        assert!(require(">=3.201.0").is_err());
+        assert_eq!(engine.unmet_requirement.get().unwrap(), ">=3.201.0");
+    }
+}

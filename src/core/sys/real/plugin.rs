@@ -1,0 +1,96 @@
+//! Starts a plugin as Pulumi does, and calls it on loopback.
+
+use std::io::{self, ErrorKind};
+use std::net::Ipv4Addr;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::task::JoinSet;
+
+use super::child::Child;
+use super::engine::Engine;
+use super::grpc::Client;
+use super::isolation;
+use crate::core::sys::plugin::StartError::{self, Exited, NoPort, NotStarted, TimedOut};
+use crate::core::sys::plugin::{CallError, Launch, Method, Plugin, Reply};
+
+const MAX_FIRST_LINE: u64 = 4096;
+const CALLS_AT_ONCE: usize = 8;
+
+pub struct RunningPlugin {
+    child: Child,
+    client: Client,
+    engine: Arc<Engine>,
+    runtime: Runtime,
+    timeout: Duration,
+    /// Declared last, so that it is removed once the plugin has been killed.
+    _home: Option<isolation::Home>,
+}
+
+impl RunningPlugin {
+    pub fn start(
+        &Launch { path, isolated_with, cli, timeout }: &Launch,
+    ) -> Result<Self, StartError> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
+        let engine = Arc::new(Engine::new(listener.local_addr()?, cli.cloned()));
+        let mut command = Command::new(std::path::absolute(path)?);
+        command.arg(engine.address.to_string());
+        runtime.spawn(engine.clone().serve(listener));
+        let home = isolated_with.map(|it| isolation::apply(&mut command, it)).transpose()?;
+        let mut child = Child::spawn(command, timeout)?;
+        let line = child.stdout.first_line(MAX_FIRST_LINE)?;
+        let line = line.ok_or_else(|| Exited(child.last_words()))?;
+        let Ok(port @ 1..) = line.parse::<u16>() else { return Err(NoPort(line)) };
+        child.stdout.discard();
+        let connect = async { tokio::time::timeout(timeout, Client::connect(port)).await };
+        let client = runtime.block_on(connect).map_err(|_| TimedOut)??;
+        Ok(Self { child, client, engine, runtime, timeout, _home: home })
+    }
+}
+
+impl From<io::Error> for StartError {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == ErrorKind::TimedOut { TimedOut } else { NotStarted(error) }
+    }
+}
+
+impl Plugin for RunningPlugin {
+    fn call_each(&mut self, method: Method, requests: Vec<Bytes>) -> Vec<Reply> {
+        let mut replies = vec![Err(CallError::NotSent); requests.len()];
+        let (mut waiting, mut running) = (requests.into_iter().enumerate(), JoinSet::new());
+        self.runtime.block_on(async {
+            let mut is_well = true;
+            loop {
+                while is_well
+                    && running.len() < CALLS_AT_ONCE
+                    && let Some((index, request)) = waiting.next()
+                {
+                    let call = self.client.clone().call(method, request);
+                    let call = tokio::time::timeout(self.timeout, call);
+                    running.spawn(async move { (index, call.await) });
+                }
+                let Some(Ok((index, reply))) = running.join_next().await else { break };
+                replies[index] = reply.unwrap_or(Err(CallError::TimedOut));
+                is_well &= !matches!(replies[index], Err(CallError::Died | CallError::TimedOut));
+            }
+        });
+        replies
+    }
+
+    fn engine_address(&self) -> String {
+        self.engine.address.to_string()
+    }
+
+    fn unmet_requirement(&self) -> Option<String> {
+        self.engine.unmet_requirement.get().cloned()
+    }
+
+    fn last_words(mut self: Box<Self>) -> String {
+        self.child.last_words()
+    }
+}

@@ -1,0 +1,29 @@
+//! Runs programs as child processes.
+
+use std::io;
+use std::process::Command;
+
+use super::child::Child;
+use super::plugin::RunningPlugin;
+use crate::core::sys::plugin::{Launch, Plugin, StartError};
+use crate::core::sys::program::{Program, Programs, Running};
+
+pub struct ChildProcesses;
+
+impl Programs for ChildProcesses {
+    fn start(&self, program: &Program) -> io::Result<Box<dyn Running>> {
+        let mut command = Command::new(program.path);
+        command.args(program.arguments).envs(program.variables.iter().cloned());
+        for name in program.withheld {
+            command.env_remove(name);
+        }
+        if let Some(directory) = program.directory {
+            command.current_dir(directory);
+        }
+        Ok(Box::new(Child::spawn(command, program.timeout)?))
+    }
+
+    fn start_plugin(&self, launch: &Launch) -> Result<Box<dyn Plugin>, StartError> {
+        Ok(Box::new(RunningPlugin::start(launch)?))
+    }
+}

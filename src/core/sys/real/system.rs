@@ -1,0 +1,143 @@
+//! This machine's files and variables.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, fs, io};
+
+use walkdir::WalkDir;
+
+use crate::core::sys::opened::Opened;
+use crate::core::sys::program::Programs;
+use crate::core::sys::system::{
+    FileKind, Metadata, Next, OpenFile, System, Visitor, WalkEntry, WalkError, WalkRules,
+};
+
+/// There the standard library panics when it is asked for the time or for variables.
+const IS_BROWSER: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
+
+#[derive(Default)]
+pub struct RealSystem {
+    opened: Opened,
+}
+
+impl System for RealSystem {
+    fn is_a_machine(&self) -> bool {
+        true
+    }
+
+    fn now(&self) -> Option<SystemTime> {
+        (!IS_BROWSER).then(SystemTime::now)
+    }
+
+    fn working_directory(&self) -> io::Result<PathBuf> {
+        env::current_dir()
+    }
+
+    fn variables(&self) -> BTreeMap<String, String> {
+        if IS_BROWSER {
+            return BTreeMap::new();
+        }
+        let lossy = |text: OsString| text.to_string_lossy().into_owned();
+        env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect()
+    }
+
+    fn account_home(&self) -> Option<PathBuf> {
+        #[cfg(target_os = "linux")]
+        if let Ok(Some(user)) = nix::unistd::User::from_uid(nix::unistd::getuid()) {
+            return Some(user.dir);
+        }
+        None
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn OpenFile>> {
+        self.opened.add(&std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        Ok(Box::new(super::open::open(path)?))
+    }
+
+    fn opened(&self) -> Opened {
+        self.opened.clone()
+    }
+
+    fn metadata(&self, path: &Path) -> io::Result<Metadata> {
+        let found = path.metadata()?;
+        let kind = kind_of(found.file_type());
+        Ok(Metadata { kind, size: found.len(), modified: found.modified().ok() })
+    }
+
+    fn kind(&self, path: &Path) -> Option<FileKind> {
+        path.symlink_metadata().ok().map(|found| kind_of(found.file_type()))
+    }
+
+    fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
+        dunce::canonicalize(path)
+    }
+
+    #[cfg(unix)]
+    fn may_execute(&self, path: &Path) -> bool {
+        nix::unistd::access(path, nix::unistd::AccessFlags::X_OK).is_ok()
+    }
+
+    #[cfg(not(unix))]
+    fn may_execute(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<OsString>> {
+        match directory.read_dir() {
+            // Windows calls it "not found" when a file is in a directory's place.
+            Err(_) if cfg!(windows) && directory.ancestors().any(Path::is_file) => {
+                Err(io::ErrorKind::NotADirectory.into())
+            }
+            entries => entries?.map(|entry| Ok(entry?.file_name())).collect(),
+        }
+    }
+
+    fn walk(&self, root: &Path, rules: WalkRules, visit: &mut Visitor) {
+        let walk = WalkDir::new(root).follow_links(rules.follow_links).max_depth(rules.max_depth);
+        // Siblings differ only in their names, which are slow to split off for each comparison.
+        let mut walk =
+            walk.sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str())).into_iter();
+        while let Some(entry) = walk.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let path = error.path().unwrap_or(root).to_owned();
+                    let cause = error.into_io_error();
+                    let cause = cause.unwrap_or_else(|| io::Error::other("its links form a loop"));
+                    visit(Err(WalkError { path, cause }));
+                    continue;
+                }
+            };
+            let (kind, depth) = (kind_of(entry.file_type()), entry.depth());
+            let next = visit(Ok(WalkEntry { path: entry.into_path(), kind, depth }));
+            if next == Next::SkipContents && kind == FileKind::Directory {
+                walk.skip_current_dir();
+            }
+        }
+    }
+
+    #[cfg(feature = "processes")]
+    fn programs(&self) -> io::Result<&dyn Programs> {
+        Ok(&super::programs::ChildProcesses)
+    }
+
+    #[cfg(not(feature = "processes"))]
+    fn programs(&self) -> io::Result<&dyn Programs> {
+        let why = "stackscan was built without its `processes` feature";
+        Err(io::Error::new(io::ErrorKind::Unsupported, why))
+    }
+}
+
+fn kind_of(file_type: fs::FileType) -> FileKind {
+    if file_type.is_file() {
+        FileKind::File
+    } else if file_type.is_dir() {
+        FileKind::Directory
+    } else if file_type.is_symlink() {
+        FileKind::Link
+    } else {
+        FileKind::Other
+    }
+}

@@ -1,0 +1,68 @@
+//! Writes a file that the user asked for.
+
+use std::io::{self, BufWriter, ErrorKind, Read};
+use std::path::Path;
+
+use same_file::Handle;
+
+use super::temporary;
+use crate::core::sys::opened::Opened;
+
+/// Writes the whole file or leaves what was there. On Unix the file has mode 0600 from its first
+/// byte, whatever the mode of the one that it replaces.
+///
+/// Fails with [`ErrorKind::InvalidInput`] if the path holds a file that the run has read, or
+/// anything but a regular file.
+pub fn write_guarded(path: &Path, mut content: impl Read, opened: &Opened) -> io::Result<()> {
+    if let Some(why) = refusal(path, opened)? {
+        return Err(io::Error::new(ErrorKind::InvalidInput, why));
+    }
+    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    let create = || tempfile::NamedTempFile::new_in(directory.unwrap_or(Path::new(".")));
+    // tempfile's own message would name the temporary file.
+    let (mut file, _registered) = temporary::register(create).map_err(|error| error.kind())?;
+    let mut buffered = BufWriter::with_capacity(1 << 20, file.as_file_mut());
+    io::copy(&mut content, &mut buffered)?;
+    buffered.into_inner()?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Removes the file that [`write_guarded`] would have replaced. Tells whether there was one.
+pub fn remove_guarded(path: &Path, opened: &Opened) -> io::Result<bool> {
+    if !path.is_file() || refusal(path, opened)?.is_some() {
+        return Ok(false);
+    }
+    std::fs::remove_file(path).map(|()| true)
+}
+
+fn refusal(path: &Path, opened: &Opened) -> io::Result<Option<&'static str>> {
+    let existing = match path.symlink_metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other?,
+    };
+    Ok(if path.is_file() && was_read(path, opened) {
+        Some("it is an input, and would be overwritten")
+    } else if existing.is_symlink() {
+        Some("it is a link, and would be replaced")
+    } else if !existing.is_file() {
+        Some("it is not a regular file")
+    } else if opened.has_stream_of(existing.len()) {
+        Some("it has the size of what was piped in, so it may be an input")
+    } else {
+        None
+    })
+}
+
+/// Compares files and not names, which sees through links of both kinds.
+fn was_read(path: &Path, opened: &Opened) -> bool {
+    // What cannot be opened was not read, yet it may have been meant as an input.
+    let Ok(target) = Handle::from_path(path) else {
+        let real = path.canonicalize().ok();
+        return opened.paths().iter().any(|read| read.canonicalize().ok() == real);
+    };
+    // Opening a pipe again would block.
+    let files = opened.paths().into_iter().filter(|read| read.is_file());
+    files.map(Handle::from_path).chain([Handle::stdin()]).flatten().any(|read| read == target)
+}

@@ -1,0 +1,213 @@
+//! URNs, type tokens and provider references.
+
+use std::hash::BuildHasher;
+
+use super::{Version, mask};
+
+pub const PROVIDER_PREFIX: &str = "pulumi:providers:";
+pub const ROOT_TYPE: &str = "pulumi:pulumi:Stack";
+/// What Pulumi stores for an id or a value that is not known yet.
+pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+
+/// `urn:pulumi:<stack>::<project>::<qualified type>::<name>`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Urn<'a> {
+    pub stack: &'a str,
+    pub project: &'a str,
+    /// The ancestors' types and the resource's own, joined by `$`.
+    pub qualified_type: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Urn<'a> {
+    /// Splits at the first three `::`, as a name may hold more.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        // `split_once` with a string would build a searcher each time, which costs more than this.
+        let split = |text: &'a str| {
+            let at = text.as_bytes().windows(2).position(|pair| pair == b"::")?;
+            Some((&text[..at], &text[at + 2..]))
+        };
+        let (stack, rest) = split(text.strip_prefix("urn:pulumi:")?)?;
+        let (project, rest) = split(rest)?;
+        let (qualified_type, name) = split(rest)?;
+        Some(Self { stack, project, qualified_type, name })
+    }
+
+    pub fn own_type(&self) -> &'a str {
+        self.qualified_type.rsplit('$').next().unwrap_or_default()
+    }
+
+    /// The package, if this is a provider's URN.
+    pub fn provider_package(&self) -> Option<&'a str> {
+        self.own_type().strip_prefix(PROVIDER_PREFIX)
+    }
+
+    /// Whether the engine chose this name. Pulumi's own test also passes a program's `default-eu`.
+    pub fn is_default_provider(&self) -> bool {
+        self.qualified_type.starts_with(PROVIDER_PREFIX)
+            && !self.qualified_type.contains('$')
+            && DefaultName::parse(self.name).is_some()
+    }
+
+    /// The first three numbers of a name such as `default_5_27_0`. Only a hint: the engine never
+    /// reads it back.
+    pub fn version_hint(&self) -> Option<Version> {
+        let mut numbers = self.name.strip_prefix("default_")?.split('_').map(|n| n.parse().ok());
+        Some(Version::new(numbers.next()??, numbers.next()??, numbers.next()??))
+    }
+}
+
+impl std::fmt::Display for Urn<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { stack, project, qualified_type, name } = self;
+        write!(f, "urn:pulumi:{stack}::{project}::{qualified_type}::{name}")
+    }
+}
+
+/// Recognises a resource in another state of its stack. It is a hash of the type and the name, which
+/// stay when the stack is renamed. The default providers of a package share one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ResourceKey(u64);
+
+impl ResourceKey {
+    pub fn of(urn: &str) -> Self {
+        let parts = match Urn::parse(urn) {
+            Some(urn) if urn.qualified_type == ROOT_TYPE || urn.is_default_provider() => {
+                (urn.qualified_type, "")
+            }
+            Some(urn) => (urn.qualified_type, urn.name),
+            None => (urn, ""),
+        };
+        Self(foldhash::quality::FixedState::default().hash_one(parts))
+    }
+}
+
+/// The name that the engine gives a default provider: `default`, its version, its download URL.
+#[derive(Debug, Clone, PartialEq)]
+pub struct DefaultName {
+    /// Each is empty, or starts with `_`.
+    version: String,
+    url: String,
+}
+
+impl DefaultName {
+    pub fn parse(name: &str) -> Option<Self> {
+        let rest = name.strip_prefix("default")?;
+        // A URL shows by its scheme, as in `_https_/`.
+        let url_at = rest.find("_/").and_then(|end| rest[..end].rfind('_'));
+        let (version, url) = rest.split_at(url_at.unwrap_or(rest.len()));
+        let numbers = version.split('_').skip(1).take_while(|part| part.parse::<u64>().is_ok());
+        let is_version = version.is_empty() || version.starts_with('_') && numbers.count() >= 3;
+        is_version.then(|| Self { version: version.into(), url: url.into() })
+    }
+
+    /// Tells whether that changes the name.
+    pub fn set_version(&mut self, version: &Version) -> bool {
+        let text = version.to_string();
+        let (numbers, rest) = text.split_at(version.release().to_string().len());
+        let rest = rest.strip_prefix('-').map_or(rest.into(), |pre| format!("_{pre}"));
+        let version = format!("_{numbers}{rest}").replace(['.', '+'], "_");
+        std::mem::replace(&mut self.version, version) != self.version
+    }
+
+    pub fn set_url(&mut self, url: &str) {
+        self.url = format!("_{}", url_in_name(url));
+    }
+}
+
+impl std::fmt::Display for DefaultName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "default{}{}", self.version, self.url)
+    }
+}
+
+/// A URL as Pulumi's `IntoQName` spells it.
+pub fn url_in_name(url: &str) -> String {
+    let keep =
+        |b: u8| if b.is_ascii_alphanumeric() || b"_.-".contains(&b) { b as char } else { '_' };
+    let pieces = url.split('/').filter(|piece| !piece.is_empty());
+    pieces.map(|piece| piece.bytes().map(keep).collect::<String>()).collect::<Vec<_>>().join("/")
+}
+
+/// The provider's URN in a reference, `<URN>::<id>`.
+pub fn referenced_provider(reference: &str) -> Option<Urn<'_>> {
+    Urn::parse(reference.rsplit_once("::")?.0).filter(|urn| urn.provider_package().is_some())
+}
+
+/// The URN or reference, less any address in a default provider's name that may hold a credential.
+pub fn safe_urn(urn: &str) -> String {
+    if urn.contains(PROVIDER_PREFIX) { mask::provider_names(urn).into() } else { urn.into() }
+}
+
+/// Whether the user means this URN: by its name, or in full, as it is or as a report masks it.
+pub fn is_called(urn: &str, wanted: &str) -> bool {
+    let matches =
+        |urn: &str| urn == wanted || Urn::parse(urn).is_some_and(|urn| urn.name == wanted);
+    matches(urn) || matches(&safe_urn(urn))
+}
+
+pub fn is_plugin_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// The package of a type token: `aws` in `aws:s3/bucket:Bucket`.
+pub fn package_of(token: &str) -> &str {
+    token.split(':').next().unwrap_or_default()
+}
+
+/// The package whose plugin serves a resource or a provider of that type. `None` for the engine's own.
+pub fn package_of_resource(token: &str) -> Option<&str> {
+    Some(token.strip_prefix(PROVIDER_PREFIX).unwrap_or(package_of(token)))
+        .filter(|it| *it != "pulumi")
+}
+
+/// A type token as the CLI displays it: `aws:s3:Bucket` for `aws:s3/bucket:Bucket`.
+pub fn display_type(token: &str) -> String {
+    let shortened = token.rsplit_once(':').and_then(|(module, name)| {
+        let (head, last) = module.rsplit_once('/')?;
+        last.eq_ignore_ascii_case(name).then(|| format!("{head}:{name}"))
+    });
+    shortened.unwrap_or_else(|| token.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_the_own_type_makes_a_provider() {
+        let package = |text| Urn::parse(text).unwrap().provider_package();
+        assert_eq!(package("urn:pulumi:a::b::my:index:Net$pulumi:providers:aws::eu"), Some("aws"));
+        assert_eq!(package("urn:pulumi:a::b::pulumi:providers:aws$aws:s3:Bucket::logs"), None);
+        assert_eq!(package("urn:pulumi:a::b::my:index:Net::x$pulumi:providers:aws"), None);
+    }
+
+    #[test]
+    fn a_default_name_hints_at_three_numbers() {
+        let hint = |name| Urn { stack: "", project: "", qualified_type: "", name }.version_hint();
+        assert_eq!(hint("default_3_0_1_alpha_0_dev"), Some(Version::new(3, 0, 1)));
+        assert_eq!(hint("default_https_/example.com"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::core::seeded(256))]
+
+        #[test]
+        fn a_urn_splits_into_its_parts_whatever_the_name(
+            stack in "[a-z.]{1,5}", project in "[a-z ]{1,5}", name in "[a:$/é ]{0,10}",
+        ) {
+            let urn = Urn { stack: &stack, project: &project, qualified_type: "a:b:C$pulumi:providers:d", name: &name };
+            let (text, reference) = (urn.to_string(), format!("{urn}::1234"));
+            prop_assert_eq!(&Urn::parse(&text).unwrap(), &urn);
+            prop_assert_eq!(referenced_provider(&reference).unwrap(), urn);
+        }
+
+        #[test]
+        fn any_text_that_parses_prints_back(text in "(urn:pulumi:)?[a:$é]{0,16}") {
+            prop_assert!(Urn::parse(&text).is_none_or(|urn| urn.to_string() == text));
+        }
+    }
+}

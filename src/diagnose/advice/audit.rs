@@ -1,0 +1,104 @@
+//! Judges a written fix by the rules of advice. It reads only the text that a user would paste, and
+//! knows the releases for itself, so that a mistake in the writer or its data cannot hide.
+
+use super::WrittenStep;
+use crate::core::Version;
+
+/// An old, a middle and the newest release.
+pub const RELEASES: [&str; 3] = ["3.23.2", "3.100.0", "3.259.0"];
+
+/// Words of a command, and the first release that has them.
+const FIRST_RELEASES: [(&str, &str); 9] = [
+    ("pulumi cancel", "3.26.0"),
+    ("github://", "3.35.3"),
+    ("-pending-creates", "3.39.0"),
+    ("pulumi package", "3.40.1"),
+    ("gitlab://", "3.56.0"),
+    ("pulumi install", "3.91.0"),
+    ("pulumi state repair", "3.136.0"),
+    ("git://", "3.147.0"),
+    ("--run-program", "3.160.0"),
+];
+const ON_STACK: [&str; 6] = ["up ", "preview", "refresh", "cancel", "stack ", "state repair"];
+const CHANGES_STATE: [&str; 3] = ["pulumi refresh", "pulumi stack import", "pulumi state repair"];
+const FORBIDDEN: [&str; 7] = [
+    "--force",
+    "--disable-integrity-checking",
+    "--skip-preview",
+    "pulumi destroy",
+    "pulumi state delete",
+    "pulumi stack rm",
+    "Remove-Item -",
+];
+
+/// Panics at the first rule that the steps break.
+pub fn assert_safe(steps: &[WrittenStep], cli: &Version) {
+    for step in steps {
+        // The text and JSON reports mark an alternative in no other way than by this word.
+        let says_or = step.text.starts_with("Or ") || step.text.starts_with("Or,");
+        assert_eq!(step.begins_alternative, says_or, "{step:?}");
+    }
+    let commands: Vec<_> = steps.iter().filter_map(|step| step.command.as_deref()).collect();
+    for (index, command) in commands.iter().enumerate() {
+        let (earlier, later) = (&commands[..index], &commands[index + 1..]);
+        if let Some(rule) = broken_rule(command, earlier, later, cli) {
+            panic!("on {cli}, `{command}` {rule}: {steps:#?}");
+        }
+    }
+}
+
+fn broken_rule(
+    command: &str,
+    earlier: &[&str],
+    later: &[&str],
+    cli: &Version,
+) -> Option<&'static str> {
+    let stack = command.split(" --stack ").nth(1).and_then(|rest| rest.split(' ').next());
+    let follows = |start: &str, word: &str| {
+        let on_this_stack = format!("{start} --stack {}", stack.unwrap_or_default());
+        earlier.iter().any(|it| it.starts_with(&on_this_stack) && it.contains(word))
+    };
+    let is_too_new =
+        |(words, first): &(&str, &str)| command.contains(words) && *cli < first.parse().unwrap();
+    let subcommand = command.strip_prefix("pulumi ").unwrap_or_default();
+    let moves = command.starts_with("mv ") || command.starts_with("Move-Item ");
+    [
+        (FIRST_RELEASES.iter().any(is_too_new), "does not exist yet"),
+        (ON_STACK.iter().any(|it| subcommand.starts_with(it)) && stack.is_none(), "names no stack"),
+        (FORBIDDEN.iter().any(|it| command.contains(it)), "skips a check or removes something"),
+        (command.starts_with("rm "), "deletes a file"),
+        (moves && command.contains("pulumi-language-nodejs"), "takes away a language host"),
+        (moves && later.iter().any(|it| it.contains("plugin install")), "comes before the install"),
+        (subcommand.starts_with("up ") && !follows("pulumi preview", ""), "has no preview"),
+        (
+            CHANGES_STATE.iter().any(|it| command.starts_with(it))
+                && !follows("pulumi stack export", ".backup-"),
+            "has no copy before it",
+        ),
+    ]
+    .into_iter()
+    .find_map(|(is_broken, rule)| is_broken.then_some(rule))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_rule_can_be_broken() {
+        for (command, later) in [
+            ("pulumi install", ""),
+            ("pulumi cancel", ""),
+            ("pulumi preview --stack dev --disable-integrity-checking", ""),
+            ("rm /bin/pulumi-resource-acme", ""),
+            ("mv /bin/pulumi-language-nodejs x", ""),
+            ("mv /bin/pulumi-resource-acme x", "pulumi plugin install resource acme"),
+            ("pulumi up --stack dev", ""),
+            ("pulumi refresh --stack dev", ""),
+        ] {
+            let earlier = ["pulumi preview --stack prod", "pulumi stack export --stack dev"];
+            let cli = Version::new(3, 90, 0);
+            assert!(broken_rule(command, &earlier, &[later], &cli).is_some(), "{command}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Where a plugin's archive can be fetched, for a machine that cannot fetch it itself.
+
+use super::command::{Command, Install};
+use super::install::github_release_url;
+use super::terminal::Terminal;
+use crate::core::knowledge::catalogue::{self, Source};
+use crate::core::knowledge::plugins::{PLUGINS, PULUMIVERSE_SERVER};
+
+pub struct Archive {
+    pub name: String,
+    pub version: Option<String>,
+    /// In the order that Pulumi tries them.
+    pub urls: Vec<String>,
+    /// Installs it from the working directory.
+    pub install: Option<String>,
+}
+
+impl Terminal<'_> {
+    /// The archive that an install command would download.
+    pub fn archive_of(&self, command: &Command) -> Option<Archive> {
+        let Command::InstallPlugin(install) = command else { return None };
+        let urls = self.urls(install).unwrap_or_default();
+        Some(Archive {
+            name: install.name.clone(),
+            version: install.version.as_ref().map(ToString::to_string),
+            install: self.install(&Install { from_file: true, ..install.clone() }),
+            urls,
+        })
+    }
+
+    fn urls(&self, install: &Install) -> Option<Vec<String>> {
+        let (name, version) = (&*install.name, install.version.as_ref()?);
+        let listed = catalogue::package(name).and_then(|package| match package.source {
+            Source::Server(server) => Some(server),
+            _ => None,
+        });
+        let community = PLUGINS.pulumiverse.has(name).then_some(PULUMIVERSE_SERVER);
+        let folders = match install.server.as_deref().or(community).or(listed) {
+            Some(server) => vec![self.folder(server, install)?],
+            None if PLUGINS.is_published(name) => vec![
+                format!("https://github.com/pulumi/pulumi-{name}/releases/download/v{version}"),
+                "https://get.pulumi.com/releases/plugins".into(),
+            ],
+            None => return None,
+        };
+        let file = self.archive(install)?;
+        // Pulumi escapes the `+` of a version, which some servers would read as a space.
+        let (version, escaped) = (version.to_string(), version.to_string().replace('+', "%2B"));
+        let url = |folder: &String| format!("{}/{file}", folder.trim_end_matches('/'));
+        Some(folders.iter().map(|folder| url(folder).replace(&version, &escaped)).collect())
+    }
+
+    fn folder(&self, server: &str, install: &Install) -> Option<String> {
+        let version = install.version.as_ref()?.to_string();
+        match server.split_once("://")? {
+            ("github", _) => github_release_url(server, install),
+            ("gitlab", address) => {
+                let (host, project) = address.trim_end_matches('/').split_once('/')?;
+                Some(format!(
+                    "https://{host}/api/v4/projects/{project}/releases/v{version}/downloads"
+                ))
+            }
+            ("http" | "https", _) => Some(
+                (server.replace("${NAME}", &install.name).replace("${VERSION}", &version))
+                    .replace("${OS}", self.platform.os())
+                    .replace("${ARCH}", self.platform.arch()),
+            ),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,231 @@
+use super::audit::{RELEASES, assert_safe};
+use super::*;
+use crate::core::knowledge::CliRules;
+use crate::core::{MachinePath, Version};
+use crate::input::facts::Backend;
+use crate::plugins::facts::{Kind, Request};
+use crate::project::facts::{PackageManager, Project, Setting};
+use crate::state::facts::{RepairFlag, Stack, StackId};
+
+struct Setup {
+    cli: &'static str,
+    platform: &'static str,
+    stacks: Vec<Stack>,
+    project: Project,
+    is_blocked: bool,
+}
+
+impl Setup {
+    fn new() -> Self {
+        Self {
+            cli: "3.259.0",
+            platform: "linux-amd64",
+            stacks: vec![export("shop", "dev")],
+            project: Project::new(MachinePath::printed("/shop/Pulumi.yaml"), "shop"),
+            is_blocked: false,
+        }
+    }
+
+    fn advise(&self, command: Command) -> Vec<WrittenStep> {
+        let cli = version(self.cli);
+        let terminal = Terminal {
+            platform: &self.platform.parse().unwrap(),
+            rules: &CliRules::for_cli(&cli),
+            stacks: &self.stacks,
+            stack_in_log: None,
+            project: Some(&self.project),
+            repair: None,
+        };
+        let stacks: Vec<_> = (0..self.stacks.len()).map(StackId).collect();
+        let scope = Scope { stacks: &stacks, is_blocked: self.is_blocked };
+        let steps = terminal.advise(&[Step::run("Do it.", command)], scope);
+        assert_safe(&steps, &cli);
+        steps
+    }
+
+    fn commands(&self, command: Command) -> Vec<String> {
+        self.advise(command).into_iter().filter_map(|step| step.command).collect()
+    }
+}
+
+fn version(text: &str) -> Version {
+    text.parse().unwrap()
+}
+
+fn export(project: &str, name: &str) -> Stack {
+    let (project, name) = (Some(project.into()), Some(name.into()));
+    Stack { source: "out.json".into(), project, name, ..Stack::default() }
+}
+
+fn request(name: &str, server: Option<&str>) -> Request {
+    let download_url = server.map(String::from);
+    Request { download_url, ..Request::direct(Kind::Resource, name, Some(version("1.2.0"))) }
+}
+
+/// One of each command that needs no package manager.
+fn every_command() -> Vec<Command> {
+    use StackAction::*;
+    let path = |text| MachinePath::printed(text);
+    let check_move = CheckMove { package: "aws".into(), version: version("7.0.0") };
+    let on_stack = [Scan, check_move, Preview, Update, Refresh, ClearPendingCreates, Cancel];
+    let on_stack = on_stack.into_iter().chain([ExportForEdit, ImportEdited, RepairState]);
+    let flag = RepairFlag::DropConfig { provider: "my eu".into(), key: "token".into() };
+    let on_stack = on_stack.chain([StackAction::repair(vec![flag]), ImportRepaired]);
+    let others = [
+        Command::install(&request("aws", None)),
+        Command::install(&request("time", None)),
+        Command::install(&request("own", Some("gitlab://gitlab.com/42"))),
+        Command::install_from_file(&request("aws", None)),
+        Command::reinstall(&request("aws", None), Some(version("1.2.0"))),
+        Command::RemovePlugin { name: "aws".into(), version: version("1.2.0") },
+        Command::SaveSchema { package: "aws".into(), version: version("7.0.0") },
+        Command::InstallPackages,
+        Command::CopyBackend(path("/my state/.pulumi")),
+        Command::UpgradeBackend,
+        Command::CopyFile { from: path("/my state/dev.json.bak"), to: path("/my state/dev.json") },
+        Command::PreviewOf("organization/shop/dev".into()),
+        Command::MoveAside(path("/my [tools]/pulumi-resource-aws")),
+        Command::RemoveLink(path("/plugins/resource-aws-v1.2.0")),
+        Command::MakeExecutable(path("/bin/pulumi-resource-aws")),
+        Command::Locate { kind: Kind::Resource, name: "aws".into() },
+        Command::Enable(Variable::IgnorePath),
+        Command::Enable(Variable::AllowLegacyBackend),
+        Command::StopAttaching(Kind::Resource),
+        Command::StopAttaching(Kind::Language),
+        Command::MoveHomeOutOfChocolatey,
+        Command::ScanKustomization,
+        Command::BuildKustomization { directory: path("."), flags: vec![KustomizeFlag::Exec] },
+    ];
+    on_stack.map(Command::OnStack).chain(others).collect()
+}
+
+#[test]
+fn every_command_keeps_the_rules_on_every_release_and_shell() {
+    for cli in RELEASES {
+        for platform in ["linux-amd64", "windows-amd64"] {
+            let setup = Setup { cli, platform, ..Setup::new() };
+            for command in every_command() {
+                let written = setup.commands(command.clone());
+                assert!(cli != RELEASES[2] || !written.is_empty(), "{command:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn commands_are_spelt_for_each_shell() {
+    let mut lines = Vec::new();
+    for platform in ["linux-amd64", "windows-amd64"] {
+        let mut setup = Setup { platform, ..Setup::new() };
+        lines.extend(every_command().into_iter().flat_map(|command| setup.commands(command)));
+        setup.cli = "3.90.0";
+        let environment = Some(MachinePath::printed("/my shop/venv"));
+        use PackageManager::*;
+        for manager in
+            [Npm, Pnpm, Yarn, Bun, Uv, Poetry, Pip { environment }, Pip { environment: None }]
+        {
+            setup.project.package_manager = Some(manager);
+            let upgrade = Command::UpgradeCoreSdk(Some(version("3.142.0")));
+            let commands = [Command::InstallPackages, upgrade, Command::ListCoreSdks];
+            lines.extend(commands.into_iter().flat_map(|command| setup.commands(command)));
+        }
+    }
+    crate::core::drop_repeats(&mut lines);
+    insta::assert_snapshot!(lines.join("\n"));
+}
+
+#[test]
+fn each_stack_is_named_as_fully_as_it_is_known() {
+    let in_backend = Stack {
+        full_name: Some("organization/blog/dev".into()),
+        backend: Some(Backend::default()),
+        ..export("blog", "dev")
+    };
+    let stacks = vec![export("shop", "dev"), in_backend, Stack::default(), export("a", "b")];
+    let steps = Setup { stacks, ..Setup::new() }.advise(Command::OnStack(StackAction::Cancel));
+    let names: Vec<_> = steps
+        .iter()
+        .filter_map(|it| it.command.as_ref()?.strip_prefix("pulumi cancel --stack "))
+        .collect();
+    assert_eq!(names, ["dev", "organization/blog/dev", "STACK"]);
+    assert!(steps[0].text.contains("project shop") && steps[2].text.contains("1 more stack"));
+}
+
+#[test]
+fn nothing_updates_a_stack_whose_move_is_blocked() {
+    let update = || Command::OnStack(StackAction::Update);
+    assert_eq!(
+        Setup::new().commands(update()),
+        ["pulumi preview --stack dev", "pulumi up --stack dev"]
+    );
+    assert_eq!(Setup { is_blocked: true, ..Setup::new() }.commands(update()), [""; 0]);
+}
+
+#[test]
+fn an_import_warns_of_the_pending_operations_that_it_drops() {
+    let warns = |setup: Setup| {
+        let steps = setup.advise(Command::OnStack(StackAction::ImportEdited));
+        steps.iter().any(|step| step.text.contains("pending"))
+    };
+    let mut stack = export("shop", "dev");
+    stack.pending.push(crate::state::facts::PendingOperation {
+        urn: "a".into(),
+        operation: "creating".into(),
+    });
+    assert!(warns(Setup { stacks: vec![stack], ..Setup::new() }));
+    assert!(!warns(Setup::new()));
+}
+
+#[test]
+fn an_install_names_a_source_that_the_release_can_read() {
+    let server = |cli| {
+        let command =
+            Setup { cli, ..Setup::new() }.commands(Command::install(&request("time", None)));
+        command[0].split_once(" --server ").map(|(_, server)| server.to_owned())
+    };
+    let release = "https://github.com/pulumiverse/pulumi-time/releases/download/v1.2.0";
+    assert_eq!(server("3.35.2").as_deref(), Some(release));
+    assert_eq!(server("3.35.3").as_deref(), Some("github://api.github.com/pulumiverse"));
+    assert_eq!(server("3.69.0"), None);
+}
+
+#[test]
+fn an_install_says_when_its_url_lacks_the_credentials() {
+    let masked = Request { url_is_masked: true, ..request("own", Some("https://example.com")) };
+    assert!(Setup::new().advise(Command::install(&masked))[0].text.contains("credentials"));
+}
+
+#[test]
+fn an_install_leaves_a_project_that_would_choose_the_version() {
+    let mut setup = Setup::new();
+    setup.project.keys.push(Setting { key: "packages".into(), value: None, line: 3 });
+    let install = || Command::install(&request("aws", None));
+    assert_eq!(setup.commands(install()), ["pulumi plugin install resource aws 1.2.0 --cwd /"]);
+    setup.cli = "3.210.0";
+    assert_eq!(setup.commands(install()), ["pulumi plugin install resource aws 1.2.0"]);
+}
+
+#[test]
+fn a_word_that_cannot_be_shown_as_it_is_gives_no_command() {
+    let path = MachinePath::printed("/bin\n/pulumi-resource-aws");
+    assert_eq!(Setup::new().commands(Command::MoveAside(path)), [""; 0]);
+}
+
+#[test]
+fn no_package_manager_is_guessed() {
+    assert_eq!(Setup::new().commands(Command::UpgradeCoreSdk(None)), [""; 0]);
+}
+
+#[test]
+fn every_step_says_where_to_run_it_when_projects_share_a_stack_name() {
+    let import = || Command::OnStack(StackAction::ImportRepaired);
+    let stacks = vec![export("shop", "prod"), export("data", "prod")];
+    let steps = Setup { stacks, ..Setup::new() }.advise(import());
+    assert_eq!(steps.len(), 4);
+    for (step, project) in steps.iter().zip(["shop", "data"].repeat(2)) {
+        assert!(step.text.contains("directory of") && step.text.contains(project), "{step:?}");
+    }
+    let stacks = vec![export("shop", "prod"), export("shop", "dev")];
+    let steps = Setup { stacks, ..Setup::new() }.advise(import());
+    assert!(!steps[3].text.contains("directory"));
+}

@@ -1,0 +1,339 @@
+//! What differs between two runs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::slice;
+
+use super::analyse::Analysis;
+use super::ignore;
+use super::subject::Subject;
+use crate::core::urn::{ResourceKey, Urn, safe_urn};
+use crate::core::{ChangeKind, Code, Gap, Severity, Source, Version, drop_repeats, text};
+use crate::state::facts::graph::IdHash;
+use crate::state::facts::{Stack, StackId};
+
+const PRESENT: &str = "present";
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Difference {
+    pub kind: ChangeKind,
+    pub stack: Option<String>,
+    pub subject: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// An error or a warning that only one side has follows from it.
+    pub explains: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub subject: Subject<'a>,
+    pub analysis: &'a Analysis,
+    /// One state that was named as such, and not a directory that happens to hold one.
+    pub is_single: bool,
+    /// A stack that it lacks may only be unread.
+    pub is_partial: bool,
+}
+
+pub struct Comparison {
+    /// What explains a failure first.
+    pub differences: Vec<Difference>,
+    pub gaps: Vec<Gap>,
+    /// The findings of AFTER that BEFORE had too, on the same resources.
+    known: HashSet<FindingKey>,
+}
+
+/// A finding's code and plugin, and the name of its stack's pair.
+type FindingKey = (Code, Option<String>, Option<String>);
+
+pub fn compare(before: Side, after: Side) -> Comparison {
+    let mut all = Comparison { differences: Vec::new(), gaps: Vec::new(), known: HashSet::new() };
+    let partners = partners(before, after);
+    let mut names = before.analysis.stack_names.clone();
+    for (index, name) in after.analysis.stack_names.iter().enumerate() {
+        if let Some(old) = partners[index] {
+            names[old].clone_from(name);
+            all.stacks(name, &before.subject.stacks[old], &after.subject.stacks[index]);
+        } else if !before.is_partial {
+            all.add(ChangeKind::Stack, None, name, None, Some(PRESENT.into()));
+        }
+    }
+    let paired: HashSet<_> = partners.iter().flatten().collect();
+    let removed = names.iter().enumerate().filter(|(old, _)| !paired.contains(old));
+    for (_, name) in removed.filter(|_| !after.is_partial) {
+        all.add(ChangeKind::Stack, None, name, Some(PRESENT.into()), None);
+    }
+    all.machines(before, after);
+    all.findings(severities(before, &names), severities(after, &after.analysis.stack_names));
+    let old_resources: HashMap<_, _> = resources_of_findings(before, &names).rev().collect();
+    for (key, severity) in resources_of_findings(after, &after.analysis.stack_names) {
+        if old_resources.get(&key) < Some(&severity) {
+            all.known.remove(&key.0);
+        }
+    }
+    drop_repeats(&mut all.differences);
+    all.differences.sort_by_key(|it| (!it.explains, it.kind));
+    all
+}
+
+/// For each stack of AFTER, its position in BEFORE.
+fn partners(before: Side, after: Side) -> Vec<Option<usize>> {
+    if before.is_single && after.is_single {
+        return vec![Some(0)];
+    }
+    let mut by_title = HashMap::<_, Vec<_>>::new();
+    for (position, stack) in before.subject.stacks.iter().enumerate().rev() {
+        by_title.entry(stack.title()).or_default().push(position);
+    }
+    after.subject.stacks.iter().map(|stack| by_title.get_mut(&stack.title())?.pop()).collect()
+}
+
+fn severities(side: Side, names: &[String]) -> Vec<(FindingKey, Severity)> {
+    let (mut all, mut seen) = (Vec::new(), HashSet::new());
+    // Findings are ranked, so the first of a key is its worst.
+    for finding in &side.analysis.findings {
+        let stacks = finding.stacks.iter().map(|id| Some(names[id.0].clone()));
+        let keys = (stacks.chain(finding.stacks.is_empty().then_some(None)))
+            .map(|stack| (finding.code, finding.plugin.clone(), stack));
+        all.extend(keys.filter(|key| seen.insert(key.clone())).map(|key| (key, finding.severity)));
+    }
+    all
+}
+
+/// Each resource that a finding is about, with the worst finding first.
+fn resources_of_findings(
+    side: Side,
+    names: &[String],
+) -> impl DoubleEndedIterator<Item = ((FindingKey, ResourceKey), Severity)> {
+    let mut all = Vec::new();
+    for finding in &side.analysis.findings {
+        // A merged finding lists the resources of all its stacks together.
+        let parts =
+            if finding.parts.is_empty() { slice::from_ref(finding) } else { &finding.parts };
+        for part in parts {
+            let listed = part.resources.iter().map(|urn| ResourceKey::of(urn));
+            for resource in listed.chain(part.unlisted_resources.iter().copied()) {
+                for StackId(stack) in &part.stacks {
+                    let key = (finding.code, finding.plugin.clone(), Some(names[*stack].clone()));
+                    all.push(((key, resource), finding.severity));
+                }
+            }
+        }
+    }
+    all.into_iter()
+}
+
+/// By name, the values in order and joined.
+fn joined<'a, T: Ord, S: ToString>(
+    items: impl Iterator<Item = (&'a str, T, S)>,
+) -> BTreeMap<&'a str, String> {
+    let mut by_name = BTreeMap::<_, BTreeSet<_>>::new();
+    for (name, order, value) in items {
+        by_name.entry(name).or_default().insert((order, value.to_string()));
+    }
+    let join = |values: BTreeSet<(T, String)>| {
+        let mut values: Vec<_> = values.into_iter().map(|(_, value)| value).collect();
+        drop_repeats(&mut values);
+        values.join(", ")
+    };
+    by_name.into_iter().map(|(name, values)| (name, join(values))).collect()
+}
+
+fn provider_versions(stack: &Stack) -> BTreeMap<&str, String> {
+    joined(stack.all_providers().filter(|it| it.plugin.is_some()).map(|provider| {
+        let version = provider.package_version.as_ref();
+        (&*provider.package, version, version.map_or("unpinned".into(), Version::to_string))
+    }))
+}
+
+fn resolutions(analysis: &Analysis) -> BTreeMap<&str, String> {
+    joined(analysis.plugins.iter().map(|plugin| {
+        let request = &plugin.resolved.request;
+        (
+            &*request.name,
+            &request.version,
+            plugin.summary(|source| source.to_string().to_lowercase()),
+        )
+    }))
+}
+
+/// A resource is known by its type and name, which stay when its stack is renamed.
+fn resource_key(urn: &str) -> (&str, &str) {
+    match Urn::parse(urn) {
+        Some(Urn { qualified_type: root @ "pulumi:pulumi:Stack", .. }) => (root, ""),
+        Some(urn) => (urn.qualified_type, urn.name),
+        None => (urn, ""),
+    }
+}
+
+impl Comparison {
+    /// Leaves in AFTER's analysis only the findings, and the stacks of them, that BEFORE lacks.
+    /// Returns how many errors and warnings that takes out.
+    pub fn keep_new_findings(&self, after: &mut Analysis) -> usize {
+        let problems =
+            |all: &Analysis| all.findings.iter().filter(|it| it.severity > Severity::Note).count();
+        let at_first = problems(after);
+        let names = &after.stack_names;
+        let findings = std::mem::take(&mut after.findings).into_iter().filter_map(|finding| {
+            let is_known =
+                |stack| self.known.contains(&(finding.code, finding.plugin.clone(), stack));
+            if finding.stacks.is_empty() && is_known(None) {
+                return None;
+            }
+            let old =
+                finding.stacks.iter().filter(|StackId(it)| is_known(Some(names[*it].clone())));
+            let old = old.copied().collect();
+            ignore::without(finding, &old)
+        });
+        after.findings = findings.collect();
+        at_first - problems(after)
+    }
+
+    fn add(
+        &mut self,
+        kind: ChangeKind,
+        stack: Option<&str>,
+        subject: &str,
+        before: Option<String>,
+        after: Option<String>,
+    ) {
+        if before != after {
+            let (stack, subject) = (stack.map(Into::into), subject.into());
+            self.differences.push(Difference {
+                kind,
+                stack,
+                subject,
+                before,
+                after,
+                explains: false,
+            });
+        }
+    }
+
+    fn add_each(
+        &mut self,
+        kind: ChangeKind,
+        stack: Option<&str>,
+        sides: [BTreeMap<&str, String>; 2],
+    ) {
+        for name in sides.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
+            self.add(kind, stack, name, sides[0].get(name).cloned(), sides[1].get(name).cloned());
+        }
+    }
+
+    fn stacks(&mut self, name: &str, before: &Stack, after: &Stack) {
+        let [old, new] = [before, after].map(|it| it.written_by.as_ref().map(Version::to_string));
+        self.add(ChangeKind::WrittenBy, Some(name), "pulumi", old, new);
+        self.add_each(ChangeKind::Provider, Some(name), [before, after].map(provider_versions));
+        match before.roster.as_ref().zip(after.roster.as_ref()) {
+            Some((before, after)) => self.resources(name, before, after),
+            None => self
+                .gaps
+                .push("Which resources came or went, which a snapshot does not hold.".into()),
+        }
+    }
+
+    fn resources(
+        &mut self,
+        stack: &str,
+        before: &[(String, Option<IdHash>)],
+        after: &[(String, Option<IdHash>)],
+    ) {
+        let positions = before.iter().enumerate().map(|(at, (urn, _))| (resource_key(urn), at));
+        let positions: foldhash::HashMap<_, _> = positions.collect();
+        let (mut is_kept, mut new, mut next) = (vec![false; before.len()], Vec::new(), 0);
+        for (urn, id) in after {
+            // Most resources follow the same neighbour on both sides, which spares a lookup.
+            let in_step = before.get(next).filter(|(old, _)| old == urn).map(|_| next);
+            let Some(at) = in_step.or_else(|| positions.get(&resource_key(urn)).copied()) else {
+                new.push((urn, None, Some(PRESENT)));
+                continue;
+            };
+            (is_kept[at], next) = (true, at + 1);
+            if before[at].1 != *id {
+                new.push((urn, Some(PRESENT), Some("replaced")));
+            }
+        }
+        // A damaged state may hold a URN twice, and losing one copy does not lose the resource.
+        let has_twins = positions.len() < before.len();
+        let remaining: HashSet<_> =
+            after.iter().take_while(|_| has_twins).map(|(urn, _)| resource_key(urn)).collect();
+        let gone = (before.iter().zip(is_kept))
+            .filter(|((urn, _), is_kept)| !is_kept && !remaining.contains(&resource_key(urn)));
+        for (urn, was, is) in gone.map(|((urn, _), _)| (urn, Some(PRESENT), None)).chain(new) {
+            let (was, is) = (was.map(Into::into), is.map(Into::into));
+            self.add(ChangeKind::Resource, Some(stack), &safe_urn(urn), was, is);
+        }
+    }
+
+    /// A fact that only one side has is a gap, and no change.
+    fn machines(&mut self, before: Side, after: Side) {
+        let sides = [before, after];
+        let mut one_sided = Vec::new();
+        let mut both = |what, known: [bool; 2]| {
+            one_sided.extend((known[0] != known[1]).then_some(what));
+            known == [true; 2]
+        };
+        let cli = sides.map(|it| it.subject.cli.known().map(Version::to_string));
+        let platform = sides.map(|it| it.subject.platform.map(ToString::to_string));
+        for (kind, what, [old, new]) in
+            [(ChangeKind::Cli, "the CLI", cli), (ChangeKind::Platform, "the platform", platform)]
+        {
+            if both(what, [old.is_some(), new.is_some()]) {
+                self.add(kind, None, "pulumi", old, new);
+            }
+        }
+        let resolves = |side: Side| {
+            side.subject.machine.shows_plugins()
+                || side
+                    .analysis
+                    .plugins
+                    .iter()
+                    .any(|it| it.resolved.lookup.source() != Source::Unknown)
+        };
+        if both("the plugins that run", sides.map(resolves)) {
+            self.add_each(ChangeKind::Resolution, None, sides.map(|it| resolutions(it.analysis)));
+        }
+        if both("the SDKs", sides.map(|it| it.subject.project.is_some())) {
+            let sdks = sides.map(|side| {
+                let sdks = side.subject.project.into_iter().flat_map(|project| &project.sdks);
+                joined(sdks.map(|sdk| (&*sdk.package, &sdk.package_version, &sdk.package_version)))
+            });
+            self.add_each(ChangeKind::Sdk, None, sdks);
+        }
+        if !one_sided.is_empty() {
+            self.gaps
+                .push(format!("Changes in {}, which only one side shows.", text::list(one_sided)));
+        }
+    }
+
+    fn findings(
+        &mut self,
+        before: Vec<(FindingKey, Severity)>,
+        after: Vec<(FindingKey, Severity)>,
+    ) {
+        let [old, new] = [&before, &after].map(|it| it.iter().cloned().collect::<HashMap<_, _>>());
+        let (mut plugins, mut codes) = (HashSet::new(), HashSet::new());
+        for (key, _) in after.iter().chain(&before) {
+            let ((code, plugin, stack), was, is) = (key, old.get(key), new.get(key));
+            if was >= is {
+                self.known.insert(key.clone());
+            }
+            if was != is && was.max(is) > Some(&Severity::Note) {
+                plugins.extend(plugin.iter().map(|it| (it, code.plugin_status().is_some())));
+                codes.insert(*code);
+            }
+            let [was, is] = [was, is].map(|it| it.map(Severity::to_string));
+            self.add(ChangeKind::Finding, stack.as_deref(), code.name(), was, is);
+        }
+        for it in &mut self.differences {
+            let concerns = |of_lookup| plugins.contains(&(&it.subject, of_lookup));
+            it.explains = match it.kind {
+                ChangeKind::Resolution => concerns(true),
+                ChangeKind::Sdk | ChangeKind::Provider => concerns(true) || concerns(false),
+                ChangeKind::Cli | ChangeKind::WrittenBy => codes.contains(&Code::CliTooOld),
+                ChangeKind::Platform => codes.contains(&Code::NoBuildForPlatform),
+                _ => false,
+            };
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Makes the fixes of a report work when they are pasted from top to bottom.
+//!
+//! Each check writes its fix as if its problem were the only one. Every report passes through here
+//! before its commands are written. The findings keep their rank, and only steps move.
+
+mod import;
+mod locks;
+mod state_edits;
+mod waiting;
+mod ways;
+
+use crate::diagnose::advice::Step;
+use crate::diagnose::finding::Finding;
+use crate::state::facts::Stack;
+
+/// `import` has the steps that close a `repair` report, and is empty for any other.
+pub fn arrange(findings: &mut [Finding], stacks: &[Stack], import: &mut Vec<Step>) {
+    if !import.is_empty() {
+        import::put_first(findings, import);
+    }
+    state_edits::combine(findings);
+    waiting::defer_blocked_steps(findings);
+    locks::release_first(findings, stacks, import);
+    drop_commands_that_have_run(findings);
+}
+
+/// Two findings about one file may both rename it.
+fn drop_commands_that_have_run(findings: &mut [Finding]) {
+    let mut done = Vec::new();
+    for finding in findings {
+        for step in ways::first_mut(&mut finding.fix) {
+            let Some(command) = step.command.take_if(|it| it.runs_only_once()) else { continue };
+            if done.contains(&command) {
+                step.text += " A command above does this.";
+            } else {
+                done.push(command.clone());
+                step.command = Some(command);
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Gives all the errors in one stack's state a single import. Pulumi refuses a file that still has
+//! any of them, so an import for each would fail at the first.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::ways;
+use crate::core::{Code, Severity, Stops};
+use crate::diagnose::advice::{Command, RepairCommand, StackAction, Step};
+use crate::diagnose::finding::Finding;
+use crate::state::facts::{RepairFlag, StackId};
+
+pub fn combine(findings: &mut [Finding]) {
+    let mut by_stack = BTreeMap::<StackId, Vec<usize>>::new();
+    let mut have_other_errors = HashSet::<StackId>::new();
+    let mut all_have_other_errors = false;
+    for (position, finding) in findings.iter().enumerate() {
+        match finding.stacks[..] {
+            _ if finding.severity != Severity::Error => {}
+            [stack] if imports_state(finding) => by_stack.entry(stack).or_default().push(position),
+            // The first is about a stack that was not read, and only a log shows the second.
+            [] => {
+                all_have_other_errors |= finding.code != Code::CheckpointLost && !finding.is_seen()
+            }
+            _ => have_other_errors.extend(&finding.stacks),
+        }
+    }
+    for (stack, members) in by_stack {
+        if members.len() > 1 {
+            share_one_import(findings, &members);
+        }
+        if all_have_other_errors || have_other_errors.contains(&stack) {
+            members.iter().for_each(|member| expect_errors(&mut findings[*member].fix));
+        }
+    }
+}
+
+pub fn imports_state(finding: &Finding) -> bool {
+    ways::first(&finding.fix).iter().any(is_import)
+}
+
+pub fn is_import(step: &Step) -> bool {
+    matches!(step.action(), Some(StackAction::ImportEdited | StackAction::ImportRepaired))
+}
+
+/// Keeps the errors that `repair` leaves from ending a pasted script before the import.
+pub fn expect_errors(fix: &mut [Step]) {
+    for step in ways::first_mut(fix) {
+        if let Some(Command::OnStack(StackAction::Repair(repair))) = &mut step.command {
+            repair.expects_errors = true;
+        }
+    }
+}
+
+/// One export, every edit by hand, one `stackscan repair` for the rest, and one import.
+fn share_one_import(findings: &mut [Finding], members: &[usize]) {
+    let first_way = |position: &usize| ways::first(&findings[*position].fix);
+    let is_by_hand = |position: &&usize| {
+        first_way(position).iter().any(|step| step.action() == Some(&StackAction::ExportForEdit))
+    };
+    let exporter = members.iter().find(is_by_hand).copied();
+    let importer = members.iter().rfind(is_by_hand).copied().unwrap_or(members[0]);
+    let repair = combined_repair(members.iter().flat_map(first_way), exporter.is_some());
+    let code = findings[importer].code;
+    for &position in members {
+        let side = if position < importer { "below" } else { "above" };
+        let finding = &mut findings[position];
+        let mut steps = Vec::new();
+        let mut old = ways::first(&finding.fix).iter().cloned().peekable();
+        while let Some(step) = old.next() {
+            match step.action() {
+                Some(StackAction::ExportForEdit) if Some(position) != exporter => {}
+                Some(StackAction::Repair(_)) if position == importer => {
+                    steps.extend(repair.clone().map(|it| Step::on_stack(&step.text, it)));
+                }
+                Some(StackAction::Repair(_)) => steps.push(Step::say(format!(
+                    "{} The `stackscan repair` command of the `{code}` fix {side} does this too.",
+                    step.text
+                ))),
+                Some(StackAction::ImportEdited) if position == importer && repair.is_some() => {
+                    let text = "Have stackscan fix the other errors in the edited file.";
+                    steps.extend(repair.clone().map(|it| Step::on_stack(text, it)));
+                    steps.push(Step::on_stack("Import the result.", StackAction::ImportRepaired));
+                }
+                _ if position != importer && is_import(&step) => {
+                    if step.action() == Some(&StackAction::ImportEdited) {
+                        steps.push(Step::say(format!(
+                            "Do not import it yet: the `{code}` fix below edits the same file."
+                        )));
+                    }
+                    old.next_if(|next| next.action() == Some(&StackAction::Preview));
+                }
+                _ => steps.push(step),
+            }
+        }
+        finding.fix.splice(..ways::first_len(&finding.fix), steps);
+    }
+    // The others' problems last until this import.
+    findings[importer].stops = Some(Stops::Loading);
+}
+
+fn combined_repair<'a>(
+    steps: impl Iterator<Item = &'a Step>,
+    reads_edited_file: bool,
+) -> Option<StackAction> {
+    let mut combined = None;
+    for step in steps {
+        let Some(StackAction::Repair(repair)) = step.action() else { continue };
+        let flags: &mut Vec<_> = combined.get_or_insert_default();
+        for flag in &repair.flags {
+            if !flags.contains(flag) {
+                flags.push(flag.clone());
+            }
+        }
+    }
+    let mut flags = combined?;
+    // The flag can be given once. `repair` finds the history's copies itself, and not the user's.
+    if flags.contains(&RepairFlag::restore_from_unknown_copy()) {
+        flags.retain(|flag| !matches!(flag, RepairFlag::RestoreFrom(_)));
+        flags.push(RepairFlag::restore_from_unknown_copy());
+    }
+    Some(StackAction::Repair(RepairCommand { flags, reads_edited_file, expects_errors: false }))
+}

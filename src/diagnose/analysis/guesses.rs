@@ -1,0 +1,46 @@
+//! Marks the findings that rest on a plugin which was guessed from a package's name.
+
+use std::collections::HashMap;
+
+use super::subject::Subject;
+use crate::core::Confidence;
+use crate::diagnose::finding::{Evidence, Finding, Reported};
+use crate::state::facts::Stack;
+
+pub fn mark(findings: &mut [Finding], subject: Subject) {
+    let Some(project) = subject.project else { return };
+    let guessed = project.sdks.iter().filter(|sdk| sdk.guessed);
+    let mut guessed: HashMap<_, _> =
+        guessed.map(|sdk| ((&*sdk.plugin, &sdk.plugin_version), sdk)).collect();
+    // It is no guess once a state or the user names the same release.
+    for provider in subject.stacks.iter().flat_map(Stack::all_providers) {
+        if let (Some(plugin), Some(version)) = (&provider.plugin, &provider.plugin_version) {
+            guessed.remove(&(plugin.as_str(), version));
+        }
+    }
+    for (name, version) in
+        subject.upgrade.iter().filter(|plan| !plan.from_sdks).flat_map(|it| &it.targets)
+    {
+        guessed.remove(&(name.as_str(), version));
+    }
+    for finding in findings.iter_mut().filter(|finding| !finding.is_seen()) {
+        let Some(plugin) = finding.plugin.as_deref() else { continue };
+        let found = match &finding.found {
+            Some(Reported::Version(version)) => Some(version),
+            _ => None,
+        };
+        let mut versions = finding.wanted.iter().chain(found);
+        let Some(sdk) = versions.find_map(|version| guessed.get(&(plugin, version))) else {
+            continue;
+        };
+        let sentence = format!(
+            "That the program asks for {plugin} {} is a guess from a package's name in {}.",
+            sdk.plugin_version,
+            sdk.file.file_name()
+        );
+        finding.evidence.push(Evidence::Sentence(sentence));
+        if finding.confidence == Confidence::Certain {
+            finding.confidence = Confidence::Likely;
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Analyses each project of a monorepo with its own stacks, and makes one analysis of them all.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use super::analyse::{Analysis, PluginOutcome};
+use super::cache_usage::{CacheUsage, Keep};
+use super::not_checked::NO_PROGRAM;
+use super::subject::{Subject, stack_names};
+use super::{Ignored, merge};
+use crate::core::Gap;
+use crate::diagnose::advice::Command;
+use crate::diagnose::finding::Finding;
+use crate::project::facts::Project;
+use crate::state::facts::{Stack, StackId};
+
+/// A project with its stacks. The first group of a run has the stacks of no project.
+pub struct Group {
+    pub project: Option<usize>,
+    pub stacks: Vec<StackId>,
+}
+
+impl Group {
+    pub fn of(project: Option<usize>) -> Self {
+        Self { project, stacks: Vec::new() }
+    }
+
+    pub fn with_subject<T>(
+        &self,
+        whole: Subject,
+        projects: &[Project],
+        work: impl FnOnce(Subject) -> T,
+    ) -> T {
+        let project = self.project.map(|position| &projects[position]);
+        let stacks: Vec<_> = self.stacks.iter().map(|id| whole.stacks[id.0].clone()).collect();
+        let own_plan =
+            whole.upgrade.filter(|plan| plan.from_sdks).map(|plan| plan.to_sdks(project));
+        work(Subject {
+            project,
+            stacks: &stacks,
+            lost: if project.is_some() { &[] } else { whole.lost },
+            upgrade: own_plan.as_ref().or(whole.upgrade),
+            ..whole
+        })
+    }
+}
+
+pub fn join(
+    groups: &[Group],
+    analyses: Vec<Analysis>,
+    projects: &[Project],
+    stacks: &[Stack],
+) -> Analysis {
+    let (mut findings, mut plugins, mut not_checked) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut verdicts, mut caches) = (BTreeMap::new(), Vec::new());
+    // What is found with no project and no stack is the machine's, and every project repeats it.
+    let of_machine: Vec<_> = (analyses.iter().take(1).flat_map(|it| parts(it.findings.clone())))
+        .filter(|finding| finding.stacks.is_empty())
+        .collect();
+    for (group, mut analysis) in groups.iter().zip(analyses) {
+        let project = group.project.map(|position| &projects[position]);
+        let own =
+            parts(analysis.findings).filter(|it| project.is_none() || !of_machine.contains(it));
+        findings.extend(own.map(|finding| adopt(finding, group, project)));
+        let requests = analysis.plugins.iter_mut().map(|it| &mut it.resolved.request);
+        requests.flat_map(|it| &mut it.stacks).for_each(|(id, _)| *id = group.stacks[id.0]);
+        plugins.extend(analysis.plugins);
+        let gaps = analysis.not_checked.into_iter().filter(|gap| gap != NO_PROGRAM);
+        not_checked.extend(gaps.map(|gap| with_owner(gap, project)));
+        verdicts.extend(group.stacks.iter().zip(analysis.verdicts));
+        caches.push(analysis.cache);
+    }
+    Analysis {
+        stack_names: stack_names(stacks),
+        plugins: join_plugins(plugins),
+        findings: merge::by_cause(findings),
+        not_checked,
+        ignored: Ignored::default(),
+        verdicts: verdicts.into_values().collect(),
+        cache: caches.into_iter().reduce(join_caches).unwrap_or_default(),
+    }
+}
+
+fn parts(findings: Vec<Finding>) -> impl Iterator<Item = Finding> {
+    findings
+        .into_iter()
+        .flat_map(|mut it| if it.parts.is_empty() { vec![it] } else { mem::take(&mut it.parts) })
+}
+
+/// Gives the finding the run's stack ids, and a cause that merges only with what one fix cures.
+fn adopt(mut finding: Finding, group: &Group, project: Option<&Project>) -> Finding {
+    finding.stacks.iter_mut().for_each(|id| *id = group.stacks[id.0]);
+    finding.project = group.project;
+    let is_of_lookup = finding.code.plugin_status().is_some();
+    let mut commands = finding.fix.iter().filter_map(|step| step.command.as_ref());
+    let edits_packages = commands.any(|it| {
+        matches!(it, Command::InstallPackages | Command::UpgradeCoreSdk(_) | Command::ListCoreSdks)
+    });
+    if edits_packages || finding.stacks.is_empty() && finding.paths.is_empty() {
+        finding.paths.extend(project.map(|it| it.file.clone()));
+    }
+    let is_own = edits_packages || finding.stacks.is_empty() && !is_of_lookup;
+    let Some(cause) = finding.cause else { return finding };
+    let wanted = finding.wanted.clone().filter(|_| !is_of_lookup);
+    let key = (cause, wanted, finding.location.clone(), group.project.filter(|_| is_own));
+    finding.cause(key)
+}
+
+fn with_owner(gap: Gap, project: Option<&Project>) -> Gap {
+    match project {
+        Some(project) if project.gaps.contains(&gap) => format!("In {}: {gap}", project.name),
+        _ => gap,
+    }
+}
+
+/// One row for each request and the copy that serves it.
+fn join_plugins(plugins: Vec<PluginOutcome>) -> Vec<PluginOutcome> {
+    let mut joined = BTreeMap::<_, PluginOutcome>::new();
+    for plugin in plugins {
+        let request = plugin.resolved.request.clone();
+        let winner = plugin.resolved.lookup.winner.as_ref().and_then(|it| it.path.clone());
+        let key = (request.kind, request.name, request.version, request.download_url, winner);
+        if let Some(first) = joined.get_mut(&key) {
+            first.resolved.request.stacks.extend(request.stacks);
+            first.status = first.status.max(plugin.status);
+        } else {
+            joined.insert(key, plugin);
+        }
+    }
+    joined.values_mut().for_each(|it| it.resolved.request.stacks.sort());
+    joined.into_values().collect()
+}
+
+/// An entry stays if any project has a reason to keep it.
+fn join_caches(mut all: CacheUsage, other: CacheUsage) -> CacheUsage {
+    for (entry, its) in all.entries.iter_mut().zip(other.entries) {
+        if its.keep == Some(Keep::Needed) || entry.keep.is_none() && its.keep.is_some() {
+            *entry = its;
+        }
+    }
+    for install in other.install {
+        if !all.install.contains(&install) {
+            all.install.push(install);
+        }
+    }
+    all
+}

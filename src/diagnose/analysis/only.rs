@@ -1,0 +1,53 @@
+//! Which stacks and projects `--only` keeps.
+
+use crate::core::knowledge::catalogue;
+use crate::core::{Failure, Gap, text};
+use crate::project::facts::Project;
+use crate::state::facts::{Selection, Stack};
+
+/// For each stack whether any selection takes it, and what that leaves unsaid.
+pub fn stacks(only: &[Selection], stacks: &[Stack]) -> (Vec<bool>, Vec<Gap>) {
+    let (mut kept, mut gaps) = (vec![false; stacks.len()], Vec::new());
+    for selection in only {
+        let package = &*selection.package;
+        let mut unpinned = Vec::new();
+        for (stack, is_kept) in stacks.iter().zip(&mut kept) {
+            let providers = stack.providers_of(package);
+            let answers: Vec<_> =
+                providers.map(|it| selection.allows(it.version_or_hint().as_ref())).collect();
+            *is_kept |= answers.contains(&Some(true));
+            if !*is_kept && answers.contains(&None) {
+                unpinned.push(stack.title());
+            }
+        }
+        if !unpinned.is_empty() {
+            let (range, names) = (selection.range(), text::list(unpinned));
+            gaps.push(format!(
+                "Whether {package} is in {range} where no version is pinned: {names}."
+            ));
+        }
+    }
+    (kept, gaps)
+}
+
+/// The packages that no stack uses at any version. A range that no stack is in is an answer, but
+/// such a name is more likely a mistake.
+pub fn unused<'a>(only: &'a [Selection], stacks: &[Stack]) -> Vec<&'a str> {
+    let is_used = |package| stacks.iter().any(|stack| stack.providers_of(package).next().is_some());
+    only.iter().map(|it| &*it.package).filter(|package| !is_used(package)).collect()
+}
+
+pub fn failure(unused_package: &str) -> Failure {
+    let hint = catalogue::suggestion(unused_package).unwrap_or_default();
+    Failure::new(
+        format!("--only {unused_package}"),
+        format!("no stack uses this package, so nothing was checked for it.{hint}"),
+    )
+}
+
+pub fn keeps_project(only: &[Selection], project: &Project) -> bool {
+    only.iter().any(|selection| {
+        let mut sdks = project.sdks.iter().filter(|sdk| sdk.package == selection.package);
+        sdks.any(|sdk| selection.allows(Some(&sdk.package_version)) == Some(true))
+    })
+}

@@ -1,0 +1,80 @@
+//! Works out which executables a rehearsal starts: those that Pulumi would.
+
+use super::requests::Askers;
+use super::subject::Subject;
+use crate::core::MachinePath;
+use crate::core::knowledge::cli::CLI;
+use crate::plugins::facts::{Kind, Request};
+use crate::plugins::lookup::{Found, Resolved};
+use crate::state::facts::{Provider, Stack, StackId};
+use crate::upgrade::facts::{ControlPlugin, Hindrance, PluginPair, RehearsalPart};
+
+/// In an upgrade, only the providers that a target names take part.
+pub fn parts(subject: Subject, plugins: &[Resolved]) -> Vec<RehearsalPart> {
+    let rules = &subject.rules();
+    let askers = subject.askers(rules);
+    let mut parts = Vec::new();
+    for (id, stack) in (0..).map(StackId).zip(subject.stacks) {
+        for (index, provider) in stack.all_providers().enumerate() {
+            let pair = pair(&askers, plugins, id, stack, provider);
+            parts.extend(pair.map(|pair| RehearsalPart { stack: id, provider: index, pair }));
+        }
+    }
+    parts
+}
+
+fn pair(
+    askers: &Askers,
+    plugins: &[Resolved],
+    id: StackId,
+    stack: &Stack,
+    provider: &Provider,
+) -> Option<PluginPair> {
+    let request = askers.of_provider(id, stack, provider)?;
+    // A dynamic provider runs the program's own code.
+    if CLI.ships(Kind::Resource, &request.name) {
+        return None;
+    }
+    let winner = |request: &Request| {
+        let is_its =
+            |it: &&Resolved| it.request.is_for(request) && it.request.foreign == request.foreign;
+        plugins.iter().find(is_its)?.lookup.winner.as_ref()
+    };
+    let found = winner(&request);
+    let named = found.and_then(|it| it.version().or(it.entry.as_ref().map(|(_, version)| version)));
+    let mut pair = PluginPair {
+        target: found.ok_or(Hindrance::NotInstalled).and_then(executable),
+        version: named.filter(|it| !it.is_placeholder()).or(request.version.as_ref()).cloned(),
+        package: provider.package.clone(),
+        plugin: request.name.clone(),
+        pinned: None,
+        control: ControlPlugin::NoMove,
+        fits_schema: false,
+    };
+    if askers.upgrade.is_none() {
+        return Some(pair);
+    }
+    let plan = askers.plan_for(stack)?;
+    let of_package = plan.target_of(&provider.package).filter(|_| provider.package != request.name);
+    if of_package.is_some_and(|it| provider.package_version.as_ref() != Some(it)) {
+        pair.target = Err(Hindrance::NeedsNewParameter);
+    }
+    of_package.or(plan.target_of(&request.name))?;
+    pair.pinned.clone_from(&provider.plugin_version);
+    pair.control = if request.version == pair.pinned {
+        ControlPlugin::Itself
+    } else {
+        let pinned = pair.pinned.clone().map(|it| Request { version: Some(it), ..request });
+        // One copy on PATH serves both versions, and can be no check on itself.
+        let path = pinned.and_then(|it| executable(winner(&it)?).ok());
+        let path = path.filter(|it| Ok(it) != pair.target.as_ref());
+        path.map_or(ControlPlugin::Absent, ControlPlugin::At)
+    };
+    pair.fits_schema =
+        pair.control != ControlPlugin::Itself && !plan.schemas.contains(&provider.package);
+    Some(pair)
+}
+
+fn executable(found: &Found) -> Result<MachinePath, Hindrance> {
+    found.path.clone().filter(|_| found.is_file).ok_or(Hindrance::NoExecutable)
+}

@@ -1,0 +1,176 @@
+//! Derives the plugins that Pulumi will look for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::core::knowledge::cli::CLI;
+use crate::core::knowledge::{CliRule, CliRules};
+use crate::logs::facts::Log;
+use crate::plugins::facts::{Kind, Machine, Request};
+use crate::plugins::lookup;
+use crate::project::facts::Project;
+use crate::state::facts::{Provider, Stack, StackId};
+use crate::upgrade::facts::UpgradePlan;
+
+/// Everyone who may ask for a plugin.
+#[derive(Clone, Copy)]
+pub struct Askers<'a> {
+    pub stacks: &'a [Stack],
+    pub project: Option<&'a Project>,
+    pub log: &'a Log,
+    pub upgrade: Option<&'a UpgradePlan>,
+    pub rules: &'a CliRules,
+    /// Whether the machine shows what is installed.
+    pub sees_plugins: bool,
+}
+
+impl Askers<'_> {
+    /// An upgrade's target is asked for in the name of its plugin's pins, which become outgoing.
+    pub fn requests(&self) -> Vec<Request> {
+        let of_stacks = (0..).map(StackId).zip(self.stacks).flat_map(|(id, stack)| {
+            stack.all_providers().flat_map(move |provider| {
+                let request = self.of_provider(id, stack, provider);
+                let outgoing = request.as_ref().and_then(|it| self.outgoing(provider, it));
+                outgoing.into_iter().chain(request)
+            })
+        });
+        let of_program = self.project.into_iter().flat_map(|project| self.of_program(project));
+        let of_log = self.log.events.iter().filter_map(|logged| logged.event.request());
+        merge(of_stacks.chain(of_program).chain(of_log))
+    }
+
+    /// Targets that come from a project's SDKs say nothing about another project's stack.
+    pub fn plan_for(&self, stack: &Stack) -> Option<&UpgradePlan> {
+        let is_foreign = self.project.is_some_and(|project| !project.owns(stack));
+        self.upgrade.filter(|plan| !(is_foreign && plan.from_sdks))
+    }
+
+    pub fn of_provider(&self, id: StackId, stack: &Stack, provider: &Provider) -> Option<Request> {
+        if provider.malformed {
+            return None;
+        }
+        let plugin = provider.plugin.as_ref()?;
+        let reads_name = provider.has_internal || self.rules.has(CliRule::PluginNameFromInputs);
+        let name = if reads_name { plugin } else { &provider.package };
+        let is_foreign = self.project.is_some_and(|project| !project.owns(stack));
+        let target = self.plan_for(stack).and_then(|plan| plan.target_of(name));
+        let mut entries = self.project.iter().flat_map(|project| &project.local_plugins);
+        Some(Request {
+            kind: Kind::Resource,
+            name: name.clone(),
+            version: target.or(provider.plugin_version.as_ref()).cloned(),
+            download_url: provider.download_url.clone(),
+            url_is_masked: provider.url_is_masked,
+            stacks: vec![(id, provider.resources)],
+            asked_directly: target.is_some() && target != provider.plugin_version.as_ref(),
+            foreign: is_foreign && entries.any(|entry| entry.name == *name),
+            outgoing: false,
+        })
+    }
+
+    /// The pinned release of a provider that moves. All that matters is whether it can be started.
+    fn outgoing(&self, provider: &Provider, target: &Request) -> Option<Request> {
+        let pinned = provider.plugin_version.as_ref()?;
+        let may_start = provider.resources > 0 || !self.rules.has(CliRule::StartsProvidersOnDemand);
+        (self.sees_plugins && may_start && target.version.as_ref() != Some(pinned)).then(|| {
+            Request {
+                version: Some(pinned.clone()),
+                asked_directly: false,
+                outgoing: true,
+                ..target.clone()
+            }
+        })
+    }
+
+    fn of_program(&self, project: &Project) -> Vec<Request> {
+        let host = project.runtime.iter().map(|it| Request::direct(Kind::Language, it, None));
+        let is_replaced = |plugin: &str| {
+            self.upgrade.is_some_and(|plan| !plan.from_sdks && plan.target_of(plugin).is_some())
+        };
+        let sdks = project.sdks.iter().chain(&project.unloaded_sdks);
+        let sdks = sdks.filter(|sdk| !is_replaced(&sdk.plugin)).map(|sdk| Request {
+            download_url: sdk.download_url.clone(),
+            url_is_masked: sdk.url_is_masked,
+            ..Request::direct(Kind::Resource, &sdk.plugin, Some(sdk.plugin_version.clone()))
+        });
+        host.chain(sdks).collect()
+    }
+}
+
+/// With no stack to say what is needed, whatever is installed may be.
+pub fn with_installed(
+    mut requests: Vec<Request>,
+    machine: &Machine,
+    rules: &CliRules,
+) -> Vec<Request> {
+    let entries = machine.search_path.get().into_iter().flat_map(|path| &path.entries);
+    let provider_name = |file: &str| {
+        Some(file.to_lowercase().strip_prefix("pulumi-resource-")?.split('.').next()?.to_owned())
+    };
+    let on_path: BTreeSet<_> = (entries.flat_map(|entry| entry.folder.files.known_items()))
+        .filter_map(|file| provider_name(&file.name))
+        .filter(|name| !CLI.ships(Kind::Resource, name))
+        .collect();
+    let cache = machine.cache.known_items().iter();
+    let mut cached: Vec<_> = cache.filter_map(|entry| lookup::entry_name(entry, rules)).collect();
+    cached.sort_by(|a, b| b.version.cmp(&a.version));
+    let installed = (cached.into_iter().map(|entry| (entry.kind, entry.name, Some(entry.version))))
+        .chain(on_path.iter().map(|name| (Kind::Resource, name.clone(), None)));
+    let mut asked: BTreeSet<_> = requests.iter().map(|request| request.name.clone()).collect();
+    for (kind, name, version) in installed {
+        // A copy on PATH is held against one version, as old entries are mostly leftovers.
+        if asked.insert(name.clone()) || !on_path.contains(&name) {
+            requests.push(Request { kind, name, version, ..Request::default() });
+        }
+    }
+    merge(requests)
+}
+
+/// One request for each distinct lookup, in order of kind, name and version.
+pub fn merge(requests: impl IntoIterator<Item = Request>) -> Vec<Request> {
+    let mut merged = BTreeMap::<_, Request>::new();
+    for request in requests {
+        // The cache ignores any other download URL.
+        let git_url = if request.is_from_git() { request.download_url.clone() } else { None };
+        let key =
+            (request.kind, request.name.clone(), request.version.clone(), git_url, request.foreign);
+        let entry =
+            merged.entry(key).or_insert_with(|| Request { stacks: Vec::new(), ..request.clone() });
+        entry.asked_directly |= request.asked_directly;
+        entry.outgoing &= request.outgoing;
+        if entry.download_url.is_none() {
+            entry.download_url = request.download_url;
+            entry.url_is_masked = request.url_is_masked;
+        }
+        for (id, resources) in request.stacks {
+            match entry.stacks.last_mut() {
+                Some((last, total)) if *last == id => *total += resources,
+                _ => entry.stacks.push((id, resources)),
+            }
+        }
+    }
+    merged.into_values().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::checks::scenario::{Scenario, reporting};
+
+    fn offline_move() -> Scenario {
+        (Scenario::using("2.4.0").upgrade_to("acme@2.5.0"))
+            .cached("2.5.0", reporting("2.5.0"))
+            .environment(|it| it.downloads_off = true)
+    }
+
+    #[test]
+    fn a_move_needs_the_pinned_plugin_too() {
+        assert!(offline_move().analysed().starts_with("warning plugin-missing"));
+        assert!(offline_move().cli("3.68.0").analysed().contains("plugin-missing"));
+        assert!(!offline_move().cached("2.4.0", reporting("2.4.0")).analysed().contains("plugin"));
+    }
+
+    #[test]
+    fn any_copy_that_starts_will_do_for_it() {
+        let found = offline_move().on_path("resource-acme", "2.5.0").analysed();
+        assert!(!found.contains("warning") && !found.contains("error"), "{found}");
+    }
+}

@@ -1,0 +1,43 @@
+//! Sums up the findings about each plugin in a word.
+
+use std::collections::HashMap;
+
+use crate::core::{PluginStatus, Severity, Source, Version};
+use crate::diagnose::finding::Finding;
+use crate::plugins::lookup::Resolved;
+
+/// The worst finding for each plugin at each wanted version.
+pub struct Statuses<'a>(HashMap<(&'a str, Option<&'a Version>), (Severity, PluginStatus)>);
+
+impl<'a> Statuses<'a> {
+    pub fn of(findings: &'a [Finding]) -> Self {
+        let mut worst = HashMap::new();
+        for finding in findings {
+            let Some((plugin, status)) =
+                finding.plugin.as_deref().zip(finding.code.plugin_status())
+            else {
+                continue;
+            };
+            // A plugin that Pulumi will download is only a note, yet it is still missing.
+            if finding.severity == Severity::Note && status != PluginStatus::Missing {
+                continue;
+            }
+            // A language host is asked for with no version. Its `wanted` is the CLI's.
+            let is_host = status == PluginStatus::Mismatched;
+            let key = (plugin, if is_host { None } else { finding.wanted.as_ref() });
+            let rank = (finding.severity, status);
+            worst.entry(key).and_modify(|it| *it = rank.max(*it)).or_insert(rank);
+        }
+        Self(worst)
+    }
+
+    /// With the severity of the finding that it stands for.
+    pub fn of_plugin(&self, resolved: &Resolved) -> (PluginStatus, Option<Severity>) {
+        let Resolved { request, lookup } = resolved;
+        match self.0.get(&(&*request.name, request.version.as_ref())) {
+            Some((severity, status)) => (*status, Some(*severity)),
+            None if lookup.source() == Source::Unknown => (PluginStatus::NotChecked, None),
+            None => (PluginStatus::Ok, None),
+        }
+    }
+}

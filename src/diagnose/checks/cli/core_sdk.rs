@@ -1,0 +1,118 @@
+//! `core-sdk-mismatch`: the core SDK is too old for a provider's, or is there in clashing versions.
+
+use crate::core::knowledge::plugins::PLUGINS;
+use crate::core::{Code, Confidence, Severity, Version, text};
+use crate::diagnose::advice::{Command, Step};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::finding::Finding;
+use crate::logs::facts::{CoreMismatch, CoreSdk, SdkRuntime, Seen};
+use crate::project::facts::{Project, Sdk};
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(project) = context.project {
+        let found = project.sdks.iter().filter_map(|sdk| too_old(project, sdk));
+        let stacks = || context.project_stacks().map(|(id, _)| id);
+        findings.extend(found.chain(several_majors(project)).map(|it| it.stacks(stacks())));
+    }
+    let mut lines: Vec<_> = context.log.all::<CoreMismatch>().collect();
+    lines.sort_by_key(|line| line.wanted.is_none());
+    for line in lines {
+        match findings.first_mut() {
+            Some(finding) => finding.add_quote(line.quote),
+            None => findings.push(seen(context, line)),
+        }
+    }
+    findings
+}
+
+fn too_old(project: &Project, sdk: &Sdk) -> Option<Finding> {
+    let found = sdk.core.as_ref().map(|core| &core.found).or(project.core_sdks.last())?;
+    let understated = PLUGINS.understated_core.iter().find(|entry| {
+        Some(&entry.runtime) == project.runtime.as_ref()
+            && entry.package == sdk.package
+            && (&entry.from..=&entry.through).contains(&&sdk.package_version)
+    });
+    let needed =
+        understated.map(|entry| &entry.needs).max(sdk.core.as_ref().map(|core| &core.at_least))?;
+    if found.release() >= *needed {
+        return None;
+    }
+    let Sdk { package, package_version, .. } = sdk;
+    let message = format!(
+        "The {package} SDK {package_version} needs the core SDK {needed}, and gets {found}"
+    );
+    let finding = Finding::new(Code::CoreSdkMismatch, Severity::Error, message)
+        .plugin(&*sdk.plugin)
+        .cause((package, package_version, needed, found))
+        .wanted(needed)
+        .found(found)
+        .paths([&sdk.file])
+        .steps([upgrade("the core SDK", Some(needed))])
+        .reference(understated.map(|entry| &*entry.source));
+    Some(finding)
+}
+
+fn several_majors(project: &Project) -> Option<Finding> {
+    let cores = &project.core_sdks;
+    if cores.first()?.major() == cores.last()?.major() {
+        return None;
+    }
+    let message = format!(
+        "The program has the core SDK at {}, and major versions do not mix",
+        text::list(cores)
+    );
+    Some(Finding::new(Code::CoreSdkMismatch, Severity::Warning, message).steps([deduplicate()]))
+}
+
+fn seen(context: &CheckContext, line: Seen<CoreMismatch>) -> Finding {
+    let finding = Finding::seen(Code::CoreSdkMismatch, line.quote, &line.means);
+    if line.has_several_majors {
+        return finding.steps([deduplicate()]);
+    }
+    let name = match line.runtime {
+        Some(SdkRuntime::Nodejs) => "the core SDK, `@pulumi/pulumi`,",
+        Some(SdkRuntime::Python) => "the core SDK, `pulumi`,",
+        None => "the core SDK",
+    };
+    let oldest = context.log.all::<CoreSdk>().map(|core| &core.event.found).min();
+    finding
+        .confidence(Confidence::Likely)
+        .wanted(line.wanted.as_ref())
+        .found(line.found.as_ref().or(oldest))
+        .steps([upgrade(name, line.wanted.as_ref())])
+        .fix("If that is the newest already, upgrade or regenerate the provider SDK in the trace.")
+}
+
+fn upgrade(name: &str, needed: Option<&Version>) -> Step {
+    let to = needed.map(|needed| format!(" to {needed} or later")).unwrap_or_default();
+    let text = format!("Upgrade {name}{to} with the project's package manager.");
+    Step::run(text, Command::UpgradeCoreSdk(needed.cloned()))
+}
+
+fn deduplicate() -> Step {
+    Step::run("Find the package that brings the older copy, and upgrade it.", Command::ListCoreSdks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::checks::scenario::{Scenario, version};
+    use crate::project::facts::CoreNeed;
+
+    fn with_core(found: &str) -> String {
+        let core = CoreNeed { at_least: version("3.142.0"), found: version(found) };
+        let program = Scenario::new().sdk("acme", "2.4.0");
+        program.project(|project| project.sdks[0].core = Some(core)).summary(check)
+    }
+
+    #[test]
+    fn a_core_below_the_sdks_floor_is_an_error() {
+        assert_eq!(with_core("3.100.0"), "error core-sdk-mismatch");
+    }
+
+    #[test]
+    fn a_prerelease_of_the_floor_is_fine() {
+        assert_eq!(with_core("3.142.0-alpha.1"), "");
+    }
+}

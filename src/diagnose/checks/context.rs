@@ -1,0 +1,222 @@
+//! Everything that a check may look at.
+
+use std::collections::BTreeSet;
+
+use crate::core::knowledge::CliRule;
+use crate::core::{Code, Confidence, Severity, Version, text};
+use crate::diagnose::finding::{Finding, Prediction, Reported, SearchStep};
+use crate::input::facts::LostCheckpoint;
+use crate::logs::facts::Log;
+use crate::plugins::facts::{CliInUse, Request};
+use crate::plugins::lookup::{Candidate, Found, Resolved, Setup};
+use crate::project::facts::Project;
+use crate::state::facts::{Health, Provider, Requirement, Stack, StackId};
+use crate::upgrade::facts::UpgradePlan;
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+/// The facts of one machine, one project and its stacks, with every plugin looked up.
+pub struct CheckContext<'a> {
+    pub setup: Setup<'a>,
+    pub cli: &'a CliInUse,
+    /// Without a machine or `--platform`, the setup's platform only picks the shell.
+    pub knows_platform: bool,
+    pub stacks: &'a [Stack],
+    pub lost: &'a [LostCheckpoint],
+    /// The report's name for each stack.
+    pub stack_names: &'a [String],
+    pub project: Option<&'a Project>,
+    pub plugins: &'a [Resolved],
+    pub log: &'a Log,
+    pub known_bugs: &'a KnownBugs,
+    pub requirements: &'a [Requirement],
+    /// The ids of the questions that a snapshot's stacks have answered. `None` without one.
+    pub snapshot_answers: Option<&'a BTreeSet<String>>,
+    pub upgrade: Option<&'a UpgradePlan>,
+}
+
+/// A provider whose version an upgrade changes.
+pub struct Move<'a> {
+    pub provider: &'a Provider,
+    pub from: Version,
+    pub to: &'a Version,
+}
+
+impl<'a> CheckContext<'a> {
+    pub fn has(&self, rule: CliRule) -> bool {
+        self.setup.rules.has(rule)
+    }
+
+    pub fn each_stack(&self) -> impl Iterator<Item = (StackId, &'a Stack)> + Clone + use<'a> {
+        (0..).map(StackId).zip(self.stacks)
+    }
+
+    /// Leaves out the stacks of a snapshot that lacks these facts.
+    pub fn each_health(&self) -> impl Iterator<Item = (StackId, &'a Stack, &'a Health)> + use<'a> {
+        self.each_stack().filter_map(|(id, stack)| Some((id, stack, stack.health.as_ref()?)))
+    }
+
+    pub fn name_of(&self, StackId(index): StackId) -> &'a str {
+        &self.stack_names[index]
+    }
+
+    /// An export of another project is never judged by this one's SDKs.
+    pub fn project_stacks(&self) -> impl Iterator<Item = (StackId, &'a Stack)> + use<'a> {
+        let project = self.project;
+        self.each_stack().filter(move |(_, stack)| project.is_some_and(|it| it.owns(stack)))
+    }
+
+    pub fn providers_of(&self, package: &'a str) -> impl Iterator<Item = &'a Provider> + use<'a> {
+        self.stacks.iter().flat_map(move |stack| stack.providers_of(package))
+    }
+
+    pub fn winners(&self) -> impl Iterator<Item = (&'a Resolved, &'a Found)> + use<'a> {
+        self.plugins.iter().filter_map(|plugin| Some((plugin, plugin.lookup.winner.as_ref()?)))
+    }
+
+    /// The version that a stack's providers of that package move to, if a target names it.
+    pub fn has_compared_inputs(&self, stack: &Stack, package: &str) -> bool {
+        self.upgrade.is_some_and(|plan| plan.has_compared_inputs(stack, package))
+    }
+
+    pub fn target_of(&self, stack: &Stack, package: &str) -> Option<&'a Version> {
+        let plan = self.upgrade?;
+        let is_foreign = !self.project.is_some_and(|project| project.owns(stack));
+        if plan.from_sdks && is_foreign { None } else { plan.target_of(package) }
+    }
+
+    pub fn moves(&self, stack: &'a Stack) -> Vec<Move<'a>> {
+        let with_target = |provider: &'a Provider| {
+            let to = self.target_of(stack, &provider.package)?;
+            Some(Move { provider, from: provider.version_or_hint()?, to })
+        };
+        let mut moves: Vec<_> = stack.all_providers().filter_map(with_target).collect();
+        // A stack that has the target already has made the move. Its other versions are
+        // components' or explicit providers' own, which the program's SDK does not change.
+        let arrived: BTreeSet<_> =
+            moves.iter().filter(|it| it.from == *it.to).map(|it| &it.provider.package).collect();
+        moves.retain(|it| !arrived.contains(&it.provider.package));
+        moves
+    }
+
+    pub fn is_started(&self, request: &Request) -> bool {
+        request.asked_directly
+            || request.resources() > 0 && !request.outgoing
+            || !self.has(CliRule::StartsProvidersOnDemand)
+    }
+
+    /// The warning that Pulumi will print about a plugin's version.
+    pub fn version_warning(&self, Resolved { request, lookup }: &Resolved) -> Option<String> {
+        if self.is_started(request) { lookup.warning(request, self.setup) } else { None }
+    }
+
+    /// Makes a finding one about a line of the project file.
+    pub fn in_project(&self, finding: Finding, line: usize) -> Finding {
+        let Some(project) = self.project else { return finding };
+        finding.at(&project.file, line).stacks(self.project_stacks().map(|(id, _)| id))
+    }
+
+    /// A finding about a request. The faults of a plugin that is never started are no errors.
+    pub fn about(
+        &self,
+        plugin: &Resolved,
+        code: Code,
+        severity: Severity,
+        message: String,
+    ) -> Finding {
+        let request = &plugin.request;
+        let starts =
+            plugin.lookup.winner.as_ref().is_some_and(|it| it.starts_on(self.setup.platform));
+        let severity = if request.outgoing && starts {
+            Severity::Note
+        } else if self.is_started(request) {
+            severity
+        } else {
+            severity.min(Severity::Warning)
+        };
+        let confidence =
+            if plugin.lookup.gaps.is_empty() { Confidence::Certain } else { Confidence::Likely };
+        let mut finding = Finding::new(code, severity, message)
+            .confidence(confidence)
+            .plugin(&*request.name)
+            .wanted(request.version.as_ref())
+            .stacks(request.stack_ids());
+        if severity > Severity::Note {
+            finding.affects = self.affected_operations(request);
+        }
+        finding
+    }
+
+    /// The same, for a finding about the copy that wins. One file is one cause.
+    pub fn about_winner(
+        &self,
+        plugin: &Resolved,
+        code: Code,
+        severity: Severity,
+        message: String,
+    ) -> Finding {
+        let mut finding = self.about(plugin, code, severity, message);
+        let Some(winner) = &plugin.lookup.winner else { return finding };
+        finding.prediction = self.version_warning(plugin).map(Prediction::Warning);
+        finding.found = winner.binary.version.get().cloned().map(Reported::from);
+        if winner.binary.version_inferred {
+            finding.confidence = Confidence::Likely;
+        }
+        let finding = finding.paths(&winner.path).cause(&winner.path);
+        match self.project.zip(winner.line) {
+            Some((project, line)) => finding.at(&project.file, line),
+            None => finding,
+        }
+    }
+
+    /// Each place and copy of a lookup, as a finding or the report shows it.
+    pub fn search(&self, plugin: &Resolved) -> Vec<SearchStep> {
+        plugin.lookup.candidates.iter().map(search_step).collect()
+    }
+
+    fn affected_operations(&self, request: &Request) -> Option<String> {
+        if request.stacks.is_empty() {
+            let is_of_program = request.asked_directly && self.log.events.is_empty();
+            return is_of_program.then(|| "Affects `up` and `preview`.".into());
+        }
+        Some(if !self.has(CliRule::StartsProvidersOnDemand) {
+            "Affects every operation: this CLI starts all the providers in the state.".into()
+        } else if request.asked_directly {
+            "Affects every operation.".into()
+        } else if request.outgoing {
+            "Affects an update that deletes or replaces a resource which is still on this version, \
+             and `refresh` until the move is made."
+                .into()
+        } else if request.resources() == 0 {
+            "No resource uses this provider, so only `import`, or a program that asks for it, \
+             starts it."
+                .into()
+        } else {
+            format!(
+                "Affects `refresh` and `destroy` of {}, and `up` and `preview` while the program \
+                 asks for this version.",
+                text::count(request.resources(), "resource")
+            )
+        })
+    }
+}
+
+fn search_step(Candidate { source, copy, outcome, .. }: &Candidate) -> SearchStep {
+    let place = SearchStep { source: *source, outcome: outcome.clone(), ..SearchStep::default() };
+    let Some(copy) = copy else { return place };
+    let (label, named) = copy.entry.clone().unzip();
+    let detail = match &copy.script {
+        Some(script) => {
+            script.runtime.as_ref().map(|runtime| format!("a script that the {runtime} host runs"))
+        }
+        None => copy.binary.shim.as_ref().map(|shim| shim.describe()),
+    };
+    let reported = copy.binary.version.get().cloned().map(Reported::from);
+    SearchStep {
+        is_copy: true,
+        path: copy.path.clone(),
+        version: named.map(Reported::Version).or(reported),
+        label: label.or(copy.path.is_none().then(|| "a running process".into())),
+        detail,
+        ..place
+    }
+}

@@ -1,0 +1,55 @@
+//! `no-build-for-platform`, for a release that is older than the platform's first build.
+
+use crate::core::knowledge::plugins::PLUGINS;
+use crate::core::{Code, Severity};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::finding::Finding;
+use crate::logs::facts::{InstallFailed, NotFound};
+use crate::plugins::lookup::Resolved;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    if !context.knows_platform {
+        return Vec::new();
+    }
+    context.plugins.iter().filter_map(|plugin| predicted(context, plugin)).collect()
+}
+
+fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
+    let (Resolved { request, lookup }, platform) = (plugin, context.setup.platform);
+    let first = PLUGINS.first_build(&request.name, platform)?;
+    let is_older = *request.version.as_ref()? < first.from;
+    if !is_older || request.download_url.is_some() || lookup.winner.is_some() {
+        return None;
+    }
+    let is_needed_now = lookup.is_missing || request.asked_directly;
+    let severity = if is_needed_now { Severity::Error } else { Severity::Warning };
+    let message = format!("{request} has no build for {platform}; the first is {}", first.from);
+    let finding = (context.about(plugin, Code::NoBuildForPlatform, severity, message))
+        .cause(&request.version)
+        .quoting(context.log.about::<NotFound>(&request.name).map(|it| it.quote))
+        .quoting(context.log.about::<InstallFailed>(&request.name).map(|it| it.quote))
+        .reference(&*first.source)
+        .steps(remedies::leave_old_release(context, request, Some(&first.from)));
+    Some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::checks::scenario::{Scenario, State};
+
+    fn random(version: &str, platform: &str) -> String {
+        Scenario::new().stack(State::using("random", version)).platform(platform).summary(check)
+    }
+
+    #[test]
+    fn a_release_before_the_first_build_is_an_error() {
+        assert_eq!(random("2.0.0", "darwin-arm64"), "error no-build-for-platform");
+    }
+
+    #[test]
+    fn a_later_release_or_another_platform_is_fine() {
+        assert_eq!(random("3.1.0", "darwin-arm64") + &random("2.0.0", "linux-amd64"), "");
+    }
+}

@@ -1,0 +1,44 @@
+//! `github-api-refused`, where GitHub says that its rate limit is the reason.
+
+use crate::core::Code;
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::finding::{Finding, Role};
+use crate::logs::facts::{GithubRefused, HttpError, Seen};
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    context.log.all().map(|limit| finding(context, limit)).collect()
+}
+
+fn finding(context: &CheckContext, limit: Seen<GithubRefused>) -> Finding {
+    let nearby = context.log.download_near(limit.quote).map(|(name, _)| name);
+    let name = limit.plugin.as_deref().or(nearby);
+    let message = "GitHub's rate limit stops the plugin download";
+    let finding = Finding::seen(Code::GithubApiRefused, limit.quote, message)
+        .role(Role::StopsEveryDownload)
+        .plugin(name)
+        .once_per_plugin()
+        .fix("Set GITHUB_TOKEN to any valid token, or keep the plugin cache between runs.");
+    match context.log.all::<HttpError>().find(|it| Some(&*it.plugin) == name && it.os.is_some()) {
+        Some(fallback) => finding.quoting([fallback.quote]).because(
+            "The later error comes from the host that Pulumi falls back to, and is not the cause.",
+        ),
+        None => finding,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::checks::scenario::Scenario;
+
+    #[test]
+    fn githubs_limit_is_the_cause() {
+        let log = Scenario::of_log("GitHub rate limit exceeded, try again in 20m.");
+        assert_eq!(log.summary(check), "error github-api-refused");
+    }
+
+    #[test]
+    fn a_clouds_limit_is_not() {
+        assert_eq!(Scenario::of_log("ThrottlingException: Rate exceeded").summary(check), "");
+    }
+}

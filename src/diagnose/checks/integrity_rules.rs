@@ -1,0 +1,331 @@
+//! The rules of Pulumi's `Snapshot.VerifyIntegrity`, over a resource graph. Every fault is kept,
+//! and not only the first.
+//!
+//! They run as each state is read, so that its graph can be dropped. Which of the faults matter to
+//! a CLI release is for the checks in `state/` to say.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::core::urn::{self, PROVIDER_PREFIX, ROOT_TYPE, Urn, safe_urn};
+use crate::state::facts::graph::{
+    EdgeFields, Flags, Name, Node, Reach, ResourceGraph, is_one_object,
+};
+use crate::state::facts::{Circumstance, Fault, FaultKind};
+
+pub fn faults(graph: &ResourceGraph) -> Vec<Fault> {
+    let mut walk = Walk {
+        graph,
+        earlier: vec![Earlier::Absent; graph.urns.count()],
+        provided: vec![false; graph.references.count()],
+        broken: Vec::new(),
+    };
+    for node in graph.nodes() {
+        walk.check_fields(node);
+        walk.check_provider_reference(node);
+        walk.check_order(node);
+        walk.check_provider(node);
+    }
+    if walk.broken.is_empty() {
+        return Vec::new();
+    }
+    if let Some(node) = graph.nodes().iter().find(|node| !fits_its_parent(graph, node)) {
+        walk.add(FaultKind::UrnOfAnotherParent, node, None);
+    }
+    if let Some(node) = first_behind_a_cycle(graph) {
+        walk.add(FaultKind::Cycle, node, None);
+    }
+    let live = live_provider_ids(graph);
+    let elsewhere = references_located_elsewhere(graph, &walk.broken);
+    walk.broken.iter().map(|broken| walk.describe(broken, &live, &elsewhere)).collect()
+}
+
+/// The absent providers that have a resource outside the reach of the provider that `repair` would
+/// otherwise choose for them: the live one with their URN, or else the package's default one.
+fn references_located_elsewhere(graph: &ResourceGraph, broken: &[BrokenRule]) -> HashSet<Name> {
+    let live = || graph.nodes().iter().filter(|node| !node.flags.contains(Flags::DELETE));
+    let (mut reaches, mut by_urn, mut defaults) = (HashMap::new(), HashMap::new(), HashMap::new());
+    for (provider, reference) in live().filter_map(|node| Some((node, node.provides?))) {
+        let urn = &graph.urns[provider.urn];
+        reaches.insert(reference, Reach::of_provider(provider.place));
+        by_urn.insert(urn, reference);
+        if let Some(urn) = Urn::parse(urn).filter(Urn::is_default_provider) {
+            defaults.insert(urn.provider_package(), reference);
+        }
+    }
+    for node in graph.nodes() {
+        if let Some(reach) = node.provider.and_then(|reference| reaches.get_mut(&reference)) {
+            reach.add(node.place);
+        }
+    }
+    let located_elsewhere = |rule: &BrokenRule| {
+        let reference = rule.target.filter(|_| rule.kind == FaultKind::UnknownProvider)?;
+        let (urn, _) = graph.references[reference].rsplit_once("::")?;
+        let default = || defaults.get(&Urn::parse(urn)?.provider_package());
+        let candidate = by_urn.get(urn).or_else(default)?;
+        reaches[candidate].excludes(rule.node.place).then_some(reference)
+    };
+    broken.iter().filter_map(located_elsewhere).collect()
+}
+
+fn fits_its_parent(graph: &ResourceGraph, node: &Node) -> bool {
+    let parse = |urn: Name| Urn::parse(&graph.urns[urn]);
+    let Some((own, parent)) = parse(node.urn).zip(node.parent.and_then(parse)) else { return true };
+    let ancestors = own.qualified_type.rsplit_once('$').map(|(ancestors, _)| ancestors);
+    ancestors == Some(parent.qualified_type).filter(|it| *it != ROOT_TYPE)
+}
+
+/// The first live entry that no order can put after all that it refers to.
+fn first_behind_a_cycle(graph: &ResourceGraph) -> Option<&Node> {
+    let live = || graph.nodes().iter().filter(|node| !node.flags.contains(Flags::DELETE));
+    let mut waits_for = vec![0_usize; graph.urns.count()];
+    let mut users = vec![Vec::new(); graph.urns.count()];
+    let providers: HashMap<_, _> = live().filter_map(|it| Some((it.provides?, it.urn))).collect();
+    for node in live() {
+        let provider = node.provider.and_then(|reference| providers.get(&reference).copied());
+        for target in
+            graph.edges_of(node).iter().map(|edge| edge.target).chain(node.parent).chain(provider)
+        {
+            waits_for[node.urn.index()] += 1;
+            users[target.index()].push(node.urn.index());
+        }
+    }
+    let mut free: Vec<_> = (0..waits_for.len()).filter(|urn| waits_for[*urn] == 0).collect();
+    while let Some(urn) = free.pop() {
+        for &user in &users[urn] {
+            waits_for[user] -= 1;
+            free.extend((waits_for[user] == 0).then_some(user));
+        }
+    }
+    live().find(|node| waits_for[node.urn.index()] > 0)
+}
+
+/// By the provider's URN.
+fn live_provider_ids(graph: &ResourceGraph) -> HashMap<&str, &str> {
+    let live = graph.nodes().iter().filter(|node| !node.flags.contains(Flags::DELETE));
+    live.filter_map(|node| graph.references[node.provides?].rsplit_once("::")).collect()
+}
+
+/// What the entries so far hold under one URN.
+#[derive(Clone, Copy)]
+enum Earlier<'a> {
+    Absent,
+    OnlyDeleted,
+    Live(&'a Node),
+}
+
+/// One pass over the entries, in file order.
+struct Walk<'a> {
+    graph: &'a ResourceGraph,
+    /// By URN.
+    earlier: Vec<Earlier<'a>>,
+    /// By reference, whether its provider has been met.
+    provided: Vec<bool>,
+    broken: Vec<BrokenRule<'a>>,
+}
+
+struct BrokenRule<'a> {
+    kind: FaultKind,
+    node: &'a Node,
+    /// A reference for [`FaultKind::UnknownProvider`], and otherwise a URN.
+    target: Option<Name>,
+    circumstance: Circumstance,
+}
+
+impl<'a> Walk<'a> {
+    fn add(&mut self, kind: FaultKind, node: &'a Node, target: Option<Name>) {
+        self.broken.push(BrokenRule { kind, node, target, circumstance: Circumstance::Plain });
+    }
+
+    fn add_dangling(
+        &mut self,
+        kind: FaultKind,
+        node: &'a Node,
+        to: Name,
+        circumstance: Circumstance,
+    ) {
+        self.broken.push(BrokenRule { kind, node, target: Some(to), circumstance });
+    }
+
+    fn is_provider(&self, node: &Node) -> bool {
+        self.graph.types[node.type_token].starts_with(PROVIDER_PREFIX)
+    }
+
+    fn check_fields(&mut self, node: &'a Node) {
+        let is_custom = node.flags.contains(Flags::CUSTOM);
+        if self.graph.urns[node.urn].is_empty() || self.graph.types[node.type_token].is_empty() {
+            self.add(FaultKind::NoUrnOrType, node, None);
+        } else if !is_custom && node.id.is_some() {
+            self.add(FaultKind::IdOnComponent, node, None);
+        } else if is_custom
+            && node.id.is_none()
+            && !node.flags.contains(Flags::PENDING_REPLACEMENT)
+            && !self.is_provider(node)
+        {
+            self.add(FaultKind::CustomWithoutId, node, None);
+        }
+    }
+
+    fn check_provider_reference(&mut self, node: &'a Node) {
+        let Some(reference) = node.provider.filter(|it| !self.provided[it.index()]) else { return };
+        if urn::referenced_provider(&self.graph.references[reference]).is_none() {
+            self.add(FaultKind::BadProviderReference, node, None);
+        } else if node.flags.contains(Flags::PENDING_REPLACEMENT) {
+            let circumstance = Circumstance::PendingReplacement;
+            self.add_dangling(FaultKind::UnknownProvider, node, reference, circumstance);
+        } else {
+            self.add(FaultKind::UnknownProvider, node, Some(reference));
+        }
+    }
+
+    fn check_order(&mut self, node: &'a Node) {
+        if let Some(parent) = node.parent.filter(|parent| !self.has_met(*parent)) {
+            self.add(FaultKind::UnknownParent, node, Some(parent));
+        }
+        for edge in self.graph.edges_of(node) {
+            if Some(edge.target) != node.parent && !self.has_met(edge.target) {
+                for circumstance in circumstances(edge.fields) {
+                    self.add_dangling(
+                        FaultKind::UnknownDependency,
+                        node,
+                        edge.target,
+                        circumstance,
+                    );
+                }
+            }
+        }
+        let earlier = &mut self.earlier[node.urn.index()];
+        if node.flags.contains(Flags::DELETE) {
+            if matches!(earlier, Earlier::Absent) {
+                *earlier = Earlier::OnlyDeleted;
+            }
+            return;
+        }
+        match std::mem::replace(earlier, Earlier::Live(node)) {
+            Earlier::Live(twin) => {
+                let location = |node: &Node| (node.place, self.graph.provider_of(node));
+                let is_same = twin.id == node.id
+                    && (node.id.is_none() || is_one_object(location(twin), location(node)));
+                let circumstance =
+                    if is_same { Circumstance::Plain } else { Circumstance::AnotherId };
+                self.broken.push(BrokenRule {
+                    kind: FaultKind::DuplicateUrn,
+                    node,
+                    target: None,
+                    circumstance,
+                });
+            }
+            Earlier::OnlyDeleted => self.add(FaultKind::LiveAfterDeleted, node, None),
+            Earlier::Absent => {}
+        }
+    }
+
+    fn check_provider(&mut self, node: &'a Node) {
+        if let Some(reference) = node.provides {
+            self.provided[reference.index()] = true;
+        } else if self.is_provider(node) {
+            self.add(FaultKind::BadProviderUrn, node, None);
+        }
+        if node.flags.contains(Flags::MALFORMED_INPUTS) {
+            self.add(FaultKind::BadProviderInputs, node, None);
+        }
+    }
+
+    fn has_met(&self, urn: Name) -> bool {
+        !matches!(self.earlier[urn.index()], Earlier::Absent)
+    }
+
+    /// Called once the pass is over, when it is known what comes later in the file.
+    fn describe(
+        &self,
+        broken: &BrokenRule,
+        live_provider_ids: &HashMap<&str, &str>,
+        located_elsewhere: &HashSet<Name>,
+    ) -> Fault {
+        let &BrokenRule { kind, node, target, circumstance } = broken;
+        let provider = target.filter(|_| kind == FaultKind::UnknownProvider);
+        let provider_id = provider.and_then(|it| self.graph.references[it].rsplit_once("::"));
+        let (target, target_comes_later) = match target {
+            None => (None, false),
+            Some(reference) if kind == FaultKind::UnknownProvider => {
+                let urn = self.graph.references[reference].rsplit_once("::").map(|(urn, _)| urn);
+                (urn, self.provided[reference.index()])
+            }
+            Some(urn) => (Some(&self.graph.urns[urn]), self.has_met(urn)),
+        };
+        Fault {
+            kind,
+            urn: Some(safe_urn(&self.graph.urns[node.urn])).filter(|urn| !urn.is_empty()),
+            target: target.map(safe_urn),
+            target_comes_later,
+            circumstance,
+            live_provider_id: target
+                .and_then(|urn| live_provider_ids.get(urn))
+                .map(|id| (*id).into()),
+            provider_id: provider_id.map(|(_, id)| id.into()),
+            is_located_elsewhere: provider.is_some_and(|it| located_elsewhere.contains(&it)),
+        }
+    }
+}
+
+/// The field that most releases check, and `replaceWith`, which has another cure.
+fn circumstances(fields: EdgeFields) -> impl Iterator<Item = Circumstance> {
+    let earliest = if fields.contains(EdgeFields::DEPENDENCIES) {
+        Some(Circumstance::Plain)
+    } else {
+        (fields != EdgeFields::REPLACE_WITH)
+            .then_some(Circumstance::PropertyDependencyOrDeletedWith)
+    };
+    let replace_with =
+        fields.contains(EdgeFields::REPLACE_WITH).then_some(Circumstance::ReplaceWith);
+    earliest.into_iter().chain(replace_with)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::diagnose::checks::scenario::{State, urn};
+    use crate::state::facts::FaultKind;
+    use crate::state::facts::FaultKind::*;
+
+    /// The faults of a state with one queue for each of these sets of fields.
+    fn faults(queues: &[(&str, Value)]) -> Vec<(FaultKind, bool)> {
+        let state = State::new().provider("acme", "1.0.0");
+        let state = queues.iter().fold(state, |state, (name, fields)| state.named(name, fields));
+        state.read().faults.iter().map(|fault| (fault.kind, fault.target_comes_later)).collect()
+    }
+
+    #[test]
+    fn references_must_point_backwards() {
+        let b = ("b", json!({}));
+        let needs_b = ("a", json!({"propertyDependencies": {"x": [urn("b")], "y": null}}));
+        assert_eq!(faults(&[b.clone(), needs_b.clone()]), []);
+        assert_eq!(faults(&[needs_b, b]), [(UnknownDependency, true)]);
+        assert_eq!(
+            faults(&[("a", json!({"deletedWith": urn("b")}))]),
+            [(UnknownDependency, false)]
+        );
+        assert_eq!(faults(&[("a", json!({"parent": urn("b")}))])[0], (UnknownParent, false));
+    }
+
+    #[test]
+    fn only_one_twin_may_be_live() {
+        let (live, old) = (("a", json!({})), ("a", json!({"delete": true})));
+        assert_eq!(faults(&[live.clone(), old.clone(), old.clone()]), []);
+        assert_eq!(faults(&[old.clone(), live.clone()]), [(LiveAfterDeleted, false)]);
+        assert_eq!(faults(&[live.clone(), old, live]), [(DuplicateUrn, false)]);
+    }
+
+    #[test]
+    fn each_malformed_field_is_a_fault() {
+        for (fields, kind) in [
+            (json!({"type": ""}), NoUrnOrType),
+            (json!({"custom": false}), IdOnComponent),
+            (json!({"id": ""}), CustomWithoutId),
+            (json!({"provider": "acme"}), BadProviderReference),
+            (json!({"type": "pulumi:providers:acme"}), BadProviderUrn),
+        ] {
+            assert_eq!(faults(&[("a", fields)]), [(kind, false)]);
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Pure functions from facts to findings. Each file of a family owns one cause, and weighs both
+//! what the lookup predicts and what a log shows. No check knows of another: where one finding
+//! makes another needless, `analysis/supersede.rs` says so.
+
+mod context;
+mod diagnosed;
+pub mod integrity_rules;
+#[cfg(test)]
+pub mod scenario;
+
+/// What several checks work out in the same way. Nothing here makes a finding on its own.
+mod shared {
+    pub mod components;
+    pub mod known_bugs;
+    pub mod listing;
+    pub mod newer_cli;
+    pub mod provider_lag;
+    pub mod refusals;
+    pub mod remedies;
+    pub mod unknown_flag;
+    pub mod version_warning;
+}
+
+mod cli {
+    pub mod core_sdk;
+    pub mod host_mismatch;
+    pub mod project_not_ready;
+    pub mod too_old_for_project;
+    pub mod too_old_for_state;
+    pub mod too_old_in_log;
+}
+
+mod download {
+    pub mod blocked;
+    pub mod http_error;
+    pub mod no_build;
+    pub mod rate_limit;
+}
+
+mod plugin {
+    pub mod broken;
+    pub mod bundled_missing;
+    pub mod chocolatey_home;
+    pub mod crash;
+    pub mod misreported_version;
+    pub mod missing;
+    pub mod name_wrong;
+    pub mod shadowed;
+    pub mod wrong_platform;
+}
+
+mod state {
+    pub mod backend_layout;
+    pub mod behind_program;
+    pub mod checkpoint_lost;
+    pub mod dangling_provider;
+    pub mod init_failed;
+    pub mod integrity;
+    pub mod large;
+    pub mod locked;
+    pub mod not_allowed;
+    pub mod pending_deletes;
+    pub mod pending_operations;
+    pub mod project_mismatch;
+    pub mod secrets_in_clear;
+    pub mod secrets_provider;
+    pub mod several_versions;
+    pub mod shared_id;
+    pub mod stale_dynamic;
+    pub mod stored_config;
+    pub mod unloadable;
+    pub mod unpinned;
+}
+
+mod upgrade {
+    pub mod downgrade;
+    pub mod known_bug;
+    pub mod known_bug_in_log;
+    pub mod major;
+    pub mod migration_failed;
+    pub mod rehearsed;
+    pub mod schema_mismatch;
+    pub mod targeted_update;
+}
+
+pub use context::CheckContext;
+
+use crate::diagnose::finding::Finding;
+
+pub type Check = fn(&CheckContext) -> Vec<Finding>;
+
+/// Of findings that are equally severe and sure, the earlier check's comes first. A check that is
+/// left out here is dead code, which Clippy reports.
+pub const ALL: &[Check] = &[
+    diagnosed::check,
+    plugin::name_wrong::check,
+    state::checkpoint_lost::check,
+    state::backend_layout::check,
+    cli::too_old_in_log::check,
+    cli::too_old_for_project::check,
+    cli::too_old_for_state::check,
+    cli::host_mismatch::check,
+    plugin::bundled_missing::check,
+    plugin::shadowed::check,
+    plugin::misreported_version::check,
+    plugin::wrong_platform::check,
+    plugin::broken::check,
+    download::no_build::check,
+    download::blocked::check,
+    download::rate_limit::check,
+    download::http_error::check,
+    plugin::chocolatey_home::check,
+    cli::core_sdk::check,
+    state::unloadable::check,
+    state::dangling_provider::check,
+    state::integrity::check,
+    state::secrets_provider::check,
+    plugin::crash::check,
+    upgrade::migration_failed::check,
+    upgrade::known_bug::check,
+    upgrade::known_bug_in_log::check,
+    upgrade::rehearsed::check,
+    plugin::missing::check,
+    upgrade::major::check,
+    upgrade::downgrade::check,
+    upgrade::schema_mismatch::check,
+    state::not_allowed::check,
+    state::behind_program::check,
+    upgrade::targeted_update::check,
+    state::locked::check,
+    cli::project_not_ready::check,
+    state::pending_operations::check,
+    state::pending_deletes::check,
+    state::project_mismatch::check,
+    state::shared_id::check,
+    state::stale_dynamic::check,
+    state::stored_config::check,
+    state::secrets_in_clear::check,
+    state::init_failed::check,
+    state::large::check,
+    state::unpinned::check,
+    state::several_versions::check,
+];
+
+#[cfg(test)]
+mod tests {
+    use super::scenario::Scenario;
+    use crate::logs::knowledge::signatures::SIGNATURES;
+
+    #[test]
+    fn the_advice_for_every_signature_keeps_the_rules() {
+        for example in SIGNATURES.iter().map(|signature| &signature.example) {
+            let log = Scenario::of_log(&format!("{}\n\n{}\n", example.after, example.hit));
+            log.audit(|context| super::ALL.iter().flat_map(|check| check(context)).collect());
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! `home-inside-package-manager`: Chocolatey makes a shim on PATH for every cached plugin.
+
+use crate::core::{Code, Confidence, Severity};
+use crate::diagnose::advice::Command;
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::finding::Finding;
+use crate::logs::facts::{DanglingShim, OnPath};
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    predicted(context).into_iter().chain(seen(context)).collect()
+}
+
+fn finding() -> Finding {
+    let message = "PULUMI_HOME lies inside Chocolatey, which puts every plugin there on PATH";
+    Finding::new(Code::HomeInsidePackageManager, Severity::Warning, message).once_per_plugin().run(
+        "Move PULUMI_HOME out of Chocolatey, or the shims come back at its next upgrade.",
+        Command::MoveHomeOutOfChocolatey,
+    )
+}
+
+fn predicted(context: &CheckContext) -> Option<Finding> {
+    let (machine, platform) = (context.setup.machine, context.setup.platform);
+    let home = machine.home.as_ref()?;
+    let root = machine.settings.get().and_then(|settings| settings.chocolatey_root.as_ref());
+    let is_inside = root.is_some_and(|root| home.is_within(&root.join("lib"), platform))
+        || is_in_default_place(home.as_str());
+    (platform.is_windows() && is_inside).then(|| finding().paths([home]))
+}
+
+fn seen(context: &CheckContext) -> Option<Finding> {
+    // A shim's target is relative to Chocolatey's `bin`.
+    let shim = context.log.all::<DanglingShim>().find(|shim| {
+        let target = &shim.target.printed;
+        shim.target.cached_as.is_some()
+            && (target.starts_with(r"..\lib\") || is_in_default_place(target))
+    });
+    let hit = context.log.all::<OnPath>().find(|hit| {
+        let path = hit.file.printed.to_lowercase();
+        path.contains(r"\chocolatey\bin\pulumi-resource-")
+            && !path.contains("pulumi-resource-pulumi-")
+    });
+    let (quote, confidence) = (shim.map(|shim| (shim.quote, Confidence::Likely)))
+        .or(hit.map(|hit| (hit.quote, Confidence::Possible)))?;
+    Some(finding().confidence(confidence).quoting([quote]).ask(Some("What is PULUMI_HOME set to?")))
+}
+
+fn is_in_default_place(path: &str) -> bool {
+    path.to_lowercase().replace('\\', "/").contains("/chocolatey/lib/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::MachinePath;
+    use crate::diagnose::checks::scenario::Scenario;
+
+    fn with_home(home: &str) -> String {
+        let windows = Scenario::new().platform("windows-amd64");
+        windows.machine(|machine| machine.home = Some(MachinePath::printed(home))).summary(check)
+    }
+
+    #[test]
+    fn a_home_under_chocolateys_lib_is_a_warning() {
+        let found = with_home(r"C:\ProgramData\Chocolatey\lib\pulumi\home");
+        assert_eq!(found, "warning home-inside-package-manager");
+    }
+
+    #[test]
+    fn any_other_home_is_fine() {
+        assert_eq!(with_home(r"C:\Users\dev\.pulumi"), "");
+    }
+}

@@ -1,0 +1,349 @@
+//! Builds the input of a check in a few lines. The stack is `shop/dev`, and the plugin `acme`
+//! unless a test names another.
+
+use serde_json::{Value, json};
+
+use crate::core::knowledge::cli::CLI;
+use crate::core::search::{File, FileState, Folder, SearchEntry, SearchPath};
+use crate::core::{Known, MachinePath, Platform, Severity, Version};
+use crate::diagnose::advice::{Scope, Terminal, audit};
+use crate::diagnose::analysis::{Subject, analyse};
+use crate::diagnose::checks::{Check, integrity_rules};
+use crate::diagnose::finding::Finding;
+use crate::input::facts::*;
+use crate::logs::facts::Log;
+use crate::plugins::facts::*;
+use crate::project::facts::*;
+use crate::state;
+use crate::state::facts::*;
+use crate::state::read::{Buffers, Document, ReadPlan, Tuning};
+use crate::upgrade::facts::*;
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+pub fn version(text: &str) -> Version {
+    text.parse().unwrap()
+}
+
+/// The last CLI release that cannot have what came with `from`.
+pub fn release_before(from: &Version) -> String {
+    let minor: u64 = from.to_string().split('.').nth(1).unwrap().parse().unwrap();
+    format!("3.{}.99", minor - 1)
+}
+
+/// A whole binary that gives this version, or with "" an empty one.
+pub fn reporting(version: &str) -> Binary {
+    Binary::with_version(Known::Is(Version::tolerant(version)))
+}
+
+/// The URN of a queue.
+pub fn urn(name: &str) -> String {
+    format!("urn:pulumi:dev::shop::acme:index:Queue::{name}")
+}
+
+/// A secret with a `ciphertext` or a `plaintext`.
+pub fn secret(key: &str, text: &str) -> Value {
+    json!({"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", key: text})
+}
+
+pub fn encrypted() -> Value {
+    secret("ciphertext", "v1:a:b")
+}
+
+/// An export, which the real reader turns into a stack.
+#[derive(Default)]
+pub struct State {
+    resources: Vec<Value>,
+    pending: Vec<Value>,
+    provider: String,
+    secrets_providers: Value,
+}
+
+impl State {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A default provider with one resource.
+    pub fn using(package: &str, version: &str) -> Self {
+        Self::new().provider(package, version).named("queue", &json!({}))
+    }
+
+    /// A default provider with these settings, and no resource yet.
+    pub fn configured(package: &str, inputs: &Value) -> Self {
+        let mut state = Self::new().provider(package, "1.0.0");
+        state.resources[0]["inputs"] = inputs.clone();
+        state
+    }
+
+    pub fn secrets_providers(self, block: &Value) -> Self {
+        Self { secrets_providers: block.clone(), ..self }
+    }
+
+    /// A default provider. With "" it has no version.
+    pub fn provider(mut self, package: &str, version: &str) -> Self {
+        let token = format!("pulumi:providers:{package}");
+        let urn = format!("urn:pulumi:dev::shop::{token}::default_{}", version.replace('.', "_"));
+        let inputs = if version.is_empty() { json!({}) } else { json!({"version": version}) };
+        self.provider = format!("{urn}::1");
+        self.resources
+            .push(json!({"urn": urn, "type": token, "custom": true, "id": "1", "inputs": inputs}));
+        self
+    }
+
+    /// A queue of the last provider. `fields` are added to its own, or replace them.
+    pub fn named(mut self, name: &str, fields: &Value) -> Self {
+        let mut resource = json!({
+            "urn": urn(name), "type": "acme:index:Queue", "custom": true, "id": name,
+            "provider": self.provider,
+        });
+        resource.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.resources.push(resource);
+        self
+    }
+
+    pub fn pending(mut self, operation: &str) -> Self {
+        let resource = json!({"urn": urn("new"), "type": "acme:index:Queue", "custom": true});
+        self.pending.push(json!({"type": operation, "resource": resource}));
+        self
+    }
+
+    pub fn read(&self) -> Stack {
+        let deployment = json!({
+            "resources": self.resources, "pending_operations": self.pending,
+            "secrets_providers": self.secrets_providers,
+        });
+        let text = json!({"version": 3, "deployment": deployment}).to_string();
+        let bugs = KnownBugs::default();
+        let plan = ReadPlan::for_any_target(&bugs, integrity_rules::faults);
+        let read =
+            state::read::read(text.as_bytes(), &plan, &mut Buffers::default(), Tuning::default());
+        let Some(Document::Stack(stack)) = read.unwrap().pop() else { panic!("no stack") };
+        *stack
+    }
+}
+
+impl From<State> for Stack {
+    fn from(state: State) -> Self {
+        state.read()
+    }
+}
+
+pub struct Scenario {
+    machine: Machine,
+    cli: CliInUse,
+    project: Option<Project>,
+    stacks: Vec<Stack>,
+    lost: Vec<LostCheckpoint>,
+    log: Log,
+    upgrade: Option<UpgradePlan>,
+    requirements: Vec<crate::state::facts::Requirement>,
+}
+
+fn folder(path: &str, file: Option<&str>) -> Folder {
+    let file =
+        file.map(|name| File { name: name.into(), state: FileState::Executable, real_path: None });
+    Folder { path: MachinePath::printed(path), files: Known::Is(Vec::from_iter(file)) }
+}
+
+impl Scenario {
+    /// A Linux machine with the newest CLI, and nothing on PATH or in the cache.
+    pub fn new() -> Self {
+        let search_path =
+            SearchPath { entries: vec![], extensions: vec![], allows_relative: false };
+        let machine = Machine {
+            platform: Some(Platform::new("linux", "amd64")),
+            beside_cli: Known::Is(folder("/cli", None)),
+            settings: Known::Is(PulumiEnvironment::default()),
+            search_path: Known::Is(search_path),
+            cache: Known::Is(Vec::new()),
+            ..Machine::unknown("")
+        };
+        let cli =
+            CliInUse { version: CLI.newest.clone(), basis: CliBasis::Machine, operator: None };
+        Self {
+            machine,
+            cli,
+            project: None,
+            stacks: vec![],
+            lost: vec![],
+            log: Log::default(),
+            upgrade: None,
+            requirements: Vec::new(),
+        }
+    }
+
+    /// A stack that wants acme at this version, which is not installed.
+    pub fn using(version: &str) -> Self {
+        Self::new().stack(State::using("acme", version))
+    }
+
+    /// A stack that wants acme 2.4.0, which is installed.
+    pub fn healthy() -> Self {
+        Self::using("2.4.0").cached("2.4.0", reporting("2.4.0"))
+    }
+
+    /// A log alone, with no machine and an unknown CLI.
+    pub fn of_log(text: &str) -> Self {
+        let mut scenario = Self { machine: Machine::unknown("no machine"), ..Self::new() };
+        scenario.cli.basis = CliBasis::Guess(String::new());
+        scenario.log = crate::logs::read::of_sample(text);
+        if let Known::Is(version) = crate::logs::read::machine(&scenario.log).cli_version {
+            scenario.cli = CliInUse { version, basis: CliBasis::Machine, operator: None };
+        }
+        scenario
+    }
+
+    pub fn stack(mut self, stack: impl Into<Stack>) -> Self {
+        self.stacks.push(stack.into());
+        self
+    }
+
+    pub fn lost(mut self, checkpoint: LostCheckpoint) -> Self {
+        self.lost.push(checkpoint);
+        self
+    }
+
+    pub fn cli(mut self, release: &str) -> Self {
+        (self.cli.version, self.cli.basis) = (version(release), CliBasis::Machine);
+        self
+    }
+
+    pub fn machine(mut self, change: impl FnOnce(&mut Machine)) -> Self {
+        change(&mut self.machine);
+        self
+    }
+
+    pub fn platform(self, platform: &str) -> Self {
+        self.machine(|machine| machine.platform = platform.parse().ok())
+    }
+
+    pub fn environment(self, change: impl FnOnce(&mut PulumiEnvironment)) -> Self {
+        let mut environment = PulumiEnvironment::default();
+        change(&mut environment);
+        self.machine(|machine| machine.settings = Known::Is(environment))
+    }
+
+    pub fn cached(mut self, version: &str, binary: Binary) -> Self {
+        let (name, file) = (format!("resource-acme-v{version}"), "pulumi-resource-acme");
+        let folder = folder(&format!("/cache/{name}"), Some(file));
+        self.machine.binaries.insert(folder.path.join(file), binary);
+        let contents = Some(PluginFolder { folder, script: None });
+        let Known::Is(cache) = &mut self.machine.cache else { unreachable!() };
+        cache.push(CacheEntry { name, contents, linked: false, partial: false, bytes: None });
+        self
+    }
+
+    /// `plugin` is its kind and name, such as `resource-acme`.
+    pub fn on_path(mut self, plugin: &str, version: &str) -> Self {
+        let file = format!("pulumi-{plugin}");
+        let folder = folder("/bin", Some(&file));
+        self.machine.binaries.insert(folder.path.join(&file), reporting(version));
+        let Known::Is(search_path) = &mut self.machine.search_path else { unreachable!() };
+        search_path.entries.push(SearchEntry { folder, relative: false });
+        self
+    }
+
+    pub fn project(mut self, change: impl FnOnce(&mut Project)) -> Self {
+        let file = MachinePath::printed("/shop/Pulumi.yaml");
+        change(self.project.get_or_insert_with(|| Project::new(file, "shop")));
+        self
+    }
+
+    pub fn runtime(self, name: &str) -> Self {
+        self.project(|project| project.runtime = Some(name.into()))
+    }
+
+    pub fn sdk(self, package: &str, release: &str) -> Self {
+        let sdk = Sdk {
+            package: package.into(),
+            package_version: version(release),
+            plugin: package.into(),
+            plugin_version: version(release),
+            download_url: None,
+            url_is_masked: false,
+            file: MachinePath::printed("/shop/package.json"),
+            guessed: false,
+            core: None,
+            files: None,
+        };
+        self.project(|project| project.sdks.push(sdk))
+    }
+
+    pub fn require(mut self, package: &str, range: &str) -> Self {
+        let allowed = crate::state::facts::Selection::new(package, Some(range)).unwrap();
+        self.requirements
+            .push(crate::state::facts::Requirement { allowed, reason: "policy".into() });
+        self
+    }
+
+    pub fn upgrade_to(mut self, target: &str) -> Self {
+        self.upgrade.get_or_insert_default().add(target.parse().unwrap());
+        self
+    }
+
+    fn with_subject<T>(&self, work: impl FnOnce(Subject) -> T) -> T {
+        work(Subject {
+            machine: &self.machine,
+            wants_no_machine: false,
+            cli: &self.cli,
+            platform: self.machine.platform.as_ref(),
+            project: self.project.as_ref(),
+            stacks: &self.stacks,
+            lost: &self.lost,
+            log: &self.log,
+            known_bugs: &KnownBugs::default(),
+            requirements: &self.requirements,
+            snapshot_answers: None,
+            upgrade: self.upgrade.as_ref(),
+        })
+    }
+
+    /// Whatever a test sets up, the check's advice must keep the rules on old and new releases.
+    pub fn audit(&self, check: Check) {
+        for release in audit::RELEASES {
+            let cli =
+                CliInUse { version: version(release), basis: CliBasis::Named, operator: None };
+            self.with_subject(|subject| {
+                let subject = Subject { cli: &cli, ..subject };
+                let terminal = Terminal {
+                    platform: &subject.assumed_platform(),
+                    rules: &subject.rules(),
+                    stacks: subject.stacks,
+                    stack_in_log: None,
+                    project: subject.project,
+                    repair: None,
+                };
+                for finding in subject.with_context(&subject.resolve(&subject.requests()), check) {
+                    let scope = Scope { stacks: &finding.stacks, is_blocked: false };
+                    audit::assert_safe(&terminal.advise(&finding.fix, scope), &cli.version);
+                    assert!(finding.severity == Severity::Note || !finding.fix.is_empty());
+                }
+            });
+        }
+    }
+
+    pub fn run(&self, check: Check) -> Vec<Finding> {
+        self.audit(check);
+        self.with_subject(|it| it.with_context(&it.resolve(&it.requests()), check))
+    }
+
+    /// The check's one finding.
+    pub fn only(&self, check: Check) -> Finding {
+        let [finding] = self.run(check).try_into().unwrap();
+        finding
+    }
+
+    /// `severity code` of each of the check's findings. Empty when it stays silent.
+    pub fn summary(&self, check: Check) -> String {
+        summary(&self.run(check))
+    }
+
+    /// The same for a whole analysis.
+    pub fn analysed(&self) -> String {
+        self.with_subject(|it| summary(&analyse(it, &it.requests()).findings))
+    }
+}
+
+fn summary(findings: &[Finding]) -> String {
+    findings.iter().map(|it| format!("{} {}", it.severity, it.code)).collect::<Vec<_>>().join(", ")
+}

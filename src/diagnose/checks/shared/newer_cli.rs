@@ -1,0 +1,48 @@
+//! The parts that every `cli-too-old` finding has.
+
+use crate::core::knowledge::cli::CLI;
+use crate::core::{Code, Severity, Version};
+use crate::diagnose::advice::Step;
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::finding::Finding;
+use crate::logs::facts::Operator;
+
+/// Findings that need the same release have one cause, whatever shows it.
+pub fn needs(
+    context: &CheckContext,
+    severity: Severity,
+    needed: Option<&Version>,
+    message: String,
+) -> Finding {
+    let finding = Finding::new(Code::CliTooOld, severity, message)
+        .wanted(needed)
+        .found(context.cli.known())
+        .steps([upgrade_cli(context, needed)]);
+    if needed.is_some() { finding.cause(needed) } else { finding }
+}
+
+/// `Pulumi 3.109.0`, with the operator that bundles it.
+pub fn this_cli(context: &CheckContext) -> String {
+    match (context.cli.known(), &context.cli.operator) {
+        (Some(cli), Some(operator)) => format!("Pulumi {cli}, in operator {operator},"),
+        (Some(cli), None) => format!("Pulumi {cli}"),
+        (None, _) => "The CLI".into(),
+    }
+}
+
+/// On version 1 of the Kubernetes operator, the CLI comes with the operator.
+fn upgrade_cli(context: &CheckContext, needed: Option<&Version>) -> Step {
+    let Some(needed) = needed else { return Step::say("Upgrade the Pulumi CLI.") };
+    let operator = context.cli.operator.as_ref();
+    Step::say(if operator.is_some_and(|operator| operator.major() > 1) {
+        format!("Give the workspace an image with Pulumi {needed} or later.")
+    } else if operator.is_none() && !context.log.has::<Operator>() {
+        format!("Use Pulumi {needed} or later.")
+    } else if let Some(newer) = CLI.operator_with(needed) {
+        format!(
+            "Use Kubernetes operator {newer} or later, whose image has Pulumi {needed} or later."
+        )
+    } else {
+        format!("No 1.x operator has Pulumi {needed}: build your own image, or move to operator 2.")
+    })
+}

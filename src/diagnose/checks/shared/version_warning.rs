@@ -1,0 +1,136 @@
+//! Weighs the two causes of an `expected to have version` warning in a log: another copy runs, or
+//! the cached one misreports its version.
+
+use crate::core::{Confidence, MachinePath, Shell, Version};
+use crate::diagnose::checks::CheckContext;
+use crate::logs::facts::{
+    CannotStart, DanglingShim, DiedAtStart, DiedLater, OnPath, PluginFile, Quote, Seen,
+    VersionWarning,
+};
+use crate::plugins::facts::Kind;
+use crate::plugins::lookup::{Found, Resolved};
+use crate::project::facts::LocalPlugin;
+
+/// A warning that the machine does not account for, and how likely each cause is.
+pub struct WeighedWarning<'a> {
+    pub warning: Seen<'a, VersionWarning>,
+    /// The warning reports no version, or a placeholder.
+    pub is_placeholder: bool,
+    pub outside_cache: Option<OutsideCopy<'a>>,
+    pub project_entry: Option<&'a LocalPlugin>,
+    pub shadowed: Confidence,
+    /// `None` when the evidence rules it out.
+    pub misreported: Option<Confidence>,
+    pub remarks: Vec<String>,
+}
+
+/// A line that shows a copy of the plugin outside the cache.
+pub struct OutsideCopy<'a> {
+    pub quote: &'a Quote,
+    pub path: Option<MachinePath>,
+}
+
+/// The line with the warning that this winner accounts for.
+pub fn predicted_by<'a>(
+    context: &CheckContext<'a>,
+    plugin: &Resolved,
+    winner: &Found,
+) -> Option<&'a Quote> {
+    let mut warnings = context.log.all::<VersionWarning>();
+    warnings.find(|warning| gives(plugin, winner, warning)).map(|warning| warning.quote)
+}
+
+fn gives(Resolved { request, .. }: &Resolved, winner: &Found, warning: &VersionWarning) -> bool {
+    warning.plugin == request.name
+        && request.version.as_ref() == Some(&warning.wanted)
+        && winner.binary.version.get() == Some(&warning.found)
+}
+
+pub fn unexplained<'a>(context: &CheckContext<'a>) -> Vec<WeighedWarning<'a>> {
+    (context.log.all::<VersionWarning>())
+        .filter(|warning| !context.winners().any(|(plugin, winner)| gives(plugin, winner, warning)))
+        .map(|warning| weigh(context, warning))
+        .collect()
+}
+
+fn weigh<'a>(context: &CheckContext<'a>, warning: Seen<'a, VersionWarning>) -> WeighedWarning<'a> {
+    let VersionWarning { plugin, wanted, found } = warning.event;
+    let outside_cache = outside_cache(context, plugin);
+    let project_entry = (context.setup.local_plugins.iter()).find(|entry| {
+        entry.name == *plugin && entry.version.as_ref().is_none_or(|version| version == wanted)
+    });
+    let is_placeholder = found.as_ref().is_none_or(Version::is_placeholder);
+    let ran_from_cache =
+        context.log.about::<DiedLater>(plugin).is_some_and(|died| died.file.cached_as.is_some());
+    let (shadowed, misreported) = if outside_cache.is_some() || project_entry.is_some() {
+        (Confidence::Certain, None)
+    } else if is_placeholder || ran_from_cache {
+        (Confidence::Possible, Some(Confidence::Likely))
+    } else {
+        (Confidence::Likely, Some(Confidence::Possible))
+    };
+    WeighedWarning {
+        warning,
+        is_placeholder,
+        outside_cache,
+        project_entry,
+        shadowed,
+        misreported,
+        remarks: remarks(context, &warning),
+    }
+}
+
+fn outside_cache<'a>(context: &CheckContext<'a>, plugin: &str) -> Option<OutsideCopy<'a>> {
+    let log = context.log;
+    let copy = |file: &PluginFile, quote| OutsideCopy { quote, path: Some(file.path()) };
+    let failures = [
+        log.about::<CannotStart>(plugin).and_then(|it| Some((it.event.file.as_ref()?, it.quote))),
+        log.about::<DiedAtStart>(plugin).map(|it| (&it.event.file, it.quote)),
+        log.about::<DiedLater>(plugin).map(|it| (&it.event.file, it.quote)),
+    ];
+    let failed = failures.into_iter().flatten().find(|(file, _)| file.cached_as.is_none());
+    let shim = log.about::<DanglingShim>(plugin);
+    (log.about::<OnPath>(plugin).map(|hit| copy(&hit.file, hit.quote)))
+        .or(failed.map(|(file, quote)| copy(file, quote)))
+        .or(shim.map(|shim| OutsideCopy { quote: shim.quote, path: None }))
+}
+
+fn remarks(context: &CheckContext, warning: &VersionWarning) -> Vec<String> {
+    let VersionWarning { plugin, wanted, found } = warning;
+    let machine = context.setup.machine;
+    let mut remarks = Vec::new();
+    if let Some(found) = found.as_ref().filter(|found| !found.is_placeholder())
+        && let Some(cache) = machine.cache.get()
+    {
+        let name = format!("resource-{plugin}-v{found}");
+        remarks.push(if cache.iter().any(|entry| entry.name == name) {
+            format!(
+                "{found} is in the cache too, but Pulumi never picks an older entry, so removing \
+                 it will not help."
+            )
+        } else {
+            format!("{found} is not in the cache, so that binary lies somewhere else.")
+        });
+    }
+    let was_looked_up = context.plugins.iter().any(|Resolved { request, .. }| {
+        (request.kind, &request.name, request.version.as_ref())
+            == (Kind::Resource, plugin, Some(wanted))
+    });
+    if was_looked_up && machine.search_path.get().is_some() {
+        remarks.push(
+            "The machine that was read would not give this warning; the log may be from another."
+                .into(),
+        );
+    }
+    remarks
+}
+
+impl WeighedWarning<'_> {
+    /// What would tell the two causes apart, while both are open.
+    pub fn question(&self, context: &CheckContext) -> Option<String> {
+        let program = format!("pulumi-resource-{}", self.warning.plugin);
+        let command = Shell::of(context.setup.platform).locate(&program);
+        let is_open = self.misreported.is_some();
+        is_open.then(|| format!("What does `{command}` print where Pulumi runs?"))
+    }
+}

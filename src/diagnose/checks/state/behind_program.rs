@@ -1,0 +1,75 @@
+//! `state-behind-program`: the state pins an older provider than the SDK asks for.
+
+use crate::core::{Code, Severity, Version};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::{provider_lag, remedies};
+use crate::diagnose::finding::Finding;
+use crate::logs::facts::StateBehind;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let seen = context.log.all::<StateBehind>().map(|line| {
+        finding(context, Severity::Warning, &line.plugin, &line.found, &line.wanted)
+            .quoting([line.quote])
+            .because("The warning is harmless unless you need a fix from the newer release.")
+    });
+    let stored = provider_lag::lags(context).into_iter().map(|lag| {
+        // Before an upgrade, the program is meant to be ahead of the state.
+        let is_harmless = context.upgrade.is_some() || lag.provider.resources == 0;
+        let severity = if is_harmless { Severity::Note } else { Severity::Warning };
+        finding(context, severity, &lag.provider.package, lag.pinned, &lag.sdk.package_version)
+            .stacks([lag.stack])
+            .paths([&lag.sdk.file])
+    });
+    seen.chain(stored).collect()
+}
+
+fn finding(
+    context: &CheckContext,
+    severity: Severity,
+    package: &str,
+    pinned: &Version,
+    wanted: &Version,
+) -> Finding {
+    let message =
+        format!("The program asks for {package} {wanted}, and the state still pins {pinned}");
+    Finding::new(Code::StateBehindProgram, severity, message)
+        .plugin(package)
+        .cause((pinned, wanted))
+        .wanted(wanted)
+        .found(pinned)
+        .because(format!(
+            "`refresh` and `destroy` go on running {pinned}, so it must stay installed until then."
+        ))
+        .steps(remedies::full_update(
+            context,
+            package,
+            wanted,
+            "Run one full update, which moves the resources to the new provider.",
+        ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::checks::scenario::{Scenario, State};
+
+    #[test]
+    fn a_newer_sdk_leaves_the_state_behind() {
+        let program = Scenario::using("2.4.0").sdk("acme", "2.5.0");
+        assert_eq!(program.summary(check), "warning state-behind-program");
+    }
+
+    #[test]
+    fn an_explicit_provider_takes_its_version_from_the_sdk_too() {
+        let mut stack = State::using("acme", "2.4.0").read();
+        stack.providers[0].urn = "urn:pulumi:dev::shop::pulumi:providers:acme::east".into();
+        let program = Scenario::new().stack(stack).sdk("acme", "2.5.0");
+        assert_eq!(program.summary(check), "warning state-behind-program");
+    }
+
+    #[test]
+    fn a_nested_copy_of_the_old_sdk_still_wants_the_pin() {
+        let program = Scenario::using("2.4.0").sdk("acme", "2.4.0").sdk("acme", "2.5.0");
+        assert_eq!(program.summary(check), "");
+    }
+}

@@ -1,0 +1,68 @@
+//! `state-large`: the state is of a size that slows updates.
+
+use humansize::{DECIMAL, format_size};
+
+use crate::core::{Code, Severity, text};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::listing;
+use crate::diagnose::finding::Finding;
+use crate::state::facts::TypeWeight;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let findings = context.each_health().filter_map(|(id, _, health)| {
+        let weight = health.weight.as_ref()?;
+        let message = format!("The state of {} is {}", context.name_of(id), size(weight.bytes));
+        let finding = Finding::new(Code::StateLarge, Severity::Note, message)
+            .named_stack(id)
+            .because("Pulumi saves the whole state at each step of an update.")
+            .evidence(weight.types.iter().map(describe))
+            .fix(
+                "Store less in the heaviest properties, or split the stack. Keep checkpoints on: \
+                 without them, a run that dies leaves no record of what it made.",
+            );
+        Some(finding)
+    });
+    findings.collect()
+}
+
+fn size(bytes: u64) -> String {
+    format_size(bytes, DECIMAL.decimal_places(1))
+}
+
+fn describe(TypeWeight { type_token, entries, bytes, properties }: &TypeWeight) -> String {
+    let heaviest = match &properties[..] {
+        [] => String::new(),
+        _ => format!(", with the most in {}", listing::keys(properties)),
+    };
+    format!("{type_token}: {} in {}{heaviest}.", size(*bytes), text::count(*entries, "resource"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::diagnose::checks::scenario::{Scenario, State};
+
+    fn with(entries: usize, bytes: usize) -> State {
+        let fields = json!({"outputs": {"log": "x".repeat(bytes), "status": "done"}});
+        let add = |state: State, n: usize| state.named(&n.to_string(), &fields);
+        (0..entries).fold(State::new().provider("acme", "1.0.0"), add)
+    }
+
+    #[test]
+    fn the_heaviest_type_and_property_are_named_though_no_entry_is_heavy() {
+        let stack = with(400, 40_000).read();
+        let weight = stack.health.clone().unwrap().weight.unwrap();
+        assert_eq!(
+            weight.types.iter().map(describe).collect::<Vec<_>>(),
+            ["acme:index:Queue: 16.1 MB in 400 resources, with the most in `log`."]
+        );
+        assert_eq!(Scenario::new().stack(stack).summary(check), "note state-large");
+    }
+
+    #[test]
+    fn a_megabyte_is_fine() {
+        assert_eq!(Scenario::new().stack(with(1, 1_000_000)).summary(check), "");
+    }
+}

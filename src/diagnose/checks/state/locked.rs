@@ -1,0 +1,74 @@
+//! `stack-locked`: the backend holds a lock on a stack.
+
+use crate::core::{Code, Severity, text};
+use crate::diagnose::advice::{Command, StackAction};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::finding::Finding;
+use crate::input::facts::Lock;
+use crate::logs::facts::Locked;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let locked = context.each_stack().filter(|(_, stack)| stack.is_locked());
+    let stored = locked.map(|(id, stack)| {
+        let lock = stack.backend.as_ref().and_then(|backend| backend.newest_lock.as_ref());
+        // Every fix that needs the lock released does that itself.
+        let finding = finding(Severity::Warning, context.name_of(id)).stops(None);
+        finding.named_stack(id).evidence(lock.map(describe))
+    });
+    let seen = (context.log.first::<Locked>())
+        .map(|line| finding(Severity::Error, "The stack").quoting([line.quote]));
+    stored.chain(seen).collect()
+}
+
+fn finding(severity: Severity, name: &str) -> Finding {
+    let message = format!("{name} is locked: an update is running, or was killed");
+    Finding::new(Code::StackLocked, severity, message).run(
+        "Make sure that no update is running, then release the lock.",
+        Command::OnStack(StackAction::Cancel),
+    )
+}
+
+fn describe(Lock { user, host, taken_at, age_in_seconds }: &Lock) -> String {
+    let parts = [
+        user.as_ref().map(|user| format!(" by {user}")),
+        host.as_ref().map(|host| format!(" on {host}")),
+        age_in_seconds.map(|seconds| format!(" {} ago", duration(seconds))),
+        taken_at.as_ref().map(|time| format!(" ({time})")),
+    ];
+    match parts.into_iter().flatten().collect::<String>() {
+        details if details.is_empty() => "The lock does not say who took it, or when.".into(),
+        details => format!("The lock was taken{details}."),
+    }
+}
+
+fn duration(seconds: u64) -> String {
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1, "second"));
+    text::count((seconds / size) as usize, unit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::checks::scenario::Scenario;
+    use crate::input::facts::Backend;
+    use crate::state::facts::Stack;
+
+    fn with_locks(locks: usize) -> Scenario {
+        let backend = Some(Backend { locks, ..Backend::default() });
+        Scenario::new().stack(Stack { backend, ..Stack::default() })
+    }
+
+    #[test]
+    fn a_lock_is_a_warning_until_it_stops_a_run() {
+        assert_eq!(with_locks(1).summary(check), "warning stack-locked");
+        let log = Scenario::of_log("the stack is currently locked by 1 lock(s)");
+        assert_eq!(log.summary(check), "error stack-locked");
+    }
+
+    #[test]
+    fn a_stack_without_one_is_fine() {
+        assert_eq!(with_locks(0).summary(check), "");
+    }
+}

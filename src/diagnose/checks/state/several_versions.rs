@@ -1,0 +1,47 @@
+//! `provider-several-versions`: one stack uses several versions of a package.
+
+use std::collections::BTreeSet;
+
+use crate::core::{Code, Severity, text};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::finding::Finding;
+use crate::state::facts::Provider;
+
+pub fn check<'a>(context: &CheckContext<'a>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (id, stack) in context.each_stack() {
+        let pin = |it: &'a Provider| Some((&*it.package, it.package_version.as_ref()?));
+        let mut pins: Vec<_> = stack.providers.iter().filter_map(pin).collect();
+        pins.sort();
+        pins.dedup();
+        for pins in pins.chunk_by(|a, b| a.0 == b.0).filter(|pins| pins.len() > 1) {
+            let (package, versions) = (pins[0].0, BTreeSet::from_iter(pins.iter().map(|it| it.1)));
+            let listed = text::list(&versions);
+            let message =
+                format!("{package} {listed} are used side by side, and each needs its own plugin");
+            let finding = Finding::new(Code::ProviderSeveralVersions, Severity::Note, message);
+            findings.push(finding.plugin(package).cause(versions).stacks([id]));
+        }
+    }
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::checks::scenario::{Scenario, State};
+
+    #[test]
+    fn two_versions_in_one_stack_are_a_note() {
+        let stack = Scenario::new().stack(State::using("acme", "1.0.0").provider("acme", "2.0.0"));
+        assert_eq!(stack.summary(check), "note provider-several-versions");
+    }
+
+    #[test]
+    fn two_versions_in_two_stacks_are_not() {
+        assert_eq!(
+            Scenario::using("1.0.0").stack(State::using("acme", "2.0.0")).summary(check),
+            ""
+        );
+    }
+}

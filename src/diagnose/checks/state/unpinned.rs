@@ -1,0 +1,47 @@
+//! `provider-unpinned`: a provider has no version in the state.
+
+use crate::core::knowledge::cli::CLI;
+use crate::core::urn::Urn;
+use crate::core::{Code, Severity};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::finding::Finding;
+use crate::plugins::facts::Kind;
+use crate::state::facts::Provider;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    (context.each_stack())
+        .flat_map(|(id, stack)| {
+            stack.all_providers().filter_map(unpinned).map(move |it| it.stacks([id]))
+        })
+        .collect()
+}
+
+fn unpinned(provider: &Provider) -> Option<Finding> {
+    let plugin = provider.plugin.as_deref()?;
+    if provider.plugin_version.is_some() || provider.malformed || CLI.ships(Kind::Resource, plugin)
+    {
+        return None;
+    }
+    let hint = (Urn::parse(&provider.urn).and_then(|urn| urn.version_hint()))
+        .map(|hint| format!("The provider's name says {hint}, but Pulumi never reads that."));
+    let message =
+        format!("{plugin} has no version in the state, so Pulumi takes the highest in the cache");
+    let finding = Finding::new(Code::ProviderUnpinned, Severity::Note, message);
+    Some(finding.plugin(plugin).once_per_plugin().evidence(hint))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::checks::scenario::{Scenario, State};
+
+    #[test]
+    fn a_provider_without_a_version_is_a_note() {
+        assert_eq!(Scenario::using("").summary(check), "note provider-unpinned");
+    }
+
+    #[test]
+    fn a_dynamic_provider_never_has_one() {
+        assert_eq!(Scenario::new().stack(State::using("pulumi-nodejs", "")).summary(check), "");
+    }
+}

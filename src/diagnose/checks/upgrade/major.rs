@@ -1,0 +1,175 @@
+//! `major-upgrade`, and the removals and renames that only a hand-written record shows.
+
+use crate::core::{Code, Severity, Version};
+use crate::diagnose::advice::{Command, Purpose, Step};
+use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::{components, newer_cli};
+use crate::diagnose::finding::Finding;
+use crate::state::facts::{Certainty, Provider, Stack};
+use crate::upgrade::knowledge::majors::{self, Change, Major};
+use crate::upgrade::knowledge::sdk_changes;
+
+pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (id, stack) in context.each_stack().filter(|_| context.upgrade.is_some()) {
+        for (package, providers) in stack.providers_by_package() {
+            let found = of_package(context, stack, package, &providers).into_iter();
+            findings.extend(found.map(|finding| finding.plugin(package).stacks([id])));
+        }
+    }
+    findings
+}
+
+fn of_package<'a>(
+    context: &CheckContext<'a>,
+    stack: &'a Stack,
+    package: &str,
+    providers: &[&Provider],
+) -> Vec<Finding> {
+    let versions: Vec<_> = providers.iter().filter_map(|it| it.version_or_hint()).collect();
+    let Some((from, to)) = versions.iter().min().zip(context.target_of(stack, package)) else {
+        return Vec::new();
+    };
+    let crossed: Vec<_> = majors::of(package).iter().filter(|it| it.is_crossed(from, to)).collect();
+    let changes: Vec<_> = (crossed.iter())
+        .flat_map(|major| major.changes.iter().filter_map(|change| changed(stack, major, change)))
+        .map(|finding| finding.wanted(to))
+        .collect();
+    let changes = components::by_declarer(stack, changes);
+    let prefixes: Vec<_> = sdk_changes::of(package)
+        .filter(|it| it.is_crossed(Some(from), to))
+        .map(|it| it.id_prefix() + " ")
+        .collect();
+    let has_edits = !changes.is_empty()
+        || stack
+            .schema_mismatches
+            .iter()
+            .any(|it| it.package == package && !it.kind.is_deprecation())
+        || !context.has_compared_inputs(stack, package)
+            && stack.answers.iter().any(|(id, answers)| {
+                prefixes.iter().any(|it| id.starts_with(it))
+                    && answers.iter().any(|it| it.certainty == Certainty::Yes)
+            });
+    // A stack that has the target already hears of the move only if some resource is hit.
+    if from.major() >= to.major() || versions.contains(to) && !has_edits {
+        return Vec::new();
+    }
+    let clis = crossed.iter().filter_map(|major| needs_cli(context, major));
+    let mut overview = overview(package, from, to, &crossed);
+    if !has_edits {
+        overview = overview.severity(Severity::Note);
+    }
+    if stack.is_rehearsed_with(package) {
+        overview = overview.because(
+            "Every stored resource was put to that release. Whatever it objects to is a finding of its own.",
+        );
+    } else if !context.has_compared_inputs(stack, package) {
+        let file = Command::schema_file(package, to);
+        overview = overview.run(
+            format!("To check every stored input, add --rehearse, or get the schema and add `--schema {package}={file}`."),
+            Command::SaveSchema { package: package.into(), version: to.clone() },
+        );
+    }
+    [overview].into_iter().chain(changes).chain(clis).collect()
+}
+
+fn overview(package: &str, from: &Version, to: &Version, crossed: &[&Major]) -> Finding {
+    let message = format!("{package} moves from major version {} to {}", from.major(), to.major());
+    let mut finding = Finding::new(Code::MajorUpgrade, Severity::Warning, message)
+        .cause((from.major(), to.major()))
+        .wanted(to)
+        .found(from)
+        .reference(crossed.last().map(|major| &*major.source));
+    if to.major() - from.major() > 1 {
+        finding = finding
+            .fix(format!("Move {package} one major version at a time, with an update after each."));
+    }
+    let during = crossed.iter().flat_map(|major| &major.during);
+    finding.closing_steps = during.clone().cloned().collect();
+    finding
+        .steps(crossed.iter().flat_map(|major| &major.before).map(Step::say))
+        .fix(format!(
+            "Read {package}'s migration guide, and run `pulumi preview` before the update."
+        ))
+        .steps(during.map(|text| Step::say(text).to(Purpose::Update)))
+}
+
+fn needs_cli(context: &CheckContext, major: &Major) -> Option<Finding> {
+    let (cli, needed) = (context.cli.known()?, major.needs_cli.as_ref()?);
+    let Major { package, to, .. } = major;
+    let message = format!("The first update with {package} {to} needs Pulumi {needed}, not {cli}");
+    let finding = newer_cli::needs(context, Severity::Warning, Some(needed), message);
+    (cli < needed).then(|| finding.cause(to).reference(&*major.source))
+}
+
+fn changed(stack: &Stack, major: &Major, change: &Change) -> Option<Finding> {
+    let is_before = |index: usize| {
+        let provider = stack.providers.get(index).filter(|it| it.package == major.package);
+        provider.and_then(Provider::version_or_hint).is_none_or(|it| it.major() < major.to)
+    };
+    let resources: Vec<_> = (stack.answers.get(&change.id)?.iter())
+        .filter(|it| it.certainty == Certainty::Yes && it.provider.is_none_or(is_before))
+        .map(|answer| &answer.urn)
+        .collect();
+    if resources.is_empty() {
+        return None;
+    }
+    let says = match change.state.types.first() {
+        Some(token) if change.code == Code::InputIncompatible && !token.contains('*') => {
+            format!("{} in {token}", change.says)
+        }
+        _ => change.says.clone(),
+    };
+    let (severity, fix) = match change.code {
+        Code::ResourceTypeRemoved => (
+            Severity::Error,
+            "Stay on the old release until the stack no longer has those resources",
+        ),
+        _ => (Severity::Warning, "Edit the program"),
+    };
+    let message = format!("With {} {}, {says}", major.package, major.to);
+    let finding = Finding::new(change.code, change.severity.unwrap_or(severity), message)
+        .cause(&change.id)
+        .resources(resources)
+        .fix(format!("{fix}: {says}."))
+        .reference(&*major.source);
+    Some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::diagnose::checks::scenario::{Scenario, State};
+
+    fn bucket_moved_to(target: &str) -> String {
+        let bucket = json!({"type": "aws:s3/bucket:Bucket", "inputs": {"loggings": [{"a": 1}]}});
+        let state = State::new().provider("aws", "6.0.0").named("logs", &bucket);
+        Scenario::new().stack(state).upgrade_to(target).summary(check)
+    }
+
+    #[test]
+    fn a_major_move_is_a_warning_with_the_edits_that_it_needs() {
+        assert_eq!(
+            bucket_moved_to("aws@7.0.0"),
+            "warning major-upgrade, warning input-incompatible"
+        );
+    }
+
+    #[test]
+    fn a_major_move_with_no_known_edit_is_a_note_with_its_guide() {
+        let moved = |package: &str, from, to: &str| {
+            let scenario = Scenario::new().stack(State::using(package, from));
+            let finding = scenario.upgrade_to(&format!("{package}@{to}")).only(check);
+            (finding.severity, finding.reference.is_some())
+        };
+        assert_eq!(moved("aws", "5.0.0", "7.2.0"), (Severity::Note, true));
+        assert_eq!(moved("acme", "2.0.0", "3.0.0"), (Severity::Note, false));
+    }
+
+    #[test]
+    fn a_minor_move_is_fine() {
+        assert_eq!(bucket_moved_to("aws@6.80.0"), "");
+    }
+}

@@ -1,0 +1,213 @@
+//! A finding, and the methods that a check builds one with.
+
+use std::hash::Hash;
+
+use super::parts::{Cause, Evidence, Prediction, Reported, Role, SearchStep};
+use crate::core::urn::ResourceKey;
+use crate::core::{Code, Confidence, MachinePath, Severity, Stops, Version};
+use crate::diagnose::advice::{Command, Step};
+use crate::logs::facts::Quote;
+use crate::state::facts::StackId;
+
+/// One fault, with its evidence and its fix. Its sentences are only ever shown: all that logic
+/// needs is in the other fields.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    pub confidence: Confidence,
+    /// Findings of one code, severity, plugin and cause are merged. With none, it stands alone.
+    pub cause: Option<Cause>,
+    pub role: Role,
+    /// What its problem stops. The code gives the usual answer.
+    pub stops: Option<Stops>,
+    /// Findings of these codes are its effects, unless they are about another plugin.
+    pub outranks: &'static [Code],
+    pub plugin: Option<String>,
+    pub wanted: Option<Version>,
+    pub found: Option<Reported>,
+    pub stacks: Vec<StackId>,
+    /// In a monorepo, the position of the project that it was found in.
+    pub project: Option<usize>,
+    /// The message names the stack, so a report need not.
+    pub names_its_stack: bool,
+    pub resources: Vec<String>,
+    /// Those beyond the limit of a list, which only `diff` looks at.
+    pub unlisted_resources: Vec<ResourceKey>,
+    pub paths: Vec<MachinePath>,
+    /// The file and line to edit.
+    pub location: Option<(MachinePath, usize)>,
+    pub message: String,
+    pub evidence: Vec<Evidence>,
+    pub affects: Option<String>,
+    pub fix: Vec<Step>,
+    /// Steps of an upgrade that come after those of every other finding.
+    pub closing_steps: Vec<String>,
+    pub ask: Option<String>,
+    pub reference: Option<String>,
+    pub prediction: Option<Prediction>,
+    pub search: Vec<SearchStep>,
+    /// Lines of a file to show as they are, with their numbers.
+    pub excerpt: Vec<(usize, String)>,
+    /// The findings that were merged into this one, so that an ignore can take some out again.
+    pub parts: Vec<Finding>,
+}
+
+impl Finding {
+    pub fn new(code: Code, severity: Severity, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            severity,
+            confidence: Confidence::Certain,
+            cause: None,
+            role: Role::Ordinary,
+            stops: code.stops(),
+            outranks: &[],
+            plugin: None,
+            wanted: None,
+            found: None,
+            stacks: Vec::new(),
+            project: None,
+            names_its_stack: false,
+            resources: Vec::new(),
+            unlisted_resources: Vec::new(),
+            paths: Vec::new(),
+            location: None,
+            message: message.into(),
+            evidence: Vec::new(),
+            affects: None,
+            fix: Vec::new(),
+            closing_steps: Vec::new(),
+            ask: None,
+            reference: None,
+            prediction: None,
+            search: Vec::new(),
+            excerpt: Vec::new(),
+            parts: Vec::new(),
+        }
+    }
+
+    /// An error that a line of a log shows.
+    pub fn seen(code: Code, quote: &Quote, message: impl Into<String>) -> Self {
+        Self::new(code, Severity::Error, message).quoting([quote])
+    }
+
+    /// Whether a line of a log supports it.
+    pub fn is_seen(&self) -> bool {
+        self.evidence.iter().any(|evidence| evidence.quote().is_some())
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn confidence(self, confidence: Confidence) -> Self {
+        Self { confidence, ..self }
+    }
+
+    /// Findings for which these facts are equal become one.
+    pub fn cause(self, facts: impl Hash) -> Self {
+        Self { cause: Some(Cause::of(facts)), ..self }
+    }
+
+    /// All such findings about a plugin become one.
+    pub fn once_per_plugin(self) -> Self {
+        self.cause(())
+    }
+
+    pub fn stops(self, stops: impl Into<Option<Stops>>) -> Self {
+        Self { stops: stops.into(), ..self }
+    }
+
+    pub fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    pub fn plugin<'a>(self, name: impl Into<Option<&'a str>>) -> Self {
+        Self { plugin: name.into().map(str::to_owned), ..self }
+    }
+
+    pub fn wanted<'a>(self, version: impl Into<Option<&'a Version>>) -> Self {
+        Self { wanted: version.into().cloned(), ..self }
+    }
+
+    pub fn found<'a>(self, version: impl Into<Option<&'a Version>>) -> Self {
+        Self { found: version.into().cloned().map(Reported::Version), ..self }
+    }
+
+    /// Like [`Self::found`], where no version means that the plugin reports an empty one.
+    pub fn reports(self, version: Option<&Version>) -> Self {
+        Self { found: Some(version.cloned().into()), ..self }
+    }
+
+    pub fn stacks(mut self, stacks: impl IntoIterator<Item = StackId>) -> Self {
+        self.stacks.extend(stacks);
+        self
+    }
+
+    /// The one stack that the message names.
+    pub fn named_stack(self, stack: StackId) -> Self {
+        Self { stacks: vec![stack], names_its_stack: true, ..self }
+    }
+
+    pub fn resources(mut self, urns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.resources.extend(urns.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn paths<'a>(mut self, paths: impl IntoIterator<Item = &'a MachinePath>) -> Self {
+        self.paths.extend(paths.into_iter().cloned());
+        self
+    }
+
+    pub fn at(self, path: &MachinePath, line: usize) -> Self {
+        Self { location: Some((path.clone(), line)), ..self }.paths([path])
+    }
+
+    pub fn because(self, sentence: impl Into<String>) -> Self {
+        self.evidence([sentence])
+    }
+
+    pub fn evidence(mut self, sentences: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.evidence.extend(sentences.into_iter().map(|it| Evidence::Sentence(it.into())));
+        self
+    }
+
+    pub fn quoting<'a>(mut self, quotes: impl IntoIterator<Item = &'a Quote>) -> Self {
+        quotes.into_iter().for_each(|quote| self.add_quote(quote));
+        self
+    }
+
+    pub fn add_quote(&mut self, quote: &Quote) {
+        self.evidence.push(Evidence::Quote(quote.clone()));
+    }
+
+    pub fn fix(self, text: impl Into<String>) -> Self {
+        self.steps([Step::say(text)])
+    }
+
+    pub fn alternative(self, text: impl Into<String>) -> Self {
+        self.steps([Step::alternative(text)])
+    }
+
+    pub fn run(self, text: impl Into<String>, command: Command) -> Self {
+        self.steps([Step::run(text, command)])
+    }
+
+    pub fn steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        self.fix.extend(steps);
+        self
+    }
+
+    pub fn ask(self, question: Option<impl Into<String>>) -> Self {
+        Self { ask: question.map(Into::into), ..self }
+    }
+
+    pub fn reference<'a>(self, url: impl Into<Option<&'a str>>) -> Self {
+        Self { reference: url.into().map(str::to_owned), ..self }
+    }
+
+    pub fn search(self, search: Vec<SearchStep>) -> Self {
+        Self { search, ..self }
+    }
+}

@@ -1,0 +1,117 @@
+//! `stackscan.toml`, and users' files of known-bad releases.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Deserializer};
+
+use crate::core::knowledge::catalogue;
+use crate::core::sys::toml::parse_toml;
+use crate::core::sys::{self, System};
+use crate::core::{Code, Failure, Severity};
+use crate::state::facts::{Requirement, Selection};
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+pub const FILE_NAME: &str = "stackscan.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub fail_on: Option<Threshold>,
+    pub known_bad: Vec<PathBuf>,
+    pub ignore: Vec<IgnoreEntry>,
+    require: Vec<RequireEntry>,
+    #[serde(skip)]
+    pub requirements: Vec<Requirement>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Threshold {
+    Error,
+    Warning,
+    Note,
+    Never,
+}
+
+impl Threshold {
+    pub fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Note => Some(Severity::Note),
+            Self::Never => None,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IgnoreEntry {
+    /// `None` for a code that no longer exists.
+    #[serde(deserialize_with = "current_code")]
+    pub code: Option<Code>,
+    pub plugin: Option<String>,
+    pub stack: Option<String>,
+    pub reason: String,
+}
+
+/// Codes that earlier releases gave. A file that ignores one must still open.
+const REMOVED_CODES: [&str; 1] = ["suspected-regression"];
+
+fn current_code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Code>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let code = (!REMOVED_CODES.contains(&&*name)).then(|| name.parse());
+    code.transpose().map_err(serde::de::Error::custom)
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RequireEntry {
+    package: String,
+    versions: String,
+    reason: String,
+}
+
+/// The nearest file at or above the working directory.
+pub fn find(system: &dyn System) -> Option<PathBuf> {
+    let here = system.working_directory().ok()?;
+    here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|file| system.is_file(file))
+}
+
+pub fn read(system: &dyn System, path: &Path) -> Result<Config, Failure> {
+    let mut config: Config = read_toml(system, path)?;
+    let mut without_reason = config.ignore.iter().filter(|entry| entry.reason.trim().is_empty());
+    if let Some(code) = without_reason.find_map(|entry| entry.code) {
+        return Err(Failure::new(path.display(), format!("ignoring {code} needs a reason")));
+    }
+    for RequireEntry { package, versions, reason } in std::mem::take(&mut config.require) {
+        // It would match no stack, and so hold nobody to the range.
+        let miscased = catalogue::spelling_of(&package)
+            .filter(|name| *name != package && name.eq_ignore_ascii_case(&package))
+            .map(|name| Err(format!("the package `{package}` is written `{name}`")));
+        let allowed = miscased
+            .unwrap_or_else(|| Selection::new(&package, Some(&versions)))
+            .map_err(|why| Failure::new(path.display(), format!("in [[require]], {why}")))?;
+        config.requirements.push(Requirement { allowed, reason });
+    }
+    for file in &mut config.known_bad {
+        *file = path.with_file_name(&*file);
+    }
+    Ok(config)
+}
+
+pub fn add_known_bugs(
+    system: &dyn System,
+    path: &Path,
+    bugs: &mut KnownBugs,
+) -> Result<(), Failure> {
+    bugs.add(read_toml(system, path)?).map_err(|why| Failure::new(path.display(), why))
+}
+
+fn read_toml<T: serde::de::DeserializeOwned>(
+    system: &dyn System,
+    path: &Path,
+) -> Result<T, Failure> {
+    let text = system.read_text(path).map_err(|error| sys::describe(&error));
+    text.and_then(|text| parse_toml(&text)).map_err(|why| Failure::new(path.display(), why))
+}

@@ -1,0 +1,73 @@
+//! Searches a directory for files that may be states.
+
+use std::path::Path;
+
+use super::content::Content;
+use super::hints::NameHint;
+use super::loaded::Loaded;
+use super::{backend, place};
+use crate::core::Failure;
+use crate::core::sys::system::{FileKind, Next, WalkEntry, WalkError, WalkRules};
+use crate::core::sys::{self, System};
+
+/// These hold thousands of files, and no stack of the user's.
+const SKIPPED: [&str; 2] = [".git", "node_modules"];
+
+/// Each file with its name, in name order. Links to directories are not followed.
+///
+/// What may be or hold a state, and cannot be opened as a file, is added to `passed_over`.
+pub fn search(
+    system: &dyn System,
+    root: &Path,
+    loaded: &mut Loaded,
+    passed_over: &mut Vec<String>,
+) -> Vec<(String, Content)> {
+    if let Some(store) = backend::store_above(system, root) {
+        let earlier = std::mem::take(&mut loaded.gone);
+        let mut found = backend::checkpoints(system, store, loaded);
+        loaded.gone.retain(|place| store.join("stacks").join(&place.stack).starts_with(root));
+        loaded.gone.splice(..0, earlier);
+        found.retain(|(_, content)| matches!(content, Content::State(p, _) if p.starts_with(root)));
+        return found;
+    }
+    let mut found = Vec::new();
+    system.walk(root, WalkRules::WHOLE_TREE, &mut |entry| {
+        let WalkEntry { path, kind, depth } = match entry {
+            Ok(entry) => entry,
+            Err(WalkError { path, cause }) => {
+                loaded.failures.push(Failure::new(path.display(), sys::describe(&cause)));
+                return Next::Continue;
+            }
+        };
+        if kind == FileKind::File || kind == FileKind::Link && system.is_file(&path) {
+            found.push((path.display().to_string(), Content::Candidate(path)));
+        } else if kind == FileKind::Directory {
+            if place::is_store(system, &path) {
+                found.extend(backend::checkpoints(system, &path, loaded));
+                return Next::SkipContents;
+            }
+            if depth > 0 && SKIPPED.iter().any(|name| path.ends_with(name)) {
+                return Next::SkipContents;
+            }
+        } else if let Some(why) = doubt(system, root, &path) {
+            passed_over.push(format!("{} ({why})", path.display()));
+        }
+        Next::Continue
+    });
+    found
+}
+
+/// Why a link or a special file is worth a word, if it is.
+fn doubt(system: &dyn System, root: &Path, path: &Path) -> Option<&'static str> {
+    let name = NameHint::of(path);
+    if name == NameHint::Other || SKIPPED.iter().any(|skipped| path.ends_with(skipped)) {
+        return None;
+    }
+    let Ok(target) = system.real_path(path) else { return Some("a link that leads nowhere") };
+    if system.is_directory(&target) {
+        let is_searched = system.real_path(root).is_ok_and(|root| target.starts_with(root));
+        (!is_searched).then_some("a link to a directory; name it to read it")
+    } else {
+        (name == NameHint::State).then_some("not a regular file")
+    }
+}

@@ -1,0 +1,125 @@
+//! Searches a stack's history for the entries that its state has lost.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::place::{Place, SUFFIXES, files_in, printed};
+use crate::core::sys::System;
+use crate::core::sys::decode::decode;
+use crate::core::urn::safe_urn;
+use crate::input::facts::InHistory;
+use crate::state;
+use crate::state::facts::Stack;
+use crate::state::read::{Buffers, Document, ReadPlan, Tuning};
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+/// How many of the newest copies are read. A history can have tens of thousands.
+const MAX_COPIES: usize = 50;
+
+/// What the search has to find before it stops.
+pub struct Wanted<'a> {
+    /// Each URN, with the id that it must have if it is a provider's.
+    pub absent: BTreeMap<&'a str, Option<&'a str>>,
+    /// Tells from the URNs found so far whether anything else is still wanted.
+    pub wants_more: &'a dyn Fn(&BTreeMap<String, InHistory>) -> bool,
+    /// Whether to record where another URN was last seen, as a lost entry may need it in turn.
+    pub also_record: &'a dyn Fn(&str) -> bool,
+}
+
+impl<'a> Wanted<'a> {
+    /// The entries that a stack refers to and does not have.
+    pub fn by(stack: &'a Stack) -> Self {
+        let faults = stack.faults.iter();
+        let absent = faults.filter_map(|it| Some((it.absent_target()?, it.provider_id.as_deref())));
+        let mut wanted =
+            Self { absent: BTreeMap::new(), wants_more: &|_| false, also_record: &|_| false };
+        for (urn, provider_id) in absent {
+            let id = wanted.absent.entry(urn).or_default();
+            *id = id.or(provider_id);
+        }
+        wanted
+    }
+}
+
+/// By URN, the newest copy that has the entry.
+pub fn search(system: &dyn System, place: &Place, wanted: &Wanted) -> BTreeMap<String, InHistory> {
+    let directory = place.store.join("history").join(&place.stack);
+    let mut found = BTreeMap::new();
+    // It speaks of the update after the copy that is being read.
+    let mut may_have_been_deleted = false;
+    for (newer_copies, name) in copies(system, &directory).iter().take(MAX_COPIES).enumerate() {
+        let has_all = wanted.absent.keys().all(|urn| found.contains_key(*urn));
+        if has_all && !(wanted.wants_more)(&found) {
+            break;
+        }
+        let file = directory.join(name);
+        let Some(copy) = read_copy(system, &file) else {
+            may_have_been_deleted = true;
+            continue;
+        };
+        let providers: HashSet<_> = copy.providers.iter().map(|it| (&*it.urn, &*it.id)).collect();
+        let live = copy.roster.iter().flatten().map(|(urn, _)| safe_urn(urn));
+        for urn in live.chain(copy.providers.iter().map(|it| it.urn.clone())) {
+            let is_wanted = match wanted.absent.get(&*urn) {
+                Some(Some(id)) => providers.contains(&(&*urn, *id)),
+                Some(None) => true,
+                None => (wanted.also_record)(&urn),
+            };
+            if is_wanted {
+                let file = printed(&file);
+                found.entry(urn).or_insert(InHistory { file, newer_copies, may_have_been_deleted });
+            }
+        }
+        may_have_been_deleted = update_may_have_deleted(system, &directory, name);
+    }
+    found
+}
+
+/// The newest first. Each is named `STACK-NANOSECONDS.checkpoint.json`, perhaps compressed.
+fn copies(system: &dyn System, directory: &Path) -> Vec<String> {
+    let time = |name: &str| {
+        let (stem, suffix) = name.rsplit_once(".checkpoint")?;
+        stem.rsplit('-').next()?.parse::<u128>().ok().filter(|_| SUFFIXES.contains(&suffix))
+    };
+    let names = files_in(system, directory).into_iter();
+    let mut copies: Vec<_> = names.filter_map(|name| Some((time(&name)?, name))).collect();
+    copies.sort();
+    copies.into_iter().rev().map(|(_, name)| name).collect()
+}
+
+/// A whole state, with its roster.
+pub fn read_copy(system: &dyn System, file: &Path) -> Option<Stack> {
+    if !system.is_file(file) {
+        return None;
+    }
+    let bugs = KnownBugs::default();
+    let mut plan = ReadPlan::for_pins(&bugs, |_| Vec::new());
+    plan.keeps_roster = true;
+    let text = decode(system.open(file).ok()?).ok()?;
+    let documents =
+        state::read::read(text, &plan, &mut Buffers::default(), Tuning::default()).ok()?;
+    match <[Document; 1]>::try_from(documents) {
+        Ok([Document::Stack(stack)]) => Some(*stack),
+        _ => None,
+    }
+}
+
+/// The record beside a copy counts its update's operations, and names no resource.
+fn update_may_have_deleted(system: &dyn System, directory: &Path, copy: &str) -> bool {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Update {
+        resource_changes: BTreeMap<String, u64>,
+    }
+    let (stem, _) = copy.rsplit_once(".checkpoint").unwrap_or_default();
+    let files = SUFFIXES.map(|suffix| directory.join(format!("{stem}.history{suffix}")));
+    let text = files.iter().find(|it| system.is_file(it)).and_then(|it| system.read_text(it).ok());
+    let Some(update) = text.and_then(|text| serde_json::from_str::<Update>(&text).ok()) else {
+        return true;
+    };
+    let removes =
+        |operation: &str| operation.starts_with("delete") || operation.starts_with("discard");
+    update.resource_changes.iter().any(|(operation, count)| *count > 0 && removes(operation))
+}

@@ -1,0 +1,99 @@
+//! Reads one file, stream or live stack.
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use bytes::{Buf, Bytes};
+
+use super::again::Kept;
+use super::content::Content;
+use super::hints::NameHint;
+use super::in_backend;
+use super::live::Pulumi;
+use crate::core::sys::archive::{self, Archive};
+use crate::core::sys::decode::{MAX_DECOMPRESSED, Stream, decode};
+use crate::core::sys::{System, image};
+use crate::state;
+use crate::state::read::{Buffers, Document, ReadPlan, StateError, Tuning};
+
+/// One thing to read, with the index of the input that led to it.
+pub struct Job {
+    pub input: usize,
+    pub name: String,
+    pub content: Content,
+}
+
+pub enum Held {
+    States(Vec<Document>, Option<Kept>),
+    Archive(Box<Archive>),
+}
+
+pub fn read(
+    system: &dyn System,
+    name: &str,
+    content: Content,
+    plan: &ReadPlan,
+    pulumi: &Pulumi,
+    buffers: &mut Buffers,
+) -> Result<Held, StateError> {
+    if let Content::Archive(archive) = content {
+        return Ok(Held::Archive(archive));
+    }
+    let is_other =
+        matches!(&content, Content::Candidate(path) if NameHint::of(path) == NameHint::Other);
+    let is_candidate = matches!(content, Content::Candidate(_));
+    let is_named = matches!(content, Content::State(_, None) | Content::Stream(_));
+    let identity = content.identity(system);
+    let file = content
+        .path()
+        .filter(|path| plan.keeps_sources && system.is_a_machine() && system.is_file(path));
+    let mut kept = file.map(|path| Kept::File(path.into()));
+    // The checks get the plain export, or they would report its secrets as stored in the clear.
+    if let (Content::Live(name), true) = (&content, plan.keeps_secrets) {
+        kept = Some(Kept::Bytes(pulumi.export_with_secrets(name).map_err(StateError::Io)?.into()));
+    }
+    let parse = |mut source: Stream| {
+        if plan.keeps_sources && kept.is_none() {
+            let mut bytes = Vec::new();
+            source.take(MAX_DECOMPRESSED).read_to_end(&mut bytes)?;
+            let bytes = Bytes::from(bytes);
+            (source, kept) = (Box::new(bytes.clone().reader()), Some(Kept::Bytes(bytes)));
+        }
+        let (mut text, mut head) = (decode(source)?, Vec::with_capacity(archive::HEAD as usize));
+        text.by_ref().take(archive::HEAD).read_to_end(&mut head)?;
+        if image::is_image(&head) {
+            return Err(StateError::Image);
+        }
+        let is_other_json = is_candidate && state::read::is_other_json(&head);
+        // A state that source code quotes, as its tests do, is nobody's stack.
+        let is_source_code = is_other && !head.trim_ascii_start().starts_with(b"{");
+        let (format, whole) = (archive::format(&head), Read::chain(Cursor::new(head), text));
+        let read = if identity.backend.is_some() {
+            state::read::read_checkpoint
+        } else {
+            state::read::read
+        };
+        let documents = match format {
+            Some(format) if is_named => {
+                return Ok(Held::Archive(archive::read(whole, format, Path::new(name)).into()));
+            }
+            Some(_) => return Err(StateError::Archive),
+            None if is_source_code => return Err(StateError::Text),
+            None => read(whole, plan, buffers, Tuning::default()).map_err(|error| {
+                let is_foreign = is_other_json && !error.is_of_a_state() && !error.is_fatal();
+                if is_foreign { StateError::Foreign } else { error }
+            })?,
+        };
+        Ok(Held::States(documents, kept))
+    };
+    let mut held = content.open(system, pulumi, parse)?;
+    if let Held::States(documents, _) = &mut held {
+        for document in documents {
+            if let Document::Stack(stack) = document {
+                identity.give_to(stack);
+                in_backend::complete(system, pulumi, stack);
+            }
+        }
+    }
+    Ok(held)
+}

@@ -1,0 +1,180 @@
+//! State from the user's own `pulumi`, and so from any backend that it can reach.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::login::Login;
+use super::place::printed;
+use crate::core::sys::decode::{MAX_DECOMPRESSED, Stream};
+use crate::core::sys::program::{Exit, Program};
+use crate::core::sys::{self, System};
+use crate::core::{MachinePath, mask, text};
+
+const MAX_LISTING: u64 = 64 << 20;
+
+/// By these the CLI takes its caller for a coding agent, and with no login it then creates a Pulumi
+/// Cloud account. They are `DetectionEnvVars` in Pulumi's sdk/go/common/util/agentdetect.
+const AGENT_VARIABLES: [&str; 20] = [
+    "AI_AGENT",
+    "ANTIGRAVITY_AGENT",
+    "AUGMENT_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE",
+    "CLAUDE_CODE_IS_COWORK",
+    "CODEX_CI",
+    "CODEX_SANDBOX",
+    "CODEX_THREAD_ID",
+    "COPILOT_ALLOW_ALL",
+    "COPILOT_GITHUB_TOKEN",
+    "COPILOT_MODEL",
+    "CURSOR_AGENT",
+    "CURSOR_TRACE_ID",
+    "GEMINI_CLI",
+    "GOOSE_PROVIDER",
+    "OPENCODE",
+    "OPENCODE_CALLER",
+    "OPENCODE_CLIENT",
+    "REPL_ID",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum CliError {
+    /// It ran to its end, and said that it had failed.
+    #[error("{0}")]
+    Failed(String),
+    #[error("{0}")]
+    Other(String),
+}
+
+pub struct Pulumi<'a> {
+    pub system: &'a dyn System,
+    /// Where it runs, which decides what a short stack name means.
+    pub directory: Option<PathBuf>,
+    pub timeout: Duration,
+    /// This machine is being checked, so an export may be of a stack in its backend.
+    pub is_users_machine: bool,
+    login: OnceLock<Login>,
+    backend_url: OnceLock<Option<String>>,
+    store: OnceLock<Option<MachinePath>>,
+}
+
+impl<'a> Pulumi<'a> {
+    pub fn new(
+        system: &'a dyn System,
+        directory: Option<PathBuf>,
+        timeout: Duration,
+        is_users_machine: bool,
+    ) -> Self {
+        let (login, backend_url, store) = Default::default();
+        Self { system, directory, timeout, is_users_machine, login, backend_url, store }
+    }
+
+    pub(super) fn login(&self) -> &Login {
+        self.login.get_or_init(|| Login::new(self.system, self.directory.as_deref()))
+    }
+
+    /// It may hold credentials.
+    pub(super) fn backend_url(&self) -> Option<&str> {
+        let url = self.backend_url.get_or_init(|| match self.login() {
+            login if login.is_encrypted => self.ask_for_backend_url(),
+            login => login.backend_url.clone(),
+        });
+        url.as_deref()
+    }
+
+    /// The `.pulumi` directory of the backend that the user is logged in to, if that is `file://`.
+    pub(super) fn store(&self) -> Option<&MachinePath> {
+        let find = || self.login().store(self.system, self.login().backend_url.as_ref()?);
+        self.store.get_or_init(|| find().map(|store| printed(&store))).as_ref()
+    }
+
+    pub(super) fn list_stacks(&self) -> Result<Vec<String>, CliError> {
+        #[derive(Deserialize)]
+        struct Listed {
+            name: String,
+        }
+        let parse =
+            |out: Stream| serde_json::from_reader(io::BufReader::new(out.take(MAX_LISTING)));
+        let listed: Option<Vec<Listed>> =
+            self.run(&["stack", "ls", "--all", "--json"], parse)?.map_err(|_| {
+                CliError::Other("`pulumi stack ls --all --json` printed no list of stacks".into())
+            })?;
+        let names: Vec<_> = listed.into_iter().flatten().map(|stack| stack.name).collect();
+        if names.is_empty() {
+            Err(CliError::Other("`pulumi stack ls --all` lists no stacks".into()))
+        } else {
+            Ok(names)
+        }
+    }
+
+    /// It may hold credentials.
+    pub(super) fn ask_for_backend_url(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Identity {
+            url: String,
+        }
+        let parse =
+            |out: Stream| serde_json::from_reader(io::BufReader::new(out.take(MAX_LISTING)));
+        let identity: Identity = self.run(&["whoami", "--json"], parse).ok()?.ok()?;
+        Some(identity.url)
+    }
+
+    pub(super) fn export<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(Stream) -> T,
+    ) -> Result<T, String> {
+        self.run(&["stack", "export", "--stack", name], parse).map_err(|error| error.to_string())
+    }
+
+    /// Only a rehearsal may read the result.
+    pub(super) fn export_with_secrets(&self, name: &str) -> Result<Vec<u8>, String> {
+        let read = |out: Stream| {
+            let mut bytes = Vec::new();
+            out.take(MAX_DECOMPRESSED).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let exported = self.run(&["stack", "export", "--stack", name, "--show-secrets"], read);
+        exported.map_err(|error| error.to_string())?.map_err(|error| sys::describe(&error))
+    }
+
+    fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Stream) -> T) -> Result<T, CliError> {
+        let program = Program {
+            path: Path::new("pulumi"),
+            arguments: &[arguments, &["--non-interactive"]].concat(),
+            variables: &[("PULUMI_SKIP_UPDATE_CHECK", "true".into())],
+            withheld: &AGENT_VARIABLES,
+            directory: self.directory.as_deref(),
+            timeout: self.timeout,
+        };
+        let name = format!("`pulumi {}`", arguments[..2].join(" "));
+        let failed = |error: io::Error| {
+            CliError::Other(match error.kind() {
+                io::ErrorKind::NotFound => "there is no `pulumi` on PATH to ask".into(),
+                io::ErrorKind::TimedOut => {
+                    format!(
+                        "{name} did not finish in {} s; --timeout allows more",
+                        self.timeout.as_secs()
+                    )
+                }
+                _ => format!("{name} could not be run: {}", sys::describe(&error)),
+            })
+        };
+        let programs = self.system.programs().map_err(failed)?;
+        let mut running = programs.start(&program).map_err(failed)?;
+        let parsed = parse(Box::new(&mut running));
+        io::copy(&mut running, &mut io::sink()).map_err(failed)?;
+        let Exit { succeeded, status, start_of_stderr: stderr } =
+            running.finish().map_err(failed)?;
+        if succeeded {
+            return Ok(parsed);
+        }
+        let from_error = stderr.find("error:").map_or(&*stderr, |at| &stderr[at..]);
+        let words = from_error.split_whitespace().filter(|word| !word.starts_with("===="));
+        let said = mask::text(&words.collect::<Vec<_>>().join(" "));
+        Err(CliError::Failed(format!("{name} failed ({status}): {}", text::shorten(&said, 600))))
+    }
+}

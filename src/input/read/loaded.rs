@@ -1,0 +1,61 @@
+//! What the inputs held.
+
+use super::again::{Kept, Rereadable};
+use super::place::Place;
+use super::snapshot::Snapshot;
+use crate::core::{Failure, Gap};
+use crate::input::facts::LostCheckpoint;
+use crate::state::facts::{Stack, StackId};
+use crate::state::read::Document;
+
+/// Everything that the inputs held, in their order.
+#[derive(Default)]
+pub struct Loaded {
+    pub stacks: Vec<Stack>,
+    pub snapshots: Vec<(String, Snapshot)>,
+    pub failures: Vec<Failure>,
+    pub gaps: Vec<Gap>,
+    pub lost: Vec<LostCheckpoint>,
+    /// Empty unless the plan keeps them.
+    pub sources: Vec<Rereadable>,
+    /// `--all-stacks` was among the inputs.
+    pub has_all_stacks: bool,
+    /// The stacks with no checkpoint, until they are among `lost`.
+    pub(super) gone: Vec<Place>,
+}
+
+impl Loaded {
+    pub fn of_stack(stack: Stack) -> Self {
+        Self { stacks: vec![stack], ..Self::default() }
+    }
+
+    pub(super) fn add_all(&mut self, source: &str, documents: Vec<Document>, kept: Option<Kept>) {
+        let mut stacks = Vec::new();
+        for document in documents {
+            if kept.is_some() && matches!(document, Document::Stack(_)) {
+                stacks.push(Some(StackId(self.stacks.len())));
+            }
+            self.add(source, document);
+        }
+        self.sources.extend(kept.map(|content| Rereadable { content, stacks }));
+    }
+
+    fn add(&mut self, source: &str, document: Document) {
+        match document {
+            Document::Stack(stack) => self.stacks.push(Stack { source: source.into(), ..*stack }),
+            Document::Snapshot(value) => match Snapshot::from_value(value) {
+                Ok(mut snapshot) => {
+                    if !snapshot.gaps.is_empty() {
+                        let why = "the snapshot was made without some of its inputs, which are \
+                                   listed as not checked";
+                        self.failures.push(Failure::new(source, why));
+                    }
+                    self.stacks.append(&mut snapshot.stacks);
+                    self.lost.append(&mut snapshot.lost);
+                    self.snapshots.push((source.into(), snapshot));
+                }
+                Err(why) => self.failures.push(Failure::new(source, why)),
+            },
+        }
+    }
+}

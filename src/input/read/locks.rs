@@ -1,0 +1,55 @@
+//! The locks that a self-managed backend holds on a stack.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::place::{Place, is_legacy};
+use crate::core::sys::{self, System};
+use crate::core::{Failure, text, time};
+use crate::input::facts::Lock;
+
+const MAX_NAME: usize = 100;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct LockFile {
+    username: String,
+    hostname: String,
+    timestamp: String,
+}
+
+/// How many there are, and the newest, which is the likeliest to belong to a running update.
+pub fn read(system: &dyn System, place: &Place) -> Result<(usize, Option<Lock>), Failure> {
+    let locks = if is_legacy(&place.stack) { "locks" } else { "locks/organization" };
+    let directory = place.store.join(locks).join(&place.stack);
+    let mut names = match system.list(&directory) {
+        Ok(names) => names,
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        Err(error) => {
+            let why = format!("the locks cannot be listed: {}", sys::describe(&error));
+            return Err(Failure::new(directory.display(), why));
+        }
+    };
+    names.retain(|name| Path::new(name).extension().is_some_and(|it| it == "json"));
+    names.sort();
+    let locks = names.iter().map(|name| read_lock(system, &directory.join(name)));
+    Ok((names.len(), locks.max_by(|a, b| a.taken_at.cmp(&b.taken_at))))
+}
+
+/// A file that cannot be read stops Pulumi all the same, so it is a lock that names nobody.
+fn read_lock(system: &dyn System, file: &Path) -> Lock {
+    let text = if system.is_file(file) { system.read_text(file).ok() } else { None };
+    let content: LockFile = text.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
+    let name = |name: &str| (!name.is_empty()).then(|| text::shorten(name, MAX_NAME));
+    let taken_at = time::parse(&content.timestamp);
+    let age = system.now().zip(taken_at).map(|(now, then)| now.duration_since(then));
+    Lock {
+        user: name(&content.username),
+        host: name(&content.hostname),
+        taken_at: taken_at.and_then(time::format),
+        // Another machine's clock may be ahead of this one's.
+        age_in_seconds: age.map(|age| age.unwrap_or_default().as_secs()),
+    }
+}

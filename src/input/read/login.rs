@@ -1,0 +1,92 @@
+//! Finds the backend that the user's `pulumi` would use, in the order that Pulumi does.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::place::{Place, is_store};
+use crate::core::sys::{System, yaml};
+use crate::project::read::FILE_NAMES;
+
+/// The settings that decide what a stack's name means in one directory.
+pub struct Login {
+    directory: PathBuf,
+    home: Option<PathBuf>,
+    pub project_name: Option<String>,
+    /// It may hold credentials.
+    pub backend_url: Option<String>,
+    /// Only the CLI can tell the backend, as the login is encrypted.
+    pub is_encrypted: bool,
+}
+
+impl Login {
+    pub fn new(system: &dyn System, directory: Option<&Path>) -> Self {
+        let directory = system.real_path(directory.unwrap_or(Path::new("."))).unwrap_or_default();
+        let mut files = directory.ancestors().flat_map(|it| FILE_NAMES.map(|name| it.join(name)));
+        let text = files.find(|it| system.is_file(it)).and_then(|it| system.read_text(&it).ok());
+        let project = text.and_then(|text| yaml::documents(&text).ok()?.into_iter().next());
+        let setting = |path| project.as_ref()?.text_at(path).filter(|text| !text.is_empty());
+        let variables = system.variables();
+        let variable = |name| variables.get(name).map(String::as_str).filter(|it| !it.is_empty());
+        let home = variable("HOME").or(variable("USERPROFILE")).map(PathBuf::from);
+        let named = variable("PULUMI_CREDENTIALS_PATH").or(variable("PULUMI_HOME"));
+        let pulumi_home = named.map(PathBuf::from).or(home.as_ref().map(|it| it.join(".pulumi")));
+        let credentials = || read_credentials(system, &pulumi_home?.join("credentials.json"));
+        let named = variable("PULUMI_BACKEND_URL").or(setting(&["backend", "url"]));
+        let credentials = if named.is_none() { credentials() } else { None }.unwrap_or_default();
+        Self {
+            project_name: setting(&["name"]).map(String::from),
+            backend_url: named
+                .map(String::from)
+                .or(credentials.current.filter(|it| !it.is_empty())),
+            is_encrypted: credentials.secure_store.is_some(),
+            // Pulumi asks the system for `~`, and not `$HOME`.
+            home: system.account_home().or(home),
+            directory,
+        }
+    }
+
+    /// The directory that a `file://` URL names.
+    pub fn root(&self, url: &str) -> Option<PathBuf> {
+        let path = url.strip_prefix("file://")?.split('?').next()?;
+        Some(match path.strip_prefix('~') {
+            Some(below) => self.home.as_ref()?.join(below.trim_start_matches(['/', '\\'])),
+            None => self.directory.join(path),
+        })
+    }
+
+    /// The `.pulumi` directory of a `file://` backend.
+    pub fn store(&self, system: &dyn System, url: &str) -> Option<PathBuf> {
+        let store = system.real_path(&self.root(url)?.join(".pulumi"));
+        store.ok().filter(|store| is_store(system, store))
+    }
+}
+
+/// Where a backend keeps the stack that `--stack NAME` means in a project, in either layout.
+pub fn places(store: &Path, name: &str, project: Option<&str>) -> Vec<Place> {
+    let stacks = match name.split('/').collect::<Vec<_>>()[..] {
+        [_, project, stack] => vec![Path::new(project).join(stack)],
+        [.., stack] => {
+            let in_project = project.map(|project| Path::new(project).join(stack));
+            in_project.into_iter().chain([stack.into()]).collect()
+        }
+        [] => Vec::new(),
+    };
+    stacks.into_iter().map(|stack| Place { store: store.into(), stack }).collect()
+}
+
+/// The file holds tokens too, which are never kept.
+#[derive(Default, Deserialize)]
+struct Credentials {
+    current: Option<String>,
+    #[serde(rename = "$pulumiSecureStore")]
+    secure_store: Option<IgnoredAny>,
+}
+
+fn read_credentials(system: &dyn System, file: &Path) -> Option<Credentials> {
+    if !system.is_file(file) {
+        return None;
+    }
+    serde_json::from_str(&system.read_text(file).ok()?).ok()
+}

@@ -1,0 +1,68 @@
+//! Tells what is already at the path of an output file.
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use super::place;
+use crate::core::sys::decode::decode;
+use crate::core::sys::{System, archive};
+use crate::state;
+use crate::state::facts::Stack;
+use crate::state::read::{Buffers, Document, ReadPlan, StateError, Tuning};
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+/// What writing a file would replace.
+pub enum Existing {
+    /// Nothing, or a file that has no state in it.
+    NoState,
+    /// Any path in a backend's `.pulumi` directory, whether or not a file is there.
+    InBackend,
+    /// `Pulumi.yaml`, or a stack's settings with its salt.
+    ProjectFile,
+    State(Box<Stack>),
+    /// A damaged state, several states, or an archive.
+    MayHoldStates,
+}
+
+pub fn inspect_output(system: &dyn System, path: &Path) -> Existing {
+    if place::is_in_a_backend(system, path) {
+        return Existing::InBackend;
+    }
+    if !system.is_file(path) {
+        return Existing::NoState;
+    }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with("Pulumi.") && (name.ends_with(".yaml") || name.ends_with(".yml")) {
+        return Existing::ProjectFile;
+    }
+    match read(system, path).map(<[Document; 1]>::try_from) {
+        Ok(Ok([Document::Stack(stack)])) => Existing::State(stack),
+        Ok(Ok([Document::Snapshot(_)])) => Existing::NoState,
+        Ok(Err(_)) | Err(StateError::Archive | StateError::Terraform) => Existing::MayHoldStates,
+        Err(error) if error.is_of_a_state() || error.is_fatal() => Existing::MayHoldStates,
+        Err(_) => Existing::NoState,
+    }
+}
+
+/// Whether a file that is no readable state, as after a slip in an edit by hand, is of this stack.
+pub fn has_urns_of(system: &dyn System, file: &Path, stack: &Stack) -> bool {
+    let (Some(project), Some(name)) = (&stack.project, &stack.name) else { return false };
+    let prefix = format!("urn:pulumi:{name}::{project}::pulumi:pulumi:Stack::");
+    system.is_file(file) && system.read_text(file).is_ok_and(|text| text.contains(&prefix))
+}
+
+fn read(system: &dyn System, path: &Path) -> Result<Vec<Document>, StateError> {
+    let (mut text, mut head) = (decode(system.open(path)?)?, Vec::new());
+    text.by_ref().take(archive::HEAD).read_to_end(&mut head)?;
+    if archive::format(&head).is_some() {
+        return Err(StateError::Archive);
+    }
+    let bugs = KnownBugs::default();
+    let plan = ReadPlan::for_pins(&bugs, |_| Vec::new());
+    state::read::read(
+        Cursor::new(head).chain(text),
+        &plan,
+        &mut Buffers::default(),
+        Tuning::default(),
+    )
+}

@@ -1,0 +1,30 @@
+//! Finds the repository that a run is in, and which of its inputs are files.
+
+use std::path::Path;
+
+use crate::core::sys::Host;
+use crate::core::{MachinePath, Places};
+
+pub fn read<'a>(host: &Host, inputs: impl IntoIterator<Item = &'a str>) -> Places {
+    let named = |name: &str| Some((name.to_owned(), file(host, name)?));
+    Places {
+        root: Some(root(host)),
+        inputs: inputs.into_iter().filter_map(named).collect(),
+        ..Places::default()
+    }
+}
+
+/// The file that an input's name stands for, if any.
+pub fn file(host: &Host, name: &str) -> Option<MachinePath> {
+    let path = host.argument(Path::new(name));
+    (name != "-" && host.is_file(&path)).then_some(path)
+}
+
+fn root(host: &Host) -> MachinePath {
+    let here = &host.working_directory;
+    // In a worktree `.git` is a file, and a checkout on a runner without git has none.
+    let checkout = here.ancestors().find(|directory| host.file(&directory.join(".git")).is_some());
+    let workspace = host.non_empty_variable("GITHUB_WORKSPACE").map(|path| host.absolute(path));
+    let workspace = workspace.filter(|workspace| here.is_within(workspace, &host.platform));
+    checkout.or(workspace).unwrap_or_else(|| here.clone())
+}

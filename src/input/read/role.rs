@@ -1,0 +1,121 @@
+//! Tells what a file is for, when the user has not said.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::{Input, NameHint, snapshot};
+use crate::core::sys::System;
+use crate::core::sys::decode::Stream;
+use crate::logs::facts::Log;
+use crate::logs::read::attached::{self, Attached};
+use crate::logs::read::sorting::{self, Content, Sorted};
+use crate::project::read::file_names;
+use crate::state::read::{Buffers, Document, ReadPlan, Tuning};
+use crate::{logs, plugins, project, state};
+
+/// How much of a text is tried on the readers.
+const SAMPLE: u64 = 1 << 20;
+
+/// What a file is to stackscan. More may be added.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileRole {
+    /// An export, a checkpoint or an archive of them. So is a file that is of no use, as
+    /// [`scan`](crate::scan) then says what is wrong with it.
+    State,
+    /// An input like a state, which also describes a machine.
+    Snapshot,
+    /// The output of `pulumi plugin ls` or `pulumi about`, for
+    /// [`MachineSource::File`](crate::MachineSource::File).
+    Listing,
+    /// For [`explain`](crate::explain): a log, a report, or an archive of them.
+    Text,
+    /// A text or an archive that holds both a log and a state.
+    Mixed,
+    /// `Pulumi.yaml`, for [`Options::project`](crate::Options::project).
+    Project,
+    /// A lock file or another file that is read only through the project beside it.
+    Program,
+    /// `stackscan.toml`, or a file of known-bad releases that it may name.
+    Settings,
+}
+
+pub fn of(system: &dyn System, path: &Path, plan: &ReadPlan) -> FileRole {
+    let content = system.open(path).and_then(|file| sorting::sniff(file));
+    match (content, by_name(path)) {
+        (Ok((Content::State, text)), _) => {
+            let log = attached::below_state(text).and_then(|(log, _)| sample(log).ok());
+            let has_log = log.is_some_and(|it| shows_trouble(&logs::read::from_text(&it)));
+            if has_log { FileRole::Mixed } else { FileRole::State }
+        }
+        (_, Some(role)) => role,
+        (Ok((Content::Archive(_), _)), None) => of_archive(system, path),
+        (Ok((Content::Log, text)), None) => {
+            sample(text).map_or(FileRole::State, |it| of_text(&it, path, plan))
+        }
+        _ => FileRole::State,
+    }
+}
+
+fn by_name(path: &Path) -> Option<FileRole> {
+    let name = path.file_name()?.to_str()?;
+    if project::read::FILE_NAMES.contains(&name) {
+        Some(FileRole::Project)
+    } else if file_names::is_of_a_program(name) {
+        Some(FileRole::Program)
+    } else {
+        name.ends_with(".toml").then_some(FileRole::Settings)
+    }
+}
+
+fn of_text(text: &str, path: &Path, plan: &ReadPlan) -> FileRole {
+    let log = logs::read::from_text(text);
+    let read = state::read::read(text.as_bytes(), plan, &mut Buffers::default(), Tuning::default());
+    let has_state = match read.as_deref() {
+        Ok(documents) => documents.iter().any(|it| matches!(it, Document::Stack(_))),
+        Err(error) => error.is_of_a_state(),
+    };
+    let has_snapshot = has_snapshot(text);
+    match (has_state || has_snapshot, shows_trouble(&log)) {
+        (true, true) => FileRole::Mixed,
+        (true, false) if has_snapshot => FileRole::Snapshot,
+        (true, false) => FileRole::State,
+        (false, false) if plugins::read::is_listing(&log) => FileRole::Listing,
+        (false, false) if NameHint::of(path) == NameHint::State => FileRole::State,
+        (false, _) => FileRole::Text,
+    }
+}
+
+/// Only `explain` reads a snapshot within an archive, so that counts as a log.
+fn of_archive(system: &dyn System, path: &Path) -> FileRole {
+    let (mut sorted, mut has_text, mut has_log) = (Sorted::default(), false, false);
+    sorted.add(system, Input::path(path), &mut |name, text| {
+        if by_name(Path::new(&name)).is_none() {
+            has_text = true;
+            has_log = has_log
+                || text.is_ok_and(|(log, attached)| {
+                    matches!(attached, Attached::Snapshot(_))
+                        || sample(log).is_ok_and(|it| shows_trouble(&logs::read::from_text(&it)))
+                });
+        }
+    });
+    match sorted.states.is_empty() {
+        true if has_text => FileRole::Text,
+        false if has_log => FileRole::Mixed,
+        _ => FileRole::State,
+    }
+}
+
+fn sample(text: Stream) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    text.take(SAMPLE).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+fn has_snapshot(text: &str) -> bool {
+    text.contains(&format!("\"{}\"", snapshot::KEY))
+}
+
+fn shows_trouble(log: &Log) -> bool {
+    log.events.iter().any(|logged| !logged.event.is_of_setup())
+}

@@ -1,0 +1,119 @@
+//! The snapshot file: a format number around the facts. Facts hold allowed fields only, so nothing
+//! else can enter it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::old_answers;
+use crate::core::sys::Opened;
+use crate::core::sys::json::{self, json_problem};
+use crate::core::{Gap, Version};
+use crate::input::facts::LostCheckpoint;
+use crate::plugins::facts::Machine;
+use crate::project::facts::Project;
+use crate::state::facts::Stack;
+
+/// The file's only top-level key, by which the state reader knows it.
+pub const KEY: &str = "stackscan_snapshot";
+const FORMAT: u64 = 1;
+
+/// The facts of a machine, a project and its stacks, without any secret or resource value.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub(crate) machine: Machine,
+    pub(crate) project: Option<Project>,
+    pub(crate) stacks: Vec<Stack>,
+    /// The CLI release that the snapshot's maker asked to be judged by.
+    pub(crate) cli_version: Option<Version>,
+    /// The ids of the questions that the stacks have answered.
+    pub(crate) asked: BTreeSet<String>,
+    pub(crate) gaps: Vec<Gap>,
+    pub(crate) lost: Vec<LostCheckpoint>,
+    /// It was made with `--all-stacks`.
+    pub(crate) has_all_stacks: bool,
+    /// The files that it was made from. They are no part of the file.
+    pub(crate) opened: Opened,
+}
+
+/// Kept apart so that serde is no part of the public type.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Snapshot")]
+pub(super) struct Fields {
+    machine: Machine,
+    project: Option<Project>,
+    stacks: Vec<Stack>,
+    cli_version: Option<Version>,
+    asked: BTreeSet<String>,
+    gaps: Vec<Gap>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lost: Vec<LostCheckpoint>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_all_stacks: bool,
+    #[serde(skip)]
+    opened: Opened,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: u64,
+    #[serde(default)]
+    stackscan: String,
+    #[serde(flatten, with = "Fields")]
+    snapshot: Snapshot,
+}
+
+impl Snapshot {
+    /// The snapshot as indented JSON.
+    pub fn to_json(&self) -> String {
+        let stackscan = env!("CARGO_PKG_VERSION").into();
+        let stored = Stored { format: FORMAT, stackscan, snapshot: self.clone() };
+        let file = std::collections::BTreeMap::from([(KEY, stored)]);
+        serde_json::to_string_pretty(&file).expect("facts have text keys only") + "\n"
+    }
+
+    /// What could not be read for this snapshot, and so is missing from it.
+    pub fn not_included(&self) -> &[String] {
+        &self.gaps
+    }
+
+    /// Takes the value under [`KEY`].
+    pub(crate) fn from_value(value: Value) -> Result<Self, String> {
+        let damaged =
+            || "it is a damaged snapshot; make it again with `stackscan snapshot`".to_owned();
+        match value.get("format").and_then(Value::as_u64) {
+            Some(FORMAT) => {}
+            Some(format @ FORMAT..) => {
+                return Err(format!(
+                    "it is a snapshot of format {format}, from a newer stackscan; this one reads up \
+                     to format {FORMAT}, so upgrade it"
+                ));
+            }
+            _ => return Err(damaged()),
+        }
+        let mut snapshot = Stored::deserialize(value).map_err(|_| damaged())?.snapshot;
+        for stack in &mut snapshot.stacks {
+            stack.is_from_snapshot = true;
+            old_answers::migrate(stack);
+        }
+        Ok(snapshot)
+    }
+
+    /// Whether a text is a snapshot, and if so what it holds.
+    pub(crate) fn from_text(text: &str) -> Option<Result<Self, String>> {
+        if !text.contains(KEY) {
+            return None;
+        }
+        let start = text.find('{')?;
+        if !json::fits(&text.as_bytes()[start..], json::MAX_VALUE) {
+            return Some(Err("it passes the limit of 1 million objects or 4 million items".into()));
+        }
+        let file =
+            serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next()?;
+        let file = file.map_err(|error| json_problem(&error));
+        Some(file.and_then(|mut file| {
+            Self::from_value(file.get_mut(KEY).map(Value::take).unwrap_or_default())
+        }))
+    }
+}

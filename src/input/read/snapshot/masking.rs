@@ -1,0 +1,176 @@
+//! Replaces user, project, stack and resource names in a snapshot. Equal names get equal
+//! replacements, so the diagnosis stays the same.
+
+use std::collections::BTreeMap;
+
+use super::path_mask::PathMask;
+use super::{Fields, Snapshot};
+use crate::core::urn::{ROOT_TYPE, Urn};
+use crate::input::facts::{Backend, Lock, LostCheckpoint};
+use crate::state::facts::{AbsentModule, Health, Stack, StackGap};
+
+#[derive(Default)]
+struct Aliases(BTreeMap<&'static str, BTreeMap<String, usize>>);
+
+impl Aliases {
+    fn of(&mut self, kind: &'static str, name: &str) -> String {
+        let taken = self.0.entry(kind).or_default();
+        let next = taken.len() + 1;
+        format!("{kind}-{}", taken.entry(name.into()).or_insert(next))
+    }
+
+    fn mask_urn(&mut self, text: &mut String) {
+        let Some(urn) = Urn::parse(text) else {
+            if !text.is_empty() {
+                *text = self.of("resource", text);
+            }
+            return;
+        };
+        let is_default = urn.provider_package().is_some() && urn.name.starts_with("default");
+        let name = if !is_default {
+            self.of("resource", urn.name)
+        } else if let Some(version) = urn.version_hint() {
+            format!("default_{}", version.to_string().replace('.', "_"))
+        } else if urn.name == "default" {
+            "default".into()
+        } else {
+            self.of("default", urn.name)
+        };
+        let (stack, project) = (self.of("stack", urn.stack), self.of("project", urn.project));
+        *text = Urn { stack: &stack, project: &project, name: &name, ..urn }.to_string();
+    }
+
+    /// Every field is named, so that a new one cannot be left unmasked by accident.
+    fn mask_stack(&mut self, stack: &mut Stack) {
+        let Stack {
+            source,
+            project,
+            name,
+            full_name,
+            providers,
+            pending,
+            faults,
+            unloadable,
+            answers,
+            backend,
+            in_history,
+            health,
+            gaps,
+            // These hold no name that a user chose.
+            is_live: _,
+            is_in_archive: _,
+            written_by: _,
+            format: _,
+            features: _,
+            fields: _,
+            resources: _,
+            implied_providers: _,
+            components: _,
+            uses_key_vault: _,
+            // These are never stored.
+            written_at: _,
+            is_from_snapshot: _,
+            compared_sdks: _,
+            schema_mismatches: _,
+            rehearsals: _,
+            roster: _,
+            resource_groups: _,
+        } = stack;
+        *source = self.of("source", source);
+        *name = name.as_ref().map(|name| self.of("stack", name));
+        *project = project.as_ref().map(|name| self.of("project", name));
+        *full_name = None;
+        in_history.clear();
+        backend.iter_mut().for_each(|backend| self.mask_backend(backend));
+        let masked_gap = |gap: &StackGap| match gap {
+            StackGap::SnippetPlugins => gap.clone(),
+            // A sentence from an earlier snapshot may name a resource too.
+            StackGap::DeepValues { .. } | StackGap::DeepValuesOfSome | StackGap::Stored(_) => {
+                StackGap::DeepValuesOfSome
+            }
+        };
+        *gaps = gaps.iter().map(masked_gap).collect();
+        let urns = (providers.iter_mut().map(|provider| &mut provider.urn))
+            .chain(pending.iter_mut().map(|pending| &mut pending.urn))
+            .chain(faults.iter_mut().flat_map(|f| f.urn.iter_mut().chain(&mut f.target)))
+            .chain(unloadable.iter_mut().flat_map(|it| &mut it.urn))
+            .chain(answers.values_mut().flatten().map(|answer| &mut answer.urn));
+        urns.for_each(|urn| self.mask_urn(urn));
+        health.iter_mut().for_each(|health| self.mask_health(health));
+    }
+
+    fn mask_backend(&mut self, backend: &mut Backend) {
+        let Backend {
+            newest_lock,
+            store,
+            checkpoint,
+            legacy_layout: _,
+            locks: _,
+            unknown_version: _,
+            is_logged_in_elsewhere: _,
+        } = backend;
+        *store = None;
+        *checkpoint = None;
+        if let Some(Lock { user, host, taken_at: _, age_in_seconds: _ }) = newest_lock {
+            *user = user.as_ref().map(|name| self.of("user", name));
+            *host = host.as_ref().map(|name| self.of("host", name));
+        }
+    }
+
+    /// The keys of maps, a stack's outputs and private packages are named by the user too.
+    fn mask_health(&mut self, health: &mut Health) {
+        health.urns_mut().for_each(|urn| self.mask_urn(urn));
+        let keys = &mut health.secrets.decrypted_keys;
+        *keys = keys.iter().map(|key| self.of("key", key)).collect();
+        let types = health.weight.iter_mut().flat_map(|weight| &mut weight.types);
+        let outputs = types.filter(|it| it.type_token == ROOT_TYPE);
+        outputs.flat_map(|it| &mut it.properties).for_each(|key| *key = self.of("key", key));
+        for absent in health.dynamic.iter_mut().flat_map(|code| &mut code.absent) {
+            let mask = |module: &AbsentModule| match module {
+                AbsentModule::OfPackage(name) => AbsentModule::OfPackage(self.of("package", name)),
+                AbsentModule::File => AbsentModule::File,
+            };
+            *absent = absent.iter().map(mask).collect();
+        }
+    }
+}
+
+impl Snapshot {
+    /// `users` are the account's names. Any name under `/home` or `Users` is taken for one too.
+    pub(crate) fn masked(mut self, users: &[String]) -> Self {
+        let mut aliases = Aliases::default();
+        self.stacks.iter_mut().for_each(|stack| aliases.mask_stack(stack));
+        if let Some(project) = &mut self.project {
+            project.name = aliases.of("project", &project.name);
+            project.stacks.iter_mut().for_each(|name| *name = aliases.of("stack", name));
+        }
+        for lost in &mut self.lost {
+            *lost = LostCheckpoint {
+                stack: aliases.of("lost-stack", &lost.stack),
+                loss: lost.loss,
+                store: None,
+                file: None,
+                copy: None,
+                saved_later: None,
+            };
+        }
+        // These name the files that were left out, which tend to be named after stacks.
+        if !self.gaps.is_empty() {
+            self.gaps = vec!["Some inputs could not be read, or were passed over.".into()];
+        }
+        let mut directories: BTreeMap<String, String> =
+            users.iter().map(|user| (user.clone(), "user".into())).collect();
+        for kind in ["project", "stack"] {
+            let names = aliases.0.get(kind).into_iter().flatten();
+            directories
+                .extend(names.map(|(name, number)| (name.clone(), format!("{kind}-{number}"))));
+        }
+        // Download URLs and type tokens are no paths of this machine.
+        let stacks = std::mem::take(&mut self.stacks);
+        let facts = Fields::serialize(&self, serde_json::value::Serializer);
+        let projects = aliases.0.get("project").into_iter().flat_map(BTreeMap::keys);
+        let paths = PathMask::new(directories, projects);
+        let masked = facts.and_then(|facts| Fields::deserialize(paths.apply(facts)));
+        Self { stacks, ..masked.expect("masking changes text only") }
+    }
+}

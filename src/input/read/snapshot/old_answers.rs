@@ -1,0 +1,35 @@
+//! Release 0.1.0 knew the changes of major releases from a hand-written list, and its snapshots have
+//! their answers under ids such as `aws-7-ec2-eip-vpc`. They move to the derived changes' ids.
+
+use std::collections::HashSet;
+
+use crate::core::urn::Urn;
+use crate::state::facts::{MismatchKind, Stack};
+use crate::upgrade::knowledge::majors;
+use crate::upgrade::knowledge::sdk_changes::{self, Change};
+
+pub fn migrate(stack: &mut Stack) {
+    let current: HashSet<_> = majors::all().flat_map(|it| &it.changes).map(|it| &it.id).collect();
+    let mut moved = Vec::new();
+    for record in sdk_changes::all() {
+        let prefix = format!("{}-", record.id_prefix());
+        let old =
+            stack.answers.iter().filter(|(id, _)| id.starts_with(&prefix) && !current.contains(id));
+        for (id, answer) in old.flat_map(|(id, answers)| answers.iter().map(move |it| (id, it))) {
+            let changes =
+                Urn::parse(&answer.urn).map_or(&[][..], |urn| record.changes_of(urn.own_type()));
+            let change = changes.iter().rfind(|change| is_meant_by(id, change));
+            moved.extend(change.map(|change| (change.id.clone(), answer.clone())));
+        }
+    }
+    for (id, answer) in moved {
+        stack.answers.entry(id).or_default().push(answer);
+    }
+}
+
+/// The old id of a change to an input ends in the input's name.
+fn is_meant_by(old_id: &str, change: &Change) -> bool {
+    let MismatchKind::Input { property, .. } = &change.kind else { return true };
+    let name = property.rsplit('.').next().unwrap_or_default().to_lowercase();
+    old_id.replace('-', "").ends_with(&name)
+}

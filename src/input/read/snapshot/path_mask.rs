@@ -1,0 +1,133 @@
+//! Replaces the names of users, projects and stacks in the paths of a snapshot.
+
+use std::collections::BTreeMap;
+
+use regex::{Captures, Regex, RegexBuilder};
+use serde_json::Value;
+
+use crate::core::Version;
+use crate::plugins::facts::{EntryName, Kind};
+
+/// A check relies on these being what they are.
+const KEPT: [&str; 9] = [
+    "plugins",
+    "chocolatey",
+    "lib",
+    "home",
+    "Users",
+    "node_modules",
+    ".pulumi",
+    "pulumi",
+    "pulumi.exe",
+];
+/// A shorter name occurs inside other words by chance.
+const MIN_INNER_NAME: usize = 4;
+
+pub struct PathMask {
+    /// A name after a separator, or one that starts a relative path or is a file's.
+    name: Regex,
+    aliases: BTreeMap<String, String>,
+    /// Any project's name within a longer one, such as `NAME.csproj`.
+    project: Option<Regex>,
+    /// The alias for each group of `project`.
+    project_aliases: Vec<String>,
+}
+
+impl PathMask {
+    pub fn new<'a>(
+        aliases: BTreeMap<String, String>,
+        projects: impl Iterator<Item = &'a String>,
+    ) -> Self {
+        let name = Regex::new(r"([/\\](?:home|Users))?([/\\])([^/\\:]+)|[^\s/\\:]+");
+        let mut projects: Vec<_> = projects.filter(|name| !name.is_empty()).collect();
+        projects.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        let group = |name: &&String| {
+            let edge = if name.len() < MIN_INNER_NAME { r"\b" } else { "" };
+            format!("({edge}{}{edge})", regex::escape(name))
+        };
+        let pattern = projects.iter().map(group).collect::<Vec<_>>().join("|");
+        let project =
+            RegexBuilder::new(&pattern).case_insensitive(true).size_limit(usize::MAX).build();
+        Self {
+            name: name.expect("a tested pattern"),
+            project: if projects.is_empty() { None } else { project.ok() },
+            project_aliases: projects.iter().filter_map(|it| aliases.get(*it).cloned()).collect(),
+            aliases,
+        }
+    }
+
+    pub fn apply(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.mask(&text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.apply(item)).collect(),
+            Value::Object(map) => {
+                map.into_iter().map(|(k, v)| (self.mask(&k), self.apply(v))).collect()
+            }
+            other => other,
+        }
+    }
+
+    fn mask(&self, text: &str) -> String {
+        let replace = |found: &Captures| {
+            let Some(name) = found.get(3).map(|name| name.as_str()) else {
+                let after = &text[found.get_match().end()..];
+                let is_path = after.starts_with(['/', '\\']) || has_extension(&found[0]);
+                return if is_path { self.mask_name(&found[0]) } else { found[0].into() };
+            };
+            let above = found.get(1).map_or("", |above| above.as_str());
+            let is_user = !above.is_empty() && !is_kept(name) && !name.starts_with('.');
+            let masked = if is_user { "user".into() } else { self.mask_name(name) };
+            format!("{above}{}{masked}", &found[2])
+        };
+        self.name.replace_all(text, replace).into_owned()
+    }
+
+    fn mask_name(&self, name: &str) -> String {
+        if is_kept(name) {
+            return name.into();
+        }
+        if let Some(alias) = self.aliases.get(name) {
+            return alias.clone();
+        }
+        let Some(project) = &self.project else { return name.into() };
+        let alias = |found: &Captures| {
+            let group = found.iter().skip(1).position(|group| group.is_some());
+            group.and_then(|group| self.project_aliases.get(group)).cloned().unwrap_or_default()
+        };
+        project.replace_all(name, alias).into()
+    }
+}
+
+/// A version has dots too, and must stay one.
+fn has_extension(word: &str) -> bool {
+    let word = word.trim_end_matches(|c: char| !c.is_alphanumeric());
+    word.contains('.') && Version::tolerant(word).is_none()
+}
+
+/// The lookup goes by the names of plugins' files and cache entries.
+fn is_kept(name: &str) -> bool {
+    let kind = name.strip_prefix("pulumi-").and_then(|rest| rest.split_once('-'));
+    KEPT.contains(&name)
+        || kind.is_some_and(|(kind, _)| kind.parse::<Kind>().is_ok())
+        || EntryName::parse(name, true).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_project_is_masked_inside_names_but_not_in_a_plugins() {
+        let aliases = BTreeMap::from([("zebra".to_owned(), "project-1".to_owned())]);
+        let mask = PathMask::new(aliases.clone(), aliases.keys());
+        for (given, masked) in [
+            ("/src/zebra-infra/Zebra.csproj", "/src/project-1-infra/project-1.csproj"),
+            (r"pulumi-zebra\ZebraApp.csproj", r"pulumi-project-1\project-1App.csproj"),
+            ("zebra.csproj has no version", "project-1.csproj has no version"),
+        ] {
+            assert_eq!(mask.mask(given), masked);
+        }
+        let cached = "/plugins/resource-zebra-v1.0.0/pulumi-resource-zebra";
+        assert_eq!(mask.mask(cached), cached);
+    }
+}

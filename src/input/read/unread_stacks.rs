@@ -1,0 +1,40 @@
+//! Finds the stacks that exist beside those that were read.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use super::live::Pulumi;
+use super::loaded::Loaded;
+use super::{backend, in_backend};
+use crate::state::facts::Stack;
+
+/// The names of the other stacks in the same backends. Fails if `pulumi` cannot list its stacks.
+pub fn unread_stacks(pulumi: &Pulumi, read: &[Stack]) -> Result<BTreeSet<String>, String> {
+    let mut listed = BTreeSet::new();
+    if read.iter().any(|stack| stack.is_live && stack.backend.is_none()) {
+        listed.extend(pulumi.list_stacks().map_err(|error| error.to_string())?);
+    }
+    let store_of = |stack: &Stack| match &stack.backend {
+        Some(backend) => Some(PathBuf::from(backend.store.as_ref()?.as_str())),
+        None => Some(in_backend::place_of_export(pulumi, stack)?.store),
+    };
+    for store in read.iter().filter_map(store_of).collect::<BTreeSet<_>>() {
+        listed.extend(backend::stack_names(pulumi.system, &store, &mut Loaded::default()));
+    }
+    let current_project = pulumi.login().project_name.as_deref();
+    let by_full_name: HashSet<_> = read.iter().filter_map(|it| it.full_name.as_deref()).collect();
+    let by_parts: HashSet<_> =
+        read.iter().map(|it| (it.project.as_deref(), it.name.as_deref())).collect();
+    let short_names: HashSet<_> = by_parts.iter().map(|(_, name)| *name).collect();
+    listed.retain(|name| {
+        let parts: Vec<_> = name.split('/').collect();
+        let was_read = match (&parts[..], current_project) {
+            (&[_, project, stack], _) | (&[.., stack], Some(project)) => {
+                by_parts.contains(&(Some(project), Some(stack)))
+            }
+            _ => short_names.contains(&parts.last().copied()),
+        };
+        !was_read && !by_full_name.contains(name.as_str())
+    });
+    Ok(listed)
+}

@@ -1,0 +1,108 @@
+//! Reads one state with all its text, for `repair`.
+
+use std::io::{self, Read};
+
+use super::content::Content;
+use super::job::Job;
+use super::live::Pulumi;
+use super::loaded::Loaded;
+use super::origin::Input;
+use super::{load, lost};
+use crate::core::sys::decode::{self, Stream};
+use crate::core::sys::{System, archive, parallel};
+use crate::core::{Failure, text};
+use crate::state;
+use crate::state::facts::WholeState;
+use crate::state::read::{Document, ReadPlan, StateError};
+
+/// Without a state, what is returned has the reason.
+pub fn load_whole(
+    system: &dyn System,
+    input: Input,
+    plan: &ReadPlan,
+    pulumi: &Pulumi,
+) -> Result<WholeState, Box<Loaded>> {
+    let (mut loaded, name) = (Loaded::default(), input.name());
+    let (jobs, _) = load::list_jobs(system, vec![input], pulumi, &mut loaded, &mut Vec::new());
+    let failure = match <[Job; 1]>::try_from(jobs) {
+        Ok([job]) => match read(system, job.content, &job.name, plan, pulumi, &mut loaded) {
+            Ok(state) => return Ok(state),
+            Err(why) => Failure::new(job.name, why),
+        },
+        Err(jobs) => Failure::new(name, not_one(jobs.len(), "file")),
+    };
+    loaded.failures.push(failure);
+    Err(loaded.into())
+}
+
+fn not_one(count: usize, noun: &str) -> String {
+    format!("it holds {}, and `repair` takes one state", text::count(count, noun))
+}
+
+fn read(
+    system: &dyn System,
+    content: Content,
+    name: &str,
+    plan: &ReadPlan,
+    pulumi: &Pulumi,
+    loaded: &mut Loaded,
+) -> Result<WholeState, String> {
+    let (path, identity) = (content.path().map(ToOwned::to_owned), content.identity(system));
+    let size = path.as_ref().and_then(|path| system.metadata(path).ok()).map(|file| file.size);
+    let parse = |source: Stream| {
+        let (text, was_encoded, had_invalid_utf8) = read_text(source, size)?;
+        Ok((state::read::read_outlined(&text, plan)?, text, was_encoded, had_invalid_utf8))
+    };
+    let ((documents, outline), text, was_encoded, had_invalid_utf8) =
+        content.open(system, pulumi, parse).map_err(|error| {
+            loaded.lost.extend(match (path, &identity.full_name) {
+                (Some(path), _) => lost::of_file(system, &path, &error),
+                (None, name) => name.as_ref().and_then(|name| lost::of_live(pulumi, name, plan)),
+            });
+            if loaded.lost.is_empty() { error.to_string() } else { lost::UNREAD.into() }
+        })?;
+    let mut stack = match <[Document; 1]>::try_from(documents) {
+        Ok([Document::Stack(stack)]) => *stack,
+        Ok([Document::Snapshot(_)]) => {
+            return Err("it is a snapshot, which has no values to repair; use an export".into());
+        }
+        Err(documents) => return Err(not_one(documents.len(), "state")),
+    };
+    identity.give_to(&mut stack);
+    stack.source = name.into();
+    Ok(WholeState { text, was_encoded, had_invalid_utf8, stack, outline })
+}
+
+/// The text, whether decoding changed it, and whether it had bytes that are not UTF-8.
+fn read_text(mut source: Stream, size: Option<u64>) -> Result<(String, bool, bool), StateError> {
+    let mut head = Vec::new();
+    source.by_ref().take(4).read_to_end(&mut head)?;
+    let bytes = read_all(decode::decode(head.chain(source))?, size.unwrap_or(0))?;
+    if archive::format(&bytes).is_some() {
+        return Err(StateError::Archive);
+    }
+    let was_encoded = !bytes.starts_with(&head);
+    Ok(match String::from_utf8(bytes) {
+        Ok(text) => (text, was_encoded, false),
+        Err(error) => (String::from_utf8_lossy(error.as_bytes()).into(), was_encoded, true),
+    })
+}
+
+/// The system takes longer to hand out fresh pages than to fill them, so all threads ask for them.
+fn read_all(mut source: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    const PAGE: usize = 4096;
+    const MAX_PREPARED: u64 = 1 << 30;
+    let mut bytes = vec![0; expected.min(MAX_PREPARED) as usize];
+    parallel::map(bytes.chunks_mut(1024 * PAGE), |part| {
+        part.iter_mut().step_by(PAGE).for_each(|first| *first = b' ');
+    });
+    let mut filled = 0;
+    while filled < bytes.len() {
+        match source.read(&mut bytes[filled..])? {
+            0 => bytes.truncate(filled),
+            count => filled += count,
+        }
+    }
+    source.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

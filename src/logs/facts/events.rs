@@ -1,0 +1,333 @@
+//! The kinds of thing that a log can show. A signature names one in `shows`, and fills its fields
+//! from its captures and from `set`.
+
+use serde::Deserialize;
+
+use super::plugin_file::PluginFile;
+use crate::core::Version;
+use crate::plugins::facts::{Kind, Request};
+
+/// The fields of one kind of [`Event`].
+pub trait Payload {
+    fn of(event: &Event) -> Option<&Self>;
+}
+
+macro_rules! events {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? })*) => {
+        /// What one match of a signature means.
+        #[derive(Debug, Clone, PartialEq, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Event {
+            $($name($name),)*
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(Debug, Clone, PartialEq, Deserialize)]
+            #[serde(deny_unknown_fields)]
+            pub struct $name {
+                $($(#[$attribute])* pub $field: $type,)*
+            }
+
+            impl Payload for $name {
+                fn of(event: &Event) -> Option<&Self> {
+                    if let Event::$name(payload) = event { Some(payload) } else { None }
+                }
+            }
+        )*
+    };
+}
+
+// `wanted` is a version that is asked for, and `found` one that is there. `means` is the
+// signature's own words for what happened, which are only ever shown.
+events! {
+    // The setup.
+
+    /// The CLI's release in `pulumi about`.
+    About { found: Version }
+    /// The CLI's release anywhere else.
+    CliVersion { found: Version }
+    /// The machine in `pulumi about`.
+    Host { os: String, arch: String }
+    /// The platform in a crash banner or an archive's name.
+    FailingPlatform { os: String, arch: String }
+    /// The Kubernetes operator runs Pulumi.
+    Operator { found: Option<Version> }
+    /// The header of `pulumi plugin ls`.
+    CacheListing {}
+    /// A row of `pulumi plugin ls`.
+    Cached { plugin: String, kind: Kind, found: Version, size: String }
+    /// The program depends on a package.
+    Wants { plugin: String, wanted: Option<Version> }
+    /// A default provider's name.
+    PinnedInState { plugin: String, wanted: Version }
+    /// An installed core SDK.
+    CoreSdk { found: Version }
+    /// A runtime option in a pasted Pulumi.yaml.
+    RuntimeOption { option: String, value: String }
+    /// A path into the plugin cache.
+    PluginPath { plugin: String, wanted: Version }
+
+    // What a person wrote, and what any error looks like.
+
+    /// A Pulumi command, as typed or by the header of its output.
+    Command { command: String, is_header: bool }
+    /// The CLI's release in a sentence.
+    CliInProse { found: Version }
+    PlatformInProse { os: String, arch: String }
+    Runtime { name: String }
+    /// A published package in a sentence or a type.
+    Mentioned { plugin: String, found: Option<Version> }
+    /// From the outermost error to the innermost.
+    ErrorLine { chain: Vec<String> }
+
+    // Go traces.
+
+    /// A Go program died.
+    Panic { #[serde(default)] at_start: bool }
+    /// A frame in a provider's own code.
+    ProviderFrame { plugin: String }
+    /// The call that a provider was serving.
+    ProviderCall { method: String }
+    /// A frame in a language host, as it lists the program's plugins.
+    HostCall { plugin: String }
+
+    // Finding, fetching and starting plugins.
+
+    /// `is expected to have version`. `found` is absent for an empty version.
+    VersionWarning { plugin: String, wanted: Version, found: Option<Version> }
+    /// Pulumi takes a plugin from PATH.
+    OnPath { #[serde(rename = "path")] file: PluginFile }
+    /// Pulumi finds no copy. Some releases print the version in `found`'s place.
+    NotFound {
+        #[serde(default)] kind: Kind,
+        plugin: String,
+        wanted: Option<Version>,
+        found: Option<Version>,
+    }
+    /// A routine line, which names the plugin that the errors after it are about.
+    InstallStarted { kind: Kind, plugin: String, wanted: Version }
+    /// An install failed, for a reason that the line does not give.
+    InstallFailed { #[serde(default)] kind: Kind, plugin: String, wanted: Option<Version> }
+    /// A server refused a download.
+    HttpError {
+        status: String,
+        url: String,
+        #[serde(default)] kind: Kind,
+        plugin: String,
+        /// The name in the address, in its own letter case.
+        spelt: Option<String>,
+        wanted: Option<Version>,
+        os: Option<String>,
+        arch: Option<String>,
+    }
+    /// GitHub's rate limit.
+    GithubRefused { plugin: Option<String> }
+    /// A download reached no server.
+    NetworkError { url: Option<String>, means: String, cause: NetworkCause }
+    /// The system could not start a plugin, or Pulumi could not talk to it.
+    CannotStart {
+        #[serde(rename = "path")] file: Option<PluginFile>,
+        means: String,
+        advice: Option<String>,
+    }
+    /// A plugin is for another system. `doubt` is the question that would confirm it.
+    WrongPlatform {
+        #[serde(rename = "path")] file: PluginFile,
+        means: String,
+        doubt: Option<String>,
+        #[serde(default)] lacks_c_library: bool,
+    }
+    /// A shim leads to a file that is gone.
+    DanglingShim { target: PluginFile }
+    /// A plugin exited before it printed its port.
+    DiedAtStart { #[serde(rename = "path")] file: PluginFile, #[serde(default)] printed_usage: bool }
+    /// A plugin exited in the middle of a run.
+    DiedLater { #[serde(rename = "path")] file: PluginFile }
+    /// The engine lost its connection to a provider.
+    ConnectionLost { plugin: Option<String>, #[serde(rename = "type")] type_token: Option<String> }
+
+    // The CLI and the SDKs.
+
+    /// A Go program was given a flag that it does not know.
+    UnknownFlag { flag: String }
+    /// Something needs a newer CLI. Which one is in `wanted`, or follows from another field.
+    NeedsCli {
+        means: String,
+        wanted: Option<Version>,
+        found: Option<Version>,
+        features: Option<String>,
+        key: Option<String>,
+        range: Option<String>,
+        /// The core SDK says so, which it also does when the program has two copies of it.
+        #[serde(default)] by_sdk: bool,
+    }
+    /// The core SDK does not fit the provider SDKs.
+    CoreMismatch {
+        means: String,
+        runtime: Option<SdkRuntime>,
+        #[serde(default)] has_several_majors: bool,
+        wanted: Option<Version>,
+        found: Option<Version>,
+    }
+
+    // The state.
+
+    /// A provider cannot read stored state.
+    MigrationFailed { #[serde(rename = "type")] type_token: Option<String>, property: Option<String> }
+    /// The state's provider is older than the program's.
+    StateBehind { plugin: String, wanted: Version, found: Version }
+    /// `--target` met a change of default provider.
+    TargetAcrossChange { plugin: Option<String> }
+    /// A reference to a provider that is not in the state.
+    UnknownProvider { plugin: String, wanted: Option<Version> }
+    /// Any other failure of the integrity check.
+    Integrity {}
+    /// `pulumi state` stopped, as its edit would have failed the integrity check.
+    EditGivenUp {}
+    /// The stack that an operation is on.
+    StackInUse { stack: String, project: Option<String> }
+    /// The last line of an operation.
+    OperationEnded {}
+    /// The state has pending operations.
+    Pending {}
+    /// The stack is locked.
+    Locked {}
+    /// The CLI refuses the legacy layout of a backend.
+    LegacyBackend {}
+    /// The header above a resource's error.
+    FailingResource { #[serde(rename = "type")] type_token: String }
+    /// A planned or finished replacement.
+    Replacement { #[serde(rename = "type")] type_token: String }
+
+    // Matches whose meaning lies in the knowledge.
+
+    /// Words that are no fault by themselves.
+    Clue {}
+    /// A message of one of the causes.
+    Diagnosed { plugin: Option<String>, object: Option<String>, file: Option<String> }
+    /// One of the `log` patterns of a known bug.
+    KnownBugPattern { pattern: String }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NetworkCause {
+    Proxy,
+    Certificate,
+    Dns,
+    Connection,
+    Unknown,
+}
+
+/// The languages whose core SDK a log can show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SdkRuntime {
+    Nodejs,
+    Python,
+}
+
+/// An event that can be about one plugin.
+pub trait NamesPlugin {
+    fn plugin(&self) -> Option<&str>;
+}
+
+macro_rules! names_plugin {
+    ($($($name:ident),+ => |$event:ident| $plugin:expr;)*) => {$($(
+        impl NamesPlugin for $name {
+            fn plugin(&self) -> Option<&str> {
+                let $event = self;
+                $plugin
+            }
+        }
+    )+)*};
+}
+
+names_plugin! {
+    VersionWarning, NotFound, InstallFailed, HttpError, UnknownProvider => |it| Some(&it.plugin);
+    OnPath, WrongPlatform, DiedAtStart, DiedLater => |it| it.file.plugin.as_deref();
+    CannotStart => |it| it.file.as_ref()?.plugin.as_deref();
+    DanglingShim => |it| it.target.plugin.as_deref();
+}
+
+impl HttpError {
+    pub fn is_at_pulumi(&self) -> bool {
+        self.url.starts_with("https://get.pulumi.com")
+            || self.url == "https://api.github.com/repos/pulumi"
+    }
+}
+
+impl Event {
+    /// Whether it only gives the circumstances, and so is no sign of trouble.
+    pub fn is_of_setup(&self) -> bool {
+        use Event::*;
+        matches!(
+            self,
+            About(_)
+                | CliVersion(_)
+                | Host(_)
+                | FailingPlatform(_)
+                | Operator(_)
+                | CacheListing(_)
+                | Cached(_)
+                | Wants(_)
+                | PinnedInState(_)
+                | CoreSdk(_)
+                | RuntimeOption(_)
+                | PluginPath(_)
+                | Command(_)
+                | CliInProse(_)
+                | PlatformInProse(_)
+                | Runtime(_)
+                | Mentioned(_)
+                | StackInUse(_)
+                | Clue(_)
+        )
+    }
+
+    /// The plugin that the event names, with its release.
+    pub fn plugin_release(&self) -> Option<(&str, Option<&Version>)> {
+        Some(match self {
+            Self::Wants(Wants { plugin, wanted })
+            | Self::NotFound(NotFound { plugin, wanted, found: None, .. })
+            | Self::NotFound(NotFound { plugin, found: wanted, .. })
+            | Self::InstallFailed(InstallFailed { plugin, wanted, .. })
+            | Self::HttpError(HttpError { plugin, wanted, .. })
+            | Self::Mentioned(Mentioned { plugin, found: wanted }) => (plugin, wanted.as_ref()),
+            Self::PinnedInState(PinnedInState { plugin, wanted })
+            | Self::InstallStarted(InstallStarted { plugin, wanted, .. })
+            | Self::PluginPath(PluginPath { plugin, wanted })
+            | Self::VersionWarning(VersionWarning { plugin, wanted, .. }) => (plugin, Some(wanted)),
+            _ => (self.file()?.plugin.as_ref()?, self.file()?.cached_as.as_ref()),
+        })
+    }
+
+    /// The plugin's executable, if the event names it.
+    pub fn file(&self) -> Option<&PluginFile> {
+        match self {
+            Self::OnPath(OnPath { file })
+            | Self::WrongPlatform(WrongPlatform { file, .. })
+            | Self::DiedAtStart(DiedAtStart { file, .. })
+            | Self::DiedLater(DiedLater { file }) => Some(file),
+            Self::CannotStart(CannotStart { file, .. }) => file.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The plugin that Pulumi was asked for, where the event is a failure to find or start one.
+    pub fn request(&self) -> Option<Request> {
+        let (kind, name, version) = match self {
+            Self::VersionWarning(it) => (Kind::Resource, &it.plugin, Some(&it.wanted)),
+            Self::NotFound(it) => (it.kind, &it.plugin, it.wanted.as_ref().or(it.found.as_ref())),
+            Self::InstallFailed(it) => (it.kind, &it.plugin, it.wanted.as_ref()),
+            Self::HttpError(it) => (it.kind, &it.plugin, it.wanted.as_ref()),
+            Self::CannotStart(_) | Self::DiedAtStart(_) | Self::WrongPlatform(_) => {
+                let file = self.file()?;
+                (file.kind, file.plugin.as_ref()?, file.cached_as.as_ref())
+            }
+            _ => return None,
+        };
+        Some(Request::direct(kind, name, version.cloned()))
+    }
+}

@@ -1,0 +1,40 @@
+//! A plugin's executable as a log names it.
+
+use serde::Deserialize;
+
+use crate::core::{MachinePath, Version};
+use crate::plugins::facts::{EntryName, Kind};
+
+/// The path of a plugin, and what its file name and its cache entry tell.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(from = "String")]
+pub struct PluginFile {
+    /// As the log has it, which may be relative.
+    pub printed: String,
+    pub kind: Kind,
+    pub plugin: Option<String>,
+    /// The version in the name of the cache entry that it lies in.
+    pub cached_as: Option<Version>,
+}
+
+impl PluginFile {
+    pub fn path(&self) -> MachinePath {
+        MachinePath::printed(&self.printed)
+    }
+}
+
+impl From<String> for PluginFile {
+    fn from(printed: String) -> Self {
+        let file = printed.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+        let stem =
+            [".exe", ".cmd", ".bat"].iter().find_map(|ext| file.strip_suffix(ext)).unwrap_or(&file);
+        let by_name = stem.strip_prefix("pulumi-").and_then(|rest| rest.split_once('-'));
+        let entry = EntryName::in_path(&printed);
+        let (kind, plugin) = match (by_name, &entry) {
+            (Some((kind, name)), _) => (kind.parse().unwrap_or_default(), Some(name.to_owned())),
+            (None, Some(entry)) => (entry.kind, Some(entry.name.clone())),
+            (None, None) => (Kind::default(), None),
+        };
+        Self { printed, kind, plugin, cached_as: entry.map(|entry| entry.version) }
+    }
+}

@@ -1,0 +1,112 @@
+//! Takes snapshots and states out of the texts given to `explain`. A state's values must not be
+//! quoted as lines of a log.
+
+use std::io::{self, BufReader, Cursor, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::line::regex;
+use crate::core::sys::decode::{self, Stream};
+use crate::input::read::snapshot::KEY;
+
+pub const START_OF_STATE: &str =
+    r#"\{\s*(?:"(?:version|features)"\s*:[^{}]*)?"(?:deployment|checkpoint)"\s*:\s*\{"#;
+/// How much prose may come before the first.
+const HEAD: u64 = 64 << 10;
+/// A prompt, a warning or a fence. In a longer text, a state may well be abridged.
+const LINES_AROUND_AN_EXPORT: usize = 5;
+
+pub enum Attached {
+    Nothing,
+    Snapshot(Vec<u8>),
+    /// The text is an export with a few lines around it.
+    Export(Vec<u8>),
+    /// The text is a few lines below an export, which is read by itself.
+    ExportAbove,
+    /// The text quotes a state, or part of one.
+    QuotedState,
+}
+
+/// The log in a decoded text, and what else it holds.
+pub fn split(mut source: Stream<'_>) -> io::Result<(Stream<'_>, Attached)> {
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| regex(&format!(r#"(\{{\s*"{KEY}"\s*:)|{START_OF_STATE}"#)));
+    let mut head = Vec::new();
+    source.by_ref().take(HEAD).read_to_end(&mut head)?;
+    let has_any = START.is_match(&head);
+    let whole = Cursor::new(head).chain(source);
+    if !has_any {
+        return Ok((Box::new(whole), Attached::Nothing));
+    }
+    let text = decode::read_text(whole)?.into_bytes();
+    let (mut log, mut snapshot, mut rest) = (Vec::new(), None, &text[..]);
+    while let Some(found) = START.captures(rest) {
+        let (before, json) = rest.split_at(found.get_match().start());
+        let is_snapshot = found.get(1).is_some();
+        // The reader of states says what is wrong with a damaged snapshot.
+        let length =
+            length_of(json).unwrap_or_else(|valid| if is_snapshot { json.len() } else { valid });
+        let value;
+        (value, rest) = json.split_at(length);
+        // Blank lines in its place keep the numbers of the lines below.
+        log.extend(before.iter().chain(value.iter().filter(|byte| **byte == b'\n')));
+        if is_snapshot {
+            snapshot.get_or_insert(value.to_vec());
+        }
+    }
+    log.extend(rest);
+    let attached = match snapshot {
+        Some(json) => Attached::Snapshot(json),
+        None if count_lines(&log) <= LINES_AROUND_AN_EXPORT => Attached::Export(text),
+        None => Attached::QuotedState,
+    };
+    Ok((Box::new(Cursor::new(log)), attached))
+}
+
+/// The log below the state that a decoded text starts with, if there is one. The state is never
+/// held in memory.
+pub fn below_state(text: Stream<'_>) -> Option<(Stream<'static>, Attached)> {
+    let mut text = LineCounter { inner: BufReader::new(text), lines: 0 };
+    IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut text)).ok()?;
+    let log = decode::read_text(split(Box::new(text.inner)).ok()?.0).ok()?;
+    let attached = match count_lines(log.as_bytes()) {
+        0 => return None,
+        1..=LINES_AROUND_AN_EXPORT => Attached::ExportAbove,
+        _ => Attached::Nothing,
+    };
+    Some((Box::new(io::repeat(b'\n').take(text.lines).chain(Cursor::new(log))), attached))
+}
+
+struct LineCounter<R> {
+    inner: R,
+    lines: u64,
+}
+
+impl<R: Read> Read for LineCounter<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.lines += buffer[..count].iter().filter(|byte| **byte == b'\n').count() as u64;
+        Ok(count)
+    }
+}
+
+/// Blank lines do not count.
+fn count_lines(text: &[u8]) -> usize {
+    text.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).count()
+}
+
+/// That of the JSON value at the start, or else of the part before the line that goes wrong.
+fn length_of(json: &[u8]) -> Result<usize, usize> {
+    let mut values = serde_json::Deserializer::from_slice(json).into_iter::<IgnoredAny>();
+    match values.next() {
+        Some(Err(error)) if !error.is_eof() => {
+            let lines = json.split_inclusive(|byte| *byte == b'\n');
+            Err(lines.take(error.line().max(2) - 1).map(<[u8]>::len).sum())
+        }
+        Some(Ok(_)) => Ok(values.byte_offset()),
+        _ => Err(json.len()),
+    }
+}

@@ -1,0 +1,135 @@
+//! The machine that a log describes. A report can hold `pulumi about` from several, and only the
+//! one that failed counts.
+
+use super::limits::MAX_ROWS;
+use crate::core::knowledge::cli::CLI;
+use crate::core::{Known, Platform, Version, text};
+use crate::logs::facts::{
+    About, CacheListing, Cached, CliInProse, CliVersion, FailingPlatform, Host, Log, NeedsCli,
+    Operator, PlatformInProse, Seen,
+};
+use crate::plugins::facts::{CacheEntry, Machine};
+
+const SUPPLY: &str = "A `stackscan snapshot` from that machine would show it.";
+
+/// One `pulumi about`.
+struct AboutBlock {
+    cli: Version,
+    platform: Option<Platform>,
+}
+
+pub fn operator(log: &Log) -> Option<Version> {
+    log.all::<Operator>().find_map(|it| it.found.clone())
+}
+
+pub fn machine(log: &Log) -> Machine {
+    let mut machine = Machine::unknown(&format!(
+        "PATH, the plugins' files and the environment, which Pulumi's own output does not show. {SUPPLY}"
+    ));
+    let (os, platform) = failing_platform(log);
+    let mut abouts = abouts(log);
+    let count = abouts.len();
+    abouts.retain(|about| about.platform.as_ref().zip(os).is_none_or(|(its, os)| its.os() == os));
+    let operator_cli = operator(log).and_then(|operator| CLI.of_operator(&operator));
+    if log.has::<Operator>() {
+        abouts.retain(|about| CLI.operators.entries.iter().any(|(_, cli)| *cli == about.cli));
+    }
+    if abouts.len() < count {
+        machine.gaps.push(
+            "A `pulumi about` that is from another machine than the failure was set aside.".into(),
+        );
+    }
+    let mut versions: Vec<_> = abouts.iter().map(|about| about.cli.clone()).collect();
+    if versions.is_empty() {
+        let stated = (log.all::<CliVersion>().map(|it| it.found.clone()))
+            .chain(log.all::<NeedsCli>().filter_map(|it| it.found.clone()));
+        versions = operator_cli.map_or_else(|| stated.collect(), |cli| vec![cli.clone()]);
+    }
+    if versions.is_empty() {
+        versions = log.all::<CliInProse>().map(|it| it.found.clone()).collect();
+    }
+    versions.sort();
+    versions.dedup();
+    machine.cli_version = match &versions[..] {
+        [] => Known::unknown("the text does not name it"),
+        [only] => Known::Is(only.clone()),
+        several => Known::Unknown(format!("the text names {}", text::list(several))),
+    };
+    let in_prose = log.first::<PlatformInProse>().map(|it| platform_of(&it.os, &it.arch));
+    let of_about = abouts.into_iter().find_map(|about| about.platform);
+    machine.platform =
+        platform.or(of_about).or(in_prose.filter(|it| os.is_none_or(|os| os == it.os())));
+    machine.cache = if log.all::<Cached>().count() >= MAX_ROWS {
+        Known::Unknown(format!("The plugin cache, whose listing has {MAX_ROWS} rows or more."))
+    } else if log.has::<CacheListing>() || log.has::<Cached>() {
+        let mut entries: Vec<_> = log.all::<Cached>().map(|row| cache_entry(&row)).collect();
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        entries.dedup_by(|a, b| a.name == b.name);
+        Known::Is(entries)
+    } else {
+        Known::unknown("The plugin cache. The output of `pulumi plugin ls` would show it.")
+    };
+    machine
+}
+
+/// The OS, and if known the CPU too, on which the failure happened.
+fn failing_platform(log: &Log) -> (Option<&str>, Option<Platform>) {
+    if let Some(failing) = log.first::<FailingPlatform>() {
+        return (Some(&failing.event.os), Some(platform_of(&failing.os, &failing.arch)));
+    }
+    let by_path = log.events.iter().filter_map(|logged| logged.event.file()).find_map(|file| {
+        let path = file.path();
+        if path.is_windows_style() {
+            return Some("windows");
+        }
+        match path.names().next()? {
+            "Users" => Some("darwin"),
+            "home" | "root" => Some("linux"),
+            _ => None,
+        }
+    });
+    let os = by_path.or(log.has::<Operator>().then_some("linux"));
+    // Fixes must be written for PowerShell, and Windows on Arm runs amd64 plugins.
+    (os, os.filter(|os| *os == "windows").map(|os| Platform::new(os, "amd64")))
+}
+
+fn platform_of(os: &str, arch: &str) -> Platform {
+    // `pulumi about` names a Linux system by its distribution.
+    let os = match os.to_lowercase().as_str() {
+        "darwin" | "macos" => "darwin",
+        "microsoft" | "windows" => "windows",
+        _ => "linux",
+    };
+    Platform::new(os, arch)
+}
+
+fn abouts(log: &Log) -> Vec<AboutBlock> {
+    let block = |cli: Seen<About>| {
+        let start = cli.quote.position;
+        let end = log.all::<About>().map(|next| next.quote.position).find(|next| *next > start);
+        let is_in_block = |host: &Seen<Host>| {
+            host.quote.position > start && end.is_none_or(|end| host.quote.position < end)
+        };
+        // The host comes first in JSON, and an equal host is kept only once.
+        let host = log.all().find(is_in_block).or(log.nearest(cli.quote));
+        AboutBlock {
+            cli: cli.found.clone(),
+            platform: host.map(|it| platform_of(&it.os, &it.arch)),
+        }
+    };
+    log.all().map(block).collect()
+}
+
+fn cache_entry(Cached { plugin, kind, found, size }: &Cached) -> CacheEntry {
+    let (number, unit) =
+        size.split_at(size.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(size.len()));
+    let power = ["kB", "MB", "GB", "TB"].iter().position(|name| *name == unit.trim());
+    let factor = 1000_f64.powi(power.map_or(0, |at| at as i32 + 1));
+    CacheEntry {
+        name: format!("{kind}-{plugin}-v{found}"),
+        contents: None,
+        linked: false,
+        partial: false,
+        bytes: number.parse::<f64>().ok().map(|number| (number * factor) as u64),
+    }
+}

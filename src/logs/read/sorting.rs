@@ -1,0 +1,147 @@
+//! Tells by content which of the files given to `explain` are logs, and which hold states.
+
+use std::io::{self, Cursor, Read};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use bytes::{Buf, Bytes};
+use regex::bytes::Regex;
+
+use super::attached::{self, Attached, START_OF_STATE};
+use super::line::regex;
+use crate::core::Failure;
+use crate::core::sys::archive::{self, Archive};
+use crate::core::sys::decode::{Stream, decode};
+use crate::core::sys::system::{FileKind, Next, WalkRules};
+use crate::core::sys::{self, System, image};
+use crate::input::read::{Input, Origin};
+
+const HEAD: u64 = 4096;
+
+/// A log's decoded text, and what came with it.
+pub type LogText = io::Result<(Stream<'static>, Attached)>;
+/// Gets each log with its name.
+pub type TakeLog<'a> = dyn FnMut(String, LogText) + 'a;
+
+#[derive(Default)]
+pub struct Sorted {
+    pub states: Vec<Input>,
+    pub failures: Vec<Failure>,
+}
+
+pub enum Content {
+    Log,
+    State,
+    Archive(archive::Format),
+    Image,
+    Binary,
+}
+
+impl Sorted {
+    pub fn add(&mut self, system: &dyn System, Input(origin): Input, take_log: &mut TakeLog) {
+        let (name, source, file) = match origin {
+            Origin::Path(path) if system.is_directory(&path) => {
+                let has_states = logs_below(system, &path, take_log);
+                return self.states.extend(has_states.then_some(Input(Origin::Path(path))));
+            }
+            Origin::Path(path) => {
+                let source = system.open(&path).map(|it| it as Stream);
+                (path.display().to_string(), source, system.is_file(&path).then_some(path))
+            }
+            Origin::Reader(name, reader) => (name, Ok(reader), None),
+            other => return self.states.push(Input(other)),
+        };
+        match source.and_then(sniff) {
+            Ok((Content::State, text)) => match file {
+                Some(file) => {
+                    take_log_below(name, text, take_log);
+                    self.states.push(Input(Origin::Path(file)));
+                }
+                None => self.add_piped_state(name, text, take_log),
+            },
+            Ok((Content::Image, _)) => self.failures.push(Failure::new(name, image::NOT_READ)),
+            Ok((Content::Archive(format), text)) => {
+                self.add_archive(archive::read(text, format, Path::new(&name)), take_log);
+            }
+            other => take_log(name, other.and_then(|(_, text)| attached::split(text))),
+        }
+    }
+
+    /// A pipe can be read only once, so its text is kept.
+    fn add_piped_state(&mut self, name: String, mut text: Stream, take_log: &mut TakeLog) {
+        let mut bytes = Vec::new();
+        if let Err(error) = text.read_to_end(&mut bytes) {
+            return self.failures.push(Failure::new(name, sys::describe(&error)));
+        }
+        let bytes = Bytes::from(bytes);
+        take_log_below(name.clone(), Box::new(bytes.clone().reader()), take_log);
+        self.states.push(Input::reader(name, bytes.reader()));
+    }
+
+    fn add_archive(&mut self, archive: Archive, take_log: &mut TakeLog) {
+        let mut logs = 0;
+        let mut count = |name, text: LogText| {
+            logs += 1;
+            take_log(name, text);
+        };
+        if logs_below(&archive.files, &archive.root, &mut count) {
+            self.states.push(Input(Origin::Archive(archive.into())));
+        } else if let Some(why) =
+            archive.fault.or((logs == 0).then(|| "it holds no log and no state".into()))
+        {
+            self.failures.push(Failure::new(archive.root.display(), why));
+        }
+    }
+}
+
+fn take_log_below(name: String, state: Stream, take_log: &mut TakeLog) {
+    if let Some(log) = attached::below_state(state) {
+        take_log(name, Ok(log));
+    }
+}
+
+/// Returns whether there are states too.
+fn logs_below(system: &dyn System, root: &Path, take_log: &mut TakeLog) -> bool {
+    let mut has_states = false;
+    system.walk(root, WalkRules::WHOLE_TREE, &mut |entry| {
+        let Ok(entry) = entry else { return Next::Continue };
+        let is_named =
+            |names: &[&str]| entry.depth > 0 && names.iter().any(|it| entry.path.ends_with(it));
+        let is_backend = is_named(&[".pulumi"]) && system.is_directory(&entry.path.join("stacks"));
+        has_states |= is_backend;
+        if is_backend || is_named(&[".git", "node_modules"]) {
+            return Next::SkipContents;
+        }
+        if entry.kind == FileKind::File {
+            let name = entry.path.display().to_string();
+            match system.open(&entry.path).and_then(|file| sniff(file)) {
+                Ok((Content::State, text)) => {
+                    has_states = true;
+                    take_log_below(name, text, take_log);
+                }
+                Ok((Content::Binary | Content::Image, _)) => {}
+                Ok((Content::Archive(_), _)) => {
+                    take_log(name, Err(io::Error::other("it is an archive; name it to read it")))
+                }
+                other => take_log(name, other.and_then(|(_, text)| attached::split(text))),
+            }
+        }
+        Next::Continue
+    });
+    has_states
+}
+
+/// Returns the text too, decoded and whole.
+pub fn sniff(source: Stream<'static>) -> io::Result<(Content, Stream<'static>)> {
+    static STATE: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"^\s*{START_OF_STATE}")));
+    let (mut text, mut head) = (decode(source)?, Vec::new());
+    text.by_ref().take(HEAD).read_to_end(&mut head)?;
+    let content = match archive::format(&head) {
+        Some(format) => Content::Archive(format),
+        None if STATE.is_match(&head) => Content::State,
+        None if image::is_image(&head) => Content::Image,
+        None if head.contains(&0) => Content::Binary,
+        None => Content::Log,
+    };
+    Ok((content, Box::new(Read::chain(Cursor::new(head), text))))
+}

@@ -1,0 +1,147 @@
+//! The pieces that every part of the page is made of.
+//!
+//! Within a `section[data-group]`, `report.js` shows or hides each `data-item` by its own text and
+//! its `data-level`, and each `data-group` by the items in it.
+
+use maud::{Markup, Render, html};
+
+use crate::core::{PluginStatus, Severity};
+use crate::output::report::{Fix, Plugin};
+
+/// A browser lays out a long list one piece of this size at a time, as it scrolls into view.
+pub const PIECE: usize = 100;
+/// A longer list starts folded.
+pub const FEW_NAMES: usize = 6;
+
+/// A part of the page, which the list of contents leads to.
+pub struct Section {
+    pub id: &'static str,
+    pub title: &'static str,
+    pub body: Markup,
+    /// Otherwise no search hides it.
+    pub is_searched: bool,
+}
+
+impl Section {
+    /// `None` if there is nothing to show.
+    pub fn of(id: &'static str, title: &'static str, body: Markup) -> Option<Self> {
+        (!body.0.is_empty()).then_some(Self { id, title, body, is_searched: true })
+    }
+
+    pub fn always_shown(self) -> Self {
+        Self { is_searched: false, ..self }
+    }
+}
+
+/// How much attention something needs. It sets the colour, and the filter compares it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    #[default]
+    Plain,
+    Good,
+    Note,
+    Warning,
+    Error,
+}
+
+impl From<Severity> for Level {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Error => Self::Error,
+            Severity::Warning => Self::Warning,
+            Severity::Note => Self::Note,
+        }
+    }
+}
+
+impl Level {
+    pub fn of_plugin(plugin: &Plugin) -> Self {
+        let otherwise = if plugin.standing == PluginStatus::Ok { Self::Good } else { Self::Plain };
+        plugin.severity.map_or(otherwise, Self::from)
+    }
+}
+
+impl Render for Level {
+    fn render_to(&self, page: &mut String) {
+        *page += match self {
+            Self::Plain => "plain",
+            Self::Good => "good",
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        };
+    }
+}
+
+pub fn pill(level: Level, text: impl Render) -> Markup {
+    html! { span.pill data-level=(level) { (text) } }
+}
+
+/// A sentence in which pairs of backticks mark code.
+pub fn prose(text: &str) -> Markup {
+    if !text.matches('`').count().is_multiple_of(2) {
+        return text.render();
+    }
+    html! {
+        @for (index, part) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
+}
+
+pub fn bullets(sentences: &[String]) -> Markup {
+    html! { @if !sentences.is_empty() { ul { @for it in sentences { li { (prose(it)) } } } } }
+}
+
+pub fn commands(lines: &[impl AsRef<str>]) -> Markup {
+    html! {
+        .command {
+            pre { @for (index, line) in lines.iter().enumerate() {
+                @if index > 0 { br; }
+                // Words wrap whole, so that no flag is split at its hyphen.
+                @for (index, word) in line.as_ref().split(' ').enumerate() {
+                    @if index > 0 { " " }
+                    span { (word) }
+                }
+            } }
+            button type="button" data-copy aria-live="polite" { "Copy" }
+        }
+    }
+}
+
+/// A step's text and its command.
+pub fn step(step: &Fix) -> Markup {
+    html! { p { (prose(&step.text)) } @if let Some(it) = &step.command { (commands(&[it])) } }
+}
+
+/// Names that a search can find, however many there are.
+pub fn names(names: impl IntoIterator<Item = impl Render>) -> Markup {
+    let names = Vec::from_iter(names);
+    html! {
+        @for piece in names.chunks(PIECE) {
+            ul.names.piece[names.len() > PIECE] data-group { @for name in piece { li { (name) } } }
+        }
+    }
+}
+
+/// The same under a label, and folded if they are many.
+pub fn labelled_names(label: &str, list: &[String]) -> Markup {
+    html! {
+        @if !list.is_empty() {
+            details.listing open[list.len() <= FEW_NAMES] { summary { (label) } (names(list)) }
+        }
+    }
+}
+
+/// `12,345 stacks`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `12,345`.
+pub fn grouped(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}

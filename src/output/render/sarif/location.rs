@@ -1,0 +1,72 @@
+//! The file and line of a result. GitHub refuses a whole upload if one result has none.
+
+use std::collections::HashMap;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::core::{MachinePath, Places};
+use crate::output::report::{Finding, Report};
+
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub struct Locator<'a> {
+    places: &'a Places,
+    /// The file of each stack that has one, by the stack's name.
+    stacks: HashMap<&'a str, &'a MachinePath>,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(report: &'a Report) -> Self {
+        let places = &report.places;
+        let stacks = report.stacks.iter();
+        let stacks = stacks.filter_map(|it| Some((&*it.name, places.inputs.get(&it.source)?)));
+        Self { places, stacks: stacks.collect() }
+    }
+
+    /// The URI and the line.
+    pub fn of(&self, finding: &Finding) -> (String, usize) {
+        let places = self.places;
+        let to_edit = finding.location.as_ref().map(|it| (MachinePath::printed(&it.path), it.line));
+        let in_log = (finding.quoted_at)
+            .and_then(|(log, line)| Some((places.logs.get(log)?.clone()?, line)));
+        match in_log.or(to_edit).or_else(|| Some((self.nearest_file(finding)?, 1))) {
+            Some((path, line)) => (self.uri(&path), line.max(1)),
+            None => (".".into(), 1),
+        }
+    }
+
+    fn nearest_file(&self, finding: &Finding) -> Option<MachinePath> {
+        let places = self.places;
+        let of_stack = finding.stacks.iter().find_map(|name| self.stacks.get(name.as_str()));
+        let mut paths = finding.paths.iter().map(|path| MachinePath::printed(path));
+        (of_stack.map(|&path| path.clone()))
+            .or_else(|| places.project_file.clone())
+            .or_else(|| paths.clone().find(|path| self.below_root(path).is_some()))
+            .or_else(|| places.inputs.values().next().cloned())
+            .or_else(|| places.logs.iter().flatten().next().cloned())
+            .or_else(|| paths.next())
+    }
+
+    fn below_root<'p>(&self, path: &'p MachinePath) -> Option<&'p str> {
+        let root = self.places.root.as_ref()?.as_str().trim_end_matches(['/', '\\']);
+        path.as_str().strip_prefix(root)?.strip_prefix(['/', '\\'])
+    }
+
+    fn uri(&self, path: &MachinePath) -> String {
+        let encode =
+            |path: &str| utf8_percent_encode(&path.replace('\\', "/"), IN_PATH).to_string();
+        if let Some(relative) = self.below_root(path) {
+            return encode(relative);
+        }
+        let (is_windows, encoded) = (path.is_windows_style(), encode(path.as_str()));
+        if is_windows && let Some(share) = encoded.strip_prefix("//") {
+            format!("file://{share}")
+        } else if is_windows {
+            format!("file:///{}", encoded.replacen("%3A", ":", 1))
+        } else if encoded.starts_with('/') {
+            format!("file://{encoded}")
+        } else {
+            encoded
+        }
+    }
+}

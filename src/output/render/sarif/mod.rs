@@ -1,0 +1,134 @@
+//! The report as a SARIF 2.1.0 log.
+
+mod location;
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::core::Code;
+use crate::output::report::{Finding, Report};
+use location::Locator;
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+/// GitHub refuses a log with more. The most severe findings come first, so they stay.
+const MAX_RESULTS: usize = 25_000;
+
+pub fn log(report: &Report) -> Value {
+    let codes: BTreeSet<_> = report.findings.iter().map(|finding| finding.code).collect();
+    let notification = |level, text: String| json!({"level": level, "message": message(&text)});
+    let notifications = (report.errors.iter())
+        .map(|error| notification("error", format!("{}: {}", error.source, error.message)))
+        .chain(
+            report
+                .not_checked
+                .iter()
+                .map(|gap| notification("note", format!("Not checked: {gap}"))),
+        )
+        .chain(
+            report
+                .stale_ignores
+                .iter()
+                .map(|ignore| notification("warning", format!("Stale ignore: {ignore}"))),
+        )
+        .chain((report.findings.len() > MAX_RESULTS).then(|| {
+            let count = report.findings.len();
+            notification(
+                "warning",
+                format!("Only the first {MAX_RESULTS} of {count} findings are listed."),
+            )
+        }));
+    let (locator, mut fingerprints) = (Locator::new(report), Fingerprints::default());
+    let results = report.findings.iter().take(MAX_RESULTS).map(|finding| {
+        let (uri, line) = locator.of(finding);
+        result(finding, &uri, line, &fingerprints.next(finding, &uri))
+    });
+    json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "stackscan",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": codes.iter().map(rule).collect::<Value>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": report.errors.is_empty(),
+                "toolExecutionNotifications": notifications.collect::<Value>(),
+            }],
+            "results": results.collect::<Value>(),
+            "properties": {"ignored": report.ignored},
+        }],
+    })
+}
+
+fn rule(code: &Code) -> Value {
+    json!({
+        "id": code,
+        "shortDescription": {"text": code.summary()},
+        "fullDescription": {"text": code.explanation()},
+        "help": {"text": code.explanation()},
+    })
+}
+
+/// GitHub follows an alert from run to run by its fingerprint, so wording and line play no part.
+#[derive(Default)]
+struct Fingerprints(HashMap<String, usize>);
+
+impl Fingerprints {
+    fn next(&mut self, finding: &Finding, uri: &str) -> String {
+        let Finding { code, plugin, wanted, stacks, resources, .. } = finding;
+        let facts = json!([code, plugin, wanted, stacks.first(), resources.first(), uri]);
+        let digest = Sha256::digest(facts.to_string());
+        let hash: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let count = self.0.entry(hash.clone()).or_default();
+        *count += 1;
+        format!("{hash}:{count}")
+    }
+}
+
+fn result(finding: &Finding, uri: &str, line: usize, fingerprint: &str) -> Value {
+    let fixes =
+        finding.fix.iter().flat_map(|fix| [Some(&fix.text), fix.command.as_ref()]).flatten();
+    let lines = [&finding.message]
+        .into_iter()
+        .chain(&finding.evidence)
+        .chain(fixes)
+        .chain(&finding.reference);
+    // No column is known, so the region is the start of the line.
+    let region = json!({"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2});
+    json!({
+        "ruleId": finding.code,
+        "level": finding.severity,
+        "message": message(&lines.cloned().collect::<Vec<_>>().join("\n")),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+        "properties": {
+            "confidence": finding.confidence, "plugin": finding.plugin,
+            "stacks": finding.stacks, "resources": finding.resources,
+        },
+    })
+}
+
+/// In SARIF's plain text, braces are placeholders and brackets make links.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('{', "{{").replace('}', "}}").replace('[', r"\[").replace(']', r"\]")})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_is_cut_to_what_github_takes_and_says_so() {
+        let mut options = crate::Options::default();
+        options.use_files([("out.json", r#"{"version": 99, "deployment": {"resources": []}}"#)]);
+        let mut report = crate::scan(vec![crate::Input::path("out.json")], &options).unwrap();
+        report.findings = vec![report.findings[0].clone(); MAX_RESULTS + 1];
+        let run = &log(&report)["runs"][0];
+        assert_eq!(run["results"].as_array().unwrap().len(), MAX_RESULTS);
+        assert!(run["invocations"].to_string().contains("first 25000 of 25001"));
+    }
+}

@@ -1,0 +1,29 @@
+//! The parts of a report that `diff` fills.
+
+use crate::core::ChangeKind;
+use crate::diagnose::analysis::changes::Difference;
+
+super::report_part! {
+    /// One thing that differs between the two sides of a `diff`.
+    pub struct Change {
+        /// What it is about.
+        pub kind: ChangeKind,
+        /// The stack, if it is about one.
+        pub stack: Option<String>,
+        /// The stack, package, URN, plugin or finding code; or `pulumi`.
+        pub subject: String,
+        /// Null where that side lacks it.
+        pub before: Option<String>,
+        /// Null where that side lacks it.
+        pub after: Option<String>,
+        #[serde(skip)]
+        pub(crate) explains: bool,
+    }
+}
+
+impl Change {
+    pub(crate) fn of(difference: Difference) -> Self {
+        let Difference { kind, stack, subject, before, after, explains } = difference;
+        Self { kind, stack, subject, before, after, explains }
+    }
+}

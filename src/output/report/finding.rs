@@ -1,0 +1,98 @@
+//! One cause, with its evidence and its fix.
+
+use serde::Serialize;
+
+use super::plugin::Candidate;
+use crate::core::{Code, Confidence, Severity};
+use crate::diagnose::advice::WrittenStep;
+
+/// One cause, however many stacks and resources it touches.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Finding {
+    /// The cause. `stackscan codes` lists them, and more may be added.
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub code: Code,
+    /// How bad it is.
+    pub severity: Severity,
+    /// How sure it is.
+    pub confidence: Confidence,
+    /// The plugin concerned.
+    pub plugin: Option<String>,
+    /// The version asked for; for `cli-too-old`, the CLI release needed.
+    pub wanted: Option<String>,
+    /// The version that runs; for `cli-too-old`, the CLI release in use.
+    pub found: Option<String>,
+    /// The stacks concerned. Empty when it concerns the project or the machine as such.
+    pub stacks: Vec<String>,
+    /// The URNs of the resources concerned.
+    pub resources: Vec<String>,
+    /// The files concerned.
+    pub paths: Vec<String>,
+    /// The line to edit, where there is one.
+    pub location: Option<Location>,
+    /// The cause in one sentence.
+    pub message: String,
+    /// What shows it. Lines of a log are quoted with their numbers.
+    pub evidence: Vec<String>,
+    /// Which Pulumi operations it hits.
+    pub affects: Option<String>,
+    /// What to do. Errors and warnings always have a fix.
+    pub fix: Vec<Fix>,
+    /// The one question that would settle a doubt.
+    pub ask: Option<String>,
+    /// The upstream report or guide.
+    pub reference: Option<String>,
+    /// The message that the user will meet.
+    #[serde(skip)]
+    pub(crate) predicted: Option<String>,
+    #[serde(skip)]
+    pub(crate) predicts_warning: bool,
+    #[serde(skip)]
+    pub(crate) search: Vec<Candidate>,
+    /// Lines of a file to show as they are, with their numbers.
+    #[serde(skip)]
+    pub(crate) excerpt: Vec<(usize, String)>,
+    /// For each line of `evidence`, whether it is quoted from a log.
+    #[serde(skip)]
+    pub(crate) is_quote: Vec<bool>,
+    /// The index of the log and the line of the first quote.
+    #[serde(skip)]
+    pub(crate) quoted_at: Option<(usize, usize)>,
+    /// Those of `paths` that the evidence names already.
+    #[serde(skip)]
+    pub(crate) mentioned_paths: Vec<String>,
+    #[serde(skip)]
+    pub(crate) names_its_stack: bool,
+}
+
+/// One step of a fix.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Fix {
+    /// What to do.
+    pub text: String,
+    /// A command that does it, quoted for the platform's shell.
+    pub command: Option<String>,
+    #[serde(skip)]
+    pub(crate) begins_alternative: bool,
+}
+
+impl Fix {
+    pub(super) fn of(WrittenStep { text, command, begins_alternative }: WrittenStep) -> Self {
+        Self { text, command, begins_alternative }
+    }
+}
+
+/// A line in a file.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Location {
+    /// The file.
+    pub path: String,
+    /// The line, counted from 1.
+    pub line: usize,
+}

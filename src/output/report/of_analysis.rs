@@ -1,0 +1,187 @@
+//! Turns an analysis into a report.
+
+use super::of_repair::Plan;
+use super::plugin::{CachedPlugin, Download, Plugin, Resolution};
+use super::structure::Structure;
+use super::whole::{JudgedBy, Layout, Provider, Report, Stack};
+use super::{of_finding, rehearsal};
+use crate::core::knowledge::catalogue;
+use crate::core::knowledge::cli::CLI;
+use crate::core::{Failure, Gap, MachineOrigin, Severity, drop_repeats, time};
+use crate::diagnose::advice::{Archive, Terminal};
+use crate::diagnose::analysis::cache_usage::{EntryUsage, Keep};
+use crate::diagnose::analysis::{
+    Analysis, PluginOutcome, StackVerdict, Subject, blocked_stacks, fix_order,
+};
+use crate::diagnose::finding::Finding;
+use crate::plugins::facts::Kind;
+use crate::plugins::lookup::Resolved;
+use crate::project::facts::Project;
+use crate::state::facts::{self, StackId};
+use crate::upgrade::facts::Rehearsal;
+
+/// What a report says about the run itself.
+pub struct Run<'a> {
+    pub layout: Layout,
+    pub plan: Option<Plan<'a>>,
+    pub machine: &'a MachineOrigin,
+    pub failures: &'a [Failure],
+    /// What the readers passed over.
+    pub gaps: &'a [Gap],
+    pub fail_on: Option<Severity>,
+    /// Those of a monorepo.
+    pub projects: &'a [Project],
+    pub left_out: Option<usize>,
+}
+
+impl Report {
+    pub(crate) fn of_analysis(analysis: Analysis, subject: Subject, run: &Run) -> Self {
+        let Analysis { stack_names, plugins, mut findings, not_checked, ignored, verdicts, cache } =
+            analysis;
+        let stack_in_log = subject.log.stack();
+        let terminal = Terminal {
+            platform: &subject.assumed_platform(),
+            rules: &subject.rules(),
+            stacks: subject.stacks,
+            stack_in_log: stack_in_log.as_ref(),
+            project: subject.project,
+            repair: run.plan.as_ref().map(|plan| plan.run),
+        };
+        let mut import = run.plan.as_ref().map(|it| it.steps(subject.stacks)).unwrap_or_default();
+        fix_order::arrange(&mut findings, subject.stacks, &mut import);
+        let blocked = blocked_stacks(&findings, stack_names.len(), subject.upgrade.is_some());
+        let mut verdicts = verdicts.into_iter();
+        let stacks = (subject.stacks.iter().zip(&stack_names))
+            .map(|(facts, name)| stack(facts, name, verdicts.next().unwrap_or_default()));
+        let mut not_checked = [run.gaps, &not_checked, cache.gap.as_slice()].concat();
+        drop_repeats(&mut not_checked);
+        let finding = |found: Finding| {
+            let is_blocked = match &*found.stacks {
+                [] => blocked[stack_names.len()],
+                stacks => stacks.iter().any(|StackId(index)| blocked[*index]),
+            };
+            let project =
+                found.project.map(|position| &run.projects[position]).or(terminal.project);
+            of_finding::finding(found, &stack_names, &Terminal { project, ..terminal }, is_blocked)
+        };
+        let report = Self {
+            stacks: stacks.collect(),
+            plugins: plugins
+                .into_iter()
+                .map(|it| plugin(it, subject.stacks, &stack_names))
+                .collect(),
+            cache: cache.entries.into_iter().map(|it| cached_plugin(it, &terminal)).collect(),
+            install: cache.install.iter().filter_map(|it| terminal.write(it)).collect(),
+            downloads: (cache.install.iter().filter_map(|it| terminal.archive_of(it)))
+                .map(|Archive { name, version, urls, install }| Download {
+                    name,
+                    version,
+                    urls,
+                    install,
+                })
+                .collect(),
+            left_out: run.left_out,
+            allows_unchecked: subject.upgrade.is_some_and(|plan| plan.allows_unchecked),
+            findings: findings.into_iter().map(finding).collect(),
+            rehearsals: rehearsal::tally(subject.stacks),
+            not_checked,
+            judged_by: Some(JudgedBy {
+                machine: run.machine.to_string(),
+                platform: subject.platform.map(ToString::to_string),
+                cli_version: subject.cli.version.to_string(),
+                cli_guessed: subject.cli.known().is_none(),
+                knowledge_as_of: catalogue::as_of().min(&CLI.newest_released_on).into(),
+                machine_recorded_at: subject.machine.recorded_at.clone(),
+                origin: run.machine.clone(),
+            }),
+            ..Self::new(run.layout, run.failures, ignored, run.fail_on)
+        };
+        match &run.plan {
+            Some(plan) => report.with_plan(plan, &import, &terminal),
+            None => report,
+        }
+    }
+}
+
+fn stack(
+    stack: &facts::Stack,
+    name: &str,
+    StackVerdict { verdict, mut steps, doubts }: StackVerdict,
+) -> Stack {
+    let providers = stack.providers.iter().map(|provider| Provider {
+        urn: provider.urn.clone(),
+        id: provider.id.clone(),
+        package: provider.package.clone(),
+        default: provider.is_default(),
+        plugin: provider.plugin.clone(),
+        version: provider.plugin_version.as_ref().map(ToString::to_string),
+        resources: provider.resources,
+    });
+    drop_repeats(&mut steps);
+    Stack {
+        source: stack.source.clone(),
+        name: name.into(),
+        project: stack.project.clone(),
+        stack: stack.name.clone(),
+        written_by: stack.written_by.as_ref().map(ToString::to_string),
+        written_at: stack.written_at.and_then(time::format),
+        resources: stack.resources,
+        pending_operations: stack.pending.len(),
+        providers: providers.collect(),
+        verdict,
+        rehearsed: !stack.rehearsals.is_empty()
+            && stack.rehearsals.iter().all(Rehearsal::is_complete),
+        unchecked_because: doubts.iter().map(ToString::to_string).collect(),
+        steps,
+        structure: Structure::of(stack),
+    }
+}
+
+fn plugin(outcome: PluginOutcome, stacks: &[facts::Stack], stack_names: &[String]) -> Plugin {
+    let (reported, summary) = (outcome.reported(), outcome.summary(|source| source.to_string()));
+    let PluginOutcome { resolved: Resolved { request, lookup }, status, severity, warning, search } =
+        outcome;
+    let (winner, source) = (lookup.winner.as_ref(), lookup.source());
+    Plugin {
+        kind: request.kind.to_string(),
+        name: request.name.clone(),
+        version: request.version.as_ref().map(ToString::to_string),
+        stacks: of_finding::names(request.stack_ids(), stack_names),
+        resources: request.resources(),
+        components: request.stack_ids().map(|id| stacks[id.0].components_of(&request.name)).sum(),
+        status: status.to_string(),
+        resolution: Resolution {
+            source,
+            path: winner.and_then(|winner| winner.path.as_ref()).map(ToString::to_string),
+            version: reported.map(|version| version.to_string()),
+            warning,
+            certain: lookup.gaps.is_empty(),
+        },
+        candidates: of_finding::copies(&search),
+        search: search.iter().map(of_finding::candidate).collect(),
+        summary,
+        is_provider: request.kind == Kind::Resource,
+        standing: status,
+        severity,
+    }
+}
+
+fn cached_plugin(entry: EntryUsage, terminal: &Terminal) -> CachedPlugin {
+    let keep_because = entry.keep.map(|keep| match keep {
+        Keep::Needed => "needed",
+        Keep::Reached => "keep: a shim or entry leads here",
+        Keep::OtherKind => "keep: stacks do not show its use",
+        Keep::MayBeOfProgram => "keep: the program may ask for it",
+        Keep::Invisible => "Pulumi cannot see it",
+        Keep::EqualToKept => "keep: removing it removes an equal entry",
+    });
+    CachedPlugin {
+        kind: entry.name.kind.to_string(),
+        name: entry.name.name,
+        version: entry.name.version.to_string(),
+        needed: entry.keep == Some(Keep::Needed),
+        bytes: entry.bytes,
+        keep_because: keep_because.map(String::from),
+        remove: entry.remove.and_then(|command| terminal.write(&command)),
+    }
+}

@@ -1,0 +1,97 @@
+//! Turns findings and searches into their released form.
+
+use std::collections::HashSet;
+
+use super::finding::{Finding, Fix, Location};
+use super::plugin::Candidate;
+use crate::core::drop_repeats;
+use crate::diagnose::advice::{Scope, Terminal};
+use crate::diagnose::finding::{self, Evidence, Prediction, SearchStep};
+use crate::state::facts::StackId;
+
+pub fn finding(
+    found: finding::Finding,
+    stack_names: &[String],
+    terminal: &Terminal,
+    is_blocked: bool,
+) -> Finding {
+    let mut paths = found.paths;
+    drop_repeats(&mut paths);
+    let is_mentioned = |path: &&_| {
+        found.evidence.iter().any(|evidence| match evidence {
+            Evidence::AboutFile(file, _) => file == *path,
+            Evidence::Quote(quote) => quote.text.contains(path.as_str()),
+            Evidence::Sentence(_) => false,
+        })
+    };
+    let mentioned_paths = paths.iter().filter(is_mentioned).map(ToString::to_string).collect();
+    let first_quote = found.evidence.iter().find_map(Evidence::quote);
+    let quoted_at = first_quote.map(|quote| (quote.position.file, quote.position.line));
+    let (evidence, is_quote) = evidence(found.evidence);
+    let mut resources = found.resources;
+    drop_repeats(&mut resources);
+    let steps = terminal.advise(&found.fix, Scope { stacks: &found.stacks, is_blocked });
+    let fix = steps.into_iter().map(Fix::of);
+    let (predicted, predicts_warning) = match found.prediction {
+        Some(Prediction::Warning(text)) => (Some(text), true),
+        Some(Prediction::Failure(text)) => (Some(text), false),
+        None => (None, false),
+    };
+    Finding {
+        code: found.code,
+        severity: found.severity,
+        confidence: found.confidence,
+        plugin: found.plugin,
+        wanted: found.wanted.map(|version| version.to_string()),
+        found: found.found.map(|version| version.to_string()),
+        names_its_stack: found.names_its_stack && found.stacks.len() == 1,
+        stacks: names(found.stacks, stack_names),
+        resources,
+        paths: paths.iter().map(ToString::to_string).collect(),
+        location: found.location.map(|(path, line)| Location { path: path.to_string(), line }),
+        message: found.message,
+        evidence,
+        affects: found.affects,
+        fix: fix.collect(),
+        ask: found.ask,
+        reference: found.reference,
+        predicted,
+        predicts_warning,
+        search: found.search.iter().map(candidate).collect(),
+        excerpt: found.excerpt,
+        is_quote,
+        quoted_at,
+        mentioned_paths,
+    }
+}
+
+/// Each distinct line, and whether it is a quote.
+fn evidence(evidence: Vec<Evidence>) -> (Vec<String>, Vec<bool>) {
+    let lines = evidence.into_iter().map(|evidence| match evidence {
+        Evidence::Sentence(text) | Evidence::AboutFile(_, text) => (text, false),
+        Evidence::Quote(quote) => (quote.to_string(), true),
+    });
+    let mut shown = HashSet::new();
+    lines.filter(|(text, _)| shown.insert(text.clone())).unzip()
+}
+
+pub fn names(stacks: impl IntoIterator<Item = StackId>, stack_names: &[String]) -> Vec<String> {
+    stacks.into_iter().map(|StackId(index)| stack_names[index].clone()).collect()
+}
+
+pub fn candidate(step: &SearchStep) -> Candidate {
+    Candidate {
+        source: step.source,
+        path: step.path.as_ref().map(ToString::to_string),
+        version: step.version.as_ref().map(ToString::to_string),
+        verdict: step.outcome.to_string(),
+        detail: step.detail.clone(),
+        outcome: step.outcome.clone(),
+        label: step.label.clone(),
+    }
+}
+
+/// The copies of a search, without the places that had none.
+pub fn copies(search: &[SearchStep]) -> Vec<Candidate> {
+    search.iter().filter(|step| step.is_copy).map(candidate).collect()
+}

@@ -1,0 +1,75 @@
+//! Turns what was found in a kustomization into a report.
+
+use super::of_finding;
+use super::plugin::{Plugin, Resolution};
+use super::whole::{Layout, Report};
+use crate::core::knowledge::CliRules;
+use crate::core::knowledge::cli::CLI;
+use crate::core::{Platform, PluginStatus, Severity, drop_repeats};
+use crate::diagnose::advice::Terminal;
+use crate::diagnose::analysis::Ignored;
+use crate::kustomize::{Function, Kustomization, ObjectOutcome};
+
+impl Report {
+    pub(crate) fn of_kustomization(
+        found: Kustomization,
+        ignored: Ignored,
+        platform: &Platform,
+        fail_on: Option<Severity>,
+    ) -> Self {
+        let Kustomization { objects, findings, mut gaps, failures } = found;
+        let rules = CliRules::for_cli(&CLI.newest);
+        let terminal = Terminal {
+            platform,
+            rules: &rules,
+            stacks: &[],
+            stack_in_log: None,
+            project: None,
+            repair: None,
+        };
+        drop_repeats(&mut gaps);
+        Self {
+            plugins: objects.iter().map(plugin).collect(),
+            findings: findings
+                .into_iter()
+                .map(|it| of_finding::finding(it, &[], &terminal, false))
+                .collect(),
+            not_checked: gaps,
+            ..Self::new(Layout::Kustomize, &failures, ignored, fail_on)
+        }
+    }
+}
+
+fn plugin(ObjectOutcome { object, search, first_fault }: &ObjectOutcome) -> Plugin {
+    let class = if object.is_builtin() {
+        "builtin"
+    } else {
+        match &object.function {
+            Function::Exec(_) => "exec function",
+            Function::Container { .. } => "container function",
+            Function::Rejected(_) | Function::Empty => "function",
+            Function::None | Function::Invisible(_) => "legacy plugin",
+        }
+    };
+    let status = first_fault.map_or("ok", |(code, _)| code.name().trim_start_matches("kustomize-"));
+    Plugin {
+        kind: class.replace(' ', "-"),
+        name: object.kind.clone(),
+        status: status.into(),
+        resolution: Resolution {
+            source: search.source,
+            path: search.path.as_ref().map(ToString::to_string),
+            certain: !object.is_approximate,
+            ..Resolution::default()
+        },
+        candidates: of_finding::copies(&search.steps),
+        search: search.steps.iter().map(of_finding::candidate).collect(),
+        summary: format!(
+            "{class} under `{}`, from {}:{}",
+            object.field, object.file, object.kind_line
+        ),
+        standing: if first_fault.is_some() { PluginStatus::Broken } else { PluginStatus::Ok },
+        severity: first_fault.map(|(_, severity)| severity),
+        ..Plugin::default()
+    }
+}

@@ -1,0 +1,115 @@
+//! How a stack hangs together. Only the HTML report shows it.
+
+use crate::core::Version;
+use crate::core::urn::{Urn, display_type};
+use crate::state::facts::{self, Fault, FaultKind, Weight};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Structure {
+    /// Those of the state, and then those that the engine adds.
+    pub providers: Vec<PinnedProvider>,
+    /// `None` if the resources were not kept, as in a snapshot.
+    pub groups: Option<Vec<ResourceGroup>>,
+    pub broken: Vec<BrokenReference>,
+    pub weight: Option<Weight>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PinnedProvider {
+    /// `None` for one that the engine adds.
+    pub entry: Option<Resource>,
+    pub package: String,
+    pub version: Option<Version>,
+    /// The name and version of its plugin. `None` for the provider built into the engine.
+    pub plugin: Option<(String, Option<Version>)>,
+    pub resources: usize,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ResourceGroup {
+    /// A position in [`Structure::providers`].
+    pub provider: Option<usize>,
+    pub type_name: String,
+    pub resources: Vec<Resource>,
+}
+
+/// A URN, which a renderer can show in parts.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Resource {
+    pub urn: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct BrokenReference {
+    pub from: Resource,
+    pub relation: Relation,
+    pub to: Resource,
+    /// The target is in the state, but after the resource.
+    pub comes_later: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Relation {
+    Provider,
+    Parent,
+    Dependency,
+}
+
+impl Structure {
+    pub(super) fn of(stack: &facts::Stack) -> Self {
+        let provider = |it: &facts::Provider| PinnedProvider {
+            entry: (!it.urn.is_empty()).then(|| Resource::at(&it.urn)),
+            package: it.package.clone(),
+            version: it.package_version.clone(),
+            plugin: it.plugin.clone().map(|name| (name, it.plugin_version.clone())),
+            resources: it.resources,
+        };
+        let group = |it: &facts::ResourceGroup| ResourceGroup {
+            provider: it.provider,
+            type_name: display_type(&it.type_token),
+            resources: it.urns.iter().map(|urn| Resource::at(urn)).collect(),
+        };
+        Self {
+            providers: stack.all_providers().map(provider).collect(),
+            groups: stack.resource_groups.as_ref().map(|all| all.iter().map(group).collect()),
+            broken: stack.faults.iter().filter_map(BrokenReference::of).collect(),
+            weight: stack.health.as_ref().and_then(|health| health.weight.clone()),
+        }
+    }
+}
+
+impl Resource {
+    fn at(urn: &str) -> Self {
+        Self { urn: urn.into() }
+    }
+
+    /// The whole text, if it is no URN.
+    pub fn name(&self) -> &str {
+        Urn::parse(&self.urn).map_or(&self.urn, |urn| urn.name)
+    }
+
+    pub fn type_name(&self) -> Option<String> {
+        Urn::parse(&self.urn).map(|urn| display_type(urn.own_type()))
+    }
+
+    pub fn provider_package(&self) -> Option<&str> {
+        Urn::parse(&self.urn)?.provider_package()
+    }
+}
+
+impl BrokenReference {
+    fn of(fault: &Fault) -> Option<Self> {
+        let relation = match fault.kind {
+            FaultKind::UnknownProvider => Relation::Provider,
+            FaultKind::UnknownParent => Relation::Parent,
+            FaultKind::UnknownDependency => Relation::Dependency,
+            _ => return None,
+        };
+        Some(Self {
+            from: Resource::at(fault.urn.as_ref()?),
+            relation,
+            to: Resource::at(fault.target.as_ref()?),
+            comes_later: fault.target_comes_later,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! A plugin that Pulumi will look for, and who asks.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::{ParseError, Version, text};
+use crate::state::facts::StackId;
+
+/// The kind of a Pulumi plugin.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A provider.
+    #[default]
+    Resource,
+    /// A language host.
+    Language,
+    /// A policy analyzer.
+    Analyzer,
+    /// A converter for `pulumi convert`.
+    Converter,
+    /// A tool for `pulumi plugin run`.
+    Tool,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Kind {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let text = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(text);
+        Self::deserialize(text).map_err(|error| ParseError(error.to_string()))
+    }
+}
+
+/// One plugin that Pulumi will look for, with everyone who asks for it.
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub kind: Kind,
+    pub name: String,
+    pub version: Option<Version>,
+    pub download_url: Option<String>,
+    /// Masking changed the URL, so a download from it may fail.
+    pub url_is_masked: bool,
+    /// The stacks that need it, in order, each with how many resources do.
+    pub stacks: Vec<(StackId, usize)>,
+    /// The program, a flag or a log asks for it, so it starts whatever the state holds.
+    pub asked_directly: bool,
+    /// It comes from a stack of another project, so this project's entries do not apply.
+    pub foreign: bool,
+    /// Only pins that an upgrade replaces ask for it. The update starts it to delete a resource.
+    pub outgoing: bool,
+}
+
+impl Request {
+    pub fn direct(kind: Kind, name: &str, version: Option<Version>) -> Self {
+        Self { kind, name: name.into(), version, asked_directly: true, ..Self::default() }
+    }
+
+    /// Whether both ask for one release of one plugin.
+    pub fn is_for(&self, other: &Self) -> bool {
+        (self.kind, &self.name, &self.version) == (other.kind, &other.name, &other.version)
+    }
+
+    pub fn file_name(&self) -> String {
+        format!("pulumi-{}-{}", self.kind, self.name)
+    }
+
+    pub fn stack_ids(&self) -> impl Iterator<Item = StackId> {
+        self.stacks.iter().map(|(id, _)| *id)
+    }
+
+    pub fn resources(&self) -> usize {
+        self.stacks.iter().map(|(_, resources)| resources).sum()
+    }
+
+    pub fn is_from_git(&self) -> bool {
+        self.download_url.as_ref().is_some_and(|url| url.starts_with("git://"))
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::versioned(&self.name, self.version.as_ref()))
+    }
+}

@@ -1,0 +1,165 @@
+//! Which cache entries are plugins, and which of them a request selects.
+
+use super::cache_index::is_visible;
+use super::candidate::Candidate;
+use super::found::Found;
+use super::setup::Setup;
+use crate::core::knowledge::{CliRule, CliRules};
+use crate::core::{Absence, Known, PassedOver, Source, Version};
+use crate::plugins::facts::{Binary, CacheEntry, Defect, Request};
+
+/// An entry that the request would select, were it not linked or half installed.
+pub fn hidden_entry<'a>(request: &Request, setup: Setup<'a>) -> Option<&'a CacheEntry> {
+    let is_wanted =
+        |version: &Version| request.version.as_ref().is_none_or(|wanted| wanted == version);
+    let mut entries = entries(request, setup).into_iter();
+    entries
+        .find(|(entry, version)| !is_visible(entry) && is_wanted(version))
+        .map(|(entry, _)| entry)
+}
+
+/// The entries of the request's kind and name that are worth showing, in directory order.
+fn entries<'a>(request: &Request, setup: Setup<'a>) -> Vec<(&'a CacheEntry, Version)> {
+    let name = git_location(request, setup.rules).map_or(request.name.clone(), |(name, _)| name);
+    let legacy = setup.machine.has(|settings| settings.legacy_search);
+    setup.cache.entries(request.kind, name, request.version.as_ref(), legacy)
+}
+
+pub fn candidates(request: &Request, setup: Setup) -> Vec<Candidate> {
+    if let Known::Unknown(gap) = &setup.machine.cache {
+        return vec![Candidate::unseen(Source::Cache, gap)];
+    }
+    let entries = entries(request, setup);
+    let visible: Vec<_> = entries.iter().filter(|(entry, _)| is_visible(entry)).collect();
+    let versions: Vec<_> = visible.iter().map(|(_, version)| version).collect();
+    let legacy = setup.machine.has(|settings| settings.legacy_search);
+    let chosen = select(&versions, request.version.as_ref(), legacy, setup.rules)
+        .map(|at| &visible[at].0.name);
+    let candidate = |(entry, version): &(&CacheEntry, Version)| {
+        let found = Found {
+            entry: Some((entry.name.clone(), version.clone())),
+            ..open(entry, version, request, setup)
+        };
+        let is_other = |wanted| version < wanted || version > wanted && !legacy;
+        let why = if chosen == Some(&entry.name) {
+            return Candidate::hit(found);
+        } else if entry.linked {
+            PassedOver::LinkedEntry
+        } else if entry.partial {
+            PassedOver::PartialEntry
+        } else if request.version.as_ref().is_some_and(is_other) {
+            PassedOver::OtherVersion
+        } else {
+            PassedOver::Outranked
+        };
+        // A loser is known by its name. Reading every old version would cost time and tell nothing.
+        let by_name = Found::without_file(Source::Cache, "it was not inspected");
+        Candidate::loses(Found { path: found.path, entry: found.entry, ..by_name }, why)
+    };
+    let mut candidates: Vec<_> = entries.iter().map(candidate).collect();
+    if chosen.is_none() {
+        let absence =
+            Absence::CacheEntry { plugin: request.name.clone(), version: request.version.clone() };
+        candidates.push(Candidate::nothing(Source::Cache, absence));
+    }
+    candidates
+}
+
+fn open(entry: &CacheEntry, version: &Version, request: &Request, setup: Setup) -> Found {
+    let Some(contents) = &entry.contents else {
+        return Found::without_file(Source::Cache, "a listing shows names only");
+    };
+    let git_location = git_location(request, setup.rules);
+    if matches!(git_location, Some((_, true))) {
+        let unread =
+            Found::without_file(Source::Cache, "it lies in a subdirectory of a git checkout");
+        return Found { path: Some(contents.folder.path.clone()), ..unread };
+    }
+    // The executable is named after the entry, which for a git plugin is not the request's name.
+    let as_cached = git_location.map(|(name, _)| Request::direct(request.kind, &name, None));
+    let found =
+        Found::in_folder(Source::Cache, contents, as_cached.as_ref().unwrap_or(request), setup);
+    // Older CLIs rebuild the directory's name from the version, and miss one that is spelt otherwise.
+    if !setup.rules.has(CliRule::StartsEntryByItsOwnName)
+        && !entry.name.ends_with(&format!("-v{version}"))
+    {
+        return Found { binary: Binary::defective(Defect::Absent), is_file: false, ..found };
+    }
+    found
+}
+
+/// `SelectCompatiblePlugin` and `LegacySelectCompatiblePlugin`. Returns an index.
+fn select(
+    versions: &[&Version],
+    wanted: Option<&Version>,
+    legacy: bool,
+    rules: &CliRules,
+) -> Option<usize> {
+    let indexed = || versions.iter().copied().enumerate();
+    let new_enough =
+        || indexed().filter(|(_, version)| wanted.is_none_or(|wanted| *version >= wanted));
+    let chosen = if let Some(wanted) = wanted
+        && !legacy
+    {
+        // Despite the `>=` in Pulumi's warning, a newer entry does not qualify.
+        let mut equal = indexed().filter(|(_, version)| *version == wanted);
+        let is_commit = wanted.is_prerelease() && wanted.release() == Version::new(0, 0, 0);
+        if is_commit && rules.has(CliRule::GitPlugins) {
+            equal.next()
+        } else {
+            equal.max_by_key(|(_, version)| version.to_string())
+        }
+    } else if rules.has(CliRule::PrefersStable) {
+        // Reversed, because of equal versions the first wins.
+        new_enough().rev().max_by_key(|(_, version)| (!version.is_prerelease(), *version))
+    } else if wanted.is_some() {
+        new_enough().next_back()
+    } else {
+        new_enough().rev().max_by_key(|(_, version)| *version)
+    };
+    chosen.map(|(index, _)| index)
+}
+
+/// A git plugin is cached under its repository. Also says whether it lies in a subdirectory.
+fn git_location(request: &Request, rules: &CliRules) -> Option<(String, bool)> {
+    if !rules.has(CliRule::GitPlugins) {
+        return None;
+    }
+    let url = request.download_url.as_deref()?.strip_prefix("git://")?;
+    let segments: Vec<_> = url.split('/').filter(|segment| !segment.is_empty()).collect();
+    match segments[..] {
+        // Pulumi takes such a URL as it is, with no `.git` and no subdirectory.
+        ["dev.azure.com", ..] => return Some((url.replace('/', "_"), false)),
+        [host @ "gist.github.com", _owner, id] => {
+            return Some((format!("{host}_{}.git", id.trim_end_matches(".git")), false));
+        }
+        // A URL that Pulumi cannot split keeps its text too.
+        ["gist.github.com", ..] | [_] | [_, _] => return Some((url.replace('/', "_"), false)),
+        _ => {}
+    }
+    let last = segments.iter().rposition(|segment| segment.ends_with(".git")).unwrap_or(2);
+    let (repository, subdirectory) = segments.split_at_checked(last + 1)?;
+    let mut name = format!("{}.git", repository.join("_").trim_end_matches(".git"));
+    if rules.has(CliRule::GitSubdirectoryInName) {
+        name.extend(subdirectory.iter().map(|segment| format!("_{segment}")));
+    }
+    Some((name, !subdirectory.is_empty()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn azure_devops_and_gists_have_cache_names_of_their_own() {
+        let rules = CliRules::for_cli(&Version::new(3, 259, 0));
+        for (url, name) in [
+            ("git://dev.azure.com/org/proj/_git/net", "dev.azure.com_org_proj__git_net"),
+            ("git://gist.github.com/me/0a1b", "gist.github.com_0a1b.git"),
+            ("git://github.com/me/net", "github.com_me_net.git"),
+        ] {
+            let request = Request { download_url: Some(url.into()), ..Request::default() };
+            assert_eq!(git_location(&request, &rules), Some((name.into(), false)));
+        }
+    }
+}

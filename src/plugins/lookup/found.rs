@@ -1,0 +1,110 @@
+//! One copy of a plugin, and what is known of it.
+
+use super::setup::Setup;
+use crate::core::knowledge::CliRule;
+use crate::core::search::FileState;
+use crate::core::{Known, MachinePath, Platform, Source, Version};
+use crate::plugins::facts::{Binary, Defect, Kind, PluginFolder, Request, Script};
+
+/// One copy of a plugin.
+#[derive(Debug, Clone)]
+pub struct Found {
+    pub source: Source,
+    /// `None` for an attached process, and for a cache entry known from a listing.
+    pub path: Option<MachinePath>,
+    /// The name of the cache entry, and the version in that name.
+    pub entry: Option<(String, Version)>,
+    /// The line of the project's entry.
+    pub line: Option<usize>,
+    pub binary: Binary,
+    pub script: Option<Script>,
+    /// There is an executable at `path`, which the machine may not have inspected yet.
+    pub is_file: bool,
+    /// It is the file beside the CLI, whichever way it was reached.
+    pub is_bundled: bool,
+}
+
+impl Found {
+    pub(super) fn without_file(source: Source, why_no_version: &str) -> Self {
+        Self {
+            source,
+            path: None,
+            entry: None,
+            line: None,
+            binary: Binary::with_version(Known::unknown(why_no_version)),
+            script: None,
+            is_file: false,
+            is_bundled: false,
+        }
+    }
+
+    pub(super) fn at(
+        source: Source,
+        path: MachinePath,
+        state: Option<FileState>,
+        setup: Setup,
+    ) -> Self {
+        let unread = Self::without_file(source, "it was not inspected");
+        let binary = match state {
+            Some(FileState::Executable) => setup.machine.binaries.get(&path).cloned(),
+            Some(FileState::NotExecutable) => Some(Binary::defective(Defect::NotExecutable)),
+            _ => Some(Binary::defective(Defect::Absent)),
+        };
+        Self {
+            path: Some(path),
+            is_file: state == Some(FileState::Executable),
+            binary: binary.unwrap_or(unread.binary.clone()),
+            ..unread
+        }
+    }
+
+    /// What Pulumi starts in a plugin's own directory. `PATHEXT` plays no part there.
+    pub(super) fn in_folder(
+        source: Source,
+        contents: &PluginFolder,
+        request: &Request,
+        setup: Setup,
+    ) -> Self {
+        let extensions: &[&str] = if !setup.platform.is_windows() {
+            &[""]
+        } else if setup.rules.has(CliRule::CmdFilesInCache) {
+            &[".exe", ".cmd"]
+        } else {
+            &[".exe"]
+        };
+        let names: Vec<_> = extensions.iter().map(|ext| request.file_name() + ext).collect();
+        let file = names.iter().find_map(|name| contents.folder.file(name, setup.platform));
+        let path = contents.folder.path.join(file.map_or(&names[0], |file| &file.name));
+        let mut found = Self::at(source, path, file.map(|file| file.state), setup);
+        let may_be_script = found.binary.defect == Some(Defect::Absent)
+            && request.kind != Kind::Language
+            && setup.rules.has(CliRule::ScriptPlugins);
+        if contents.folder.files.gap().is_some() {
+            found.binary = Binary::with_version(Known::unknown("its directory cannot be listed"));
+        } else if let Some(script) = &contents.script
+            && may_be_script
+        {
+            found.script = Some(script.clone());
+            found.binary = match script.runtime {
+                Some(_) => Binary::with_version(Known::unknown("a language host runs it")),
+                None => Binary::defective(Defect::NoRuntime),
+            };
+        }
+        found
+    }
+
+    /// The version that it reports, if that is known and not empty.
+    pub fn version(&self) -> Option<&Version> {
+        self.binary.version.get()?.as_ref()
+    }
+
+    pub fn suits(&self, platform: &Platform) -> bool {
+        let built_for = &self.binary.built_for;
+        built_for.is_empty()
+            || built_for.iter().any(|it| platform.runs_natively(it) || platform.emulates(it))
+    }
+
+    pub fn starts_on(&self, platform: &Platform) -> bool {
+        self.binary.defect.is_none() && self.suits(platform)
+    }
+}

@@ -1,0 +1,17 @@
+//! What a lookup depends on.
+
+use super::cache_index::CacheIndex;
+use crate::core::Platform;
+use crate::core::knowledge::CliRules;
+use crate::plugins::facts::Machine;
+use crate::project::facts::LocalPlugin;
+
+/// Everything that the lookup depends on, besides the request.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub machine: &'a Machine,
+    pub cache: &'a CacheIndex<'a>,
+    pub local_plugins: &'a [LocalPlugin],
+    pub rules: &'a CliRules,
+    pub platform: &'a Platform,
+}

@@ -1,0 +1,432 @@
+//! One test for each rule of the lookup.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::core::knowledge::CliRules;
+use crate::core::search::{File, FileState, Folder, SearchEntry, SearchPath, split_extensions};
+use crate::core::{Known, MachinePath, Platform};
+use crate::plugins::facts::{
+    Attachment, Binary, CacheEntry, Defect, Machine, PluginFolder, PulumiEnvironment, Script,
+};
+use crate::project::facts::{LocalFolder, LocalPlugin};
+
+const FILE: &str = "pulumi-resource-acme";
+
+struct World {
+    machine: Machine,
+    local_plugins: Vec<LocalPlugin>,
+    cli: &'static str,
+    platform: Platform,
+    request: Request,
+}
+
+fn folder(path: &str, names: &[&str], state: FileState) -> Folder {
+    let file = |name: &&str| File { name: (*name).into(), state, real_path: None };
+    Folder { path: MachinePath::printed(path), files: Known::Is(names.iter().map(file).collect()) }
+}
+
+fn plugin_folder(path: &str) -> PluginFolder {
+    PluginFolder { folder: folder(path, &[FILE], FileState::Executable), script: None }
+}
+
+/// A Linux machine with nothing on PATH, asked for acme at a version or, with "", at none.
+fn wanting(version: &str, cached: &[&str]) -> World {
+    let entry = |version: &&str| CacheEntry {
+        name: format!("resource-acme-v{version}"),
+        contents: Some(plugin_folder(&format!("/cache/{version}"))),
+        linked: false,
+        partial: false,
+        bytes: None,
+    };
+    let mut entries: Vec<_> = cached.iter().map(entry).collect();
+    entries.sort_by(|a, b| a.name.cmp(&b.name));
+    let machine = Machine {
+        beside_cli: Known::Is(folder("/cli", &[], FileState::Executable)),
+        settings: Known::Is(PulumiEnvironment::default()),
+        search_path: Known::Is(SearchPath {
+            entries: vec![],
+            extensions: vec![],
+            allows_relative: false,
+        }),
+        cache: Known::Is(entries),
+        ..Machine::unknown("")
+    };
+    let request = Request::direct(Kind::Resource, "acme", Version::tolerant(version));
+    World {
+        machine,
+        local_plugins: vec![],
+        cli: "3.259.0",
+        platform: Platform::new("linux", "amd64"),
+        request,
+    }
+}
+
+fn healthy() -> World {
+    wanting("2.4.0", &["2.4.0"])
+}
+
+impl World {
+    fn cli(self, cli: &'static str) -> Self {
+        Self { cli, ..self }
+    }
+
+    fn windows(mut self) -> Self {
+        self.platform = Platform::new("windows", "amd64");
+        self.search_path().extensions = split_extensions(None);
+        self
+    }
+
+    fn search_path(&mut self) -> &mut SearchPath {
+        let Known::Is(search_path) = &mut self.machine.search_path else { unreachable!() };
+        search_path
+    }
+
+    fn path_entry(mut self, folder: Folder, relative: bool) -> Self {
+        self.search_path().entries.push(SearchEntry { folder, relative });
+        self
+    }
+
+    fn on_path(self, directory: &str) -> Self {
+        let file = self.request.file_name();
+        self.path_entry(folder(directory, &[&file], FileState::Executable), false)
+    }
+
+    fn setting(mut self, change: fn(&mut PulumiEnvironment)) -> Self {
+        let Known::Is(settings) = &mut self.machine.settings else { unreachable!() };
+        change(settings);
+        self
+    }
+
+    fn entry(mut self, change: fn(&mut CacheEntry)) -> Self {
+        let Known::Is(entries) = &mut self.machine.cache else { unreachable!() };
+        change(&mut entries[0]);
+        self
+    }
+
+    fn project(mut self, change: fn(&mut LocalPlugin)) -> Self {
+        let at = |path| LocalFolder { exists: true, contents: plugin_folder(path) };
+        let mut entry = LocalPlugin {
+            kind: Kind::Resource,
+            name: "acme".into(),
+            version: None,
+            bad_version: false,
+            from_packages: false,
+            nested: false,
+            line: 1,
+            from_root: at("/project"),
+            from_working_directory: Some(at("/here")),
+        };
+        change(&mut entry);
+        self.local_plugins.push(entry);
+        self
+    }
+
+    fn beside_cli(mut self, kind: Kind, name: &str) -> Self {
+        self.request = Request::direct(kind, name, None);
+        self.machine.beside_cli =
+            Known::Is(folder("/cli", &[&self.request.file_name()], FileState::Executable));
+        self
+    }
+
+    fn run(&self) -> (Lookup, Option<String>) {
+        let rules = CliRules::for_cli(&self.cli.parse().unwrap());
+        let setup = Setup {
+            machine: &self.machine,
+            cache: &CacheIndex::new(&self.machine, &rules, 1),
+            local_plugins: &self.local_plugins,
+            rules: &rules,
+            platform: &self.platform,
+        };
+        let lookup = look_up(&self.request, setup);
+        let warning = lookup.warning(&self.request, setup);
+        (lookup, warning)
+    }
+
+    fn found(&self) -> Found {
+        self.run().0.winner.unwrap()
+    }
+
+    /// The winner's directory, or else the source.
+    fn winner(&self) -> String {
+        let lookup = self.run().0;
+        let path = lookup.winner.as_ref().and_then(|winner| winner.path.as_ref());
+        path.map_or(lookup.source().to_string(), |path| path.parent().to_string())
+    }
+
+    fn warning_when_it_reports(mut self, version: &str) -> Option<String> {
+        let binary = Binary::with_version(Known::Is(Version::tolerant(version)));
+        self.machine.binaries.insert(self.found().path.unwrap(), binary);
+        self.run().1
+    }
+}
+
+#[test]
+fn an_attached_process_beats_everything() {
+    let attach: fn(&mut PulumiEnvironment) =
+        |s| s.attached_providers.push(Attachment { name: "acme".into(), port: Some(9) });
+    assert_eq!(healthy().project(|_| {}).setting(attach).winner(), "attach");
+    assert_eq!(healthy().setting(attach).cli("3.29.0").winner(), "/cache/2.4.0");
+}
+
+#[test]
+fn the_project_beats_path() {
+    assert_eq!(healthy().on_path("/bin").project(|_| {}).winner(), "/project");
+    assert_eq!(healthy().on_path("/bin").project(|_| {}).cli("3.36.0").winner(), "/bin");
+}
+
+#[test]
+fn a_project_entry_of_another_version_is_passed_over() {
+    let other: fn(&mut LocalPlugin) = |entry| entry.version = "2.1.0".parse().ok();
+    assert_eq!(healthy().project(other).winner(), "/cache/2.4.0");
+    assert_eq!(wanting("", &["2.4.0"]).project(other).winner(), "/project");
+}
+
+#[test]
+fn older_clis_read_project_paths_from_the_working_directory() {
+    assert_eq!(healthy().project(|_| {}).cli("3.107.0").winner(), "/here");
+}
+
+#[test]
+fn a_local_package_counts_from_3_157() {
+    let world = || healthy().project(|entry| entry.from_packages = true);
+    assert_eq!(world().cli("3.157.0").winner(), "/project");
+    assert_eq!(world().cli("3.156.0").winner(), "/cache/2.4.0");
+}
+
+#[test]
+fn another_projects_stack_ignores_this_projects_entries() {
+    let mut world = healthy().project(|_| {});
+    world.request.foreign = true;
+    assert_eq!(world.winner(), "/cache/2.4.0");
+}
+
+#[test]
+fn the_first_copy_on_path_beats_the_cache() {
+    assert_eq!(healthy().on_path("/a").on_path("/b").winner(), "/a");
+}
+
+#[test]
+fn path_passes_over_what_cannot_run() {
+    for state in [FileState::NotExecutable, FileState::Directory, FileState::DanglingLink] {
+        assert_eq!(
+            healthy().path_entry(folder("/a", &[FILE], state), false).on_path("/b").winner(),
+            "/b"
+        );
+    }
+}
+
+#[test]
+fn a_hit_in_a_relative_entry_ends_the_path_search() {
+    let world = || {
+        healthy().path_entry(folder("/here", &[FILE], FileState::Executable), true).on_path("/b")
+    };
+    assert_eq!(world().winner(), "/cache/2.4.0");
+    assert_eq!(world().cli("3.39.0").winner(), "/here");
+}
+
+#[test]
+fn path_can_be_ignored_on_request() {
+    let world = || healthy().on_path("/bin").setting(|settings| settings.ignore_path = true);
+    assert_eq!(world().winner(), "/cache/2.4.0");
+    assert_eq!(world().cli("3.1.0").winner(), "/bin");
+}
+
+#[test]
+fn early_clis_ignore_path_whatever_the_variables_value() {
+    let world = || healthy().on_path("/bin").setting(|settings| settings.ignore_path_is_set = true);
+    let winners = ["3.1.0", "3.2.0", "3.19.0", "3.20.0"].map(|cli| world().cli(cli).winner());
+    assert_eq!(winners, ["/bin", "/cache/2.4.0", "/cache/2.4.0", "/bin"]);
+}
+
+#[test]
+fn older_clis_never_ignore_path_for_bundled_plugins() {
+    let world = || {
+        healthy().beside_cli(Kind::Language, "go").on_path("/bin").setting(|s| s.ignore_path = true)
+    };
+    assert_eq!(world().cli("3.69.0").winner(), "/bin");
+    assert_eq!(world().cli("3.70.0").winner(), "/cli");
+}
+
+#[test]
+fn windows_tries_each_extension_in_any_letter_case() {
+    let names = [FILE, "pulumi-resource-acme.cmd", "Pulumi-Resource-Acme.EXE"];
+    let world =
+        healthy().windows().path_entry(folder(r"C:\bin", &names, FileState::Executable), false);
+    assert_eq!(world.found().path.unwrap().file_name(), names[2]);
+}
+
+#[test]
+fn windows_accepts_the_working_directory_only_if_it_is_next_on_path() {
+    let here = || folder(r"C:\here", &["pulumi-resource-acme.exe"], FileState::Executable);
+    assert_eq!(healthy().windows().path_entry(here(), true).winner(), "/cache/2.4.0");
+    assert_eq!(
+        healthy().windows().path_entry(here(), true).path_entry(here(), false).winner(),
+        r"C:\here"
+    );
+}
+
+#[test]
+fn only_bundled_names_are_taken_from_beside_the_cli() {
+    assert_eq!(healthy().beside_cli(Kind::Resource, "pulumi-python").winner(), "/cli");
+    assert_eq!(healthy().beside_cli(Kind::Resource, "acme").winner(), "/cache/2.4.0");
+    assert_eq!(healthy().beside_cli(Kind::Language, "bun").cli("3.226.0").winner(), "none");
+}
+
+#[test]
+fn the_clis_directory_on_path_is_still_the_bundled_copy() {
+    assert!(healthy().beside_cli(Kind::Language, "go").on_path("/cli").found().is_bundled);
+    assert!(!healthy().beside_cli(Kind::Language, "go").on_path("/other").found().is_bundled);
+}
+
+#[test]
+fn a_provider_in_the_clis_directory_is_an_ordinary_copy_on_path() {
+    assert!(!healthy().beside_cli(Kind::Resource, "acme").on_path("/cli").found().is_bundled);
+}
+
+#[test]
+fn only_an_equal_cache_entry_counts() {
+    assert_eq!(wanting("2.4.0", &["2.1.0", "2.5.0"]).winner(), "none");
+}
+
+#[test]
+fn of_equal_entries_the_greatest_text_wins() {
+    assert_eq!(wanting("2.4.0+a", &["2.4.0", "2.4.0+a", "2.4.0+b"]).winner(), "/cache/2.4.0+b");
+}
+
+#[test]
+fn of_equal_commits_the_first_wins() {
+    assert_eq!(wanting("0.0.0-xab", &["0.0.0-xab", "0.0.0-xab+b"]).winner(), "/cache/0.0.0-xab");
+}
+
+#[test]
+fn an_unpinned_request_takes_the_highest_stable_entry() {
+    let world = || wanting("", &["2.9.0", "2.10.0", "3.0.0-rc.1"]);
+    assert_eq!(world().winner(), "/cache/2.10.0");
+    assert_eq!(world().cli("3.95.0").winner(), "/cache/3.0.0-rc.1");
+}
+
+#[test]
+fn legacy_search_takes_newer_entries() {
+    let world =
+        || wanting("2.4.0", &["2.1.0", "2.9.0", "2.10.0"]).setting(|s| s.legacy_search = true);
+    assert_eq!(world().winner(), "/cache/2.10.0");
+    assert_eq!(world().cli("3.95.0").winner(), "/cache/2.9.0");
+}
+
+#[test]
+fn linked_and_partial_entries_are_invisible() {
+    assert_eq!(healthy().entry(|entry| entry.linked = true).winner(), "none");
+    assert_eq!(healthy().entry(|entry| entry.partial = true).winner(), "none");
+}
+
+#[test]
+fn an_entry_is_split_at_its_last_legal_v() {
+    let split = |name, git_era| {
+        crate::plugins::facts::EntryName::parse(name, git_era)
+            .map(|e| format!("{} {}", e.name, e.version))
+    };
+    assert_eq!(split("resource-key-vault-v1.2", true).unwrap(), "key-vault 1.2.0");
+    assert_eq!(split("resource-ab-v1.0.0-dev-v2", false).unwrap(), "ab 1.0.0-dev-v2");
+    assert_eq!(split("resource-ab-v1.0.0-dev-v2", true).unwrap(), "ab-v1.0.0-dev 2.0.0");
+    for name in
+        ["resource-a-v1.0.0", "resource-ab-v1.0.0-rc.tmp12", "other-ab-v1.0.0", "resource-ab"]
+    {
+        assert_eq!(split(name, true), None, "{name}");
+    }
+}
+
+#[test]
+fn an_empty_entry_wins_and_cannot_start() {
+    let world =
+        healthy().entry(|entry| entry.contents.as_mut().unwrap().folder.files = Known::Is(vec![]));
+    assert_eq!(world.found().binary.defect, Some(Defect::Absent));
+}
+
+#[test]
+fn older_clis_cannot_start_an_entry_with_a_short_version() {
+    assert!(wanting("2.4.0", &["2.4"]).found().binary.defect.is_none());
+    assert!(wanting("2.4.0", &["2.4"]).cli("3.38.0").found().binary.defect.is_some());
+}
+
+#[test]
+fn a_script_plugin_needs_no_executable() {
+    let world = || {
+        healthy().entry(|entry| {
+            let script = Some(Script { runtime: Some("nodejs".into()), required_cli: None });
+            entry.contents =
+                Some(PluginFolder { folder: folder("/x", &[], FileState::Executable), script });
+        })
+    };
+    assert!(world().found().binary.defect.is_none());
+    assert!(world().cli("3.46.0").found().binary.defect.is_some());
+}
+
+#[test]
+fn a_git_plugin_is_cached_under_its_repository_and_never_warns() {
+    let mut world = healthy().entry(|entry| {
+        entry.name = "resource-example.com_me_acme.git-v2.4.0".into();
+        let files = ["pulumi-resource-example.com_me_acme.git"];
+        entry.contents.as_mut().unwrap().folder = folder("/git", &files, FileState::Executable);
+    });
+    world.request.download_url = Some("git://example.com/me/acme".into());
+    assert_eq!(world.winner(), "/git");
+    assert_eq!(world.found().binary.defect, None);
+    assert_eq!(world.warning_when_it_reports("0.0.1"), None);
+}
+
+#[test]
+fn the_warning_is_for_older_and_empty_versions() {
+    assert_eq!(
+        healthy().warning_when_it_reports("v2.4.0-rc.1").unwrap(),
+        "resource plugin acme is expected to have version >=2.4.0, but has 2.4.0-rc.1; the wrong \
+         version may be on your path, or this may be a bug in the plugin"
+    );
+    assert!(healthy().warning_when_it_reports("").unwrap().contains("but has ;"));
+    assert_eq!(healthy().warning_when_it_reports("3.0.0"), None);
+}
+
+#[test]
+fn dev_mode_silences_the_warning() {
+    assert_eq!(
+        healthy().setting(|settings| settings.dev = true).warning_when_it_reports("1.0.0"),
+        None
+    );
+}
+
+#[test]
+fn an_unseen_place_is_not_an_empty_one() {
+    let mut world = healthy();
+    world.machine.search_path = Known::unknown("no PATH");
+    assert_eq!(
+        (world.winner(), world.run().0.gaps),
+        ("/cache/2.4.0".into(), vec!["no PATH".into()])
+    );
+    let mut world = healthy();
+    world.machine.cache = Known::unknown("no cache");
+    assert_eq!(world.winner(), "unknown");
+}
+
+proptest! {
+    #![proptest_config(crate::core::seeded(512))]
+
+    #[test]
+    fn one_step_wins_and_no_cache_entry_below_the_request_does(
+        cached in prop::collection::btree_set("[12]\\.(9|10)\\.0(-rc)?(\\+a)?", 0..5),
+        wanted in "([12]\\.(9|10)\\.0)?",
+        cli in prop::sample::select(&["3.20.0", "3.95.0", "3.259.0"]),
+        legacy: bool,
+        shadowed: bool,
+    ) {
+        let mut world = wanting(&wanted, &cached.iter().map(String::as_str).collect::<Vec<_>>()).cli(cli);
+        if legacy { world = world.setting(|settings| settings.legacy_search = true) }
+        if shadowed { world = world.on_path("/bin") }
+        let lookup = world.run().0;
+        prop_assert_eq!(lookup.candidates.iter().filter(|candidate| candidate.outcome == Outcome::Wins).count(), usize::from(lookup.winner.is_some()));
+        prop_assert_eq!(lookup.candidates.iter().filter(|candidate| candidate.copy.is_some()).count(), cached.len() + usize::from(shadowed));
+        prop_assert_eq!(lookup.source() == Source::Path, shadowed);
+        if let Some((_, version)) = lookup.winner.and_then(|winner| winner.entry) {
+            prop_assert!(world.request.version.is_none_or(|wanted| version == wanted || legacy && version > wanted));
+        }
+    }
+}

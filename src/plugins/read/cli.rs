@@ -1,0 +1,79 @@
+//! Finds the `pulumi` executable and asks its version.
+
+use std::io::{self, Read};
+use std::time::Duration;
+
+use super::folder::plugins_in;
+use super::shim;
+use crate::core::search::{Folder, SearchPath};
+use crate::core::sys::program::Program;
+use crate::core::sys::{self, Host};
+use crate::core::{Known, MachinePath, Outcome, Version};
+use crate::plugins::facts::Shim;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_OUTPUT: u64 = 4096;
+
+/// The CLI's version, and the plugins beside it.
+pub fn find(host: &Host, search_path: &SearchPath, ask: bool) -> (Known<Version>, Known<Folder>) {
+    let (hits, _) = search_path.find("pulumi", &host.platform, false);
+    let Some(hit) = hits.into_iter().find(|hit| hit.outcome == Outcome::Wins) else {
+        return (
+            Known::unknown("there is no `pulumi` on PATH"),
+            Known::unknown("Plugins that ship with the CLI: there is no `pulumi` on PATH."),
+        );
+    };
+    let real = match shim::detect(host, &hit.path) {
+        Some(Shim { target, .. }) => target.and_then(|target| host.real_path(&target)),
+        None => Some(hit.path.clone()),
+    };
+    let beside = match real.map(|real| (plugins_in(host, real.parent()), real)) {
+        // Nix and Snap, among others, put a wrapper on PATH that starts the CLI somewhere else.
+        Some((folder, real)) if !is_wrapper(host, &real) || has_plugins(&folder) => {
+            Known::Is(folder)
+        }
+        _ => Known::Unknown(format!(
+            "Plugins that ship with the CLI: {} is a wrapper, so the CLI's directory is unknown.",
+            hit.path
+        )),
+    };
+    let version =
+        if ask { ask_version(host, &hit.path) } else { Known::unknown("it was not asked") };
+    (version, beside)
+}
+
+fn has_plugins(folder: &Folder) -> bool {
+    folder.files.known_items().iter().any(|file| file.name.starts_with("pulumi-language-"))
+}
+
+fn is_wrapper(host: &Host, path: &MachinePath) -> bool {
+    let head = host.head(path, MAX_OUTPUT).unwrap_or_default();
+    let hands_over = |word: &[u8]| memchr::memmem::find(&head, word).is_some();
+    let is_renamed = !path.file_name().to_lowercase().starts_with("pulumi");
+    is_renamed || head.starts_with(b"#!") && (hands_over(b"exec ") || hands_over(b"\"$@\""))
+}
+
+fn ask_version(host: &Host, cli: &MachinePath) -> Known<Version> {
+    let path = host.path_to_open(cli);
+    // The call would otherwise check for updates and write a log. No directory can be made below
+    // a file, so that home stops the log.
+    let variables =
+        [("PULUMI_SKIP_UPDATE_CHECK", "true".into()), ("PULUMI_HOME", path.join("home").into())];
+    let program = Program {
+        path: &path,
+        arguments: &["version"],
+        variables: &variables,
+        withheld: &[],
+        directory: None,
+        timeout: TIMEOUT,
+    };
+    let running = host.system.programs().and_then(|programs| programs.start(&program));
+    let output = running.and_then(|running| io::read_to_string(running.take(MAX_OUTPUT)));
+    let version =
+        |text: &str| text.lines().filter(|line| line.contains('.')).find_map(Version::tolerant);
+    match output.map(|text| version(&text)) {
+        Ok(Some(version)) => Known::Is(version),
+        Ok(None) => Known::unknown("`pulumi version` printed no version"),
+        Err(error) => Known::Unknown(format!("`pulumi version` failed: {}", sys::describe(&error))),
+    }
+}

@@ -1,0 +1,132 @@
+//! Reads the headers of an ELF, Mach-O or PE file. Plugins reach 900 MB, so only the ranges that
+//! are needed are read, and never a symbol table.
+
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::read::macho::{FatArch, MachHeader, MachOFatFile32, Section, Segment};
+use object::read::pe::ImageNtHeaders;
+use object::{Endianness, FileKind, LittleEndian, ReadRef, elf, macho, pe};
+
+use crate::core::Platform;
+
+/// In a PE file the build info has no section of its own, and lies early in the data.
+const MAX_BUILD_INFO: u64 = 1 << 20;
+
+#[derive(Debug, Default)]
+pub struct Executable {
+    pub built_for: Vec<Platform>,
+    /// The dynamic loader of an ELF file.
+    pub loader: Option<String>,
+    /// The bytes that hold Go's build info, if it has any.
+    pub build_info: Vec<u8>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Unreadable {
+    NotAnExecutable,
+    /// The headers describe more bytes than the file has.
+    CutShort,
+}
+
+pub fn read<'a>(data: impl ReadRef<'a>) -> Result<Executable, Unreadable> {
+    let read = match FileKind::parse(data) {
+        Ok(FileKind::Elf32) => read_elf::<elf::FileHeader32<Endianness>>(data),
+        Ok(FileKind::Elf64) => read_elf::<elf::FileHeader64<Endianness>>(data),
+        Ok(FileKind::MachO64) => read_macho(data, 0),
+        Ok(FileKind::MachOFat32) => read_universal(data),
+        Ok(FileKind::Pe32) => read_pe::<pe::ImageNtHeaders32>(data),
+        Ok(FileKind::Pe64) => read_pe::<pe::ImageNtHeaders64>(data),
+        _ => return Err(Unreadable::NotAnExecutable),
+    };
+    read.ok_or(Unreadable::CutShort)
+}
+
+fn fits<'a>(data: impl ReadRef<'a>, (offset, size): (u64, u64)) -> Option<()> {
+    (size == 0 || offset.checked_add(size)? <= data.len().ok()?).then_some(())
+}
+
+fn bytes<'a>(data: impl ReadRef<'a>, (offset, size): (u64, u64)) -> Vec<u8> {
+    data.read_bytes_at(offset, size.min(MAX_BUILD_INFO)).unwrap_or_default().to_vec()
+}
+
+fn read_elf<'a, Elf: FileHeader>(data: impl ReadRef<'a>) -> Option<Executable> {
+    let header = Elf::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    let arch = match header.e_machine(endian) {
+        elf::EM_X86_64 => "amd64",
+        elf::EM_AARCH64 => "arm64",
+        elf::EM_386 => "386",
+        elf::EM_ARM => "arm",
+        _ => "other",
+    };
+    let mut executable =
+        Executable { built_for: vec![Platform::new("linux", arch)], ..Default::default() };
+    for segment in header.program_headers(endian, data).ok()? {
+        fits(data, segment.file_range(endian))?;
+        if let Ok(Some(loader)) = segment.interpreter(endian, data) {
+            executable.loader = Some(String::from_utf8_lossy(loader).into());
+        }
+    }
+    // A program runs without its section table, so a missing one is no defect.
+    let section = header.sections(endian, data).ok().and_then(|sections| {
+        sections.section_by_name(endian, b".go.buildinfo")?.1.file_range(endian)
+    });
+    executable.build_info = section.map(|range| bytes(data, range)).unwrap_or_default();
+    Some(executable)
+}
+
+fn read_macho<'a>(data: impl ReadRef<'a>, start: u64) -> Option<Executable> {
+    let header = macho::MachHeader64::<Endianness>::parse(data, start).ok()?;
+    let endian = header.endian().ok()?;
+    let arch = match header.cputype(endian) {
+        macho::CPU_TYPE_X86_64 => "amd64",
+        macho::CPU_TYPE_ARM64 => "arm64",
+        _ => "other",
+    };
+    let mut executable =
+        Executable { built_for: vec![Platform::new("darwin", arch)], ..Default::default() };
+    let mut commands = header.load_commands(endian, data, start).ok()?;
+    while let Some(command) = commands.next().ok()? {
+        let Some((segment, sections)) = command.segment_64().ok()? else { continue };
+        let (offset, size) = segment.file_range(endian);
+        fits(data, (start.checked_add(offset)?, size))?;
+        let mut sections = segment.sections(endian, sections).ok()?.iter();
+        if let Some(section) = sections.find(|section| section.name() == b"__go_buildinfo") {
+            let offset = start + u64::from(section.offset(endian));
+            executable.build_info = bytes(data, (offset, section.size(endian)));
+        }
+    }
+    Some(executable)
+}
+
+fn read_universal<'a>(data: impl ReadRef<'a>) -> Option<Executable> {
+    let mut whole = Executable::default();
+    for slice in MachOFatFile32::parse(data).ok()?.arches() {
+        fits(data, slice.file_range())?;
+        if let Some(part) = read_macho(data, slice.file_range().0) {
+            whole.built_for.extend(part.built_for);
+            whole.build_info = part.build_info;
+        }
+    }
+    Some(whole)
+}
+
+fn read_pe<'a, Pe: ImageNtHeaders>(data: impl ReadRef<'a>) -> Option<Executable> {
+    let mut offset = pe::ImageDosHeader::parse(data).ok()?.nt_headers_offset().into();
+    let (headers, _) = Pe::parse(data, &mut offset).ok()?;
+    let arch = match headers.file_header().machine.get(LittleEndian) {
+        pe::IMAGE_FILE_MACHINE_AMD64 => "amd64",
+        pe::IMAGE_FILE_MACHINE_ARM64 => "arm64",
+        pe::IMAGE_FILE_MACHINE_I386 => "386",
+        _ => "other",
+    };
+    let mut executable =
+        Executable { built_for: vec![Platform::new("windows", arch)], ..Default::default() };
+    for section in headers.sections(data, offset).ok()?.iter() {
+        let (offset, size) = section.pe_file_range();
+        fits(data, (offset.into(), size.into()))?;
+        if section.raw_name() == b".data" {
+            executable.build_info = bytes(data, (offset.into(), size.into()));
+        }
+    }
+    Some(executable)
+}

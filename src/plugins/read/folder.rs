@@ -1,0 +1,24 @@
+//! Reads a directory that holds plugins.
+
+use crate::core::MachinePath;
+use crate::core::search::Folder;
+use crate::core::sys::{Host, yaml};
+use crate::plugins::facts::{PluginFolder, Script};
+
+pub fn plugin_folder(host: &Host, path: MachinePath) -> PluginFolder {
+    let script = host.read_text(&path.join("PulumiPlugin.yaml")).ok().map(|text| {
+        let documents = yaml::documents(&text).unwrap_or_default();
+        let first = |keys: [&[&str]; 2]| {
+            keys.iter().find_map(|keys| documents.first()?.text_at(keys)).map(str::to_owned)
+        };
+        Script {
+            runtime: first([&["runtime"], &["runtime", "name"]]),
+            required_cli: first([&["requiredPulumiVersion"], &["pulumiVersionRange"]]),
+        }
+    });
+    PluginFolder { folder: plugins_in(host, path), script }
+}
+
+pub fn plugins_in(host: &Host, path: MachinePath) -> Folder {
+    host.folder(path, "pulumi-")
+}

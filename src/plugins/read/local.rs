@@ -1,0 +1,91 @@
+//! Lists this machine: every place where Pulumi looks, whatever the plugin.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+
+use super::folder::plugin_folder;
+use super::{cli, settings};
+use crate::core::sys::{self, Host};
+use crate::core::{Failure, Known, MachinePath};
+use crate::plugins::facts::{CacheEntry, Machine};
+
+/// Binaries are not inspected yet. With `ask_cli`, this runs `pulumi version`.
+pub fn local(host: &Host, ask_cli: bool, failures: &mut Vec<Failure>) -> Machine {
+    let mut search_path = host.search_path("pulumi");
+    search_path.entries.retain(|entry| entry.folder.files.get().is_none_or(|f| !f.is_empty()));
+    let (cli_version, beside_cli) = cli::find(host, &search_path, ask_cli);
+    let mut gaps = Vec::new();
+    let home = home(host, &mut gaps);
+    let cache = match &home {
+        Some(home) => cache(host, &home.join("plugins"), failures),
+        None => Known::unknown("The plugin cache: no home directory was found. Set PULUMI_HOME."),
+    };
+    Machine {
+        recorded_at: None,
+        platform: Some(host.platform.clone()),
+        cli_version,
+        beside_cli,
+        settings: Known::Is(settings::read(host)),
+        search_path: Known::Is(search_path),
+        home,
+        cache,
+        binaries: BTreeMap::new(),
+        gaps,
+    }
+}
+
+fn home(host: &Host, gaps: &mut Vec<String>) -> Option<MachinePath> {
+    if let Some(home) = host.non_empty_variable("PULUMI_HOME") {
+        return Some(host.absolute(home));
+    }
+    let home = host.account_home()?.join(".pulumi");
+    let expected = host.home_variable().map(|home| home.join(".pulumi"));
+    if let Some(other) = expected.filter(|other| host.real_path(other) != host.real_path(&home))
+        && host.is_directory(&other.join("plugins"))
+    {
+        gaps.push(format!(
+            "{other} was not read: Pulumi takes the account's home, {home}, and not $HOME. Set \
+             PULUMI_HOME to use it."
+        ));
+    }
+    Some(home)
+}
+
+fn cache(
+    host: &Host,
+    directory: &MachinePath,
+    failures: &mut Vec<Failure>,
+) -> Known<Vec<CacheEntry>> {
+    let is_other = host.file(directory).is_some() && !host.is_directory(directory);
+    let names = if is_other { Err(ErrorKind::NotADirectory.into()) } else { host.names(directory) };
+    let names = match names {
+        Ok(names) => names,
+        Err(error) => {
+            let why = sys::describe(&error);
+            failures
+                .push(Failure::new(directory, format!("the plugin cache cannot be listed: {why}")));
+            return Known::Unknown(format!("{directory} could not be listed: {why}."));
+        }
+    };
+    let entry = |name: &String| {
+        let path = directory.join(name);
+        host.is_directory(&path).then(|| CacheEntry {
+            name: name.clone(),
+            linked: host.is_link(&path),
+            partial: names.binary_search(&format!("{name}.partial")).is_ok(),
+            contents: Some(plugin_folder(host, path)),
+            bytes: None,
+        })
+    };
+    Known::Is(names.iter().filter_map(entry).collect())
+}
+
+/// Adds the size of each cache entry, which takes a walk over all their files.
+pub fn measure_cache(host: &Host, machine: &mut Machine) {
+    if let Known::Is(entries) = &mut machine.cache {
+        for entry in entries {
+            entry.bytes =
+                entry.contents.as_ref().map(|contents| host.directory_size(&contents.folder.path));
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! A machine that was saved to a file: a snapshot, or the output of `pulumi`.
+
+use std::path::Path;
+
+use crate::core::sys::{self, System};
+use crate::core::{Failure, Known};
+use crate::input::read::snapshot::Snapshot;
+use crate::logs;
+use crate::logs::facts::{About, CacheListing, Cached, Event, Log};
+use crate::plugins::facts::Machine;
+
+/// A machine from `--machine FILE`.
+pub enum Saved {
+    Snapshot(Box<Snapshot>),
+    Listing(Box<Machine>),
+}
+
+pub fn saved(system: &dyn System, path: &Path) -> Result<Saved, Failure> {
+    let failure = |why: String| Failure::new(path.display(), why);
+    let text = system.read_text(path).map_err(|error| failure(sys::describe(&error)))?;
+    if let Some(snapshot) = Snapshot::from_text(&text) {
+        return snapshot.map(|snapshot| Saved::Snapshot(Box::new(snapshot))).map_err(failure);
+    }
+    let mut pasted = logs::read::from_text(&text);
+    // `plugin ls --json` of an empty cache.
+    let is_empty_listing = matches!(text.trim(), "[]" | "null");
+    if !is_listing(&pasted) && !is_empty_listing {
+        let why = "it is no snapshot, nor the output of `pulumi plugin ls` or `pulumi about`";
+        return Err(failure(why.into()));
+    }
+    pasted.events.retain(|logged| !matches!(logged.event, Event::FailingPlatform(_)));
+    let mut machine = logs::read::machine(&pasted);
+    if is_empty_listing {
+        machine.cache = Known::Is(Vec::new());
+    }
+    Ok(Saved::Listing(Box::new(machine)))
+}
+
+pub fn is_listing(log: &Log) -> bool {
+    log.has::<About>() || log.has::<CacheListing>() || log.has::<Cached>()
+}

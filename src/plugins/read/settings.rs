@@ -1,0 +1,56 @@
+//! The environment variables that change Pulumi's lookup. No other variable is kept.
+
+use crate::core::sys::Host;
+use crate::input::facts::has_s3_endpoint;
+use crate::plugins::facts::{Attachment, PulumiEnvironment};
+
+pub fn read(host: &Host) -> PulumiEnvironment {
+    // Pulumi trims nothing, and takes neither `yes` nor `on`.
+    let truthy =
+        |name| host.variable(name).is_some_and(|v| v == "1" || v.eq_ignore_ascii_case("true"));
+    let set = |name| host.non_empty_variable(name).is_some();
+    let attachments = |name| attachments(host.variable(name).unwrap_or_default());
+    PulumiEnvironment {
+        ignore_path: truthy("PULUMI_IGNORE_AMBIENT_PLUGINS"),
+        ignore_path_is_set: host.variable("PULUMI_IGNORE_AMBIENT_PLUGINS").is_some(),
+        // Any value turns this on, `false` included.
+        legacy_search: set("PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH"),
+        dev: truthy("PULUMI_DEV"),
+        downloads_off: truthy("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"),
+        downloads_redirected: set("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"),
+        allow_legacy_backend: truthy("PULUMI_DIY_BACKEND_IGNORE_DEPRECATION_ERROR"),
+        backend_has_s3_endpoint: host.variable("PULUMI_BACKEND_URL").is_some_and(has_s3_endpoint),
+        attached_providers: attachments("PULUMI_DEBUG_PROVIDERS"),
+        attached_languages: attachments("PULUMI_DEBUG_LANGUAGES"),
+        chocolatey_root: host
+            .non_empty_variable("ChocolateyInstall")
+            .map(|root| host.absolute(root)),
+    }
+}
+
+/// The first item of each name decides, and an empty port there means no attachment.
+fn attachments(value: &str) -> Vec<Attachment> {
+    let mut seen = std::collections::BTreeSet::new();
+    let items = value
+        .split(',')
+        .map(|item| item.split_once(':').map_or((item, None), |(n, p)| (n, Some(p))));
+    items
+        .filter(|(name, port)| !name.is_empty() && seen.insert(*name) && *port != Some(""))
+        .map(|(name, port)| Attachment {
+            name: name.into(),
+            port: port.and_then(|p| p.parse().ok()),
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_item_of_a_name_decides() {
+        let found: Vec<_> =
+            attachments("a:,a:1,b:2,b:3,c,d:x").into_iter().map(|a| (a.name, a.port)).collect();
+        assert_eq!(found, [("b".into(), Some(2)), ("c".into(), None), ("d".to_owned(), None)]);
+    }
+}

@@ -1,0 +1,129 @@
+//! Recognises files that stand in for another program.
+
+use std::sync::LazyLock;
+
+use memchr::memmem;
+use regex::bytes::Regex;
+
+use crate::core::MachinePath;
+use crate::core::sys::Host;
+use crate::plugins::facts::{Shim, ShimKind};
+
+/// Shims are small programs, and a plugin of this size or more is not read whole.
+const MAX_SHIM: u64 = 1 << 20;
+
+pub fn detect(host: &Host, path: &MachinePath) -> Option<Shim> {
+    let beside = |target: &str| Some(path.parent().resolve(target, &host.platform));
+    if let Some(target) = scoop_side_file(host, path) {
+        return Some(Shim { kind: ShimKind::Scoop, target: beside(&target) });
+    }
+    let is_small = host.file_size(path).is_ok_and(|size| size < MAX_SHIM);
+    let bytes = if is_small { host.head(path, MAX_SHIM).unwrap_or_default() } else { Vec::new() };
+    if let Some(target) = chocolatey_target(&bytes) {
+        return Some(Shim { kind: ShimKind::Chocolatey, target: beside(&target) });
+    }
+    if let Some(target) =
+        scoop_batch_target(&bytes).filter(|t| MachinePath::is_absolute(t, &host.platform))
+    {
+        return Some(Shim { kind: ShimKind::Scoop, target: beside(&target) });
+    }
+    if bytes.starts_with(b"#!") && memmem::find(&bytes, b"# asdf-plugin: ").is_some() {
+        return Some(Shim { kind: ShimKind::Asdf, target: asdf_target(host, path, &bytes) });
+    }
+    if !host.is_link(path) {
+        return None;
+    }
+    let target = host.real_path(path)?;
+    Some(match target.file_name() {
+        "mise" | "mise.exe" => Shim { kind: ShimKind::Mise, target: None },
+        _ => Shim { kind: ShimKind::Link, target: Some(target) },
+    })
+}
+
+/// `NAME.exe` has its target in `NAME.shim`.
+fn scoop_side_file(host: &Host, path: &MachinePath) -> Option<String> {
+    if !host.platform.is_windows() {
+        return None;
+    }
+    let (stem, _) = path.file_name().rsplit_once('.')?;
+    let text = host.read_text(&path.parent().join(&format!("{stem}.shim"))).ok()?;
+    let mut settings = text.lines().filter_map(|line| line.split_once('='));
+    let (_, target) = settings.find(|(key, _)| key.trim() == "path")?;
+    Some(target.trim().trim_matches('"').into())
+}
+
+fn scoop_batch_target(bytes: &[u8]) -> Option<String> {
+    let line = bytes.strip_prefix(b"@rem ")?.split(|&byte| byte == b'\n').next()?;
+    Some(String::from_utf8_lossy(line).trim().into())
+}
+
+/// In both layouts of a shim, the target is the .NET user string just before this message. Such a
+/// string is a length, UTF-16 text and one flag byte, and the length is all that marks its start.
+pub fn chocolatey_target(bytes: &[u8]) -> Option<String> {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    memmem::find(bytes.strip_prefix(b"MZ")?, &utf16("shimgen"))?;
+    let message = memmem::find(bytes, &utf16("Cannot find file at '"))?;
+    // The message's own length takes one byte or two.
+    [2, 3].into_iter().find_map(|gap| {
+        let before = &bytes[..message.checked_sub(gap)?];
+        (8..=before.len().min(2048)).step_by(2).find_map(|length| {
+            let (head, text) = before.split_at(before.len() - length);
+            let stored = length as u16 + 1;
+            let long = (stored | 0x8000).to_be_bytes();
+            let earlier = head.strip_suffix(&long[usize::from(stored < 0x80)..]);
+            let is_start = matches!(earlier, Some([.., 0 | 1]));
+            let units = text.chunks_exact(2).map(|unit| u16::from_le_bytes([unit[0], unit[1]]));
+            let text = is_start.then(|| String::from_utf16(&units.collect::<Vec<_>>()).ok())??;
+            text.to_lowercase().ends_with(".exe").then_some(text)
+        })
+    })
+}
+
+/// Known only when a single installed version provides the program.
+fn asdf_target(host: &Host, path: &MachinePath, script: &[u8]) -> Option<MachinePath> {
+    static CANDIDATE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)# asdf-plugin: (\S+) (\S+)").expect("a tested pattern"));
+    let candidates: Vec<_> = CANDIDATE.captures_iter(script).collect();
+    let [only] = &candidates[..] else { return None };
+    let installs = path.parent().parent().join("installs");
+    let root = installs.join(str::from_utf8(&only[1]).ok()?).join(str::from_utf8(&only[2]).ok()?);
+    [root.join("bin"), root]
+        .map(|dir| dir.join(path.file_name()))
+        .into_iter()
+        .find(|f| host.is_file(f))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn shim(strings: &[&str]) -> Vec<u8> {
+        let mut bytes = b"MZ\0".to_vec();
+        for text in strings {
+            let length = text.encode_utf16().count() as u16 * 2 + 1;
+            bytes.extend(&(length | 0x8000).to_be_bytes()[usize::from(length < 0x80)..]);
+            bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes).chain([0]));
+        }
+        bytes
+    }
+
+    proptest! {
+        #![proptest_config(crate::core::seeded(256))]
+
+        #[test]
+        fn a_chocolatey_target_is_read_from_both_layouts(stem in "[a-zé日\\\\. -]{2,150}", older: bool) {
+            let target = format!("{stem}.exe");
+            let message = format!("Cannot find file at '{}' (", if older { "{0}" } else { &target });
+            prop_assert_eq!(chocolatey_target(&shim(&["shimgen-noop", &target, &message])), Some(target));
+        }
+
+        #[test]
+        fn a_damaged_shim_is_no_panic(cut in 0..120_usize, at in 0..120_usize, byte: u8) {
+            let mut bytes = shim(&["shimgen", "a\\b.exe", "Cannot find file at '{0}' (in a longer message)"]);
+            bytes[at] = byte;
+            prop_assert!(chocolatey_target(&bytes[..cut]).is_none_or(|t| t.to_lowercase().ends_with(".exe")));
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The keys of a project that some CLI releases do not know. Other keys and values are not kept.
+
+use crate::core::MachinePath;
+use crate::core::knowledge::cli::CLI;
+use crate::core::sys::Host;
+use crate::core::sys::yaml::{self, Node};
+use crate::project::facts::Setting;
+
+pub fn options(root: &Node, runtime: Option<&str>) -> Vec<Setting> {
+    let values = runtime.and_then(|name| CLI.runtimes.get(name)).map(|runtime| &runtime.values);
+    let setting = |(key, line, value): (&str, usize, &Node)| {
+        let mut known = values.and_then(|values| values.get(key)).into_iter().flatten();
+        let value = known.find(|known| Some(known.as_str()) == value.text()).cloned();
+        Setting { key: key.into(), value, line }
+    };
+    root.at(&["runtime", "options"]).into_iter().flat_map(Node::entries).map(setting).collect()
+}
+
+pub fn required_cli(root: &Node) -> Option<Setting> {
+    let (key, line, range) = root.entries().find(|(key, ..)| *key == "requiredPulumiVersion")?;
+    Some(Setting { key: key.into(), value: Some(range.text()?.into()), line })
+}
+
+pub fn in_use(host: &Host, file: &MachinePath, root: &Node) -> Vec<Setting> {
+    let line_of = |key: &str| match key {
+        "(no runtime)" => root.get("runtime").is_none().then_some(root.line),
+        "(stack environment)" => a_stack_has_environment(host, file, root).then_some(root.line),
+        _ => find(root, key),
+    };
+    let keys = CLI.project.entries.iter().map(|entry| &entry.key);
+    keys.filter_map(|key| Some(Setting { line: line_of(key)?, key: key.clone(), value: None }))
+        .collect()
+}
+
+/// The line of the first match of a pattern such as `config.*.type=object`.
+fn find(node: &Node, pattern: &str) -> Option<usize> {
+    let (step, rest) = pattern.split_once('.').map_or((pattern, None), |(s, r)| (s, Some(r)));
+    let (name, value) = step.split_once('=').map_or((step, None), |(n, v)| (n, Some(v)));
+    let mut named = node.entries().filter(|(key, ..)| name == "*" || *key == name);
+    named.find_map(|(_, line, child)| match rest {
+        Some(rest) => find(child, rest),
+        None => (value.is_none() || child.text() == value).then_some(line),
+    })
+}
+
+fn a_stack_has_environment(host: &Host, file: &MachinePath, root: &Node) -> bool {
+    let directory =
+        file.parent().resolve(root.text_at(&["stackConfigDir"]).unwrap_or("."), &host.platform);
+    let names = host.names(&directory).unwrap_or_default();
+    let stack_files =
+        names.iter().filter(|name| name.starts_with("Pulumi.") && *name != file.file_name());
+    stack_files
+        .filter_map(|name| yaml::documents(&host.read_text(&directory.join(name)).ok()?).ok())
+        .any(|documents| documents.first().is_some_and(|stack| stack.get("environment").is_some()))
+}

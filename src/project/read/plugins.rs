@@ -1,0 +1,101 @@
+//! The plugins that a project takes from its own directories.
+
+use std::collections::HashSet;
+
+use super::source::{self, Source};
+use crate::core::sys::yaml::{self, Node};
+use crate::core::sys::{self, Host};
+use crate::core::{Failure, MachinePath, Version};
+use crate::plugins::facts::Kind;
+use crate::plugins::read::plugin_folder;
+use crate::project::facts::{LocalFolder, LocalPlugin};
+
+const LISTS: [(&str, Kind); 3] =
+    [("providers", Kind::Resource), ("languages", Kind::Language), ("analyzers", Kind::Analyzer)];
+const PLUGIN_FILES: [&str; 3] = ["PulumiPlugin.json", "PulumiPlugin.yaml", "PulumiPlugin.yml"];
+
+pub fn read(
+    host: &Host,
+    file: &MachinePath,
+    working_directory: &MachinePath,
+    root: &Node,
+    failures: &mut Vec<Failure>,
+) -> Vec<LocalPlugin> {
+    let folder = |path: MachinePath| LocalFolder {
+        exists: host.is_directory(&path),
+        contents: plugin_folder(host, path),
+    };
+    let plugin = |kind, name: &str, path: &str, line| {
+        let from_root = file.parent().resolve(path, &host.platform);
+        let from_here = working_directory.resolve(path, &host.platform);
+        LocalPlugin {
+            kind,
+            name: name.into(),
+            version: None,
+            bad_version: false,
+            from_packages: false,
+            nested: false,
+            line,
+            from_working_directory: (from_here != from_root).then(|| folder(from_here)),
+            from_root: folder(from_root),
+        }
+    };
+    let mut plugins = Vec::new();
+    for (list, kind) in LISTS {
+        for entry in root.at(&["plugins", list]).map(Node::items).unwrap_or_default() {
+            let text = |key| entry.text_at(&[key]).filter(|text| !text.is_empty());
+            let version = text("version").map(Version::strict);
+            plugins.push(LocalPlugin {
+                bad_version: matches!(version, Some(None)),
+                version: version.flatten(),
+                ..plugin(kind, text("name").unwrap_or(""), text("path").unwrap_or(""), entry.line)
+            });
+        }
+    }
+    let package = |name: &str, path: &str, line, nested| LocalPlugin {
+        from_packages: true,
+        nested,
+        ..plugin(Kind::Resource, name, path, line)
+    };
+    let mut next = plugins.len();
+    plugins.extend(local_packages(root).map(|(name, path, line)| package(name, path, line, false)));
+    // Pulumi takes each name once, and reads a component's paths from the project's root too.
+    let mut names: HashSet<_> = plugins[next..].iter().map(|it| it.name.clone()).collect();
+    let mut files = HashSet::new();
+    while let Some(outer) = plugins.get(next) {
+        next += 1;
+        let line = outer.line;
+        let Some(file) = plugin_file(host, &outer.from_root) else { continue };
+        if !files.insert(file.clone()) {
+            continue;
+        }
+        let text = host.read_text(&file).map_err(|error| sys::describe(&error));
+        let documents = text.and_then(|it| yaml::documents(&it).map_err(|error| error.to_string()));
+        let documents = documents.map_err(|why| failures.push(Failure::new(&file, why)));
+        for (name, path, _) in documents.unwrap_or_default().iter().take(1).flat_map(local_packages)
+        {
+            if names.insert(name.into()) {
+                plugins.push(package(name, path, line, true));
+            }
+        }
+    }
+    plugins
+}
+
+/// The name, path and line of each entry of `packages:` that is a directory.
+fn local_packages(root: &Node) -> impl Iterator<Item = (&str, &str, usize)> {
+    let entries = root.get("packages").into_iter().flat_map(Node::entries);
+    entries.filter_map(|(name, line, package)| match source::of_package(package).0 {
+        Source::Directory(path) => Some((name, path, line)),
+        _ => None,
+    })
+}
+
+/// Pulumi looks for a component's file at or above its directory.
+fn plugin_file(host: &Host, folder: &LocalFolder) -> Option<MachinePath> {
+    if !folder.exists {
+        return None;
+    }
+    let above = folder.contents.folder.path.ancestors();
+    above.flat_map(|dir| PLUGIN_FILES.map(|name| dir.join(name))).find(|file| host.is_file(file))
+}

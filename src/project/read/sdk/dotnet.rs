@@ -1,0 +1,133 @@
+//! .NET packages, from the last restore, the lock file or the project file.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::program::{Own, Program, is_named_for_pulumi};
+use super::record::Record;
+use crate::core::knowledge::plugins::PLUGINS;
+use crate::core::{MachinePath, Version};
+
+const CORE: &str = "pulumi";
+const PREFIX: &str = "pulumi.";
+
+/// Package ids with their versions, which in a project file may be ranges or empty.
+type Packages = Vec<(String, String)>;
+
+/// obj/project.assets.json.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Assets {
+    package_folders: BTreeMap<String, IgnoredAny>,
+    libraries: BTreeMap<String, Entry>,
+}
+
+/// packages.lock.json, with the packages of each framework.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Lock {
+    dependencies: BTreeMap<String, BTreeMap<String, Entry>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entry {
+    r#type: String,
+    resolved: Option<String>,
+}
+
+pub fn read(program: &mut Program, known_names: &[&str]) {
+    let assets = program.directory.join("obj").join("project.assets.json");
+    let lock = program.directory.join("packages.lock.json");
+    let host = program.host;
+    let default_cache = host.non_empty_variable("NUGET_PACKAGES").map(|cache| host.absolute(cache));
+    let default_cache =
+        default_cache.or(host.home_variable().map(|h| h.join(".nuget").join("packages")));
+    let mut caches = Vec::from_iter(default_cache);
+    let (file, packages): (_, Packages) = if let Some(restored) = program.json::<Assets>(&assets) {
+        caches.splice(..0, restored.package_folders.keys().map(|dir| host.absolute(dir)));
+        let libraries = restored.libraries.iter().filter(|(_, entry)| entry.r#type != "project");
+        let ids = libraries.filter_map(|(id, _)| id.split_once('/'));
+        (assets, ids.map(|(id, version)| (id.into(), version.into())).collect())
+    } else if let Some(locked) = program.json::<Lock>(&lock) {
+        let entries = locked.dependencies.into_values().flatten();
+        (lock, entries.filter_map(|(id, entry)| Some((id, entry.resolved?))).collect())
+    } else {
+        program.unknown("only direct references can be told before `dotnet restore`");
+        let Some(references) = references(program) else { return };
+        references
+    };
+    let first_party = PLUGINS.first_party.entries.iter().map(String::as_str);
+    // An id has no hyphens: `azurenative` is the plugin `azure-native`.
+    let hyphenated: HashMap<_, _> = first_party
+        .chain(known_names.iter().copied())
+        .map(|name| (name.replace('-', ""), name))
+        .collect();
+    for (id, version) in packages {
+        let (id, parsed) = (id.to_lowercase(), Version::tolerant(&version));
+        let name =
+            id.strip_prefix(PREFIX).map(|name| hyphenated.get(name).copied().unwrap_or(name));
+        let mut copies = caches.iter().map(|cache| cache.join(&id).join(&version.to_lowercase()));
+        if !version.is_empty()
+            && let Some(package) = copies.find(|package| host.is_directory(package))
+        {
+            if let Some(record) = record(program, &package.join("content")) {
+                program.add(&id, &record, Own { name, version: parsed, ..Own::default() }, &file);
+            }
+        } else if let Some(name) = name {
+            program.guess(name, parsed, &file);
+        } else if id != CORE && is_named_for_pulumi(&id) {
+            program.name_unread(&id, "it is not in NuGet's cache; `dotnet restore` gets it");
+        }
+    }
+}
+
+fn references(program: &mut Program) -> Option<(MachinePath, Packages)> {
+    let is_project = |file: &MachinePath| {
+        [".csproj", ".fsproj", ".vbproj"].iter().any(|end| file.file_name().ends_with(end))
+    };
+    let file = program.list(&program.directory.clone()).into_iter().find(is_project)?;
+    let mut packages = program.parse(&file, |text| Ok(items(text, "PackageReference")))?;
+    let central = program.nearest(&["Directory.Packages.props"]);
+    let central =
+        central.and_then(|it| program.parse(&it, |text| Ok(items(text, "PackageVersion"))));
+    let central: HashMap<_, _> = central.into_iter().flatten().collect();
+    for (id, version) in packages.iter_mut().filter(|(_, version)| version.is_empty()) {
+        *version = central.get(id).cloned().unwrap_or_default();
+    }
+    Some((file, packages))
+}
+
+/// The MSBuild items of one kind. A version is an attribute or a child element.
+fn items(text: &str, kind: &str) -> Packages {
+    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+        [
+            r"(?s)<!--.*?-->",
+            r"<(Package(?:Reference|Version))\s[^<]*(?:<Version>[^<]*)?",
+            r#"\bInclude\s*=\s*["']([^"']+)"#,
+            r#"\bVersion(?:Override)?(?:\s*=\s*["']|>)\[?([^"'\]<]+)"#,
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a tested pattern"))
+    });
+    let [comment, item, id, version] = &*PATTERNS;
+    let package = |item: &str| {
+        let version = version.captures(item).map(|found| found[1].trim().to_owned());
+        Some((id.captures(item)?[1].to_lowercase(), version.unwrap_or_default()))
+    };
+    let text = comment.replace_all(text, "");
+    item.captures_iter(&text).filter(|it| &it[1] == kind).filter_map(|it| package(&it[0])).collect()
+}
+
+/// `version.txt` holds a version, or a name and a version. With neither file, it is no plugin.
+fn record(program: &mut Program, content: &MachinePath) -> Option<Record> {
+    let text = program.host.read_text(&content.join("version.txt")).ok();
+    let mut lines = text.iter().flat_map(|text| text.split_whitespace().rev()).map(str::to_owned);
+    let (version, name) = (lines.next(), lines.next());
+    let record =
+        program.json(&content.join("pulumi-plugin.json")).or(text.map(|_| Record::implied()))?;
+    Some(Record { name: record.name.or(name), version: record.version.or(version), ..record })
+}

@@ -1,0 +1,176 @@
+//! Go modules, from `go.mod`, `go.work` and whichever copies of them are on disk.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::go_mod::{self, GoMod, Requirement, release_of};
+use super::program::{Own, Program, is_named_for_pulumi};
+use super::record::Record;
+use crate::core::{MachinePath, Version};
+use crate::project::facts::SdkFiles;
+
+/// Modules that Pulumi's core SDK brings, which have no plugin.
+const CORE: [&str; 3] =
+    ["github.com/pulumi/pulumi/", "github.com/pulumi/esc", "github.com/pulumi/appdash"];
+
+/// A go.mod or go.work that parses.
+struct ModuleFile {
+    path: MachinePath,
+    text: String,
+}
+
+impl ModuleFile {
+    fn read(program: &mut Program, path: MachinePath) -> Option<Self> {
+        let text = program.parse(&path, |text| go_mod::parse(text).map(|_| text.to_owned()))?;
+        Some(Self { path, text })
+    }
+
+    fn parsed(&self) -> GoMod<'_> {
+        go_mod::parse(&self.text).unwrap_or_default()
+    }
+}
+
+enum Replacement<'a> {
+    Directory(MachinePath),
+    Module(&'a str, &'a str),
+}
+
+/// What all the files of a build say together.
+#[derive(Default)]
+struct Build<'a> {
+    /// By module, or by module and version.
+    replacements: HashMap<Vec<&'a str>, Replacement<'a>>,
+    /// The highest version that any module of the workspace requires.
+    versions: HashMap<&'a str, &'a str>,
+}
+
+pub fn read(program: &mut Program) {
+    let Some(path) = program.nearest(&["go.mod"]) else {
+        return program.unknown("no go.mod was found");
+    };
+    let Some(own) = ModuleFile::read(program, path) else { return };
+    let workspace = workspace(program, &own.path);
+    let files = if workspace.is_empty() { std::slice::from_ref(&own) } else { &workspace };
+    let build = build(program, files);
+    for requirement in own.parsed().requires {
+        if !CORE.iter().any(|core| requirement.module.starts_with(core)) {
+            read_module(program, &build, &requirement, &own.path);
+        }
+    }
+}
+
+/// The go.mod of each module in the program's workspace, then go.work. Empty outside one.
+fn workspace(program: &mut Program, own: &MachinePath) -> Vec<ModuleFile> {
+    let host = program.host;
+    let path = match host.non_empty_variable("GOWORK") {
+        Some("off") => None,
+        Some("auto") | None => program.nearest(&["go.work"]),
+        Some(path) => Some(host.absolute(path)),
+    };
+    let Some(work) = path.and_then(|path| ModuleFile::read(program, path)) else {
+        return Vec::new();
+    };
+    let go_mod_in = |dir| work.path.parent().resolve(dir, &host.platform).join("go.mod");
+    let members: BTreeSet<_> = work.parsed().uses.into_iter().map(go_mod_in).collect();
+    if !members.contains(own) {
+        return Vec::new();
+    }
+    members.into_iter().filter_map(|path| ModuleFile::read(program, path)).chain([work]).collect()
+}
+
+/// A later file's replacements win.
+fn build<'a>(program: &Program, files: &'a [ModuleFile]) -> Build<'a> {
+    let mut build = Build::default();
+    for file in files {
+        let (parsed, home) = (file.parsed(), file.path.parent());
+        for Requirement { module, version, .. } in parsed.requires {
+            let highest = build.versions.entry(module).or_insert(version);
+            if Version::tolerant(version) > Version::tolerant(highest) {
+                *highest = version;
+            }
+        }
+        for (old, new) in parsed.replaces {
+            let replacement = match new[..] {
+                [path] => Replacement::Directory(home.resolve(path, &program.host.platform)),
+                [module, version] => Replacement::Module(module, version),
+                _ => continue,
+            };
+            build.replacements.insert(old, replacement);
+        }
+        build.replacements.insert(vec![parsed.module], Replacement::Directory(home));
+    }
+    build
+}
+
+fn read_module(program: &mut Program, build: &Build, required: &Requirement, file: &MachinePath) {
+    let (host, module) = (program.host, required.module);
+    let version = build.versions.get(module).copied().unwrap_or(required.version);
+    let replacement = [vec![module, version], vec![module]];
+    let replacement = replacement.iter().find_map(|old| build.replacements.get(old));
+    let (source, version) = match replacement {
+        Some(Replacement::Directory(directory)) => (Some(directory.clone()), version),
+        Some(&Replacement::Module(other, version)) => {
+            (in_module_cache(program, other, version), version)
+        }
+        None => (in_module_cache(program, module, version), version),
+    };
+    let vendored = file.parent().join("vendor").resolve(module, &host.platform);
+    let copies: Vec<_> =
+        [vendored.clone()].into_iter().chain(source).filter(|it| host.is_directory(it)).collect();
+    let version = release_of(version);
+    if let Some((record, root)) = copies.iter().find_map(|copy| record(program, copy)) {
+        let repository = module.split('/').nth(2).and_then(|name| name.split_once('-'));
+        let name = plugin_name(module).or(repository.map(|(_, name)| name));
+        // Vendoring keeps only what the program imports, and Azure's SDK has a module for each service.
+        let is_partial =
+            root.ancestors().any(|it| it == vendored) || module.contains("azure-native-sdk");
+        let files = Some(SdkFiles { root, is_partial });
+        program.add(module, &record, Own { name, version, core: None, files }, file);
+    } else if let Some(name) = plugin_name(module) {
+        program.guess(name, version, file);
+    } else if copies.is_empty() && (!required.is_indirect || is_named_for_pulumi(module)) {
+        program.name_unread(module, "the module is not on this disk; `go mod download` gets it");
+    }
+}
+
+fn in_module_cache(program: &Program, module: &str, version: &str) -> Option<MachinePath> {
+    let host = program.host;
+    let cache =
+        host.non_empty_variable("GOMODCACHE").map(|cache| host.absolute(cache)).or_else(|| {
+            let gopath = host.non_empty_variable("GOPATH").map(|gopath| host.absolute(gopath));
+            Some(
+                gopath
+                    .or(host.home_variable().map(|home| home.join("go")))?
+                    .join("pkg")
+                    .join("mod"),
+            )
+        })?;
+    let escape = |c: char| {
+        if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.into() }
+    };
+    Some(cache.resolve(
+        &format!("{module}@{version}").chars().map(escape).collect::<String>(),
+        &host.platform,
+    ))
+}
+
+/// With the directory that has it.
+fn record(program: &mut Program, module: &MachinePath) -> Option<(Record, MachinePath)> {
+    let below = |dir: &MachinePath| -> Vec<_> {
+        program.host.names(dir).unwrap_or_default().iter().map(|name| dir.join(name)).collect()
+    };
+    let places =
+        [vec![module.clone(), module.join("go")], below(&module.join("go")), below(module)];
+    places
+        .concat()
+        .into_iter()
+        .find_map(|place| Some((program.json(&place.join("pulumi-plugin.json"))?, place)))
+}
+
+/// `github.com/<owner>/pulumi-<name>/sdk`, or a service of the split Azure SDK.
+fn plugin_name(module: &str) -> Option<&str> {
+    let mut segments = module.split('/').skip(2);
+    match segments.next()?.strip_prefix("pulumi-")? {
+        "azure-native-sdk" => Some("azure-native"),
+        name => (segments.next() == Some("sdk")).then_some(name),
+    }
+}

@@ -1,0 +1,88 @@
+//! The syntax of go.mod and go.work, and Go's versions.
+
+use crate::core::Version;
+
+#[derive(Default)]
+pub struct GoMod<'a> {
+    pub module: &'a str,
+    pub requires: Vec<Requirement<'a>>,
+    /// The words on each side of `=>`.
+    pub replaces: Vec<(Vec<&'a str>, Vec<&'a str>)>,
+    /// The directories of a workspace's modules.
+    pub uses: Vec<&'a str>,
+}
+
+pub struct Requirement<'a> {
+    pub module: &'a str,
+    pub version: &'a str,
+    pub is_indirect: bool,
+}
+
+pub fn parse(text: &str) -> Result<GoMod<'_>, String> {
+    let mut go_mod = GoMod::default();
+    // The verb of the block that is open, and its line.
+    let mut block = None;
+    for (index, line) in text.lines().enumerate() {
+        let code = line.split("//").next().unwrap_or_default();
+        let mut words: Vec<_> =
+            code.split_whitespace().map(|word| word.trim_matches('"')).collect();
+        if let Some((verb, _)) = block
+            && !words.is_empty()
+            && words != [")"]
+        {
+            words.insert(0, verb);
+        }
+        match words[..] {
+            [")"] => block = None,
+            [verb, "("] => block = Some((verb, index + 1)),
+            ["module", module] => go_mod.module = module,
+            ["use", directory] => go_mod.uses.push(directory),
+            ["require", module, version] => {
+                let is_indirect = line.contains("// indirect");
+                go_mod.requires.push(Requirement { module, version, is_indirect });
+            }
+            ["require", "()"] => {}
+            ["require", ..] => {
+                return Err(format!(
+                    "line {}: a requirement needs a module and a version",
+                    index + 1
+                ));
+            }
+            ["replace", ref rest @ ..] => {
+                let mut sides = rest.split(|word| *word == "=>").map(<[_]>::to_vec);
+                go_mod.replaces.extend(sides.next().zip(sides.next()));
+            }
+            _ => {}
+        }
+    }
+    block.map_or(Ok(go_mod), |(_, line)| Err(format!("line {line}: the block is never closed")))
+}
+
+/// The host takes a pseudo-version for its three numbers, less one patch level if it has any.
+pub fn release_of(version: &str) -> Option<Version> {
+    let version = version.trim_end_matches("+incompatible");
+    let is_hash =
+        |part: &str| part.len() == 12 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if !version.rsplit_once('-').is_some_and(|(_, last)| is_hash(last)) {
+        return Version::tolerant(version);
+    }
+    let (minor, patch) = version.split_once('-')?.0.rsplit_once('.')?;
+    let patch = patch.parse::<u64>().ok()?;
+    if (minor, patch) == ("v0.0", 0) {
+        return None;
+    }
+    Version::tolerant(&format!("{minor}.{}", patch.saturating_sub(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pseudo_version_is_the_release_before_it() {
+        let release = |text| release_of(text).map(|version| version.to_string());
+        assert_eq!(release("v6.1.1-0.20240101000000-0123456789ab").unwrap(), "6.1.0");
+        assert_eq!(release("v7.0.0-rc.1.0.20240101000000-0123456789ab").unwrap(), "7.0.0");
+        assert_eq!(release("v0.0.0-20240101000000-0123456789ab"), None);
+    }
+}

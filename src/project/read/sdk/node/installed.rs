@@ -1,0 +1,161 @@
+//! Node packages, resolved as Node does it: upwards, and from a link's target. That finds hoisted
+//! and pnpm packages, which the CLI's own downward scan misses though the program loads them.
+
+use std::collections::BTreeMap;
+
+use super::manifest::{CORE, Manifest, SCOPE};
+use crate::core::sys::system::{FileKind, Next};
+use crate::core::{MachinePath, Version, sys};
+use crate::project::facts::{CoreNeed, SdkFiles};
+use crate::project::read::sdk::program::{Own, Program, is_named_for_pulumi};
+use crate::project::read::sdk::traverse::walk;
+
+/// The program's own requirements that are installed. Pulumi's packages have their version.
+pub type Direct<'m> = BTreeMap<&'m str, Option<Version>>;
+
+pub fn read<'m>(program: &mut Program, root: &MachinePath, manifest: &'m Manifest) -> Direct<'m> {
+    let real_root = program.host.real_path(root).unwrap_or(root.clone());
+    let mut start = installed_below(program, &program.directory.clone());
+    let mut direct = Direct::new();
+    for name in manifest.requirements(true).into_keys() {
+        let Some(directory) = resolve(program, &real_root, name) else { continue };
+        let package = manifest_in(program, &directory).filter(|package| {
+            package.name.as_deref() == Some(name) && (name == CORE || package.pulumi.is_some())
+        });
+        direct.insert(name, package.as_ref().and_then(version_of));
+        start.push(directory);
+    }
+    walk(start, |directory| visit(program, directory));
+    read_subdirectories(program);
+    direct
+}
+
+/// Reads a package that lies in the repository and is not installed.
+pub fn read_directory(program: &mut Program, name: &str, directory: &MachinePath) {
+    match manifest_in(program, directory) {
+        Some(manifest) => add(program, &manifest, directory, None),
+        None => {
+            program.name_unread(name, "it is not installed, and its directory has no package.json")
+        }
+    }
+}
+
+fn version_of(manifest: &Manifest) -> Option<Version> {
+    Version::tolerant(manifest.version.as_deref()?)
+}
+
+fn add(
+    program: &mut Program,
+    manifest: &Manifest,
+    directory: &MachinePath,
+    core: Option<CoreNeed>,
+) {
+    let Some(record) = &manifest.pulumi else { return };
+    let name = manifest.name.as_deref().unwrap_or(directory.file_name());
+    let files = Some(SdkFiles::whole(directory.clone()));
+    let own = Own { name: name.strip_prefix(SCOPE), version: version_of(manifest), core, files };
+    program.add(name, record, own, &directory.join("package.json"));
+}
+
+fn visit(program: &mut Program, directory: &MachinePath) -> Vec<MachinePath> {
+    let Some(manifest) = manifest_in(program, directory) else { return Vec::new() };
+    if manifest.name.as_deref() == Some(CORE) {
+        program.project.core_sdks.extend(version_of(&manifest));
+        return Vec::new();
+    }
+    let requirements = manifest.requirements(false);
+    // Following every package would read thousands of files that cannot lead to a provider.
+    let is_workspace = !directory.names().any(|name| name == "node_modules");
+    if manifest.pulumi.is_none()
+        && !is_workspace
+        && !requirements.keys().any(|name| is_named_for_pulumi(name))
+    {
+        return Vec::new();
+    }
+    let core = resolve(program, directory, CORE).and_then(|core| {
+        let found = version_of(&manifest_in(program, &core)?)?;
+        let at_least = requirements.get(CORE).and_then(|range| lowest(range));
+        Some(CoreNeed { at_least: at_least.unwrap_or(Version::new(0, 0, 0)), found })
+    });
+    add(program, &manifest, directory, core);
+    let mut next = installed_below(program, directory);
+    next.extend(requirements.keys().filter_map(|name| resolve(program, directory, name)));
+    next
+}
+
+/// The host installs the plugins of every `node_modules` below the program, but for policy packs.
+fn read_subdirectories(program: &mut Program) {
+    let (host, mut owners) = (program.host, Vec::new());
+    program.walk_tree(|path, kind| {
+        if path.file_name() == "node_modules" {
+            owners.push(path.parent());
+            Next::SkipContents
+        } else if kind == FileKind::Directory && host.is_file(&path.join("PulumiPolicy.yaml")) {
+            Next::SkipContents
+        } else {
+            Next::Continue
+        }
+    });
+    owners.retain(|owner| *owner != program.directory);
+    let start = owners.iter().flat_map(|owner| installed_below(program, owner)).collect();
+    // The program does not load these, so they say nothing of its versions.
+    let (loaded, cores) = (program.project.sdks.len(), program.project.core_sdks.len());
+    walk(start, |directory| visit(program, directory));
+    let project = &mut *program.project;
+    project.unloaded_sdks.extend(project.sdks.drain(loaded..));
+    project.core_sdks.truncate(cores);
+}
+
+/// Other people's packages may be odd in any way, so only a malformed SDK is worth a word.
+fn manifest_in(program: &mut Program, directory: &MachinePath) -> Option<Manifest> {
+    let file = directory.join("package.json");
+    if !is_there(program, &file) {
+        return None;
+    }
+    let text = program.text(&file).map_err(|why| program.fail(&file, &why)).ok()?;
+    let manifest = serde_json::from_str(&text).ok();
+    let name = directory.as_str().rsplit("node_modules").next().unwrap_or_default();
+    if manifest.is_none() && (is_named_for_pulumi(name) || text.contains("\"pulumi\"")) {
+        program.name_unread(name.trim_start_matches(['/', '\\']), "its package.json is malformed");
+    }
+    manifest
+}
+
+/// A file that cannot be looked at is reported, lest its package be called absent.
+fn is_there(program: &mut Program, file: &MachinePath) -> bool {
+    let Err(error) = program.host.file_size(file) else { return true };
+    if !sys::is_absence(&error) {
+        program.cannot_read(file, &error);
+    }
+    false
+}
+
+fn resolve(program: &mut Program, from: &MachinePath, name: &str) -> Option<MachinePath> {
+    let host = program.host;
+    let mut places =
+        from.ancestors().map(|dir| dir.join("node_modules").resolve(name, &host.platform));
+    host.real_path(&places.find(|place| is_there(program, &place.join("package.json")))?)
+}
+
+/// The packages in a directory's own `node_modules`, which the CLI asks for even if unused.
+fn installed_below(program: &mut Program, directory: &MachinePath) -> Vec<MachinePath> {
+    let mut packages = Vec::new();
+    for path in program.list(&directory.join("node_modules")) {
+        if path.file_name().starts_with('@') {
+            packages.extend(program.list(&path));
+        } else if !path.file_name().starts_with('.') {
+            packages.push(path);
+        }
+    }
+    packages.iter().filter_map(|path| program.host.real_path(path)).collect()
+}
+
+/// The lowest version that an npm range such as `^3.142.0 || >=4` allows.
+fn lowest(range: &str) -> Option<Version> {
+    let start = |alternative: &str| {
+        let version =
+            alternative.trim_start_matches([' ', '^', '~', '>', '=']).split(' ').next()?;
+        Version::tolerant(version.trim_end_matches(".x"))
+    };
+    range.split("||").map(start).min().flatten()
+}

@@ -1,0 +1,52 @@
+//! Which package manager a Node program uses.
+
+use super::locks;
+use super::manifest::Manifest;
+use crate::core::MachinePath;
+use crate::project::facts::PackageManager::{self, Bun, Npm, Pnpm, Yarn};
+use crate::project::read::sdk::program::Program;
+
+/// In the order of Pulumi's `ResolvePackageManager`.
+const SIGNS: [(&str, PackageManager); 7] = [
+    ("package.yaml", Pnpm),
+    ("yarn.lock", Yarn),
+    ("pnpm-lock.yaml", Pnpm),
+    ("bun.lock", Bun),
+    ("bun.lockb", Bun),
+    ("npm-shrinkwrap.json", Npm),
+    ("package-lock.json", Npm),
+];
+
+pub fn choose(program: &Program, manifest: &Manifest) -> Option<PackageManager> {
+    if program.project.runtime.as_deref() == Some("bun") {
+        return Some(Bun);
+    }
+    let preference = program.host.variable("PULUMI_PREFER_YARN").unwrap_or_default();
+    let prefers_yarn = preference == "1" || preference.eq_ignore_ascii_case("true");
+    let by_file = || {
+        let file = program.nearest(&SIGNS.map(|(name, _)| name))?;
+        SIGNS.into_iter().find(|(name, _)| *name == file.file_name()).map(|(_, manager)| manager)
+    };
+    (program.option("packagemanager").and_then(named))
+        .or(prefers_yarn.then_some(Yarn))
+        .or_else(by_file)
+        .or_else(|| named(manifest.package_manager.as_deref()?.split('@').next()?))
+}
+
+fn named(name: &str) -> Option<PackageManager> {
+    match name {
+        "npm" => Some(Npm),
+        "pnpm" => Some(Pnpm),
+        "yarn" => Some(Yarn),
+        "bun" => Some(Bun),
+        _ => None,
+    }
+}
+
+/// The nearest lock file. Of several in one directory, it is the package manager's own.
+pub fn lock_file(program: &Program) -> Option<MachinePath> {
+    let manager = program.project.package_manager.as_ref();
+    let mut names = locks::FILES;
+    names.sort_by_key(|name| !SIGNS.iter().any(|(sign, of)| sign == name && Some(of) == manager));
+    program.nearest(&names)
+}

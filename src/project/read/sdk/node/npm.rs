@@ -1,0 +1,117 @@
+//! package-lock.json and npm-shrinkwrap.json.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::locked::{Locked, directory_of, split_name, upwards};
+use super::manifest::{CORE, Manifest, lenient};
+use crate::core::sys::json::json_problem;
+use crate::project::read::sdk::traverse::walk;
+
+type Names = BTreeMap<String, IgnoredAny>;
+
+/// The packages by where they are installed.
+pub struct Lock(HashMap<String, Entry>);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    packages: HashMap<String, Entry>,
+    dependencies: BTreeMap<String, Nested>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    name: Option<String>,
+    version: String,
+    #[serde(deserialize_with = "lenient")]
+    resolved: String,
+    link: bool,
+    dependencies: Names,
+    dev_dependencies: Names,
+    optional_dependencies: Names,
+    peer_dependencies: Names,
+}
+
+/// Version 1 nests what later versions key by location.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Nested {
+    version: String,
+    #[serde(deserialize_with = "lenient")]
+    requires: Names,
+    dependencies: BTreeMap<String, Nested>,
+}
+
+impl Lock {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let file: File = serde_json::from_str(text).map_err(|error| json_problem(&error))?;
+        Ok(Self(if file.packages.is_empty() { flatten(file.dependencies) } else { file.packages }))
+    }
+
+    pub fn needed_by(&self, member: &str, manifest: Option<&Manifest>) -> Vec<Locked> {
+        let packages = &self.0;
+        let resolve = |from: &str, name: &str| {
+            upwards(from)
+                .map(|above| format!("{above}node_modules/{name}"))
+                .find(|at| packages.contains_key(at))
+        };
+        let mut locked = Vec::new();
+        let names: BTreeSet<&str> = match (manifest, packages.get(member)) {
+            (Some(manifest), _) => manifest.requirements(true).into_keys().collect(),
+            (None, Some(own)) => {
+                own.dependencies.keys().chain(own.dev_dependencies.keys()).map(|it| &**it).collect()
+            }
+            (None, None) => {
+                packages.keys().filter_map(|it| it.strip_prefix("node_modules/")).collect()
+            }
+        };
+        let start = names.into_iter().filter_map(|name| resolve(member, name));
+        walk(start.collect(), |location: &String| {
+            let Some(entry) = packages.get(location) else { return Vec::new() };
+            if entry.link {
+                return vec![entry.resolved.clone()];
+            }
+            let installed_as = location.rsplit_once("node_modules/").map(|(_, name)| name);
+            let directory = match installed_as {
+                Some(_) => directory_of(&entry.resolved).or(directory_of(&entry.version)),
+                None => Some(location.as_str()),
+            };
+            let needs =
+                [&entry.dependencies, &entry.optional_dependencies, &entry.peer_dependencies];
+            locked.push(Locked {
+                name: entry.name.as_deref().or(installed_as).unwrap_or(location).into(),
+                version: entry.version.clone(),
+                directory: directory.map(str::to_owned),
+                uses_core: needs.iter().any(|names| names.contains_key(CORE)),
+            });
+            needs
+                .into_iter()
+                .flat_map(Names::keys)
+                .filter_map(|name| resolve(location, name))
+                .collect()
+        });
+        locked
+    }
+}
+
+fn flatten(top: BTreeMap<String, Nested>) -> HashMap<String, Entry> {
+    let mut packages = HashMap::new();
+    let mut open = vec![(String::new(), top)];
+    while let Some((above, level)) = open.pop() {
+        for (name, Nested { version, requires, dependencies }) in level {
+            let location = format!("{above}node_modules/{name}");
+            open.push((format!("{location}/"), dependencies));
+            let (name, version) = match version.strip_prefix("npm:").and_then(split_name) {
+                Some((real_name, version)) => (Some(real_name.into()), version.into()),
+                None => (None, version),
+            };
+            let entry = Entry { name, version, dependencies: requires, ..Entry::default() };
+            packages.insert(location, entry);
+        }
+    }
+    packages
+}

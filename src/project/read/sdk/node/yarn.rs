@@ -1,0 +1,132 @@
+//! yarn.lock. Yarn 1 has a format of its own and later versions use YAML, but both are laid out
+//! alike, by line.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::locked::{Locked, directory_of, split_name};
+use super::manifest::{CORE, Manifest};
+use crate::project::read::sdk::traverse::walk;
+
+#[derive(Default)]
+struct Entry {
+    /// Each name and range that resolves to it.
+    descriptors: Vec<(String, String)>,
+    version: String,
+    needs: Vec<(String, String)>,
+    uses_core: bool,
+}
+
+pub struct Lock {
+    entries: Vec<Entry>,
+    /// The entries of each name by their index, with each range that leads to them.
+    by_name: HashMap<String, BTreeSet<(usize, String)>>,
+}
+
+impl Lock {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (entries, mut by_name) = (entries(text)?, HashMap::<_, BTreeSet<_>>::new());
+        for (index, entry) in entries.iter().enumerate() {
+            for (name, range) in entry.descriptors.iter().cloned() {
+                by_name.entry(name).or_default().insert((index, range));
+            }
+        }
+        Ok(Self { entries, by_name })
+    }
+
+    fn find(&self, name: &str, range: &str) -> Option<&(usize, String)> {
+        let found = self.by_name.get(name)?;
+        let is_exact = |(_, own): &&(usize, String)| {
+            own.trim_start_matches("npm:") == range.trim_start_matches("npm:")
+        };
+        // `resolutions` and patches give an entry another key. A name with one entry is still clear.
+        let only =
+            || found.first().filter(|first| found.last().is_some_and(|last| last.0 == first.0));
+        found.iter().rfind(is_exact).or_else(only)
+    }
+
+    pub fn needed_by(&self, manifest: Option<&Manifest>) -> Vec<Locked> {
+        let Self { entries, by_name } = self;
+        let (mut locked, mut seen) = (Vec::new(), HashSet::new());
+        let start = match manifest {
+            Some(manifest) => manifest.requirements(true).into_iter().collect(),
+            None => {
+                entries.iter().filter_map(|entry| entry.descriptors.first()).map(borrowed).collect()
+            }
+        };
+        walk(start, |&(name, range)| {
+            let Some(&(index, ref range)) = self.find(name, range) else {
+                if by_name.contains_key(name) {
+                    locked.push(Locked { name: name.into(), ..Locked::default() });
+                }
+                return Vec::new();
+            };
+            if !seen.insert(index) {
+                return Vec::new();
+            }
+            let entry = &entries[index];
+            let alias = range.strip_prefix("npm:").and_then(split_name);
+            let workspace = || {
+                entry
+                    .descriptors
+                    .iter()
+                    .rev()
+                    .find_map(|(_, range)| range.strip_prefix("workspace:"))
+            };
+            locked.push(Locked {
+                name: alias.map_or(name, |(real_name, _)| real_name).into(),
+                version: entry.version.clone(),
+                directory: directory_of(range).or_else(workspace).map(str::to_owned),
+                uses_core: entry.uses_core,
+            });
+            entry.needs.iter().map(borrowed).collect()
+        });
+        locked
+    }
+}
+
+fn borrowed((name, range): &(String, String)) -> (&str, &str) {
+    (name, range)
+}
+
+fn unquote(text: &str) -> &str {
+    text.trim().trim_end_matches(':').trim_matches('"')
+}
+
+fn entries(text: &str) -> Result<Vec<Entry>, String> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut in_dependencies = false;
+    for (index, line) in text.lines().enumerate() {
+        let content = line.trim();
+        // A key of over 1024 characters is written `? "key"`, with its colon on the next line.
+        if content.is_empty() || content.starts_with('#') || content == ":" {
+            continue;
+        }
+        let indent = line.len() - line.trim_start().len();
+        let key = content.strip_prefix("? ").or(content.strip_suffix(':'));
+        if let (0, Some(key)) = (indent, key) {
+            let descriptors = key.split(", ").filter_map(|it| split_name(unquote(it)));
+            let descriptors =
+                descriptors.map(|(name, range)| (name.into(), range.into())).collect();
+            entries.push(Entry { descriptors, ..Entry::default() });
+            continue;
+        }
+        let (key, value) = content.split_once(' ').unwrap_or((content, ""));
+        let (key, value) = (unquote(key), unquote(value));
+        match (indent, entries.last_mut()) {
+            (2, Some(entry)) => {
+                in_dependencies = matches!(key, "dependencies" | "optionalDependencies");
+                if key == "version" {
+                    entry.version = value.into();
+                }
+            }
+            (3.., Some(entry)) => {
+                entry.uses_core |= key == CORE;
+                if in_dependencies {
+                    entry.needs.push((key.into(), value.into()));
+                }
+            }
+            _ => return Err(format!("line {}: it does not belong in a Yarn lock file", index + 1)),
+        }
+    }
+    Ok(entries)
+}

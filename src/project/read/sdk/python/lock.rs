@@ -1,0 +1,166 @@
+//! uv.lock and poetry.lock.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::version::{CORE, normalize, pep_440};
+use super::wanted::Wanted;
+use crate::core::MachinePath;
+use crate::project::read::sdk::program::{Program, is_named_for_pulumi};
+use crate::project::read::sdk::traverse::walk;
+
+#[derive(Deserialize)]
+struct Lock {
+    #[serde(default)]
+    package: Vec<Package>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct Package {
+    name: String,
+    version: String,
+    source: Source,
+    dependencies: Option<Dependencies>,
+    dev_dependencies: BTreeMap<String, Vec<Need>>,
+    optional_dependencies: BTreeMap<String, Vec<Need>>,
+    // Poetry's reasons to leave a package out.
+    optional: bool,
+    markers: Option<IgnoredAny>,
+    groups: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Source {
+    editable: Option<String>,
+    r#virtual: Option<String>,
+    directory: Option<String>,
+    // Poetry's form.
+    r#type: String,
+    url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Dependencies {
+    Uv(Vec<Need>),
+    Poetry(BTreeMap<String, IgnoredAny>),
+}
+
+#[derive(Deserialize)]
+struct Need {
+    name: String,
+    #[serde(default)]
+    extra: Vec<String>,
+}
+
+impl Package {
+    fn directory(&self) -> Option<&str> {
+        let source = &self.source;
+        if source.r#type == "directory" {
+            return source.url.as_deref();
+        }
+        source.editable.as_deref().or(source.r#virtual.as_deref()).or(source.directory.as_deref())
+    }
+
+    fn needs(&self) -> &[Need] {
+        match &self.dependencies {
+            Some(Dependencies::Uv(needs)) => needs,
+            _ => &[],
+        }
+    }
+
+    fn uses_core(&self) -> bool {
+        match &self.dependencies {
+            Some(Dependencies::Poetry(names)) => names.contains_key(CORE),
+            _ => self.needs().iter().any(|need| need.name == CORE),
+        }
+    }
+}
+
+pub fn read(program: &mut Program, file: &MachinePath, is_needed: bool) -> Vec<Wanted> {
+    let Some(lock) = program.parse_lock(file, is_needed, parse) else { return Vec::new() };
+    let host = program.host;
+    let directory_of = |it: &Package| Some(file.parent().resolve(it.directory()?, &host.platform));
+    // uv locks a whole workspace, and lists each member with its directory.
+    let manifest = program.nearest(&["pyproject.toml"]);
+    let member = manifest.and_then(|manifest| {
+        let member = lock.package.iter().find(|it| directory_of(it) == Some(manifest.parent()))?;
+        Some((member, manifest))
+    });
+    let packages = match member {
+        Some((member, manifest)) => needed_by(program, &lock, member, &manifest),
+        None => lock.package.iter().collect(),
+    };
+    let wanted = |package: &Package| Wanted {
+        name: normalize(&package.name),
+        version: pep_440(&package.version),
+        directory: directory_of(package),
+        may_use_core: package.uses_core(),
+        is_required: !package.optional
+            && package.markers.is_none()
+            && (package.groups.is_empty() || package.groups.iter().any(|group| group == "main")),
+    };
+    packages.into_iter().filter(|package| package.source.r#virtual.is_none()).map(wanted).collect()
+}
+
+/// The parser's own messages quote values, which may be secrets.
+fn parse(text: &str) -> Result<Lock, String> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        format!("line {line}: the TOML is invalid, or a field has the wrong type")
+    })
+}
+
+/// What `uv sync` installs for one member of the workspace.
+fn needed_by<'a>(
+    program: &mut Program,
+    lock: &'a Lock,
+    member: &'a Package,
+    manifest: &MachinePath,
+) -> Vec<&'a Package> {
+    let mut by_name = HashMap::<&str, Vec<_>>::new();
+    for package in &lock.package {
+        by_name.entry(&package.name).or_default().push(package);
+    }
+    // A key is a package, or one of its extras.
+    let keys = |need: &'a Need| {
+        let extras = need.extra.iter().map(|extra| Some(extra.as_str()));
+        extras.chain([None]).map(|extra| (need.name.as_str(), extra))
+    };
+    let defaults = default_groups(program, manifest);
+    let groups = member.dev_dependencies.iter();
+    let groups = groups.filter(|(name, _)| defaults.as_ref().is_none_or(|it| it.contains(*name)));
+    let start = member.needs().iter().chain(groups.flat_map(|(_, needs)| needs));
+    let mut reached = BTreeSet::new();
+    walk(start.flat_map(keys).collect(), |&(name, extra)| {
+        reached.insert(name);
+        let needs = by_name.get(name).into_iter().flatten().flat_map(|package| match extra {
+            Some(extra) => package.optional_dependencies.get(extra).map_or(&[][..], Vec::as_slice),
+            None => package.needs(),
+        });
+        needs.flat_map(keys).collect()
+    });
+    let optional = member.dev_dependencies.values().chain(member.optional_dependencies.values());
+    for need in optional.flatten() {
+        if !reached.contains(&*need.name) && is_named_for_pulumi(&need.name) {
+            program.name_unread(&need.name, "uv installs its group or extra only on request");
+        }
+    }
+    lock.package.iter().filter(|package| reached.contains(&*package.name)).collect()
+}
+
+/// `None` stands for all groups.
+fn default_groups(program: &Program, manifest: &MachinePath) -> Option<BTreeSet<String>> {
+    let table = program.text(manifest).ok().and_then(|it| toml::from_str::<toml::Table>(&it).ok());
+    match table.as_ref().and_then(|it| it.get("tool")?.get("uv")?.get("default-groups")) {
+        Some(groups) => {
+            Some(groups.as_array()?.iter().filter_map(|it| it.as_str()).map(normalize).collect())
+        }
+        None => Some(BTreeSet::from(["dev".into()])),
+    }
+}

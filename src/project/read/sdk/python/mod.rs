@@ -1,0 +1,103 @@
+//! Python programs: what is installed, and the lock or requirements file for what is not.
+
+mod installed;
+mod lock;
+mod ranges;
+mod requirements;
+mod toolchain;
+mod version;
+mod wanted;
+
+use std::collections::BTreeMap;
+
+use super::program::{Program, is_named_for_pulumi};
+use crate::core::MachinePath;
+use crate::project::facts::Obstacle;
+use crate::project::read::surroundings::Surroundings;
+use installed::Installed;
+use toolchain::{Tool, Toolchain};
+use version::{CORE, PREFIX};
+use wanted::Wanted;
+
+/// Returns the programs of which the language host needs one.
+pub fn read(program: &mut Program, surroundings: &Surroundings) -> Vec<String> {
+    let toolchain = Toolchain::choose(program, surroundings.cli);
+    program.project.package_manager = Some(toolchain.package_manager());
+    let is_dead = surroundings.is_this_machine && toolchain.note_if_dead(program);
+    let site = toolchain.site_packages(program);
+    let installed = site.as_ref().map(|site| installed::read(program, site)).unwrap_or_default();
+    let nothing_installed = program.project.sdks.is_empty() && program.project.core_sdks.is_empty();
+
+    let own_file = program.nearest(&[toolchain.tool.file_name()]);
+    let any_file = || program.nearest(&["uv.lock", "poetry.lock", "requirements.txt"]);
+    let Some(file) = own_file.clone().or_else(any_file) else {
+        if nothing_installed {
+            program.unknown("no installed packages, lock file or requirements.txt were found");
+        }
+        return toolchain.programs(program);
+    };
+    let wanted = if file.file_name() == Tool::Pip.file_name() {
+        requirements::read(program, &file)
+    } else {
+        lock::read(program, &file, nothing_installed)
+    };
+    let absent: Vec<_> = wanted.iter().filter(|it| !installed.contains_key(&it.name)).collect();
+    // Beside an environment that is in use, only uv installs what is lacking by itself.
+    for package in
+        absent.iter().filter(|it| nothing_installed || it.is_required || toolchain.tool == Tool::Uv)
+    {
+        add(program, package, &file, nothing_installed);
+    }
+    if own_file.is_some() && !is_dead && program.has_read_all() {
+        compare(program, &installed, &wanted, &file);
+        ranges::check(program, &installed, &wanted, &file);
+        let needed = absent.iter().filter(|it| it.is_required && is_named_for_pulumi(&it.name));
+        let packages: Vec<_> = needed.map(|it| it.name.clone()).collect();
+        // With no environment in sight, the packages may be in the system's or in Poetry's own.
+        let is_known = toolchain.is_certain && (site.is_some() || toolchain.tool != Tool::Poetry);
+        if is_known && !packages.is_empty() {
+            let is_fresh_checkout = site.is_none() || toolchain.tool == Tool::Uv;
+            program.project.obstacles.push(Obstacle::NotInstalled { packages, is_fresh_checkout });
+        }
+    }
+    toolchain.programs(program)
+}
+
+fn add(program: &mut Program, package: &Wanted, file: &MachinePath, nothing_installed: bool) {
+    let Wanted { name, version, .. } = package;
+    if let Some(directory) = &package.directory {
+        installed::read_directory(program, package, directory);
+    } else if name == CORE {
+        program.project.core_sdks.extend(version.clone());
+    } else if let Some(plugin) = name.strip_prefix(PREFIX) {
+        program.guess(plugin, version.clone(), file);
+    } else if is_named_for_pulumi(name) || nothing_installed && package.may_use_core {
+        program.name_unread(name, "it is not installed, and a name does not show a plugin");
+    }
+}
+
+fn compare(program: &mut Program, installed: &Installed, wanted: &[Wanted], lock: &MachinePath) {
+    // A lock file may have several versions of a package, for different Pythons.
+    let mut versions = BTreeMap::<_, Vec<_>>::new();
+    for package in wanted.iter().filter(|package| package.directory.is_none()) {
+        versions.entry(&package.name).or_default().extend(&package.version);
+    }
+    for (name, versions) in versions {
+        if let Some(Some(installed)) = installed.get(name)
+            && !versions.contains(&installed)
+            && let Some(locked) = versions.into_iter().max()
+        {
+            program.project.obstacles.push(Obstacle::NotAsLocked {
+                package: name.clone(),
+                installed: installed.clone(),
+                locked: locked.clone(),
+                lock: lock.clone(),
+            });
+        }
+    }
+}
+
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(text: &str) {
+    let _ = (version::pep_440(text), version::core_minimum(text));
+}

@@ -1,0 +1,56 @@
+//! Python's names and versions.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::core::Version;
+
+pub const CORE: &str = "pulumi";
+pub const PREFIX: &str = "pulumi-";
+
+pub fn core_minimum(metadata: &str) -> Option<Version> {
+    let requirement = metadata.lines().find_map(|line| {
+        line.strip_prefix("Requires-Dist: pulumi")
+            .filter(|rest| rest.starts_with([' ', '<', '>', '(']))
+    })?;
+    pep_440(requirement.split_once(">=")?.1.split([',', ')', ';']).next()?.trim())
+}
+
+pub fn normalize(name: &str) -> String {
+    name.to_lowercase().replace(['_', '.'], "-")
+}
+
+/// A Python version as Pulumi's host turns it into semver.
+pub fn pep_440(text: &str) -> Option<Version> {
+    static PARTS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^v?([0-9]+(?:\.[0-9]+){0,2})(?:(a|b|rc)([0-9]+))?((?:\.(?:post|dev)[0-9]+)*)(?:\+.*)?$")
+            .expect("a tested pattern")
+    });
+    let parts = PARTS.captures(text)?;
+    let pre = parts.get(2).map(|kind| {
+        let kind = match kind.as_str() {
+            "a" => "alpha",
+            "b" => "beta",
+            other => other,
+        };
+        format!("-{kind}.{}", &parts[3])
+    });
+    let build = parts[4].replacen('.', "+", 1).replace('.', "");
+    Version::strict(&format!("{}{}{build}", Version::tolerant(&parts[1])?, pre.unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn python_versions_become_semver() {
+        for (python, semver) in
+            [("6.1", "6.1.0"), ("6.1.0a4", "6.1.0-alpha.4"), ("1.0.0rc2.post4", "1.0.0-rc.2+post4")]
+        {
+            assert_eq!(pep_440(python).unwrap().to_string(), semver);
+        }
+        assert_eq!(pep_440("6.*"), None);
+    }
+}

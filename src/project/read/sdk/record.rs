@@ -1,0 +1,56 @@
+//! The record in which an SDK names its plugin.
+
+use serde::Deserialize;
+
+use crate::core::{MachinePath, Version, mask};
+use crate::project::facts::Sdk;
+
+/// `PulumiPluginJSON`, which the SDKs of every language carry.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    pub resource: bool,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub server: Option<String>,
+    pub parameterization: Option<Box<Record>>,
+    /// Like `parameterization`, for a package that adds types to its plugin's own.
+    pub extension_parameterization: Option<Box<Record>>,
+}
+
+impl Record {
+    /// For a package that counts as a provider's by its name alone.
+    pub fn implied() -> Self {
+        Self { resource: true, ..Self::default() }
+    }
+
+    /// `name` and `version` are the package's own, which stand in for what the record omits.
+    pub fn sdk(
+        &self,
+        name: Option<&str>,
+        version: Option<Version>,
+        file: &MachinePath,
+    ) -> Option<Sdk> {
+        if !self.resource {
+            return None;
+        }
+        let stated = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
+        let version_of = |record: &Self| Version::tolerant(record.version.as_deref()?);
+        let plugin = stated(&self.name).or(name.map(str::to_owned))?;
+        let plugin_version = version_of(self).or(version)?;
+        let generated =
+            self.parameterization.as_deref().or(self.extension_parameterization.as_deref());
+        Some(Sdk {
+            package: generated.and_then(|package| stated(&package.name)).unwrap_or(plugin.clone()),
+            package_version: generated.and_then(version_of).unwrap_or(plugin_version.clone()),
+            plugin,
+            plugin_version,
+            download_url: stated(&self.server).map(|url| mask::url(&url)),
+            url_is_masked: stated(&self.server).is_some_and(|url| mask::url(&url) != url),
+            file: file.clone(),
+            guessed: false,
+            core: None,
+            files: None,
+        })
+    }
+}

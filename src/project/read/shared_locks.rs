@@ -1,0 +1,42 @@
+//! A workspace has one lock file for all its projects, which is parsed only once.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::core::MachinePath;
+
+type Parsed<T> = Result<Arc<T>, String>;
+type Slot = OnceLock<Parsed<dyn Any + Send + Sync>>;
+
+#[derive(Default)]
+pub struct SharedLocks(Mutex<BTreeMap<MachinePath, Arc<Slot>>>);
+
+impl SharedLocks {
+    /// A thread that asks for a file while another parses it waits for that result.
+    pub fn get<T: Send + Sync + 'static>(
+        &self,
+        file: &MachinePath,
+        parse: impl FnOnce() -> Result<T, String>,
+    ) -> Parsed<T> {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = Arc::clone(slots.entry(file.clone()).or_default());
+        drop(slots);
+        let parsed = slot.get_or_init(|| Ok(Arc::new(parse()?))).clone()?;
+        Ok(parsed.downcast().expect("a file's name decides how it is parsed"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_file_is_parsed_once_even_if_that_fails() {
+        let (locks, file) = (SharedLocks::default(), MachinePath::printed);
+        for (name, first) in [("/a/uv.lock", Ok(1)), ("/b/uv.lock", Err("line 1".to_owned()))] {
+            assert_eq!(locks.get(&file(name), || first.clone()), first.clone().map(Arc::new));
+            assert_eq!(locks.get(&file(name), || Ok(2)), first.map(Arc::new));
+        }
+    }
+}

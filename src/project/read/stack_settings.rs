@@ -1,0 +1,50 @@
+//! The settings file of each stack, `Pulumi.STACK.yaml`.
+
+use crate::core::MachinePath;
+use crate::core::sys::{Host, yaml};
+use crate::project::facts::Project;
+use crate::state::facts::graph::IdHash;
+use crate::state::facts::{SaltCheck, Stack};
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// Records where the files are, and which stacks have one.
+pub fn list(host: &Host, root: &yaml::Node, project: &mut Project) {
+    // Before `stackConfigDir`, a text under `config` named the directory.
+    let named = root.text_at(&["stackConfigDir"]).or(root.text_at(&["config"]));
+    let directory = project.file.parent().resolve(named.unwrap_or("."), &host.platform);
+    let stack_of = |file: &String| {
+        let (stack, extension) = file.strip_prefix("Pulumi.")?.rsplit_once('.')?;
+        // `Pulumi.STACK.deploy.yaml` holds a stack's settings for Pulumi Deployments.
+        EXTENSIONS.contains(&extension).then(|| stack.trim_end_matches(".deploy").to_owned())
+    };
+    project.stacks =
+        host.names(&directory).unwrap_or_default().iter().filter_map(stack_of).collect();
+    project.stacks.sort();
+    project.stacks.dedup();
+    project.settings_directory = Some(directory);
+}
+
+fn file_of(host: &Host, project: &Project, stack: &str) -> Option<MachinePath> {
+    let directory = project.settings_directory.as_ref()?;
+    project.stacks.binary_search_by(|name| name.as_str().cmp(stack)).ok()?;
+    let files = EXTENSIONS.map(|extension| directory.join(&format!("Pulumi.{stack}.{extension}")));
+    files.into_iter().find(|file| host.is_file(file))
+}
+
+/// Compares the salt in a stack's settings with the one in its state. That needs no passphrase.
+pub fn compare_salt(host: &Host, project: &Project, stack: &mut Stack) {
+    let (Some(name), Some(health)) = (&stack.name, &mut stack.health) else { return };
+    let Some(in_state) = health.secrets.salt else { return };
+    let Some(file) = file_of(host, project, name) else { return };
+    let documents = host.read_text(&file).ok().and_then(|text| yaml::documents(&text).ok());
+    let Some(documents) = documents else {
+        health.secrets.salt_check = SaltCheck::Unreadable;
+        return;
+    };
+    let in_settings = documents.first().and_then(|settings| settings.text_at(&["encryptionsalt"]));
+    if in_settings.is_some_and(|salt| !salt.is_empty() && IdHash::of(salt) != in_state) {
+        health.secrets.salt_check = SaltCheck::Differs;
+        health.secrets.settings_file = Some(file);
+    }
+}

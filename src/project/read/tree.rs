@@ -1,0 +1,38 @@
+//! Finds every project below a directory.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::FILE_NAMES;
+use crate::core::sys::system::{FileKind, Next, WalkRules};
+use crate::core::sys::{self, Host};
+use crate::core::{Failure, MachinePath};
+
+/// These hold other people's projects, or none.
+const NOT_SEARCHED: [&str; 4] = [".git", ".pulumi", "node_modules", "site-packages"];
+
+/// The project files, one for each directory, in the order of their paths.
+pub fn below(host: &Host, root: &Path, failures: &mut Vec<Failure>) -> Vec<MachinePath> {
+    let mut by_directory = BTreeMap::new();
+    host.system.walk(root, WalkRules::WHOLE_TREE, &mut |entry| {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                failures.push(Failure::new(error.path.display(), sys::describe(&error.cause)));
+                return Next::Continue;
+            }
+        };
+        let name = entry.path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        if entry.kind != FileKind::Directory && FILE_NAMES.contains(&name) {
+            // Name order is also the order in which Pulumi tries them.
+            let file = host.argument(&entry.path);
+            by_directory.entry(file.parent()).or_insert(file);
+        }
+        if entry.depth > 0 && NOT_SEARCHED.contains(&name) {
+            Next::SkipContents
+        } else {
+            Next::Continue
+        }
+    });
+    by_directory.into_values().collect()
+}

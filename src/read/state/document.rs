@@ -1,9 +1,0 @@
-//! What a file holds.
-
-use crate::facts::Stack;
-
-#[derive(Debug, PartialEq)]
-pub enum Document {
-    Stack(Box<Stack>),
-    Snapshot(serde_json::Value),
-}

@@ -1,0 +1,20 @@
+//! What a state shows. Only [`WholeState`] holds a resource's value or a secret.
+//!
+//! [`Stack`] is also part of the snapshot format. A new field needs a serde default, and any other
+//! change needs a new format number in `input::read::snapshot`.
+
+pub mod graph;
+mod health;
+mod policy;
+mod repair;
+pub mod signature;
+mod stack;
+mod unloadable;
+mod whole_state;
+
+pub use health::*;
+pub use policy::*;
+pub use repair::*;
+pub use stack::*;
+pub use unloadable::*;
+pub use whole_state::*;

@@ -1,0 +1,51 @@
+//! A team's own rules about versions.
+
+use crate::core::urn::is_plugin_name;
+use crate::core::{Range, Version};
+
+/// A package, and the versions of it that count.
+#[derive(Debug, Clone)]
+pub struct Selection {
+    pub package: String,
+    /// With the text that it was read from. `None` is every version.
+    range: Option<(Range, String)>,
+}
+
+impl Selection {
+    pub fn new(package: &str, range: Option<&str>) -> Result<Self, String> {
+        if !is_plugin_name(package) || !package.ends_with(|c: char| c.is_ascii_alphanumeric()) {
+            return Err(format!("`{package}` is no package's name, such as aws"));
+        }
+        let parse = |text: &str| match Range::parse_loosely(text) {
+            Some(range) => Ok((range, text.to_owned())),
+            None => Err(format!(
+                "`{text}` is not a version range, such as `<6`, `^5.2` or `>=6.1.0 <7.0.0`"
+            )),
+        };
+        Ok(Self { package: package.into(), range: range.map(parse).transpose()? })
+    }
+
+    /// `NAME` or `NAME@RANGE`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match text.rsplit_once('@') {
+            Some((package, range)) => Self::new(package, Some(range)),
+            None => Self::new(text, None),
+        }
+    }
+
+    /// `None` if it takes the version to tell, and there is none.
+    pub fn allows(&self, version: Option<&Version>) -> Option<bool> {
+        self.range.as_ref().map_or(Some(true), |(range, _)| Some(range.allows(version?)))
+    }
+
+    pub fn range(&self) -> &str {
+        self.range.as_ref().map_or("any version", |(_, text)| text)
+    }
+}
+
+/// A `[[require]]` entry of `stackscan.toml`.
+#[derive(Debug, Clone)]
+pub struct Requirement {
+    pub allowed: Selection,
+    pub reason: String,
+}

@@ -1,0 +1,77 @@
+//! The edits that `repair` can be asked for.
+
+use std::fmt;
+
+use crate::core::{Version, mask};
+
+/// An edit that needs the user's word. Providers go by a name or a URN.
+#[derive(Debug, Clone, PartialEq)]
+pub enum RepairFlag {
+    /// `to` is text, so that advice can hold a placeholder, which `repair` refuses.
+    Repin {
+        package: String,
+        from: Option<Version>,
+        to: String,
+    },
+    DownloadUrl {
+        package: String,
+        url: String,
+    },
+    Repoint {
+        from: String,
+        to: String,
+    },
+    /// `provider` may also be a package.
+    DropConfig {
+        provider: String,
+        key: String,
+    },
+    RestoreFrom(String),
+    /// A resource, by its name or URN.
+    Restore(String),
+}
+
+impl RepairFlag {
+    /// With a placeholder for the file, which only the user can name.
+    pub fn restore_from_unknown_copy() -> Self {
+        Self::RestoreFrom("OLDER".into())
+    }
+
+    /// The flag and its value, as they are typed.
+    pub fn words(&self) -> (&'static str, String) {
+        match self {
+            Self::Repin { package, from: Some(from), to } => {
+                ("--repin", format!("{package}@{from}={to}"))
+            }
+            Self::Repin { package, from: None, to } => ("--repin", format!("{package}={to}")),
+            Self::DownloadUrl { package, url } => ("--download-url", format!("{package}={url}")),
+            Self::Repoint { from, to } => ("--repoint", format!("{from}={to}")),
+            Self::DropConfig { provider, key } => ("--drop-config", format!("{provider}:{key}")),
+            Self::RestoreFrom(file) => ("--restore-from", file.clone()),
+            Self::Restore(resource) => ("--restore", resource.clone()),
+        }
+    }
+
+    /// The same flag without the credentials that a URL or a provider's name may hold.
+    pub fn masked(&self) -> Self {
+        let name = |text: &str| mask::provider_names(text).into_owned();
+        match self {
+            Self::DownloadUrl { package, url } => {
+                Self::DownloadUrl { package: package.clone(), url: mask::url(url) }
+            }
+            Self::Repoint { from, to } => Self::Repoint { from: name(from), to: name(to) },
+            Self::DropConfig { provider, key } => {
+                Self::DropConfig { provider: name(provider), key: key.clone() }
+            }
+            Self::Restore(resource) => Self::Restore(name(resource)),
+            Self::Repin { .. } | Self::RestoreFrom(_) => self.clone(),
+        }
+    }
+}
+
+impl fmt::Display for RepairFlag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (flag, value) = self.masked().words();
+        write!(f, "{flag} {value}")
+    }
+}

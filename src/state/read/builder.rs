@@ -1,0 +1,249 @@
+//! Folds a deployment's entries, in file order, into a stack and its resource graph.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+
+use serde_json::value::RawValue;
+
+use super::entry::{Entry, MARKERS, Members, RETAIN_MARKER, VIEW_MARKER};
+use super::health::{self, HealthReader};
+use super::loading::tally::Tally;
+use super::plan::ReadPlan;
+use super::tap::{StoredEntry, Tapped};
+use super::values::ValueReader;
+use super::window::lossy;
+use super::{groups, provider};
+use crate::core::Version;
+use crate::core::sys::parallel;
+use crate::core::urn::{self, PROVIDER_PREFIX, ROOT_TYPE, UNKNOWN, Urn};
+use crate::state::facts::graph::{Flags, IdHash, Name, Node, ResourceGraph};
+use crate::state::facts::{Provider, Stack};
+
+/// In a fleet of small stacks, growing each graph from nothing is a large part of the work.
+const SMALL_STACK: usize = 100;
+
+/// From here, a pass over the graph is worth a thread.
+const LARGE_STACK: usize = 5000;
+
+/// A stack that is being read.
+pub struct StackBuilder<'p> {
+    plan: &'p ReadPlan<'p>,
+    stack: Stack,
+    graph: ResourceGraph,
+    has_root: bool,
+    /// From a reference to an index into the stack's providers.
+    providers: HashMap<Name, usize>,
+    /// The references that came before their provider, if it comes at all.
+    early_references: Vec<Name>,
+    /// By package, the custom resources that name no provider.
+    without_provider: BTreeMap<String, usize>,
+    markers: [usize; MARKERS.len()],
+    values: ValueReader<'p>,
+    /// Also takes the parts of the deployment that are not resources.
+    pub tally: Tally,
+    pub health: HealthReader,
+}
+
+impl<'p> StackBuilder<'p> {
+    pub fn new(plan: &'p ReadPlan) -> Self {
+        Self {
+            plan,
+            stack: Stack::default(),
+            graph: ResourceGraph::default(),
+            has_root: false,
+            providers: HashMap::default(),
+            early_references: Vec::new(),
+            without_provider: BTreeMap::new(),
+            markers: [0; MARKERS.len()],
+            values: ValueReader::new(plan),
+            tally: Tally::default(),
+            health: HealthReader::default(),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.stack.resources
+    }
+
+    /// Drops the resources so far, as a repeated `resources` does.
+    pub fn restart(&mut self) {
+        self.tally.forget_resources();
+        let health = std::mem::take(&mut self.health).restart();
+        *self = Self { tally: std::mem::take(&mut self.tally), health, ..Self::new(self.plan) };
+        self.graph.reserve(SMALL_STACK);
+    }
+
+    /// An item of `resources` that is no object.
+    pub fn add_stray(&mut self) {
+        self.tally.stray(self.stack.resources);
+        self.stack.resources += 1;
+    }
+
+    pub fn add(&mut self, entry: &Entry, json: &[u8]) {
+        let of_provider = entry.type_token.starts_with(PROVIDER_PREFIX).then(|| lossy(json));
+        let inputs =
+            (of_provider.as_deref()).map(|json| Members::of(super::scanner::inputs_of(json)));
+        self.tally.resource(self.stack.resources, entry, json, inputs.as_ref());
+        self.stack.resources += 1;
+        // The root names the stack, even behind an entry that strayed in from another.
+        let is_first_root = !self.has_root && entry.type_token == ROOT_TYPE;
+        self.has_root |= is_first_root;
+        if (self.stack.name.is_none() || is_first_root)
+            && let Some(urn) = Urn::parse(&entry.urn)
+        {
+            self.stack.name = Some(urn.stack.into());
+            self.stack.project = Some(urn.project.into());
+        }
+        let mut bits = entry.markers;
+        while bits != 0 {
+            self.markers[bits.trailing_zeros() as usize] += 1;
+            bits &= bits - 1;
+        }
+        if !entry.flags.contains(Flags::CUSTOM) {
+            // Looked up first, as `entry` would copy the type for every component.
+            match self.stack.components.get_mut(&*entry.type_token) {
+                Some(count) => *count += 1,
+                None => drop(self.stack.components.insert(entry.type_token.to_string(), 1)),
+            }
+        }
+        let mut node = self.node(entry, json);
+        let provider = self.count_use(entry, node.provider);
+        let itself = inputs.and_then(|inputs| {
+            let index = self.add_provider(entry, &inputs, &mut node)?;
+            self.health.provider(json, &inputs, &mut self.stack);
+            Some(index)
+        });
+        self.health.resource(entry, json);
+        self.graph.add(node);
+        self.values.read(entry, json, itself.or(provider), &mut self.stack);
+        if let Some(tap) = self.plan.tap {
+            tap(Tapped::Entry(StoredEntry::new(entry, json, itself.or(provider))));
+        }
+    }
+
+    fn node(&mut self, entry: &Entry, json: &[u8]) -> Node {
+        let graph = &mut self.graph;
+        let has = |text: &str| !text.is_empty();
+        let mut flags = entry.flags;
+        flags.set(Flags::RETAINED, entry.markers & RETAIN_MARKER != 0);
+        flags.set(Flags::VIEW, entry.markers & VIEW_MARKER != 0);
+        flags.set(Flags::ID_IS_TIME, health::is_time(&entry.id));
+        let mut place = entry.place;
+        place.note_id(&entry.id);
+        Node {
+            urn: graph.urns.intern(&entry.urn),
+            type_token: graph.types.intern(&entry.type_token),
+            id: has(&entry.id).then(|| IdHash::of(&entry.id)),
+            place,
+            flags,
+            parent: has(&entry.parent).then(|| graph.urns.intern(&entry.parent)),
+            provider: has(&entry.provider).then(|| graph.references.intern(&entry.provider)),
+            provides: None,
+            bytes: json.len() as u32,
+            edges: graph
+                .add_edges(entry.dependencies.iter().map(|(urn, fields)| (&**urn, *fields))),
+        }
+    }
+
+    /// Counts the entry as a user of its provider, and returns that provider's index.
+    fn count_use(&mut self, entry: &Entry, reference: Option<Name>) -> Option<usize> {
+        let Some(reference) = reference else {
+            let package = urn::package_of(&entry.type_token);
+            let needs_one = package != provider::BUILT_IN && !package.is_empty();
+            if needs_one && entry.flags.contains(Flags::CUSTOM) {
+                *self.without_provider.entry(package.into()).or_default() += 1;
+            }
+            return None;
+        };
+        let index = self.providers.get(&reference).copied();
+        if let Some(index) = index {
+            self.stack.providers[index].resources += 1;
+        } else if !entry.flags.contains(Flags::PENDING_REPLACEMENT) {
+            self.early_references.push(reference);
+        }
+        index
+    }
+
+    fn add_provider(
+        &mut self,
+        entry: &Entry,
+        inputs: &Members<&RawValue>,
+        node: &mut Node,
+    ) -> Option<usize> {
+        let package = Urn::parse(&entry.urn)?.provider_package()?;
+        let provider = provider::read(entry, package, inputs);
+        for (field, used) in [
+            ("__internal.pluginDownloadURL", provider.download_url.is_some()),
+            ("__internal.parameterization", provider.parameterized),
+        ] {
+            if used && provider.has_internal {
+                *self.stack.fields.entry(field.into()).or_default() += 1;
+            }
+        }
+        let id = if entry.id.is_empty() { UNKNOWN } else { &entry.id };
+        let reference = self.graph.references.intern(&format!("{}::{id}", entry.urn));
+        node.provides = Some(reference);
+        self.graph.accounts.insert(reference, health::account_of(&provider, inputs));
+        if let Some(account) = health::cloud_account(inputs) {
+            node.place.note_account(&account);
+        }
+        node.flags.set(Flags::MALFORMED_INPUTS, provider.malformed);
+        let index = self.stack.providers.len();
+        self.providers.insert(reference, index);
+        self.values.meet(&provider);
+        self.stack.providers.push(provider);
+        Some(index)
+    }
+
+    /// `manifest_plugins` give the versions of implied providers. `bytes` is the state's length.
+    pub fn finish(
+        mut self,
+        manifest_plugins: &[(String, Version)],
+        is_checkpoint: bool,
+        bytes: u64,
+    ) -> (Stack, ResourceGraph) {
+        self.plan.tap.inspect(|tap| tap(Tapped::EndOfState));
+        let (mut health, mut faults, examine) = (None, Vec::new(), self.plan.examine);
+        let find_health = || health = Some(self.health.finish(&self.graph, &self.stack, bytes));
+        let mut find_faults = || faults = examine(&self.graph);
+        if self.stack.resources > LARGE_STACK {
+            parallel::join(find_health, find_faults);
+        } else {
+            find_health();
+            find_faults();
+        }
+        (self.stack.health, self.stack.faults) = (health, faults);
+        self.stack.roster = self.plan.keeps_roster.then(|| {
+            let live = self.graph.nodes().iter().filter(|it| !it.flags.contains(Flags::DELETE));
+            live.map(|node| (self.graph.urns[node.urn].to_owned(), node.id)).collect()
+        });
+        self.stack.unloadable = self.tally.finish(is_checkpoint);
+        for index in self.early_references.iter().filter_map(|it| self.providers.get(it)) {
+            self.stack.providers[*index].resources += 1;
+        }
+        let mut provided: BTreeSet<_> =
+            self.stack.providers.iter().map(|it| &*it.package).collect();
+        provided.remove(provider::BUILT_IN);
+        self.stack.components.retain(|token, _| provided.contains(urn::package_of(token)));
+        let used = MARKERS.iter().zip(self.markers).filter(|(_, count)| *count > 0);
+        self.stack.fields.extend(used.map(|(name, count)| ((*name).to_owned(), count)));
+        for (package, resources) in self.without_provider {
+            let listed = manifest_plugins.iter().find(|(name, _)| *name == package);
+            let version = listed.map(|(_, version)| version.clone());
+            self.stack.implied_providers.push(Provider {
+                plugin: Some(package.clone()),
+                package,
+                package_version: version.clone(),
+                plugin_version: version,
+                resources,
+                ..Provider::default()
+            });
+        }
+        if self.plan.groups_resources {
+            let groups = groups::of(&self.graph, &self.providers, &self.stack);
+            self.stack.resource_groups = Some(groups);
+        }
+        (self.stack, self.graph)
+    }
+}

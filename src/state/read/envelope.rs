@@ -1,0 +1,357 @@
+//! The JSON around the resources: an export, a checkpoint of any version, or a snapshot.
+
+use std::io::Read;
+
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::builder::StackBuilder;
+use super::entry::{Entry, Members, Text};
+use super::error::{Problem, StateError};
+use super::window::Window;
+use super::{Document, ReadPlan, Tuning, limits, pieces};
+use crate::core::urn::safe_urn;
+use crate::core::{Version, time};
+use crate::input::read::snapshot;
+use crate::state::facts::{FaultKind, Outline, PendingOperation, Stack, StackGap, magic_of};
+
+/// How many levels of an unknown value are streamed.
+const STREAMED_LEVELS: usize = 8;
+const OPERATIONS: [&str; 5] = ["creating", "updating", "deleting", "reading", "importing"];
+
+type Outcome = Result<(), StateError>;
+
+/// The forms are told apart by their keys, in any order.
+pub struct Envelope<'w> {
+    plan: &'w ReadPlan<'w>,
+    tuning: Tuning,
+    format: Option<u64>,
+    features: Vec<Text>,
+    stack_name: Option<String>,
+    is_export: bool,
+    /// It has a `deployment` or a `checkpoint` with nothing in it that a state would lack.
+    has_body: bool,
+    /// It has keys, in places, that only a state has.
+    is_state: bool,
+    /// What it is if it is no state.
+    otherwise: StateError,
+    deployment: Deployment<'w>,
+    /// Of the state that was read.
+    pub outline: Outline,
+}
+
+struct Deployment<'w> {
+    builder: StackBuilder<'w>,
+    manifest: Manifest,
+    pending: Vec<PendingOperation>,
+    snippets: Vec<String>,
+    uses_key_vault: bool,
+    resources_at: Option<std::ops::Range<usize>>,
+}
+
+#[derive(Default)]
+struct Manifest {
+    version: String,
+    magic: String,
+    time: String,
+    plugins: Vec<(String, Version)>,
+}
+
+impl<'w> Envelope<'w> {
+    pub fn new(plan: &'w ReadPlan, tuning: Tuning) -> Self {
+        Self {
+            plan,
+            tuning,
+            format: None,
+            features: Vec::new(),
+            stack_name: None,
+            is_export: false,
+            has_body: false,
+            is_state: false,
+            otherwise: StateError::Foreign,
+            deployment: Deployment::new(plan),
+            outline: Outline::default(),
+        }
+    }
+
+    pub fn is_state(&self) -> bool {
+        self.is_state
+    }
+
+    pub fn is_checkpoint(&self) -> bool {
+        self.has_body && !self.is_export
+    }
+
+    pub fn read<R: Read + Send>(&mut self, window: &mut Window<R>) -> Result<Document, StateError> {
+        let mut snapshot = None;
+        // Other JSON has these keys too, so a wrong type counts only once this is a state.
+        let mut wrong_type = None;
+        let start = window.offset();
+        window.in_state = false;
+        window.object(|window, key| match key {
+            "version" | "features" => {
+                window.peek()?;
+                let fault = window.fault(Problem::WrongType, 0);
+                let fits = window.parse(|json| Ok(self.set_header(key, json)))?;
+                wrong_type = wrong_type.take().or((!fits).then_some(fault));
+                Ok(())
+            }
+            "deployment" | "checkpoint" => {
+                self.is_export = key == "deployment";
+                self.deployment = Deployment::new(self.plan);
+                match window.peek()? {
+                    Some(b'{' | b'n') | None if self.is_export => self.deployment(window),
+                    Some(b'{' | b'n') | None => window.object(|window, key| {
+                        self.has_body |= key == "stack";
+                        self.checkpoint(window, key)
+                    }),
+                    _ => window.skip(STREAMED_LEVELS),
+                }
+            }
+            "terraform_version" => {
+                self.otherwise = StateError::Terraform;
+                window.skip(0)
+            }
+            "changesummary" | "resourceplans" | "preludeevent" | "resourcepreevent" => {
+                self.otherwise = StateError::Preview;
+                window.skip(STREAMED_LEVELS)
+            }
+            snapshot::KEY => {
+                self.claim(window);
+                window.value().map(|value| snapshot = Some(value))
+            }
+            _ => self.checkpoint(window, key),
+        })?;
+        if let Some(snapshot) = snapshot {
+            Ok(Document::Snapshot(snapshot))
+        } else if let Some(fault) = wrong_type
+            && self.is_state
+        {
+            Err(fault.of_a_state())
+        } else if self.is_state || self.has_body && self.format.is_some() {
+            Ok(self.finish(window.offset() - start))
+        } else {
+            Err(self.otherwise.clone())
+        }
+    }
+
+    fn set_header(&mut self, key: &str, json: &str) -> bool {
+        if key == "version" {
+            serde_json::from_str(json).map(|format: Option<_>| self.format = format.or(self.format))
+        } else {
+            serde_json::from_str(json)
+                .map(|list: Option<_>| self.features = list.unwrap_or_default())
+        }
+        .is_ok()
+    }
+
+    fn claim<R>(&mut self, window: &mut Window<R>) {
+        self.is_state = true;
+        window.in_state = true;
+    }
+
+    /// A member of a checkpoint. In the unversioned form, that is the top level.
+    fn checkpoint<R: Read + Send>(&mut self, window: &mut Window<R>, key: &str) -> Outcome {
+        match (key, window.peek()?) {
+            ("stack" | "target", Some(b'"')) => {
+                window.value().map(|Text(name)| self.stack_name = Some(name))
+            }
+            ("latest", Some(b'{')) => {
+                let had_body = self.has_body;
+                self.deployment(window).map(|()| self.has_body = had_body)
+            }
+            _ => window.skip(STREAMED_LEVELS),
+        }
+    }
+
+    fn deployment<R: Read + Send>(&mut self, window: &mut Window<R>) -> Outcome {
+        self.has_body = true;
+        window.object(|window, key| {
+            let first = window.peek()?;
+            // Helm values have a `deployment.resources` too, but no numeric `version` before it.
+            let versioned = self.format.is_some() && first != Some(b'{');
+            match key {
+                "manifest" if first == Some(b'{') || self.is_state => {
+                    self.claim(window);
+                    self.member(window, key)
+                }
+                "resources" if first == Some(b'[') || versioned || self.is_state => {
+                    self.claim(window);
+                    let start = window.offset() as usize;
+                    self.resources(window)?;
+                    self.deployment.resources_at = Some(start..window.offset() as usize);
+                    Ok(())
+                }
+                "pending_operations" if first == Some(b'[') => {
+                    self.claim(window);
+                    let Deployment { builder, pending: all, .. } = &mut self.deployment;
+                    all.clear();
+                    window.sequence(*b"[]", |window| {
+                        limits::SIDE_ENTRIES.check(all.len() + 1)?;
+                        window.parse(|json| {
+                            builder.tally.pending_operation(all.len(), valid(json)?);
+                            builder.health.pending_operation(json);
+                            all.push(pending(json));
+                            Ok(())
+                        })
+                    })
+                }
+                "pending_operations" => {
+                    self.claim(window);
+                    self.deployment.pending.clear();
+                    self.member(window, key)
+                }
+                "secrets_providers" => self.member(window, key),
+                // Other JSON has these keys too, so they do not make a state of it.
+                "manifest" | "metadata" | "snippets" | "extensions" => {
+                    self.has_body = false;
+                    self.member(window, key)
+                }
+                _ => {
+                    self.has_body = false;
+                    window.skip(STREAMED_LEVELS)
+                }
+            }
+        })
+    }
+
+    /// A member of the deployment that is small enough to be held whole.
+    fn member<R: Read + Send>(&mut self, window: &mut Window<R>, key: &str) -> Outcome {
+        let deployment = &mut self.deployment;
+        window.parse(|json| {
+            deployment.builder.tally.member(key, valid(json)?);
+            match key {
+                "manifest" => deployment.manifest = Manifest::parse(json),
+                "snippets" => {
+                    let all: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+                    let uuid = |it: &RawValue| Members::of(it.get()).text_field("uuid");
+                    deployment.snippets =
+                        all.iter().map(|it| uuid(it).unwrap_or_default()).collect();
+                }
+                "secrets_providers" => {
+                    deployment.builder.health.secrets_providers(json);
+                    let state = Members::of(Members::of(json).field("state").unwrap_or_default());
+                    let url = state.text_field("url").unwrap_or_default();
+                    deployment.uses_key_vault = url.starts_with("azurekeyvault://");
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        limits::SIDE_ENTRIES.check(deployment.snippets.len())
+    }
+
+    fn resources<R: Read + Send>(&mut self, window: &mut Window<R>) -> Outcome {
+        let (builder, tuning) = (&mut self.deployment.builder, self.tuning);
+        builder.restart();
+        window.sequence(*b"[]", |window| {
+            limits::RESOURCES.check(builder.count() + 1)?;
+            if tuning.use_scanner {
+                let taken = window.consume_with(|data, read_ahead| {
+                    pieces::take_resources(data, tuning.piece, builder, read_ahead)
+                });
+                let was_last = taken.ends_with(b"}");
+                limits::RESOURCES.check(builder.count() + usize::from(!was_last))?;
+                if was_last {
+                    return Ok(());
+                }
+            }
+            window.parse(|json| {
+                if !json.starts_with(['{', 'n']) {
+                    return valid(json).map(|_| builder.add_stray());
+                }
+                let entry: Option<Entry> = serde_json::from_str(json)?;
+                builder.add(&entry.unwrap_or_default(), json.as_bytes());
+                Ok(())
+            })
+        })
+    }
+
+    fn finish(&mut self, bytes: u64) -> Document {
+        let Deployment { builder, manifest, pending, mut snippets, uses_key_vault, resources_at } =
+            std::mem::replace(&mut self.deployment, Deployment::new(self.plan));
+        let (mut stack, graph) = builder.finish(&manifest.plugins, !self.is_export, bytes);
+        self.outline =
+            Outline { whole: 0..0, resources: resources_at, is_export: self.is_export, graph };
+        stack.written_at = time::parse(&manifest.time);
+        stack.format = self.format.unwrap_or(0);
+        stack.features = self.features.drain(..).map(|feature| feature.0).collect();
+        stack.written_by = Version::tolerant(&manifest.version);
+        stack.pending = pending;
+        if let Some(name) = &self.stack_name {
+            name_from_checkpoint(&mut stack, name);
+        }
+        stack.uses_key_vault = uses_key_vault;
+        let is_mistyped = |field: &str| stack.unloadable.iter().any(|it| it.field == field);
+        if manifest.magic != magic_of(&manifest.version)
+            && !is_mistyped("manifest.version")
+            && !is_mistyped("manifest.magic")
+        {
+            stack.add_fault(FaultKind::WrongMagic);
+        }
+        if self.is_export && stack.format == 0 {
+            stack.add_fault(FaultKind::UnversionedExport);
+        }
+        if !snippets.is_empty() {
+            stack.fields.insert("snippets".into(), snippets.len());
+            stack.gaps.insert(StackGap::SnippetPlugins);
+            snippets.sort();
+            if snippets[0].is_empty() || snippets.windows(2).any(|pair| pair[0] == pair[1]) {
+                stack.add_fault(FaultKind::BadSnippet);
+            }
+        }
+        Document::Stack(Box::new(stack))
+    }
+}
+
+impl<'w> Deployment<'w> {
+    fn new(plan: &'w ReadPlan) -> Self {
+        Self {
+            builder: StackBuilder::new(plan),
+            manifest: Manifest::default(),
+            pending: Vec::new(),
+            snippets: Vec::new(),
+            uses_key_vault: false,
+            resources_at: None,
+        }
+    }
+}
+
+impl Manifest {
+    fn parse(json: &str) -> Self {
+        let manifest = Members::of(json);
+        let listed = manifest.field("plugins").and_then(|list| serde_json::from_str(list).ok());
+        let plugin = |plugin: Members<&RawValue>| {
+            plugin.text_field("type").filter(|kind| kind == "resource")?;
+            Some((plugin.text_field("name")?, Version::tolerant(&plugin.text_field("version")?)?))
+        };
+        Self {
+            version: manifest.text_field("version").unwrap_or_default(),
+            magic: manifest.text_field("magic").unwrap_or_default(),
+            time: manifest.text_field("time").unwrap_or_default(),
+            plugins: listed.into_iter().flat_map(Vec::into_iter).filter_map(plugin).collect(),
+        }
+    }
+}
+
+fn valid(json: &str) -> serde_json::Result<&str> {
+    serde_json::from_str(json).map(|IgnoredAny| json)
+}
+
+fn pending(json: &str) -> PendingOperation {
+    let operation = Members::of(json);
+    let urn = Members::of(operation.field("resource").unwrap_or_default()).text_field("urn");
+    let kind = operation.text_field("type").filter(|kind| OPERATIONS.contains(&kind.as_str()));
+    PendingOperation {
+        urn: safe_urn(&urn.unwrap_or_default()),
+        operation: kind.unwrap_or_else(|| "unknown".into()),
+    }
+}
+
+/// A checkpoint's own name is `organization/<project>/<stack>`, or in the legacy layout the stack.
+fn name_from_checkpoint(stack: &mut Stack, name: &str) {
+    let mut parts = name.rsplit('/').map(str::to_owned);
+    let (name, project) = (parts.next(), parts.next());
+    stack.name = stack.name.take().or(name);
+    stack.project = stack.project.take().or(project);
+}

@@ -1,0 +1,35 @@
+//! Sorts the entries of a state by provider and type.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use crate::core::urn::{package_of, safe_urn};
+use crate::state::facts::graph::{Flags, Name, Node, ResourceGraph};
+use crate::state::facts::{ResourceGroup, Stack};
+
+/// `providers` leads from a reference to a position among the stack's providers.
+pub fn of(
+    graph: &ResourceGraph,
+    providers: &HashMap<Name, usize>,
+    stack: &Stack,
+) -> Vec<ResourceGroup> {
+    let implied = stack.implied_providers.iter().map(|provider| &*provider.package);
+    let implied: HashMap<_, _> = implied.zip(stack.providers.len()..).collect();
+    let provider_of = |node: &Node, type_token| match node.provider {
+        Some(reference) => providers.get(&reference),
+        None => implied.get(package_of(type_token)).filter(|_| node.flags.contains(Flags::CUSTOM)),
+    };
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for node in graph.nodes().iter().filter(|node| node.provides.is_none()) {
+        let type_token = &graph.types[node.type_token];
+        let group = groups.entry((provider_of(node, type_token).copied(), type_token));
+        group.or_default().push(safe_urn(&graph.urns[node.urn]));
+    }
+    let group = |((provider, type_token), urns): ((_, &str), _)| ResourceGroup {
+        provider,
+        type_token: type_token.into(),
+        urns,
+    };
+    groups.into_iter().map(group).collect()
+}

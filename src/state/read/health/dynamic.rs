@@ -1,0 +1,118 @@
+//! Reads which modules the stored code of dynamic resources requires.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::state::facts::graph::Flags;
+use crate::state::facts::{DynamicCode, Urns};
+use crate::state::knowledge::health::is_built_into_node;
+use crate::state::read::entry::{Entry, Members, text_of};
+use crate::state::read::window::lossy;
+
+const REQUIRE: &[u8] = b"require(";
+const MAX_PATH: usize = 1024;
+
+#[derive(Default)]
+pub struct CodeReader {
+    by_modules: BTreeMap<BTreeSet<String>, Urns>,
+    unread: usize,
+}
+
+impl CodeReader {
+    #[inline]
+    pub fn read(&mut self, entry: &Entry, json: &[u8]) {
+        if let Some(rest) = entry.type_token.strip_prefix("pulumi-")
+            && !entry.flags.contains(Flags::EXTERNAL)
+        {
+            if rest.starts_with("nodejs:dynamic") {
+                self.read_node(entry, &lossy(json));
+            } else if rest.starts_with("python:dynamic") {
+                self.unread += 1;
+            }
+        }
+    }
+
+    #[cold]
+    fn read_node(&mut self, entry: &Entry, json: &str) {
+        let resource = Members::of(json);
+        // A refresh or a delete is given the outputs.
+        let stored = ["outputs", "inputs"]
+            .into_iter()
+            .find_map(|field| Members::of(resource.field(field)?).property("__provider"));
+        let Some(stored) = stored else { return };
+        let decrypted = || text_of(&text_of(Members::of(stored).property("plaintext")?)?);
+        let Some(code) = text_of(stored).or_else(decrypted) else { return self.unread += 1 };
+        let mut modules = BTreeSet::new();
+        for line in code.lines().filter(|line| line.contains("require(")) {
+            let needed = required(line).into_iter().filter(|it| !is_built_into_node(it));
+            modules.extend(needed.map(str::to_owned));
+        }
+        if !modules.is_empty() {
+            self.by_modules.entry(modules).or_default().add(&entry.urn);
+        }
+    }
+
+    /// Also returns how many resources' code could not be read.
+    pub fn finish(self) -> (Vec<DynamicCode>, usize) {
+        let code = |(modules, resources)| DynamicCode { resources, modules, absent: None };
+        (self.by_modules.into_iter().map(code).collect(), self.unread)
+    }
+}
+
+/// The modules that one line requires, outside strings and comments. Captured values are strings.
+fn required(line: &str) -> Vec<&str> {
+    let line = line.trim_start();
+    let (bytes, mut modules) = (line.as_bytes(), Vec::new());
+    // What is tried may be absent by design.
+    if line.starts_with('*') || line.starts_with("try ") {
+        return modules;
+    }
+    let (mut at, mut quote) = (0, None);
+    while let Some(&byte) = bytes.get(at) {
+        match (quote, byte) {
+            (Some(_), b'\\') => at += 1,
+            (Some(open), _) => quote = Some(open).filter(|open| *open != byte),
+            (None, b'/') if matches!(bytes.get(at + 1), Some(b'/' | b'*')) => break,
+            (None, b'"' | b'\'' | b'`') => {
+                quote = Some(byte);
+                let is_name = |it: &u8| it.is_ascii_alphanumeric() || b"_$.".contains(it);
+                let before = bytes[..at].strip_suffix(REQUIRE);
+                if before.is_some_and(|before| !before.last().is_some_and(is_name)) {
+                    modules.extend(argument(&line[at + 1..], byte));
+                }
+            }
+            (None, _) => {}
+        }
+        at += 1;
+    }
+    modules
+}
+
+/// The text up to the closing quote, if that is the whole argument and a local path or a name.
+fn argument(rest: &str, quote: u8) -> Option<&str> {
+    let (module, rest) = rest.split_once(char::from(quote))?;
+    let is_plain = module.chars().all(|c| c.is_alphanumeric() || "@/._-+~:=() ".contains(c));
+    let is_local = (1..MAX_PATH).contains(&module.len()) && !module.starts_with("//");
+    (rest.starts_with(')') && is_plain && is_local).then_some(module)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::required;
+
+    #[test]
+    fn only_a_call_with_a_literal_counts() {
+        assert_eq!(
+            required(r#"var a = {b: require("b/c.js"), d: require('d')};"#),
+            ["b/c.js", "d"]
+        );
+        for line in [
+            r#"var captured = "é \" require('x')";"#,
+            r#"// require("x")"#,
+            r#" * require("x")"#,
+            r#"require("x/" + name); own.require("x"); require(`${x}`)"#,
+            r#"require("//host/share")"#,
+        ] {
+            assert!(required(line).is_empty(), "{line}");
+        }
+    }
+}

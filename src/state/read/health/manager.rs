@@ -1,0 +1,39 @@
+//! Reads `secrets_providers` as the CLI does when it builds the secrets manager.
+//!
+//! Source: <https://github.com/pulumi/pulumi/blob/v3.259.0/pkg/backend/secrets/providers.go>
+
+use crate::state::facts::SecretsManager;
+use crate::state::read::entry::{Members, text_of};
+
+pub fn read(json: &str) -> SecretsManager {
+    if !json.starts_with(['{', 'n']) {
+        return SecretsManager::Mistyped;
+    }
+    let block = Members::of(json);
+    let Some(kind) = block.field("type") else { return SecretsManager::Absent };
+    let (manager, needed): (_, &[&str]) = match text_of(kind).as_deref() {
+        None => return SecretsManager::Mistyped,
+        Some("") => return SecretsManager::Absent,
+        Some("b64") => return SecretsManager::ForTests,
+        Some("passphrase") => (SecretsManager::OwnKey, &["salt"]),
+        Some("cloud") => (SecretsManager::OwnKey, &["url", "encryptedkey"]),
+        Some("service") => (SecretsManager::Service, &["stack"]),
+        Some(_) => return SecretsManager::Unknown,
+    };
+    let state = Members::of(block.field("state").unwrap_or_default());
+    let is_sound = |field: &str| {
+        state.text_field(field).is_some_and(|text| match field {
+            "salt" => text.strip_prefix("v1:").is_some_and(|rest| rest.contains(':')),
+            _ => !text.is_empty(),
+        })
+    };
+    let lacking = needed.iter().find(|field| !is_sound(field));
+    lacking.map_or(manager, |field| SecretsManager::Lacks((*field).into()))
+}
+
+/// The salt of a passphrase.
+pub fn salt(json: &str) -> Option<String> {
+    let block = Members::of(json);
+    block.text_field("type").filter(|kind| kind == "passphrase")?;
+    Members::of(block.field("state")?).text_field("salt")
+}

@@ -1,0 +1,147 @@
+//! Finds the entries that stand for one object in the cloud.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use serde_json::value::RawValue;
+
+use crate::state::facts::graph::{Account, Flags, IdHash, Name, Node, Place, ResourceGraph};
+use crate::state::facts::{Health, Provider, Urns};
+use crate::state::knowledge::health::{IDS, is_unimportable};
+use crate::state::read::entry::Members;
+
+/// How many shared objects have their owners listed.
+const MAX_OBJECTS: usize = 50;
+
+pub fn account_of(provider: &Provider, inputs: &Members<&RawValue>) -> Account {
+    let (mut settings, mut place) = (0_u64, Place::default());
+    for (key, value) in &inputs.0 {
+        let value = value.get();
+        let is_switch = matches!(value.trim_matches('"'), "true" | "false" | "null" | "");
+        match &**key {
+            "region" => place.note(true, b"region", value.as_bytes()),
+            "version" | "pluginDownloadURL" | "defaultTags" | "__defaults" => {}
+            "__internal" if !value.contains("envVarMappings") => {}
+            _ if is_switch => {}
+            _ => settings = settings.wrapping_add(FixedState::default().hash_one((key, value))),
+        }
+    }
+    // An explicit provider with nothing stored was made for a reason that cannot be seen.
+    if settings == 0 && place.region == 0 && !provider.is_default() {
+        settings = FixedState::default().hash_one(&provider.urn);
+    }
+    Account { settings, region: place.region }
+}
+
+/// The Azure subscription or the one AWS account that a provider's settings name.
+pub fn cloud_account(inputs: &Members<&RawValue>) -> Option<String> {
+    let aws_account = |key| {
+        let mut numbers =
+            inputs.field(key)?.split(|c: char| !c.is_ascii_digit()).filter(|it| it.len() == 12);
+        numbers.next().filter(|_| numbers.next().is_none()).map(String::from)
+    };
+    let of_aws =
+        || ["allowedAccountIds", "assumeRoles", "assumeRole"].into_iter().find_map(aws_account);
+    inputs.text_field("subscriptionId").or_else(of_aws)
+}
+
+/// Whether an id starts as `2025-03-05 09:30:00` does. Such an id names no object.
+#[inline]
+pub fn is_time(id: &str) -> bool {
+    matches!(
+        id.as_bytes(),
+        [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, b':', ..]
+    )
+}
+
+pub fn compare(graph: &ResourceGraph, health: &mut Health) {
+    let groups = with_one_id(graph);
+    if groups.is_empty() {
+        return;
+    }
+    let constants: Vec<_> = IDS.constants.entries.iter().map(|id| Some(IdHash::of(id))).collect();
+    for group in groups {
+        if !constants.contains(&group[0].id) && IDS.name_objects(&graph.types[group[0].type_token])
+        {
+            record(graph, &group, health);
+        }
+    }
+}
+
+/// The sets of several entries with one type and id, in file order.
+fn with_one_id(graph: &ResourceGraph) -> Vec<Vec<&Node>> {
+    let passed_over = Flags::VIEW | Flags::ID_IS_TIME;
+    let keyed = || {
+        let custom = graph.nodes().iter().filter(|node| {
+            node.flags & (Flags::CUSTOM | passed_over) == Flags::CUSTOM && node.provides.is_none()
+        });
+        custom.filter_map(|node| Some(((node.type_token, node.id?), node)))
+    };
+    // Counting by hash in a table of bytes spares nearly every entry the sort.
+    let mut counts = vec![0_u8; (8 * graph.nodes().len()).next_power_of_two()];
+    let mask = counts.len() - 1;
+    let slot =
+        |(type_token, id): (Name, IdHash)| id.index().wrapping_add(type_token.index()) & mask;
+    keyed().for_each(|(key, _)| counts[slot(key)] = counts[slot(key)].saturating_add(1));
+    let mut suspects: Vec<_> = keyed().filter(|(key, _)| counts[slot(*key)] > 1).collect();
+    suspects.sort_unstable_by_key(|(key, node)| (*key, std::ptr::from_ref(*node)));
+    let groups = suspects.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1);
+    let mut groups: Vec<Vec<_>> =
+        groups.map(|group| group.iter().map(|(_, node)| *node).collect()).collect();
+    groups.sort_by_key(|group| std::ptr::from_ref(group[0]));
+    groups
+}
+
+/// What entries of one type and id must also share to be one object.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Object {
+    Arn(u32),
+    Within { provider: Result<u64, Option<Name>>, region: u32, containers: u32, references: u32 },
+}
+
+fn record(graph: &ResourceGraph, group: &[&Node], health: &mut Health) {
+    // An import stores other inputs than a program does, so a part counts only if all have it.
+    let all_have = |part: fn(&Place) -> u32| group.iter().all(|node| part(&node.place) != 0);
+    let (by_arn, by_containers, by_references) =
+        (all_have(|it| it.arn), all_have(|it| it.containers), all_have(|it| it.references));
+    let mut objects = BTreeMap::<_, Vec<&Node>>::new();
+    for &node in group {
+        let (place, account) = (node.place, node.provider.and_then(|it| graph.accounts.get(&it)));
+        let within = Object::Within {
+            provider: account.map(|it| it.settings).ok_or(node.provider),
+            region: if place.region == 0 {
+                account.map_or(0, |it| it.region)
+            } else {
+                place.region
+            },
+            containers: if by_containers { place.containers } else { 0 },
+            references: if by_references { place.references } else { 0 },
+        };
+        objects.entry(if by_arn { Object::Arn(place.arn) } else { within }).or_default().push(node);
+    }
+    let is_live = |node: &&Node| !node.flags.intersects(Flags::DELETE | Flags::PENDING_REPLACEMENT);
+    let can_delete = |node: &&Node| !node.flags.intersects(Flags::EXTERNAL | Flags::RETAINED);
+    let may_be_live = !by_arn && group.iter().any(is_live);
+    let is_proven = by_arn || !is_unimportable(&graph.types[group[0].type_token]);
+    for entries in objects.values() {
+        let has_live = entries.iter().any(is_live);
+        let owners = || entries.iter().copied().filter(can_delete);
+        for old in owners().filter(|node| node.flags.contains(Flags::DELETE)) {
+            if has_live && is_proven {
+                health.deletes.of_live_objects.add(&graph.urns[old.urn]);
+            } else if may_be_live {
+                health.deletes.of_like_objects.add(&graph.urns[old.urn]);
+            }
+        }
+        let live: BTreeSet<_> = owners().filter(is_live).map(|node| node.urn).collect();
+        if live.len() > 1 && is_proven {
+            health.shared.count += 1;
+            if health.shared.owners.len() < MAX_OBJECTS {
+                let mut urns = Urns::default();
+                live.into_iter().for_each(|urn| urns.add(&graph.urns[urn]));
+                health.shared.owners.push(urns);
+            }
+        }
+    }
+}

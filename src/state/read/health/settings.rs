@@ -1,0 +1,230 @@
+//! Sorts a provider's stored settings by what they hold, and drops the values.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::keys;
+use crate::core::sys::{json, yaml};
+use crate::core::urn::UNKNOWN;
+use crate::state::facts::signature::{SECRET, SIGNATURE};
+use crate::state::facts::{Provider, SettingKind, StoredSetting};
+use crate::state::knowledge::health::{Meaning, SETTINGS};
+use crate::state::read::entry::Members;
+use crate::state::read::limits;
+use crate::state::read::window::lossy;
+
+/// How often text is parsed within text, as for a kubeconfig in a secret's plaintext.
+const MAX_DOCUMENTS: usize = 3;
+
+/// Returns whether every setting could be read.
+pub fn read(
+    provider: usize,
+    package: &str,
+    json: &[u8],
+    inputs: &Members<&RawValue>,
+    all: &mut Vec<StoredSetting>,
+) -> bool {
+    let mut reader = Reader { provider, package, found: BTreeSet::new(), is_whole: true };
+    reader.members(inputs);
+    // Outputs mirror the inputs, but may lack their encryption.
+    if inputs.0.iter().any(|(_, value)| value.get().contains(SIGNATURE)) {
+        let json = lossy(json);
+        reader.members(&Members::of(Members::of(&json).field("outputs").unwrap_or_default()));
+    }
+    let has_session = reader.found.iter().any(|it| it.kind == SettingKind::ShortLived);
+    all.extend(
+        reader.found.into_iter().filter(|it| has_session || it.kind != SettingKind::OfSession),
+    );
+    reader.is_whole
+}
+
+struct Reader<'a> {
+    provider: usize,
+    package: &'a str,
+    found: BTreeSet<StoredSetting>,
+    is_whole: bool,
+}
+
+/// The way to a value.
+#[derive(Clone, Copy)]
+struct Trail<'a> {
+    /// The provider's own key.
+    key: &'a str,
+    /// That of the innermost key.
+    meaning: Option<Meaning>,
+    is_nested: bool,
+    /// Within a secret's plaintext, which the state itself holds encrypted.
+    is_secret: bool,
+    documents: usize,
+}
+
+impl Reader<'_> {
+    fn members(&mut self, settings: &Members<&RawValue>) {
+        for (key, value) in &settings.0 {
+            let value = value.get();
+            if Provider::is_engine_input(key) || is_blank(value.trim_matches('"')) {
+                continue;
+            }
+            let meaning = SETTINGS.meaning(self.package, key);
+            if meaning == Some(Meaning::Labels) {
+                continue;
+            }
+            let trail = Trail { key, meaning, is_nested: false, is_secret: false, documents: 0 };
+            match parse(value) {
+                Some(value) => self.value(&value, trail),
+                None => self.is_whole &= value.starts_with('"'),
+            }
+        }
+    }
+
+    fn value(&mut self, value: &Value, trail: Trail) {
+        match value {
+            _ if trail.meaning == Some(Meaning::Labels) => {}
+            Value::String(text) => self.text(text.trim(), trail),
+            Value::Array(items) => items.iter().for_each(|item| self.value(item, trail)),
+            Value::Object(_) if value[SIGNATURE] == SECRET => self.secret(value, trail),
+            Value::Object(members) => {
+                for (key, inner) in members {
+                    // A variable of a kubeconfig's command is a `name` and a `value`.
+                    let key = value["name"].as_str().filter(|_| key == "value").unwrap_or(key);
+                    let meaning = SETTINGS.meaning(self.package, key);
+                    self.value(inner, Trail { meaning, is_nested: true, ..trail });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn secret(&mut self, secret: &Value, trail: Trail) {
+        if let Some(plaintext) = secret["plaintext"].as_str() {
+            if let Some(value) = parse(plaintext).filter(|_| trail.documents < MAX_DOCUMENTS) {
+                let documents = trail.documents + 1;
+                self.value(&value, Trail { is_secret: true, documents, ..trail });
+            }
+            return;
+        }
+        // In a setting that is JSON text, a secret is marked and not encrypted.
+        if let Some(value) = secret.get("value") {
+            return self.value(value, trail);
+        }
+        match trail.meaning {
+            Some(Meaning::ShortLived) => self.add(SettingKind::ShortLived, trail),
+            Some(Meaning::SessionId | Meaning::SessionSecret) => {
+                self.add(SettingKind::OfSession, trail);
+            }
+            Some(Meaning::Document) => self.add(SettingKind::Sealed, trail),
+            _ => {}
+        }
+    }
+
+    fn text(&mut self, text: &str, trail: Trail) {
+        use Meaning::*;
+        let is_stand_in = SETTINGS.stand_ins.iter().any(|it| it.eq_ignore_ascii_case(text));
+        if is_blank(text) || is_stand_in || is_reference(text) {
+            return;
+        }
+        if let Some(document) = document(text, trail) {
+            return self.value(&document, Trail { documents: trail.documents + 1, ..trail });
+        }
+        let prefixes = &SETTINGS.short_lived_prefixes.entries;
+        let is_credential = match trail.meaning {
+            Some(ShortLived | SessionSecret | Credential) => true,
+            Some(CredentialOrPath) => !is_absolute(text) && !is_relative(text),
+            _ => false,
+        };
+        if trail.meaning == Some(ShortLived)
+            || is_credential && prefixes.iter().any(|it| text.starts_with(it))
+        {
+            self.add(SettingKind::ShortLived, trail);
+        }
+        if matches!(trail.meaning, Some(SessionId | SessionSecret)) {
+            self.add(SettingKind::OfSession, trail);
+        }
+        if !trail.is_secret
+            && (is_credential || text.contains("PRIVATE KEY-----") || has_password(text))
+        {
+            self.add(SettingKind::InClear, trail);
+        }
+        let is_of_one_machine = match trail.meaning {
+            Some(Profile) => text != "default",
+            Some(Path | Document | CredentialOrPath) => is_absolute(text),
+            Some(Address) => is_loopback(text),
+            _ => false,
+        };
+        if is_of_one_machine {
+            self.add(SettingKind::OfOneMachine, trail);
+        }
+    }
+
+    fn add(&mut self, kind: SettingKind, Trail { key, is_nested, .. }: Trail) {
+        let key = keys::shown(key.as_bytes()).into();
+        self.found.insert(StoredSetting { provider: self.provider, kind, key, is_nested });
+    }
+}
+
+fn parse(text: &str) -> Option<Value> {
+    json::fits(text.as_bytes(), limits::VALUES).then(|| serde_json::from_str(text).ok())?
+}
+
+/// Providers store a nested setting as JSON text, and a kubeconfig may be YAML.
+fn document(text: &str, trail: Trail) -> Option<Value> {
+    if trail.documents >= MAX_DOCUMENTS {
+        return None;
+    }
+    text.starts_with(['{', '[']).then(|| parse(text)).flatten().or_else(|| {
+        let is_yaml = trail.meaning == Some(Meaning::Document) && text.contains('\n');
+        Some(as_json(is_yaml.then(|| yaml::documents(text).ok())??.first()?))
+    })
+}
+
+fn as_json(node: &yaml::Node) -> Value {
+    match node.text() {
+        Some(text) => text.into(),
+        None if node.is_list() => node.items().iter().map(as_json).collect(),
+        None => node.entries().map(|(key, _, value)| (key, as_json(value))).collect(),
+    }
+}
+
+/// Switches are stored as text too.
+fn is_blank(text: &str) -> bool {
+    matches!(text, "" | "true" | "false" | "null" | UNKNOWN)
+}
+
+/// Whether the text only names a variable or a secret that is kept elsewhere, as `${API_KEY}` does, or
+/// is a placeholder such as `<your-key>`.
+fn is_reference(text: &str) -> bool {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"^(?:\$\{[\w.:/-]+\}|\$?\{\{[^{}]+\}\}|\$\([\w.]+\)|\$[A-Z][A-Z_]+|%[A-Z][A-Z_]+%|<[\w -]+>)$";
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    text.starts_with(['$', '{', '%', '<']) && REFERENCE.is_match(text)
+}
+
+fn is_absolute(text: &str) -> bool {
+    !text.contains('\n') && matches!(text.as_bytes(), [b'/', ..] | [_, b':', b'\\' | b'/', ..])
+}
+
+fn is_relative(text: &str) -> bool {
+    let extension = text.rsplit_once('.').map(|(_, extension)| extension);
+    text.starts_with(['.', '~', '$']) || matches!(extension, Some("json" | "pem" | "key" | "p8"))
+}
+
+/// The part of an address between its scheme and its path.
+fn authority(text: &str) -> &str {
+    let rest = text.split_once("://").map_or(text, |(_, rest)| rest);
+    rest.split(['/', '?', ' ', '\n']).next().unwrap_or_default()
+}
+
+fn has_password(text: &str) -> bool {
+    let login = text.contains("://").then(|| authority(text).rsplit_once('@')).flatten();
+    login.and_then(|(login, _)| login.split_once(':')).is_some_and(|(_, it)| !it.is_empty())
+}
+
+fn is_loopback(text: &str) -> bool {
+    let host = authority(text).rsplit('@').next().unwrap_or_default();
+    host.starts_with("[::1]") || matches!(host.split(':').next(), Some("localhost" | "127.0.0.1"))
+}

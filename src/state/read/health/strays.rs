@@ -1,0 +1,31 @@
+//! Finds the entries that are not of the stack and project that the root names.
+
+use crate::core::urn::{ROOT_TYPE, Urn};
+use crate::state::facts::graph::{Flags, ResourceGraph};
+use crate::state::facts::{Stack, Strays};
+
+pub fn find(graph: &ResourceGraph, stack: &Stack) -> Strays {
+    let mut strays = Strays::default();
+    let (Some(name), Some(project)) = (&stack.name, &stack.project) else { return strays };
+    let own = format!("urn:pulumi:{name}::{project}::");
+    let root_type = graph.types.find(ROOT_TYPE);
+    let mut roots = Vec::new();
+    for node in graph.nodes() {
+        let text = &graph.urns[node.urn];
+        if !text.starts_with(&own) {
+            // One that is no URN at all keeps the state from loading, and is reported there.
+            match Urn::parse(text) {
+                Some(urn) if urn.stack != name => strays.of_other_stacks.add(text),
+                Some(_) => strays.of_other_projects.add(text),
+                None => {}
+            }
+        } else if Some(node.type_token) == root_type && !node.flags.contains(Flags::DELETE) {
+            roots.push(text);
+        }
+    }
+    // The program registers its root under this name, wherever the state has it.
+    let usual = format!("{own}{ROOT_TYPE}::{project}-{name}");
+    let kept = roots.iter().find(|root| **root == usual).or(roots.first());
+    roots.iter().filter(|root| Some(*root) != kept).for_each(|it| strays.further_roots.add(it));
+    strays
+}

@@ -1,0 +1,214 @@
+//! Holds the values that carry a signature to their rules, in one pass and with no recursion over
+//! the JSON.
+//!
+//! Source: `DeserializePropertyValue` in
+//! <https://github.com/pulumi/pulumi/blob/v3.259.0/pkg/resource/stack/deployment.go>
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use serde::de::IgnoredAny;
+
+use super::forms;
+use super::tokens::{self, Tokens};
+use crate::state::facts::{Form, Objection, SignedValue, signature};
+
+/// With its quotes, as are all keys here.
+pub const KEY: &[u8] = &quoted(signature::SIGNATURE);
+pub const SECRET: &[u8] = &quoted(signature::SECRET);
+const SIGNATURES: [(&str, SignedValue); 6] = [
+    (signature::SECRET, SignedValue::Secret),
+    (signature::ASSET, SignedValue::Asset),
+    (signature::ARCHIVE, SignedValue::Archive),
+    (signature::REFERENCE, SignedValue::Reference),
+    (signature::BYTES, SignedValue::Bytes),
+    (signature::FLOAT, SignedValue::Float),
+];
+/// Each secret within a secret's plaintext is read once more, so this bounds the work.
+const NESTED_SECRETS: usize = 4;
+
+const fn quoted(signature: &str) -> [u8; 34] {
+    let mut token = [b'"'; 34];
+    token.split_at_mut(33).0.split_at_mut(1).1.copy_from_slice(signature.as_bytes());
+    token
+}
+
+static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(KEY));
+
+/// How many signatures there are, if each is that of an encrypted secret just as Pulumi writes it.
+/// That is the usual case, and it is seen without a walk.
+pub fn count_if_encrypted(properties: &[u8]) -> Option<usize> {
+    FINDER.find_iter(properties).try_fold(0, |count, at| {
+        let mut rest = Tokens::new(&properties[at + KEY.len()..]);
+        let is_encrypted = matches!(properties[..at].trim_ascii_end(), [_, .., b'{'])
+            && rest.next() == Some(SECRET)
+            && rest.next().is_some_and(|key| key == b"\"ciphertext\"")
+            && matches!(rest.next(), Some([b'"', _, _, ..]))
+            && matches!(rest.next(), Some(b"}"));
+        is_encrypted.then_some(count + 1)
+    })
+}
+
+/// With `is_map`, the outermost object is one of properties, on which a signature means nothing.
+pub fn objections(json: &[u8], is_map: bool) -> BTreeSet<Objection> {
+    let mut found = BTreeSet::new();
+    walk(json, is_map, NESTED_SECRETS, &mut found);
+    found
+}
+
+/// What the rules need to know of a value that has been passed.
+#[derive(Clone, Copy)]
+enum Seen<'a> {
+    Plain(&'a [u8]),
+    List,
+    Object { kind: Option<SignedValue>, holds_only_assets: bool, is_old_id: bool },
+}
+
+struct Open<'a> {
+    /// In an object, the key whose value comes next.
+    key: Option<&'a [u8]>,
+    is_object: bool,
+    /// Where its members start among those kept.
+    start: usize,
+    holds_only_assets: bool,
+}
+
+fn walk(json: &[u8], is_map: bool, secrets_left: usize, found: &mut BTreeSet<Objection>) {
+    let (mut open, mut members) = (Vec::<Open>::new(), Vec::new());
+    for token in Tokens::new(json) {
+        if let Some(Open { key: key @ None, is_object: true, .. }) = open.last_mut()
+            && token != b"}"
+        {
+            *key = Some(token);
+            continue;
+        }
+        let seen = match token {
+            b"{" | b"[" => {
+                let (is_object, start) = (token == b"{", members.len());
+                open.push(Open { key: None, is_object, start, holds_only_assets: true });
+                continue;
+            }
+            b"]" => {
+                open.pop();
+                Seen::List
+            }
+            b"}" => {
+                let Some(Open { start, holds_only_assets, .. }) = open.pop() else { return };
+                let object = Object(&members[start..]);
+                let kind = object.kind().filter(|_| !(is_map && open.is_empty()));
+                if let Some(kind) = kind
+                    && !object.is_sound(kind, secrets_left, found)
+                {
+                    found.insert(Objection::Malformed(kind));
+                }
+                let is_old_id = object.is_old_id();
+                members.truncate(start);
+                Seen::Object { kind, holds_only_assets, is_old_id }
+            }
+            _ => {
+                // A plaintext is parsed later, so a number in it does not stop the decoder.
+                if forms::is_out_of_range(token) {
+                    found.insert(match secrets_left {
+                        NESTED_SECRETS => Objection::Undecodable(Form::NumbersInRange),
+                        _ => Objection::Malformed(SignedValue::Secret),
+                    });
+                }
+                Seen::Plain(token)
+            }
+        };
+        if let Some(parent) = open.last_mut()
+            && let Some(key) = parent.key.take()
+        {
+            use SignedValue::{Archive, Asset};
+            parent.holds_only_assets &=
+                matches!(seen, Seen::Object { kind: Some(Asset | Archive), .. });
+            members.push((key, seen));
+        }
+    }
+}
+
+struct Object<'m, 'a>(&'m [(&'a [u8], Seen<'a>)]);
+
+impl<'a> Object<'_, 'a> {
+    fn get(&self, name: &str) -> Option<Seen<'a>> {
+        let member = self.0.iter().rfind(|(key, _)| tokens::written(key) == Some(name.as_bytes()));
+        member.map(|(_, seen)| *seen)
+    }
+
+    /// The member's token, if it is a string.
+    fn string(&self, name: &str) -> Option<&'a [u8]> {
+        match self.get(name)? {
+            Seen::Plain(token @ [b'"', ..]) => Some(token),
+            _ => None,
+        }
+    }
+
+    fn is_text_or_absent(&self, name: &str) -> bool {
+        self.get(name).is_none() || self.string(name).is_some()
+    }
+
+    fn kind(&self) -> Option<SignedValue> {
+        let (_, seen) = self.0.iter().rfind(|(key, _)| *key == KEY)?;
+        let own = if let Seen::Plain(token) = seen { tokens::written(token) } else { None };
+        let known = SIGNATURES.iter().find(|(it, _)| own == Some(it.as_bytes()));
+        Some(known.map_or(SignedValue::Unknown, |(_, kind)| *kind))
+    }
+
+    /// Early releases wrote a reference's id as `{"V": id}`.
+    fn is_old_id(&self) -> bool {
+        matches!(self.get("V"), None | Some(Seen::Plain([b'"' | b'n', ..]) | Seen::Object { .. }))
+    }
+
+    fn is_sound(
+        &self,
+        kind: SignedValue,
+        secrets_left: usize,
+        found: &mut BTreeSet<Objection>,
+    ) -> bool {
+        let value = || self.string("value").and_then(tokens::text);
+        match kind {
+            SignedValue::Secret => match (self.string("ciphertext"), self.string("plaintext")) {
+                (Some(ciphertext), None) => ciphertext != b"\"\"",
+                (None, Some(plaintext)) => {
+                    let json = tokens::text(plaintext).unwrap_or_default();
+                    let is_json = serde_json::from_slice::<IgnoredAny>(&json).is_ok();
+                    if is_json && secrets_left > 0 {
+                        walk(&json, false, secrets_left - 1, found);
+                    }
+                    is_json
+                }
+                _ => false,
+            },
+            SignedValue::Asset => {
+                ["hash", "text", "path", "uri"].iter().all(|name| self.is_text_or_absent(name))
+            }
+            SignedValue::Archive => self.is_text_or_absent("hash") && self.has_sound_contents(),
+            SignedValue::Reference => {
+                self.string("urn").is_some()
+                    && self.is_text_or_absent("packageVersion")
+                    && (self.is_text_or_absent("id")
+                        || matches!(
+                            self.get("id"),
+                            Some(Seen::Object { kind: None, is_old_id: true, .. })
+                        ))
+            }
+            SignedValue::Bytes => value().is_some_and(|text| forms::is_base64(&text)),
+            SignedValue::Float => value().is_some_and(|text| {
+                let digits = text.iter().skip_while(|digit| **digit == b'0').count();
+                !text.is_empty() && digits <= 16 && forms::is_hex(&text)
+            }),
+            SignedValue::Unknown => false,
+        }
+    }
+
+    /// Of an archive's three sources, the first that is not empty counts.
+    fn has_sound_contents(&self) -> bool {
+        for name in ["path", "uri"] {
+            if self.get(name).is_some() && self.string(name) != Some(b"\"\"") {
+                return self.string(name).is_some();
+            }
+        }
+        matches!(self.get("assets"), None | Some(Seen::Object { holds_only_assets: true, .. }))
+    }
+}

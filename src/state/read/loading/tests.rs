@@ -1,0 +1,234 @@
+use serde_json::{Value, json};
+
+use super::tally::MAX_ALIKE;
+use super::{forms, layout};
+use crate::diagnose::checks::integrity_rules;
+use crate::state::facts::{Form, Objection, SignedValue, Stack};
+use crate::state::read::{Buffers, Document, ReadPlan, Tuning, read};
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+const KEY: &str = "4dabf18193072939515e22adb298388d";
+const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
+const ASSET: &str = "c44067f5952c0a294b673a41bacd8c17";
+const ARCHIVE: &str = "0def7320c3a5731c473e5ecbe6d01bc7";
+const REFERENCE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
+const BYTES: &str = "803fd3297a5875dc03ca845dda5d2a98";
+const FLOAT: &str = "8ad145fe-0d11-4827-bfd7-1abcbf086f5c";
+const NONE: [&str; 0] = [];
+
+/// Reads by both paths, which must agree.
+fn stack(text: &str) -> Stack {
+    let bugs = KnownBugs::default();
+    let plan = ReadPlan::for_any_target(&bugs, integrity_rules::faults);
+    let [fast, plain] = [true, false].map(|use_scanner| {
+        let tuning = Tuning { use_scanner, window: 1 << 14, piece: 1 << 10 };
+        read(text.as_bytes(), &plan, &mut Buffers::default(), tuning)
+    });
+    assert_eq!(fast, plain);
+    let Some(Document::Stack(stack)) = fast.unwrap().pop() else { panic!("no stack") };
+    *stack
+}
+
+fn export(deployment: &Value) -> String {
+    format!(r#"{{"version": 3, "deployment": {deployment:#}}}"#)
+}
+
+fn paths(deployment: &Value) -> Vec<String> {
+    stack(&export(deployment)).unloadable.iter().map(|it| it.path()).collect()
+}
+
+fn resource(fields: &Value) -> Value {
+    let mut resource = json!({"urn": "urn:pulumi:dev::shop::a:b:C::c", "type": "a:b:C"});
+    resource.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    resource
+}
+
+fn fields(own: &Value) -> Vec<String> {
+    let stack = stack(&export(&json!({"resources": [resource(own)]})));
+    stack.unloadable.into_iter().map(|it| it.field).collect()
+}
+
+fn objections(value: &str) -> Vec<Objection> {
+    let text = export(&json!({"resources": [resource(&json!({"outputs": {"a": ["HERE"]}}))]}));
+    stack(&text.replace("\"HERE\"", value)).unloadable.iter().map(|it| it.objection).collect()
+}
+
+#[test]
+fn every_typed_field_takes_null_and_refuses_a_number() {
+    for (name, _) in layout::RESOURCE.iter().filter(|(name, _)| *name != "replacementTrigger") {
+        assert_eq!(fields(&json!({*name: null})), NONE);
+        assert_eq!(fields(&json!({*name: 7})), [*name]);
+        assert_eq!(fields(&json!({name.to_uppercase(): 7})).len(), 1, "{name}");
+    }
+}
+
+#[test]
+fn types_hold_within_lists_and_objects() {
+    let sound = json!({
+        "aliases": ["any text", null], "customTimeouts": {"create": 1.5, "other": "x"},
+        "stackTrace": [{"sourcePosition": "a\"]"}, null], "resourceHooks": {"BeforeCreate": ["a"]},
+        "replacementTrigger": 7, "unknown": 7, "inputs": {KEY: "a property like any other"},
+    });
+    assert_eq!(fields(&sound), NONE);
+    let unsound = json!({
+        "customTimeouts": {"create": "5m"}, "dependencies": [[1], 2], "hideDiff": ["a["],
+        "propertyDependencies": {"a": "b"}, "replacementTrigger": {KEY: "x"}, "urn": "c",
+    });
+    assert_eq!(
+        fields(&unsound).join(" "),
+        "customTimeouts.create dependencies hideDiff propertyDependencies replacementTrigger urn"
+    );
+}
+
+#[test]
+fn only_a_custom_resource_needs_the_type_in_its_urn() {
+    assert_eq!(fields(&json!({"urn": "urn:pulumi:dev::shop"})), NONE);
+    assert_eq!(fields(&json!({"urn": "urn:pulumi:dev::shop", "custom": true})), ["urn"]);
+    assert_eq!(fields(&json!({"urn": "urn:pulumi:dev:::shop", "custom": true})), ["urn"]);
+}
+
+#[test]
+fn a_mistyped_field_raises_no_second_fault() {
+    let entries = [resource(&json!({"custom": "true", "id": 12})), json!(5)];
+    let stack = stack(&export(&json!({"resources": entries})));
+    assert_eq!((stack.unloadable.len(), stack.faults.len()), (3, 0));
+}
+
+#[test]
+fn texts_have_the_forms_that_go_parses() {
+    let holds = |test: fn(&[u8]) -> bool, good: &str, bad: &str| {
+        good.split(' ').for_each(|text| assert!(test(text.as_bytes()), "{text}"));
+        bad.split(' ').for_each(|text| assert!(!test(text.as_bytes()), "{text}"));
+    };
+    holds(
+        forms::is_time,
+        "2024-02-29T23:59:59.123456789012-08:00 0001-01-01T00:00:00Z 2025-01-01T1:00:00,5+24:60",
+        " 2025-02-29T00:00:00Z 2025-01-01 2025-01-01T00:00:00 2025-01-01t00:00:00z \
+         2025-01-01T00:00:60Z 2025-13-01T00:00:00Z 2025-01-01T00:00:00.Z 2025-01-01T00:00:00+0100",
+    );
+    holds(forms::is_base64, " e30= YQ== YW\nJj", "e30 Y=== e=30 a-_b");
+    holds(forms::is_property_path, r#" a.b a[0].b a[*] ["a\"]"] a.[1]"#, r#".a a. a[ a[b] ["a"b]"#);
+}
+
+#[test]
+fn sound_signed_values_pass() {
+    let asset = json!({KEY: ASSET, "hash": "00", "text": "a"});
+    for value in [
+        json!({KEY: SECRET, "ciphertext": "v1:a:b"}),
+        json!({KEY: SECRET, "plaintext": "\"a\"", "ciphertext": null}),
+        json!({KEY: ARCHIVE, "path": "", "assets": {"a": asset, "b": {KEY: ARCHIVE}}}),
+        json!({KEY: ARCHIVE, "path": "a.zip", "assets": 1}),
+        json!({KEY: REFERENCE, "urn": "u", "id": {"V": "a"}}),
+        json!({KEY: BYTES, "value": "/w=="}),
+        json!({KEY: FLOAT, "value": "7ff8000000000001"}),
+        json!([KEY, {"a": KEY}, json!({KEY: 1}).to_string(), 1e308]),
+    ] {
+        assert_eq!(objections(&value.to_string()), [], "{value}");
+    }
+}
+
+#[test]
+fn malformed_signed_values_are_found_at_any_depth() {
+    let inner = json!({KEY: ASSET, "path": 1}).to_string();
+    for (value, kind) in [
+        (json!({KEY: SECRET}), SignedValue::Secret),
+        (json!({KEY: SECRET, "ciphertext": ""}), SignedValue::Secret),
+        (json!({KEY: SECRET, "ciphertext": "a", "plaintext": "1"}), SignedValue::Secret),
+        (json!({KEY: SECRET, "plaintext": "not JSON"}), SignedValue::Secret),
+        (json!({KEY: SECRET, "plaintext": inner}), SignedValue::Asset),
+        (json!({KEY: ARCHIVE, "assets": {"a": {}}}), SignedValue::Archive),
+        (json!({KEY: REFERENCE, "id": "a"}), SignedValue::Reference),
+        (json!({KEY: REFERENCE, "urn": "u", "id": null}), SignedValue::Reference),
+        (json!({KEY: BYTES, "value": "!"}), SignedValue::Bytes),
+        (json!({KEY: FLOAT, "value": "0x1"}), SignedValue::Float),
+        (json!({KEY: null}), SignedValue::Unknown),
+    ] {
+        for depth in [0, 900] {
+            let nested = format!("{}{value}{}", "[".repeat(depth), "]".repeat(depth));
+            assert_eq!(objections(&nested), [Objection::Malformed(kind)], "{value}");
+        }
+    }
+}
+
+#[test]
+fn a_number_must_fit_a_float() {
+    for number in ["-1e999".into(), "9".repeat(400), format!("{}e99", "9".repeat(250))] {
+        assert_eq!(objections(&number), [Objection::Undecodable(Form::NumbersInRange)]);
+    }
+    assert_eq!(objections("1e-999"), []);
+}
+
+#[test]
+fn a_provider_needs_an_id_and_inputs_that_name_a_plugin() {
+    let provider = |id: &str, inputs: Value| {
+        let urn = "urn:pulumi:dev::shop::pulumi:providers:a::p";
+        let token = "pulumi:providers:a";
+        fields(&json!({"urn": urn, "type": token, "custom": true, "id": id, "inputs": inputs}))
+    };
+    assert_eq!(provider("1", json!({"name": 1, "__internal": {"pluginChecksums": 1}})), NONE);
+    assert_eq!(provider("", json!({})), ["id"]);
+    for (inputs, field) in [
+        (json!({"name": ""}), "name"),
+        (json!({"version": null}), "version"),
+        (json!({"pluginChecksums": {"linux-amd64": "abc"}}), "pluginChecksums"),
+        (json!({"__internal": {"pluginDownloadURL": null}}), "__internal.pluginDownloadURL"),
+        (json!({"__internal": {"envVarMappings": {"A": 1}}}), "__internal.envVarMappings"),
+        (json!({"version": "v1.0", "__internal": {"parameterization": "e30="}}), "version"),
+        (json!({"version": "1.0.0", "parameterization": "!"}), "parameterization"),
+    ] {
+        assert_eq!(provider("1", inputs), [format!("inputs.{field}")]);
+    }
+}
+
+#[test]
+fn a_pending_operation_needs_what_a_resource_needs() {
+    let operations = [
+        json!({"type": "creating", "resource": resource(&json!({}))}),
+        json!({}),
+        json!({"resource": resource(&json!({"id": "a"}))}),
+        json!({"resource": resource(&json!({"inputs": {"a": {KEY: SECRET}}}))}),
+        json!("creating"),
+    ];
+    assert_eq!(
+        paths(&json!({"pending_operations": operations}))
+            .join(" ")
+            .replace("pending_operations", ""),
+        "[1].resource.urn [1].resource.type [2].resource.id [3].resource.inputs [4]"
+    );
+}
+
+#[test]
+fn the_rest_of_a_deployment_is_typed_too() {
+    for (name, _) in layout::DEPLOYMENT {
+        assert_eq!(paths(&json!({*name: 7, "resources": []})), [*name]);
+        assert_eq!(paths(&json!({*name: null, "resources": []})), NONE);
+    }
+    let manifest = json!({"plugins": [{"version": ""}, {"version": "x"}], "time": ""});
+    assert_eq!(
+        paths(&json!({"manifest": manifest})),
+        ["manifest.plugins.version", "manifest.time"]
+    );
+}
+
+#[test]
+fn an_extension_must_be_stored() {
+    let resources = ["a", "b", ""].map(|name| resource(&json!({"extensionRef": name})));
+    let deployment = json!({"extensions": {"a": {"value": "e30="}}, "resources": resources});
+    assert_eq!(paths(&deployment), ["resources[1].extensionRef"]);
+}
+
+#[test]
+fn only_the_decoder_stops_a_checkpoints_export() {
+    let latest = json!({"resources": [resource(&json!({"protect": 1, "urn": "c"}))]});
+    let stops =
+        |text: &str| Vec::from_iter(stack(text).unloadable.iter().map(|it| it.stops_export));
+    assert_eq!(stops(&json!({"checkpoint": {"latest": latest}}).to_string()), [true, false]);
+    assert_eq!(stops(&export(&latest)), [false, false]);
+}
+
+#[test]
+fn many_flaws_of_one_field_hide_none_of_another() {
+    let mut resources = vec![resource(&json!({"taint": 1})); 2 * MAX_ALIKE];
+    resources.push(resource(&json!({"protect": 1})));
+    assert_eq!(paths(&json!({"resources": resources})).len(), MAX_ALIKE + 1);
+}

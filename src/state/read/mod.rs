@@ -1,0 +1,181 @@
+//! Reads exports and checkpoints as a stream.
+//!
+//! `envelope` walks the outer JSON through a `window`. Each resource becomes an `entry`, by the
+//! `scanner` and its `lexing` where they can, and by serde_json where they decline. `pieces` runs
+//! that step in parallel, and the `builder` folds the entries, in order, into a stack and a graph.
+
+mod builder;
+mod document;
+mod entry;
+mod envelope;
+mod error;
+mod groups;
+mod health;
+mod lexing;
+mod limits;
+mod loading;
+mod opening;
+mod pieces;
+mod plan;
+mod predicate;
+mod provider;
+mod scanner;
+pub mod schema_fit;
+mod secrets;
+mod stored_values;
+mod tap;
+#[cfg(test)]
+mod tests;
+mod tuning;
+mod values;
+mod window;
+
+use std::io::Read;
+
+pub use document::Document;
+pub use error::{Problem, StateError};
+pub use opening::is_other_json;
+pub use plan::ReadPlan;
+pub use predicate::reveal;
+pub use tap::{StoredEntry, Tapped};
+pub use tuning::Tuning;
+pub use window::Buffers;
+
+use envelope::Envelope;
+use opening::Opening;
+use window::Window;
+
+use super::facts::{Objection, Outline, Place, Unloadable};
+
+/// Text before the first state, such as log lines, is searched this far.
+const MAX_PREAMBLE: u64 = 1 << 20;
+
+/// Every state in decoded text. Text around a state, such as a log or a label, is passed over.
+pub fn read(
+    source: impl Read + Send,
+    plan: &ReadPlan,
+    buffers: &mut Buffers,
+    tuning: Tuning,
+) -> Result<Vec<Document>, StateError> {
+    Ok(read_each(source, plan, buffers, tuning, &mut drop)?.documents)
+}
+
+/// The same for a backend's own file, in which Pulumi takes one state and nothing else.
+pub fn read_checkpoint(
+    source: impl Read + Send,
+    plan: &ReadPlan,
+    buffers: &mut Buffers,
+    tuning: Tuning,
+) -> Result<Vec<Document>, StateError> {
+    let Found { mut documents, has_other_text } =
+        read_each(source, plan, buffers, tuning, &mut drop)?;
+    let is_alone = documents.len() == 1 && !has_other_text;
+    if !is_alone && let Some(Document::Stack(stack)) = documents.first_mut() {
+        stack.unloadable.push(Unloadable {
+            place: Place::Deployment,
+            urn: None,
+            field: "checkpoint".into(),
+            objection: Objection::NotAlone,
+            stops_export: true,
+        });
+    }
+    Ok(documents)
+}
+
+/// The same, with the outline of the last state.
+pub fn read_outlined(text: &str, plan: &ReadPlan) -> Result<(Vec<Document>, Outline), StateError> {
+    let mut last = Outline::default();
+    let keep = &mut |outline| last = outline;
+    let found = read_each(text.as_bytes(), plan, &mut Buffers::default(), Tuning::default(), keep)?;
+    Ok((found.documents, last))
+}
+
+struct Found {
+    documents: Vec<Document>,
+    has_other_text: bool,
+}
+
+fn read_each(
+    source: impl Read + Send,
+    plan: &ReadPlan,
+    buffers: &mut Buffers,
+    tuning: Tuning,
+    take_outline: &mut dyn FnMut(Outline),
+) -> Result<Found, StateError> {
+    let mut window = Window::new(source, buffers, tuning.window);
+    let mut documents = Vec::new();
+    // Why the text is no state, should none follow.
+    let mut refusal = None;
+    let mut starts_line = true;
+    while let Some(first) = window.peek()? {
+        if first == b'{' {
+            let ahead = window.ahead(opening::LENGTH)?;
+            let opening = Opening::of(ahead);
+            if opening == Opening::Other
+                && let Some(error) = opening::stray_piece(ahead, starts_line)
+            {
+                return Err(error);
+            }
+            let is_labelled = matches!(opening, Opening::Usual | Opening::Possible)
+                || opening == Opening::CutShort && !documents.is_empty();
+            if starts_line || is_labelled {
+                let (mut envelope, start) = (Envelope::new(plan, tuning), window.offset() as usize);
+                match envelope.read(&mut window) {
+                    Ok(document) => {
+                        documents.push(document);
+                        take_outline(Outline {
+                            whole: start..window.offset() as usize,
+                            ..envelope.outline
+                        });
+                        limits::STATES.check(documents.len())?;
+                        starts_line = true;
+                        continue;
+                    }
+                    Err(
+                        error @ (StateError::Foreign | StateError::Terraform | StateError::Preview),
+                    ) => {
+                        if starts_line && refusal != Some(StateError::Preview) {
+                            refusal = Some(error);
+                        }
+                        continue;
+                    }
+                    Err(error) => {
+                        let error = error.in_checkpoint_if(envelope.is_checkpoint());
+                        // A log may end in a stray `{`, which is a cut state only alone or after one.
+                        let expects_state = refusal.is_none() || !documents.is_empty();
+                        if opening == Opening::Usual
+                            || opening == Opening::CutShort && expects_state
+                        {
+                            return Err(error.of_a_state());
+                        } else if envelope.is_state() || error.is_fatal() {
+                            return Err(error);
+                        } else if starts_line && matches!(refusal, None | Some(StateError::Text)) {
+                            refusal = Some(error);
+                        }
+                    }
+                }
+            } else {
+                window.expect(b"{")?;
+            }
+        }
+        refusal.get_or_insert(StateError::Text);
+        let limit = if documents.is_empty() { MAX_PREAMBLE } else { u64::MAX };
+        starts_line = window.skip_text(limit)?;
+        if window.offset() > limit {
+            break;
+        }
+    }
+    if documents.is_empty() {
+        return Err(refusal.unwrap_or(StateError::Empty));
+    }
+    Ok(Found { documents, has_other_text: refusal.is_some() })
+}
+
+/// Also holds the fast path to the plain one.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(bytes: &[u8], plan: &ReadPlan) {
+    let read = |tuning| read(bytes, plan, &mut Buffers::default(), tuning);
+    let fast =
+        Tuning { use_scanner: true, window: 16 + bytes.len() % 997, piece: 1 + bytes.len() % 61 };
+    assert_eq!(read(fast), read(Tuning { use_scanner: false, window: 1 << 14, ..fast }));
+}

@@ -1,0 +1,97 @@
+//! Reads the resources in a window on several threads.
+//!
+//! Boundaries between resources are guessed. A piece counts only if the one before it, which
+//! started at a proven boundary, ended exactly where it starts.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::builder::StackBuilder;
+use super::entry::Entry;
+use super::lexing::token;
+use super::scanner::scan;
+use super::window::{Extent, ReadAhead, lossy};
+use crate::core::sys::parallel;
+
+/// With less, as in a fleet's small files, the threads are better used for other files.
+const MIN_PIECES: usize = 4;
+
+/// Enters the resources at the start of `data`, each with the comma after it if it is not the last,
+/// and returns the bytes used. One that is cut off and one that is faulty are left.
+pub fn take_resources(
+    data: &[u8],
+    piece_size: usize,
+    builder: &mut StackBuilder,
+    read_ahead: ReadAhead,
+) -> usize {
+    let mut bounds = vec![0];
+    while data.len() >= MIN_PIECES * piece_size
+        && let Some(guess) = guess_boundary(data, bounds[bounds.len() - 1] + piece_size)
+    {
+        bounds.push(guess);
+    }
+    if bounds.len() == 1 {
+        return read_piece(data, |entry, json| builder.add(entry, json));
+    }
+    bounds.push(data.len());
+    let read = |piece: usize| {
+        let (start, mut entries) = (bounds[piece], Vec::with_capacity(piece_size / 1024));
+        let used = read_piece(&data[start..bounds[piece + 1]], |entry, json| {
+            entries.push((std::mem::take(entry), json))
+        });
+        (start..start + used, entries)
+    };
+    let mut proven = 0;
+    let enter = |(span, entries): (Range<usize>, Vec<(Entry, &[u8])>)| {
+        if span.start == proven {
+            entries.iter().for_each(|(entry, json)| builder.add(entry, json));
+            proven = span.end;
+        }
+    };
+    parallel::pipeline(bounds.len() - 1, read, enter, read_ahead);
+    proven
+}
+
+/// Just past the comma of the next `}, {"urn"`.
+fn guess_boundary(data: &[u8], from: usize) -> Option<usize> {
+    memmem::find_iter(data.get(from..)?, b"\"urn\"").find_map(|at| {
+        let comma = data[..from + at].trim_ascii_end().strip_suffix(b"{")?.trim_ascii_end();
+        let closed = comma.strip_suffix(b",")?.trim_ascii_end().ends_with(b"}");
+        (closed && comma.len() >= from).then_some(comma.len())
+    })
+}
+
+fn read_piece<'a>(data: &'a [u8], mut found: impl FnMut(&mut Entry<'a>, &'a [u8])) -> usize {
+    let mut at = 0;
+    // What is known to be UTF-8 from `at` on. One pass over it all beats one for each string.
+    let mut text = "";
+    while let Some((_, start)) = token(data, at) {
+        if text.is_empty() {
+            text = valid_start(&data[at..]);
+        }
+        let mut entry = Entry::default();
+        let scanned = scan(text, start - at, &mut entry).map(|end| at + end);
+        let Some(end) = scanned.or_else(|| parse(data, start, &mut entry)) else { break };
+        let Some((after @ (b',' | b']'), comma)) = token(data, end) else { break };
+        found(&mut entry, &data[start..end]);
+        if after == b']' {
+            return end;
+        }
+        text = text.get(comma + 1 - at..).unwrap_or_default();
+        at = comma + 1;
+    }
+    at
+}
+
+fn valid_start(bytes: &[u8]) -> &str {
+    use simdutf8::compat::from_utf8;
+    from_utf8(bytes).or_else(|error| from_utf8(&bytes[..error.valid_up_to()])).unwrap_or_default()
+}
+
+/// The plain step, for a resource that the scanner declines.
+fn parse(data: &[u8], start: usize, entry: &mut Entry) -> Option<usize> {
+    let end = start + Extent::default().advance(&data[start..]).ok()??;
+    *entry = serde_json::from_str(&lossy(&data[start..end])).ok()?;
+    Some(end)
+}

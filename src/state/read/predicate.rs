@@ -1,0 +1,116 @@
+//! Answers a question about one resource's values.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::limits;
+use crate::core::sys::json;
+use crate::core::urn::UNKNOWN;
+use crate::state::facts::Certainty;
+use crate::state::facts::signature::{SECRET, SIGNATURE};
+use crate::state::knowledge::{Condition, Question, Shape};
+
+/// `None` is "no".
+pub fn answer(question: &Question, resource: &Value) -> Option<Certainty> {
+    let holds = |condition: &Condition| {
+        let path: Vec<&str> = condition.path.split('.').collect();
+        holds(condition, resource, &path)
+    };
+    let any = (!question.any.is_empty()).then(|| question.any.iter().map(holds).max().flatten());
+    let ignored = question.ignores.as_deref().map(|input| match resource.get("ignoreChanges") {
+        None => Some(Certainty::IfIgnored),
+        Some(_) => IgnoredInputs::of(resource).covers(input).then_some(Certainty::Yes),
+    });
+    question.when.iter().map(holds).chain(any).chain(ignored).min().flatten()
+}
+
+/// The paths in a resource's `ignoreChanges`.
+pub struct IgnoredInputs<'a>(BTreeSet<&'a str>);
+
+impl<'a> IgnoredInputs<'a> {
+    pub fn of(resource: &'a Value) -> Self {
+        let paths = resource.get("ignoreChanges").and_then(Value::as_array).into_iter().flatten();
+        Self(paths.filter_map(Value::as_str).map(|it| it.trim_matches(['[', ']', '"'])).collect())
+    }
+
+    pub fn covers(&self, top_level_input: &str) -> bool {
+        self.0.contains(top_level_input) || self.0.contains("*")
+    }
+}
+
+/// The value inside any secret wrappers. `None` if it is encrypted, or too large to hold.
+pub fn reveal(value: &Value) -> Option<Cow<'_, Value>> {
+    if value.get(SIGNATURE).is_none_or(|signature| signature != SECRET) {
+        return Some(Cow::Borrowed(value));
+    }
+    let plaintext = value.get("plaintext")?.as_str()?;
+    if !json::fits(plaintext.as_bytes(), limits::VALUES) {
+        return None;
+    }
+    let inner = serde_json::from_str(plaintext).ok()?;
+    Some(Cow::Owned(reveal(&inner)?.into_owned()))
+}
+
+/// Values that fit any type, and do not count as using a property.
+pub fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty() || text == UNKNOWN,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(map) => map.keys().all(|key| key.starts_with("__")),
+        _ => false,
+    }
+}
+
+/// The keys of the object that the provider filled in, so that the user never wrote them.
+pub fn defaulted(object: &Value) -> impl Iterator<Item = &str> {
+    let keys = object.get("__defaults").and_then(Value::as_array).into_iter().flatten();
+    keys.filter_map(Value::as_str)
+}
+
+fn holds(condition: &Condition, object: &Value, path: &[&str]) -> Option<Certainty> {
+    let yes = |holds: bool| holds.then_some(Certainty::Yes);
+    let (step, rest) = path.split_first()?;
+    let key = step.strip_suffix("[]").unwrap_or(step);
+    let Some(stored) = object.get(key) else {
+        return yes(matches!(condition.is, None | Some(Shape::Absent | Shape::Unset)));
+    };
+    if defaulted(object).any(|name| name == key)
+        && matches!(condition.is, Some(Shape::Set | Shape::Unset | Shape::Scalar))
+    {
+        return yes(condition.is == Some(Shape::Unset));
+    }
+    let Some(value) = reveal(stored) else {
+        return match (condition.is, rest) {
+            (Some(Shape::Set), []) => yes(true),
+            (Some(Shape::Absent | Shape::Unset), []) => None,
+            _ => Some(Certainty::Hidden),
+        };
+    };
+    if key != *step {
+        let element =
+            |item| reveal(item).map_or(Some(Certainty::Hidden), |v| holds(condition, &v, rest));
+        return value.as_array()?.iter().map(element).max().flatten();
+    }
+    if !rest.is_empty() {
+        return holds(condition, &value, rest);
+    }
+    yes(match condition.is {
+        Some(Shape::Set) => !is_blank(&value),
+        Some(Shape::Unset) => is_blank(&value),
+        Some(Shape::Absent) => false,
+        Some(Shape::List) => value.is_array(),
+        Some(Shape::FilledList) => value.is_array() && !is_blank(&value),
+        Some(Shape::Map) => value.is_object() && !is_blank(&value),
+        Some(Shape::Scalar) => !value.is_array() && !value.is_object() && !is_blank(&value),
+        Some(Shape::Number) => value.is_number(),
+        Some(Shape::String) => value.is_string(),
+        Some(Shape::True) => *value == true,
+        None => condition
+            .lacks
+            .as_ref()
+            .is_some_and(|part| !value.as_str().unwrap_or("").contains(part)),
+    })
+}

@@ -1,0 +1,57 @@
+//! Reads from a provider resource which plugin it needs, as `providers/registry.go` does.
+
+use serde_json::value::RawValue;
+
+use super::entry::{Entry, Members, text_of};
+use crate::core::urn::{is_plugin_name, safe_urn, url_in_name};
+use crate::core::{Version, mask};
+use crate::state::facts::Provider;
+
+/// The engine's own provider, which has no plugin.
+pub const BUILT_IN: &str = "pulumi";
+
+pub fn read(entry: &Entry, package: &str, inputs: &Members<&RawValue>) -> Provider {
+    let internal = inputs.property("__internal");
+    let own = internal.map(Members::of);
+    let own = own.as_ref().unwrap_or(inputs);
+    let parameterized = own.property("parameterization").is_some();
+
+    let mut malformed = internal.is_some_and(|json| !json.starts_with('{'));
+    let mut version = |json: Option<&str>| {
+        let parsed = text_of(json?).and_then(|text| Version::tolerant(&text));
+        malformed |= parsed.is_none();
+        parsed
+    };
+    let package_version = version(inputs.property("version"));
+    let plugin_version =
+        if parameterized { version(own.property("version")) } else { package_version.clone() };
+
+    // Without `__internal`, this may be an ordinary setting. Only a plugin's name is let out.
+    let name = own.property("name").and_then(text_of).filter(|name| is_plugin_name(name));
+    let url = own.property("pluginDownloadURL").and_then(text_of).filter(|url| !url.is_empty());
+    Provider {
+        urn: match &url {
+            Some(url) => urn_with_clean_url(&entry.urn, url),
+            None => safe_urn(&entry.urn),
+        },
+        id: entry.id.to_string(),
+        package: package.into(),
+        package_version,
+        plugin: (package != BUILT_IN).then(|| name.unwrap_or_else(|| package.into())),
+        plugin_version,
+        download_url: url.as_deref().map(mask::url),
+        url_is_masked: url.as_deref().is_some_and(|url| mask::url(url) != url),
+        parameterized,
+        has_internal: internal.is_some(),
+        malformed,
+        resources: 0,
+    }
+}
+
+/// A default provider's name ends in its download URL, credentials and all.
+fn urn_with_clean_url(urn: &str, url: &str) -> String {
+    match urn.strip_suffix(&url_in_name(url)) {
+        Some(start) => format!("{start}{}", url_in_name(&mask::url(url))),
+        None => safe_urn(urn),
+    }
+}

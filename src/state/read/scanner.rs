@@ -1,0 +1,272 @@
+//! The fast way to read one resource. It accepts a subset of what serde_json accepts and gives the
+//! same entry, or it declines. It reports nothing, so every error comes from the plain step.
+
+use std::borrow::Cow;
+
+use super::entry::{CREATED_MARKER, Entry, Key, MODIFIED_MARKER, Members};
+use super::lexing::{
+    Member, any_member, colon_end, number_end, string_end, string_stop, token, usual_member, word,
+};
+use super::loading::{forms, signed};
+use crate::state::facts::graph::{EdgeFields, Flags, Place};
+
+/// The guard bit of `skip_value`, and one open object.
+const IN_OUTERMOST_OBJECT: u64 = 0b11;
+
+/// Reads the resource that starts at `at` into an empty entry, and returns where it ends. An entry
+/// is too large to be returned cheaply.
+pub fn scan<'a>(text: &'a str, at: usize, entry: &mut Entry<'a>) -> Option<usize> {
+    let data = text.as_bytes();
+    let mut scanner = Scanner { text, data, at };
+    let mut valid_time = None;
+    let mut next = scanner.first_key()?;
+    while let Some(key) = next {
+        match Key::of(key) {
+            Key::Text(field) => *entry.text(field) = scanner.text()?,
+            Key::Flag(field) => entry.flags.set(field, scanner.flag()?),
+            Key::Dependencies => scanner.urns(entry, EdgeFields::DEPENDENCIES)?,
+            Key::PropertyDependencies => scanner.urns_by_property(entry)?,
+            Key::DeletedWith | Key::ReplaceWith => return None,
+            Key::Values { are_inputs } => {
+                let mut seen = Seen { are_inputs, place: entry.place, may_be_signed: false };
+                let json = scanner.value(&mut seen)?;
+                entry.place = seen.place;
+                // Values are most of a state, and only a signature can be wrong in them.
+                match if seen.may_be_signed { signed::count_if_encrypted(json) } else { Some(0) } {
+                    Some(0) if json.starts_with(b"{") => {}
+                    Some(_) if json.starts_with(b"{") => entry.flags |= Flags::CIPHERTEXT,
+                    _ => entry.check(key, json),
+                }
+            }
+            // Nearly every entry has both times, and they are mostly one.
+            Key::Marker(bit @ (CREATED_MARKER | MODIFIED_MARKER)) => {
+                let time = scanner.bytes()?;
+                (Some(time) == valid_time || forms::is_time(time)).then_some(())?;
+                (valid_time, entry.markers) = (Some(time), entry.markers | bit);
+            }
+            kind @ (Key::Marker(_) | Key::Other) => {
+                let json = scanner.value(&mut Seen::default())?;
+                if let Key::Marker(bit) = kind {
+                    entry.mark(bit, json);
+                }
+                entry.check(key, json);
+            }
+        }
+        next = scanner.next_key()?;
+    }
+    Some(scanner.at)
+}
+
+/// The text of a resource's `inputs`, as [`Members::field`] finds it but several times as fast.
+pub fn inputs_of(text: &str) -> &str {
+    scan_inputs(text).unwrap_or_else(|| Members::of(text).field("inputs").unwrap_or_default())
+}
+
+fn scan_inputs(text: &str) -> Option<&str> {
+    let (mut scanner, mut inputs) = (Scanner { text, data: text.as_bytes(), at: 0 }, "");
+    let mut next = scanner.first_key()?;
+    while let Some(key) = next {
+        let json = scanner.value(&mut Seen::default())?;
+        if key.eq_ignore_ascii_case(b"inputs") && json != b"null" {
+            inputs = text.get(scanner.at - json.len()..scanner.at)?;
+        }
+        next = scanner.next_key()?;
+    }
+    Some(inputs)
+}
+
+/// Its methods are all inlined, so that its position can stay in a register.
+struct Scanner<'a> {
+    text: &'a str,
+    data: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Scanner<'a> {
+    /// Moves to the next token and returns its first byte.
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u8> {
+        let (byte, at) = token(self.data, self.at)?;
+        self.at = at;
+        Some(byte)
+    }
+
+    /// The same, and moves past that byte.
+    #[inline(always)]
+    fn take(&mut self) -> Option<u8> {
+        self.peek().inspect(|_| self.at += 1)
+    }
+
+    #[inline(always)]
+    fn expect(&mut self, byte: u8) -> Option<()> {
+        (self.take()? == byte).then_some(())
+    }
+
+    /// A string without escapes.
+    #[inline(always)]
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        self.expect(b'"')?;
+        let (start, (stop, end)) = (self.at, string_stop(self.data, self.at)?);
+        self.at = end + 1;
+        (stop == b'"').then(|| &self.data[start..end])
+    }
+
+    #[inline(always)]
+    fn text(&mut self) -> Option<Cow<'a, str>> {
+        let length = self.bytes()?.len();
+        self.text.get(self.at - 1 - length..self.at - 1).map(Cow::Borrowed)
+    }
+
+    #[inline(always)]
+    fn flag(&mut self) -> Option<bool> {
+        let value = self.peek()? == b't';
+        self.at = word(self.data, self.at, if value { b"true" } else { b"false" })?;
+        Some(value)
+    }
+
+    /// The JSON of any value.
+    #[inline(always)]
+    fn value(&mut self, seen: &mut Seen) -> Option<&'a [u8]> {
+        self.peek()?;
+        let start = self.at;
+        self.at = skip_value(self.data, start, seen)?;
+        Some(&self.data[start..self.at])
+    }
+
+    #[inline(always)]
+    fn urns(&mut self, entry: &mut Entry<'a>, field: EdgeFields) -> Option<()> {
+        if self.peek()? == b'n' {
+            self.at = word(self.data, self.at, b"null")?;
+            return Some(());
+        }
+        let mut has_more = self.open(*b"[]")?;
+        while has_more {
+            entry.depend_on(self.text()?, field);
+            has_more = self.goes_on(b']')?;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn urns_by_property(&mut self, entry: &mut Entry<'a>) -> Option<()> {
+        let mut next = self.first_key()?;
+        while next.is_some() {
+            self.urns(entry, EdgeFields::PROPERTY_DEPENDENCIES)?;
+            next = self.next_key()?;
+        }
+        Some(())
+    }
+
+    /// Enters a container, and tells whether it has items. An empty one is left again.
+    #[inline(always)]
+    fn open(&mut self, [open, close]: [u8; 2]) -> Option<bool> {
+        self.expect(open)?;
+        if self.peek()? == close { self.expect(close).map(|()| false) } else { Some(true) }
+    }
+
+    /// After an item, takes a comma or the closing bracket, and tells whether it was a comma.
+    #[inline(always)]
+    fn goes_on(&mut self, close: u8) -> Option<bool> {
+        match self.take()? {
+            b',' => Some(true),
+            other => (other == close).then_some(false),
+        }
+    }
+
+    /// Enters an object, and takes its first key if it has one.
+    #[inline(always)]
+    fn first_key(&mut self) -> Option<Option<&'a [u8]>> {
+        if self.open(*b"{}")? { self.key().map(Some) } else { Some(None) }
+    }
+
+    /// After a member, takes the next one's key or leaves the object.
+    #[inline(always)]
+    fn next_key(&mut self) -> Option<Option<&'a [u8]>> {
+        if let Some(member) = usual_member(self.data, self.at) {
+            self.at = member.start;
+            return Some(Some(member.key));
+        }
+        if self.goes_on(b'}')? { self.key().map(Some) } else { Some(None) }
+    }
+
+    /// A key without escapes, and its colon.
+    #[inline(always)]
+    fn key(&mut self) -> Option<&'a [u8]> {
+        let key = self.bytes()?;
+        self.at = colon_end(self.data, self.at)?;
+        Some(key)
+    }
+}
+
+/// What the keys of a value show in passing.
+#[derive(Default)]
+struct Seen {
+    are_inputs: bool,
+    place: Place,
+    /// A key has the length and the first letter of a signature's.
+    may_be_signed: bool,
+}
+
+impl Seen {
+    /// `open` is as in `skip_value`. Returns the first token of the member's value.
+    #[inline(always)]
+    fn note(&mut self, member: Member, data: &[u8], open: u64) -> (u8, usize) {
+        let Member { key, first, start } = member;
+        // `signed::KEY` has its quote marks, and `key` has not.
+        if key.len() + 2 == signed::KEY.len() && key[0] == signed::KEY[1] {
+            std::hint::cold_path();
+            self.may_be_signed = true;
+        }
+        if open == IN_OUTERMOST_OBJECT {
+            self.place.note(self.are_inputs, key, &data[start..]);
+        }
+        (first, start)
+    }
+}
+
+/// Validates any value and returns where it ends. Most of a state's bytes pass through here.
+#[inline(never)]
+fn skip_value(data: &[u8], at: usize, seen: &mut Seen) -> Option<usize> {
+    // A bit for each open container, set for an object, above which stands one guard bit.
+    let mut open: u64 = 1;
+    let (mut byte, mut start) = token(data, at)?;
+    loop {
+        let mut at = match byte {
+            b'"' => string_end(data, start + 1)?,
+            b'{' | b'[' => {
+                let (next, inner) = token(data, start + 1)?;
+                // In ASCII, each closing bracket is two past its opening one.
+                if next != byte + 2 {
+                    open = open.checked_mul(2)? | u64::from(byte == b'{');
+                    (byte, start) = match byte {
+                        b'{' => seen.note(any_member(data, inner)?, data, open),
+                        _ => (next, inner),
+                    };
+                    continue;
+                }
+                inner + 1
+            }
+            b't' => word(data, start, b"true")?,
+            b'f' => word(data, start, b"false")?,
+            b'n' => word(data, start, b"null")?,
+            _ => number_end(data, start)?,
+        };
+        (byte, start) = loop {
+            if open == 1 {
+                return Some(at);
+            }
+            let in_object = open & 1 == 1;
+            if in_object && let Some(member) = usual_member(data, at) {
+                break seen.note(member, data, open);
+            }
+            let (byte, start) = token(data, at)?;
+            at = start + 1;
+            match (byte, in_object) {
+                (b',', true) => break seen.note(any_member(data, at)?, data, open),
+                (b',', false) => break token(data, at)?,
+                (b'}', true) | (b']', false) => open >>= 1,
+                _ => return None,
+            }
+        };
+    }
+}

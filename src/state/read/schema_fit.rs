@@ -1,0 +1,214 @@
+//! Holds one stored resource against a provider's schema. Only property names come out.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::predicate::{IgnoredInputs, defaulted, is_blank, reveal};
+use crate::core::urn::{self, PROVIDER_PREFIX};
+use crate::state::facts::signature::{ARCHIVE, ASSET, SIGNATURE};
+use crate::state::facts::{InputProblem, MismatchKind, Provider, ValueShape};
+use crate::state::knowledge::health::SETTINGS;
+use crate::upgrade::read::schema::{Expected, Property, Schema};
+
+type Problems = Vec<(String, InputProblem)>;
+
+const MAX_STEPS: usize = 1_000_000;
+
+/// The values visited for one resource. Unions within unions multiply the visits at each level.
+#[derive(Default)]
+pub struct Steps(Cell<usize>);
+
+impl Steps {
+    pub fn ran_out(&self) -> bool {
+        self.0.get() > MAX_STEPS
+    }
+
+    fn take(&self) {
+        self.0.set(self.0.get() + 1);
+    }
+}
+
+pub struct Resource<'a> {
+    pub token: &'a str,
+    /// `None` where only the type is to be judged.
+    pub values: Option<&'a Value>,
+}
+
+impl Resource<'_> {
+    /// If the steps run out, only the type is judged.
+    pub fn mismatches(
+        &self,
+        target: &Schema,
+        current: Option<&Schema>,
+        steps: &Steps,
+    ) -> Vec<MismatchKind> {
+        let Self { token, values } = *self;
+        let mut mismatches = Vec::new();
+        match target.resource(token) {
+            // Kubernetes custom resources are in no schema, so only the old one can show a removal.
+            None => {
+                let existed = current.map(|schema| schema.resource(token).is_some());
+                let judged = !matches!(urn::package_of(token), "kubernetes" | "pulumi");
+                return Vec::from_iter(
+                    existed.unwrap_or(judged).then_some(MismatchKind::TypeRemoved),
+                );
+            }
+            Some((name, _)) if name != token => {
+                mismatches.push(MismatchKind::TypeRenamed { to: name.into() })
+            }
+            Some((_, resource)) if resource.deprecated => {
+                mismatches.push(MismatchKind::TypeDeprecated)
+            }
+            Some(_) => {}
+        }
+        let Some(values) = values else { return mismatches };
+        let before = current.map(|schema| problems(schema, token, values, steps));
+        let before: BTreeSet<_> =
+            before.into_iter().flatten().map(|(property, _)| property).collect();
+        let after = problems(target, token, values, steps);
+        if steps.ran_out() {
+            return mismatches;
+        }
+        let ignored = IgnoredInputs::of(values);
+        for (property, problem) in after {
+            // What did not fit the old schema either is the provider's own doing.
+            if !before.contains(&property) {
+                let top = property.split('.').next().unwrap_or_default();
+                mismatches.push(MismatchKind::Input {
+                    ignored: ignored.covers(top),
+                    property,
+                    problem,
+                });
+            }
+        }
+        mismatches
+    }
+}
+
+fn problems(schema: &Schema, token: &str, values: &Value, steps: &Steps) -> Problems {
+    let Some((_, resource)) = schema.resource(token) else { return Vec::new() };
+    let inputs = values.get("inputs").unwrap_or(&Value::Null);
+    let mut walk = Walk { schema, steps, problems: Vec::new() };
+    if token.starts_with(PROVIDER_PREFIX) {
+        // A provider's inputs are often stored as text, and the engine adds keys of its own.
+        let unknown =
+            |key: &&str| !Provider::is_engine_input(key) && !resource.inputs.contains_key(*key);
+        let keys = written(inputs).map(|(key, _)| key).filter(unknown);
+        return keys.map(|key| (key.to_owned(), InputProblem::Removed)).collect();
+    }
+    walk.object(inputs, &resource.inputs, &resource.required, "");
+    walk.problems.sort_by(|a, b| a.0.cmp(&b.0));
+    walk.problems.dedup();
+    walk.problems
+}
+
+/// The members that the user wrote.
+fn written(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let members =
+        object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
+    let defaulted: BTreeSet<_> = defaulted(object).collect();
+    members.filter(move |(key, value)| {
+        let blank = reveal(value).is_some_and(|value| is_blank(&value));
+        !key.starts_with("__") && !blank && !defaulted.contains(key)
+    })
+}
+
+struct Walk<'s> {
+    schema: &'s Schema,
+    steps: &'s Steps,
+    problems: Problems,
+}
+
+impl Walk<'_> {
+    fn object(
+        &mut self,
+        object: &Value,
+        properties: &BTreeMap<String, Property>,
+        required: &[String],
+        path: &str,
+    ) {
+        let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
+        for (key, value) in written(object) {
+            match properties.get(key) {
+                None if SETTINGS.added_inputs.has(key) => {}
+                None => self.problems.push((below(key), InputProblem::Removed)),
+                Some(property) => {
+                    if property.deprecated {
+                        self.problems.push((below(key), InputProblem::Deprecated));
+                    }
+                    self.value(value, property, &below(key));
+                }
+            }
+        }
+        for key in required.iter().filter(|key| object.get(key).is_none()) {
+            if properties.get(key).is_some_and(|property| !property.has_default()) {
+                self.problems.push((below(key), InputProblem::Required));
+            }
+        }
+    }
+
+    fn value(&mut self, value: &Value, property: &Property, path: &str) {
+        self.steps.take();
+        if self.steps.ran_out() {
+            return;
+        }
+        let Some(value) = reveal(value).filter(|value| !is_blank(value)) else { return };
+        let stored = match (&*value, value.get(SIGNATURE).and_then(Value::as_str)) {
+            (_, Some(ASSET | ARCHIVE)) => ValueShape::Asset,
+            // A resource reference, or a number or string that JSON cannot hold.
+            (_, Some(_)) => return,
+            (Value::Array(_), _) => ValueShape::List,
+            (Value::Object(_), _) => ValueShape::Object,
+            _ => ValueShape::Scalar,
+        };
+        let expected = match self.schema.expected(property) {
+            Expected::Anything => return,
+            Expected::OneOf(branches) => return self.one_of(&value, branches, path),
+            Expected::Scalar => ValueShape::Scalar,
+            Expected::Asset => ValueShape::Asset,
+            Expected::List(items) => {
+                for (item, property) in
+                    value.as_array().into_iter().flatten().zip(items.iter().cycle())
+                {
+                    self.value(item, property, path);
+                }
+                ValueShape::List
+            }
+            // The keys of a map are the user's data, so they stay out of the path.
+            Expected::Map(values) => {
+                if let (ValueShape::Object, Some(property)) = (stored, values) {
+                    for (_, member) in written(&value) {
+                        self.value(member, property, &format!("{path}.*"));
+                    }
+                }
+                ValueShape::Object
+            }
+            Expected::Object(properties) => {
+                // A nested type's `required` also describes outputs, which inputs need not have.
+                if stored == ValueShape::Object {
+                    self.object(&value, properties, &[], path);
+                }
+                ValueShape::Object
+            }
+        };
+        if stored != expected {
+            self.problems.push((path.into(), InputProblem::Shape { stored, expected }));
+        }
+    }
+
+    /// Reports the problems of the branch that fits best.
+    fn one_of(&mut self, value: &Value, branches: &[Property], path: &str) {
+        let attempt = |branch| {
+            let mut walk = Walk { schema: self.schema, steps: self.steps, problems: Vec::new() };
+            walk.value(value, branch, path);
+            walk.problems
+        };
+        let faults = |problems: &Problems| {
+            problems.iter().filter(|(_, problem)| *problem != InputProblem::Deprecated).count()
+        };
+        let best = branches.iter().map(attempt).min_by_key(faults);
+        self.problems.extend(best.unwrap_or_default());
+    }
+}

@@ -1,0 +1,22 @@
+//! Parses the values of one resource.
+
+use serde_json::Value;
+
+use super::entry::Members;
+use super::limits;
+use super::window::lossy;
+use crate::core::sys;
+
+/// The parts of one resource that questions are about. They never leave the readers.
+pub fn values(json: &[u8]) -> Option<Value> {
+    if !sys::json::fits(json, limits::VALUES) {
+        return None;
+    }
+    let json = lossy(json);
+    let resource = Members::of(&json);
+    let parts =
+        ["inputs", "outputs", "ignoreChanges", "replaceOnChanges"].into_iter().filter_map(|key| {
+            Some(serde_json::from_str(resource.field(key)?).map(|value| (key.to_owned(), value)))
+        });
+    parts.collect::<Result<_, _>>().ok().map(Value::Object)
+}

@@ -1,0 +1,240 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::error::Problem;
+use super::*;
+use crate::diagnose::checks::integrity_rules;
+use crate::state::facts::Stack;
+use crate::state::facts::signature::{SECRET, SIGNATURE};
+use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+const PLAIN: Tuning = Tuning { use_scanner: false, window: 1 << 16, piece: 1 << 16 };
+const ROOT: &str = "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev";
+const PROVIDER: &str = "urn:pulumi:dev::shop::pulumi:providers:aws::default";
+
+fn read_with(bytes: &[u8], tuning: Tuning) -> Result<Vec<Document>, StateError> {
+    read(
+        bytes,
+        &ReadPlan::for_any_target(&KnownBugs::default(), integrity_rules::faults),
+        &mut Buffers::default(),
+        tuning,
+    )
+}
+
+fn only_stack(text: &str) -> Stack {
+    match read_with(text.as_bytes(), Tuning::default()).unwrap().as_slice() {
+        [Document::Stack(stack)] => (**stack).clone(),
+        other => panic!("{other:?}"),
+    }
+}
+
+fn export(provider_inputs: &Value, rest: &[Value]) -> Value {
+    let mut resources = vec![
+        json!({"urn": ROOT, "type": "pulumi:pulumi:Stack"}),
+        json!({"urn": PROVIDER, "custom": true, "id": "1", "type": "pulumi:providers:aws", "inputs": provider_inputs}),
+    ];
+    resources.extend_from_slice(rest);
+    json!({"version": 3, "deployment": {"resources": resources}})
+}
+
+fn eip(name: &str, extra: &Value) -> Value {
+    let mut resource = json!({
+        "urn": format!("urn:pulumi:dev::shop::aws:ec2/eip:Eip::{name}"), "custom": true, "id": name,
+        "type": "aws:ec2/eip:Eip", "parent": ROOT, "provider": format!("{PROVIDER}::1"),
+    });
+    resource.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+    resource
+}
+
+fn problem(text: &str) -> (Problem, u64, u64) {
+    match read_with(text.as_bytes(), Tuning::default()) {
+        Err(StateError::Malformed { problem, line, column, .. }) => (problem, line, column),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn keys_match_in_any_case_and_the_last_value_wins() {
+    let stack = only_stack(&format!(
+        r#"{{"Deployment": {{"RESOURCES": [{{"URN": "x", "Urn": "{ROOT}", "urn": null, "Type": "a"}}]}}, "Version": 3}}"#
+    ));
+    assert_eq!((stack.title().as_str(), stack.format, stack.faults.len()), ("shop/dev", 3, 0));
+}
+
+#[test]
+fn stacks_that_were_never_deployed_are_empty() {
+    let fresh = only_stack(r#"{"version":0,"checkpoint":{"stack":"organization/net/eu.prod"}}"#);
+    assert_eq!((fresh.title().as_str(), fresh.resources), ("net/eu.prod", 0));
+    assert_eq!(only_stack(r#"{"version":3,"deployment":null}"#).resources, 0);
+}
+
+#[test]
+fn other_json_with_the_same_keys_is_no_state() {
+    for text in [
+        r#"{"version": 1, "deployment": {"replicas": 3}}"#,
+        r#"{"deployment": {"resources": {"cpu": 1}}}"#,
+        r#"{"version": "1.0.0", "latest": "2.0.0", "stack": "a"}"#,
+    ] {
+        assert_eq!(read_with(text.as_bytes(), PLAIN), Err(StateError::Foreign), "{text}");
+    }
+}
+
+#[test]
+fn text_around_states_is_passed_over_and_none_is_lost() {
+    let state = export(&json!({}), &[]);
+    let text = format!("{{\"level\":\"info\"}}\n{{oops\n```json\n{state}\n```\n{state} done");
+    assert_eq!(read_with(text.as_bytes(), PLAIN).unwrap().len(), 2);
+}
+
+#[test]
+fn a_state_from_before_providers_implies_them() {
+    let stack = only_stack(
+        r#"{"target": "dev", "latest": {"manifest": {"plugins": [{"name": "aws", "type": "resource", "version": "0.14.0"}]},
+            "resources": [{"urn": "urn:pulumi:dev::a::aws:s3:B::b", "custom": true, "id": "b", "type": "aws:s3:B"}]}}"#,
+    );
+    assert!(stack.providers.is_empty());
+    assert_eq!(stack.implied_providers[0].plugin_version, "0.14.0".parse().ok());
+}
+
+#[test]
+fn a_parameterized_provider_needs_its_base_plugin() {
+    let inputs = json!({"version": "0.2.0", "name": "ignored", "__internal": {"name": "base", "version": "v1.1", "parameterization": "e30="}});
+    let provider = only_stack(&export(&inputs, &[]).to_string()).providers.remove(0);
+    assert_eq!(
+        (provider.plugin.unwrap(), provider.plugin_version),
+        ("base".into(), "1.1.0".parse().ok())
+    );
+}
+
+#[test]
+fn credentials_leave_a_default_providers_name() {
+    let url = "https://me:s3cret@example.com/dl?sig=s3cret";
+    let text = export(&json!({"pluginDownloadURL": url}), &[eip("a", &json!({}))])
+        .to_string()
+        .replace("::default", "::default_https_/me_s3cret_example.com/dl_sig_s3cret");
+    let stack = only_stack(&text);
+    assert_eq!(stack.providers[0].urn, format!("{PROVIDER}_https_/example.com/dl"));
+    assert_eq!(stack.providers[0].resources, 1);
+    let dangling = only_stack(&text.replace("::1", "::2"));
+    assert!(!format!("{dangling:?}").contains("s3cret"));
+}
+
+#[test]
+fn errors_have_their_position() {
+    let start = "{\"version\": 3, \"deployment\": {\n\"resources\": [\n";
+    assert_eq!(problem(&start.replace('[', "12}}")), (Problem::WrongType, 2, 15));
+    assert_eq!(problem(&format!("{start}{{\"x\": 12")), (Problem::CutShort, 3, 9));
+    assert_eq!(problem(&format!("{start}{{}},]}}}}")), (Problem::Syntax, 3, 4));
+    assert_eq!(problem(&format!("{start}{{\"x\": \"a\nb\"}}")), (Problem::BrokenString, 3, 9));
+}
+
+#[test]
+fn nesting_is_read_up_to_its_limit() {
+    let nested = |depth| {
+        let value = "[".repeat(depth) + &"]".repeat(depth);
+        format!(r#"{{"version":3,"deployment":{{"resources":[{{"outputs":{value}}},{{}}]}}}}"#)
+    };
+    assert_eq!(only_stack(&nested(window::MAX_DEPTH - 1)).resources, 2);
+    assert_eq!(problem(&nested(window::MAX_DEPTH)).0, Problem::TooDeep);
+}
+
+#[test]
+fn the_scanner_takes_an_ordinary_resource() {
+    let resource = eip(
+        "a",
+        &json!({"outputs": {"n": [-1.5e3, null, {}, "\u{1}\""]}, "created": "2025-03-05T09:30:00Z", "dependencies": [ROOT]}),
+    );
+    for text in [resource.to_string(), format!("{resource:#}")] {
+        let plain: entry::Entry = serde_json::from_str(&text).unwrap();
+        let mut scanned = entry::Entry::default();
+        assert_eq!(scanner::scan(&text, 0, &mut scanned), Some(text.len()));
+        assert_eq!(scanned, plain);
+    }
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let leaf = prop_oneof![
+        any::<Option<bool>>().prop_map(Value::from),
+        any::<f32>().prop_map(Value::from),
+        "[a\"\\\\\n é{},]{0,40}".prop_map(Value::from),
+        "ciphertext|plaintext|value".prop_map(|key| { json!({SIGNATURE: SECRET, key: "1"}) }),
+        // This looks like a boundary between resources.
+        Just(json!([{}, {"urn": ROOT}, {"urn": "x"}])),
+    ];
+    leaf.prop_recursive(3, 12, 4, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::btree_map(
+                "urn|vpc|region|arn|apiId|bucket|[a\"]|4dabf18193072939515e22adb298388d",
+                inner,
+                0..4
+            )
+            .prop_map(|m| json!(m)),
+        ]
+    })
+}
+
+fn any_state() -> impl Strategy<Value = Vec<u8>> {
+    let key = "inputs|outputs|Inputs|taint|created|stackTrace|dependencies|id|initErrors|delete|x";
+    let resource = ("[a-c<é]{1,3}", prop::collection::btree_map(key, any_value(), 0..3));
+    let edit = (
+        any::<prop::sample::Index>(),
+        prop::sample::select(&b"\"\\{}[],:0-.eun \n\x00\xff"[..]),
+        0..3_u8,
+    );
+    let parts =
+        (prop::collection::vec(resource, 0..8), any::<bool>(), prop::collection::vec(edit, 0..2));
+    parts.prop_map(|(resources, indented, edits)| {
+        let rest: Vec<_> = resources.iter().map(|(name, extra)| eip(name, &json!(extra))).collect();
+        let state = export(&json!({"version": "6.0.0"}), &rest);
+        let text = if indented { format!("{state:#}") } else { state.to_string() };
+        // Keys are sorted here, and Pulumi writes `urn` first.
+        let text = text.replace("\"custom\"", "\"urn\":\"\",\"custom\"").replace('<', "\\u003c");
+        let mut bytes = text.into_bytes();
+        for (index, byte, how) in edits {
+            let at = index.index(bytes.len());
+            match how {
+                0 => bytes[at] = byte,
+                1 => bytes.insert(at, byte),
+                _ => bytes.truncate(at + 1),
+            }
+        }
+        bytes
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::core::seeded(1500))]
+
+    #[test]
+    fn the_scanner_gives_the_plain_entry(
+        fields in prop::collection::btree_map("inputs|outputs|Inputs|initErrors|x", any_value(), 0..4),
+    ) {
+        for text in [json!(fields).to_string(), format!("{:#}", json!(fields))] {
+            let mut entry = entry::Entry::default();
+            if scanner::scan(&text, 0, &mut entry).is_some() {
+                prop_assert_eq!(entry, serde_json::from_str::<entry::Entry>(&text).unwrap());
+            }
+        }
+    }
+
+    #[test]
+    fn the_fast_path_gives_the_plain_result(bytes in any_state(), window in 8..3000_usize, piece in 1..400_usize) {
+        let fast = Tuning { use_scanner: true, window, piece };
+        prop_assert_eq!(read_with(&bytes, fast), read_with(&bytes, PLAIN));
+    }
+}
+
+#[test]
+fn the_quick_way_to_the_inputs_agrees_with_the_plain_one() {
+    use super::entry::Members;
+    for json in [
+        r#" { "a": [1], "inputs" : {"b": "é"} }"#,
+        r#"{"inputs": {"a": 1}, "INPUTS": {"b": 2}, "inputs": null}"#,
+        r#"{"\u0069nputs": {"a": 1e400}}"#,
+        r#"{"outputs": {"inputs": {}}}"#,
+    ] {
+        let plain = Members::of(json).field("inputs").unwrap_or_default();
+        assert_eq!(super::scanner::inputs_of(json), plain);
+    }
+}

@@ -1,0 +1,375 @@
+//! A sliding view of a stream of JSON, with the few pull operations that the envelope needs.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::error::Category;
+
+use super::error::{Problem, StateError};
+use crate::core::sys::json::{self, Size};
+
+pub const MAX_DEPTH: usize = 1000;
+const CACHE_LINE: usize = 64;
+const MAX_VALUE: usize = 256 << 20;
+
+/// Reads the next chunk now, so that it can be done beside other work.
+pub type ReadAhead<'a> = &'a mut (dyn FnMut() + Send);
+
+/// Reused from file to file, as fresh pages cost more than reading a small state.
+#[derive(Default)]
+pub struct Buffers {
+    current: Vec<u8>,
+    next: Vec<u8>,
+}
+
+/// The stream beyond the window. Each chunk is read behind a margin, into which the unused end of
+/// the chunk before it is copied.
+struct Feed<'a, R> {
+    source: R,
+    buffer: &'a mut Vec<u8>,
+    chunk: usize,
+    /// How many bytes of the next chunk were read ahead, and how many line breaks they hold.
+    ready: Option<io::Result<(usize, u64)>>,
+    ended: bool,
+}
+
+impl<R: Read> Feed<'_, R> {
+    /// It ends on a cache line, as some processors copy three times as slowly to any other place.
+    fn margin(&self) -> usize {
+        let least = self.chunk / 8;
+        least + (self.buffer.as_ptr().addr() + least).wrapping_neg() % CACHE_LINE
+    }
+
+    fn read_ahead(&mut self) {
+        if self.ready.is_none() && !self.ended {
+            self.ready = Some(self.read_chunk());
+        }
+    }
+
+    fn read_chunk(&mut self) -> io::Result<(usize, u64)> {
+        let length = self.chunk / 8 + CACHE_LINE + self.chunk;
+        if self.buffer.len() < length {
+            *self.buffer = vec![0; length];
+        }
+        let (margin, chunk) = (self.margin(), self.chunk);
+        let space = &mut self.buffer[margin..margin + chunk];
+        let mut filled = 0;
+        while filled < chunk && !self.ended {
+            match self.source.read(&mut space[filled..]) {
+                Ok(0) => self.ended = true,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        // The last chunk is never left behind, so a small file is not counted at all.
+        Ok((filled, if self.ended { 0 } else { line_breaks(&space[..filled]) }))
+    }
+}
+
+pub struct Window<'a, R> {
+    feed: Feed<'a, R>,
+    buffer: &'a mut Vec<u8>,
+    /// The unread part of `buffer`.
+    start: usize,
+    end: usize,
+    /// Where the newest chunk starts in `buffer`, and where the bytes before it that were kept do.
+    chunk_start: usize,
+    kept_start: usize,
+    /// The line breaks before the newest chunk, and in it.
+    lines_before_chunk: u64,
+    lines_in_chunk: u64,
+    /// The stream's offsets of `kept_start`, and of the start of the line that it lies in.
+    kept_offset: u64,
+    line_offset: u64,
+    pub in_state: bool,
+}
+
+impl<'a, R: Read + Send> Window<'a, R> {
+    pub fn new(source: R, buffers: &'a mut Buffers, chunk: usize) -> Self {
+        Self {
+            feed: Feed { source, buffer: &mut buffers.next, chunk, ready: None, ended: false },
+            buffer: &mut buffers.current,
+            start: 0,
+            end: 0,
+            chunk_start: 0,
+            kept_start: 0,
+            lines_before_chunk: 0,
+            lines_in_chunk: 0,
+            kept_offset: 0,
+            line_offset: 0,
+            in_state: false,
+        }
+    }
+
+    fn data(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.kept_offset + (self.start - self.kept_start) as u64
+    }
+
+    /// Adds a chunk to the unread bytes. False at the end of the stream.
+    fn refill(&mut self) -> Result<bool, StateError> {
+        self.feed.read_ahead();
+        let Some((count @ 1.., lines)) = self.feed.ready.take().transpose()? else {
+            return Ok(false);
+        };
+        let last_break_before = if self.lines_in_chunk == 0 { self.chunk_start } else { self.end };
+        self.line_offset = self.start_of_line(self.start.min(last_break_before));
+        self.kept_offset = self.offset();
+        self.lines_before_chunk += std::mem::replace(&mut self.lines_in_chunk, lines);
+        let (margin, kept) = (self.feed.margin(), self.end - self.start);
+        if kept <= margin {
+            self.feed.buffer[margin - kept..margin]
+                .copy_from_slice(&self.buffer[self.start..self.end]);
+            std::mem::swap(self.buffer, self.feed.buffer);
+            self.start = margin - kept;
+        } else {
+            self.buffer.truncate(self.end);
+            self.buffer.drain(..self.start);
+            self.buffer.extend_from_slice(&self.feed.buffer[margin..margin + count]);
+            self.start = 0;
+        }
+        self.kept_start = self.start;
+        self.chunk_start = self.start + kept;
+        self.end = self.chunk_start + count;
+        Ok(true)
+    }
+
+    fn start_of_line(&self, at: usize) -> u64 {
+        let line_break = memchr::memrchr(b'\n', &self.buffer[self.kept_start..at]);
+        line_break.map_or(self.line_offset, |index| self.kept_offset + index as u64 + 1)
+    }
+
+    /// An error at the byte that lies `ahead` of the next one.
+    pub fn fault(&self, problem: Problem, ahead: usize) -> StateError {
+        let at = (self.start + ahead).min(self.end);
+        let lines = if at < self.chunk_start {
+            self.lines_before_chunk - line_breaks(&self.buffer[at..self.chunk_start])
+        } else {
+            self.lines_before_chunk + line_breaks(&self.buffer[self.chunk_start..at])
+        };
+        let column = self.kept_offset + (at - self.kept_start) as u64 - self.start_of_line(at);
+        StateError::Malformed {
+            problem,
+            line: lines + 1,
+            column: column + 1,
+            in_state: self.in_state,
+            in_checkpoint: false,
+        }
+    }
+
+    /// Gives the unread bytes to `take`, which says how many it used. Returns those.
+    pub fn consume_with(&mut self, take: impl FnOnce(&[u8], ReadAhead) -> usize) -> &[u8] {
+        let used = take(&self.buffer[self.start..self.end], &mut || self.feed.read_ahead());
+        self.start += used;
+        &self.buffer[self.start - used..self.start]
+    }
+
+    /// The next byte that is not white space.
+    pub fn peek(&mut self) -> Result<Option<u8>, StateError> {
+        loop {
+            self.start += self.data().iter().take_while(|&&byte| is_space(byte)).count();
+            if self.start < self.end || !self.refill()? {
+                return Ok(self.data().first().copied());
+            }
+        }
+    }
+
+    /// The next `count` bytes, or all that are left.
+    pub fn ahead(&mut self, count: usize) -> Result<&[u8], StateError> {
+        while self.data().len() < count && self.refill()? {}
+        Ok(&self.data()[..count.min(self.data().len())])
+    }
+
+    /// Moves to the next `{` or the next line, and tells whether it was a line. Gives up once past
+    /// the offset `limit`.
+    pub fn skip_text(&mut self, limit: u64) -> Result<bool, StateError> {
+        loop {
+            if let Some(at) = memchr::memchr2(b'\n', b'{', self.data()) {
+                let is_line = self.data()[at] == b'\n';
+                self.start += at + usize::from(is_line);
+                return Ok(is_line);
+            }
+            self.start = self.end;
+            if self.offset() > limit || !self.refill()? {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Takes the next byte, which must be one of these.
+    pub fn expect(&mut self, allowed: &[u8]) -> Result<u8, StateError> {
+        match self.peek()? {
+            Some(byte) if allowed.contains(&byte) => {
+                self.start += 1;
+                Ok(byte)
+            }
+            Some(_) => Err(self.fault(Problem::Syntax, 0)),
+            None => Err(self.fault(Problem::CutShort, 0)),
+        }
+    }
+
+    /// Gives the text of the next value to `parse`, and moves past it.
+    pub fn parse<T>(
+        &mut self,
+        parse: impl FnOnce(&str) -> serde_json::Result<T>,
+    ) -> Result<T, StateError> {
+        self.peek()?;
+        let mut extent = Extent::default();
+        let length = loop {
+            match extent.advance(self.data()).map_err(|(problem, at)| self.fault(problem, at))? {
+                Some(length) => break length,
+                None if self.refill()? => {}
+                None => break self.data().len(),
+            }
+        };
+        let text = lossy(&self.data()[..length]);
+        let value = parse(&text).map_err(|error| match error.classify() {
+            Category::Eof => self.fault(Problem::CutShort, length),
+            category => {
+                let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+                let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+                let wrong_type = category == Category::Data;
+                self.fault(
+                    if wrong_type { Problem::WrongType } else { Problem::Syntax },
+                    at.min(length),
+                )
+            }
+        })?;
+        self.start += length;
+        Ok(value)
+    }
+
+    pub fn value<T: DeserializeOwned>(&mut self) -> Result<T, StateError> {
+        self.parse(|text| serde_json::from_str(text))
+    }
+
+    /// Calls `member` at each value of an object, with its key in lower case.
+    pub fn object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, &str) -> Result<(), StateError>,
+    ) -> Result<(), StateError> {
+        self.sequence(*b"{}", |window| {
+            if window.peek()?.is_some_and(|byte| byte != b'"') {
+                return Err(window.fault(Problem::Syntax, 0));
+            }
+            let key = window.value::<super::entry::Text>()?.0.to_ascii_lowercase();
+            window.expect(b":")?;
+            member(window, &key)
+        })
+    }
+
+    /// Calls `item` until the closing bracket. `null` counts as empty, as it does for Pulumi.
+    pub fn sequence(
+        &mut self,
+        [open, close]: [u8; 2],
+        mut item: impl FnMut(&mut Self) -> Result<(), StateError>,
+    ) -> Result<(), StateError> {
+        if self.peek()? != Some(open) {
+            return self.value::<()>();
+        }
+        self.start += 1;
+        if self.peek()? == Some(close) {
+            return self.expect(&[close]).map(drop);
+        }
+        loop {
+            item(self)?;
+            if self.expect(&[b',', close])? == close {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Passes over a value. The outer levels are streamed, so a large foreign file is never held.
+    pub fn skip(&mut self, levels: usize) -> Result<(), StateError> {
+        match self.peek()? {
+            Some(b'{') if levels > 0 => self.object(|window, _| window.skip(levels - 1)),
+            Some(b'[') if levels > 0 => self.sequence(*b"[]", |window| window.skip(levels - 1)),
+            _ => self.value::<IgnoredAny>().map(drop),
+        }
+    }
+}
+
+pub fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
+}
+
+/// Invalid UTF-8 becomes U+FFFD, as it does for Pulumi.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+fn line_breaks(bytes: &[u8]) -> u64 {
+    bytecount::count(bytes, b'\n') as u64
+}
+
+/// Finds where a value ends and enforces the limits. serde_json then judges exactly those bytes,
+/// so its answer cannot depend on where a chunk ends.
+#[derive(Default)]
+pub struct Extent {
+    at: usize,
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    size: Size,
+}
+
+impl Extent {
+    /// The value's length, or `None` if more data is needed. A later call resumes.
+    pub fn advance(&mut self, data: &[u8]) -> Result<Option<usize>, (Problem, usize)> {
+        let allowed = &data[..data.len().min(MAX_VALUE)];
+        while let Some(at) = self.next_to_look_at(allowed) {
+            let byte = allowed[at];
+            self.at = at + 1;
+            if self.in_string {
+                let is_escaped = std::mem::take(&mut self.escaped);
+                match (byte, is_escaped) {
+                    (b'\n', _) => return Err((Problem::BrokenString, at)),
+                    (b'\\', false) => self.escaped = true,
+                    (b'"', false) if self.depth == 0 => return Ok(Some(at + 1)),
+                    (b'"', false) => self.in_string = false,
+                    _ => {}
+                }
+                continue;
+            }
+            if matches!(byte, b'{' | b'[' | b',') {
+                self.size.count(byte);
+                if !self.size.is_within(json::MAX_VALUE) {
+                    return Err((Problem::TooDense, 0));
+                }
+            }
+            match byte {
+                b'"' => self.in_string = true,
+                b'{' | b'[' if self.depth == MAX_DEPTH => return Err((Problem::TooDeep, at)),
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' if self.depth == 1 => return Ok(Some(at + 1)),
+                b'}' | b']' if self.depth > 1 => self.depth -= 1,
+                b'}' | b']' | b',' | b' ' | b'\n' | b'\r' | b'\t' if self.depth == 0 => {
+                    return Ok(Some(at.max(1)));
+                }
+                _ => {}
+            }
+        }
+        self.at = data.len();
+        if data.len() >= MAX_VALUE { Err((Problem::TooLarge, 0)) } else { Ok(None) }
+    }
+
+    /// Passes over the plain part of a string, and the indentation within a container.
+    fn next_to_look_at(&self, data: &[u8]) -> Option<usize> {
+        let rest = data.get(self.at..).filter(|rest| !rest.is_empty())?;
+        let plain = match self {
+            Self { in_string: true, escaped: false, .. } => {
+                memchr::memchr3(b'"', b'\\', b'\n', rest)?
+            }
+            Self { in_string: false, depth: 1.., .. } => {
+                rest.iter().position(|byte| *byte != b' ')?
+            }
+            _ => 0,
+        };
+        Some(self.at + plain)
+    }
+}

@@ -1,0 +1,55 @@
+//! Puts an absent component back from its URN alone.
+
+use foldhash::{HashMap, HashSet};
+
+use super::draft::Draft;
+use super::edit::{Edit, EditKind, Named};
+use super::resource::Resource;
+use crate::core::knowledge::plugins::PLUGINS;
+use crate::core::urn::{ROOT_TYPE, Urn};
+
+/// A component has no object behind it, so one that is made up can neither hide nor harm one.
+pub fn restore(draft: &mut Draft) {
+    let resources = &draft.resources;
+    let mut urns = draft.urns();
+    let parents = resources.iter().filter_map(|it| it.parent.as_deref());
+    let absent: Vec<_> = parents.filter(|parent| urns.insert(parent)).collect();
+    if absent.is_empty() {
+        return;
+    }
+    let packages: HashSet<_> = draft.managed_packages();
+    let own_root = resources.iter().find(|it| it.is_root()).map(|it| &*it.urn);
+    let is_root = |urn: &Urn| urn.qualified_type == ROOT_TYPE;
+    let root = own_root
+        .or(absent.iter().copied().find(|it| Urn::parse(it).is_some_and(|it| is_root(&it))));
+    let mut by_type = HashMap::<_, Vec<&str>>::default();
+    for urn in resources.iter().filter(|it| it.is_live()).map(|it| &*it.urn).chain(absent.clone()) {
+        by_type.entry(Urn::parse(urn).map(|it| it.qualified_type)).or_default().push(urn);
+    }
+    let restore = |text: &str| {
+        let urn = Urn::parse(text)?;
+        let parent = if is_root(&urn) {
+            (root == Some(text)).then_some(None)?
+        } else if PLUGINS.may_be_custom(urn.own_type(), |package| packages.contains(package)) {
+            return None;
+        } else {
+            let ancestors = urn.qualified_type.rsplit_once('$').map(|(ancestors, _)| ancestors);
+            match by_type.get(&ancestors).filter(|_| ancestors.is_some()).map(Vec::as_slice) {
+                Some([only]) => Some(*only),
+                _ => root,
+            }
+        };
+        Some(Resource::component(text, urn.own_type(), parent))
+    };
+    let restored: Vec<_> = absent.into_iter().filter_map(restore).collect();
+    for component in restored {
+        let text = format!(
+            "Put the component {} back, so that its children keep their URNs.",
+            Named(&component.urn)
+        );
+        draft.edits.push(Edit::new(EditKind::Restore, text).changing([&component.urn]).caution([
+            "Only its URN is known. The next update gives it its outputs and options again.",
+        ]));
+        draft.resources.push(component);
+    }
+}

@@ -1,0 +1,88 @@
+//! What `repair` did, or why it would not.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::core::urn::{Urn, display_type, safe_urn};
+use crate::state::facts::RepairFlag;
+
+/// What an edit does to a state. More kinds may be added.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum EditKind {
+    /// Makes the file an export in plain UTF-8.
+    Form,
+    /// Sets the manifest's `magic` right.
+    Magic,
+    /// Moves entries ahead of their users.
+    Reorder,
+    /// Takes out references to an absent URN.
+    DropReference,
+    /// Sends resources to another provider.
+    Repoint,
+    /// Puts an absent entry back.
+    Restore,
+    /// Takes out a second entry for one object.
+    DropDuplicate,
+    /// Changes a provider's version.
+    Repin,
+    /// Changes where a provider's plugin comes from.
+    DownloadUrl,
+    /// Takes a key out of a provider's configuration.
+    DropConfig,
+}
+
+/// One change, in words that hold no value and no id.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Edit {
+    pub kind: EditKind,
+    pub text: String,
+    /// The URNs of the entries that it changed.
+    pub resources: Vec<String>,
+    /// What it bypasses or takes on trust.
+    pub cautions: Vec<String>,
+}
+
+impl Edit {
+    pub(super) fn new(kind: EditKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into(), resources: Vec::new(), cautions: Vec::new() }
+    }
+
+    pub(super) fn changing(mut self, urns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.resources.extend(urns.into_iter().map(|urn| safe_urn(urn.as_ref())));
+        self
+    }
+
+    pub(super) fn caution(mut self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.cautions.extend(texts.into_iter().map(Into::into));
+        self
+    }
+}
+
+/// Why an edit that was asked for matches nothing, or cannot be made safely.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub(super) String);
+
+impl Refusal {
+    pub(super) fn of(self, flag: &RepairFlag) -> Self {
+        Self(format!("{flag}: {self}"))
+    }
+}
+
+/// An entry as a sentence names it: `the aws provider eu`, or `logs (aws:s3:Bucket)`.
+pub(super) struct Named<'a>(pub &'a str);
+
+impl fmt::Display for Named<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let safe = safe_urn(self.0);
+        let Some(urn) = Urn::parse(&safe) else { return f.write_str(&safe) };
+        match urn.provider_package() {
+            Some(package) => write!(f, "the {package} provider {}", urn.name),
+            None => write!(f, "{} ({})", urn.name, display_type(urn.own_type())),
+        }
+    }
+}

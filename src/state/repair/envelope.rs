@@ -1,0 +1,78 @@
+//! The edits outside the resources: the file's form, and the manifest.
+
+use super::draft::Draft;
+use super::edit::{Edit, EditKind, Refusal};
+use super::json;
+use super::json::Key::{self, Field};
+use crate::state::facts::{WholeState, magic_of};
+
+pub const DEPLOYMENT: Key = Field("deployment");
+
+pub fn make_export(draft: &mut Draft, state: &WholeState) -> Result<(), Refusal> {
+    let form = |text: &str| Edit::new(EditKind::Form, text);
+    if state.was_encoded {
+        draft.edits.push(form("Store the file as plain UTF-8: not compressed, and with no mark."));
+    }
+    if state.had_invalid_utf8 {
+        let edit = form("Replace the bytes that are not UTF-8 with U+FFFD, as Pulumi would.");
+        draft.edits.push(edit.caution([
+            "If the file was saved in a Windows code page, its accented letters are lost. Export \
+             it again with `--file`.",
+        ]));
+    }
+    let whole = &state.outline.whole;
+    let (before, after) = (&state.text[..whole.start], &state.text[whole.end..]);
+    let is_blank = |text: &str| text.bytes().all(|byte| b" \n\r\t".contains(&byte));
+    let stands_alone = is_blank(before) && is_blank(after);
+    if !stands_alone {
+        draft.edits.push(form("Leave out the text around the state, such as a fence or a log."));
+    }
+    if !state.outline.is_export {
+        draft.envelope = export_of_checkpoint(&draft.envelope).ok_or_else(|| {
+            Refusal(format!(
+                "{}: this checkpoint holds no deployment, and importing it would empty the stack",
+                state.stack.source
+            ))
+        })?;
+        draft
+            .edits
+            .push(form("Turn the checkpoint into an export, which is what an import takes."));
+    }
+    if state.stack.format == 0 {
+        // Pulumi reads a checkpoint with no number as one of the first format.
+        let format = if state.outline.is_export { "3" } else { "1" };
+        draft.envelope = json::set(&draft.envelope, &[Field("version")], format);
+        draft.edits.push(form(&format!("Give the export the `version` that it lacks: {format}.")));
+    }
+    let (before, after) = if stands_alone { (before, after) } else { ("", "\n") };
+    draft.envelope = [before, &draft.envelope, after].concat();
+    Ok(())
+}
+
+fn export_of_checkpoint(envelope: &str) -> Option<String> {
+    let Some(checkpoint) = json::find(envelope, &[Field("checkpoint")]) else {
+        return Some(json::set("{}", &[DEPLOYMENT], json::get(envelope, &[Field("latest")])?));
+    };
+    let latest = json::get(&envelope[checkpoint.value.clone()], &[Field("latest")])?;
+    let (before, after) = (&envelope[..checkpoint.key.start], &envelope[checkpoint.value.end..]);
+    let colon = &envelope[checkpoint.key.end..checkpoint.value.start];
+    Some([before, "\"deployment\"", colon, latest, after].concat())
+}
+
+pub fn set_magic(draft: &mut Draft) {
+    let [version, magic] =
+        ["version", "magic"].map(|it| [DEPLOYMENT, Field("manifest"), Field(it)]);
+    let read = |path| json::get(&draft.envelope, path).map_or(Some("".into()), json::text);
+    // A version that is no string is a finding of its own.
+    let Some(right) = read(&version).map(|version| magic_of(&version)) else { return };
+    if read(&magic).is_some_and(|magic| magic == right) {
+        return;
+    }
+    draft.envelope = json::set(&draft.envelope, &magic, &json::quote(&right));
+    let edit =
+        Edit::new(EditKind::Magic, "Set `manifest.magic` to the hash of `manifest.version`.");
+    draft.edits.push(edit.caution([
+        "A wrong magic is the trace of an edit by hand. It covers no resource, so whatever else \
+         that edit changed stays changed.",
+    ]));
+}

@@ -1,0 +1,262 @@
+//! Changes which plugin a provider asks for: its version, and where it is downloaded from.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+
+use super::draft::Draft;
+use super::edit::{Edit, EditKind, Named, Refusal};
+use super::json;
+use super::json::Key::Property;
+use super::providers::{self, INPUTS, INTERNAL, OUTPUTS};
+use super::rename::{self, Rename};
+use super::request::Request;
+use super::resource::Resource;
+use crate::core::urn::{DefaultName, Urn, safe_urn};
+use crate::core::{Code, Severity, Version, mask, text};
+use crate::diagnose::finding::Finding;
+use crate::state::facts::{RepairFlag, StackId};
+
+/// What the flags ask of one provider.
+#[derive(Default)]
+struct Asked<'a> {
+    version: Option<Version>,
+    url: Option<&'a str>,
+}
+
+/// All flags are matched against the input, so that none acts on the result of another.
+pub fn apply(draft: &mut Draft, request: &Request) -> Result<(), Refusal> {
+    let mut asked = BTreeMap::<usize, Asked>::new();
+    for flag in request.flags {
+        collect(draft, flag, &mut asked).map_err(|why| why.of(flag))?;
+    }
+    let (mut renames, mut downgrades) = (Vec::new(), Vec::new());
+    for (position, Asked { version, url }) in asked {
+        let provider = &mut draft.resources[position];
+        let stored_name = Urn::parse(&provider.urn).and_then(|urn| DefaultName::parse(urn.name));
+        let mut name = stored_name.clone().filter(|_| provider.is_default_provider());
+        let mut edits = Vec::new();
+        if let Some(url) = url {
+            let follows = sdk_sends(request, provider, url).unwrap_or(version.is_some());
+            edits.extend(set_url(provider, url, name.as_mut().filter(|_| follows)));
+        }
+        if let Some(to) = &version {
+            let from = plugin_version(provider);
+            edits.extend(set_version(provider, to, name.as_mut()));
+            downgrades.extend(from.filter(|from| from > to).map(|it| (position, it, to.clone())));
+        }
+        let name =
+            name.filter(|name| Some(name) != stored_name.as_ref()).map(|name| name.to_string());
+        renames.extend(edits.pop().map(|edit| {
+            draft.edits.append(&mut edits);
+            Rename { position, name, edit }
+        }));
+    }
+    if !downgrades.is_empty() {
+        let findings = downgrade_findings(draft, &downgrades);
+        draft.findings.extend(findings);
+    }
+    rename::apply(draft, renames)
+}
+
+fn collect<'a>(
+    draft: &Draft,
+    flag: &'a RepairFlag,
+    asked: &mut BTreeMap<usize, Asked<'a>>,
+) -> Result<(), Refusal> {
+    let clash = || Err(Refusal("an earlier flag asks something else of the same provider".into()));
+    match flag {
+        RepairFlag::Repin { package, from, to } => {
+            let to: Version = to.parse().map_err(|error| Refusal(format!("{error}")))?;
+            for position in to_repin(draft, package, from.as_ref())? {
+                if asked
+                    .entry(position)
+                    .or_default()
+                    .version
+                    .replace(to.clone())
+                    .is_some_and(|it| it != to)
+                {
+                    return clash();
+                }
+            }
+        }
+        RepairFlag::DownloadUrl { package, url } => {
+            for (position, _) in of_name(draft, package)? {
+                if asked.entry(position).or_default().url.replace(url).is_some_and(|it| it != url) {
+                    return clash();
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The providers of a package, or the parameterized ones that run on a plugin of that name.
+fn of_name<'a>(draft: &'a Draft, name: &str) -> Result<Vec<(usize, &'a Resource<'a>)>, Refusal> {
+    let is_its = |it: &Resource| {
+        it.package() == Some(name) || providers::base_plugin(it).as_deref() == Some(name)
+    };
+    let found: Vec<_> = draft.providers().filter(|(_, it)| is_its(it)).collect();
+    if found.is_empty() {
+        let packages: BTreeSet<_> = draft.providers().filter_map(|(_, it)| it.package()).collect();
+        let known = if packages.is_empty() { "none".into() } else { text::list(packages) };
+        return Err(Refusal(format!("the state has no provider of {name}; it has {known}")));
+    }
+    Ok(found)
+}
+
+fn to_repin(draft: &Draft, name: &str, from: Option<&Version>) -> Result<Vec<usize>, Refusal> {
+    let mut found = of_name(draft, name)?;
+    let versions: BTreeSet<_> = found.iter().filter_map(|(_, it)| plugin_version(it)).collect();
+    for (_, provider) in found.iter().filter(|(_, it)| providers::is_parameterized(it)) {
+        let plugin = providers::base_plugin(provider).unwrap_or_default();
+        if plugin != name || !providers::has_internal(provider) {
+            return Err(Refusal(format!(
+                "{} is parameterized, and its stored parameters belong to its version, so only an \
+                 update with a new SDK can move it; `--repin {plugin}=VERSION` moves the plugin \
+                 that it runs on",
+                Named(&provider.urn)
+            )));
+        }
+    }
+    found.retain(|(_, it)| from.is_none_or(|from| plugin_version(it).as_ref() == Some(from)));
+    if let (Some(from), []) = (from, &found[..]) {
+        let known = if versions.is_empty() { "no version".into() } else { text::list(versions) };
+        return Err(Refusal(format!("no provider of {name} is at {from}; the state pins {known}")));
+    }
+    Ok(found.into_iter().map(|(position, _)| position).collect())
+}
+
+fn plugin_version(provider: &Resource) -> Option<Version> {
+    if providers::is_parameterized(provider) {
+        providers::version_at(provider, &providers::setting(provider, "version"))
+    } else {
+        providers::version(provider)
+    }
+}
+
+/// Whether the program's SDK asks for this URL. `None` if that is not known.
+fn sdk_sends(request: &Request, provider: &Resource, url: &str) -> Option<bool> {
+    let sdk = request
+        .sdks
+        .iter()
+        .find(|sdk| Some(&*sdk.package) == provider.package() && !sdk.guessed)?;
+    Some(sdk.download_url.as_ref() == Some(&mask::url(url)))
+}
+
+fn set_url(provider: &mut Resource, url: &str, name: Option<&mut DefaultName>) -> Option<Edit> {
+    const KEY: &str = "pluginDownloadURL";
+    let path = providers::setting(provider, KEY);
+    if json::get_text(&provider.json, &path).is_some_and(|stored| stored == url) {
+        return None;
+    }
+    if providers::has_internal(provider) {
+        provider.edit(|json| Some(json::set(json, &path, &json::quote(url))));
+    } else {
+        providers::set_mirrored(provider, KEY, url);
+    }
+    let keeps_name = name.map(|name| name.set_url(url)).is_none() && provider.is_default_provider();
+    let text = format!("Have {} downloaded from {}.", Named(&provider.urn), mask::url(url));
+    let edit = Edit::new(EditKind::DownloadUrl, text)
+        .caution(["The program must give that URL too, or the next update stores its own again."])
+        .caution(keeps_name.then_some(
+            "It keeps its name, as the SDK is not known to send that URL. Once the SDK does, run \
+             one full update before any with `--target`.",
+        ))
+        .caution(
+            (mask::url(url) != url).then_some("The URL's credentials are stored in the clear."),
+        );
+    Some(edit)
+}
+
+fn set_version(
+    provider: &mut Resource,
+    to: &Version,
+    name: Option<&mut DefaultName>,
+) -> Option<Edit> {
+    let from = plugin_version(provider);
+    let is_parameterized = providers::is_parameterized(provider);
+    // A parameterized provider is named after its package's version, which stays.
+    let is_renamed = name.filter(|_| !is_parameterized).is_some_and(|name| name.set_version(to));
+    if from.as_ref().is_some_and(|from| from.to_string() == to.to_string()) {
+        let text = format!("Keep {} at {to}.", Named(&provider.urn));
+        return is_renamed.then(|| Edit::new(EditKind::Repin, text));
+    }
+    if is_parameterized {
+        let path = [INPUTS, INTERNAL, Property("version")];
+        provider.edit(|json| Some(json::set(json, &path, &json::quote(&to.to_string()))));
+    } else {
+        providers::set_mirrored(provider, "version", &to.to_string());
+    }
+    let had_checksums = providers::remove_mirrored(provider, "pluginChecksums")
+        | provider
+            .edit(|json| json::remove(json, &[INPUTS, INTERNAL, Property("pluginChecksums")]));
+    let text = format!(
+        "Move {}{}{} to {to}{}.",
+        if is_parameterized { "the plugin of " } else { "" },
+        Named(&provider.urn),
+        from.as_ref().map(|from| format!(" from {from}")).unwrap_or_default(),
+        if had_checksums { ", and drop the old release's checksums" } else { "" },
+    );
+    let is_major = from.is_some_and(|from| from.major() != to.major());
+    let edit = Edit::new(EditKind::Repin, text)
+        .caution([
+            "This bypasses the check in which a new release compares its configuration with the \
+             old one's, and may ask for replacements. Values stay as the old release stored them."
+                .into(),
+            format!("The program must ask for {to} too, or the next update moves back."),
+        ])
+        .caution(
+            is_major.then_some("This is another major release, which may not read those values."),
+        );
+    Some(edit)
+}
+
+/// Each downgrade is a provider's position, with its old version and its new one.
+fn downgrade_findings(draft: &Draft, downgrades: &[(usize, Version, Version)]) -> Vec<Finding> {
+    let mut users = HashMap::<_, Vec<_>>::default();
+    for resource in &draft.resources {
+        users.entry(&resource.provider).or_default().push(resource);
+    }
+    let finding = |(position, from, to): &(usize, Version, Version)| {
+        let provider = &draft.resources[*position];
+        let its_users = users.remove(&provider.provides).unwrap_or_default();
+        let migrated = its_users.into_iter().filter(|it| has_schema_version(it));
+        Some(downgrade(
+            provider.package()?,
+            from,
+            to,
+            migrated.map(|it| safe_urn(&it.urn)).collect(),
+        ))
+    };
+    downgrades.iter().filter_map(finding).collect()
+}
+
+/// Bridged providers refuse a resource whose stored schema version is above their own.
+fn has_schema_version(resource: &Resource) -> bool {
+    let meta = json::get_text(&resource.json, &[OUTPUTS, Property("__meta")]).unwrap_or_default();
+    json::get(&meta, &[Property("schema_version")]).is_some_and(|it| it.trim_matches('"') != "0")
+}
+
+fn downgrade(package: &str, from: &Version, to: &Version, migrated: Vec<String>) -> Finding {
+    let message =
+        format!("{package} goes back from {from} to {to}, which may not read what {from} stored");
+    Finding::new(Code::ProviderDowngrade, Severity::Warning, message)
+        .plugin(package)
+        .cause((from, to))
+        .wanted(to)
+        .found(from)
+        .stacks([StackId(0)])
+        .evidence((!migrated.is_empty()).then_some(
+            "These resources have a schema version, which an older release refuses if its own is \
+             lower. `repair` leaves the number, as the data would keep its newer shape.",
+        ))
+        .resources(migrated)
+        .fix(format!(
+            "If a preview on {to} fails or replaces anything, run no update, and go back to {from}."
+        ))
+        .alternative(format!(
+            "Or use an export from before the move to {from}, if nothing has changed since."
+        ))
+}

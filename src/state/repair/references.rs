@@ -1,0 +1,117 @@
+//! Drops the dependencies on URNs that no entry has.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::draft::Draft;
+use super::edit::{Edit, EditKind, Named};
+use super::json::Key::Field;
+use super::json::{self, Change};
+use super::request::Request;
+use super::resource::DEPENDENCY_FIELDS;
+use crate::core::knowledge::plugins::PLUGINS;
+use crate::core::urn::{Urn, safe_urn};
+use crate::core::{Code, Confidence, Severity, text};
+use crate::diagnose::finding::Finding;
+use crate::state::facts::StackId;
+
+/// How many resources get a sentence of their own.
+const MAX_EVIDENCE: usize = 5;
+
+#[derive(Default)]
+struct Users {
+    urns: Vec<String>,
+    /// One of them was to go with the absent resource.
+    is_deleted_with: bool,
+}
+
+pub fn drop_absent(draft: &mut Draft, request: &Request) {
+    let urns = draft.urns();
+    let named = draft.resources.iter().flat_map(|it| &it.dependencies);
+    let absent: HashSet<_> =
+        named.filter(|urn| !urns.contains(&***urn)).map(|it| it.to_string()).collect();
+    if absent.is_empty() {
+        return;
+    }
+    let mut users = BTreeMap::<String, Users>::new();
+    let is_absent = |urn: &str| absent.contains(urn);
+    for resource in &mut draft.resources {
+        let lost: Vec<_> = resource.dependencies.extract_if(.., |urn| is_absent(urn)).collect();
+        if lost.is_empty() {
+            continue;
+        }
+        let deleted_with = json::get_text(&resource.json, &[Field("deletedWith")]);
+        for urn in lost {
+            let is_deleted_with = deleted_with.as_ref() == Some(&urn);
+            let its = users.entry(urn.into_owned()).or_default();
+            its.is_deleted_with |= is_deleted_with;
+            its.urns.push(resource.urn.to_string());
+        }
+        let mut change = |urn: &str| {
+            if json::text(urn).is_some_and(|urn| is_absent(&urn)) {
+                Change::Remove
+            } else {
+                Change::Keep
+            }
+        };
+        for field in DEPENDENCY_FIELDS {
+            resource.edit(|json| json::update(json, field, &mut change));
+        }
+    }
+    let warning = may_be_created_again(draft, users.keys(), request);
+    draft.findings.extend(warning);
+    draft.edits.extend(users.into_iter().map(|(urn, Users { mut urns, is_deleted_with })| {
+        urns.dedup();
+        let count = text::count(urns.len(), "resource");
+        let text = format!("Drop the references of {count} to {}, which is absent.", Named(&urn));
+        Edit::new(EditKind::DropReference, text).changing(urns).caution(is_deleted_with.then_some(
+            "With its `deletedWith` gone, a resource gets a delete of its own when it is removed.",
+        ))
+    }));
+}
+
+/// With the references gone, nothing else shows that the state has lost these resources.
+fn may_be_created_again<'a>(
+    draft: &Draft,
+    absent: impl Iterator<Item = &'a String>,
+    request: &Request,
+) -> Option<Finding> {
+    let packages = draft.managed_packages();
+    let may_be_managed = |urn: &&String| {
+        Urn::parse(urn).is_some_and(|urn| {
+            urn.provider_package().is_none()
+                && PLUGINS.may_be_custom(urn.own_type(), |package| packages.contains(package))
+        })
+    };
+    let urns: Vec<_> = absent.filter(may_be_managed).collect();
+    if urns.is_empty() {
+        return None;
+    }
+    let copies = urns.iter().filter_map(|urn| Some((urn, request.in_history.get(*urn)?)));
+    let in_history = copies.take(MAX_EVIDENCE).map(|(urn, copy)| {
+        let reason = if copy.may_have_been_deleted {
+            "an update may have deleted it since"
+        } else {
+            "another resource now has its id, or its secrets can no longer be decrypted"
+        };
+        format!("{} is in {}, but was not restored: {reason}.", Named(urn), copy.file)
+    });
+    let message = format!(
+        "The state has lost {}. The next update creates each one that the program still declares",
+        text::count(urns.len(), "resource")
+    );
+    let finding = Finding::new(Code::ResourceLost, Severity::Warning, message)
+        .confidence(Confidence::Possible)
+        .stacks([StackId(0)])
+        .resources(urns.iter().map(|urn| safe_urn(urn)))
+        .because("What depends on a resource that is created again may be replaced too.")
+        .evidence(in_history)
+        .fix("If they were deleted or removed from the program on purpose, there is nothing to do.")
+        .alternative(
+            "Or, if their objects still exist, run this repair again with `--restore NAME` for \
+             each, and with `--restore-from FILE` if the copy that has them is not in the \
+             backend's history.",
+        );
+    Some(finding)
+}

@@ -1,0 +1,112 @@
+//! One entry of a state that is being edited: its text, and what that text refers to.
+
+use std::borrow::Cow;
+
+use super::json::{self, Key};
+use crate::core::urn::{ROOT_TYPE, Urn};
+use crate::state::facts::graph::{Account, Flags, IdHash, Node, Place, ResourceGraph};
+
+/// The fields that hold URNs of earlier entries, other than the parent.
+pub const DEPENDENCY_FIELDS: [&[Key]; 4] = [
+    &[Key::Field("dependencies"), Key::Each],
+    &[Key::Field("propertyDependencies"), Key::Each, Key::Each],
+    &[Key::Field("deletedWith")],
+    &[Key::Field("replaceWith"), Key::Each],
+];
+
+#[derive(Clone)]
+pub struct Resource<'t> {
+    /// Borrowed while it is as the input has it.
+    pub json: Cow<'t, str>,
+    /// Where it starts in the input. `None` for an entry that was put back.
+    pub start: Option<usize>,
+    pub urn: Cow<'t, str>,
+    pub type_token: Cow<'t, str>,
+    pub id: Option<IdHash>,
+    pub place: Place,
+    pub flags: Flags,
+    pub parent: Option<Cow<'t, str>>,
+    pub dependencies: Vec<Cow<'t, str>>,
+    /// `<URN>::<id>`. A new one is not put into `json` until the output is made, as most entries of
+    /// a large state may get one, and would otherwise all be copied.
+    pub provider: Option<Cow<'t, str>>,
+    /// For a provider, the reference by which others name it.
+    pub provides: Option<Cow<'t, str>>,
+    /// For a provider, what it reaches.
+    pub account: Option<Account>,
+}
+
+impl<'t> Resource<'t> {
+    pub fn of(graph: &'t ResourceGraph, node: &Node, json: &'t str, start: usize) -> Self {
+        let urn = |name| Cow::Borrowed(&graph.urns[name]);
+        let reference = |name| Cow::Borrowed(&graph.references[name]);
+        Self {
+            json: json.into(),
+            start: Some(start),
+            urn: urn(node.urn),
+            type_token: graph.types[node.type_token].into(),
+            id: node.id,
+            place: node.place,
+            flags: node.flags,
+            parent: node.parent.map(urn),
+            dependencies: graph.edges_of(node).iter().map(|edge| urn(edge.target)).collect(),
+            provider: node.provider.map(reference),
+            provides: node.provides.map(reference),
+            account: node.provides.and_then(|it| graph.accounts.get(&it)).copied(),
+        }
+    }
+
+    /// A component with nothing but its place in the tree.
+    pub fn component(urn: &str, type_token: &str, parent: Option<&str>) -> Self {
+        let (own, kind) = (json::quote(urn), json::quote(type_token));
+        let link =
+            parent.map(|it| format!(r#", "parent": {}"#, json::quote(it))).unwrap_or_default();
+        Self {
+            json: format!(r#"{{"urn": {own}, "custom": false, "type": {kind}{link}}}"#).into(),
+            start: None,
+            urn: urn.to_owned().into(),
+            type_token: type_token.to_owned().into(),
+            id: None,
+            place: Place::default(),
+            flags: Flags::empty(),
+            parent: parent.map(|parent| parent.to_owned().into()),
+            dependencies: Vec::new(),
+            provider: None,
+            provides: None,
+            account: None,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.flags.contains(Flags::DELETE)
+    }
+
+    /// Whether it stands for an object that a provider creates and deletes.
+    pub fn is_managed(&self) -> bool {
+        self.provides.is_none() && self.flags & (Flags::CUSTOM | Flags::EXTERNAL) == Flags::CUSTOM
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.type_token == ROOT_TYPE && self.parent.is_none()
+    }
+
+    /// For a provider, its package.
+    pub fn package(&self) -> Option<&str> {
+        self.provides.as_ref().and(Urn::parse(&self.urn)?.provider_package())
+    }
+
+    /// The engine makes these with no parent, whereas a program's own get at least the root.
+    pub fn is_default_provider(&self) -> bool {
+        self.parent.is_none() && Urn::parse(&self.urn).is_some_and(|urn| urn.is_default_provider())
+    }
+
+    /// Takes the edited text, if there is one, and tells whether there was.
+    pub fn edit(&mut self, change: impl FnOnce(&str) -> Option<String>) -> bool {
+        change(&self.json).map(|json| self.json = json.into()).is_some()
+    }
+}
+
+/// The URN in `<URN>::<id>`.
+pub fn urn_of(reference: &str) -> &str {
+    reference.rsplit_once("::").map_or(reference, |(urn, _)| urn)
+}

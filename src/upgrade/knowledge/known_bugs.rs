@@ -1,0 +1,260 @@
+//! Recorded bugs of the CLI and of providers. Users' files have the format of the built-in ones.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::core::knowledge::embedded::ByPackage;
+use crate::core::{Code, Severity, Version};
+use crate::logs::knowledge::pattern;
+use crate::state::knowledge::Question;
+
+/// The `package` of entries that are about the CLI.
+pub const CLI_PACKAGE: &str = "pulumi";
+
+static BUILT_IN: LazyLock<ByPackage<KnownBugFile>> =
+    LazyLock::new(|| ByPackage::new(include!(concat!(env!("OUT_DIR"), "/known_bugs.rs"))));
+
+/// The built-in bugs, and those that the user has added.
+#[derive(Debug, Default)]
+pub struct KnownBugs {
+    added: Vec<KnownBug>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownBugFile {
+    #[serde(default, rename = "release")]
+    bugs: Vec<KnownBug>,
+}
+
+/// One bug, and the releases that have it. `docs/extending.md` describes each field.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownBug {
+    pub id: String,
+    pub package: String,
+    pub from: Version,
+    pub through: Version,
+    #[serde(default)]
+    open_ended: bool,
+    pub fixed: Option<Version>,
+    pub last_good: Option<Version>,
+    pub effect: String,
+    pub workaround: Option<String>,
+    pub source: String,
+    code: Option<Code>,
+    severity: Option<Severity>,
+    pub ask: Option<String>,
+    #[serde(default)]
+    pub crossing: bool,
+    #[serde(default)]
+    pub replaces: bool,
+    pub state: Option<Question>,
+    pub only_with: Option<OnlyWith>,
+    pub os: Option<String>,
+    #[serde(default)]
+    pub log: Vec<String>,
+    #[serde(default)]
+    pub log_only: bool,
+    #[serde(default)]
+    pub unless_panic: bool,
+    #[serde(default)]
+    pub without_version: WithoutVersion,
+    /// Only `tests/knowledge.rs` reads it.
+    #[serde(rename = "example")]
+    _example: Option<IgnoredAny>,
+}
+
+/// Something about a stack's setup that a bug of the CLI depends on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnlyWith {
+    AzureKeyVault,
+    /// An `s3://` backend with its own endpoint.
+    S3Endpoint,
+}
+
+/// How much the `log` patterns prove when the log names no version.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WithoutVersion {
+    #[default]
+    Likely,
+    Possible,
+    Never,
+}
+
+/// How a release is used. What is not known rules no bug out.
+#[derive(Debug, Clone, Copy)]
+pub struct Usage<'a> {
+    pub version: &'a Version,
+    /// The release that the stack is on before the move.
+    pub comes_from: Option<&'a Version>,
+    /// A log shows the bug, so a release past an unconfirmed end counts too.
+    pub is_seen_in_log: bool,
+}
+
+impl<'a> Usage<'a> {
+    pub fn of(version: &'a Version) -> Self {
+        Self { version, comes_from: None, is_seen_in_log: false }
+    }
+}
+
+pub fn has_built_in(package: &str) -> bool {
+    BUILT_IN.packages().any(|known| known == package)
+}
+
+impl KnownBugs {
+    pub fn has_added(&self) -> bool {
+        !self.added.is_empty()
+    }
+
+    /// Adds a user's file: all of its entries, or none.
+    pub fn add(&mut self, KnownBugFile { bugs }: KnownBugFile) -> Result<(), String> {
+        let mut ids: std::collections::HashSet<_> = self.all().map(|bug| &bug.id).collect();
+        for bug in &bugs {
+            let validity =
+                if ids.insert(&bug.id) { bug.validate() } else { Err("that id is taken".into()) };
+            validity.map_err(|why| format!("`{}`: {why}", bug.id))?;
+        }
+        self.added.extend(bugs);
+        Ok(())
+    }
+
+    /// The CLI's bugs come first, then each provider's, then the user's.
+    pub fn of_packages(
+        &self,
+        is_wanted: impl Fn(&str) -> bool + Copy,
+    ) -> impl Iterator<Item = &KnownBug> {
+        let providers = BUILT_IN.packages().filter(|package| *package != CLI_PACKAGE);
+        ([CLI_PACKAGE].into_iter().chain(providers))
+            .filter(move |package| is_wanted(package))
+            .filter_map(|package| BUILT_IN.get(package))
+            .flat_map(|file| &file.bugs)
+            .chain(self.added.iter().filter(move |bug| is_wanted(&bug.package)))
+    }
+
+    pub fn of(&self, package: &str) -> impl Iterator<Item = &KnownBug> {
+        let built_in = BUILT_IN.get(package).into_iter().flat_map(|file| &file.bugs);
+        built_in.chain(self.added.iter().filter(move |bug| bug.package == package))
+    }
+
+    /// Whether one of the user's own entries is about that package.
+    pub fn user_names(&self, package: &str) -> bool {
+        self.added.iter().any(|bug| bug.package == package)
+    }
+
+    /// The user's entries whose `package` is not written as plugins are named.
+    pub fn with_odd_package(&self) -> impl Iterator<Item = &KnownBug> {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        self.added.iter().filter(move |bug| {
+            !bug.package.ends_with(is_plain)
+                || bug.package.contains(|c| !is_plain(c) && !"-_.".contains(c))
+        })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &KnownBug> {
+        self.of_packages(|_| true)
+    }
+}
+
+impl KnownBug {
+    /// Whether the bug is in that release, used in that way.
+    pub fn applies(&self, usage: Usage) -> bool {
+        let version = usage.version;
+        let is_unfixed = self.fixed.as_ref().is_none_or(|fixed| version < fixed);
+        let may_go_on = self.open_ended && usage.is_seen_in_log && is_unfixed;
+        let is_in_range = *version >= self.from && (*version <= self.through || may_go_on);
+        is_in_range && self.strikes_coming_from(usage.comes_from)
+    }
+
+    pub fn strikes_on(&self, os: Option<&str>) -> bool {
+        self.os.as_deref().zip(os).is_none_or(|(its, os)| its == os)
+    }
+
+    pub fn strikes_coming_from(&self, old: Option<&Version>) -> bool {
+        !self.crossing || old.is_none_or(|old| *old < self.from)
+    }
+
+    pub fn code(&self) -> Code {
+        self.code.unwrap_or(Code::KnownBadRelease)
+    }
+
+    /// The severity once the bug has struck.
+    pub fn severity(&self) -> Severity {
+        self.severity.unwrap_or(Severity::Error)
+    }
+
+    /// Whether the version alone is at fault, whatever a stack holds.
+    pub fn strikes_any_stack(&self) -> bool {
+        self.state.is_none() && !self.log_only
+    }
+
+    pub fn is_of_cli(&self) -> bool {
+        self.package == CLI_PACKAGE
+    }
+
+    /// What a sentence calls the package.
+    pub fn subject(&self) -> &str {
+        if self.is_of_cli() { "Pulumi" } else { &self.package }
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        if self.through < self.from {
+            return Err("`through` is below `from`".into());
+        }
+        if self.fixed.as_ref().is_some_and(|fixed| *fixed <= self.through) {
+            return Err("`fixed` must be above `through`".into());
+        }
+        if self.log_only && self.log.is_empty() {
+            return Err("`log_only` needs `log`".into());
+        }
+        for source in &self.log {
+            pattern::validate(source)?;
+        }
+        self.state.as_ref().map_or(Ok(()), Question::validate)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_is_valid_unique_linked_and_in_its_packages_file() {
+        let bugs = KnownBugs::default();
+        for bug in bugs.all() {
+            assert_eq!(bug.validate(), Ok(()), "{}", bug.id);
+            assert!(bug.source.starts_with("https://github.com/"), "{}", bug.id);
+            assert_eq!(bugs.all().filter(|other| other.id == bug.id).count(), 1);
+            assert!(bugs.of(&bug.package).any(|other| other.id == bug.id), "{}", bug.id);
+        }
+    }
+
+    #[test]
+    fn a_bug_applies_in_its_range_on_its_os_to_a_stack_that_crosses_into_it() {
+        let bug: KnownBug = toml::from_str(
+            "id = 'a'\npackage = 'acme'\nfrom = '2.0.0'\nthrough = '2.1.0'\nfixed = '3.0.0'\n\
+             open_ended = true\ncrossing = true\nos = 'linux'\neffect = ''\nsource = ''",
+        )
+        .unwrap();
+        let [old, first, later, fixed] =
+            [(1, 9), (2, 0), (2, 2), (3, 0)].map(|(major, minor)| Version::new(major, minor, 0));
+        let in_log = |version| Usage { is_seen_in_log: true, ..Usage::of(version) };
+        for (usage, applies) in [
+            (Usage::of(&old), false),
+            (Usage::of(&first), true),
+            (Usage::of(&later), false),
+            (in_log(&later), true),
+            (in_log(&fixed), false),
+            (Usage { comes_from: Some(&old), ..Usage::of(&first) }, true),
+            (Usage { comes_from: Some(&first), ..Usage::of(&first) }, false),
+        ] {
+            assert_eq!(bug.applies(usage), applies, "{usage:?}");
+        }
+        assert!(bug.strikes_on(Some("linux")) && bug.strikes_on(None));
+        assert!(!bug.strikes_on(Some("darwin")));
+    }
+}

@@ -1,0 +1,98 @@
+//! What the major releases of providers change, where their SDKs do not show it. `sdk_changes` has
+//! the rest.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::core::knowledge::embedded::ByPackage;
+use crate::core::{Code, Severity, Version};
+use crate::state::knowledge::Question;
+
+static FILES: LazyLock<ByPackage<File>> =
+    LazyLock::new(|| ByPackage::new(include!(concat!(env!("OUT_DIR"), "/majors.rs"))));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    major: Vec<Major>,
+}
+
+/// One major release of a provider.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Major {
+    pub package: String,
+    pub to: u64,
+    pub needs_cli: Option<Version>,
+    pub before: Option<String>,
+    /// About the first update on the new release.
+    pub during: Option<String>,
+    pub source: String,
+    #[serde(default, rename = "change")]
+    pub changes: Vec<Change>,
+}
+
+/// Something that the release removes or renames.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Change {
+    pub id: String,
+    pub code: Code,
+    pub severity: Option<Severity>,
+    pub says: String,
+    pub state: Question,
+    /// Only `tests/knowledge.rs` reads it.
+    #[serde(rename = "example")]
+    _example: IgnoredAny,
+}
+
+/// The package's known major releases, oldest first.
+pub fn of(package: &str) -> &'static [Major] {
+    FILES.get(package).map_or(&[], |file| &file.major)
+}
+
+pub fn all() -> impl Iterator<Item = &'static Major> {
+    FILES.packages().flat_map(of)
+}
+
+impl Change {
+    /// Whether it reports this input of the type, or with no path the type itself.
+    pub fn covers(&self, type_token: &str, path: Option<&str>) -> bool {
+        let own_path = self.state.when.first().and_then(|it| it.path.strip_prefix("inputs."));
+        self.code != Code::MajorUpgrade && self.state.covers(type_token) && own_path == path
+    }
+}
+
+impl Major {
+    pub fn is_crossed(&self, from: &Version, to: &Version) -> bool {
+        from.major() < self.to && self.to <= to.major()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::upgrade::knowledge::known_bugs::KnownBugs;
+
+    #[test]
+    fn every_change_is_valid_and_has_its_own_id() {
+        let bugs = KnownBugs::default();
+        let mut ids: BTreeSet<_> = bugs.all().map(|bug| &bug.id).collect();
+        for change in all().flat_map(|major| &major.changes) {
+            assert_eq!(change.state.validate(), Ok(()), "{}", change.id);
+            assert!(ids.insert(&change.id), "{} is taken", change.id);
+        }
+    }
+
+    #[test]
+    fn every_file_holds_its_own_package_in_order() {
+        for package in FILES.packages() {
+            assert!(of(package).iter().all(|major| major.package == package), "{package}");
+            assert!(of(package).is_sorted_by_key(|major| major.to), "{package}");
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The types and inputs that major releases remove or change, as derived from their SDKs by
+//! `examples/refresh_majors.rs`. There is one file for each release, parsed when it is first needed.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{LazyLock, OnceLock};
+
+use crate::core::Version;
+use crate::core::knowledge::embedded::Files;
+use crate::state::facts::{InputProblem, MismatchKind, ValueShape};
+use crate::state::knowledge::{Condition, Question, Shape};
+
+const FILES: Files = include!(concat!(env!("OUT_DIR"), "/sdk_changes.rs"));
+const SHAPES: [(ValueShape, &str, Shape); 3] = [
+    (ValueShape::Scalar, "scalar", Shape::Scalar),
+    (ValueShape::List, "list", Shape::FilledList),
+    (ValueShape::Object, "object", Shape::Map),
+];
+
+static RECORDS: LazyLock<Vec<Record>> = LazyLock::new(|| {
+    let record = |&(_, text): &(&str, &'static str)| {
+        Record::parse(text).expect("the embedded knowledge is tested")
+    };
+    FILES.iter().map(record).collect()
+});
+
+/// The differences between the last release of one major version and a release of the next.
+pub struct Record {
+    /// The first line of its file. A snapshot lists it among the questions that it answers.
+    pub id: &'static str,
+    pub package: &'static str,
+    pub from: Version,
+    pub to: Version,
+    rows: &'static str,
+    by_type: OnceLock<HashMap<String, Vec<Change>>>,
+}
+
+/// One line of a record.
+#[derive(Debug, PartialEq)]
+pub struct Row {
+    pub token: String,
+    pub alteration: Alteration,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Alteration {
+    Removed,
+    Renamed {
+        to: String,
+    },
+    /// The path is like `rules[].port`.
+    Input {
+        path: String,
+        problem: InputProblem,
+    },
+}
+
+pub struct Change {
+    /// The answers of a stack are stored under it.
+    pub id: String,
+    pub question: Question,
+    pub kind: MismatchKind,
+}
+
+pub fn all() -> &'static [Record] {
+    &RECORDS
+}
+
+pub fn of(package: &str) -> impl Iterator<Item = &'static Record> + Clone {
+    RECORDS.iter().filter(move |record| record.package == package)
+}
+
+impl Record {
+    pub fn file_text(package: &str, from: &Version, to: &Version, rows: &[Row]) -> String {
+        let rows: String = rows.iter().map(|row| format!("{row}\n")).collect();
+        format!("{package} {from} to {to}\n{rows}")
+    }
+
+    fn parse(text: &'static str) -> Option<Self> {
+        let (id, rows) = text.split_once('\n')?;
+        let [package, from, "to", to] = id.split_whitespace().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let (from, to) = (from.parse().ok()?, to.parse().ok()?);
+        Some(Self { id: id.trim_end(), package, from, to, rows, by_type: OnceLock::new() })
+    }
+
+    pub fn is_crossed(&self, from: Option<&Version>, to: &Version) -> bool {
+        from.is_none_or(|from| from.major() < self.to.major()) && self.to.major() <= to.major()
+    }
+
+    pub fn changes_of(&self, type_token: &str) -> &[Change] {
+        let by_type = self.by_type.get_or_init(|| {
+            let mut by_type = HashMap::<_, Vec<_>>::new();
+            for line in self.rows.lines() {
+                let row = Row::parse(line).expect("the embedded knowledge is tested");
+                let id = format!("{} {}", self.id_prefix(), line.replace('\t', " "));
+                by_type.entry(row.token).or_default().push(row.alteration.into_change(id));
+            }
+            by_type
+        });
+        by_type.get(type_token).map_or(&[], Vec::as_slice)
+    }
+
+    /// The id of each change starts with it.
+    pub fn id_prefix(&self) -> String {
+        format!("{}-{}", self.package, self.to.major())
+    }
+}
+
+impl Alteration {
+    fn into_change(self, id: String) -> Change {
+        let (kind, when) = match self {
+            Self::Removed => (MismatchKind::TypeRemoved, None),
+            Self::Renamed { to } => (MismatchKind::TypeRenamed { to }, None),
+            Self::Input { path, problem } => {
+                let is = match problem {
+                    InputProblem::Required => Some(Shape::Absent),
+                    InputProblem::Shape { stored, .. } => {
+                        SHAPES.iter().find(|it| it.0 == stored).map(|it| it.2)
+                    }
+                    InputProblem::Removed | InputProblem::Deprecated => Some(Shape::Set),
+                };
+                let kind = MismatchKind::Input {
+                    property: path.replace("[]", ""),
+                    problem,
+                    ignored: false,
+                };
+                (kind, Some(Condition { path: format!("inputs.{path}"), is, lacks: None }))
+            }
+        };
+        Change {
+            id,
+            kind,
+            question: Question { when: Vec::from_iter(when), ..Question::default() },
+        }
+    }
+}
+
+impl Row {
+    fn parse(line: &str) -> Option<Self> {
+        let shape = |name| SHAPES.iter().find(|it| it.1 == name).map(|it| it.0);
+        let input = |path: &str, problem| Alteration::Input { path: path.into(), problem };
+        let columns: Vec<_> = line.split('\t').collect();
+        let alteration = match columns[1..] {
+            ["removed"] => Alteration::Removed,
+            ["renamed", to] => Alteration::Renamed { to: to.into() },
+            ["removed", path] => input(path, InputProblem::Removed),
+            ["required", path] => input(path, InputProblem::Required),
+            ["reshaped", path, stored, expected] => input(
+                path,
+                InputProblem::Shape { stored: shape(stored)?, expected: shape(expected)? },
+            ),
+            _ => return None,
+        };
+        Some(Self { token: columns[0].into(), alteration })
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name =
+            |shape: &ValueShape| SHAPES.iter().find(|it| it.0 == *shape).map_or("", |it| it.1);
+        write!(f, "{}\t", self.token)?;
+        match &self.alteration {
+            Alteration::Removed => write!(f, "removed"),
+            Alteration::Renamed { to } => write!(f, "renamed\t{to}"),
+            Alteration::Input { path, problem: InputProblem::Required } => {
+                write!(f, "required\t{path}")
+            }
+            Alteration::Input { path, problem: InputProblem::Shape { stored, expected } } => {
+                write!(f, "reshaped\t{path}\t{}\t{}", name(stored), name(expected))
+            }
+            Alteration::Input { path, .. } => write!(f, "removed\t{path}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_reads_back_as_it_was_written_in_a_file_of_the_right_name() {
+        for (record, (name, _)) in all().iter().zip(FILES) {
+            assert_eq!(record.id_prefix(), *name);
+            assert_eq!(record.from.major() + 1, record.to.major(), "{name}");
+            for line in record.rows.lines() {
+                assert_eq!(Row::parse(line).unwrap().to_string(), line);
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The property paths in a plugin's answers.
+
+use crate::plugins::read::wire::{CheckFailure, DiffResponse};
+
+/// The keys and list positions that lead to a value.
+pub type Path = Vec<String>;
+
+const MAX_NAME: usize = 64;
+
+/// Of `rules[0].action` or `tags["a.b"]`.
+pub fn parse(text: &str) -> Path {
+    let outside_quotes = |part: &str| {
+        part.split(['.', '[', ']']).filter(|it| !it.is_empty()).map(Into::into).collect::<Path>()
+    };
+    let parts = text.split('"').enumerate();
+    parts
+        .flat_map(|(at, part)| if at % 2 == 0 { outside_quotes(part) } else { vec![part.into()] })
+        .collect()
+}
+
+/// Whether one lies within the other. A `*` stands for any step.
+pub fn overlap(one: &Path, other: &Path) -> bool {
+    let is_same = |(a, b): (&String, &String)| a == "*" || b == "*" || folded(a) == folded(b);
+    !one.is_empty() && !other.is_empty() && one.iter().zip(other).all(is_same)
+}
+
+pub fn is_within(path: &Path, outer: &Path) -> bool {
+    outer.len() <= path.len() && overlap(outer, path)
+}
+
+/// A bridged provider writes `max_size` for `maxSize`.
+pub fn folded(name: &str) -> String {
+    name.replace('_', "").to_lowercase()
+}
+
+/// The name, if it has the form of a property's. Keys further down may be the user's data.
+pub fn shown(name: &str) -> Option<String> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    (is_plain && !name.is_empty() && name.len() <= MAX_NAME).then(|| name.into())
+}
+
+/// The path that a failure is about. With none given, it is the first of `known` that the reason names.
+pub fn named_by<'a>(failure: &CheckFailure, known: impl Iterator<Item = &'a str>) -> Path {
+    if !failure.property.is_empty() {
+        return parse(&failure.property);
+    }
+    let known: Vec<_> = known.map(|name| (folded(name), name)).collect();
+    let mut words =
+        failure.reason.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').map(folded);
+    let named = words.find_map(|word| known.iter().find(|(folded, _)| *folded == word));
+    named.map(|(_, name)| vec![(*name).into()]).unwrap_or_default()
+}
+
+/// Each changed path, and whether the change takes a replacement.
+pub fn changes(diff: &DiffResponse) -> Vec<(Path, bool)> {
+    let mut changes: Vec<_> =
+        diff.detailed_diff.iter().map(|(path, it)| (parse(path), it.replaces())).collect();
+    for (names, replaces) in [(&diff.replaces, true), (&diff.diffs, false)] {
+        for path in names.iter().map(|name| parse(name)) {
+            if !changes.iter().any(|(listed, does)| *does >= replaces && overlap(listed, &path)) {
+                changes.push((path, replaces));
+            }
+        }
+    }
+    changes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_overlap_from_their_start() {
+        assert_eq!(parse(r#"rules[0].tags["a.b"]"#), ["rules", "0", "tags", "a.b"]);
+        assert!(overlap(&parse("max_size"), &parse("maxSize.limit")));
+        assert!(overlap(&parse("rules[*].action"), &parse("rules[2]")));
+        assert!(!overlap(&parse("spec.selector"), &parse("spec.template.secret")));
+    }
+
+    #[test]
+    fn a_failure_with_no_property_is_placed_by_its_reason() {
+        let failure =
+            CheckFailure { property: String::new(), reason: r#""max_size" is too low"#.into() };
+        assert_eq!(named_by(&failure, ["name", "maxSize"].into_iter()), ["maxSize"]);
+    }
+}

@@ -1,0 +1,149 @@
+//! Takes stored values out of what a plugin says.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::path::folded;
+use crate::core::mask::{self, MASK};
+use crate::core::text;
+use crate::plugins::read::wire::Object;
+
+const MAX_READ: usize = 16 << 10;
+const MAX_QUOTE: usize = 300;
+/// A stored word this long is also looked for within other words.
+const LONG_WORD: usize = 5;
+
+/// Knows what a plugin was sent, and so what it could repeat.
+#[derive(Default)]
+pub struct Quoter {
+    /// In lower case.
+    value_words: HashSet<String>,
+    /// Folded. In quotes, only these are kept.
+    names: HashSet<String>,
+}
+
+impl Quoter {
+    pub fn hiding(mut self, value: &str) -> Self {
+        self.value_words.extend(words(value).map(str::to_lowercase));
+        self
+    }
+
+    pub fn hiding_members(self, object: &Object) -> Self {
+        let quoter = self.naming(object.keys().map(String::as_str));
+        object.values().fold(quoter, Self::hiding_value)
+    }
+
+    pub fn naming<'a>(mut self, properties: impl Iterator<Item = &'a str>) -> Self {
+        self.names.extend(properties.map(folded));
+        self
+    }
+
+    pub fn hiding_value(self, value: &Value) -> Self {
+        match value {
+            Value::String(text) => self.hiding(text),
+            Value::Number(number) => self.hiding(&number.to_string()),
+            Value::Array(items) => items.iter().fold(self, Self::hiding_value),
+            // Within a secret, the keys are secret too.
+            Value::Object(object) if object.contains_key("plaintext") => {
+                object.values().filter_map(Value::as_str).fold(self, Self::hiding)
+            }
+            Value::Object(object) => self.hiding_members(object),
+            Value::Null | Value::Bool(_) => self,
+        }
+    }
+
+    pub fn quote(&self, said: &str) -> String {
+        // The Go runtime's own words name types, never values.
+        static OF_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
+            let go_type = r"(?:\*|\[\]|map\[string\])*(?:interface \{\}|[\w.]+)";
+            let pattern = format!(
+                "interface conversion: {go_type} is {go_type}, not {go_type}|runtime error: (?:invalid \
+                 memory address or nil pointer dereference|(?:index|slice bounds) out of range)"
+            );
+            Regex::new(&format!("^[a-z :]*?({pattern})")).expect("the pattern is tested")
+        });
+        let said = text::shorten(said, MAX_READ);
+        if let Some(found) = OF_RUNTIME.captures(&said) {
+            return found[1].into();
+        }
+        let is_name =
+            |quoted: &str, _: &str| quoted.split('.').all(|it| self.names.contains(&folded(it)));
+        let outline = mask::literals(said.strip_prefix("panic: ").unwrap_or(&said), is_name);
+        let line = outline.split_whitespace().map(|it| self.without_values(it)).collect::<Vec<_>>();
+        text::shorten(&mask::text(&line.join(" ")), MAX_QUOTE)
+    }
+
+    fn without_values(&self, token: &str) -> String {
+        let is_stored = |word: &str| {
+            let word = word.to_lowercase();
+            let is_part = |stored: &String| {
+                stored.len() >= LONG_WORD && word.contains(&**stored)
+                    || token.contains("...") && stored.starts_with(&word)
+            };
+            self.value_words.contains(&word)
+                || !self.names.contains(&word) && self.value_words.iter().any(is_part)
+        };
+        if words(token).any(is_stored) { MASK.into() } else { token.into() }
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn quote(values: &Value, said: &str) -> String {
+        Quoter::default().hiding_members(values.as_object().unwrap()).quote(said)
+    }
+
+    #[test]
+    fn names_stay_and_values_go() {
+        let values =
+            json!({"rules": [{"headers": {"kind": "rewrite"}}], "port": 5432, "owner": "Dana Fox"});
+        for (said, quoted) in [
+            (
+                r#"encoder failed on property "headers": element 0 ({map[kind:{rewrite}]}) isn't a list"#,
+                r#"encoder failed on property "headers": element 0 (***) isn't a list"#,
+            ),
+            ("port 5432 is closed to dana fox", "port *** is closed to *** ***"),
+            (r#"cannot use 'x\'y' or "unknown"#, "cannot use *** or ***"),
+        ] {
+            assert_eq!(quote(&values, said), quoted);
+        }
+    }
+
+    #[test]
+    fn the_words_of_the_go_runtime_stay_whole() {
+        let panic = "interface conversion: interface {} is string, not *asset.Asset";
+        assert_eq!(
+            quote(&json!({"text": "this is not a string"}), &format!("panic: {panic} [recovered]")),
+            panic
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::core::seeded(200))]
+
+        #[test]
+        fn no_layout_lets_a_value_through(around in r#"[ a{}\[\]"'`\\\n]{0,6}"#, layout in 0..4) {
+            let value = format!("{around}hunter{around}");
+            let said = match layout {
+                0 => format!("bad value {value:?} here"),
+                1 => format!("bad value map[key:{{{value}}}] here"),
+                2 => format!("bad value {}", value.to_uppercase()),
+                _ => format!("bad value {value}"),
+            };
+            let quoted = quote(&json!({"key": value}), &said);
+            prop_assert!(!quoted.to_lowercase().contains("hunter"));
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! A provider's stored configuration, less all that could let a plugin reach a cloud.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use regex::Regex;
+use serde_json::Value;
+
+use crate::core::urn::PROVIDER_PREFIX;
+use crate::core::{Version, mask};
+use crate::plugins::read::wire::{Object, Parameter};
+use crate::state::facts::Provider;
+use crate::state::facts::signature::SIGNATURE;
+use crate::state::knowledge::health::{Meaning, SETTINGS, words};
+use crate::upgrade::knowledge::rehearsal::REHEARSAL;
+use crate::upgrade::read::schema::Schema;
+
+pub const STAND_IN: &str = "stand-in";
+/// A run of letters and digits this long that is no word may be a token.
+const TOKEN_LENGTH: usize = 16;
+/// How often JSON text is parsed within JSON text.
+const MAX_DOCUMENTS: usize = 3;
+
+/// Providers with equal settings share one running plugin.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub parameter: Option<Parameter>,
+    pub kept: BTreeMap<String, Value>,
+    /// The keys that are left out, or that are not sent as they are stored.
+    pub withheld: BTreeSet<String>,
+    credentials: BTreeSet<String>,
+}
+
+impl Settings {
+    pub fn of(type_token: &str, values: Option<Value>) -> Self {
+        let package = type_token.strip_prefix(PROVIDER_PREFIX).unwrap_or_default();
+        let inputs = values.as_ref().map_or(&Value::Null, |values| &values["inputs"]);
+        let mut settings = Self { parameter: parameter(package, inputs), ..Self::default() };
+        for (key, value) in inputs.as_object().into_iter().flatten() {
+            let is_of_parameter = settings.parameter.is_some()
+                && inputs.get("__internal").is_none()
+                && matches!(&**key, "name" | "parameterization");
+            if key.starts_with("__")
+                || Provider::is_engine_input(key)
+                || is_of_parameter
+                || REHEARSAL.withholds(package, key)
+            {
+                continue;
+            }
+            let harmless = harmless(package, key, value, 0);
+            if harmless.as_ref() != Some(value) {
+                settings.withheld.insert(key.clone());
+            }
+            if let Some(value) = harmless {
+                settings.kept.insert(key.clone(), value);
+            } else if wants_stand_in(package, key) {
+                settings.credentials.insert(key.clone());
+            }
+        }
+        settings
+    }
+
+    /// What a plugin is first configured with.
+    pub fn config(
+        &self,
+        package: &str,
+        version: Option<&Version>,
+        schema: Option<&Schema>,
+    ) -> Object {
+        let token = format!("{PROVIDER_PREFIX}{package}");
+        let provider = schema.and_then(|schema| schema.resource(&token));
+        let stand_ins = REHEARSAL
+            .config_of(package)
+            .filter(|(key, _)| provider.is_none_or(|(_, it)| it.inputs.contains_key(*key)))
+            .map(|(key, value)| (key.clone(), Value::from(&**value)));
+        let of_package = self.parameter.as_ref().map(|it| it.version.clone());
+        let version =
+            of_package.or(version.map(Version::to_string)).map(|it| ("version".into(), it.into()));
+        self.kept.clone().into_iter().chain(stand_ins).chain(version).collect()
+    }
+
+    /// `None` if that would add nothing.
+    pub fn with_stand_in_credentials(&self, config: &Object) -> Option<Object> {
+        let absent = self.credentials.iter().filter(|key| !config.contains_key(*key));
+        let mut more: Object = absent.map(|key| (key.clone(), STAND_IN.into())).collect();
+        (!more.is_empty()).then(|| {
+            more.extend(config.clone());
+            more
+        })
+    }
+
+    /// Equal for providers that can share a plugin.
+    pub fn key(&self) -> (Option<&Parameter>, String) {
+        (self.parameter.as_ref(), format!("{:?}", (&self.kept, &self.withheld)))
+    }
+}
+
+fn parameter(package: &str, inputs: &Value) -> Option<Parameter> {
+    let encoded = inputs.get("__internal").unwrap_or(inputs)["parameterization"].as_str()?;
+    Some(Parameter {
+        name: package.into(),
+        version: inputs["version"].as_str().unwrap_or_default().into(),
+        value: BASE64_STANDARD.decode(encoded).unwrap_or_default(),
+    })
+}
+
+/// A stand-in for a file, a profile or a kubeconfig would only be looked for.
+fn wants_stand_in(package: &str, key: &str) -> bool {
+    !matches!(
+        SETTINGS.meaning(package, key),
+        Some(Meaning::Document | Meaning::Path | Meaning::Profile)
+    )
+}
+
+fn may_grant_access(package: &str, key: &str) -> bool {
+    let is_withheld =
+        |word: &str| mask::announces_secret(word) || REHEARSAL.withheld_words.has(word);
+    let by_meaning =
+        !matches!(SETTINGS.meaning(package, key), None | Some(Meaning::Labels | Meaning::Address));
+    by_meaning || words(key).split('_').any(is_withheld)
+}
+
+/// The value without what may be a credential. `None` if that leaves nothing.
+fn harmless(package: &str, key: &str, value: &Value, documents: usize) -> Option<Value> {
+    let is_switch = value.is_boolean() || value == "true" || value == "false";
+    if !is_switch && may_grant_access(package, key) || value.get(SIGNATURE).is_some() {
+        return None;
+    }
+    Some(match value {
+        Value::Bool(true) if uses_identity(key) => false.into(),
+        Value::String(text) if text == "true" && uses_identity(key) => "false".into(),
+        Value::Array(items) => {
+            items.iter().filter_map(|it| harmless(package, key, it, documents)).collect()
+        }
+        Value::Object(members) => {
+            // The keys of tags are the user's own words, and decide what a resource's tags will be.
+            let are_labels = SETTINGS.meaning(package, key) == Some(Meaning::Labels);
+            let member = |(inner, value): (&String, &Value)| {
+                let judged_as = if are_labels { key } else { inner };
+                Some((inner.clone(), harmless(package, judged_as, value, documents)?))
+            };
+            Value::Object(members.iter().filter_map(member).collect())
+        }
+        // Providers store a nested setting as JSON text.
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+            let stored: Value =
+                serde_json::from_str(text).ok().filter(|_| documents < MAX_DOCUMENTS)?;
+            let kept = harmless(package, key, &stored, documents + 1)?;
+            if kept == stored { value.clone() } else { kept.to_string().into() }
+        }
+        Value::String(text) if looks_secret(package, key, text) => return None,
+        Value::String(text) if !is_switch => {
+            dead_address(package, key, text).map_or_else(|| value.clone(), Value::from)
+        }
+        _ => value.clone(),
+    })
+}
+
+fn uses_identity(key: &str) -> bool {
+    let words = words(key);
+    let is_negative = words.starts_with("skip_") || words.starts_with("disable_");
+    !is_negative && words.split('_').any(|word| REHEARSAL.identity_words.has(word))
+}
+
+/// For an address, one of the same form that leads nowhere. No proxy setting stops `ssh`, a socket or
+/// a database's client, and with no address at all a plugin would fall back on this machine.
+fn dead_address(package: &str, key: &str, text: &str) -> Option<String> {
+    static HOST: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"^(?:localhost|[\d.]+\.\d+\.\d+\.\d+|(?:[\w.-]*[a-z.][\w.-]*|\[[\w:]+\]):\d+)(?:[/,]|$)";
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    let meaning = SETTINGS.meaning(package, key);
+    let has_addresses = ["endpoints", "hosts", "servers", "brokers", "addresses", "urls"]
+        .iter()
+        .any(|ending| words(key).ends_with(ending));
+    if text.is_empty() || meaning == Some(Meaning::Labels) && !has_addresses {
+        return None;
+    }
+    Some(match text.split_once("://") {
+        Some(("ssh" | "unix" | "npipe", _)) => "tcp://127.0.0.1:0".into(),
+        Some((scheme, _)) => format!("{scheme}://127.0.0.1:0"),
+        None if HOST.is_match(text) && text.contains(':') => "127.0.0.1:0".into(),
+        None if HOST.is_match(text) || has_addresses || meaning == Some(Meaning::Address) => {
+            "stand-in.invalid".into()
+        }
+        None => return None,
+    })
+}
+
+fn looks_secret(package: &str, key: &str, text: &str) -> bool {
+    let holds_login = text.contains("://") && (text.contains('@') || text.contains('?'));
+    let is_token = |run: &str| run.len() >= TOKEN_LENGTH && !mask::is_name(run);
+    let is_label_or_id =
+        SETTINGS.meaning(package, key) == Some(Meaning::Labels) || words(key).ends_with("_id");
+    holds_login
+        || text.contains("-----BEGIN")
+        || !is_label_or_id && text.contains(['\n', '='])
+        || !is_label_or_id && text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_token)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::diagnose::checks::scenario::secret;
+
+    fn config(package: &str, inputs: &Value) -> Value {
+        let settings =
+            Settings::of(&format!("pulumi:providers:{package}"), Some(json!({"inputs": inputs})));
+        settings.config(package, None, None).into()
+    }
+
+    #[test]
+    fn nothing_that_may_grant_access_is_kept() {
+        for (key, value) in [
+            ("apiToken", json!("plain")),
+            ("accessKeyId", json!("plain")),
+            ("kubeconfig", json!("apiVersion: v1")),
+            ("profile", json!("prod")),
+            ("renderYamlToDirectory", json!("/srv/out")),
+            ("label", secret("plaintext", "\"decrypted\"")),
+            ("endpoint", json!("https://admin:pw@db.example.com")),
+            ("magic", json!("xK9fQ2mZp7Lw4Rt8Vb3N")),
+            ("options", json!("host=db password=pw")),
+        ] {
+            assert_eq!(
+                config("acme", &json!({key: value, "region": "east"})),
+                json!({"region": "east"}),
+                "{key}"
+            );
+        }
+    }
+
+    #[test]
+    fn nested_settings_lose_only_their_credentials() {
+        let stored = json!({"vault": r#"{"mount":"kv","password":"pw"}"#, "peers": [{"secret": "s", "zone": "a"}]});
+        assert_eq!(
+            config("acme", &stored),
+            json!({"vault": r#"{"mount":"kv"}"#, "peers": [{"zone": "a"}]})
+        );
+    }
+
+    #[test]
+    fn what_decides_a_difference_is_kept() {
+        let stored = json!({
+            "accountId": "0f9c2b7e4a1d48c3b6e5f7a8d9c0b1a2", "skipCredentialsValidation": "false",
+            "defaultTags": r#"{"tags": {"user": "ops", "cost-key": "a=b"}}"#,
+        });
+        assert_eq!(config("acme", &stored), stored);
+    }
+
+    #[test]
+    fn a_provider_that_needs_a_token_gets_a_stand_in() {
+        assert_eq!(
+            config("pulumiservice", &json!({"accessToken": "pul-1"})),
+            json!({"accessToken": STAND_IN})
+        );
+    }
+
+    #[test]
+    fn no_address_leads_anywhere_and_no_switch_takes_an_identity() {
+        for (key, stored, sent) in [
+            ("host", json!("ssh://build-box"), json!("tcp://127.0.0.1:0")),
+            ("daemon", json!("unix:///run/docker.sock"), json!("tcp://127.0.0.1:0")),
+            ("baseUrl", json!("http://localhost:4566"), json!("http://127.0.0.1:0")),
+            ("host", json!("db.example.com"), json!("stand-in.invalid")),
+            (
+                "peers",
+                json!(["kafka:9092", "10.0.0.1"]),
+                json!(["127.0.0.1:0", "stand-in.invalid"]),
+            ),
+            ("endpoints", json!([{"s3": "http://[::1]"}]), json!([{"s3": "http://127.0.0.1:0"}])),
+            ("useMsi", json!("true"), json!("false")),
+            ("awsRdsIamAuth", json!(true), json!(false)),
+            ("skipMetadataApiCheck", json!(true), json!(true)),
+            (
+                "labels",
+                json!({"source": "https://example.com"}),
+                json!({"source": "https://example.com"}),
+            ),
+        ] {
+            assert_eq!(config("acme", &json!({key: stored})), json!({key: sent}), "{key}");
+        }
+        assert!(
+            config("aws", &json!({"allowedAccountIds": "[\"1\"]"}))
+                .get("allowedAccountIds")
+                .is_none()
+        );
+    }
+}

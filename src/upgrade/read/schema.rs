@@ -1,0 +1,227 @@
+//! The parts of a provider's schema that describe resources. Descriptions and functions, which are
+//! most of its bytes, are skipped.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use percent_encoding::percent_decode_str;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+
+use crate::core::Version;
+use crate::core::sys::json::{self, Size, json_problem};
+use crate::core::sys::{self, System};
+use crate::core::urn::PROVIDER_PREFIX;
+
+const MAX_SIZE: Size = Size { objects: 3_000_000, items: 12_000_000 };
+
+/// The schema of an upgrade's target, and maybe that of the release in use.
+pub struct SchemaPair {
+    pub target: Schema,
+    pub current: Option<Schema>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Schema {
+    name: Option<String>,
+    version: Option<String>,
+    provider: Option<Resource>,
+    #[serde(default)]
+    resources: BTreeMap<String, Resource>,
+    #[serde(default)]
+    types: BTreeMap<String, NamedType>,
+    /// From an earlier token to the current one.
+    #[serde(skip)]
+    aliases: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Resource {
+    #[serde(rename = "inputProperties")]
+    pub inputs: BTreeMap<String, Property>,
+    #[serde(rename = "properties")]
+    pub outputs: BTreeMap<String, Property>,
+    #[serde(rename = "requiredInputs")]
+    pub required: Vec<String>,
+    #[serde(rename = "deprecationMessage", deserialize_with = "present")]
+    pub deprecated: bool,
+    aliases: Vec<Alias>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Alias {
+    Token(String),
+    Object { r#type: Option<String> },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Property {
+    r#type: Option<String>,
+    #[serde(rename = "$ref")]
+    reference: Option<String>,
+    items: Option<Box<Property>>,
+    additional_properties: Option<Box<Property>>,
+    one_of: Vec<Property>,
+    #[serde(rename = "deprecationMessage", deserialize_with = "present")]
+    pub deprecated: bool,
+    #[serde(deserialize_with = "present")]
+    default: bool,
+    #[serde(deserialize_with = "present")]
+    default_info: bool,
+    #[serde(deserialize_with = "present")]
+    r#const: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NamedType {
+    properties: BTreeMap<String, Property>,
+    #[serde(deserialize_with = "present")]
+    r#enum: bool,
+}
+
+fn present<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
+    Option::<IgnoredAny>::deserialize(from).map(|value| value.is_some())
+}
+
+pub enum Expected<'s> {
+    Anything,
+    /// Providers convert freely between strings, numbers and booleans, and enums are open.
+    Scalar,
+    Asset,
+    List(Option<&'s Property>),
+    Map(Option<&'s Property>),
+    Object(&'s BTreeMap<String, Property>),
+    OneOf(&'s [Property]),
+}
+
+/// A type as an SDK declares it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Declared {
+    Anything,
+    Scalar,
+    List(Box<Declared>),
+    Map(Box<Declared>),
+    /// One that [`Schema::add_type`] describes. Until then, anything fits it.
+    Named(String),
+}
+
+impl From<Declared> for Property {
+    fn from(declared: Declared) -> Self {
+        let of_type = |name: &str| Self { r#type: Some(name.into()), ..Self::default() };
+        let inner = |declared: Box<Declared>| Some(Box::new((*declared).into()));
+        match declared {
+            Declared::Anything => Self::default(),
+            Declared::Scalar => of_type("string"),
+            Declared::List(item) => Self { items: inner(item), ..of_type("array") },
+            Declared::Map(value) => {
+                Self { additional_properties: inner(value), ..of_type("object") }
+            }
+            Declared::Named(name) => {
+                Self { reference: Some(format!("#/types/{name}")), ..Self::default() }
+            }
+        }
+    }
+}
+
+impl Property {
+    pub fn type_name(&self) -> Option<&str> {
+        self.r#type.as_deref()
+    }
+
+    pub fn has_default(&self) -> bool {
+        self.default || self.default_info || self.r#const
+    }
+}
+
+impl Schema {
+    pub fn read(system: &dyn System, path: &Path, package: &str) -> Result<Self, String> {
+        let text = system.read_text(path).map_err(|error| sys::describe(&error))?;
+        Self::parse(text.as_bytes(), package)
+    }
+
+    pub fn parse(text: &[u8], package: &str) -> Result<Self, String> {
+        if !json::fits(text, MAX_SIZE) {
+            return Err("it passes the limit of 3 million objects or 12 million items".into());
+        }
+        let how = format!("make one with `pulumi package get-schema {package}@VERSION`");
+        let mut schema: Self = serde_json::from_slice(text)
+            .map_err(|error| format!("it is not a schema: {}; {how}", json_problem(&error)))?;
+        if schema.resources.is_empty() && schema.provider.is_none() {
+            return Err(format!("it is not a schema, as it describes no resources; {how}"));
+        }
+        if let Some(name) = schema.name.as_ref().filter(|name| *name != package) {
+            return Err(format!("it is the schema of {name}, not of {package}; {how}"));
+        }
+        for (token, resource) in &schema.resources {
+            for alias in &resource.aliases {
+                if let Alias::Token(old) | Alias::Object { r#type: Some(old) } = alias {
+                    schema.aliases.entry(old.clone()).or_insert_with(|| token.clone());
+                }
+            }
+        }
+        Ok(schema)
+    }
+
+    pub fn add_resource(
+        &mut self,
+        token: &str,
+        inputs: BTreeMap<String, Property>,
+        required: Vec<String>,
+    ) {
+        let resource = Resource { inputs, required, ..Resource::default() };
+        if token.starts_with(PROVIDER_PREFIX) {
+            self.provider = Some(resource);
+        } else {
+            self.resources.insert(token.into(), resource);
+        }
+    }
+
+    pub fn add_alias(&mut self, old: &str, token: &str) {
+        self.aliases.insert(old.into(), token.into());
+    }
+
+    pub fn add_type(&mut self, name: String, properties: BTreeMap<String, Property>) {
+        self.types.insert(name, NamedType { properties, r#enum: false });
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        Version::tolerant(self.version.as_deref()?)
+    }
+
+    /// The resource of that token or alias, with its current token.
+    pub fn resource<'a>(&'a self, token: &'a str) -> Option<(&'a str, &'a Resource)> {
+        if token.starts_with(PROVIDER_PREFIX) {
+            return Some((token, self.provider.as_ref()?));
+        }
+        let current = self.resources.get_key_value(token);
+        let found = current.or_else(|| self.resources.get_key_value(self.aliases.get(token)?));
+        found.map(|(token, resource)| (token.as_str(), resource))
+    }
+
+    pub fn expected<'s>(&'s self, property: &'s Property) -> Expected<'s> {
+        if let Some(reference) = &property.reference {
+            if matches!(&**reference, "pulumi.json#/Asset" | "pulumi.json#/Archive") {
+                return Expected::Asset;
+            }
+            let token = reference.strip_prefix("#/types/").map(percent_decode_str);
+            return match token.and_then(|token| self.types.get(&*token.decode_utf8_lossy())) {
+                Some(named) if named.r#enum => Expected::Scalar,
+                Some(named) if !named.properties.is_empty() => Expected::Object(&named.properties),
+                _ => Expected::Anything,
+            };
+        }
+        if !property.one_of.is_empty() {
+            return Expected::OneOf(&property.one_of);
+        }
+        match property.r#type.as_deref() {
+            Some("array") => Expected::List(property.items.as_deref()),
+            Some("object") => Expected::Map(property.additional_properties.as_deref()),
+            Some(_) => Expected::Scalar,
+            None => Expected::Anything,
+        }
+    }
+}

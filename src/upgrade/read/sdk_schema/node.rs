@@ -1,0 +1,84 @@
+//! A compiled Node SDK: `s3/bucket.js`, with its inputs in `s3/bucket.d.ts` and `types/input.d.ts`.
+
+use std::sync::LazyLock;
+
+use super::grammar::{Blocks, Grammar, Member, member, regex, split_outside_brackets, union};
+use crate::upgrade::read::schema::Declared;
+
+pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar {
+    extension: ".js",
+    inputs_extension: ".d.ts",
+    nested_directory: Some("types"),
+    has_nested_types: |name| name == "input.d.ts",
+    token: regex(r#"__pulumiType = ['"]([^'"]+)['"]"#),
+    alias: regex(r#"(?:aliases: \[|\}, )\{ type: "([^"]+)""#),
+    inputs_type: regex(r"(?m)^class (\w+) extends "),
+    inputs_suffix: "Args",
+    blocks,
+    members,
+});
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with(['*', '/'])
+}
+
+/// An interface is named with its namespaces, as in `s3.BucketLogging`.
+fn blocks(file: &str) -> Blocks {
+    let (mut blocks, mut namespaces) = (Blocks::new(), Vec::<(usize, &str)>::new());
+    let (mut open, mut offset) = (None::<(usize, String, usize)>, 0);
+    for line in file.split_inclusive('\n') {
+        let (text, start) = (line.trim(), offset);
+        offset += line.len();
+        let indent = line.len() - line.trim_start().len();
+        if text == "}" {
+            match open.take_if(|(own_indent, ..)| *own_indent == indent) {
+                Some((_, name, body)) => drop(blocks.insert(name, body..start)),
+                None => drop(namespaces.pop_if(|(own_indent, _)| *own_indent == indent)),
+            }
+        } else if let Some(head) =
+            text.strip_suffix(" {").filter(|_| open.is_none() && !is_comment(text))
+        {
+            match head.trim_start_matches("export ").trim_start_matches("declare ").split_once(' ')
+            {
+                Some(("namespace", name)) => namespaces.push((indent, name)),
+                Some(("interface", name)) => {
+                    let path = namespaces.iter().map(|(_, name)| *name).chain([name]);
+                    open = Some((indent, path.collect::<Vec<_>>().join("."), offset));
+                }
+                _ => {}
+            }
+        }
+    }
+    blocks
+}
+
+fn members(block: &str) -> Vec<Member> {
+    let code = block.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>().join(" ");
+    let parse = |declaration: &str| {
+        let (name, text) = declaration.trim_start_matches("readonly ").split_once(": ")?;
+        Some(member(name.trim_matches(['?', '"']), !name.ends_with('?'), text, declared))
+    };
+    split_outside_brackets(&code, ';').filter_map(parse).collect()
+}
+
+fn declared(text: &str) -> Declared {
+    let alternatives = split_outside_brackets(text, '|').filter(|it| *it != "undefined");
+    union(alternatives.map(alternative).collect())
+}
+
+fn alternative(text: &str) -> Declared {
+    let within = |start, end| text.strip_prefix(start)?.strip_suffix(end);
+    if let Some(item) = text.strip_suffix("[]") {
+        Declared::List(declared(item).into())
+    } else if let Some(inner) = within("pulumi.Input<", '>').or(within("(", ')')) {
+        declared(inner)
+    } else if let Some((_, value)) = within("{", '}').and_then(|it| it.split_once("]: ")) {
+        Declared::Map(declared(value.trim_end_matches([';', ' '])).into())
+    } else if let Some(name) = text.strip_prefix("inputs.") {
+        Declared::Named(name.into())
+    } else if matches!(text, "string" | "number" | "boolean") || text.starts_with("enums.") {
+        Declared::Scalar
+    } else {
+        Declared::Anything
+    }
+}

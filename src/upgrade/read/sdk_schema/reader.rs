@@ -1,0 +1,230 @@
+//! Builds a schema from an SDK's files, one resource type at a time.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::grammar::{Blocks, Grammar, Member};
+use crate::core::MachinePath;
+use crate::core::sys::system::{FileKind, Next, WalkRules};
+use crate::core::sys::{Host, parallel};
+use crate::core::urn::PROVIDER_PREFIX;
+use crate::upgrade::read::schema::{Declared, Property, Schema};
+
+/// The file of each type, and the present token for each earlier one.
+#[derive(Default)]
+struct Index {
+    files: BTreeMap<String, MachinePath>,
+    aliases: HashMap<String, String>,
+    has_unread_file: bool,
+}
+
+/// The nested types that one directory declares.
+struct Scope {
+    number: usize,
+    files: Vec<(String, Blocks)>,
+    added: HashSet<String>,
+}
+
+pub struct Reader<'h> {
+    host: &'h Host,
+    grammar: &'static Grammar,
+    root: MachinePath,
+    /// Some of its modules are not on this disk, as with Go's vendoring.
+    is_partial: bool,
+    pub schema: Schema,
+    /// The result of each `load`.
+    known: HashMap<String, bool>,
+    /// It takes every file of the SDK, so it is made only for a type that is not in its usual place.
+    index: Option<Index>,
+    scopes: BTreeMap<MachinePath, Scope>,
+}
+
+impl<'h> Reader<'h> {
+    pub fn new(
+        host: &'h Host,
+        grammar: &'static Grammar,
+        root: MachinePath,
+        is_partial: bool,
+    ) -> Self {
+        // A locally generated Node SDK is compiled into `bin`.
+        let compiled = root.join("bin");
+        let root = if host.is_file(&compiled.join("provider.js")) { compiled } else { root };
+        let (schema, known, index, scopes) = Default::default();
+        Self { host, grammar, root, is_partial, schema, known, index, scopes }
+    }
+
+    /// Whether the schema now tells the truth about the type: its inputs, its new name, or that it is
+    /// gone.
+    pub fn load(&mut self, token: &str) -> bool {
+        if let Some(is_known) = self.known.get(token) {
+            return *is_known;
+        }
+        let is_known =
+            self.usual_file(token).is_some_and(|file| self.add(token, &file)) || self.search(token);
+        self.known.insert(token.into(), is_known);
+        is_known
+    }
+
+    pub fn all_tokens(&mut self) -> Vec<String> {
+        self.index().files.keys().cloned().collect()
+    }
+
+    /// Each language spells `ec2/flowLog` in its own way.
+    fn usual_file(&self, token: &str) -> Option<MachinePath> {
+        let folded = |name: &str| name.replace('_', "").to_lowercase();
+        let find = |directory: &MachinePath, wanted: &str| {
+            let (names, wanted) = (self.host.names(directory).ok()?, folded(wanted));
+            names.iter().find(|name| folded(name) == wanted).map(|name| directory.join(name))
+        };
+        let (module, name) = match token.split(':').collect::<Vec<_>>()[..] {
+            ["pulumi", "providers", _] => ("index", "provider"),
+            [_, module, name] => (module.split('/').next()?, name),
+            _ => return None,
+        };
+        let directory =
+            if module == "index" { self.root.clone() } else { find(&self.root, module)? };
+        find(&directory, &format!("{name}{}", self.grammar.extension))
+    }
+
+    fn search(&mut self, token: &str) -> bool {
+        if token.starts_with(PROVIDER_PREFIX) {
+            return false;
+        }
+        let is_partial = self.is_partial;
+        let index = self.index();
+        let present = index.aliases.get(token).filter(|_| !index.files.contains_key(token));
+        let present = present.map_or(token, String::as_str).to_owned();
+        let Some(file) = index.files.get(&present).cloned() else {
+            let module = |token: &str| token.split([':', '/']).nth(1).map(String::from);
+            let mut tokens = index.files.keys();
+            return !index.has_unread_file
+                && tokens.any(|it| !is_partial || module(it) == module(token));
+        };
+        if present != token {
+            self.schema.add_alias(token, &present);
+        }
+        self.add(&present, &file)
+    }
+
+    fn index(&mut self) -> &Index {
+        let Self { host, grammar, root, .. } = self;
+        self.index.get_or_insert_with(|| Index::of(host, grammar, root))
+    }
+
+    /// Returns whether the file declares that type in a form that can be read.
+    fn add(&mut self, token: &str, file: &MachinePath) -> bool {
+        let Some(members) = self.inputs(token, file) else { return false };
+        let required =
+            members.iter().filter(|it| it.is_required).map(|it| it.name.clone()).collect();
+        let directory =
+            self.grammar.nested_directory.map_or(file.parent(), |it| self.root.join(it));
+        let mut wanted = Vec::new();
+        let number = self.scopes.get(&directory).map_or(self.scopes.len(), |scope| scope.number);
+        self.schema.add_resource(token, properties(members, number, &mut wanted), required);
+        if !wanted.is_empty() {
+            self.add_nested(directory, number, wanted);
+        }
+        true
+    }
+
+    fn inputs(&self, token: &str, file: &MachinePath) -> Option<Vec<Member>> {
+        let Grammar { extension, inputs_extension, inputs_suffix, .. } = *self.grammar;
+        let code = self.host.read_text(file).ok()?;
+        let declared = &self.grammar.token.captures(&code)?[1];
+        // In Node and Python, a provider's token is the bare name of its package.
+        if declared != token && Some(declared) != token.strip_prefix(PROVIDER_PREFIX) {
+            return None;
+        }
+        let name = format!("{}{inputs_suffix}", &self.grammar.inputs_type.captures(&code)?[1]);
+        let text = if inputs_extension == extension {
+            code
+        } else {
+            let stem = file.file_name().strip_suffix(extension)?;
+            self.host.read_text(&file.parent().join(&format!("{stem}{inputs_extension}"))).ok()?
+        };
+        let block = (self.grammar.blocks)(&text).remove(&name)?;
+        Some((self.grammar.members)(&text[block]))
+    }
+
+    fn add_nested(&mut self, directory: MachinePath, number: usize, mut wanted: Vec<String>) {
+        let Self { host, grammar, .. } = *self;
+        let scope = self.scopes.entry(directory).or_insert_with_key(|directory| {
+            let mut names = host.names(directory).unwrap_or_default();
+            names.retain(|name| (grammar.has_nested_types)(name));
+            let texts = names.iter().filter_map(|name| host.read_text(&directory.join(name)).ok());
+            let with_blocks = |text: String| {
+                let blocks = (grammar.blocks)(&text);
+                (text, blocks)
+            };
+            Scope { number, files: texts.map(with_blocks).collect(), added: HashSet::new() }
+        });
+        while let Some(name) = wanted.pop() {
+            let mut files = scope.files.iter();
+            let block = files.find_map(|(text, blocks)| text.get(blocks.get(&name)?.clone()));
+            if let Some(block) = block.filter(|_| scope.added.insert(name.clone())) {
+                let properties = properties((grammar.members)(block), number, &mut wanted);
+                self.schema.add_type(format!("{number}/{name}"), properties);
+            }
+        }
+    }
+}
+
+/// Adds the types that the members name to `wanted`. Two modules may have types of one name, so the
+/// schema knows each by its scope's number too.
+fn properties(
+    members: Vec<Member>,
+    scope: usize,
+    wanted: &mut Vec<String>,
+) -> BTreeMap<String, Property> {
+    let property = |Member { name, mut declared, .. }| {
+        let mut innermost = &mut declared;
+        while let Declared::List(inner) | Declared::Map(inner) = innermost {
+            innermost = inner;
+        }
+        if let Declared::Named(type_name) = innermost {
+            let scoped = format!("{scope}/{type_name}");
+            wanted.push(std::mem::replace(type_name, scoped));
+        }
+        (name, declared.into())
+    };
+    members.into_iter().map(property).collect()
+}
+
+impl Index {
+    fn of(host: &Host, grammar: &Grammar, root: &MachinePath) -> Self {
+        let (mut index, mut files) = (Self::default(), Vec::new());
+        host.system.walk(&host.path_to_open(root), WalkRules::WHOLE_TREE, &mut |entry| {
+            let Ok(entry) = entry else {
+                index.has_unread_file = true;
+                return Next::Continue;
+            };
+            let path = MachinePath::printed(&entry.path.to_string_lossy());
+            let name = path.file_name();
+            if entry.depth > 0 && name == "node_modules" {
+                return Next::SkipContents;
+            }
+            let is_types = (grammar.has_nested_types)(name) || name == "outputs.py";
+            if entry.kind != FileKind::Directory && name.ends_with(grammar.extension) && !is_types {
+                files.push(path);
+            }
+            Next::Continue
+        });
+        let declarations = parallel::map(files, |file| {
+            let code = host.read_text(&file).ok()?;
+            let token = grammar.token.captures(&code).map(|it| it[1].to_owned());
+            let aliases: Vec<_> =
+                grammar.alias.captures_iter(&code).map(|it| it[1].to_owned()).collect();
+            Some((file, token, aliases))
+        });
+        for declaration in declarations {
+            index.has_unread_file |= declaration.is_none();
+            let Some((file, Some(token), aliases)) = declaration else { continue };
+            if token.contains(':') && !token.starts_with(PROVIDER_PREFIX) {
+                aliases
+                    .into_iter()
+                    .for_each(|old| _ = index.aliases.entry(old).or_insert(token.clone()));
+                index.files.insert(token, file);
+            }
+        }
+        index
+    }
+}
