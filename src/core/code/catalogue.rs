@@ -1,5 +1,4 @@
-//! Every finding code, with all that the program knows about it. New codes go at the end, as the
-//! order of the released ones is public.
+//! Every finding code, with all that the program knows about it.
 
 use super::properties::{Area, PluginStatus, Stage, Stops};
 
