@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::config::RunConfig;
-use super::options::{Error, MachineSource, Options};
+use super::error::{Error, Mistake};
+use super::options::{MachineSource, Options};
 use crate::core::knowledge::cli::CLI;
 use crate::core::sys::{self, parallel};
 use crate::core::{Failure, Gap, Known, MachineOrigin, Places, Version};
@@ -97,9 +98,7 @@ impl<'s> Collected<'s> {
         let Loaded { stacks, mut snapshots, failures, gaps, lost, sources, has_all_stacks, .. } =
             loaded;
         if let [(first, _), (second, _), ..] = &snapshots[..] {
-            return Err(Error(format!(
-                "{first} and {second} are both snapshots, and a run judges one machine"
-            )));
+            return Err(Mistake::TwoSnapshots(first.clone(), second.clone()).into());
         }
         let snapshot = snapshots.pop();
         let mut collected = Self {
@@ -141,16 +140,16 @@ impl<'s> Collected<'s> {
         let flag = match self.config.options {
             Options { rehearse: true, .. } => "--rehearse",
             Options { with_secrets: true, .. } => {
-                return Err(Error("--with-secrets has an effect only with --rehearse".into()));
+                return Err(Mistake::SecretsWithoutRehearsal.into());
             }
             Options { probe: true, .. } => "--probe",
             _ => return Ok(()),
         };
         if !self.machine_is_local() {
-            return Err(Error(format!("{flag} starts plugins, so it needs --machine local")));
+            return Err(Mistake::NeedsThisMachine { flag }.into());
         }
         let programs = self.config.host.system.programs().map(drop);
-        programs.map_err(|it| Error(format!("{flag} cannot start plugins: {}", sys::describe(&it))))
+        programs.map_err(|it| Mistake::CannotStartPlugins { flag, why: sys::describe(&it) }.into())
     }
 
     /// Returns the CLI release that a snapshot's maker named.

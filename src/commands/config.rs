@@ -1,6 +1,7 @@
 //! Reads the configuration that every command runs under.
 
-use super::options::{Error, FailOn, Options};
+use super::error::{Error, Mistake};
+use super::options::{FailOn, Options};
 use crate::core::sys::{Host, parallel};
 use crate::core::{Failure, Severity};
 use crate::diagnose::analysis::Ignore;
@@ -29,7 +30,7 @@ impl RunConfig<'_> {
         let config = RunConfig::load(options)?;
         let threads = options.jobs.map_or(0, |jobs| jobs.get().min(256));
         parallel::with_threads(threads, || command(&config))
-            .map_err(|why| Error(format!("threads cannot be started: {why}")))?
+            .map_err(|why| Mistake::NoThreads(why.to_string()))?
     }
 
     fn load(options: &Options) -> Result<RunConfig<'_>, Error> {
@@ -39,8 +40,7 @@ impl RunConfig<'_> {
             file = config::find(&*system);
         }
         let config = file.map_or(Ok(Config::default()), |file| config::read(&*system, &file));
-        let config =
-            config.map_err(|failure| Error(format!("{}: {}", failure.source, failure.message)))?;
+        let config = config.map_err(Mistake::Invalid)?;
         let mut known_bugs = KnownBugs::default();
         let files = config.known_bad.iter().chain(&options.known_bad);
         let failures = files
@@ -56,7 +56,9 @@ impl RunConfig<'_> {
             None => config.fail_on.map_or(Some(Severity::Error), config::Threshold::severity),
         };
         let only = options.only.iter().map(|text| Selection::parse(text));
-        let only = only.collect::<Result<_, _>>().map_err(|why| Error(format!("--only: {why}")))?;
+        let only = only
+            .collect::<Result<_, _>>()
+            .map_err(|why| Mistake::Invalid(Failure::new("--only", why)))?;
         Ok(RunConfig {
             only,
             requirements: config.requirements,

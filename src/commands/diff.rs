@@ -2,7 +2,8 @@
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::Error;
+use super::options::Options;
 use crate::core::sys::parallel;
 use crate::diagnose::analysis::Analysis;
 use crate::diagnose::analysis::changes::{self, Side};

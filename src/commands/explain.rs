@@ -2,7 +2,8 @@
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::Error;
+use super::options::Options;
 use crate::core::{Area, Code, Confidence, Failure, Known, MachineOrigin, Severity, text};
 use crate::diagnose::analysis::{focus, requests};
 use crate::diagnose::finding::Finding;

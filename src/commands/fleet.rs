@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
-use super::options::Error;
+use super::error::Error;
 use crate::core::sys::parallel;
 use crate::core::{Failure, MachineOrigin, text};
 use crate::diagnose::analysis::monorepo::{self, Group};

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::Error;
+use super::options::Options;
 use crate::core::Area;
 use crate::diagnose::analysis::ignore;
 use crate::input::read::places;

@@ -3,6 +3,7 @@
 mod collect;
 mod config;
 mod diff;
+mod error;
 mod explain;
 mod fleet;
 mod inspect;
@@ -20,9 +21,10 @@ mod upgrade;
 mod which;
 
 pub use diff::diff;
+pub use error::Error;
 pub use explain::explain;
 pub use kustomize::kustomize;
-pub use options::{Error, FailOn, MachineSource, Options};
+pub use options::{FailOn, MachineSource, Options};
 pub use plugins::plugins;
 pub use repair::{Repair, Repaired, repair};
 pub use role::role_of;

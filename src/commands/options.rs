@@ -10,12 +10,6 @@ use crate::core::sys::{InMemory, RealSystem, System};
 use crate::core::{Platform, Severity, Version};
 use crate::diagnose::analysis::Ignore;
 
-/// A request that makes no sense, so that no report can be made. An input that cannot be read is
-/// not one: it becomes an entry in [`Report::errors`](crate::Report::errors).
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub(crate) String);
-
 /// Whose plugins to judge by.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

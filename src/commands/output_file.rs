@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::options::Error;
+use super::error::{Error, Mistake};
 use crate::core::Failure;
 use crate::core::sys::{self, Opened, RealSystem};
 use crate::diagnose::advice;
@@ -111,5 +111,5 @@ fn is_named(stack: &Stack, name: &str) -> bool {
 }
 
 fn refused(path: &Path, why: impl Display) -> Error {
-    Error(format!("{} was not written: {why}", path.display()))
+    Mistake::RefusedOutput { path: path.into(), why: why.to_string() }.into()
 }

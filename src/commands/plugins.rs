@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::collect::{self, Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::Error;
+use super::options::Options;
 use crate::core::{MachineOrigin, text};
 use crate::diagnose::analysis::cache_usage;
 use crate::input;

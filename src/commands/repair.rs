@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::collect::{self, Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::{Error, Mistake};
+use super::options::Options;
 use super::output_file::{OutputFile, Owner};
 use crate::core::knowledge::CliRule;
 use crate::core::{Area, Code, Severity};
@@ -79,12 +80,6 @@ impl std::fmt::Debug for Repaired {
     }
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        Self(refusal.to_string())
-    }
-}
-
 /// A repaired copy of one state, in the form that `pulumi stack import` takes. It imports nothing.
 ///
 /// An edit that matches nothing or is not safe is an [`Error`], and so is an output that would
@@ -120,10 +115,12 @@ pub fn repair(input: Input, asked: &Repair, options: &Options) -> Result<Repaire
                 repaired.report.stale_output = file.remove_stale(&system.opened());
                 Ok(repaired)
             }
-            Err(Error(why)) => Err(Error(match file.remove_stale(&system.opened()) {
-                Some(removal) => format!("{why}. {removal}"),
-                None => why,
-            })),
+            Err(cause) => Err(match file.remove_stale(&system.opened()) {
+                Some(stale_output) => {
+                    Mistake::FailedRepair { cause: cause.into(), stale_output }.into()
+                }
+                None => cause,
+            }),
         }
     })
 }
@@ -136,19 +133,26 @@ fn report_unread(unread: Loaded, plan: &ReadPlan, config: &RunConfig) -> Result<
 
 impl Repair {
     fn flags(&self) -> Result<Vec<RepairFlag>, Error> {
-        if self.output.as_deref() == Some(Path::new("-")) {
-            return Err(Error("a state holds secrets, so -o takes a file and not -".into()));
+        let Self {
+            repin,
+            download_url,
+            repoint,
+            drop_config,
+            restore_from,
+            restore,
+            output,
+            saved_as: _,
+        } = self;
+        if output.as_deref() == Some(Path::new("-")) {
+            return Err(Mistake::StateToStandardOutput.into());
         }
-        let older = self
-            .restore_from
-            .iter()
-            .map(|file| Ok(RepairFlag::RestoreFrom(file.to_string_lossy().into())));
-        let flags: Result<_, Refusal> = older
-            .chain(self.restore.iter().map(|name| Ok(RepairFlag::Restore(name.clone()))))
-            .chain(self.repoint.iter().map(|text| repair::repoint(text)))
-            .chain(self.drop_config.iter().map(|text| repair::drop_config(text)))
-            .chain(self.download_url.iter().map(|text| repair::download_url(text)))
-            .chain(self.repin.iter().map(|text| repair::repin(text)))
+        let older = restore_from.iter().map(|file| file.to_string_lossy().into());
+        let flags: Result<_, Refusal> = (older.map(RepairFlag::RestoreFrom).map(Ok))
+            .chain(restore.iter().map(|name| Ok(RepairFlag::Restore(name.clone()))))
+            .chain(repoint.iter().map(|text| repair::repoint(text)))
+            .chain(drop_config.iter().map(|text| repair::drop_config(text)))
+            .chain(download_url.iter().map(|text| repair::download_url(text)))
+            .chain(repin.iter().map(|text| repair::repin(text)))
             .collect();
         let mut flags: Vec<_> = flags?;
         flags.dedup();
@@ -249,7 +253,7 @@ fn reason_not_to_import(result: &Stack, edits: &[Edit], currency: Currency) -> O
 fn scan_again(output: &Output, before: &Stack, plan: &ReadPlan) -> Result<Stack, Error> {
     let read = state::read::read(output.reader(), plan, &mut Buffers::default(), Tuning::default());
     let Ok(Some(Document::Stack(stack))) = read.map(|mut documents| documents.pop()) else {
-        return Err(Error(format!("{}: the repaired state cannot be read back", before.source)));
+        return Err(Mistake::UnreadableRepair { input: before.source.clone() }.into());
     };
     let Stack { source, full_name, is_live, name, project, backend, .. } = before.clone();
     let (name, project) = (stack.name.clone().or(name), stack.project.clone().or(project));

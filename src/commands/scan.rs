@@ -2,7 +2,8 @@
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, MachineSource, Options};
+use super::error::Error;
+use super::options::{MachineSource, Options};
 use crate::core::Area;
 use crate::core::sys::parallel;
 use crate::input::read::{Input, Origin};

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::Error;
+use super::options::Options;
 use crate::core::sys::{self, Opened, RealSystem};
 use crate::core::time;
 use crate::input::read::snapshot::Snapshot;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::{Error, Mistake};
+use super::options::Options;
 use crate::core::knowledge::cli::CLI;
 use crate::core::sys::System;
 use crate::core::{Area, Failure, Version, text};
@@ -145,15 +146,13 @@ fn validate(to: &Upgrade) -> Result<(), Error> {
         to.providers.iter().any(|other| other.name == target.name && other != *target)
     };
     if let Some(target) = to.providers.iter().find(clashes) {
-        return Err(Error(format!("{} has two different targets", target.name)));
+        return Err(Mistake::TwoTargets { package: target.name.clone() }.into());
     }
     if to.providers.iter().any(|target| target.name == "pulumi") {
-        return Err(Error("`pulumi` is no provider; give a CLI release as --to-cli".into()));
+        return Err(Mistake::CliAsProvider.into());
     }
     match to.from_schemas.keys().find(|name| !to.schemas.contains_key(*name)) {
-        Some(name) => {
-            Err(Error(format!("--from-schema {name} needs --schema {name} to compare with")))
-        }
+        Some(name) => Err(Mistake::OnlyOldSchema { package: name.clone() }.into()),
         None => Ok(()),
     }
 }

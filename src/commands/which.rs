@@ -2,7 +2,8 @@
 
 use super::collect::{Collected, Depth};
 use super::config::RunConfig;
-use super::options::{Error, Options};
+use super::error::Error;
+use super::options::Options;
 use crate::core::Version;
 use crate::core::knowledge::catalogue;
 use crate::core::knowledge::cli::CLI;

@@ -1,7 +1,7 @@
 //! Inputs that could not be read.
 
 /// A file or flag, and what is wrong with it. The message never quotes a value from a file.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     pub source: String,
     pub message: String,

@@ -63,7 +63,7 @@ impl Edit {
 }
 
 /// Why an edit that was asked for matches nothing, or cannot be made safely.
-#[derive(Debug, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Refusal(pub(super) String);
 

@@ -40,22 +40,28 @@ pub struct Outcome {
 }
 
 pub fn run(state: WholeState, request: &Request) -> Result<Outcome, Refusal> {
+    let (mut repoints, mut dropped_keys) = (Vec::new(), Vec::new());
+    for flag in request.flags {
+        match flag {
+            RepairFlag::Repoint { from, to } => repoints.push((flag, from, to)),
+            RepairFlag::DropConfig { provider, key } => dropped_keys.push((flag, provider, key)),
+            // `restore` and `pins` each weigh all of their flags together.
+            RepairFlag::RestoreFrom(_) | RepairFlag::Restore(_) => {}
+            RepairFlag::Repin { .. } | RepairFlag::DownloadUrl { .. } => {}
+        }
+    }
     let mut draft = Draft::of(&state)?;
     envelope::make_export(&mut draft, &state)?;
     envelope::set_magic(&mut draft);
     restore::from_older_states(&mut draft, request)?;
     // The flags name providers as the input does, so those that rename come last.
-    for flag in request.flags {
-        if let RepairFlag::Repoint { from, to } = flag {
-            repoint::as_asked(&mut draft, from, to).map_err(|why| why.of(flag))?;
-        }
+    for (flag, from, to) in repoints {
+        repoint::as_asked(&mut draft, from, to).map_err(|why| why.of(flag))?;
     }
     duplicates::drop(&mut draft);
     repoint::absent_providers(&mut draft);
-    for flag in request.flags {
-        if let RepairFlag::DropConfig { provider, key } = flag {
-            drop_config::apply(&mut draft, provider, key).map_err(|why| why.of(flag))?;
-        }
+    for (flag, provider, key) in dropped_keys {
+        drop_config::apply(&mut draft, provider, key).map_err(|why| why.of(flag))?;
     }
     pins::apply(&mut draft, request)?;
     // A merge may have left one default provider where there was a choice.
