@@ -21,7 +21,6 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
       SUFFIX: ${{ matrix.suffix }}
-      CARGO_PROFILE_RELEASE_STRIP: "true"
       # So that Windows needs no Visual C++ runtime. Linux with musl is static already.
       CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -Ctarget-feature=+crt-static
     steps:
@@ -31,8 +30,8 @@ jobs:
         run: |
           rustup update stable
           rustup target add "$TARGET"
-          cargo build --release --locked --target "$TARGET"
-          cp "target/$TARGET/release/stackscan$SUFFIX" .
+          cargo build --profile dist --locked --target "$TARGET"
+          cp "target/$TARGET/dist/stackscan$SUFFIX" .
           ./stackscan testdata/example/out.json --machine testdata/example/machine.json --fail-on never
           tar czf "stackscan-$TARGET.tar.gz" "stackscan$SUFFIX" LICENSE README.md docs
       - uses: actions/upload-artifact@v4

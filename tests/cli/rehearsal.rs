@@ -226,3 +226,16 @@ fn a_configuration_that_only_the_target_fails_on_blocks_the_move() {
         assert_eq!(report["stacks"][0]["verdict"], verdict);
     }
 }
+
+#[test]
+fn the_debug_log_names_files_and_calls_and_no_value() {
+    let sandbox = Sandbox::new();
+    sandbox.json("out.json", &state("dev", &json!({"name": "orange-kettle"})).export());
+    stand_in::install(&sandbox, "2.0.0", &[("Diff", "Queue", Does::Leak)]);
+    let (plain, logged) = (sandbox.run(UPGRADE), sandbox.run(&format!("{UPGRADE} --debug")));
+    assert_eq!((&plain.stdout, &*plain.stderr), (&logged.stdout, ""));
+    for words in ["opening out.json", "calls of Diff", "found: ", "state-migration-failed"] {
+        assert!(logged.stderr.contains(words), "{words}: {}", logged.stderr);
+    }
+    assert!(!logged.stderr.contains("kettle"));
+}

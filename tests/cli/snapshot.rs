@@ -220,6 +220,8 @@ fn a_report_says_when_its_snapshot_was_taken() {
     sandbox.run("snapshot -o support.json --mask-names");
     let report = sandbox.report("support.json");
     let time = text(&report["judged_by"]["machine_recorded_at"]);
-    assert!(humantime::parse_rfc3339(time).unwrap() >= before);
+    assert!(
+        std::time::SystemTime::from(chrono::DateTime::parse_from_rfc3339(time).unwrap()) >= before
+    );
     assert!(sandbox.run("support.json").stdout.contains(time));
 }

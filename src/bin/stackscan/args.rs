@@ -300,6 +300,9 @@ pub struct Shared {
     /// The number of threads; the output does not depend on it
     #[arg(long, global = true, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Log the files that are read and the programs that are run, to standard error
+    #[arg(long, global = true)]
+    pub debug: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -30,7 +30,7 @@ fn flags_of(command: &str) -> &'static [&'static str] {
 }
 
 fn is_foreign(arg: &Arg, command: &str) -> bool {
-    let mut own = flags_of(command).iter().flat_map(|group| group.split(' '));
+    let mut own = flags_of(command).iter().flat_map(|group| group.split(' ')).chain(["debug"]);
     arg.is_global_set() && !own.any(|id| arg.get_id() == id)
 }
 

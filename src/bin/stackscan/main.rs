@@ -11,7 +11,7 @@ use std::io::{self, IsTerminal, Write};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use args::{Arguments, Command, Inputs, KustomizeArgs, RepairArgs, Shared, UpgradeArgs};
 use clap::{CommandFactory, FromArgMatches};
@@ -33,6 +33,9 @@ fn main() -> ExitCode {
     #[cfg(all(unix, feature = "processes"))]
     if let Err(error) = signals::stop_programs_on_exit() {
         complain("warning", &format!("an interrupt may leave programs running: {error}"));
+    }
+    if arguments.shared.debug {
+        start_debug_log();
     }
     let mut options = arguments.shared.options();
     let progress = show_progress(&mut options);
@@ -260,6 +263,18 @@ fn style(shared: &Shared) -> Style {
         style.width = usize::from(width).clamp(40, 100);
     }
     style
+}
+
+/// Only this crate's records, as another's might hold a value from a state.
+fn start_debug_log() {
+    let start = Instant::now();
+    env_logger::Builder::new()
+        .filter_module("stackscan", log::LevelFilter::Debug)
+        .format(move |line, record| {
+            let (seconds, message) = (start.elapsed().as_secs_f64(), record.args().to_string());
+            writeln!(line, "debug: {seconds:.3}s {}", printable(&message))
+        })
+        .init();
 }
 
 /// The bar draws on a terminal only, and only once a run has taken long enough to want one.

@@ -2,11 +2,12 @@
 
 use super::cache_usage::CacheUsage;
 use super::ignore::{self, Ignore, Ignored};
+use super::not_checked::{self, NotChecked};
 use super::status::Statuses;
 use super::subject::Subject;
 use super::verdict::{self, Grounds, StackVerdict};
-use super::{guesses, known_bug_join, merge, not_checked, supersede};
-use crate::core::{Area, Gap, PluginStatus, Severity, Source};
+use super::{guesses, known_bug_join, merge, supersede};
+use crate::core::{Area, PluginStatus, Severity, Source};
 use crate::diagnose::checks;
 use crate::diagnose::finding::{Finding, Reported, SearchStep};
 use crate::plugins::facts::Request;
@@ -19,7 +20,7 @@ pub struct Analysis {
     pub plugins: Vec<PluginOutcome>,
     /// One for each cause, the best explanation first.
     pub findings: Vec<Finding>,
-    pub not_checked: Vec<Gap>,
+    pub not_checked: Vec<NotChecked>,
     pub ignored: Ignored,
     /// One for each stack. Only an upgrade has them.
     pub verdicts: Vec<StackVerdict>,
@@ -72,7 +73,9 @@ pub fn analyse(subject: Subject, requests: &[Request]) -> Analysis {
             let gaps = not_checked::gaps(context, subject.wants_no_machine);
             (findings, gaps, context.stack_names.to_vec(), views)
         });
+    log::debug!("the checks found: {}", codes(&findings));
     supersede::apply(&mut findings);
+    log::debug!("without those that another finding explains: {}", codes(&findings));
     guesses::mark(&mut findings, subject);
     let findings = known_bug_join::apply(findings);
     let statuses = Statuses::of(&findings);
@@ -89,6 +92,11 @@ pub fn analyse(subject: Subject, requests: &[Request]) -> Analysis {
         verdicts: Vec::new(),
         cache: CacheUsage::default(),
     }
+}
+
+fn codes(findings: &[Finding]) -> String {
+    let names: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();
+    if names.is_empty() { "nothing".into() } else { names.join(", ") }
 }
 
 impl Analysis {

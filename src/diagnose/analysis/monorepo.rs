@@ -5,10 +5,9 @@ use std::mem;
 
 use super::analyse::{Analysis, PluginOutcome};
 use super::cache_usage::{CacheUsage, Keep};
-use super::not_checked::NO_PROGRAM;
+use super::not_checked::NotChecked;
 use super::subject::{Subject, stack_names};
 use super::{Ignored, merge};
-use crate::core::Gap;
 use crate::diagnose::advice::Command;
 use crate::diagnose::finding::Finding;
 use crate::project::facts::Project;
@@ -65,8 +64,13 @@ pub fn join(
         let requests = analysis.plugins.iter_mut().map(|it| &mut it.resolved.request);
         requests.flat_map(|it| &mut it.stacks).for_each(|(id, _)| *id = group.stacks[id.0]);
         plugins.extend(analysis.plugins);
-        let gaps = analysis.not_checked.into_iter().filter(|gap| gap != NO_PROGRAM);
-        not_checked.extend(gaps.map(|gap| with_owner(gap, project)));
+        not_checked.extend(analysis.not_checked.into_iter().filter_map(|it| match it {
+            NotChecked::Program => None,
+            NotChecked::InProject { gap, .. } => {
+                Some(NotChecked::InProject { name: project.map(|it| it.name.clone()), gap })
+            }
+            NotChecked::Other(_) => Some(it),
+        }));
         verdicts.extend(group.stacks.iter().zip(analysis.verdicts));
         caches.push(analysis.cache);
     }
@@ -104,13 +108,6 @@ fn adopt(mut finding: Finding, group: &Group, project: Option<&Project>) -> Find
     let wanted = finding.wanted.clone().filter(|_| !is_of_lookup);
     let key = (cause, wanted, finding.location.clone(), group.project.filter(|_| is_own));
     finding.cause(key)
-}
-
-fn with_owner(gap: Gap, project: Option<&Project>) -> Gap {
-    match project {
-        Some(project) if project.gaps.contains(&gap) => format!("In {}: {gap}", project.name),
-        _ => gap,
-    }
 }
 
 /// One row for each request and the copy that serves it.

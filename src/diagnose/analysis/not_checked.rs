@@ -1,6 +1,7 @@
 //! What the evidence did not allow to be checked. Unknown is not the same as fine.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fmt;
 
 use crate::core::knowledge::cli::CLI;
 use crate::core::knowledge::{CliRule, catalogue};
@@ -12,26 +13,54 @@ use crate::state::facts::{HEALTH_CHECKS, Health, Requirement, SaltCheck, Setting
 use crate::upgrade::knowledge::majors;
 use crate::upgrade::knowledge::sdk_changes::{self, Record};
 
-pub const NO_PROGRAM: &str =
-    "What the program asks for, which a state does not show. --project names its directory.";
+/// The kinds that a monorepo treats in their own way.
+pub enum NotChecked {
+    /// The run has stacks, and no project.
+    Program,
+    /// Something of a project, with its name where the run has several.
+    InProject {
+        name: Option<String>,
+        gap: Gap,
+    },
+    Other(Gap),
+}
+
+impl fmt::Display for NotChecked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Program => f.write_str(
+                "What the program asks for, which a state does not show. --project names its directory.",
+            ),
+            Self::InProject { name: Some(name), gap } => write!(f, "In {name}: {gap}"),
+            Self::InProject { name: None, gap } | Self::Other(gap) => f.write_str(gap),
+        }
+    }
+}
 
 const PROGRAM_CHANGES: &str = "Changes to the program. A verdict is about the inputs that were last \
     deployed, so preview before you update.";
 
-pub fn gaps(context: &CheckContext, wants_no_machine: bool) -> Vec<Gap> {
-    let machine = context.setup.machine;
-    let mut gaps = if wants_no_machine { Vec::new() } else { unseen(context) };
-    gaps.extend(cli(context));
-    gaps.extend(context.winners().filter_map(|(plugin, winner)| unread_version(plugin, winner)));
-    gaps.extend(context.project.iter().flat_map(|project| project.gaps.clone()));
-    gaps.extend(programs(context));
-    gaps.extend(context.stacks.iter().flat_map(|stack| &stack.gaps).map(ToString::to_string));
+pub fn gaps(context: &CheckContext, wants_no_machine: bool) -> Vec<NotChecked> {
+    let mut of_machine = if wants_no_machine { Vec::new() } else { unseen(context) };
+    of_machine.extend(cli(context));
+    of_machine.extend(context.winners().filter_map(|(plugin, it)| unread_version(plugin, it)));
+    let of_project = context.project.iter().flat_map(|project| project.gaps.clone());
+    (of_machine.into_iter().map(NotChecked::Other))
+        .chain(of_project.map(|gap| NotChecked::InProject { name: None, gap }))
+        .chain(programs(context))
+        .chain(of_stacks(context).into_iter().map(NotChecked::Other))
+        .collect()
+}
+
+fn of_stacks(context: &CheckContext) -> Vec<Gap> {
+    let unread = context.stacks.iter().flat_map(|stack| &stack.gaps);
+    let mut gaps: Vec<_> = unread.map(ToString::to_string).collect();
     gaps.extend(unanswered(context));
     gaps.extend(context.requirements.iter().filter_map(|rule| unpinned_for(rule, context)));
     gaps.extend(health(context));
     gaps.extend(upgrade(context));
     gaps.extend(mistyped_entries(context));
-    if machine.has(|settings| settings.downloads_redirected) {
+    if context.setup.machine.has(|settings| settings.downloads_redirected) {
         gaps.push("Where PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES sends downloads.".into());
     }
     gaps
@@ -118,7 +147,7 @@ fn unread_version(Resolved { request, .. }: &Resolved, winner: &Found) -> Option
         .then(|| format!("The version that {request} ({}) reports: {why}.{hint}", winner.source))
 }
 
-fn programs(context: &CheckContext) -> Option<Gap> {
+fn programs(context: &CheckContext) -> Option<NotChecked> {
     let foreign = context.stacks.len() - context.project_stacks().count();
     if foreign == 0 {
         return None;
@@ -126,9 +155,12 @@ fn programs(context: &CheckContext) -> Option<Gap> {
     Some(match context.project {
         Some(project) => {
             let stacks = text::count(foreign, "stack");
-            format!("The programs of {stacks} outside the project {}.", project.name)
+            NotChecked::Other(format!(
+                "The programs of {stacks} outside the project {}.",
+                project.name
+            ))
         }
-        None => NO_PROGRAM.into(),
+        None => NotChecked::Program,
     })
 }
 

@@ -53,6 +53,7 @@ impl Report {
         let mut verdicts = verdicts.into_iter();
         let stacks = (subject.stacks.iter().zip(&stack_names))
             .map(|(facts, name)| stack(facts, name, verdicts.next().unwrap_or_default()));
+        let not_checked: Vec<_> = not_checked.iter().map(ToString::to_string).collect();
         let mut not_checked = [run.gaps, &not_checked, cache.gap.as_slice()].concat();
         drop_repeats(&mut not_checked);
         let finding = |found: Finding| {

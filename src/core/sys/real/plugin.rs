@@ -79,6 +79,8 @@ impl Plugin for RunningPlugin {
                 is_well &= !matches!(replies[index], Err(CallError::Died | CallError::TimedOut));
             }
         });
+        let answered = replies.iter().filter(|reply| reply.is_ok()).count();
+        log::debug!("the plugin answered {answered} of {} calls of {method:?}", replies.len());
         replies
     }
 

@@ -12,6 +12,7 @@ pub struct ChildProcesses;
 
 impl Programs for ChildProcesses {
     fn start(&self, program: &Program) -> io::Result<Box<dyn Running>> {
+        log::debug!("running {} {}", program.path.display(), program.arguments.join(" "));
         let mut command = Command::new(program.path);
         command.args(program.arguments).envs(program.variables.iter().cloned());
         for name in program.withheld {
@@ -24,6 +25,7 @@ impl Programs for ChildProcesses {
     }
 
     fn start_plugin(&self, launch: &Launch) -> Result<Box<dyn Plugin>, StartError> {
+        log::debug!("starting the plugin {}", launch.path.display());
         Ok(Box::new(RunningPlugin::start(launch)?))
     }
 }

@@ -52,6 +52,7 @@ impl System for RealSystem {
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn OpenFile>> {
+        log::debug!("opening {}", path.display());
         self.opened.add(&std::path::absolute(path).unwrap_or_else(|_| path.into()));
         Ok(Box::new(super::open::open(path)?))
     }
@@ -95,6 +96,7 @@ impl System for RealSystem {
     }
 
     fn walk(&self, root: &Path, rules: WalkRules, visit: &mut Visitor) {
+        log::debug!("searching {}", root.display());
         let walk = WalkDir::new(root).follow_links(rules.follow_links).max_depth(rules.max_depth);
         // Siblings differ only in their names, which are slow to split off for each comparison.
         let mut walk =

@@ -17,6 +17,7 @@ pub fn write_guarded(path: &Path, mut content: impl Read, opened: &Opened) -> io
     if let Some(why) = refusal(path, opened)? {
         return Err(io::Error::new(ErrorKind::InvalidInput, why));
     }
+    log::debug!("writing {}", path.display());
     let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty());
     let create = || tempfile::NamedTempFile::new_in(directory.unwrap_or(Path::new(".")));
     // tempfile's own message would name the temporary file.

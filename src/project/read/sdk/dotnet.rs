@@ -1,9 +1,9 @@
 //! .NET packages, from the last restore, the lock file or the project file.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -91,10 +91,9 @@ fn references(program: &mut Program) -> Option<(MachinePath, Packages)> {
         [".csproj", ".fsproj", ".vbproj"].iter().any(|end| file.file_name().ends_with(end))
     };
     let file = program.list(&program.directory.clone()).into_iter().find(is_project)?;
-    let mut packages = program.parse(&file, |text| Ok(items(text, "PackageReference")))?;
+    let mut packages = program.parse(&file, |text| items(text, "PackageReference"))?;
     let central = program.nearest(&["Directory.Packages.props"]);
-    let central =
-        central.and_then(|it| program.parse(&it, |text| Ok(items(text, "PackageVersion"))));
+    let central = central.and_then(|it| program.parse(&it, |text| items(text, "PackageVersion")));
     let central: HashMap<_, _> = central.into_iter().flatten().collect();
     for (id, version) in packages.iter_mut().filter(|(_, version)| version.is_empty()) {
         *version = central.get(id).cloned().unwrap_or_default();
@@ -103,23 +102,38 @@ fn references(program: &mut Program) -> Option<(MachinePath, Packages)> {
 }
 
 /// The MSBuild items of one kind. A version is an attribute or a child element.
-fn items(text: &str, kind: &str) -> Packages {
-    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-        [
-            r"(?s)<!--.*?-->",
-            r"<(Package(?:Reference|Version))\s[^<]*(?:<Version>[^<]*)?",
-            r#"\bInclude\s*=\s*["']([^"']+)"#,
-            r#"\bVersion(?:Override)?(?:\s*=\s*["']|>)\[?([^"'\]<]+)"#,
-        ]
-        .map(|pattern| Regex::new(pattern).expect("a tested pattern"))
-    });
-    let [comment, item, id, version] = &*PATTERNS;
-    let package = |item: &str| {
-        let version = version.captures(item).map(|found| found[1].trim().to_owned());
-        Some((id.captures(item)?[1].to_lowercase(), version.unwrap_or_default()))
+fn items(text: &str, kind: &str) -> Result<Packages, String> {
+    let attribute = |element: &BytesStart, name| {
+        let value = element.try_get_attribute(name).ok()??.value;
+        Some(value.as_ref().to_owned())
     };
-    let text = comment.replace_all(text, "");
-    item.captures_iter(&text).filter(|it| &it[1] == kind).filter_map(|it| package(&it[0])).collect()
+    let exact = |version: &str| version.trim().trim_matches(['[', ']']).to_owned();
+    let (mut reader, mut packages) = (Reader::from_str(text), Packages::new());
+    let mut is_within_item = false;
+    loop {
+        let event = reader.read_event().map_err(|_| {
+            let before = text.get(..reader.error_position() as usize).unwrap_or_default();
+            format!("the XML is invalid at line {}", before.matches('\n').count() + 1)
+        })?;
+        match &event {
+            Event::Start(item) | Event::Empty(item) if item.name().as_ref() == kind => {
+                let Some(id) = attribute(item, "Include") else { continue };
+                let version = attribute(item, "VersionOverride").or(attribute(item, "Version"));
+                packages.push((id.to_lowercase(), exact(&version.unwrap_or_default())));
+                is_within_item = matches!(event, Event::Start(_));
+            }
+            Event::Start(child) if is_within_item && child.name().as_ref() == "Version" => {
+                if let (Some((_, version)), Ok(text)) =
+                    (packages.last_mut(), reader.read_text(child.name()))
+                {
+                    *version = exact(&text);
+                }
+            }
+            Event::End(item) if item.name().as_ref() == kind => is_within_item = false,
+            Event::Eof => return Ok(packages),
+            _ => {}
+        }
+    }
 }
 
 /// `version.txt` holds a version, or a name and a version. With neither file, it is no plugin.
@@ -130,4 +144,26 @@ fn record(program: &mut Program, content: &MachinePath) -> Option<Record> {
     let record =
         program.json(&content.join("pulumi-plugin.json")).or(text.map(|_| Record::implied()))?;
     Some(Record { name: record.name.or(name), version: record.version.or(version), ..record })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::items;
+
+    #[test]
+    fn a_version_is_an_attribute_or_a_child_and_a_comment_is_neither() {
+        let text = r#"<Project><PropertyGroup><Version>9.0.0</Version></PropertyGroup><ItemGroup>
+            <PackageReference Version='[1.0.0]' Include="A" />
+            <!-- <PackageReference Include="B" Version="2.0.0" /> -->
+            <PackageReference Include="C"><PrivateAssets>all</PrivateAssets><Version> 3.0.0 </Version></PackageReference>
+            <PackageReference Include="D" /><PackageReference Update="E"><Version>5.0.0</Version></PackageReference>
+        </ItemGroup></Project>"#;
+        let expected = [("a", "1.0.0"), ("c", "3.0.0"), ("d", "")];
+        assert_eq!(
+            items(text, "PackageReference").unwrap(),
+            expected.map(|(id, version)| (id.into(), version.into()))
+        );
+        let broken = items("<Project>\n</ItemGroup>", "PackageReference");
+        assert_eq!(broken.unwrap_err(), "the XML is invalid at line 2");
+    }
 }
