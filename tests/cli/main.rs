@@ -32,6 +32,8 @@ mod real_pulumi;
 #[cfg(target_os = "linux")]
 mod real_pulumi_preview;
 #[cfg(target_os = "linux")]
+mod recorded_lookups;
+#[cfg(target_os = "linux")]
 mod recovery;
 #[cfg(target_os = "linux")]
 mod rehearsal;

@@ -220,16 +220,20 @@ impl State {
 
 /// An ELF file for this CPU, with Go's build info and no code. With "", it hides its version.
 pub fn go_binary(version: &str) -> Vec<u8> {
+    let setting = match version {
+        "" => "-trimpath=true".into(),
+        _ => format!("-ldflags=\"-X example.com/p/pkg/version.Version=v{version}\""),
+    };
+    go_binary_built_with(&setting)
+}
+
+pub fn go_binary_built_with(setting: &str) -> Vec<u8> {
     use object::write::Object;
     use object::{Architecture, BinaryFormat, Endianness, SectionKind};
     let arch =
         if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
     let mut file = Object::new(BinaryFormat::Elf, arch, Endianness::Little);
     let section = file.add_section(Vec::new(), b".go.buildinfo".to_vec(), SectionKind::Data);
-    let setting = match version {
-        "" => "-trimpath=true".into(),
-        _ => format!("-ldflags=\"-X example.com/p/pkg/version.Version=v{version}\""),
-    };
     let module = format!("{0}mod\texample.com/p\t(devel)\nbuild\t{setting}\n{0}", "#".repeat(16));
     let length = [module.len() as u8 | 0x80, (module.len() >> 7) as u8];
     let info = [&b"\xff Go buildinf:\x08\x02"[..], &[0; 16], b"\x02go", &length, module.as_bytes()]
