@@ -4,11 +4,10 @@ use super::cache_usage::CacheUsage;
 use super::ignore::{self, Ignore, Ignored};
 use super::not_checked::{self, NotChecked};
 use super::status::Statuses;
-use super::subject::Subject;
 use super::verdict::{self, Grounds, StackVerdict};
 use super::{guesses, known_bug_join, merge, supersede};
 use crate::core::{Area, PluginStatus, Severity, Source};
-use crate::diagnose::checks;
+use crate::diagnose::checks::{self, Subject};
 use crate::diagnose::finding::{Finding, Reported, SearchStep};
 use crate::plugins::facts::Request;
 use crate::plugins::lookup::Resolved;
@@ -70,7 +69,7 @@ pub fn analyse(subject: Subject, requests: &[Request]) -> Analysis {
                 .iter()
                 .map(|it| (context.version_warning(it), context.search(it)))
                 .collect();
-            let gaps = not_checked::gaps(context, subject.wants_no_machine);
+            let gaps = not_checked::gaps(context);
             (findings, gaps, context.stack_names.to_vec(), views)
         });
     log::debug!("the checks found: {}", codes(&findings));

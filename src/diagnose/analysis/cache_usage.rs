@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::subject::Subject;
 use crate::core::knowledge::cli::CLI;
 use crate::core::{Gap, Source};
 use crate::diagnose::advice::Command;
+use crate::diagnose::checks::Subject;
 use crate::plugins::facts::{CacheEntry, EntryName, Kind};
 use crate::plugins::lookup::{self, Resolved};
 

@@ -5,9 +5,9 @@ use std::slice;
 
 use super::analyse::Analysis;
 use super::ignore;
-use super::subject::Subject;
 use crate::core::urn::{ResourceKey, Urn, safe_urn};
 use crate::core::{ChangeKind, Code, Gap, Severity, Source, Version, drop_repeats, text};
+use crate::diagnose::checks::Subject;
 use crate::state::facts::graph::IdHash;
 use crate::state::facts::{Stack, StackId};
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::subject::Subject;
 use crate::core::Version;
 use crate::core::knowledge::catalogue;
 use crate::core::knowledge::cli::CLI;
+use crate::diagnose::checks::Subject;
 use crate::project::facts::Obstacle;
 use crate::state::facts::{Provider, Stack, StackGap};
 use crate::upgrade::facts::{Uncertainty, UpgradePlan};

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::subject::Subject;
 use crate::core::Confidence;
+use crate::diagnose::checks::Subject;
 use crate::diagnose::finding::{Evidence, Finding, Reported};
 use crate::state::facts::Stack;
 

@@ -16,12 +16,11 @@ mod not_checked;
 pub mod only;
 pub mod rehearsal_parts;
 pub mod requests;
+mod resolve;
 mod status;
-mod subject;
 mod supersede;
 mod verdict;
 
 pub use analyse::{Analysis, PluginOutcome, analyse};
 pub use ignore::{Ignore, Ignored};
-pub use subject::Subject;
 pub use verdict::{Grounds, StackVerdict, blocked_stacks};

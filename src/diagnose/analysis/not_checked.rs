@@ -40,8 +40,8 @@ impl fmt::Display for NotChecked {
 const PROGRAM_CHANGES: &str = "Changes to the program. A verdict is about the inputs that were last \
     deployed, so preview before you update.";
 
-pub fn gaps(context: &CheckContext, wants_no_machine: bool) -> Vec<NotChecked> {
-    let mut of_machine = if wants_no_machine { Vec::new() } else { unseen(context) };
+pub fn gaps(context: &CheckContext) -> Vec<NotChecked> {
+    let mut of_machine = if context.wants_no_machine { Vec::new() } else { unseen(context) };
     of_machine.extend(cli(context));
     of_machine.extend(context.winners().filter_map(|(plugin, it)| unread_version(plugin, it)));
     let of_project = context.project.iter().flat_map(|project| project.gaps.clone());
@@ -60,7 +60,7 @@ fn of_stacks(context: &CheckContext) -> Vec<Gap> {
     gaps.extend(health(context));
     gaps.extend(upgrade(context));
     gaps.extend(mistyped_entries(context));
-    if context.setup.machine.has(|settings| settings.downloads_redirected) {
+    if context.machine.has(|settings| settings.downloads_redirected) {
         gaps.push("Where PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES sends downloads.".into());
     }
     gaps
@@ -101,7 +101,7 @@ fn mistyped_entries(context: &CheckContext) -> Vec<Gap> {
 
 /// What the machine did not show.
 fn unseen(context: &CheckContext) -> Vec<Gap> {
-    let machine = context.setup.machine;
+    let machine = context.machine;
     let mut gaps: Vec<_> = context.plugins.iter().flat_map(|it| it.lookup.gaps.clone()).collect();
     if context.plugins.is_empty() {
         gaps.extend(machine.search_path.gap().cloned());

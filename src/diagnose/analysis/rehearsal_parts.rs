@@ -1,9 +1,8 @@
 //! Works out which executables a rehearsal starts: those that Pulumi would.
 
-use super::requests::Askers;
-use super::subject::Subject;
 use crate::core::MachinePath;
 use crate::core::knowledge::cli::CLI;
+use crate::diagnose::checks::Subject;
 use crate::plugins::facts::{Kind, Request};
 use crate::plugins::lookup::{Found, Resolved};
 use crate::state::facts::{Provider, Stack, StackId};
@@ -11,12 +10,10 @@ use crate::upgrade::facts::{ControlPlugin, Hindrance, PluginPair, RehearsalPart}
 
 /// In an upgrade, only the providers that a target names take part.
 pub fn parts(subject: Subject, plugins: &[Resolved]) -> Vec<RehearsalPart> {
-    let rules = &subject.rules();
-    let askers = subject.askers(rules);
     let mut parts = Vec::new();
     for (id, stack) in (0..).map(StackId).zip(subject.stacks) {
         for (index, provider) in stack.all_providers().enumerate() {
-            let pair = pair(&askers, plugins, id, stack, provider);
+            let pair = pair(subject, plugins, id, stack, provider);
             parts.extend(pair.map(|pair| RehearsalPart { stack: id, provider: index, pair }));
         }
     }
@@ -24,13 +21,13 @@ pub fn parts(subject: Subject, plugins: &[Resolved]) -> Vec<RehearsalPart> {
 }
 
 fn pair(
-    askers: &Askers,
+    subject: Subject,
     plugins: &[Resolved],
     id: StackId,
     stack: &Stack,
     provider: &Provider,
 ) -> Option<PluginPair> {
-    let request = askers.of_provider(id, stack, provider)?;
+    let request = subject.request_of_provider(id, stack, provider)?;
     // A dynamic provider runs the program's own code.
     if CLI.ships(Kind::Resource, &request.name) {
         return None;
@@ -51,10 +48,10 @@ fn pair(
         control: ControlPlugin::NoMove,
         fits_schema: false,
     };
-    if askers.upgrade.is_none() {
+    if subject.upgrade.is_none() {
         return Some(pair);
     }
-    let plan = askers.plan_for(stack)?;
+    let plan = subject.plan_for(stack)?;
     let of_package = plan.target_of(&provider.package).filter(|_| provider.package != request.name);
     if of_package.is_some_and(|it| provider.package_version.as_ref() != Some(it)) {
         pair.target = Err(Hindrance::NeedsNewParameter);

@@ -4,31 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::knowledge::cli::CLI;
 use crate::core::knowledge::{CliRule, CliRules};
-use crate::logs::facts::Log;
+use crate::diagnose::checks::Subject;
 use crate::plugins::facts::{Kind, Machine, Request};
 use crate::plugins::lookup;
 use crate::project::facts::Project;
 use crate::state::facts::{Provider, Stack, StackId};
-use crate::upgrade::facts::UpgradePlan;
 
-/// Everyone who may ask for a plugin.
-#[derive(Clone, Copy)]
-pub struct Askers<'a> {
-    pub stacks: &'a [Stack],
-    pub project: Option<&'a Project>,
-    pub log: &'a Log,
-    pub upgrade: Option<&'a UpgradePlan>,
-    pub rules: &'a CliRules,
-    /// Whether the machine shows what is installed.
-    pub sees_plugins: bool,
-}
-
-impl Askers<'_> {
-    /// An upgrade's target is asked for in the name of its plugin's pins, which become outgoing.
+impl Subject<'_> {
+    /// The plugins that the stacks, the project and the log ask for. An upgrade's target is asked for
+    /// in the name of its plugin's pins, which become outgoing.
     pub fn requests(&self) -> Vec<Request> {
         let of_stacks = (0..).map(StackId).zip(self.stacks).flat_map(|(id, stack)| {
             stack.all_providers().flat_map(move |provider| {
-                let request = self.of_provider(id, stack, provider);
+                let request = self.request_of_provider(id, stack, provider);
                 let outgoing = request.as_ref().and_then(|it| self.outgoing(provider, it));
                 outgoing.into_iter().chain(request)
             })
@@ -38,18 +26,23 @@ impl Askers<'_> {
         merge(of_stacks.chain(of_program).chain(of_log))
     }
 
-    /// Targets that come from a project's SDKs say nothing about another project's stack.
-    pub fn plan_for(&self, stack: &Stack) -> Option<&UpgradePlan> {
-        let is_foreign = self.project.is_some_and(|project| !project.owns(stack));
-        self.upgrade.filter(|plan| !(is_foreign && plan.from_sdks))
+    /// Those, and with no stack to say what is needed, whatever is installed.
+    pub fn requests_or_installed(&self, is_of_machine: bool) -> Vec<Request> {
+        let asked = self.requests();
+        if is_of_machine { with_installed(asked, self.machine, &self.rules()) } else { asked }
     }
 
-    pub fn of_provider(&self, id: StackId, stack: &Stack, provider: &Provider) -> Option<Request> {
+    pub fn request_of_provider(
+        &self,
+        id: StackId,
+        stack: &Stack,
+        provider: &Provider,
+    ) -> Option<Request> {
         if provider.malformed {
             return None;
         }
         let plugin = provider.plugin.as_ref()?;
-        let reads_name = provider.has_internal || self.rules.has(CliRule::PluginNameFromInputs);
+        let reads_name = provider.has_internal || self.rules().has(CliRule::PluginNameFromInputs);
         let name = if reads_name { plugin } else { &provider.package };
         let is_foreign = self.project.is_some_and(|project| !project.owns(stack));
         let target = self.plan_for(stack).and_then(|plan| plan.target_of(name));
@@ -70,15 +63,16 @@ impl Askers<'_> {
     /// The pinned release of a provider that moves. All that matters is whether it can be started.
     fn outgoing(&self, provider: &Provider, target: &Request) -> Option<Request> {
         let pinned = provider.plugin_version.as_ref()?;
-        let may_start = provider.resources > 0 || !self.rules.has(CliRule::StartsProvidersOnDemand);
-        (self.sees_plugins && may_start && target.version.as_ref() != Some(pinned)).then(|| {
-            Request {
+        let may_start =
+            provider.resources > 0 || !self.rules().has(CliRule::StartsProvidersOnDemand);
+        (self.machine.shows_plugins() && may_start && target.version.as_ref() != Some(pinned)).then(
+            || Request {
                 version: Some(pinned.clone()),
                 asked_directly: false,
                 outgoing: true,
                 ..target.clone()
-            }
-        })
+            },
+        )
     }
 
     fn of_program(&self, project: &Project) -> Vec<Request> {

@@ -1,9 +1,9 @@
 //! Whether each stack can make a move, and what to do first.
 
 use super::doubt::{self, Doubt};
-use super::subject::Subject;
 use crate::core::{Code, Severity, Stage, Verdict};
 use crate::diagnose::advice::{Purpose, Step};
+use crate::diagnose::checks::Subject;
 use crate::diagnose::finding::{Finding, Role};
 use crate::state::facts::StackId;
 

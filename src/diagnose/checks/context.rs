@@ -1,37 +1,31 @@
 //! Everything that a check may look at.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
+use super::subject::Subject;
 use crate::core::knowledge::CliRule;
 use crate::core::{Code, Confidence, Severity, Version, text};
 use crate::diagnose::finding::{Finding, Prediction, Reported, SearchStep};
-use crate::input::facts::LostCheckpoint;
-use crate::logs::facts::Log;
-use crate::plugins::facts::{CliInUse, Request};
+use crate::plugins::facts::Request;
 use crate::plugins::lookup::{Candidate, Found, Resolved, Setup};
-use crate::project::facts::Project;
-use crate::state::facts::{Health, Provider, Requirement, Stack, StackId};
-use crate::upgrade::facts::UpgradePlan;
-use crate::upgrade::knowledge::known_bugs::KnownBugs;
+use crate::state::facts::{Health, Provider, Stack, StackId};
 
-/// The facts of one machine, one project and its stacks, with every plugin looked up.
+/// A subject with every plugin looked up. It dereferences to the subject's facts.
 pub struct CheckContext<'a> {
+    pub subject: Subject<'a>,
     pub setup: Setup<'a>,
-    pub cli: &'a CliInUse,
-    /// Without a machine or `--platform`, the setup's platform only picks the shell.
-    pub knows_platform: bool,
-    pub stacks: &'a [Stack],
-    pub lost: &'a [LostCheckpoint],
     /// The report's name for each stack.
     pub stack_names: &'a [String],
-    pub project: Option<&'a Project>,
     pub plugins: &'a [Resolved],
-    pub log: &'a Log,
-    pub known_bugs: &'a KnownBugs,
-    pub requirements: &'a [Requirement],
-    /// The ids of the questions that a snapshot's stacks have answered. `None` without one.
-    pub snapshot_answers: Option<&'a BTreeSet<String>>,
-    pub upgrade: Option<&'a UpgradePlan>,
+}
+
+impl<'a> Deref for CheckContext<'a> {
+    type Target = Subject<'a>;
+
+    fn deref(&self) -> &Subject<'a> {
+        &self.subject
+    }
 }
 
 /// A provider whose version an upgrade changes.
@@ -73,15 +67,13 @@ impl<'a> CheckContext<'a> {
         self.plugins.iter().filter_map(|plugin| Some((plugin, plugin.lookup.winner.as_ref()?)))
     }
 
-    /// The version that a stack's providers of that package move to, if a target names it.
     pub fn has_compared_inputs(&self, stack: &Stack, package: &str) -> bool {
         self.upgrade.is_some_and(|plan| plan.has_compared_inputs(stack, package))
     }
 
+    /// The version that a stack's providers of that package move to, if a target names it.
     pub fn target_of(&self, stack: &Stack, package: &str) -> Option<&'a Version> {
-        let plan = self.upgrade?;
-        let is_foreign = !self.project.is_some_and(|project| project.owns(stack));
-        if plan.from_sdks && is_foreign { None } else { plan.target_of(package) }
+        self.plan_for(stack)?.target_of(package)
     }
 
     pub fn moves(&self, stack: &'a Stack) -> Vec<Move<'a>> {

@@ -7,6 +7,7 @@ mod diagnosed;
 pub mod integrity_rules;
 #[cfg(test)]
 pub mod scenario;
+mod subject;
 
 /// What several checks work out in the same way. Nothing here makes a finding on its own.
 mod shared {
@@ -84,6 +85,7 @@ mod upgrade {
 }
 
 pub use context::CheckContext;
+pub use subject::Subject;
 
 use crate::diagnose::finding::Finding;
 

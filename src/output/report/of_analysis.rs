@@ -10,9 +10,8 @@ use crate::core::knowledge::cli::CLI;
 use crate::core::{Failure, Gap, MachineOrigin, Severity, drop_repeats, time};
 use crate::diagnose::advice::{Archive, Terminal};
 use crate::diagnose::analysis::cache_usage::{EntryUsage, Keep};
-use crate::diagnose::analysis::{
-    Analysis, PluginOutcome, StackVerdict, Subject, blocked_stacks, fix_order,
-};
+use crate::diagnose::analysis::{Analysis, PluginOutcome, StackVerdict, blocked_stacks, fix_order};
+use crate::diagnose::checks::Subject;
 use crate::diagnose::finding::Finding;
 use crate::plugins::facts::Kind;
 use crate::plugins::lookup::Resolved;

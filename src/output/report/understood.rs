@@ -1,7 +1,7 @@
 //! What `explain` read from its texts, whether or not it found a cause.
 
 use crate::core::knowledge::cli::CLI;
-use crate::diagnose::analysis::Subject;
+use crate::diagnose::checks::Subject;
 use crate::logs::facts::{ErrorLine, FailingResource, Log, Panic, Runtime};
 use crate::plugins::facts::Kind;
 

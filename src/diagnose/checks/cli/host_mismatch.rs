@@ -54,7 +54,7 @@ fn predicted(context: &CheckContext, plugin: &Resolved, winner: &Found) -> Optio
     let mut finding = context.about_winner(plugin, Code::LanguageHostMismatch, severity, message);
     finding.prediction =
         fails.then(|| Prediction::Failure("flag provided but not defined: -root".into()));
-    let steps = match context.setup.machine.beside_cli.get() {
+    let steps = match context.machine.beside_cli.get() {
         // The other host may belong to an installation that is still wanted.
         Some(beside) if !winner.is_bundled => put_first(context, beside.path.as_str()),
         _ => remedies::replace_winner(context, plugin, winner),

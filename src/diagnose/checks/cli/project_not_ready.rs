@@ -8,7 +8,7 @@ use crate::project::facts::Obstacle;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let Some(project) = context.project else { return Vec::new() };
-    let has_machine = context.setup.machine.search_path.get().is_some();
+    let has_machine = context.machine.search_path.get().is_some();
     let mut findings = Vec::new();
     if has_machine && let Some(program) = &project.absent_runtime {
         findings.push(absent_runtime(program));

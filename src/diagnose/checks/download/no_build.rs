@@ -9,7 +9,7 @@ use crate::logs::facts::{InstallFailed, NotFound};
 use crate::plugins::lookup::Resolved;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    if !context.knows_platform {
+    if context.platform.is_none() {
         return Vec::new();
     }
     context.plugins.iter().filter_map(|plugin| predicted(context, plugin)).collect()

@@ -170,9 +170,8 @@ fn may_be_unsigned(context: &CheckContext, file: &PluginFile) -> bool {
     const SMALLEST_PLUGIN: u64 = 20_000_000;
     let (Some(name), Some(version)) = (&file.plugin, &file.cached_as) else { return false };
     let entry = format!("{}-{name}-v{version}", file.kind);
-    let mut cache = context.setup.machine.cache.known_items().iter();
-    context.knows_platform
-        && *context.setup.platform == Platform::new("darwin", "arm64")
+    let mut cache = context.machine.cache.known_items().iter();
+    context.platform == Some(&Platform::new("darwin", "arm64"))
         && cache.any(|it| it.name == entry && it.bytes >= Some(SMALLEST_PLUGIN))
 }
 

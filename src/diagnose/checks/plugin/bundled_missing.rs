@@ -34,7 +34,7 @@ fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
     if !lookup.is_missing || !should_be_there(context, request.kind, &request.name) {
         return None;
     }
-    let directory = &context.setup.machine.beside_cli.get()?.path;
+    let directory = &context.machine.beside_cli.get()?.path;
     let message =
         format!("Pulumi cannot find {}, which belongs in {directory}", request.file_name());
     // Pulumi is moving its language hosts out of the archive, one after another.

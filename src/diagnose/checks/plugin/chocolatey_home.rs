@@ -19,7 +19,7 @@ fn finding() -> Finding {
 }
 
 fn predicted(context: &CheckContext) -> Option<Finding> {
-    let (machine, platform) = (context.setup.machine, context.setup.platform);
+    let (machine, platform) = (context.machine, context.setup.platform);
     let home = machine.home.as_ref()?;
     let root = machine.settings.get().and_then(|settings| settings.chocolatey_root.as_ref());
     let is_inside = root.is_some_and(|root| home.is_within(&root.join("lib"), platform))

@@ -38,7 +38,7 @@ fn predicted(context: &CheckContext, plugin: &Resolved) -> Option<Finding> {
     if !plugin.lookup.is_missing || comes_with_cli {
         return None;
     }
-    let downloads_off = context.setup.machine.has(|settings| settings.downloads_off)
+    let downloads_off = context.machine.has(|settings| settings.downloads_off)
         && context.has(CliRule::CanDisableDownloads);
     let (severity, outcome) = if downloads_off {
         (

@@ -23,7 +23,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 }
 
 fn predicted(context: &CheckContext, plugin: &Resolved, winner: &Found) -> Option<Finding> {
-    let (request, machine) = (&plugin.request, context.setup.machine);
+    let (request, machine) = (&plugin.request, context.machine);
     // With no CLI to compare with, a bundled name on PATH is most likely the CLI's own.
     let may_be_bundled = winner.source == Source::Path
         && context.setup.rules.ships(request.kind, &request.name)

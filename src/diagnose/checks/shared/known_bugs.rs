@@ -13,7 +13,7 @@ pub fn possible<'a>(
     context: &CheckContext<'a>,
     is_wanted: impl Fn(&str) -> bool + Copy,
 ) -> impl Iterator<Item = &'a KnownBug> {
-    let os = context.knows_platform.then(|| context.setup.platform.os());
+    let os = context.platform.map(|platform| platform.os());
     context.known_bugs.of_packages(is_wanted).filter(move |bug| bug.strikes_on(os))
 }
 

@@ -97,7 +97,7 @@ fn outside_cache<'a>(context: &CheckContext<'a>, plugin: &str) -> Option<Outside
 
 fn remarks(context: &CheckContext, warning: &VersionWarning) -> Vec<String> {
     let VersionWarning { plugin, wanted, found } = warning;
-    let machine = context.setup.machine;
+    let machine = context.machine;
     let mut remarks = Vec::new();
     if let Some(found) = found.as_ref().filter(|found| !found.is_placeholder())
         && let Some(cache) = machine.cache.get()

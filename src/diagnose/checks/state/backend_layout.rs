@@ -24,7 +24,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         Severity::Error
     } else if stacks.is_empty() {
         return Vec::new();
-    } else if !is_removed && context.setup.machine.has(|settings| settings.allow_legacy_backend) {
+    } else if !is_removed && context.machine.has(|settings| settings.allow_legacy_backend) {
         Severity::Note
     } else if context.cli.known().is_none_or(|cli| *cli > CLI.newest) {
         Severity::Warning

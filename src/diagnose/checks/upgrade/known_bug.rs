@@ -186,7 +186,7 @@ fn of_cli(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
 /// `None` for a bug that a stack would have shown.
 fn severity_without_a_stack(context: &CheckContext, bug: &KnownBug) -> Option<Severity> {
     let has_endpoint = context.project.is_some_and(|project| project.backend_has_s3_endpoint)
-        || context.setup.machine.has(|settings| settings.backend_has_s3_endpoint);
+        || context.machine.has(|settings| settings.backend_has_s3_endpoint);
     if has_endpoint && bug.only_with == Some(OnlyWith::S3Endpoint) {
         Some(Severity::Warning)
     } else if bug.state.is_some() || bug.only_with == Some(OnlyWith::AzureKeyVault) {

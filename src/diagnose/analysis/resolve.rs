@@ -1,0 +1,77 @@
+//! Looks up the plugins of a subject, which makes the context for the checks.
+
+use foldhash::HashMap;
+
+use super::requests;
+use crate::diagnose::checks::{CheckContext, Subject};
+use crate::plugins::facts::{Kind, Request};
+use crate::plugins::lookup::{self, CacheIndex, Resolved, Setup};
+use crate::state::facts::Stack;
+
+impl Subject<'_> {
+    /// Looks up each request, and the language host of each plugin that turns out to be a script.
+    pub fn resolve(&self, requests: &[Request]) -> Vec<Resolved> {
+        self.with_setup(requests.len(), |setup| {
+            let resolve = |request| Resolved { lookup: lookup::look_up(&request, setup), request };
+            let plugins: Vec<_> = requests.iter().cloned().map(resolve).collect();
+            let hosts: Vec<_> = plugins.iter().filter_map(host_of_script).collect();
+            if hosts.is_empty() {
+                return plugins;
+            }
+            requests::merge([requests, &hosts].concat()).into_iter().map(resolve).collect()
+        })
+    }
+
+    pub fn with_context<T>(
+        &self,
+        plugins: &[Resolved],
+        work: impl FnOnce(&CheckContext) -> T,
+    ) -> T {
+        self.with_setup(plugins.len(), |setup| {
+            let stack_names = &stack_names(self.stacks);
+            work(&CheckContext { subject: *self, setup, stack_names, plugins })
+        })
+    }
+
+    fn with_setup<T>(&self, lookups: usize, work: impl FnOnce(Setup) -> T) -> T {
+        let rules = &self.rules();
+        work(Setup {
+            machine: self.machine,
+            local_plugins: self.project.map_or(&[], |project| &project.local_plugins),
+            cache: &CacheIndex::new(self.machine, rules, lookups),
+            rules,
+            platform: &self.assumed_platform(),
+        })
+    }
+}
+
+fn host_of_script(Resolved { request, lookup }: &Resolved) -> Option<Request> {
+    let name = lookup.winner.as_ref()?.script.as_ref()?.runtime.clone()?;
+    Some(Request {
+        kind: Kind::Language,
+        name,
+        version: None,
+        download_url: None,
+        url_is_masked: false,
+        ..request.clone()
+    })
+}
+
+/// `project/stack`, with the source where two share that, and a number where even that is shared.
+pub(super) fn stack_names(stacks: &[Stack]) -> Vec<String> {
+    let mut names: Vec<_> = stacks.iter().map(Stack::title).collect();
+    let distinctions: [fn(usize, &Stack) -> String; 2] =
+        [|_, stack| stack.source.clone(), |index, _| format!("#{}", index + 1)];
+    for distinction in distinctions {
+        let mut holders = HashMap::<&str, usize>::default();
+        names.iter().for_each(|name| *holders.entry(name).or_default() += 1);
+        let shared: Vec<_> = (0..names.len()).filter(|it| holders[&*names[*it]] > 1).collect();
+        if shared.is_empty() {
+            break;
+        }
+        for index in shared {
+            names[index] += &format!(" ({})", distinction(index, &stacks[index]));
+        }
+    }
+    names
+}
