@@ -10,8 +10,6 @@ use flate2::write::GzEncoder;
 use super::decode::MAX_DECOMPRESSED;
 use super::memory::InMemory;
 
-/// Enough to hold a tar header.
-pub const HEAD: u64 = 512;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_HELD: u64 = 1 << 30;
 /// A smaller member is not worth packing.

@@ -109,6 +109,15 @@ pub struct WalkEntry {
     pub depth: usize,
 }
 
+impl WalkEntry {
+    /// Such a directory has thousands of files, and none of the user's stacks, projects or logs. It
+    /// is searched only when it is named.
+    pub fn is_not_the_users(&self) -> bool {
+        let names = [".git", "node_modules", "site-packages"];
+        self.depth > 0 && names.iter().any(|name| self.path.ends_with(name))
+    }
+}
+
 pub struct WalkError {
     pub path: PathBuf,
     pub cause: io::Error,

@@ -10,9 +10,6 @@ use crate::core::Failure;
 use crate::core::sys::system::{FileKind, Next, WalkEntry, WalkError, WalkRules};
 use crate::core::sys::{self, System};
 
-/// These hold thousands of files, and no stack of the user's.
-const SKIPPED: [&str; 2] = [".git", "node_modules"];
-
 /// Each file with its name, in name order. Links to directories are not followed.
 ///
 /// What may be or hold a state, and cannot be opened as a file, is added to `passed_over`.
@@ -32,8 +29,8 @@ pub fn search(
     }
     let mut found = Vec::new();
     system.walk(root, WalkRules::WHOLE_TREE, &mut |entry| {
-        let WalkEntry { path, kind, depth } = match entry {
-            Ok(entry) => entry,
+        let (is_skipped, WalkEntry { path, kind, .. }) = match entry {
+            Ok(entry) => (entry.is_not_the_users(), entry),
             Err(WalkError { path, cause }) => {
                 loaded.failures.push(Failure::new(path.display(), sys::describe(&cause)));
                 return Next::Continue;
@@ -46,10 +43,10 @@ pub fn search(
                 found.extend(backend::checkpoints(system, &path, loaded));
                 return Next::SkipContents;
             }
-            if depth > 0 && SKIPPED.iter().any(|name| path.ends_with(name)) {
+            if is_skipped {
                 return Next::SkipContents;
             }
-        } else if let Some(why) = doubt(system, root, &path) {
+        } else if !is_skipped && let Some(why) = doubt(system, root, &path) {
             passed_over.push(format!("{} ({why})", path.display()));
         }
         Next::Continue
@@ -60,7 +57,7 @@ pub fn search(
 /// Why a link or a special file is worth a word, if it is.
 fn doubt(system: &dyn System, root: &Path, path: &Path) -> Option<&'static str> {
     let name = NameHint::of(path);
-    if name == NameHint::Other || SKIPPED.iter().any(|skipped| path.ends_with(skipped)) {
+    if name == NameHint::Other {
         return None;
     }
     let Ok(target) = system.real_path(path) else { return Some("a link that leads nowhere") };

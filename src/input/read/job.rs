@@ -1,6 +1,6 @@
 //! Reads one file, stream or live stack.
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 
 use bytes::{Buf, Bytes};
@@ -10,9 +10,10 @@ use super::content::Content;
 use super::hints::NameHint;
 use super::in_backend;
 use super::live::Pulumi;
+use crate::core::sys::System;
 use crate::core::sys::archive::{self, Archive};
-use crate::core::sys::decode::{MAX_DECOMPRESSED, Stream, decode};
-use crate::core::sys::{System, image};
+use crate::core::sys::decode::{MAX_DECOMPRESSED, Stream};
+use crate::core::sys::peek::{Form, Peeked};
 use crate::state;
 use crate::state::read::{Buffers, Document, ReadPlan, StateError, Tuning};
 
@@ -59,30 +60,30 @@ pub fn read(
             let bytes = Bytes::from(bytes);
             (source, kept) = (Box::new(bytes.clone().reader()), Some(Kept::Bytes(bytes)));
         }
-        let (mut text, mut head) = (decode(source)?, Vec::with_capacity(archive::HEAD as usize));
-        text.by_ref().take(archive::HEAD).read_to_end(&mut head)?;
-        if image::is_image(&head) {
-            return Err(StateError::Image);
-        }
-        let is_other_json = is_candidate && state::read::is_other_json(&head);
+        let peeked = Peeked::of(source)?;
+        let head = &peeked.head;
+        let is_other_json = is_candidate && state::read::is_other_json(head);
         // A state that source code quotes, as its tests do, is nobody's stack.
         let is_source_code = is_other && !head.trim_ascii_start().starts_with(b"{");
-        let (format, whole) = (archive::format(&head), Read::chain(Cursor::new(head), text));
+        let (form, whole) = (peeked.form(), peeked.whole());
         let read = if identity.backend.is_some() {
             state::read::read_checkpoint
         } else {
             state::read::read
         };
-        let documents = match format {
-            Some(format) if is_named => {
+        let documents = match form {
+            Form::Archive(format) if is_named => {
                 return Ok(Held::Archive(archive::read(whole, format, Path::new(name)).into()));
             }
-            Some(_) => return Err(StateError::Archive),
-            None if is_source_code => return Err(StateError::Text),
-            None => read(whole, plan, buffers, Tuning::default()).map_err(|error| {
-                let is_foreign = is_other_json && !error.is_of_a_state() && !error.is_fatal();
-                if is_foreign { StateError::Foreign } else { error }
-            })?,
+            Form::Archive(_) => return Err(StateError::Archive),
+            Form::Image => return Err(StateError::Image),
+            _ if is_source_code => return Err(StateError::Text),
+            Form::Text | Form::Binary => {
+                read(whole, plan, buffers, Tuning::default()).map_err(|error| {
+                    let is_foreign = is_other_json && !error.is_of_a_state() && !error.is_fatal();
+                    if is_foreign { StateError::Foreign } else { error }
+                })?
+            }
         };
         Ok(Held::States(documents, kept))
     };

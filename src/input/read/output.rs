@@ -1,11 +1,10 @@
 //! Tells what is already at the path of an output file.
 
-use std::io::{Cursor, Read};
 use std::path::Path;
 
 use super::place;
-use crate::core::sys::decode::decode;
-use crate::core::sys::{System, archive};
+use crate::core::sys::System;
+use crate::core::sys::peek::{Form, Peeked};
 use crate::state;
 use crate::state::facts::Stack;
 use crate::state::read::{Buffers, Document, ReadPlan, StateError, Tuning};
@@ -52,17 +51,11 @@ pub fn has_urns_of(system: &dyn System, file: &Path, stack: &Stack) -> bool {
 }
 
 fn read(system: &dyn System, path: &Path) -> Result<Vec<Document>, StateError> {
-    let (mut text, mut head) = (decode(system.open(path)?)?, Vec::new());
-    text.by_ref().take(archive::HEAD).read_to_end(&mut head)?;
-    if archive::format(&head).is_some() {
+    let peeked = Peeked::of(system.open(path)?)?;
+    if let Form::Archive(_) = peeked.form() {
         return Err(StateError::Archive);
     }
     let bugs = KnownBugs::default();
     let plan = ReadPlan::for_pins(&bugs, |_| Vec::new());
-    state::read::read(
-        Cursor::new(head).chain(text),
-        &plan,
-        &mut Buffers::default(),
-        Tuning::default(),
-    )
+    state::read::read(peeked.whole(), &plan, &mut Buffers::default(), Tuning::default())
 }

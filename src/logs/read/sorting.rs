@@ -1,6 +1,6 @@
 //! Tells by content which of the files given to `explain` are logs, and which hold states.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -11,12 +11,11 @@ use super::attached::{self, Attached, START_OF_STATE};
 use super::line::regex;
 use crate::core::Failure;
 use crate::core::sys::archive::{self, Archive};
-use crate::core::sys::decode::{Stream, decode};
+use crate::core::sys::decode::Stream;
+use crate::core::sys::peek::{self, Form, Peeked};
 use crate::core::sys::system::{FileKind, Next, WalkRules};
-use crate::core::sys::{self, System, image};
+use crate::core::sys::{self, System};
 use crate::input::read::{Input, Origin};
-
-const HEAD: u64 = 4096;
 
 /// A log's decoded text, and what came with it.
 pub type LogText = io::Result<(Stream<'static>, Attached)>;
@@ -59,7 +58,7 @@ impl Sorted {
                 }
                 None => self.add_piped_state(name, text, take_log),
             },
-            Ok((Content::Image, _)) => self.failures.push(Failure::new(name, image::NOT_READ)),
+            Ok((Content::Image, _)) => self.failures.push(Failure::new(name, peek::IMAGE_NOT_READ)),
             Ok((Content::Archive(format), text)) => {
                 self.add_archive(archive::read(text, format, Path::new(&name)), take_log);
             }
@@ -105,11 +104,11 @@ fn logs_below(system: &dyn System, root: &Path, take_log: &mut TakeLog) -> bool 
     let mut has_states = false;
     system.walk(root, WalkRules::WHOLE_TREE, &mut |entry| {
         let Ok(entry) = entry else { return Next::Continue };
-        let is_named =
-            |names: &[&str]| entry.depth > 0 && names.iter().any(|it| entry.path.ends_with(it));
-        let is_backend = is_named(&[".pulumi"]) && system.is_directory(&entry.path.join("stacks"));
+        let is_backend = entry.depth > 0
+            && entry.path.ends_with(".pulumi")
+            && system.is_directory(&entry.path.join("stacks"));
         has_states |= is_backend;
-        if is_backend || is_named(&[".git", "node_modules"]) {
+        if is_backend || entry.is_not_the_users() {
             return Next::SkipContents;
         }
         if entry.kind == FileKind::File {
@@ -134,14 +133,13 @@ fn logs_below(system: &dyn System, root: &Path, take_log: &mut TakeLog) -> bool 
 /// Returns the text too, decoded and whole.
 pub fn sniff(source: Stream<'static>) -> io::Result<(Content, Stream<'static>)> {
     static STATE: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"^\s*{START_OF_STATE}")));
-    let (mut text, mut head) = (decode(source)?, Vec::new());
-    text.by_ref().take(HEAD).read_to_end(&mut head)?;
-    let content = match archive::format(&head) {
-        Some(format) => Content::Archive(format),
-        None if STATE.is_match(&head) => Content::State,
-        None if image::is_image(&head) => Content::Image,
-        None if head.contains(&0) => Content::Binary,
-        None => Content::Log,
+    let peeked = Peeked::of(source)?;
+    let content = match peeked.form() {
+        Form::Archive(format) => Content::Archive(format),
+        _ if STATE.is_match(&peeked.head) => Content::State,
+        Form::Image => Content::Image,
+        Form::Binary => Content::Binary,
+        Form::Text => Content::Log,
     };
-    Ok((content, Box::new(Read::chain(Cursor::new(head), text))))
+    Ok((content, peeked.whole()))
 }

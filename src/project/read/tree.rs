@@ -8,9 +8,6 @@ use crate::core::sys::system::{FileKind, Next, WalkRules};
 use crate::core::sys::{self, Host};
 use crate::core::{Failure, MachinePath};
 
-/// These hold other people's projects, or none.
-const NOT_SEARCHED: [&str; 4] = [".git", ".pulumi", "node_modules", "site-packages"];
-
 /// The project files, one for each directory, in the order of their paths.
 pub fn below(host: &Host, root: &Path, failures: &mut Vec<Failure>) -> Vec<MachinePath> {
     let mut by_directory = BTreeMap::new();
@@ -28,7 +25,7 @@ pub fn below(host: &Host, root: &Path, failures: &mut Vec<Failure>) -> Vec<Machi
             let file = host.argument(&entry.path);
             by_directory.entry(file.parent()).or_insert(file);
         }
-        if entry.depth > 0 && NOT_SEARCHED.contains(&name) {
+        if entry.is_not_the_users() || entry.depth > 0 && name == ".pulumi" {
             Next::SkipContents
         } else {
             Next::Continue

@@ -30,7 +30,7 @@ pub enum StateError {
         "it is the output of a preview or an update, not a Pulumi state; make an export with {EXPORT}"
     )]
     Preview,
-    #[error("{}", sys::image::NOT_READ)]
+    #[error("{}", sys::peek::IMAGE_NOT_READ)]
     Image,
     #[error(
         "it holds a state with text before each line, such as `> ` or a time stamp; take that \
