@@ -41,6 +41,7 @@ pub use commands::{
     plugins, repair, role_of, scan, snapshot, upgrade, which,
 };
 pub use diagnose::analysis::Ignore;
+pub use diagnose::code::Code;
 pub use input::read::Input;
 pub use input::read::role::FileRole;
 pub use input::read::snapshot::Snapshot;
@@ -57,5 +58,5 @@ pub use upgrade::facts::Target;
 #[cfg(all(unix, feature = "processes"))]
 pub use self::core::sys::stop_programs;
 pub use self::core::{
-    ChangeKind, Code, Confidence, ParseError, Platform, Severity, Source, Verdict, Version,
+    ChangeKind, Confidence, ParseError, Platform, Severity, Source, Verdict, Version,
 };

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::collect::{self, Collected};
-use crate::core::{Area, Failure, text};
+use crate::core::{Failure, text};
+use crate::diagnose::code::Area;
 use crate::upgrade::facts::{Hindrance, RehearsalPart, Uncertainty};
 use crate::upgrade::read::rehearsal::{self, Setup};
 

@@ -4,8 +4,8 @@ use super::collect::{Collected, Depth};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::{MachineSource, Options};
-use crate::core::Area;
 use crate::core::sys::parallel;
+use crate::diagnose::code::Area;
 use crate::input::read::{Input, Origin};
 use crate::output::report::{Layout, Report};
 

@@ -1,7 +1,6 @@
 //! Values and rules that every subject shares. Only `sys` touches the outside world.
 
 mod change_kind;
-mod code;
 mod failure;
 pub mod knowledge;
 mod known;
@@ -24,7 +23,6 @@ mod verdict;
 mod version;
 
 pub use change_kind::ChangeKind;
-pub use code::{Area, Code, PluginStatus, Stage, Stops};
 pub use failure::Failure;
 pub use known::{Gap, Known};
 pub use origin::MachineOrigin;
@@ -65,7 +63,7 @@ macro_rules! serde_as_text {
         }
     };
 }
-use serde_as_text;
+pub(crate) use serde_as_text;
 
 /// Property tests run from one seed, so a failure repeats on every machine.
 #[cfg(test)]

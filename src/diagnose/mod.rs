@@ -3,4 +3,5 @@
 pub mod advice;
 pub mod analysis;
 pub mod checks;
+pub mod code;
 pub mod finding;

@@ -3,8 +3,9 @@
 use super::facts::{Function, Object, PluginSearch, Problem};
 use super::flags::KustomizeFlags;
 use super::function::KEY;
-use crate::core::{Code, Confidence, MachinePath, Severity};
+use crate::core::{Confidence, MachinePath, Severity};
 use crate::diagnose::advice::{Command, KustomizeFlag};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 
 const HELM: &str = "HelmChartInflationGenerator";

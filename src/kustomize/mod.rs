@@ -15,7 +15,8 @@ pub use facts::Function;
 pub use flags::KustomizeFlags;
 
 use crate::core::sys::Host;
-use crate::core::{Code, Failure, Gap, MachinePath, Severity};
+use crate::core::{Failure, Gap, MachinePath, Severity};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use facts::{Object, PluginSearch};
 

@@ -6,8 +6,9 @@ use std::slice;
 use super::analyse::Analysis;
 use super::ignore;
 use crate::core::urn::{ResourceKey, Urn, safe_urn};
-use crate::core::{ChangeKind, Code, Gap, Severity, Source, Version, drop_repeats, text};
+use crate::core::{ChangeKind, Gap, Severity, Source, Version, drop_repeats, text};
 use crate::diagnose::checks::Subject;
+use crate::diagnose::code::Code;
 use crate::state::facts::graph::IdHash;
 use crate::state::facts::{Stack, StackId};
 

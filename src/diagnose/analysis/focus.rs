@@ -1,6 +1,7 @@
 //! Which findings answer the question that a command was asked.
 
-use crate::core::{Code, Severity};
+use crate::core::Severity;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 
 /// For `explain`: what the log does not show belongs only if a stack or a file does.

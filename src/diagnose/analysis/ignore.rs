@@ -5,7 +5,8 @@ use std::str::FromStr;
 use std::{fmt, mem};
 
 use super::merge;
-use crate::core::{Area, Code, ParseError};
+use crate::core::ParseError;
+use crate::diagnose::code::{Area, Code};
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{Stack, StackId};
 

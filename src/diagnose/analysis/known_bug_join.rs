@@ -1,8 +1,9 @@
 //! Joins a known bug that a log shows with the finding for the failure itself, so that a crash and
 //! its bug report are one finding.
 
-use crate::core::{Code, Confidence};
+use crate::core::Confidence;
 use crate::diagnose::advice::Step;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Evidence, Finding, Role};
 
 /// The failures by which a bug with no code of its own can show.

@@ -74,7 +74,8 @@ fn is_first_install(step: &Step) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::{Code, Severity};
+    use crate::core::Severity;
+    use crate::diagnose::code::Code;
 
     #[test]
     fn the_cause_decides_and_the_wording_does_not() {

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::core::{PluginStatus, Severity, Source, Version};
+use crate::core::{Severity, Source, Version};
+use crate::diagnose::code::PluginStatus;
 use crate::diagnose::finding::Finding;
 use crate::plugins::lookup::Resolved;
 

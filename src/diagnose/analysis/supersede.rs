@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::core::{Code, Confidence, Severity, Version};
+use crate::core::{Confidence, Severity, Version};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 
 /// An `effect` is dropped when there is a `cause` within the same `scope`.

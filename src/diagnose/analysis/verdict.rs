@@ -1,9 +1,10 @@
 //! Whether each stack can make a move, and what to do first.
 
 use super::doubt::{self, Doubt};
-use crate::core::{Code, Severity, Stage, Verdict};
+use crate::core::{Severity, Verdict};
 use crate::diagnose::advice::{Purpose, Step};
 use crate::diagnose::checks::Subject;
+use crate::diagnose::code::{Code, Stage};
 use crate::diagnose::finding::{Finding, Role};
 use crate::state::facts::StackId;
 

@@ -5,7 +5,8 @@ use std::ops::Deref;
 
 use super::subject::Subject;
 use crate::core::knowledge::CliRule;
-use crate::core::{Code, Confidence, Severity, Version, text};
+use crate::core::{Confidence, Severity, Version, text};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Prediction, Reported, SearchStep};
 use crate::plugins::facts::Request;
 use crate::plugins::lookup::{Candidate, Found, Resolved, Setup};

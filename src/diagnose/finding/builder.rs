@@ -4,8 +4,9 @@ use std::hash::Hash;
 
 use super::parts::{Cause, Evidence, Prediction, Reported, Role, SearchStep};
 use crate::core::urn::ResourceKey;
-use crate::core::{Code, Confidence, MachinePath, Severity, Stops, Version};
+use crate::core::{Confidence, MachinePath, Severity, Version};
 use crate::diagnose::advice::{Command, Step};
+use crate::diagnose::code::{Code, Stops};
 use crate::logs::facts::Quote;
 use crate::state::facts::StackId;
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Deserializer};
 use crate::core::knowledge::catalogue;
 use crate::core::sys::toml::parse_toml;
 use crate::core::sys::{self, System};
-use crate::core::{Code, Failure, Severity};
+use crate::core::{Failure, Severity};
+use crate::diagnose::code::Code;
 use crate::state::facts::{Requirement, Selection};
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 

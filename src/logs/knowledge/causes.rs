@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::core::knowledge::CliRule;
 use crate::core::knowledge::embedded::{self, Files};
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
+use crate::diagnose::code::Code;
 use crate::plugins::facts::Kind;
 
 const FILES: Files = include!(concat!(env!("OUT_DIR"), "/causes.rs"));

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::core::Code;
 use crate::core::knowledge::embedded::{self, Files};
+use crate::diagnose::code::Code;
 use crate::logs::facts::Event;
 
 const FILES: Files = include!(concat!(env!("OUT_DIR"), "/signatures.rs"));

@@ -4,7 +4,8 @@ use humansize::{DECIMAL, format_size};
 
 use super::{Style, answer, changes};
 use crate::core::text::{count, list, versioned};
-use crate::core::{Confidence, MachineOrigin, Outcome, PassedOver, PluginStatus, Source, Verdict};
+use crate::core::{Confidence, MachineOrigin, Outcome, PassedOver, Source, Verdict};
+use crate::diagnose::code::PluginStatus;
 use crate::output::report::{Candidate, Finding, Layout, Plugin, Rehearsal, Report, Stack};
 
 /// With more stacks than this, the report is by plugin.

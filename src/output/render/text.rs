@@ -3,7 +3,8 @@
 use super::page::{BOLD, CYAN, GREEN, PLAIN, Page, RED, YELLOW};
 use super::{Style, answer, changes, overview, plan};
 use crate::core::text::{list, versioned};
-use crate::core::{Code, Outcome, PluginStatus, Severity, Source, Verdict};
+use crate::core::{Outcome, Severity, Source, Verdict};
+use crate::diagnose::code::{Code, PluginStatus};
 use crate::output::report::{Candidate, Finding, Layout, Plugin, Report};
 
 pub fn render(report: &Report, style: &Style) -> String {

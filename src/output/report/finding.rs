@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::plugin::Candidate;
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::WrittenStep;
+use crate::diagnose::code::Code;
 
 /// One cause, however many stacks and resources it touches.
 #[derive(Debug, Clone, PartialEq, Serialize)]

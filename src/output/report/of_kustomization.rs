@@ -5,9 +5,10 @@ use super::plugin::{Plugin, Resolution};
 use super::whole::{Layout, Report};
 use crate::core::knowledge::CliRules;
 use crate::core::knowledge::cli::CLI;
-use crate::core::{Platform, PluginStatus, Severity, drop_repeats};
+use crate::core::{Platform, Severity, drop_repeats};
 use crate::diagnose::advice::Terminal;
 use crate::diagnose::analysis::Ignored;
+use crate::diagnose::code::PluginStatus;
 use crate::kustomize::{Function, Kustomization, ObjectOutcome};
 
 impl Report {

@@ -1,6 +1,7 @@
 //! The parts of a report that are about plugins.
 
-use crate::core::{Outcome, PluginStatus, Severity, Source};
+use crate::core::{Outcome, Severity, Source};
+use crate::diagnose::code::PluginStatus;
 
 super::report_part! {
     /// A request for a plugin, or for kustomize one config object.

@@ -13,7 +13,8 @@ use super::rename::{self, Rename};
 use super::request::Request;
 use super::resource::Resource;
 use crate::core::urn::{DefaultName, Urn, safe_urn};
-use crate::core::{Code, Severity, Version, mask, text};
+use crate::core::{Severity, Version, mask, text};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{RepairFlag, StackId};
 

@@ -12,7 +12,8 @@ use super::request::Request;
 use super::resource::DEPENDENCY_FIELDS;
 use crate::core::knowledge::plugins::PLUGINS;
 use crate::core::urn::{Urn, safe_urn};
-use crate::core::{Code, Confidence, Severity, text};
+use crate::core::{Confidence, Severity, text};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::StackId;
 

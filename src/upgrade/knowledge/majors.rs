@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::core::knowledge::embedded::ByPackage;
-use crate::core::{Code, Severity, Version};
+use crate::core::{Severity, Version};
+use crate::diagnose::code::Code;
 use crate::state::knowledge::Question;
 
 static FILES: LazyLock<ByPackage<File>> =

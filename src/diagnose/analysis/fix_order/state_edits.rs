@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::ways;
-use crate::core::{Code, Severity, Stops};
+use crate::core::Severity;
 use crate::diagnose::advice::{Command, RepairCommand, StackAction, Step};
+use crate::diagnose::code::{Code, Stops};
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{RepairFlag, StackId};
 

@@ -4,8 +4,9 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::ways;
-use crate::core::{Confidence, Severity, Stops};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::{Command, StackAction, Step};
+use crate::diagnose::code::Stops;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::StackId;
 

@@ -1,9 +1,10 @@
 //! `core-sdk-mismatch`: the core SDK is too old for a provider's, or is there in clashing versions.
 
 use crate::core::knowledge::plugins::PLUGINS;
-use crate::core::{Code, Confidence, Severity, Version, text};
+use crate::core::{Confidence, Severity, Version, text};
 use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{CoreMismatch, CoreSdk, SdkRuntime, Seen};
 use crate::project::facts::{Project, Sdk};

@@ -2,11 +2,12 @@
 
 use crate::core::knowledge::CliRule;
 use crate::core::knowledge::cli::CLI;
-use crate::core::{Code, Confidence, Severity, Source};
+use crate::core::{Confidence, Severity, Source};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies::{self, REINSTALL_CLI};
 use crate::diagnose::checks::shared::unknown_flag;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Prediction, Role};
 use crate::logs::facts::{HostCall, OnPath, Panic, Quote};
 use crate::plugins::facts::{CliBasis, Kind};

@@ -1,8 +1,9 @@
 //! `project-not-ready`: the program cannot start here, or would not run what is locked.
 
-use crate::core::{Code, Confidence, Severity, text};
+use crate::core::{Confidence, Severity, text};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::project::facts::Obstacle;
 

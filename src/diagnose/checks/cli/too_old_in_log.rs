@@ -2,11 +2,12 @@
 
 use crate::core::knowledge::CliRule;
 use crate::core::knowledge::cli::CLI;
-use crate::core::{Code, Confidence, Range, Severity};
+use crate::core::{Confidence, Range, Severity};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::newer_cli::{needs, this_cli};
 use crate::diagnose::checks::shared::unknown_flag::{self, RefusedFlag, WHAT_CAME_BEFORE};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::logs::facts::{NeedsCli, NotFound, RuntimeOption, Seen, UnknownFlag};
 use crate::plugins::facts::Kind;

@@ -1,9 +1,10 @@
 //! `download-blocked`: a download never reached a server.
 
-use crate::core::{Code, Confidence};
+use crate::core::Confidence;
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::logs::facts::{HttpError, NetworkCause, NetworkError, Seen};
 use crate::plugins::facts::{Kind, Request};

@@ -1,9 +1,10 @@
 //! `no-build-for-platform`, for a release that is older than the platform's first build.
 
+use crate::core::Severity;
 use crate::core::knowledge::plugins::PLUGINS;
-use crate::core::{Code, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{InstallFailed, NotFound};
 use crate::plugins::lookup::Resolved;

@@ -1,7 +1,7 @@
 //! `github-api-refused`, where GitHub says that its rate limit is the reason.
 
-use crate::core::Code;
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::logs::facts::{GithubRefused, HttpError, Seen};
 

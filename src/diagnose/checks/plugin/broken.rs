@@ -1,11 +1,12 @@
 //! `plugin-broken`: Pulumi finds a plugin, and it cannot start.
 
 use crate::core::knowledge::CliRule;
-use crate::core::{Code, Confidence, MachinePath, Platform, Severity, Source};
+use crate::core::{Confidence, MachinePath, Platform, Severity, Source};
 use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
 use crate::diagnose::checks::shared::unknown_flag::WHAT_CAME_BEFORE;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::logs::facts::{
     CannotStart, DanglingShim, DiedAtStart, NamesPlugin, Payload, PluginFile, Quote, Seen,

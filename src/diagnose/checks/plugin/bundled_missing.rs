@@ -1,9 +1,10 @@
 //! `bundled-plugin-missing`: a language host or dynamic provider is not beside the CLI.
 
+use crate::core::Severity;
 use crate::core::knowledge::cli::CLI;
-use crate::core::{Code, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies::REINSTALL_CLI;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{HttpError, InstallFailed, NotFound, Quote};
 use crate::plugins::facts::Kind;

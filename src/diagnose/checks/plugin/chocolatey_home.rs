@@ -1,8 +1,9 @@
 //! `home-inside-package-manager`: Chocolatey makes a shim on PATH for every cached plugin.
 
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{DanglingShim, OnPath};
 

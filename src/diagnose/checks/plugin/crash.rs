@@ -1,8 +1,9 @@
 //! `provider-crash`: a provider panics. This goes by the shape of the failure, so it needs no
 //! record of the package.
 
-use crate::core::{Code, Confidence, text, urn};
+use crate::core::{Confidence, text, urn};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{
     CannotStart, ConnectionLost, DiedAtStart, DiedLater, HostCall, Log, NamesPlugin, Panic,

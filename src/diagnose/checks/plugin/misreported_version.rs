@@ -1,10 +1,11 @@
 //! `plugin-misreports-version`: a cache entry's binary is not what the entry's name says.
 
-use crate::core::{Code, Severity, Version};
+use crate::core::{Severity, Version};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
 use crate::diagnose::checks::shared::version_warning::{self, WeighedWarning};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::VersionWarning;
 use crate::plugins::facts::{Kind, Request};

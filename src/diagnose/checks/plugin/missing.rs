@@ -2,10 +2,11 @@
 
 use crate::core::knowledge::cli::CLI;
 use crate::core::knowledge::{CliRule, catalogue};
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{InstallFailed, NotFound, Quote};
 use crate::plugins::facts::{Kind, Request};

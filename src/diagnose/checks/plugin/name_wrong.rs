@@ -1,11 +1,12 @@
 //! `plugin-name-wrong`: Pulumi is asked for a plugin under a name that none has.
 
+use crate::core::Confidence;
 use crate::core::knowledge::catalogue::{self, Source};
 use crate::core::knowledge::cli::CLI;
 use crate::core::knowledge::plugins::PLUGINS;
-use crate::core::{Code, Confidence};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{Event, LogEvent, Quote};
 use crate::plugins::facts::{Kind, Request};

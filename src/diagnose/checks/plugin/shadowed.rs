@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 
 use crate::core::knowledge::CliRule;
-use crate::core::{Code, Confidence, Severity, Source};
+use crate::core::{Confidence, Severity, Source};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
 use crate::diagnose::checks::shared::version_warning::{self, WeighedWarning};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Evidence, Finding};
 use crate::logs::facts::{NamesPlugin, OnPath, Seen, VersionWarning};
 use crate::plugins::facts::{Kind, Request};

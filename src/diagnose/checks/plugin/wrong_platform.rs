@@ -1,8 +1,9 @@
 //! `plugin-wrong-platform`: a binary is for another OS, CPU or C library.
 
-use crate::core::{Code, Confidence, Severity, text};
+use crate::core::{Confidence, Severity, text};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{NamesPlugin, Seen, WrongPlatform};
 use crate::plugins::facts::Defect;

@@ -1,9 +1,10 @@
 //! The parts that every `cli-too-old` finding has.
 
 use crate::core::knowledge::cli::CLI;
-use crate::core::{Code, Severity, Version};
+use crate::core::{Severity, Version};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::Operator;
 

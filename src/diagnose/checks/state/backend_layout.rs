@@ -2,10 +2,11 @@
 
 use crate::core::knowledge::CliRule;
 use crate::core::knowledge::cli::CLI;
-use crate::core::{Code, Severity, drop_repeats};
+use crate::core::{Severity, drop_repeats};
 use crate::diagnose::advice::{Command, Purpose, Step, Variable};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::LegacyBackend;
 use crate::state::facts::StackId;

@@ -1,8 +1,9 @@
 //! `state-behind-program`: the state pins an older provider than the SDK asks for.
 
-use crate::core::{Code, Severity, Version};
+use crate::core::{Severity, Version};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{provider_lag, remedies};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::StateBehind;
 

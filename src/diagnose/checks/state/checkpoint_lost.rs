@@ -1,8 +1,9 @@
 //! `checkpoint-lost`: a backend's checkpoint is empty, cut short or gone.
 
-use crate::core::{Code, MachinePath, Severity, text};
+use crate::core::{MachinePath, Severity, text};
 use crate::diagnose::advice::{Command, Purpose, Step};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::input::facts::{CheckpointCopy, Loss, LostCheckpoint};
 

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::urn::Urn;
-use crate::core::{Code, Severity, text};
+use crate::core::{Severity, text};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::refusals::{self, Cure, Damage};
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{EditGivenUp, UnknownProvider};
 use crate::state::facts::{Fault, FaultKind, Stack, StackId};

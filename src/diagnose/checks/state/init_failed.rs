@@ -1,9 +1,10 @@
 //! `init-failed`: a resource was created or updated, and never became ready.
 
-use crate::core::{Code, Severity, text};
+use crate::core::{Severity, text};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::listing;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {

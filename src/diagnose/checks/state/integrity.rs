@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::core::Severity;
 use crate::core::knowledge::CliRule;
 use crate::core::knowledge::plugins::PLUGINS;
 use crate::core::urn::{ROOT_TYPE, Urn};
-use crate::core::{Code, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::refusals::{self, Cure, Damage};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{EditGivenUp, Integrity};
 use crate::state::facts::{Circumstance, Fault, FaultKind, Stack, StackId};

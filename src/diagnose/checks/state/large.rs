@@ -2,9 +2,10 @@
 
 use humansize::{DECIMAL, format_size};
 
-use crate::core::{Code, Severity, text};
+use crate::core::{Severity, text};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::listing;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::TypeWeight;
 

@@ -1,8 +1,9 @@
 //! `stack-locked`: the backend holds a lock on a stack.
 
-use crate::core::{Code, Severity, text};
+use crate::core::{Severity, text};
 use crate::diagnose::advice::{Command, StackAction};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::input::facts::Lock;
 use crate::logs::facts::Locked;

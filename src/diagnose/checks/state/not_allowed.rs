@@ -1,7 +1,8 @@
 //! `version-not-allowed`: a stack or an SDK is outside the range that `stackscan.toml` requires.
 
-use crate::core::{Code, Severity, Version};
+use crate::core::{Severity, Version};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::Requirement;
 

@@ -1,9 +1,10 @@
 //! `pending-deletes`: a replacement stopped halfway, and the next update will finish it.
 
-use crate::core::{Code, Confidence, Severity, text};
+use crate::core::{Confidence, Severity, text};
 use crate::diagnose::advice::{Purpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{listing, remedies};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::Deletes;
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::core::knowledge::CliRule;
-use crate::core::{Code, Severity, Stops, text};
+use crate::core::{Severity, text};
 use crate::diagnose::advice::{Purpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::{Code, Stops};
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::Pending;
 use crate::state::facts::{Stack, StackId};

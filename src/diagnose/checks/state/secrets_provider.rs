@@ -1,9 +1,10 @@
 //! `secrets-provider-fault`: Pulumi cannot build what would decrypt the state's secrets.
 
 use crate::core::knowledge::CliRule;
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{SaltCheck, Secrets, SecretsManager, Stack};
 

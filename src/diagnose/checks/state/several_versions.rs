@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::core::{Code, Severity, text};
+use crate::core::{Severity, text};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::Provider;
 

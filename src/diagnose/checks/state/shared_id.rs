@@ -1,9 +1,10 @@
 //! `shared-cloud-id`: several live resources manage one object, so deleting any takes it from all.
 
 use crate::core::urn::{self, Urn};
-use crate::core::{Code, Confidence, Severity, text};
+use crate::core::{Confidence, Severity, text};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{listing, remedies};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{SharedObjects, Urns};
 

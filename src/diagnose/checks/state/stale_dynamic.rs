@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::core::urn::ResourceKey;
-use crate::core::{Code, Confidence, Severity, text};
+use crate::core::{Confidence, Severity, text};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::listing;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{AbsentModule, DynamicCode, MAX_LISTED, Urns};
 

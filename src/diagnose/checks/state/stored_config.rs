@@ -4,10 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::knowledge::CliRule;
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{listing, remedies};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{Provider, RepairFlag, SettingKind, StoredSetting};
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::core::knowledge::cli::CLI;
-use crate::core::{Code, Severity, Stops, text};
+use crate::core::{Severity, text};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::{Code, Stops};
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{Objection, Place, SignedValue, Stack, StackId, Unloadable};
 

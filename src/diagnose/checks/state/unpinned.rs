@@ -1,9 +1,10 @@
 //! `provider-unpinned`: a provider has no version in the state.
 
+use crate::core::Severity;
 use crate::core::knowledge::cli::CLI;
 use crate::core::urn::Urn;
-use crate::core::{Code, Severity};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::plugins::facts::Kind;
 use crate::state::facts::Provider;

@@ -1,8 +1,9 @@
 //! `provider-downgrade`: the target is older than the provider that wrote the state.
 
-use crate::core::{Code, Severity};
+use crate::core::Severity;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::context::Move;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::known_bugs::{self, describe};
 use crate::diagnose::checks::shared::remedies;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::logs::facts::{HttpError, InstallFailed, NotFound, Quote};
 use crate::plugins::facts::Kind;

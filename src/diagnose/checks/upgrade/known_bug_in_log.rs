@@ -1,9 +1,10 @@
 //! Known bugs that a log shows. A version alone is never enough to blame one.
 
-use crate::core::{Code, Confidence, Version, urn};
+use crate::core::{Confidence, Version, urn};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::known_bugs::{self, describe};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::logs::facts::{ConnectionLost, KnownBugPattern, Log, Panic, Quote, Replacement};
 use crate::upgrade::knowledge::known_bugs::{KnownBug, Usage, WithoutVersion};

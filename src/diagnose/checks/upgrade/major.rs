@@ -1,9 +1,10 @@
 //! `major-upgrade`, and the removals and renames that only a hand-written record shows.
 
-use crate::core::{Code, Severity, Version};
+use crate::core::{Severity, Version};
 use crate::diagnose::advice::{Command, Purpose, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{components, newer_cli};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{Certainty, Provider, Stack};
 use crate::upgrade::knowledge::majors::{self, Change, Major};

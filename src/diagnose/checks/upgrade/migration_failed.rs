@@ -1,7 +1,8 @@
 //! `state-migration-failed`: a provider cannot read what another release stored.
 
-use crate::core::{Code, Confidence, text, urn};
+use crate::core::{Confidence, text, urn};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{FailingResource, Log, MigrationFailed, Wants};
 

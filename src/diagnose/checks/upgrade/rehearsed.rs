@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::urn::{PROVIDER_PREFIX, Urn};
-use crate::core::{Code, Confidence, Range, Severity, text};
+use crate::core::{Confidence, Range, Severity, text};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{components, newer_cli};
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, Role};
 use crate::upgrade::facts::{Control, Hindrance, Reaction, Rehearsal, Remark, Uncertainty};
 

@@ -4,9 +4,10 @@
 use std::collections::HashSet;
 
 use crate::core::urn::Urn;
-use crate::core::{Code, Confidence, Severity};
+use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::components;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{Certainty, InputProblem, MismatchKind, SchemaMismatch, Stack};
 use crate::upgrade::knowledge::sdk_changes::{self, Record};

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::core::{Code, Severity};
+use crate::core::Severity;
 use crate::diagnose::advice::{Purpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::provider_lag;
+use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::TargetAcrossChange;
 use crate::state::facts::{Provider, StackId};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::parts::Level;
-use crate::core::{Code, Severity};
+use crate::core::Severity;
+use crate::diagnose::code::Code;
 use crate::output::report::{BrokenReference, PinnedProvider, Relation, Report, Resource, Stack};
 
 /// What the errors and warnings name, by stack and by URN.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use maud::{Markup, html};
 
 use super::parts::{Level, Section, counted, names, pill};
-use crate::core::{PluginStatus, Version};
+use crate::core::Version;
+use crate::diagnose::code::PluginStatus;
 use crate::output::report::{PinnedProvider, Plugin, Report};
 
 /// The report's plugins, by name and version.

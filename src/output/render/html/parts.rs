@@ -5,7 +5,8 @@
 
 use maud::{Markup, Render, html};
 
-use crate::core::{PluginStatus, Severity};
+use crate::core::Severity;
+use crate::diagnose::code::PluginStatus;
 use crate::output::report::{Fix, Plugin};
 
 /// A browser lays out a long list one piece of this size at a time, as it scrolls into view.

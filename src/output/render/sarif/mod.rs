@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::core::Code;
+use crate::diagnose::code::Code;
 use crate::output::report::{Finding, Report};
 use location::Locator;
 

@@ -9,7 +9,7 @@ use std::str::FromStr;
 pub use catalogue::Code;
 pub use properties::{Area, PluginStatus, Stage, Stops};
 
-use super::ParseError;
+use crate::core::{ParseError, serde_as_text};
 
 impl FromStr for Code {
     type Err = ParseError;
@@ -31,7 +31,7 @@ impl fmt::Display for Code {
     }
 }
 
-super::serde_as_text!(Code);
+serde_as_text!(Code);
 
 #[cfg(test)]
 mod tests {
