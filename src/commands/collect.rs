@@ -263,6 +263,7 @@ impl<'s> Collected<'s> {
             machine: &self.machine,
             wants_no_machine: self.config.options.machine == Some(MachineSource::None)
                 && self.log.events.is_empty(),
+            with_secrets: self.config.options.with_secrets,
             cli: &self.cli,
             platform: self.config.options.platform.as_ref().or(self.machine.platform.as_ref()),
             project: self.project.as_ref(),

@@ -32,6 +32,15 @@ impl Collected<'_> {
             self.gaps
                 .push(format!("Nothing was rehearsed, as no stored resource belongs to {which}."));
         }
+        for stack in self.stacks.iter().filter(|it| config.options.with_secrets && !it.is_live) {
+            let is_encrypted = stack.health.as_ref().is_some_and(|it| it.secrets.has_ciphertext);
+            self.gaps.extend(is_encrypted.then(|| {
+                format!(
+                    "The secrets in {}, which are still encrypted, despite --with-secrets.",
+                    stack.source
+                )
+            }));
+        }
         self.failures.extend(self.not_asked());
         let inconclusive = self.inconclusive();
         if self.upgrade.as_ref().is_some_and(|plan| plan.allows_unchecked) {

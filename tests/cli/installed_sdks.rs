@@ -181,11 +181,14 @@ fn an_sdk_of_another_release_than_the_target_is_not_used() {
 #[test]
 fn a_manifest_that_asks_for_more_than_is_installed_is_not_safe() {
     let state = queue("3.0.0-beta.1", &json!({"name": "a"}));
-    let manifests = [
-        ("package.json", r#"{"dependencies": {"@corp/acme": "^4.0.0"}}"#),
-        ("requirements.txt", "pulumi-acme>=4\n"),
-    ];
-    for ((runtime, files), (manifest, content)) in SDKS.into_iter().zip(manifests) {
+    let [node, python, _] = SDKS;
+    let unpinned = (python.0, &python.1[1..]);
+    for ((runtime, files), manifest, content) in [
+        (node, "package.json", r#"{"dependencies": {"@corp/acme": "^4.0.0"}}"#),
+        (node, "package.json", r#"{"dependencies": {"@corp/acme": "npm:@corp/acme@^4.0.0"}}"#),
+        (python, "requirements.txt", "pulumi-acme>=4\n"),
+        (unpinned, "pyproject.toml", "[project]\ndependencies = ['pulumi-acme>=4']\n"),
+    ] {
         let sandbox = project(runtime, files, "\n", &state);
         let report = upgrade(sandbox.file(manifest, content), "out.json");
         assert_ne!(report["stacks"][0]["verdict"], "safe", "{runtime}");

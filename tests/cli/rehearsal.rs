@@ -173,7 +173,10 @@ fn an_answer_that_a_stand_in_may_have_decided_is_settled_by_the_secrets() {
     assert_eq!(report["stacks"][0]["verdict"], "unchecked");
     assert!(report["stacks"][0]["unchecked_because"].to_string().contains("--with-secrets"));
     let status = |flags| sandbox.run(&format!("{UPGRADE} {flags}")).status;
-    assert_eq!(["", "--fail-unchecked=false", "--with-secrets"].map(status), [3, 0, 0]);
+    assert_eq!(
+        ["", "--fail-unchecked=false", "--with-secrets --fail-on warning"].map(status),
+        [3, 0, 0]
+    );
     assert_eq!(sandbox.run("upgrade out.json --to acme@2.0.0 --with-secrets").status, 2);
 }
 
@@ -238,4 +241,22 @@ fn the_debug_log_names_files_and_calls_and_no_value() {
         assert!(logged.stderr.contains(words), "{words}: {}", logged.stderr);
     }
     assert!(!logged.stderr.contains("kettle"));
+}
+
+#[test]
+fn an_update_of_a_value_that_another_provider_is_given_is_inconclusive() {
+    let verdict = |taken: Value| {
+        let db = json!({"inputs": {"size": "large"}, "outputs": {"size": "large", "name": "db"}});
+        let from_db = json!({"keepers": ["urn:pulumi:dev::shop::acme:index:Db::r2"]});
+        let pet = json!({"inputs": {"keepers": {"a": taken}}, "propertyDependencies": from_db});
+        let state = (State::new("dev").provider("acme", "1.0.0").resource("acme:index:Db", &db))
+            .provider("random", "4.18.4")
+            .resource("random:index:Pet", &pet);
+        let sandbox = Sandbox::new();
+        sandbox.json("out.json", &state.export());
+        stand_in::install(&sandbox, "1.0.0", &[]);
+        stand_in::install(&sandbox, "2.0.0", &[("Diff", "Db", Does::Update)]);
+        sandbox.report(UPGRADE)["stacks"][0]["verdict"].clone()
+    };
+    assert_eq!([verdict("large".into()), verdict("db".into())], ["unchecked", "safe"]);
 }

@@ -13,6 +13,8 @@ pub enum Does {
     Leak,
     /// Wants a replacement over `size`.
     Replace,
+    /// Wants to update `size` in place.
+    Update,
 }
 
 /// A method, a text that its request holds, and what the plugin then does.
@@ -57,6 +59,7 @@ fn answer(method: &str, request: &[u8], rules: &[Rule], calls: &Calls) -> Reply 
         Some(Does::Hang) => Reply::Hang,
         Some(Does::Leak) => Reply::Error(format!("cannot read {text}")),
         Some(Does::Replace) => Reply::Message(b"\x0a\x04size\x20\x02".into()),
+        Some(Does::Update) => Reply::Message(b"\x2a\x04size\x20\x02".into()),
         None if method == "Diff" => Reply::Message(b"\x20\x01".into()),
         None => Reply::Message(Vec::new()),
     }

@@ -88,3 +88,20 @@ fn the_report_says_how_it_read_a_short_version() {
     assert!(gaps("tls@5").contains("`tls@5` means exactly 5.0.0"));
     assert!(!gaps("tls@5.0.0").contains("means exactly"));
 }
+
+#[test]
+fn a_major_move_stays_unchecked_beside_a_warning_or_a_resource_that_has_moved() {
+    let mut pending = State::using("dev", "tls", "4.11.1").export();
+    let resource =
+        json!({"urn": "urn:pulumi:dev::shop::tls:index:Queue::new", "type": "tls:index:Queue"});
+    pending["deployment"]["pending_operations"] =
+        json!([{"type": "creating", "resource": resource}]);
+    let half = State::using("dev", "tls", "4.11.1").provider("tls", "5.2.2");
+    for export in [pending, half.resource("tls:index:Queue", &json!({})).export()] {
+        let sandbox = Sandbox::new();
+        assert_eq!(
+            outcome(sandbox.json("states/dev.json", &export), "--to tls@5.2.2"),
+            "unchecked 3"
+        );
+    }
+}

@@ -138,12 +138,10 @@ fn of_target(
     if let Some(stated) = plan.other_schema_version(name) {
         return Some(Doubt::OtherSchema { package, stated: stated.clone() });
     }
-    // Beside the target, an older provider may be a component's own, which does not move.
+    // A component in the project may have its own SDK, whose provider does not move.
     let sdks = || subject.project.iter().flat_map(|it| &it.sdks).filter(|it| it.package == name);
-    let has_arrived = stored.iter().any(|(_, version)| *version == Some(target));
-    let stays = |version: &Version| {
-        has_arrived || plan.from_sdks && sdks().any(|it| it.package_version == *version)
-    };
+    let stays =
+        |version: &Version| plan.from_sdks && sdks().any(|it| it.package_version == *version);
     let has_others = stored.iter().any(|(provider, _)| provider.resources > 0);
     let in_use = stored.iter().filter(|(provider, _)| provider.resources > 0 || !has_others);
     let mut moving = in_use.filter_map(|(_, version)| *version).filter(|it| !stays(it));
@@ -164,6 +162,13 @@ fn of_target(
         || subject.known_bugs.user_names(name)
         || catalogue::has_release(name, target);
     (!is_known).then(|| Doubt::UnknownTarget { package, version: target.clone() })
+}
+
+impl Doubt {
+    /// It holds whatever else is wrong with the stack, until the program needs edits for the move.
+    pub fn outweighs_other_warnings(&self) -> bool {
+        matches!(self, Self::MajorMove { .. } | Self::StaleInstall)
+    }
 }
 
 impl fmt::Display for Doubt {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::core::{Severity, Source, Version};
 use crate::diagnose::code::PluginStatus;
-use crate::diagnose::finding::Finding;
+use crate::diagnose::finding::{Finding, Role};
 use crate::plugins::lookup::Resolved;
 
 /// The worst finding for each plugin at each wanted version.
@@ -13,7 +13,7 @@ pub struct Statuses<'a>(HashMap<(&'a str, Option<&'a Version>), (Severity, Plugi
 impl<'a> Statuses<'a> {
     pub fn of(findings: &'a [Finding]) -> Self {
         let mut worst = HashMap::new();
-        for finding in findings {
+        for finding in findings.iter().filter(|finding| finding.role != Role::Inconclusive) {
             let Some((plugin, status)) =
                 finding.plugin.as_deref().zip(finding.code.plugin_status())
             else {

@@ -78,10 +78,24 @@ pub fn blocked_stacks(findings: &[Finding], stacks: usize, is_upgrade: bool) -> 
     blocked
 }
 
+/// Whether a warning of this code says what to change for the move.
+fn is_edit(code: Code) -> bool {
+    matches!(
+        code,
+        Code::InputIncompatible
+            | Code::ResourceTypeRemoved
+            | Code::ResourceTypeRenamed
+            | Code::MajorUpgrade
+            | Code::KnownBadRelease
+    )
+}
+
 fn of_stack(findings: &[&Finding], mut doubts: Vec<Doubt>, grounds: Grounds) -> StackVerdict {
+    let needs_edits = findings.iter().any(|it| it.severity > Severity::Note && is_edit(it.code));
+    let is_unproven = !needs_edits && doubts.iter().any(Doubt::outweighs_other_warnings);
     let verdict = match findings.iter().map(|finding| finding.severity).max() {
         Some(Severity::Error) => Some(Verdict::Blocked),
-        Some(Severity::Warning) => Some(Verdict::NeedsEdits),
+        Some(Severity::Warning) if !is_unproven => Some(Verdict::NeedsEdits),
         _ if grounds == Grounds::NoTarget => None,
         _ if doubts.is_empty() => Some(Verdict::Safe),
         _ => Some(Verdict::Unchecked),

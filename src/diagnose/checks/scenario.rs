@@ -286,6 +286,7 @@ impl Scenario {
         work(Subject {
             machine: &self.machine,
             wants_no_machine: false,
+            with_secrets: false,
             cli: &self.cli,
             platform: self.machine.platform.as_ref(),
             project: self.project.as_ref(),

@@ -18,6 +18,8 @@ pub struct Subject<'a> {
     pub machine: &'a Machine,
     /// The user asked for no machine, and needs no reminder of what that leaves out.
     pub wants_no_machine: bool,
+    /// The user asked for a rehearsal with decrypted secrets.
+    pub with_secrets: bool,
     pub cli: &'a CliInUse,
     /// `None` when neither the machine nor the user names one.
     pub platform: Option<&'a Platform>,

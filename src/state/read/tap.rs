@@ -1,6 +1,7 @@
 //! Hands each entry of a state to a rehearsal, as it streams by.
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::entry::{Entry, Members, VIEW_MARKER};
 use super::stored_values::values;
@@ -59,15 +60,28 @@ impl<'a> StoredEntry<'a> {
         may_be && Members::of(&lossy(self.json)).field("taint") == Some("true")
     }
 
+    /// Each input, with the URN of a resource that it comes from.
+    pub fn property_dependencies(&self) -> Vec<(String, String)> {
+        let json = lossy(self.json);
+        let by_property = Members::of(&json).field("propertyDependencies").unwrap_or_default();
+        let pairs = |(property, list): &(_, &RawValue)| {
+            let property = ToString::to_string(property);
+            urns(list.get()).into_iter().map(move |urn| (property.clone(), urn))
+        };
+        Members::of(by_property).0.iter().flat_map(pairs).collect()
+    }
+
     /// The URNs of the resources that it takes inputs from, or is replaced or deleted with.
     pub fn follows(&self) -> Vec<String> {
         let json = lossy(self.json);
         let entry = Members::of(&json);
-        let by_property = Members::of(entry.field("propertyDependencies").unwrap_or_default());
-        let lists =
-            by_property.0.iter().map(|(_, list)| list.get()).chain(entry.field("replaceWith"));
-        let listed =
-            lists.flat_map(|list| serde_json::from_str::<Vec<String>>(list).unwrap_or_default());
-        listed.chain(entry.text_field("deletedWith")).collect()
+        (self.property_dependencies().into_iter().map(|(_, urn)| urn))
+            .chain(urns(entry.field("replaceWith").unwrap_or_default()))
+            .chain(entry.text_field("deletedWith"))
+            .collect()
     }
+}
+
+fn urns(list: &str) -> Vec<String> {
+    serde_json::from_str(list).unwrap_or_default()
 }

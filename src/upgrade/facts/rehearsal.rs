@@ -61,6 +61,8 @@ pub enum Uncertainty {
     Setting,
     /// The pinned release fails in the same way, which hides whatever the move would do.
     SharedFailure,
+    /// The new value of an updated property, which another resource takes as an input.
+    Dependents,
 }
 
 impl Uncertainty {
@@ -73,6 +75,9 @@ impl Uncertainty {
             }
             Self::SharedFailure => {
                 "The pinned release fails too, which hides what the move would do."
+            }
+            Self::Dependents => {
+                "It updates a property that another resource takes as an input, which may replace that one."
             }
         }
     }

@@ -32,13 +32,18 @@ fn decrypted(context: &CheckContext, id: StackId, secrets: &Secrets) -> Option<F
         text::count(secrets.decrypted.count, "resource"),
         listing::keys(&secrets.decrypted_keys)
     );
-    let finding = Finding::new(Code::SecretsInClear, Severity::Warning, message)
+    let (severity, instead) = if context.with_secrets {
+        (Severity::Note, "With --stack, a rehearsal needs no such file.")
+    } else {
+        (Severity::Warning, "An export without `--show-secrets` can be scanned just as well.")
+    };
+    let finding = Finding::new(Code::SecretsInClear, severity, message)
         .named_stack(id)
         .because("An export that is made with `--show-secrets` has each secret as `plaintext`.")
-        .fix(
+        .fix(format!(
             "Keep the file out of repositories, tickets and build artifacts, and delete it once it \
-             has served. An export without `--show-secrets` can be scanned just as well.",
-        )
+             has served. {instead}"
+        ))
         .fix("If others could read it, replace those secrets.");
     Some(listing::about(finding, &secrets.decrypted))
 }

@@ -222,7 +222,7 @@ fn steps(rehearsal: &Rehearsal, objection: &Objection) -> Vec<Step> {
         ))],
         Reaction::Replaces => vec![
             Step::say(format!(
-                "{stay} until a preview shows no replacement. Setting the property in the program, or listing it in `ignoreChanges`, often ends one."
+                "{stay} until a preview shows no replacement. Setting the property in the program may end it. So may `ignoreChanges`, which also hides later changes to that property, such as a new key."
             )),
             preview("Preview that change. It shows both values."),
         ],
@@ -231,10 +231,12 @@ fn steps(rehearsal: &Rehearsal, objection: &Objection) -> Vec<Step> {
                 "Change that setting in the stack's configuration, or where the program makes the provider.",
             )]
         }
-        Reaction::Refuses => vec![Step::say(format!(
-            "Change the inputs of each {} in the program. A new SDK may add a missing one by itself, which a preview shows.",
-            objection.token
-        ))],
+        Reaction::Refuses => vec![
+            Step::say(format!("Change the inputs of each {} in the program.", objection.token)),
+            preview(
+                "Preview with that release. It shows the whole message, and whether the new SDK sends other inputs by itself.",
+            ),
+        ],
         Reaction::Updates | Reaction::IsTainted | Reaction::FollowsReplaced => Vec::new(),
     };
     steps.into_iter().chain(unignore).collect()

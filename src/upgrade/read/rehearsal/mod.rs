@@ -8,6 +8,7 @@
 
 mod conclusion;
 mod configuration;
+mod dependents;
 mod group;
 mod outcome;
 mod path;
@@ -72,6 +73,7 @@ pub fn rehearse(setup: &Setup, parts: &[RehearsalPart], stacks: &mut [Stack]) {
         }
         outcomes.append(&mut group.finish());
     }
+    settle_updates(setup, parts, &mut outcomes);
     let rereadable: BTreeSet<_> =
         setup.sources.iter().flat_map(|it| &it.stacks).flatten().collect();
     let mut by_stack = BTreeMap::<_, Vec<usize>>::new();
@@ -86,6 +88,17 @@ pub fn rehearse(setup: &Setup, parts: &[RehearsalPart], stacks: &mut [Stack]) {
         for (at, outcome) in positions.into_iter().zip(own) {
             record(&parts[at], &surveys[at], outcome, !rereadable.contains(&id), &mut stacks[id.0]);
         }
+    }
+}
+
+fn settle_updates(setup: &Setup, parts: &[RehearsalPart], outcomes: &mut BTreeMap<usize, Outcome>) {
+    let updated = outcomes.iter().flat_map(|(part, outcome)| {
+        let stack = parts[*part].stack;
+        outcome.updated_outputs().map(move |(urn, outputs)| ((stack, urn.clone()), outputs.clone()))
+    });
+    let found = dependents::with_dependents(setup, &updated.collect());
+    for (part, outcome) in outcomes {
+        outcome.record_updates(|urn| found.contains(&(parts[*part].stack, urn.into())));
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use super::dependents::{self, Fingerprint};
 use super::resource::Stored;
 use crate::core::urn::safe_urn;
 use crate::state::facts::SchemaMismatch;
@@ -17,10 +18,12 @@ pub struct Outcome {
     replaced: Vec<(String, Option<Uncertainty>)>,
     /// The resources that are unchanged unless one of those that they follow is replaced.
     waiting: Vec<(String, Vec<String>)>,
+    /// The resources that are only changed, unless another takes one of these outputs as an input.
+    updated: Vec<(String, Vec<Fingerprint>, Vec<Remark>)>,
 }
 
 impl Outcome {
-    pub fn add(&mut self, Stored { urn, follows, .. }: Stored, conclusion: Conclusion) {
+    pub fn add(&mut self, Stored { urn, follows, values, .. }: Stored, conclusion: Conclusion) {
         let replaces =
             |it: &Remark| matches!(it.said.kind, Reaction::Replaces | Reaction::IsTainted);
         match &conclusion {
@@ -30,12 +33,33 @@ impl Outcome {
             Conclusion::Changed(remarks) if remarks.is_empty() || remarks.iter().any(replaces) => {
                 self.replaced.push((urn.clone(), None));
             }
+            Conclusion::Changed(remarks) => {
+                let outputs = dependents::updated_outputs(&values["outputs"], remarks);
+                if !outputs.is_empty() {
+                    return self.updated.push((urn, outputs, remarks.clone()));
+                }
+            }
             Conclusion::Inconclusive(why, remarks) if remarks.iter().any(replaces) => {
                 self.replaced.push((urn.clone(), Some(*why)));
             }
             _ => {}
         }
         self.rehearsal.record(safe_urn(&urn), conclusion);
+    }
+
+    pub fn updated_outputs(&self) -> impl Iterator<Item = (&String, &Vec<Fingerprint>)> {
+        self.updated.iter().map(|(urn, outputs, _)| (urn, outputs))
+    }
+
+    pub fn record_updates(&mut self, has_dependents: impl Fn(&str) -> bool) {
+        for (urn, _, remarks) in self.updated.drain(..) {
+            let conclusion = if has_dependents(&urn) {
+                Conclusion::Inconclusive(Uncertainty::Dependents, remarks)
+            } else {
+                Conclusion::Changed(remarks)
+            };
+            self.rehearsal.record(safe_urn(&urn), conclusion);
+        }
     }
 }
 

@@ -112,6 +112,8 @@ fn note_out_of_range(
     file: &MachinePath,
 ) {
     for (name, range) in manifest.requirements(true) {
+        let of_alias = range.strip_prefix("npm:").and_then(|alias| alias.rsplit_once('@'));
+        let range = of_alias.map_or(range, |(_, range)| range);
         let Some(allowed) = Range::parse_loosely(range) else { continue };
         let of_name = locked.iter().filter(|it| it.name == name && it.directory.is_none());
         let is_sdk = direct.get(name).is_some_and(Option::is_some) || is_named_for_pulumi(name);

@@ -34,6 +34,9 @@ pub fn read(program: &mut Program, surroundings: &Surroundings) -> Vec<String> {
         if nothing_installed {
             program.unknown("no installed packages, lock file or requirements.txt were found");
         }
+        if let Some(manifest) = program.nearest(&["pyproject.toml"]) {
+            ranges::check(program, &installed, &[], &manifest);
+        }
         return toolchain.programs(program);
     };
     let wanted = if file.file_name() == Tool::Pip.file_name() {

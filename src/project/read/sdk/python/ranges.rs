@@ -10,17 +10,17 @@ use super::wanted::Wanted;
 use crate::core::{MachinePath, Range};
 use crate::project::read::sdk::program::{Program, is_named_for_pulumi};
 
-/// `file` is the lock or requirements file that `wanted` comes from.
+/// `file` is the lock file, requirements.txt or pyproject.toml that `wanted` comes from.
 pub fn check(program: &mut Program, installed: &Installed, wanted: &[Wanted], file: &MachinePath) {
-    let is_lock = file.file_name().ends_with(".lock");
+    let is_pips = file.file_name() == "requirements.txt";
     let Some(manifest) =
-        (if is_lock { program.nearest(&["pyproject.toml"]) } else { Some(file.clone()) })
+        (if is_pips { Some(file.clone()) } else { program.nearest(&["pyproject.toml"]) })
     else {
         return;
     };
     let text = program.text(&manifest).unwrap_or_default();
     let ranges =
-        if is_lock { of_pyproject(&text) } else { text.lines().filter_map(requirement).collect() };
+        if is_pips { text.lines().filter_map(requirement).collect() } else { of_pyproject(&text) };
     for (name, range) in ranges {
         let locked = wanted.iter().filter(|it| it.name == name && it.directory.is_none());
         let mut versions: Vec<_> = locked.filter_map(|it| it.version.clone()).collect();
