@@ -62,24 +62,27 @@ impl<'a> StoredEntry<'a> {
 
     /// Each input, with the URN of a resource that it comes from.
     pub fn property_dependencies(&self) -> Vec<(String, String)> {
-        let json = lossy(self.json);
-        let by_property = Members::of(&json).field("propertyDependencies").unwrap_or_default();
-        let pairs = |(property, list): &(_, &RawValue)| {
-            let property = ToString::to_string(property);
-            urns(list.get()).into_iter().map(move |urn| (property.clone(), urn))
-        };
-        Members::of(by_property).0.iter().flat_map(pairs).collect()
+        property_dependencies(&Members::of(&lossy(self.json)))
     }
 
     /// The URNs of the resources that it takes inputs from, or is replaced or deleted with.
     pub fn follows(&self) -> Vec<String> {
         let json = lossy(self.json);
         let entry = Members::of(&json);
-        (self.property_dependencies().into_iter().map(|(_, urn)| urn))
+        (property_dependencies(&entry).into_iter().map(|(_, urn)| urn))
             .chain(urns(entry.field("replaceWith").unwrap_or_default()))
             .chain(entry.text_field("deletedWith"))
             .collect()
     }
+}
+
+fn property_dependencies(entry: &Members<&RawValue>) -> Vec<(String, String)> {
+    let by_property = Members::of(entry.field("propertyDependencies").unwrap_or_default());
+    let mut pairs = Vec::new();
+    for (property, list) in &by_property.0 {
+        pairs.extend(urns(list.get()).into_iter().map(|urn| (property.to_string(), urn)));
+    }
+    pairs
 }
 
 fn urns(list: &str) -> Vec<String> {

@@ -2,6 +2,7 @@
 //! input, and whether that one is replaced depends on the new value, which only an update returns.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -46,11 +47,12 @@ pub fn with_dependents(
     let mut found = HashSet::new();
     for source in setup.sources.iter().filter(|it| it.stacks.iter().any(|id| stacks.contains(id))) {
         let read = source.each_entry(&*setup.host.system, |stack, entry| {
+            let values = LazyCell::new(|| entry.values());
             for (property, urn) in entry.property_dependencies() {
                 let key = (stack, urn);
                 let Some(outputs) = updated.get(&key) else { continue };
                 // What is too large to hold may be anything.
-                if entry.values().is_none_or(|it| holds_any(&it["inputs"][&property], outputs)) {
+                if values.as_ref().is_none_or(|it| holds_any(&it["inputs"][&property], outputs)) {
                     found.insert(key);
                 }
             }

@@ -2,6 +2,8 @@
 //! and makes each part of that which holds a value secret (`pkg/tfbridge/rawstate.go`). It writes such
 //! a part for every attribute that is unset, so most bridged resources seem to have secrets.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use crate::state::facts::signature::SIGNATURE;
@@ -10,12 +12,13 @@ use crate::state::read::reveal;
 pub const DELTA: &str = "__pulumi_raw_state_delta";
 
 /// The outputs, with the secret parts that can only say "unset" in the clear.
-pub fn with_unset_attributes(outputs: &Value) -> Value {
-    let mut copy = outputs.clone();
-    if let Some(delta) = copy.get_mut(DELTA) {
-        reveal_unset(delta, outputs);
+pub fn with_unset_attributes(outputs: &Value) -> Cow<'_, Value> {
+    if outputs.get(DELTA).is_none() {
+        return Cow::Borrowed(outputs);
     }
-    copy
+    let mut copy = outputs.clone();
+    reveal_unset(&mut copy[DELTA], outputs);
+    Cow::Owned(copy)
 }
 
 fn reveal_unset(delta: &mut Value, output: &Value) {
@@ -64,6 +67,6 @@ mod tests {
             })
         };
         let unset = json!({"replace": {"raw": null}});
-        assert_eq!(with_unset_attributes(&outputs(encrypted())), outputs(unset));
+        assert_eq!(*with_unset_attributes(&outputs(encrypted())), outputs(unset));
     }
 }
