@@ -45,8 +45,8 @@ pub fn place_of_export(pulumi: &Pulumi, export: &Stack) -> Option<Place> {
         return None;
     }
     let login = pulumi.login();
-    let store = login.store(pulumi.system, login.backend_url.as_ref()?)?;
-    let mut places = login::places(&store, export.name.as_ref()?, export.project.as_deref());
+    let mut places =
+        login::places(pulumi.store()?, export.name.as_ref()?, export.project.as_deref());
     // A legacy backend files a stack by its name alone, so it may be another project's.
     places.retain(|it| {
         !is_legacy(&it.stack) || login.project_name.as_deref() == export.project.as_deref()
@@ -84,7 +84,7 @@ fn is_logged_in_elsewhere(pulumi: &Pulumi, backend: &Backend) -> bool {
     let Some(store) = backend.store.as_ref().filter(|_| pulumi.system.is_a_machine()) else {
         return false;
     };
-    pulumi.login().backend_url.is_some() && pulumi.store().is_none_or(|own| own != store)
+    pulumi.login().backend_url.is_some() && pulumi.store().is_none_or(|own| printed(own) != *store)
 }
 
 /// Each write gives the manifest a new time, to the nanosecond.

@@ -8,11 +8,10 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::login::Login;
-use super::place::printed;
 use crate::core::sys::decode::{MAX_DECOMPRESSED, Stream};
 use crate::core::sys::program::{Exit, Program};
 use crate::core::sys::{self, System};
-use crate::core::{MachinePath, mask, text};
+use crate::core::{mask, text};
 
 const MAX_LISTING: u64 = 64 << 20;
 
@@ -59,7 +58,7 @@ pub struct Pulumi<'a> {
     pub is_users_machine: bool,
     login: OnceLock<Login>,
     backend_url: OnceLock<Option<String>>,
-    store: OnceLock<Option<MachinePath>>,
+    store: OnceLock<Option<PathBuf>>,
 }
 
 impl<'a> Pulumi<'a> {
@@ -87,9 +86,9 @@ impl<'a> Pulumi<'a> {
     }
 
     /// The `.pulumi` directory of the backend that the user is logged in to, if that is `file://`.
-    pub(super) fn store(&self) -> Option<&MachinePath> {
+    pub(super) fn store(&self) -> Option<&Path> {
         let find = || self.login().store(self.system, self.login().backend_url.as_ref()?);
-        self.store.get_or_init(|| find().map(|store| printed(&store))).as_ref()
+        self.store.get_or_init(find).as_deref()
     }
 
     pub(super) fn list_stacks(&self) -> Result<Vec<String>, CliError> {

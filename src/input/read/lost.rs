@@ -34,10 +34,10 @@ pub fn of_file(system: &dyn System, file: &Path, error: &StateError) -> Option<L
 /// For a stack that `pulumi` could not export, if its checkpoint is the reason.
 pub fn of_live(pulumi: &Pulumi, name: &str, plan: &ReadPlan) -> Option<LostCheckpoint> {
     let (system, login) = (pulumi.system, pulumi.login());
-    let store = login.store(pulumi.system, login.backend_url.as_ref()?)?;
-    let places = login::places(&store, name, login.project_name.as_deref());
+    let store = pulumi.store()?;
+    let places = login::places(store, name, login.project_name.as_deref());
     let Some(file) = places.iter().find_map(|place| place.checkpoint(system)) else {
-        let place = places.iter().find(|place| has_history(system, &store, &place.stack))?;
+        let place = places.iter().find(|place| has_history(system, store, &place.stack))?;
         return Some(describe(system, place, Loss::Gone));
     };
     let text = decode(system.open(&file).ok()?).map_err(StateError::from);

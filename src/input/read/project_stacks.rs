@@ -18,6 +18,6 @@ pub fn find(pulumi: &Pulumi, loaded: &mut Loaded) -> Vec<(String, Content)> {
         let why = "Pulumi is set to use this directory as its backend, but it does not exist";
         loaded.failures.push(Failure::new(root.display(), why));
     }
-    let Some(store) = login.store(system, url) else { return Vec::new() };
+    let Some(store) = pulumi.store() else { return Vec::new() };
     directory::search(system, &store.join("stacks").join(project), loaded, &mut Vec::new())
 }
