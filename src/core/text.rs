@@ -8,8 +8,7 @@ use regex::Regex;
 
 /// What CI runners take for a command anywhere in a line: `##[` on GitHub, and `##vso[` on Azure
 /// Pipelines. The group is the word between.
-static CI_COMMAND: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"##([A-Za-z]*)\[").expect("the pattern is tested"));
+static CI_COMMAND: LazyLock<Regex> = LazyLock::new(|| regex(r"##([A-Za-z]*)\["));
 
 /// `1 stack`, `2 stacks`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -41,6 +40,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
 /// Whether a terminal would obey the character, or reorder the text around it.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// For a pattern that is written in the source.
+pub fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is tested")
 }
 
 pub fn has_ci_command(text: &str) -> bool {

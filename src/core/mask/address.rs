@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::MASK;
-use super::shape::{announces_secret, is_name, regex};
+use super::shape::{announces_secret, is_name};
+use crate::core::text::regex;
 
 /// The path of such a URL names a repository, and decides where the plugin is cached.
 const REPOSITORY_SCHEMES: [&str; 3] = ["git://", "github://", "gitlab://"];

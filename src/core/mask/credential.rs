@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::MASK;
-use super::shape::regex;
+use crate::core::text::regex;
 
 /// After these, the value may still follow, as in `the password is X`.
 const LINKS: &str = "is was value be of provided supplied given";

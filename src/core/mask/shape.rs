@@ -4,12 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::core::text::regex;
+
 /// Up to here any mix of letters and digits passes, as in `k8s` and `f5bigip`.
 const SHORT: usize = 7;
-
-pub fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the masking patterns are tested")
-}
 
 /// Whether each run of letters and digits is a word, a number or an identifier made of words.
 pub fn is_name(text: &str) -> bool {

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::credential::{self, Watch};
-use super::shape::{announces_secret, is_name, regex};
+use super::shape::{announces_secret, is_name};
 use super::{MASK, address};
+use crate::core::text::regex;
 
 /// Punctuation around a word, which says nothing about it.
 const OPENING: &[char] = &['"', '\'', '`', '(', '[', '<'];

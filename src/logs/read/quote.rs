@@ -8,6 +8,7 @@ use regex::Regex;
 use super::clean::Cleaned;
 use super::fields::Spans;
 use crate::core::mask;
+use crate::core::text::regex;
 
 const MAX_QUOTE: usize = 300;
 
@@ -49,10 +50,6 @@ pub fn of_trace(cleaned: &Cleaned, whole: Range<usize>, spans: &Spans, pattern: 
     };
     let kept = line.split(' ').take_while(is_harmless).collect::<Vec<_>>().join(" ");
     shorten(&if kept.len() < line.len() { format!("{kept} ...") } else { kept })
-}
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the quoting patterns are tested")
 }
 
 fn on_one_line(cleaned: &Cleaned, whole: Range<usize>, spans: &Spans, pattern: &str) -> String {

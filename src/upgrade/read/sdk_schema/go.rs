@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::grammar::{Grammar, Member, blocks_between, member, regex};
+use super::grammar::{Grammar, Member, blocks_between, member};
+use crate::core::text::regex;
 use crate::upgrade::read::schema::Declared;
 
 pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar {

@@ -39,10 +39,6 @@ pub struct Grammar {
     pub members: fn(block: &str) -> Vec<Member>,
 }
 
-pub fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the patterns of SDKs are tested")
-}
-
 pub fn member(name: &str, is_required: bool, text: &str, parse: fn(&str) -> Declared) -> Member {
     let declared = if text.len() > MAX_TYPE { Declared::Anything } else { parse(text) };
     Member { name: name.into(), is_required, declared }

@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::grammar::{Blocks, Grammar, Member, member, regex, split_outside_brackets, union};
+use super::grammar::{Blocks, Grammar, Member, member, split_outside_brackets, union};
+use crate::core::text::regex;
 use crate::upgrade::read::schema::Declared;
 
 pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar {

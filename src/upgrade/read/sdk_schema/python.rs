@@ -4,9 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::grammar::{
-    Grammar, Member, blocks_between, member, regex, split_outside_brackets, union,
-};
+use super::grammar::{Grammar, Member, blocks_between, member, split_outside_brackets, union};
+use crate::core::text::regex;
 use crate::upgrade::read::schema::Declared;
 
 pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar {
