@@ -274,6 +274,12 @@ fn a_quoted_error_keeps_names_and_codes_and_loses_credentials() {
         let report = Sandbox::new().file("up.log", format!("{error}\n")).report("explain up.log");
         report["understood"].to_string()
     };
+    let key_error = |file: &str, code: &str, key: &str| {
+        format!(
+            "Traceback (most recent call last):\n  File \"{file}\", line 4, in <module>\n    \
+             {code}\nKeyError: '{key}'"
+        )
+    };
     for (error, kept) in [
         ("error: unknown stack \"acme/shop/prod\"", "acme/shop/prod"),
         ("error: the stack has no output 'vpcId'", "vpcId"),
@@ -281,7 +287,8 @@ fn a_quoted_error_keeps_names_and_codes_and_loses_credentials() {
             "error: the call was refused with Status=403 (code=Forbidden)",
             "Status=403 (code=Forbidden)",
         ),
-        ("KeyError: 'subnet_ids'", "subnet_ids"),
+        (&key_error("/shop/__main__.py", "network[\"subnet_ids\"]", "subnet_ids"), "subnet_ids"),
+        (&key_error("/venv/site-packages/pulumi/runtime/stack.py", "await task", "vpc"), "vpc"),
         ("error: the access token has expired", "token has expired"),
     ] {
         assert!(quoted(error).contains(kept), "{}", quoted(error));
@@ -290,6 +297,8 @@ fn a_quoted_error_keeps_names_and_codes_and_loses_credentials() {
         "error: invalid access token OrangeKettleMorning",
         "error: the password is too weak: got orange-kettle-morning",
         "error: the property \"size\" cannot be \"orange\"",
+        &key_error("/shop/__main__.py", "users[password]", "orange"),
+        "KeyError: 'orange'",
     ] {
         assert!(!quoted(error).to_lowercase().contains("orange"), "{}", quoted(error));
     }

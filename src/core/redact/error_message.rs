@@ -15,7 +15,7 @@ const MAX_LENGTH_PER_ERROR_IN_CHAIN: usize = 300;
 
 /// Splits a message into its wrapped errors, outermost first, and redacts each one. Quoted text is
 /// kept if `is_safe_to_show` returns true for it.
-pub fn redact_error_chain(message: &str, is_safe_to_show: fn(&str) -> bool) -> Vec<Redacted> {
+pub fn redact_error_chain(message: &str, is_safe_to_show: impl Fn(&str) -> bool) -> Vec<Redacted> {
     let mut chain = Vec::<String>::new();
     for part in mask_possible_resource_values(message, is_safe_to_show).split(": ").map(str::trim) {
         // A part with only one or two words, such as `EOF`, means little alone, so join it to the
@@ -34,13 +34,13 @@ pub fn redact_error_chain(message: &str, is_safe_to_show: fn(&str) -> bool) -> V
 
 /// Masks anything that may be a resource value or secret. This masks more than `redact_text`, which
 /// is used for the error messages that stackscan recognizes.
-fn mask_possible_resource_values(message: &str, is_safe_to_show: fn(&str) -> bool) -> String {
+fn mask_possible_resource_values(message: &str, is_safe_to_show: impl Fn(&str) -> bool) -> String {
     static PARENTHESIZED_ID: LazyLock<Regex> = LazyLock::new(|| compile_regex(r" \([^ ()=]*\)"));
     static TEXT_BEFORE_SAFE_NAME_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
             r"(?i)\b(?:(?:stack|project|output|property|attribute|argument|field|module|variable|permission|reading|plugin|package|resource token)(?: named| name)?:? ",
             r"|configuration(?: key)? |missing configuration values? |config value for ",
-            r"|KeyError: |NameError: name |(?:status|error)?code[=:] ?)$",
+            r"|NameError: name |(?:status|error)?code[=:] ?)$",
         ))
     });
     // Matches the names of Pulumi's own commands and files, which are safe to show.

@@ -61,7 +61,7 @@ pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> Fat
     });
     let origin = origin_from_rules
         .or_else(|| guess_error_origin(error, &text, provider.as_deref(), context));
-    let (outer_errors, message) = split_error_chain(error);
+    let (outer_errors, message) = split_error_chain(error, &text);
     let position = LogPosition {
         log_index: context.log_index,
         line_number: error.line_number,
@@ -137,16 +137,16 @@ fn guess_error_origin(
 }
 
 /// Splits an error chain into its outer wrappers and the underlying error, both redacted.
-fn split_error_chain(error: &UnredactedError) -> (Vec<Redacted>, Redacted) {
+fn split_error_chain(error: &UnredactedError, text: &str) -> (Vec<Redacted>, Redacted) {
     // Redact a plugin's panic more strictly, because it can print any value, including a secret. A
     // message that starts with a capitalized `Panic:` is from the CLI, not from a plugin.
     if error.style == ErrorStyle::Panic && !error.message.starts_with("Panic: ") {
         return (Vec::new(), redact::redact_go_trace_line(&error.message));
     }
-    let mut chain_parts = redact::redact_error_chain(
-        &wrappers::strip_error_boilerplate(&error.message),
-        catalogue::is_known_package,
-    );
+    let mut chain_parts =
+        redact::redact_error_chain(&wrappers::strip_error_boilerplate(&error.message), |quoted| {
+            catalogue::is_known_package(quoted) || is_missing_key_a_name(text, quoted)
+        });
     chain_parts.dedup();
     let is_outer = |at: &usize| {
         wrappers::is_error_context_prefix(&chain_parts[*at])
@@ -155,4 +155,18 @@ fn split_error_chain(error: &UnredactedError) -> (Vec<Redacted>, Redacted) {
     let outer = (0..chain_parts.len().saturating_sub(1)).take_while(is_outer).count();
     let message = Redacted::join_error_chain(&chain_parts.split_off(outer));
     (chain_parts, message)
+}
+
+/// Whether `key` is the key of a Python `KeyError`, and is known to be a name and not a value. It
+/// is a name if it is written in the code that the traceback shows. It is also a name if Pulumi's
+/// SDK raised the error, as it does for a missing stack output.
+fn is_missing_key_a_name(text: &str, key: &str) -> bool {
+    static FRAME_PATTERN: LazyLock<Regex> = LazyLock::new(|| compile_regex(r#"File "([^"]+)""#));
+    let Some((traceback, _)) = text.split_once(&format!("KeyError: '{key}'")) else {
+        return false;
+    };
+    let is_raised_by_sdk = (FRAME_PATTERN.captures_iter(traceback).last())
+        .is_some_and(|frame| frame[1].replace('\\', "/").contains("-packages/pulumi"));
+    let is_in_code = ['\'', '"'].iter().any(|it| traceback.contains(&format!("{it}{key}{it}")));
+    !key.contains(' ') && (is_in_code || is_raised_by_sdk)
 }
