@@ -126,6 +126,31 @@ impl Log {
         self.fatal_error_in_same_log(quote)?.provider.as_deref()
     }
 
+    /// Whether the log shows that an update of the same stack finished after the quoted error.
+    pub fn shows_finished_update_after(&self, error: &LogQuote) -> bool {
+        // A repeated error is quoted where it first appears, but the fatal error is the last one.
+        let last_seen = match self.fatal_error_in_same_log(error) {
+            Some(fatal) if error.part_of_log == QuoteContext::FatalError => fatal.position,
+            _ => error.position,
+        };
+        let is_later = |quote: &LogQuote| {
+            quote.position.log_index == last_seen.log_index
+                && quote.position.line_number > last_seen.line_number
+        };
+        let mut commands = self.events_of_type::<Command>();
+        let Some(update) =
+            commands.find(|it| it.is_header && it.command == "up" && is_later(it.quote))
+        else {
+            return false;
+        };
+        let is_stack_named_before_update = self
+            .first_event_of_type::<StackInUse>()
+            .is_some_and(|it| it.quote.position.line_number < update.quote.position.line_number);
+        is_stack_named_before_update
+            && self.stack_if_exactly_one_mentioned().is_some()
+            && self.events_of_type::<OperationEnded>().any(|it| is_later(it.quote))
+    }
+
     /// The stack that the logs are about, if they mention exactly one stack. Only the stack and
     /// project names are set in the result.
     pub fn stack_if_exactly_one_mentioned(&self) -> Option<StackState> {

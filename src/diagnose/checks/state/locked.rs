@@ -20,7 +20,13 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         finding.with_stack_named_in_message(id).with_evidence_sentences(lock.map(describe_lock))
     });
     let from_log = (context.log.first_event_of_type::<StackLockedError>()).map(|line| {
-        locked_stack_finding(Severity::Error, "The stack").with_log_quotes([line.quote])
+        let finding = if context.log.shows_finished_update_after(line.quote) {
+            let message = "The stack was locked, but a later update ran, so that lock is gone";
+            Finding::new(Code::StackLocked, Severity::Note, message)
+        } else {
+            locked_stack_finding(Severity::Error, "The stack")
+        };
+        finding.with_log_quotes([line.quote])
     });
     from_state.chain(from_log).collect()
 }
@@ -72,6 +78,30 @@ mod tests {
         assert_eq!(scenario_with_locks(1).finding_summary(check), "warning stack-locked");
         let log = Scenario::from_log("the stack is currently locked by 1 lock(s)");
         assert_eq!(log.finding_summary(check), "error stack-locked");
+    }
+
+    #[test]
+    fn lock_is_not_released_after_a_later_update_of_the_same_stack() {
+        let locked = "error: the stack is currently locked by 1 lock(s).\n  \
+            file:///state/.pulumi/locks/organization/shop/dev/1a.json: created by ci@runner\n";
+        let conflict = "error: [409] Conflict: Another update is currently in progress.\n";
+        let finished = |header: &str| format!("{header}:\n\nDuration: 2s\n");
+        let update = finished("Updating (dev)");
+        for (log, is_lock_gone) in [
+            (format!("{locked}{update}"), true),
+            (format!("Updating (dev)\n{conflict}{update}"), true),
+            (format!("{update}{locked}"), false),
+            (format!("{locked}{update}{locked}"), false),
+            (format!("{locked}{}", finished("Updating (prod)")), false),
+            (format!("{locked}{}", finished("Previewing update (dev)")), false),
+            // Nothing says which stack was locked.
+            (format!("{conflict}{update}"), false),
+            // The Automation API prints standard error before standard output.
+            (format!("Updating (dev)\n{conflict}Updating (dev)\n"), false),
+        ] {
+            let finding = Scenario::from_log(&log).expect_one_finding(check);
+            assert_eq!(finding.fix.is_empty(), is_lock_gone, "{log}");
+        }
     }
 
     #[test]
