@@ -322,6 +322,16 @@ fn the_error_in_an_engine_event_log_is_found_with_its_resource() {
 }
 
 #[test]
+fn the_resources_in_an_engine_event_log_are_not_called_a_quoted_state() {
+    let new = serde_json::json!({"custom": true, "inputs": {"size": 1}});
+    let step = serde_json::json!({"resourcePreEvent": {"metadata": {"new": new}}});
+    let error = serde_json::json!({"diagnosticEvent": {"prefix": "error: ", "message": "odd"}});
+    let report = Sandbox::new().file("log", format!("{step}\n{error}\n")).report("explain log");
+    assert_eq!(report["understood"]["error"], "odd");
+    assert!(!report["not_checked"].to_string().contains("state quoted"), "{report}");
+}
+
+#[test]
 fn an_engine_error_with_no_resource_is_not_blamed_on_the_previous_resource() {
     let log = concat!(
         r#"{"diagnosticEvent":{"urn":"urn:pulumi:a::b::aws:s3:Bucket::c","prefix":"warning: ","message":"old"}}"#,

@@ -43,6 +43,13 @@ fn no_truncated_preview_passes() {
 }
 
 #[test]
+fn a_preview_that_ends_inside_its_first_step_is_called_truncated() {
+    let first_urn = PREVIEW_JSON.find("urn:pulumi:").unwrap();
+    let report = Sandbox::new().file("cut", &PREVIEW_JSON[..first_urn]).report("preview cut");
+    assert!(report.to_string().contains("the preview is truncated"), "{report}");
+}
+
+#[test]
 fn an_allowed_resource_and_a_configured_type_change_the_result() {
     let sandbox = sandbox_with_previews();
     let has_finding = |flags: &str| {

@@ -59,7 +59,7 @@ impl EventCollector {
         }
     }
 
-    /// Reads one log. Returns whether it contained a resource's inputs or outputs.
+    /// Reads one log. Returns whether it quotes resources from a state.
     pub fn read_log(&mut self, source: impl Read, log_index: usize) -> io::Result<bool> {
         let mut source = BufReader::new(source);
         let mut values = ResourceValueBlanker::default();
@@ -86,7 +86,7 @@ impl EventCollector {
             }
             if is_last {
                 self.add_fatal_error(log_index);
-                return Ok(values.has_blanked_values);
+                return Ok(values.has_seen_state());
             }
         }
     }

@@ -63,9 +63,9 @@ pub fn read_logs(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> L
             let log_index = loaded.log_names.len();
             loaded.log_names.push(name.clone());
             let embedded = text.and_then(|(log, embedded)| {
-                let had_values = collector.read_log(log, log_index)?;
+                let quotes_state = collector.read_log(log, log_index)?;
                 Ok(match embedded {
-                    EmbeddedState::Nothing if had_values => EmbeddedState::QuotedState,
+                    EmbeddedState::Nothing if quotes_state => EmbeddedState::QuotedState,
                     embedded => embedded,
                 })
             });

@@ -43,7 +43,9 @@ static JSON_LINE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
 pub struct ResourceValueBlanker {
     has_seen_resource: bool,
     unclosed_object: Option<OpenJsonObjectParser>,
-    pub has_blanked_values: bool,
+    has_blanked_values: bool,
+    /// Whether the resources are in engine events, such as those of `pulumi up --json`.
+    is_engine_event_log: bool,
 }
 
 /// The parser state for a resource's `inputs` or `outputs` JSON object whose closing brace has not
@@ -61,6 +63,11 @@ struct OpenJsonObjectParser {
 }
 
 impl ResourceValueBlanker {
+    /// Whether the log quotes resources from a state.
+    pub fn has_seen_state(&self) -> bool {
+        self.has_blanked_values && !self.is_engine_event_log
+    }
+
     /// Blanks the resource values in a chunk, which should end at the end of a line. The bytes
     /// before `new_bytes_start` repeat the end of the previous chunk.
     pub fn blank_values_in_chunk(&mut self, chunk: &mut [u8], new_bytes_start: usize) {
@@ -97,6 +104,7 @@ impl ResourceValueBlanker {
         if !self.has_seen_resource {
             from = RESOURCE_FIELD_PATTERN.find_at(chunk, from)?.end();
             self.has_seen_resource = true;
+            self.is_engine_event_log = memchr::memmem::find(chunk, b"resourcePreEvent").is_some();
         }
         let key =
             INPUTS_OR_OUTPUTS_KEY.find_iter(&chunk[from..]).find(|key| from + key.end() > at)?;

@@ -71,6 +71,8 @@ struct PreviewReader {
     steps: StepCollector,
     /// Whether any JSON read so far identifies the file as a preview.
     is_recognized_as_preview: bool,
+    /// Whether the JSON has a `steps` key. Other programs' JSON may have one too.
+    has_steps_key: bool,
     has_failed: bool,
     is_damaged: bool,
     is_update_plan: bool,
@@ -108,6 +110,7 @@ impl PreviewReader {
                 if error.is_io() {
                     return Err(PreviewError::Io(error.into()));
                 }
+                self.is_recognized_as_preview |= self.has_steps_key && error.is_eof();
                 self.is_damaged |= self.is_recognized_as_preview && self.summary_count == 0;
                 source.skip_until(b'\n')?;
             }
@@ -143,7 +146,10 @@ impl<'de> Visitor<'de> for &mut PreviewReader {
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
         while let Some(key) = object.next_key::<String>()? {
             match &*key {
-                "steps" => object.next_value_seed(StepListVisitor(self))?,
+                "steps" => {
+                    self.has_steps_key = true;
+                    object.next_value_seed(StepListVisitor(self))?;
+                }
                 "resourcePreEvent" => self.add_step(object.next_value::<StepEvent>()?.metadata)?,
                 "resOutputsEvent" => {
                     let step = object.next_value::<StepEvent>()?.metadata;
