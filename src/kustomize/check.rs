@@ -68,25 +68,19 @@ impl BuildPhase {
     }
 }
 
-/// The flags and directory of the `kustomize build` command that the checks assume.
-pub struct BuildCommand<'a> {
+/// Checks one config object, given the flags and directory of the `kustomize build` command.
+pub struct ConfigObjectCheck<'a> {
     pub flags: &'a KustomizeFlags,
     pub directory: &'a MachinePath,
+    pub object: &'a PluginConfigObject,
+    pub search: &'a PluginSearch,
 }
 
-impl BuildCommand<'_> {
-    pub fn check_config_object(
-        &self,
-        object: &PluginConfigObject,
-        search: &PluginSearch,
-    ) -> Vec<(BuildPhase, Finding)> {
-        let make_finding =
-            |code, message: String| build_finding_for_object(code, object, search, message);
+impl ConfigObjectCheck<'_> {
+    pub fn find_problems(&self) -> Vec<(BuildPhase, Finding)> {
+        let Self { object, search, .. } = *self;
         if object.is_builtin() {
-            return Vec::from_iter(
-                self.check_builtin_plugin(object, make_finding)
-                    .map(|finding| (BuildPhase::Load, finding)),
-            );
+            return Vec::from_iter(self.check_builtin_plugin().map(|it| (BuildPhase::Load, it)));
         }
         let has_no_plugin = matches!(
             search.problem,
@@ -97,7 +91,7 @@ impl BuildCommand<'_> {
                 "Under `metadata.annotations`, write these three lines, each indented more than \
                  the one before: `{FUNCTION_ANNOTATION_KEY}: |`, `exec:` and `path: ./script`."
             );
-            make_finding(Code::KustomizeBadFunctionAnnotation, message).with_fix_step(fix)
+            self.new_finding(Code::KustomizeBadFunctionAnnotation, message).with_fix_step(fix)
         };
         let label = object_label(object);
         // If the function annotation is malformed, or the object is an ordinary resource, report
@@ -116,25 +110,23 @@ impl BuildCommand<'_> {
                 let field = object.kustomization_field;
                 let location =
                     format!("{}:{}", object.kustomization_file, object.kustomization_entry_line);
-                let finding = make_finding(
-                    Code::KustomizeNotAPluginConfig,
-                    format!("{label} is an ordinary resource, but is listed under `{field}`"),
-                )
-                .with_evidence(format!(
+                let message =
+                    format!("{label} is an ordinary resource, but is listed under `{field}`");
+                let evidence = format!(
                     "The list entry at {location} loads this object, and kustomize treats \
                      everything in that list as a plugin config."
-                ));
+                );
+                let fix = "List the object under `resources`, in a separate file from any plugin \
+                           config.";
+                let finding = self.new_finding(Code::KustomizeNotAPluginConfig, message);
                 return vec![(
                     BuildPhase::Load,
-                    finding.with_fix_step(
-                        "List the object under `resources`, in a separate file from any plugin \
-                         config.",
-                    ),
+                    finding.with_evidence(evidence).with_fix_step(fix),
                 )];
             }
             _ => {}
         }
-        let flag = self.check_required_flags(object, make_finding);
+        let flag = self.check_required_flags();
         let is_skipped = matches!(flag, Some((BuildPhase::DoesNotFail, _)));
         let object_problem = match &object.function {
             KustomizeFunction::Rejected(why) => Some((
@@ -150,10 +142,9 @@ impl BuildCommand<'_> {
                      silently skipped"
                 )),
             )),
-            _ => search
-                .problem
-                .as_ref()
-                .map(|problem| self.build_unusable_executable_finding(object, search, problem)),
+            _ => search.problem.as_ref().map(|problem| {
+                (self.phase_of_problem(problem), self.build_unusable_executable_finding(problem))
+            }),
         };
         flag.into_iter()
             .chain(object_problem.map(|(phase, finding)| {
@@ -162,11 +153,8 @@ impl BuildCommand<'_> {
             .collect()
     }
 
-    fn check_builtin_plugin(
-        &self,
-        object: &PluginConfigObject,
-        make_finding: impl Fn(Code, String) -> Finding,
-    ) -> Option<Finding> {
+    fn check_builtin_plugin(&self) -> Option<Finding> {
+        let object = self.object;
         let kind = &*object.kind;
         let is_generator = BUILTIN_GENERATOR_KINDS.contains(&kind);
         let is_transformer = kind
@@ -179,30 +167,19 @@ impl BuildCommand<'_> {
                 .chain(BUILTIN_TRANSFORMER_KINDS.map(|name| format!("{name}Transformer")));
             let closest =
                 known.min_by_key(|name| strsim::levenshtein(name, kind)).unwrap_or_default();
-            let finding = make_finding(
-                Code::KustomizePluginNotFound,
-                format!("kustomize has no builtin plugin {kind}"),
-            );
-            Some(
-                finding.with_fix_step(format!("Correct `kind`. The closest builtin is {closest}.")),
-            )
+            let message = format!("kustomize has no builtin plugin {kind}");
+            let fix = format!("Correct `kind`. The closest builtin is {closest}.");
+            Some(self.new_finding(Code::KustomizePluginNotFound, message).with_fix_step(fix))
         } else if is_generator != (object.kustomization_field == "generators") {
-            let finding = make_finding(
-                Code::KustomizePluginNotFound,
-                format!("{kind} cannot be listed under `{}`", object.kustomization_field),
-            );
-            Some(finding.with_fix_step(format!(
-                "List the object under `{}`.",
-                if is_generator { "generators" } else { "transformers" }
-            )))
+            let message = format!("{kind} cannot be listed under `{}`", object.kustomization_field);
+            let right_field = if is_generator { "generators" } else { "transformers" };
+            let fix = format!("List the object under `{right_field}`.");
+            Some(self.new_finding(Code::KustomizePluginNotFound, message).with_fix_step(fix))
         } else {
-            let finding = make_finding(
-                Code::KustomizeFlagMissing,
-                format!("{} needs `--enable-helm`", object_label(object)),
-            );
+            let message = format!("{} needs `--enable-helm`", object_label(object));
             let is_enabled = self.flags.enable_helm || self.flags.enable_alpha_plugins;
             (kind == HELM_GENERATOR_KIND && !is_enabled).then(|| {
-                finding.with_fix_command(
+                self.new_finding(Code::KustomizeFlagMissing, message).with_fix_command(
                     "Build with `--enable-helm`.",
                     self.build_command_with_flags(vec![KustomizeFlag::Helm]),
                 )
@@ -210,11 +187,8 @@ impl BuildCommand<'_> {
         }
     }
 
-    fn check_required_flags(
-        &self,
-        object: &PluginConfigObject,
-        make_finding: impl Fn(Code, String) -> Finding,
-    ) -> Option<(BuildPhase, Finding)> {
+    fn check_required_flags(&self) -> Option<(BuildPhase, Finding)> {
+        let object = self.object;
         let (extra_flag, has_extra_flag) = match object.function {
             KustomizeFunction::Exec(_) => (Some(KustomizeFlag::Exec), self.flags.enable_exec),
             KustomizeFunction::Container { needs_network: true } => {
@@ -239,7 +213,7 @@ impl BuildCommand<'_> {
         );
         Some((
             phase,
-            make_finding(Code::KustomizeFlagMissing, message)
+            self.new_finding(Code::KustomizeFlagMissing, message)
                 .with_evidence_sentences(kubectl)
                 .with_fix_command(
                     "Build with the flags that the plugin needs.",
@@ -252,19 +226,25 @@ impl BuildCommand<'_> {
         Command::BuildKustomization { directory: self.directory.clone(), flags }
     }
 
-    fn build_unusable_executable_finding(
-        &self,
-        object: &PluginConfigObject,
-        search: &PluginSearch,
-        problem: &ExecutableProblem,
-    ) -> (BuildPhase, Finding) {
+    fn phase_of_problem(&self, problem: &ExecutableProblem) -> BuildPhase {
+        match problem {
+            ExecutableProblem::NoPluginRoot | ExecutableProblem::OnlyGoPlugin => BuildPhase::Load,
+            ExecutableProblem::NotFound | ExecutableProblem::NotExecutable
+                if self.object.is_legacy_plugin() =>
+            {
+                BuildPhase::Load
+            }
+            _ => BuildPhase::Run,
+        }
+    }
+
+    fn build_unusable_executable_finding(&self, problem: &ExecutableProblem) -> Finding {
+        let Self { object, search, .. } = *self;
         let label = object_label(object);
-        let is_legacy =
-            matches!(object.function, KustomizeFunction::None | KustomizeFunction::Ignored(_));
         let path = search.executable_path.as_ref().map(MachinePath::as_str).unwrap_or_default();
         let make_finding = |code, message| Finding {
             search_steps: search.search_steps.clone(),
-            ..build_finding_for_object(code, object, search, message)
+            ..self.new_finding(code, message)
         };
         let misplaced_file = search
             .misplaced_file
@@ -282,49 +262,36 @@ impl BuildCommand<'_> {
         };
         match problem {
             ExecutableProblem::NoPluginRoot => {
-                let location = format!(
-                    "~/.config/kustomize/plugin/{}/{}/{}",
-                    object.api_version,
-                    object.kind.to_lowercase(),
-                    object.kind
-                );
-                let finding = not_found("cannot be found, because no plugin root exists")
-                    .with_evidence_sentences(misplaced_file);
-                (
-                    BuildPhase::Load,
-                    finding
-                        .with_fix_step(format!("Install the plugin's executable as {location}."))
-                        .with_fix_step(not_a_legacy_plugin_fix),
-                )
+                let location =
+                    format!("~/.config/kustomize/plugin/{}", object.path_in_plugin_root());
+                not_found("cannot be found, because no plugin root exists")
+                    .with_evidence_sentences(misplaced_file)
+                    .with_fix_step(format!("Install the plugin's executable as {location}."))
+                    .with_fix_step(not_a_legacy_plugin_fix)
             }
-            ExecutableProblem::NotFound if is_legacy => {
-                let finding = not_found(
-                    "is not in the first plugin root directory, which is the only one that \
-                     kustomize searches",
-                )
-                .with_evidence_sentences(misplaced_file);
+            ExecutableProblem::NotFound if object.is_legacy_plugin() => {
+                let why = "is not in the first plugin root directory, which is the only one that \
+                           kustomize searches";
                 let fix = format!(
                     "Install the plugin's executable as {path}, or set `KUSTOMIZE_PLUGIN_HOME` to \
                      the plugin root where it is already installed."
                 );
-                (
-                    BuildPhase::Load,
-                    finding.with_fix_step(fix).with_fix_step(not_a_legacy_plugin_fix),
-                )
+                not_found(why)
+                    .with_evidence_sentences(misplaced_file)
+                    .with_fix_step(fix)
+                    .with_fix_step(not_a_legacy_plugin_fix)
             }
             ExecutableProblem::OnlyGoPlugin => {
-                let finding =
-                    not_found("is a Go plugin, which kustomize's released binaries cannot load")
-                        .with_confidence(Confidence::Likely);
                 let fix = "Provide the plugin as an executable or a kustomize function, or build \
                            kustomize and the plugin together.";
-                (BuildPhase::Load, finding.with_fix_step(fix))
+                not_found("is a Go plugin, which kustomize's released binaries cannot load")
+                    .with_confidence(Confidence::Likely)
+                    .with_fix_step(fix)
             }
-            ExecutableProblem::RelativePluginRoot => (
-                BuildPhase::Run,
+            ExecutableProblem::RelativePluginRoot => {
                 not_found("cannot run, because the plugin root is a relative path")
-                    .with_fix_step("Set `KUSTOMIZE_PLUGIN_HOME` to an absolute path."),
-            ),
+                    .with_fix_step("Set `KUSTOMIZE_PLUGIN_HOME` to an absolute path.")
+            }
             ExecutableProblem::NotFound => {
                 let fix = match &object.function {
                     KustomizeFunction::Exec(name) if search.executable_path.is_none() => format!(
@@ -338,15 +305,10 @@ impl BuildCommand<'_> {
                     ),
                     _ => "Install Docker, which runs container functions.".into(),
                 };
-                (
-                    BuildPhase::Run,
-                    make_finding(
-                        Code::KustomizeExecMissing,
-                        format!("The executable for {label} is not found"),
-                    )
+                let message = format!("The executable for {label} is not found");
+                make_finding(Code::KustomizeExecMissing, message)
                     .with_evidence_sentences(misplaced_file)
-                    .with_fix_step(fix),
-                )
+                    .with_fix_step(fix)
             }
             ExecutableProblem::PathContainsArguments => {
                 let message = format!("The executable for {label} is not found");
@@ -355,44 +317,24 @@ impl BuildCommand<'_> {
                 );
                 let fix = "Keep only the program's path in `exec.path`. Put the arguments in the \
                            `exec.args` list (kustomize 5.7.0 or later), or in a script.";
-                (BuildPhase::Run, finding.with_fix_step(fix))
+                finding.with_fix_step(fix)
             }
             ExecutableProblem::NotExecutable => {
-                let finding = make_finding(
-                    Code::KustomizeExecNotExecutable,
-                    format!("The executable for {label} has no execute permission"),
-                );
-                let phase = if is_legacy { BuildPhase::Load } else { BuildPhase::Run };
-                (
-                    phase,
-                    finding.with_fix_command(
-                        "Make the file executable.",
-                        Command::MakeExecutable(MachinePath::parse(path)),
-                    ),
+                let message = format!("The executable for {label} has no execute permission");
+                make_finding(Code::KustomizeExecNotExecutable, message).with_fix_command(
+                    "Make the file executable.",
+                    Command::MakeExecutable(MachinePath::parse(path)),
                 )
             }
             ExecutableProblem::IsDirectory => {
-                let finding = make_finding(
-                    Code::KustomizeExecNotExecutable,
-                    format!("The executable for {label} is a directory"),
-                );
-                (
-                    BuildPhase::Run,
-                    finding.with_fix_step(format!(
-                        "Put the executable file at {path}, in place of the directory."
-                    )),
-                )
+                let message = format!("The executable for {label} is a directory");
+                let fix = format!("Put the executable file at {path}, in place of the directory.");
+                make_finding(Code::KustomizeExecNotExecutable, message).with_fix_step(fix)
             }
             ExecutableProblem::NoShebang => {
-                let finding = make_finding(
-                    Code::KustomizeExecBadInterpreter,
-                    format!("The script for {label} does not start with `#!`"),
-                );
-                (
-                    BuildPhase::Run,
-                    finding.with_fix_step(
-                        "Start the script with a line such as `#!/bin/sh`, with nothing before it.",
-                    ),
+                let message = format!("The script for {label} does not start with `#!`");
+                make_finding(Code::KustomizeExecBadInterpreter, message).with_fix_step(
+                    "Start the script with a line such as `#!/bin/sh`, with nothing before it.",
                 )
             }
             ExecutableProblem::MissingInterpreter(program) => {
@@ -404,16 +346,40 @@ impl BuildCommand<'_> {
                     let fix = format!("Install {program}, or correct the `#!` line.");
                     (format!("needs {program}, which is missing"), fix)
                 };
-                (
-                    BuildPhase::Run,
-                    make_finding(
-                        Code::KustomizeExecBadInterpreter,
-                        format!("The script for {label} {why}"),
-                    )
-                    .with_fix_step(fix),
-                )
+                let message = format!("The script for {label} {why}");
+                make_finding(Code::KustomizeExecBadInterpreter, message).with_fix_step(fix)
             }
         }
+    }
+
+    /// Builds a finding about the object. The excerpt is rebuilt from the parsed object, because
+    /// the file's own lines could contain a Secret's data.
+    fn new_finding(&self, code: Code, message: String) -> Finding {
+        let Self { object, search, .. } = *self;
+        let mut excerpt = vec![(object.kind_field_line, format!("kind: {}", object.kind))];
+        let declared = if object.is_builtin() {
+            None
+        } else {
+            object.function_annotation_line_and_key.as_ref()
+        };
+        excerpt.extend(declared.map(|(line, key)| match &object.function {
+            KustomizeFunction::Exec(path) => (*line, format!("{key}: ... path: {path}")),
+            _ => (*line, format!("{key}: ...")),
+        }));
+        excerpt.sort();
+        let line = declared.map_or(object.kind_field_line, |(line, _)| *line);
+        let confidence =
+            if object.may_be_patched { Confidence::Possible } else { Confidence::Certain };
+        let severity = if object.may_be_patched && code != Code::KustomizeFlagMissing {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        let finding = Finding::new(code, severity, message)
+            .with_confidence(confidence)
+            .with_plugin(&*object.kind)
+            .with_file_location(&object.file, line);
+        Finding { file_excerpt: excerpt, ..finding.with_paths(&search.executable_path) }
     }
 }
 
@@ -429,34 +395,4 @@ fn is_kubernetes_object(object: &PluginConfigObject) -> bool {
                 || group.ends_with(".k8s.io")
         }
     }
-}
-
-/// Builds a finding about an object. The excerpt is rebuilt from the parsed object, because the
-/// file's own lines could contain a Secret's data.
-fn build_finding_for_object(
-    code: Code,
-    object: &PluginConfigObject,
-    search: &PluginSearch,
-    message: String,
-) -> Finding {
-    let mut excerpt = vec![(object.kind_field_line, format!("kind: {}", object.kind))];
-    let declared =
-        if object.is_builtin() { None } else { object.function_annotation_line_and_key.as_ref() };
-    excerpt.extend(declared.map(|(line, key)| match &object.function {
-        KustomizeFunction::Exec(path) => (*line, format!("{key}: ... path: {path}")),
-        _ => (*line, format!("{key}: ...")),
-    }));
-    excerpt.sort();
-    let line = declared.map_or(object.kind_field_line, |(line, _)| *line);
-    let confidence = if object.may_be_patched { Confidence::Possible } else { Confidence::Certain };
-    let severity = if object.may_be_patched && code != Code::KustomizeFlagMissing {
-        Severity::Warning
-    } else {
-        Severity::Error
-    };
-    let finding = Finding::new(code, severity, message)
-        .with_confidence(confidence)
-        .with_plugin(&*object.kind)
-        .with_file_location(&object.file, line);
-    Finding { file_excerpt: excerpt, ..finding.with_paths(&search.executable_path) }
 }

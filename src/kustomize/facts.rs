@@ -51,6 +51,17 @@ impl PluginConfigObject {
     pub fn is_builtin(&self) -> bool {
         self.api_version == "builtin"
     }
+
+    /// Whether kustomize looks for the plugin in a plugin root, because it sees no function
+    /// annotation.
+    pub fn is_legacy_plugin(&self) -> bool {
+        matches!(self.function, KustomizeFunction::None | KustomizeFunction::Ignored(_))
+    }
+
+    /// Where a legacy plugin's executable belongs, relative to a plugin root.
+    pub fn path_in_plugin_root(&self) -> String {
+        format!("{}/{}/{}", self.api_version, self.kind.to_lowercase(), self.kind)
+    }
 }
 
 /// Where kustomize looks for one object's plugin.

@@ -147,8 +147,7 @@ fn search_plugin_roots(host: &Host, object: &PluginConfigObject) -> PluginSearch
         (home, ".config/kustomize/plugin"),
         (home, "kustomize/plugin"),
     ];
-    let path_in_root =
-        format!("./{}/{}/{}", object.api_version, object.kind.to_lowercase(), object.kind);
+    let path_in_root = format!("./{}", object.path_in_plugin_root());
     let mut search = PluginSearch {
         source: Source::None,
         problem: Some(ExecutableProblem::NoPluginRoot),

@@ -18,6 +18,7 @@ use crate::core::sys::Host;
 use crate::core::{InputFailure, MachinePath, Severity};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
+use check::ConfigObjectCheck;
 use facts::{PluginConfigObject, PluginSearch};
 
 /// The result of checking one kustomization directory: its plugin config objects, and the problems
@@ -40,12 +41,13 @@ pub struct CheckedConfigObject {
 impl CheckedKustomization {
     pub fn check_directory(host: &Host, directory: &MachinePath, flags: &KustomizeFlags) -> Self {
         let walked = walk::walk_kustomization(host, directory, flags);
-        let command = check::BuildCommand { flags, directory };
         let mut objects = Vec::new();
         let mut ordered_findings = Vec::new();
         for mut object in walked.config_objects {
             let plugin_search = locate::locate_executable_and_mask_arguments(host, &mut object);
-            let findings = command.check_config_object(&object, &plugin_search);
+            let check =
+                ConfigObjectCheck { flags, directory, object: &object, search: &plugin_search };
+            let findings = check.find_problems();
             let first_finding =
                 findings.first().map(|(_, finding)| (finding.code, finding.severity));
             ordered_findings.extend(

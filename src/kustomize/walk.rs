@@ -369,7 +369,8 @@ impl KustomizationWalker<'_> {
             };
             let namespace = Some(text(&["metadata", "namespace"]))
                 .filter(|it| !it.is_empty() && it != "default");
-            let id = ([&["apiVersion"][..], &["kind"], &["metadata", "name"]].map(text), namespace);
+            let id =
+                (object.api_version.clone(), object.kind.clone(), object.name.clone(), namespace);
             if !is_renamed && !ids.insert(id) && !may_be_patched {
                 self.record_error(
                     &object.file,
