@@ -26,11 +26,12 @@ impl PluginBinary {
         Self { version, version_inferred: false, built_for: Vec::new(), shim: None, defect: None }
     }
 
+    pub fn with_unknown_version(reason: impl Into<String>) -> Self {
+        Self::from_reported_version(Known::unknown(reason))
+    }
+
     pub fn from_defect(defect: BinaryDefect) -> Self {
-        Self {
-            defect: Some(defect),
-            ..Self::from_reported_version(Known::unknown("the plugin cannot start"))
-        }
+        Self { defect: Some(defect), ..Self::with_unknown_version("the plugin cannot start") }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::setup::LookupContext;
 use crate::core::knowledge::CliRule;
 use crate::core::search::FileState;
-use crate::core::{Known, MachinePath, Platform, Source, Version};
+use crate::core::{MachinePath, Platform, Source, Version};
 use crate::plugins::facts::{
     BinaryDefect, Kind, PluginBinary, PluginFolder, PluginRequest, ScriptPlugin,
 };
@@ -35,7 +35,7 @@ impl PluginCopy {
             path: None,
             cache_entry_name_and_version: None,
             project_file_line: None,
-            binary: PluginBinary::from_reported_version(Known::unknown(why_no_version)),
+            binary: PluginBinary::with_unknown_version(why_no_version),
             script_plugin_settings: None,
             has_executable_file: false,
             is_bundled_with_cli: false,
@@ -88,17 +88,16 @@ impl PluginCopy {
             && request.kind != Kind::Language
             && context.cli_rules.has_rule(CliRule::RunsPluginsFromSource);
         if contents.folder.files.unknown_reason().is_some() {
-            copy.binary = PluginBinary::from_reported_version(Known::unknown(
-                "the plugin's directory cannot be listed",
-            ));
+            copy.binary =
+                PluginBinary::with_unknown_version("the plugin's directory cannot be listed");
         } else if let Some(script) = &contents.script
             && may_be_script
         {
             copy.script_plugin_settings = Some(script.clone());
             copy.binary = match script.runtime {
-                Some(_) => PluginBinary::from_reported_version(Known::unknown(
+                Some(_) => PluginBinary::with_unknown_version(
                     "the plugin is a script that a language host runs",
-                )),
+                ),
                 None => PluginBinary::from_defect(BinaryDefect::NoRuntime),
             };
         }

@@ -2,7 +2,7 @@
 
 use object::ReadCache;
 
-use super::build_info::{self, VersionFromLinkerFlags};
+use super::build_info;
 use super::executable::{self, ExecutableParseError};
 use super::shim;
 use crate::core::sys::{self, Host};
@@ -20,11 +20,8 @@ pub fn inspect_plugin_binary(host: &Host, path: &MachinePath) -> PluginBinary {
         let next = shim.target.clone();
         first_shim.get_or_insert(shim);
         let Some(next) = next else {
-            let version = Known::unknown("a version manager chooses the binary at run time");
-            return PluginBinary {
-                shim: first_shim,
-                ..PluginBinary::from_reported_version(version)
-            };
+            let why = "a version manager chooses the binary at run time";
+            return PluginBinary { shim: first_shim, ..PluginBinary::with_unknown_version(why) };
         };
         target = next;
     }
@@ -58,7 +55,7 @@ fn inspect_executable(host: &Host, path: &MachinePath, is_language_host: bool) -
         Ok(file) => ReadCache::new(file),
         Err(error) => {
             let why = format!("the file cannot be read: {}", sys::describe_io_error(&error));
-            return PluginBinary::from_reported_version(Known::Unknown(why));
+            return PluginBinary::with_unknown_version(why);
         }
     };
     let executable = match executable::read_executable_headers(&file) {
@@ -77,12 +74,8 @@ fn inspect_executable(host: &Host, path: &MachinePath, is_language_host: bool) -
         .dynamic_loader_path
         .filter(|loader| is_native && !host.is_file(&host.absolute_path(loader)));
     PluginBinary {
-        version_inferred: linker_version == VersionFromLinkerFlags::Missing,
-        version: match linker_version {
-            VersionFromLinkerFlags::Version(version) => Known::Is(Some(version)),
-            VersionFromLinkerFlags::Missing => Known::Is(None),
-            VersionFromLinkerFlags::Unknown(why) => Known::unknown(why),
-        },
+        version_inferred: linker_version == Known::Is(None),
+        version: linker_version,
         built_for: executable.target_platforms,
         shim: None,
         defect: loader.map(BinaryDefect::MissingLoader),
@@ -102,7 +95,7 @@ fn inspect_script(host: &Host, path: &MachinePath) -> PluginBinary {
         Some(BinaryDefect::NotAProgram)
     };
     defect.map_or_else(
-        || PluginBinary::from_reported_version(Known::unknown("the plugin is a script")),
+        || PluginBinary::with_unknown_version("the plugin is a script"),
         PluginBinary::from_defect,
     )
 }

@@ -94,7 +94,7 @@ pub fn parse_chocolatey_shim_target(bytes: &[u8]) -> Option<String> {
 /// installed version provides the program.
 fn resolve_asdf_shim_target(host: &Host, path: &MachinePath, script: &[u8]) -> Option<MachinePath> {
     static ASDF_PLUGIN_COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| compile_bytes_regex(r"(?-u)# asdf-plugin: (\S+) (\S+)"));
+        LazyLock::new(|| compile_bytes_regex(r"# asdf-plugin: (\S+) (\S+)"));
     let candidates: Vec<_> = ASDF_PLUGIN_COMMENT.captures_iter(script).collect();
     let [only] = &candidates[..] else { return None };
     let installs = path.parent().parent().join("installs");
