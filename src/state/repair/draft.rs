@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::edit::{RepairEdit, RepairError};
 use super::resource::DraftResource;
@@ -72,20 +72,19 @@ impl<'t> DraftState<'t> {
 
     /// All providers and their indexes, including those marked `delete`.
     pub fn providers(&self) -> impl Iterator<Item = (usize, &DraftResource<'t>)> + Clone {
-        self.resources
-            .iter()
-            .enumerate()
-            .filter(|(_, resource)| resource.reference_to_this_provider.is_some())
+        self.resources.iter().enumerate().filter(|(_, resource)| resource.is_provider())
+    }
+
+    /// All providers, keyed by the reference (`<URN>::<id>`) that other entries use for them.
+    pub fn providers_by_reference(&self) -> HashMap<&str, &DraftResource<'t>> {
+        let resources = self.resources.iter();
+        resources.filter_map(|it| Some((it.reference_to_this_provider.as_deref()?, it))).collect()
     }
 
     /// The provider references (`<URN>::<id>`) that match no provider in the state, in order of
     /// first use.
     pub fn missing_provider_references(&self) -> Vec<&str> {
-        let mut seen: HashSet<_> = self
-            .resources
-            .iter()
-            .filter_map(|it| it.reference_to_this_provider.as_deref())
-            .collect();
+        let mut seen: HashSet<_> = self.providers_by_reference().into_keys().collect();
         let references = self.resources.iter().filter_map(|it| it.provider.as_deref());
         references.filter(|reference| seen.insert(reference)).collect()
     }

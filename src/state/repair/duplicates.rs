@@ -75,15 +75,12 @@ pub fn remove_duplicate_entries(draft: &mut DraftState) {
 
 /// Finds the groups of duplicate entries. Each group lists indexes into `draft.resources`.
 fn find_duplicate_groups(draft: &DraftState) -> Vec<Vec<usize>> {
-    let accounts: HashMap<_, _> = draft
-        .providers()
-        .filter_map(|(_, it)| it.reference_to_this_provider.as_deref().zip(it.provider_account))
-        .collect();
+    let providers = draft.providers_by_reference();
     let location = |position: usize| {
         let resource = &draft.resources[position];
         let reference = resource.provider.as_deref();
-        let provider = match reference.and_then(|it| accounts.get(it)) {
-            Some(account) => ProviderIdentity::Stored(*account),
+        let provider = match reference.and_then(|it| providers.get(it)?.provider_account) {
+            Some(account) => ProviderIdentity::Stored(account),
             None => ProviderIdentity::Unknown(reference),
         };
         (resource.location, provider)

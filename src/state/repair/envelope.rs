@@ -111,7 +111,7 @@ pub fn clear_pending_creates(draft: &mut DraftState) -> Result<(), RepairError> 
         json::update(&draft.json_without_resources, &path, &mut remove_create)
             .ok_or(RepairError("the state has no pending create".into()))?;
     let edit = RepairEdit::new(EditKind::ClearPendingCreates, "Remove the pending creates.");
-    draft.edits.push(edit.with_resources(urns.iter().map(String::as_str)).with_cautions([
+    draft.edits.push(edit.with_resources(urns).with_cautions([
         "If a pending create did finish, its object stays in the cloud, and the next update \
          creates the resource again.",
     ]));

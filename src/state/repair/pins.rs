@@ -192,7 +192,7 @@ fn set_download_url(
         return None;
     }
     if providers::has_internal_key_in_inputs(provider) {
-        provider.edit_json(|json| Some(json::set(json, &path, &json::encode_string(url))));
+        provider.set_string(&path, url);
     } else {
         providers::set_input_and_output(provider, DOWNLOAD_URL_KEY, url);
     }
@@ -234,9 +234,7 @@ fn set_version(
         return is_renamed.then(|| RepairEdit::new(EditKind::Repin, text));
     }
     if is_parameterized {
-        let path = [INPUTS_KEY, INTERNAL_KEY, Property("version")];
-        provider
-            .edit_json(|json| Some(json::set(json, &path, &json::encode_string(&to.to_string()))));
+        provider.set_string(&[INPUTS_KEY, INTERNAL_KEY, Property("version")], &to.to_string());
     } else {
         providers::set_input_and_output(provider, "version", &to.to_string());
     }

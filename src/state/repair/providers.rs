@@ -52,12 +52,10 @@ pub fn package_version(provider: &DraftResource) -> Option<Version> {
 /// Sets a provider input and the output of the same name. Pulumi's next diff uses the output as the
 /// old value.
 pub fn set_input_and_output(provider: &mut DraftResource, key: &str, text: &str) {
-    let value = json::encode_string(text);
-    provider.edit_json(|json| Some(json::set(json, &[INPUTS_KEY, Property(key)], &value)));
-    provider.edit_json(|json| {
-        json::get(json, &[OUTPUTS_KEY])
-            .map(|_| json::set(json, &[OUTPUTS_KEY, Property(key)], &value))
-    });
+    provider.set_string(&[INPUTS_KEY, Property(key)], text);
+    if json::get(&provider.json, &[OUTPUTS_KEY]).is_some() {
+        provider.set_string(&[OUTPUTS_KEY, Property(key)], text);
+    }
 }
 
 /// Removes `key` from the provider's inputs and outputs. Returns whether it was in either.

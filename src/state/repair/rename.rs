@@ -5,7 +5,6 @@ use foldhash::{HashMap, HashSet};
 
 use super::draft::DraftState;
 use super::edit::{DisplayName, RepairEdit, RepairError};
-use super::json;
 use super::json::PathSegment::Field;
 use super::moves::ProviderReferenceRewrites;
 use super::providers::{self, ConfigComparison};
@@ -92,7 +91,7 @@ fn set_urn(provider: &mut DraftResource, urn: &str) {
     let id = provider_reference(provider).split_off(provider.urn.len());
     provider.reference_to_this_provider = Some(format!("{urn}{id}").into());
     provider.urn = urn.to_owned().into();
-    provider.edit_json(|json| Some(json::set(json, &[Field("urn")], &json::encode_string(urn))));
+    provider.set_string(&[Field("urn")], urn);
 }
 
 fn check_providers_can_merge(

@@ -94,10 +94,7 @@ fn plan_repoints(
             sources.iter().map(|it| urn_of_provider_reference(it)),
         ));
     }
-    let present: HashMap<_, _> = draft
-        .providers()
-        .filter_map(|(_, it)| Some((it.reference_to_this_provider.as_deref()?, it)))
-        .collect();
+    let present = draft.providers_by_reference();
     let repoint = |source: &str| {
         let caution = match present
             .get(source)
@@ -208,13 +205,10 @@ fn providers_unsafe_to_repoint<'a>(
     repoints: &[ProviderReassignment],
 ) -> HashSet<&'a str> {
     let targets: HashMap<_, _> = repoints.iter().map(|it| (&*it.from, &*it.to)).collect();
-    let mut scopes: HashMap<_, _> = (draft.providers())
-        .filter_map(|(_, it)| {
-            Some((
-                it.reference_to_this_provider.as_deref()?,
-                ProviderScope::for_provider(it.location),
-            ))
-        })
+    let mut scopes: HashMap<_, _> = draft
+        .providers_by_reference()
+        .into_iter()
+        .map(|(reference, it)| (reference, ProviderScope::for_provider(it.location)))
         .collect();
     let mut live_entries = HashMap::<&str, usize>::default();
     for resource in &draft.resources {

@@ -93,13 +93,17 @@ impl<'t> DraftResource<'t> {
         }
     }
 
+    pub fn is_provider(&self) -> bool {
+        self.reference_to_this_provider.is_some()
+    }
+
     pub fn is_live(&self) -> bool {
         !self.flags.contains(ResourceFlags::PENDING_DELETE)
     }
 
     /// Whether the entry represents an object that a provider creates and deletes.
     pub fn manages_cloud_object(&self) -> bool {
-        self.reference_to_this_provider.is_none()
+        !self.is_provider()
             && self.flags & (ResourceFlags::CUSTOM | ResourceFlags::EXTERNAL)
                 == ResourceFlags::CUSTOM
     }
@@ -117,6 +121,11 @@ impl<'t> DraftResource<'t> {
     /// providers have at least the root stack as parent.
     pub fn is_default_provider(&self) -> bool {
         self.parent.is_none() && Urn::parse(&self.urn).is_some_and(|urn| urn.is_default_provider())
+    }
+
+    /// Sets the value at a path in the entry's JSON to a string.
+    pub fn set_string(&mut self, path: &[PathSegment], text: &str) {
+        self.json = json::set(&self.json, path, &json::encode_string(text)).into();
     }
 
     /// Replaces the JSON if `change` returns new text, and returns whether it did.

@@ -153,9 +153,8 @@ impl<'t> OlderState<'t> {
     /// the provider id in the resources that use it.
     fn find(&self, urn_or_reference: &str) -> Option<&DraftResource<'t>> {
         let entry = |key: &str| Some(&self.resources[*self.index_by_urn_or_reference.get(key)?]);
-        let can_match_other_id = |entry: &&DraftResource| {
-            self.is_user_specified && entry.reference_to_this_provider.is_some()
-        };
+        let can_match_other_id =
+            |entry: &&DraftResource| self.is_user_specified && entry.is_provider();
         entry(urn_or_reference).or_else(|| {
             entry(urn_of_provider_reference(urn_or_reference)).filter(can_match_other_id)
         })
@@ -314,8 +313,7 @@ fn may_restore(
         .history_matches_by_urn
         .get(&*entry.urn)
         .is_some_and(|it| it.resource_may_be_deleted_from_cloud);
-    let is_harmless_provider =
-        reason == RestoreReason::Required && entry.reference_to_this_provider.is_some();
+    let is_harmless_provider = reason == RestoreReason::Required && entry.is_provider();
     Ok(is_explicit || is_harmless_provider || !may_have_been_deleted)
 }
 
@@ -324,7 +322,7 @@ fn restore_entry<'t>(
     mut entry: DraftResource<'t>,
     source: &OlderState,
 ) {
-    let caution = if entry.reference_to_this_provider.is_some() {
+    let caution = if entry.is_provider() {
         Some(
             "The restored provider's configuration comes from the older state and may be out of \
              date. `refresh` and `destroy` will use that configuration.",
