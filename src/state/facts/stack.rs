@@ -13,7 +13,7 @@ use super::unloadable::LoadError;
 use crate::core::FrontEnd;
 use crate::core::Version;
 use crate::core::redact::{self, Redacted};
-use crate::core::urn::Urn;
+use crate::core::urn::{Urn, redact_urn};
 use crate::input::facts::{Backend, ResourceFoundInHistory};
 use crate::upgrade::facts::ProviderRehearsal;
 
@@ -217,7 +217,21 @@ impl StackState {
 
     /// Records an integrity error that applies to the whole file rather than to one resource.
     pub fn add_integrity_error(&mut self, kind: IntegrityErrorKind) {
-        self.integrity_errors.push(IntegrityError::from_kind(kind));
+        self.integrity_errors.push(IntegrityError {
+            kind,
+            urn: None,
+            target: None,
+            target_comes_later: false,
+            detail: IntegrityErrorDetail::Plain,
+            live_provider_id: None,
+            missing_provider_id: None,
+            substitute_provider_location_differs: false,
+        });
+    }
+
+    /// Records that a resource's values are too large or too deeply nested to check.
+    pub fn add_resource_with_unchecked_values(&mut self, urn: &str) {
+        self.unchecked_parts.insert(UncheckedPart::ValuesTooLargeOrDeep { urn: redact_urn(urn) });
     }
 
     /// The name to show for the stack: `project/stack`, or else the stack name, or else `source`.
@@ -372,19 +386,6 @@ pub struct IntegrityError {
 }
 
 impl IntegrityError {
-    pub fn from_kind(kind: IntegrityErrorKind) -> Self {
-        Self {
-            kind,
-            urn: None,
-            target: None,
-            target_comes_later: false,
-            detail: IntegrityErrorDetail::Plain,
-            live_provider_id: None,
-            missing_provider_id: None,
-            substitute_provider_location_differs: false,
-        }
-    }
-
     /// The URN of the missing provider, parent or dependency. `None` if that resource is in the
     /// state but out of order.
     pub fn missing_target_urn(&self) -> Option<&str> {

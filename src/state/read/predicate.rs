@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::limits;
-use crate::core::json;
+use super::stored_values::parse_json_within_size_limit;
 use crate::core::urn::UNKNOWN_VALUE_PLACEHOLDER;
 use crate::state::facts::MatchCertainty;
 use crate::state::facts::signature::{
@@ -15,7 +14,15 @@ use crate::state::facts::signature::{
 use crate::state::knowledge::{QueryCondition, StateQuery, ValueTest};
 
 /// Evaluates a state query on a resource. `None` means that the resource does not match.
-pub fn evaluate_query(query: &StateQuery, resource: &Value) -> Option<MatchCertainty> {
+/// `parse_values` is called only if the query needs the resource's values.
+pub fn evaluate_query<'v>(
+    query: &StateQuery,
+    parse_values: impl FnOnce() -> Option<&'v Value>,
+) -> Option<MatchCertainty> {
+    if !query.needs_property_values() {
+        return Some(MatchCertainty::Yes);
+    }
+    let resource = parse_values()?;
     let evaluate = |condition: &QueryCondition| {
         let path: Vec<&str> = condition.path.split('.').collect();
         evaluate_condition(condition, resource, &path)
@@ -50,11 +57,7 @@ pub fn unwrap_secret(value: &Value) -> Option<Cow<'_, Value>> {
     if value.get(SPECIAL_VALUE_KEY).is_none_or(|signature| signature != SECRET_SIGNATURE) {
         return Some(Cow::Borrowed(value));
     }
-    let plaintext = value.get("plaintext")?.as_str()?;
-    if !json::fits_size_limit(plaintext.as_bytes(), limits::MAX_RESOURCE_VALUES_SIZE) {
-        return None;
-    }
-    let inner = serde_json::from_str(plaintext).ok()?;
+    let inner = parse_json_within_size_limit(value.get("plaintext")?.as_str()?)?;
     Some(Cow::Owned(unwrap_secret(&inner)?.into_owned()))
 }
 

@@ -34,71 +34,63 @@ impl VisitedValueBudget {
     }
 }
 
-/// A stored resource to compare with a provider's schema.
-pub struct SchemaCheckInput<'a> {
-    pub type_token: &'a str,
-    /// A JSON object with the resource's `inputs` and `outputs`. If `None`, only the resource's
-    /// type is checked.
-    pub values: Option<&'a Value>,
-}
-
-impl SchemaCheckInput<'_> {
-    /// Compares the resource with the target version's schema. If the comparison visits more than
-    /// `MAX_VISITED_VALUES` values, mismatches in the inputs are left out, and the result only says
-    /// whether the resource's type was removed, renamed or deprecated.
-    pub fn find_mismatches(
-        &self,
-        target: &Schema,
-        current: Option<&Schema>,
-        budget: &VisitedValueBudget,
-    ) -> Vec<SchemaMismatchKind> {
-        let Self { type_token: token, values } = *self;
-        let mut mismatches = Vec::new();
-        match target.find_resource(token) {
-            // Kubernetes custom resources are not in any schema, so a Kubernetes type counts as
-            // removed only if the old schema had it.
-            None => {
-                let existed = current.map(|schema| schema.find_resource(token).is_some());
-                let schemas_list_all_types =
-                    !matches!(urn::package_of_type(token), "kubernetes" | "pulumi");
-                return Vec::from_iter(
-                    existed
-                        .unwrap_or(schemas_list_all_types)
-                        .then_some(SchemaMismatchKind::TypeRemoved),
-                );
-            }
-            Some((name, _)) if name != token => {
-                mismatches.push(SchemaMismatchKind::TypeRenamed { to: name.into() })
-            }
-            Some((_, resource)) if resource.is_deprecated => {
-                mismatches.push(SchemaMismatchKind::TypeDeprecated)
-            }
-            Some(_) => {}
+/// Compares a stored resource with the target version's schema. `values` is a JSON object with the
+/// resource's `inputs` and `outputs`. If it is `None`, only the resource's type is checked.
+///
+/// If the comparison visits more than `MAX_VISITED_VALUES` values, mismatches in the inputs are
+/// left out, and the result only says whether the type was removed, renamed or deprecated.
+pub fn find_mismatches(
+    token: &str,
+    values: Option<&Value>,
+    target: &Schema,
+    current: Option<&Schema>,
+    budget: &VisitedValueBudget,
+) -> Vec<SchemaMismatchKind> {
+    let mut mismatches = Vec::new();
+    match target.find_resource(token) {
+        // Kubernetes custom resources are not in any schema, so a Kubernetes type counts as
+        // removed only if the old schema had it.
+        None => {
+            let existed = current.map(|schema| schema.find_resource(token).is_some());
+            let schemas_list_all_types =
+                !matches!(urn::package_of_type(token), "kubernetes" | "pulumi");
+            return Vec::from_iter(
+                existed
+                    .unwrap_or(schemas_list_all_types)
+                    .then_some(SchemaMismatchKind::TypeRemoved),
+            );
         }
-        let Some(values) = values else { return mismatches };
-        let current_problems =
-            current.map(|schema| check_inputs_against_schema(schema, token, values, budget));
-        let already_invalid: BTreeSet<_> =
-            current_problems.into_iter().flatten().map(|(property, _)| property).collect();
-        let target_problems = check_inputs_against_schema(target, token, values, budget);
-        if budget.is_exhausted() {
-            return mismatches;
+        Some((name, _)) if name != token => {
+            mismatches.push(SchemaMismatchKind::TypeRenamed { to: name.into() })
         }
-        let ignored = IgnoreChangesPaths::new(values);
-        for (property, problem) in target_problems {
-            // Skip a property that the old schema also rejects. The provider, not the user, must
-            // have written that property.
-            if !already_invalid.contains(&property) {
-                let top_level_input = property.split('.').next().unwrap_or_default();
-                mismatches.push(SchemaMismatchKind::Input {
-                    ignored: ignored.is_ignored(top_level_input),
-                    property,
-                    problem,
-                });
-            }
+        Some((_, resource)) if resource.is_deprecated => {
+            mismatches.push(SchemaMismatchKind::TypeDeprecated)
         }
-        mismatches
+        Some(_) => {}
     }
+    let Some(values) = values else { return mismatches };
+    let current_problems =
+        current.map(|schema| check_inputs_against_schema(schema, token, values, budget));
+    let already_invalid: BTreeSet<_> =
+        current_problems.into_iter().flatten().map(|(property, _)| property).collect();
+    let target_problems = check_inputs_against_schema(target, token, values, budget);
+    if budget.is_exhausted() {
+        return mismatches;
+    }
+    let ignored = IgnoreChangesPaths::new(values);
+    for (property, problem) in target_problems {
+        // Skip a property that the old schema also rejects. The provider, not the user, must
+        // have written that property.
+        if !already_invalid.contains(&property) {
+            let top_level_input = property.split('.').next().unwrap_or_default();
+            mismatches.push(SchemaMismatchKind::Input {
+                ignored: ignored.is_ignored(top_level_input),
+                property,
+                problem,
+            });
+        }
+    }
+    mismatches
 }
 
 fn check_inputs_against_schema(

@@ -24,3 +24,9 @@ pub fn parse_resource_values(json: &[u8]) -> Option<Value> {
         });
     parts.collect::<Result<_, _>>().ok().map(Value::Object)
 }
+
+/// Parses JSON from inside a resource. Returns `None` if it is invalid or too large.
+pub fn parse_json_within_size_limit(text: &str) -> Option<Value> {
+    json::fits_size_limit(text.as_bytes(), limits::MAX_RESOURCE_VALUES_SIZE)
+        .then(|| serde_json::from_str(text).ok())?
+}

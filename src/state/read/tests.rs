@@ -16,7 +16,7 @@ const WITHOUT_SCANNER: ReaderTuning = ReaderTuning {
 const ROOT_URN: &str = "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev";
 const PROVIDER_URN: &str = "urn:pulumi:dev::shop::pulumi:providers:aws::default";
 
-fn read_with(bytes: &[u8], tuning: ReaderTuning) -> Result<Vec<StateOrSnapshot>, StateError> {
+pub fn read_with(bytes: &[u8], tuning: ReaderTuning) -> Result<Vec<StateOrSnapshot>, StateError> {
     read_with_tuning(
         bytes,
         &ReadPlan::for_any_target_version(

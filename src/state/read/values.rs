@@ -16,9 +16,7 @@ use super::{predicate, schema_check};
 use crate::core::urn::{self, Urn, redact_urn};
 use crate::state::facts::graph::ResourceFlags;
 use crate::state::facts::signature::SPECIAL_VALUE_KEY;
-use crate::state::facts::{
-    MatchCertainty, QueryMatch, SchemaMismatch, StackState, StoredProvider, UncheckedPart,
-};
+use crate::state::facts::{MatchCertainty, QueryMatch, SchemaMismatch, StackState, StoredProvider};
 use crate::upgrade::knowledge::sdk_changes;
 
 /// Special values that older CLIs cannot read and that the state's `features` list does not
@@ -102,18 +100,17 @@ impl<'p> ValueReader<'p> {
             let budget = schema_check::VisitedValueBudget::default();
             let managed_values =
                 values.as_ref().filter(|_| !entry.flags.contains(ResourceFlags::EXTERNAL));
-            let resource = schema_check::SchemaCheckInput {
-                type_token: &entry.type_token,
-                values: managed_values,
-            };
-            let kinds =
-                resource.find_mismatches(&schemas.target, schemas.current.as_ref(), &budget);
-            if budget.is_exhausted() {
-                stack
-                    .unchecked_parts
-                    .insert(UncheckedPart::ValuesTooLargeOrDeep { urn: redact_urn(&entry.urn) });
-            }
+            let kinds = schema_check::find_mismatches(
+                &entry.type_token,
+                managed_values,
+                &schemas.target,
+                schemas.current.as_ref(),
+                &budget,
+            );
             let package = package.to_owned();
+            if budget.is_exhausted() {
+                stack.add_resource_with_unchecked_values(&entry.urn);
+            }
             stack.schema_mismatches.extend(kinds.into_iter().map(|kind| SchemaMismatch {
                 package: package.clone(),
                 urn: redact_urn(&entry.urn),
@@ -122,9 +119,7 @@ impl<'p> ValueReader<'p> {
             }));
         }
         if LazyCell::get(&values).is_some_and(Option::is_none) {
-            stack
-                .unchecked_parts
-                .insert(UncheckedPart::ValuesTooLargeOrDeep { urn: redact_urn(&entry.urn) });
+            stack.add_resource_with_unchecked_values(&entry.urn);
         }
     }
 
@@ -156,12 +151,7 @@ impl<'p> ValueReader<'p> {
             if query.parent_type.as_deref().is_some_and(|wanted| parent_type() != Some(wanted)) {
                 continue;
             }
-            let certainty = if query.needs_property_values() {
-                values().and_then(|values| predicate::evaluate_query(query, values))
-            } else {
-                Some(MatchCertainty::Yes)
-            };
-            let Some(certainty) = certainty else { continue };
+            let Some(certainty) = predicate::evaluate_query(query, &values) else { continue };
             if query.names_parent {
                 record(id, &entry.parent, certainty);
             }
@@ -194,12 +184,10 @@ fn check_major_version_changes<'v>(
     {
         let has_inputs = entry.flags & (ResourceFlags::CUSTOM | ResourceFlags::EXTERNAL)
             == ResourceFlags::CUSTOM;
-        let certainty = if change.state_query.needs_property_values() {
-            has_inputs.then(|| predicate::evaluate_query(&change.state_query, values()?)).flatten()
-        } else {
-            Some(MatchCertainty::Yes)
-        };
-        if let Some(certainty) = certainty {
+        let values_set_by_program = || if has_inputs { values() } else { None };
+        if let Some(certainty) =
+            predicate::evaluate_query(&change.state_query, values_set_by_program)
+        {
             let query_match = QueryMatch { urn: redact_urn(&entry.urn), provider_index, certainty };
             stack.query_matches.entry(change.id.clone()).or_default().push(query_match);
         }

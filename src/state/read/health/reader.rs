@@ -4,9 +4,8 @@ use super::dynamic::DynamicProviderCodeReader;
 use super::size::SizeSampler;
 use super::{foreign, keys, manager, objects, settings};
 use crate::core::json::ObjectMembers;
-use crate::core::urn::redact_urn;
 use crate::state::facts::graph::{IdHash, ResourceFlags, ResourceGraph};
-use crate::state::facts::{MAX_LISTED_ITEMS, StackState, StateHealth, UncheckedPart};
+use crate::state::facts::{MAX_LISTED_ITEMS, StackState, StateHealth};
 use crate::state::read::entry::ResourceEntry;
 use crate::state::read::loading::special_values;
 use crate::state::read::window::decode_utf8_lossy;
@@ -93,9 +92,7 @@ impl HealthCheckDataCollector {
             inputs,
             &mut self.health.settings,
         ) {
-            stack
-                .unchecked_parts
-                .insert(UncheckedPart::ValuesTooLargeOrDeep { urn: redact_urn(&provider.urn) });
+            stack.add_resource_with_unchecked_values(&provider.urn.clone());
         }
     }
 

@@ -6,15 +6,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::core::json;
 use crate::core::json::ObjectMembers;
 use crate::core::redact;
 use crate::core::sys::yaml;
+use crate::core::text::compile_regex;
 use crate::core::urn::UNKNOWN_VALUE_PLACEHOLDER;
 use crate::state::facts::signature::{SECRET_SIGNATURE, SPECIAL_VALUE_KEY};
 use crate::state::facts::{SettingKind, StoredProvider, StoredProviderSetting};
 use crate::state::knowledge::health::{SETTING_RULES, SettingMeaning};
-use crate::state::read::limits;
+use crate::state::read::stored_values::parse_json_within_size_limit;
 use crate::state::read::window::decode_utf8_lossy;
 
 /// The maximum depth of documents embedded in strings, such as a kubeconfig in a secret's
@@ -214,11 +214,6 @@ impl SettingsReader<'_> {
     }
 }
 
-fn parse_json_within_size_limit(text: &str) -> Option<Value> {
-    json::fits_size_limit(text.as_bytes(), limits::MAX_RESOURCE_VALUES_SIZE)
-        .then(|| serde_json::from_str(text).ok())?
-}
-
 /// Parses a document embedded in a string. Providers store nested settings as JSON text, and a
 /// kubeconfig may be YAML.
 fn parse_embedded_document(text: &str, context: SettingContext) -> Option<Value> {
@@ -251,7 +246,7 @@ fn is_blank_or_boolean(text: &str) -> bool {
 fn is_variable_reference(text: &str) -> bool {
     static VARIABLE_REFERENCE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"^(?:\$\{[\w.:/-]+\}|\$?\{\{[^{}]+\}\}|\$\([\w.]+\)|\$[A-Z][A-Z_]+|%[A-Z][A-Z_]+%|<[\w -]+>)$";
-        Regex::new(pattern).expect("the pattern is tested")
+        compile_regex(pattern)
     });
     text.starts_with(['$', '{', '%', '<']) && VARIABLE_REFERENCE_PATTERN.is_match(text)
 }

@@ -55,17 +55,14 @@ impl LoadErrorCollector {
             self.extension_refs.push((index, entry.urn.to_string(), extension));
         }
         for error in entry.field_errors.0.iter().chain(&extra_errors.0) {
-            self.add_error(DeploymentPart::Resource(index), &entry.urn, error);
+            self.add_error(DeploymentPart::Resource(index), &entry.urn, &error.field, error.kind);
         }
     }
 
     /// Records an item of `resources` that is not a JSON object.
     pub fn add_non_object_entry_error(&mut self, index: usize) {
-        let error = FieldError {
-            field: String::new(),
-            kind: LoadErrorKind::Undecodable(FieldFormat::Object),
-        };
-        self.add_error(DeploymentPart::Resource(index), "", &error);
+        let kind = LoadErrorKind::Undecodable(FieldFormat::Object);
+        self.add_error(DeploymentPart::Resource(index), "", "", kind);
     }
 
     pub fn check_pending_operation(&mut self, index: usize, json: &str) {
@@ -89,9 +86,9 @@ impl LoadErrorCollector {
                 field_errors.add("resource.id", LoadErrorKind::IdOnComponent);
             }
         }
-        field_errors.0.iter().for_each(|error| {
-            self.add_error(DeploymentPart::PendingOperation(index), &entry.urn, error)
-        });
+        for FieldError { field, kind } in field_errors.0 {
+            self.add_error(DeploymentPart::PendingOperation(index), &entry.urn, &field, kind);
+        }
     }
 
     /// Checks one field of the `deployment` object for load errors. `key` must be in lower case.
@@ -104,10 +101,9 @@ impl LoadErrorCollector {
             self.extension_names
                 .extend(ObjectMembers::parse(json).0.into_iter().map(|(name, _)| name.into()));
         }
-        field_errors
-            .0
-            .iter()
-            .for_each(|error| self.add_error(DeploymentPart::Deployment, "", error));
+        for FieldError { field, kind } in field_errors.0 {
+            self.add_error(DeploymentPart::Deployment, "", &field, kind);
+        }
     }
 
     /// Discards the errors found in `resources` so far, because a second `resources` key replaces
@@ -125,34 +121,25 @@ impl LoadErrorCollector {
         }
     }
 
-    fn add_error(
-        &mut self,
-        place: DeploymentPart,
-        urn: &str,
-        FieldError { field, kind: objection }: &FieldError,
-    ) {
-        let count = self.error_counts.entry((field.clone(), *objection)).or_default();
+    fn add_error(&mut self, part: DeploymentPart, urn: &str, field: &str, kind: LoadErrorKind) {
+        let count = self.error_counts.entry((field.into(), kind)).or_default();
         *count += 1;
         if *count <= MAX_ENTRIES_PER_FIELD_ERROR {
-            let urn = (!urn.is_empty()).then(|| redact_urn(urn));
-            let field = field.clone();
-            let objection = *objection;
             self.errors.push(LoadError {
-                deployment_part: place,
-                urn,
-                field,
-                kind: objection,
+                deployment_part: part,
+                urn: (!urn.is_empty()).then(|| redact_urn(urn)),
+                field: field.into(),
+                kind,
                 makes_stack_export_fail: false,
             });
         }
     }
 
     pub fn finish(mut self, is_checkpoint: bool) -> Vec<LoadError> {
-        let unknown_extension_error =
-            FieldError { field: "extensionRef".into(), kind: LoadErrorKind::UnknownExtension };
         for (index, urn, extension) in std::mem::take(&mut self.extension_refs) {
             if !self.extension_names.contains(&extension) {
-                self.add_error(DeploymentPart::Resource(index), &urn, &unknown_extension_error);
+                let kind = LoadErrorKind::UnknownExtension;
+                self.add_error(DeploymentPart::Resource(index), &urn, "extensionRef", kind);
             }
         }
         for error in &mut self.errors {

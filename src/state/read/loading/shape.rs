@@ -100,16 +100,12 @@ impl FieldErrors {
                 }
             }
             (ExpectedGoType::Map(item), b"{") => {
-                while let Some(first_token) =
-                    tokens.next_token_in_container().and_then(|_| tokens.next())
-                {
+                while let Some((_, first_token)) = tokens.next_member() {
                     self.check_value(item, first_token, tokens, path);
                 }
             }
             (ExpectedGoType::Struct(fields), b"{") => {
-                while let Some(key) = tokens.next_token_in_container()
-                    && let Some(first_token) = tokens.next()
-                {
+                while let Some((key, first_token)) = tokens.next_member() {
                     if let Some((name, shape)) =
                         decode_string_token(key).and_then(|it| find_field(fields, &it))
                     {

@@ -2,10 +2,9 @@ use serde_json::{Value, json};
 
 use super::collector::MAX_ENTRIES_PER_FIELD_ERROR;
 use super::{layout, string_formats};
-use crate::diagnose::checks::integrity_rules;
 use crate::state::facts::{FieldFormat, LoadErrorKind, SpecialValueKind, StackState};
-use crate::state::read::{ReadPlan, ReaderTuning, StateOrSnapshot, read_with_tuning};
-use crate::upgrade::knowledge::known_bugs::KnownBugs;
+use crate::state::read::tests::read_with;
+use crate::state::read::{ReaderTuning, StateOrSnapshot};
 
 const SIGNATURE_KEY: &str = "4dabf18193072939515e22adb298388d";
 const SECRET_SIGNATURE: &str = "1b47061264138c4ac30d75fd1eb44270";
@@ -18,15 +17,13 @@ const NO_ERRORS: [&str; 0] = [];
 
 /// Reads a stack with both the scanner and the fallback parser, and asserts that they agree.
 fn read_stack(text: &str) -> StackState {
-    let bugs = KnownBugs::default();
-    let plan = ReadPlan::for_any_target_version(&bugs, integrity_rules::find_integrity_errors);
     let [fast, fallback] = [true, false].map(|use_fast_parser| {
         let tuning = ReaderTuning {
             use_fast_parser,
             bytes_per_read: 1 << 14,
             bytes_per_parallel_task: 1 << 10,
         };
-        read_with_tuning(text.as_bytes(), &plan, tuning)
+        read_with(text.as_bytes(), tuning)
     });
     assert_eq!(fast, fallback);
     let Some(StateOrSnapshot::Stack(stack)) = fast.unwrap().pop() else { panic!("no stack") };

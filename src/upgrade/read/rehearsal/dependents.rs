@@ -3,7 +3,6 @@
 //! An in-place update is harmless by itself, but the property's new value may cause a dependent
 //! resource to be replaced. Only a real update returns that new value.
 
-use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -23,13 +22,8 @@ pub struct ValueHash(u64);
 
 impl ValueHash {
     fn from_value(value: &Value) -> Option<Self> {
-        let plain_value = if value.get(SPECIAL_VALUE_KEY).is_some() {
-            unwrap_secret(value)
-        } else {
-            Some(Cow::Borrowed(value))
-        };
         let mut hasher = DefaultHasher::new();
-        plain_value.as_deref().map(Value::to_string).hash(&mut hasher);
+        unwrap_secret(value).as_deref().map(Value::to_string).hash(&mut hasher);
         (!value.is_null()).then(|| Self(hasher.finish()))
     }
 }

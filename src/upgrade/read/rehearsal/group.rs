@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::check_and_diff::{self, CheckAndDiffResult};
+use super::check_and_diff::{CheckAndDiffResult, check_and_diff_batch, check_and_diff_resource};
 use super::conclusion::{CheckAndDiffReport, ObservedResponse, ResponsesForResource};
 use super::placeholders::SecretPlaceholder;
 use super::resource::StoredResource;
@@ -161,11 +161,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         self.unsent_json_bytes = 0;
         let Ok(target) = &mut self.target_session else { return };
         let resources: Vec<_> = batch.iter().map(|(_, stored)| stored).collect();
-        let results = check_and_diff::check_and_diff_batch(
-            target,
-            &resources,
-            SecretPlaceholder::DEFAULT_TEXT,
-        );
+        let results = check_and_diff_batch(target, &resources, SecretPlaceholder::DEFAULT_TEXT);
         let needs_baseline = |result: &CheckAndDiffResult| {
             result.as_ref().is_ok_and(CheckAndDiffReport::needs_comparison_with_pinned_version)
         };
@@ -179,11 +175,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
             self.get_or_start_old_version_session()
         };
         let baseline_results = baseline.map(|it| {
-            check_and_diff::check_and_diff_batch(
-                it,
-                &resources_to_compare,
-                SecretPlaceholder::DEFAULT_TEXT,
-            )
+            check_and_diff_batch(it, &resources_to_compare, SecretPlaceholder::DEFAULT_TEXT)
         });
         let mut baseline_results = baseline_results.into_iter().flatten();
         for ((provider_position, stored), result) in batch.into_iter().zip(results) {
@@ -228,7 +220,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         {
             let mut retries =
                 SecretPlaceholder::FALLBACK_PLACEHOLDERS.into_iter().filter_map(|placeholder| {
-                    let baseline_results = check_and_diff::check_and_diff_resource(
+                    let baseline_results = check_and_diff_resource(
                         self.get_or_start_old_version_session()?,
                         stored,
                         placeholder,
@@ -261,12 +253,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         stored: &StoredResource,
         placeholder: SecretPlaceholder,
     ) -> Option<CheckAndDiffReport> {
-        check_and_diff::check_and_diff_resource(
-            self.target_session.as_mut().ok()?,
-            stored,
-            placeholder,
-        )
-        .ok()
+        check_and_diff_resource(self.target_session.as_mut().ok()?, stored, placeholder).ok()
     }
 
     /// Combines a resource's result with the result for its provider's configuration. If the
@@ -329,14 +316,14 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
             _ => true,
         };
         let find_mismatches = |current: Option<&Schema>| {
-            let resource = schema_check::SchemaCheckInput {
-                type_token: &stored.type_token,
-                values: Some(&stored.properties_and_options),
-            };
-            let mut kinds = resource.find_mismatches(
+            let values = Some(&stored.properties_and_options);
+            let budget = schema_check::VisitedValueBudget::default();
+            let mut kinds = schema_check::find_mismatches(
+                &stored.type_token,
+                values,
                 &target,
                 current,
-                &schema_check::VisitedValueBudget::default(),
+                &budget,
             );
             kinds.retain(is_unreported);
             kinds

@@ -142,10 +142,6 @@ impl SdkComparison {
             self.is_incomplete = true;
             return;
         }
-        let resource = schema_check::SchemaCheckInput {
-            type_token: entry.type_token,
-            values: values.as_ref(),
-        };
         let is_major = current_version
             .is_none_or(|current_version| current_version.major() != sdk.package_version.major());
         // Within one major version, a missing required input or a different type usually means only
@@ -159,14 +155,19 @@ impl SdkComparison {
                     SchemaMismatchKind::Input { problem: Required | Shape { .. }, .. }
                 )
         };
-        let kinds = resource
-            .find_mismatches(&reader.schema, None, &budget)
-            .into_iter()
-            .filter(should_report);
-        self.mismatches.extend(kinds.map(|kind| SchemaMismatch {
+        let type_token = entry.type_token;
+        let mut kinds = schema_check::find_mismatches(
+            type_token,
+            values.as_ref(),
+            &reader.schema,
+            None,
+            &budget,
+        );
+        kinds.retain(should_report);
+        self.mismatches.extend(kinds.into_iter().map(|kind| SchemaMismatch {
             package: sdk.package.clone(),
             urn: redact_urn(entry.urn),
-            type_token: entry.type_token.into(),
+            type_token: type_token.into(),
             kind,
         }));
         self.compared_resource_count += 1;
