@@ -41,6 +41,19 @@ pub struct RepairedState {
 }
 
 pub fn run(state: StateWithText, request: &RepairRequest) -> Result<RepairedState, RepairError> {
+    let mut repoints = Vec::new();
+    let mut dropped_keys = Vec::new();
+    for flag in request.flags {
+        match flag {
+            RepairFlag::Repoint { from, to } => repoints.push((flag, from, to)),
+            RepairFlag::DropConfig { provider, key } => dropped_keys.push((flag, provider, key)),
+            // The `restore` and `pins` modules each process all of their flags together.
+            RepairFlag::RestoreFrom(_) | RepairFlag::Restore(_) => {}
+            RepairFlag::Repin { .. }
+            | RepairFlag::DownloadUrl { .. }
+            | RepairFlag::ClearPendingCreates => {}
+        }
+    }
     let mut draft = DraftState::from_state(&state)?;
     let original_json = draft.json_without_resources.clone();
     envelope::convert_to_export(&mut draft, &state)?;
@@ -52,19 +65,15 @@ pub fn run(state: StateWithText, request: &RepairRequest) -> Result<RepairedStat
     restore::restore_missing_entries(&mut draft, request)?;
     // Flags such as `--repoint` refer to providers by their original names, so edits that rename
     // providers run last.
-    for flag in request.flags {
-        if let RepairFlag::Repoint { from, to } = flag {
-            repoint::apply_repoint_flag(&mut draft, from, to)
-                .map_err(|error| error.prefixed_with_flag(flag))?;
-        }
+    for (flag, from, to) in repoints {
+        repoint::apply_repoint_flag(&mut draft, from, to)
+            .map_err(|error| error.prefixed_with_flag(flag))?;
     }
     duplicates::remove_duplicate_entries(&mut draft);
     repoint::replace_missing_providers(&mut draft);
-    for flag in request.flags {
-        if let RepairFlag::DropConfig { provider, key } = flag {
-            drop_config::remove_config_key(&mut draft, provider, key)
-                .map_err(|error| error.prefixed_with_flag(flag))?;
-        }
+    for (flag, provider, key) in dropped_keys {
+        drop_config::remove_config_key(&mut draft, provider, key)
+            .map_err(|error| error.prefixed_with_flag(flag))?;
     }
     pins::apply_version_and_url_changes(&mut draft, request)?;
     // Try again, because `--repin` may have merged a package's default providers into one, which
