@@ -92,21 +92,11 @@ impl<'s> CollectedInputs<'s> {
         let is_inputs_only = matches!(depth, ReadDepth::InputsOnly | ReadDepth::InputsAndResources);
         let plan = build_read_plan(config, depth);
         let progress = &*config.options.progress.0;
-        let system = &*config.host.system;
-        let mut loaded = LoadedInputs::default();
-        parallel::join(
-            || {
-                loaded = input::read::load_inputs(
-                    system,
-                    inputs,
-                    &plan,
-                    &create_pulumi_cli(config),
-                    progress,
-                )
-            },
+        let (loaded, _) = parallel::join(
+            || input::read::load_inputs(inputs, &plan, &create_pulumi_cli(config), progress, None),
             // Parse the built-in data on Pulumi CLI versions now, because the other threads are
             // idle while the input files are listed.
-            || _ = LazyLock::force(&CLI_VERSION_HISTORY),
+            || LazyLock::force(&CLI_VERSION_HISTORY),
         );
         Self::from_loaded_inputs(loaded, &plan, config, is_inputs_only)
     }
@@ -425,13 +415,11 @@ impl<'s> CollectedInputs<'s> {
             excluded_stack_count: self.excluded_stack_count,
             is_tool_plugin: self.config.options.is_tool_plugin,
         };
-        let mut report = Report::default();
-        let mut paths = InputPaths::default();
-        parallel::join(
-            || report = Report::from_analysis(analysis, self.analysis_input(), &run),
-            || paths = self.input_paths(),
+        let (report, input_paths) = parallel::join(
+            || Report::from_analysis(analysis, self.analysis_input(), &run),
+            || self.input_paths(),
         );
-        Report { input_paths: paths, ..report }
+        Report { input_paths, ..report }
     }
 
     fn input_paths(&self) -> InputPaths {

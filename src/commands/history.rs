@@ -1,8 +1,8 @@
 //! The `stackscan history` command.
 
 use std::num::NonZeroUsize;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use super::collect::{self, CollectedInputs, ReadDepth};
 use super::config::RunConfig;
@@ -59,14 +59,7 @@ pub fn history(
         let mut search = HistorySearch::new(selection.only_stack.as_deref());
         let inputs = vec![search.resolve_input_to_diy_backend_url(&pulumi, input)];
         let progress = &*options.progress.0;
-        let loaded = read::load_inputs_and_find_histories(
-            system,
-            inputs,
-            &plan,
-            &pulumi,
-            progress,
-            Some(&mut search),
-        );
+        let loaded = read::load_inputs(inputs, &plan, &pulumi, progress, Some(&mut search));
         let mut collected = CollectedInputs::from_loaded_inputs(loaded, &plan, config, true)?;
         let listed = list_updates(&mut collected, &pulumi, &search.histories, selection);
         let (timelines, failures) = read_timelines(&collected, &pulumi, &plan, listed);
@@ -188,15 +181,14 @@ fn read_timelines(
     pulumi.system.prefetch(&mut all_updates().flat_map(ListedUpdate::files));
     let (done, total) = (AtomicUsize::new(0), all_updates().count());
     let spare_buffers = Mutex::new(Vec::<ReadBuffers>::new());
-    let spare = || spare_buffers.lock().unwrap_or_else(PoisonError::into_inner);
     let mut failures = Vec::new();
     let mut timelines = Vec::new();
     for StackWithListedUpdates { history, timeline, updates, mut has_extra_oldest_update } in listed
     {
         let read = |update| {
-            let mut buffers = spare().pop().unwrap_or_default();
+            let mut buffers = parallel::lock(&spare_buffers).pop().unwrap_or_default();
             let (record, state) = history.read_update(pulumi, update, plan, &mut buffers);
-            spare().push(buffers);
+            parallel::lock(&spare_buffers).push(buffers);
             (collected.config.options.progress.0)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             let state = match state {
                 StateAfterUpdate::Read(it) => {

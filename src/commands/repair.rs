@@ -10,7 +10,6 @@ use super::options::Options;
 use super::output_file::{OutputFile, StackBeingRepaired};
 use crate::core::Severity;
 use crate::core::knowledge::CliRule;
-use crate::core::sys::RealSystem;
 use crate::diagnose::advice::RepairRun;
 use crate::diagnose::analysis::Analysis;
 use crate::diagnose::code::Code;
@@ -99,7 +98,7 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
         let system = &*config.host.system;
         let pulumi = collect::create_pulumi_cli(config);
         let plan = collect::build_read_plan(config, ReadDepth::PinnedVersions);
-        let load = |input| input::read::load_state_with_text(system, input, &plan, &pulumi);
+        let load = |input| input::read::load_state_with_text(input, &plan, &pulumi);
         let stack_name = input.stack_name(system);
         let input_file = input.file_path().map(Path::to_owned);
         let state = load(input);
@@ -112,11 +111,10 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
                 file: input_file.as_deref(),
             },
         };
-        let disk = RealSystem::with_protected_inputs(system.opened_files());
         let file = repair_options
             .output
             .as_deref()
-            .map(|path| OutputFile::validate(&disk, path, stack_being_repaired))
+            .map(|path| OutputFile::validate(system.opened_files(), path, stack_being_repaired))
             .transpose()?;
         let repaired = match state.and_then(|state| Ok((state, older?))) {
             Ok((state, older)) => {

@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, Cursor, ErrorKind};
 use std::path::Path;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use bytes::Bytes;
 
+use super::parallel::lock;
 use super::system::{
     FileKind, Metadata, SeekableReader, WalkAction, WalkEntry, WalkError, WalkOptions, WalkVisitor,
 };
@@ -57,10 +58,6 @@ pub struct BucketFiles {
 struct PrefetchedDownloads {
     queued: VecDeque<(String, u64)>,
     started: HashMap<String, (PendingReply<Bytes>, u64)>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn join_path(directory: &str, name: &str) -> String {

@@ -3,9 +3,10 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::decode::Stream;
+use super::parallel::lock;
 
 /// The files and streams that have been read. Clones share the same data.
 #[derive(Debug, Clone, Default)]
@@ -18,29 +19,24 @@ struct OpenedInputs {
 }
 
 impl OpenedFiles {
-    fn lock_inputs(&self) -> MutexGuard<'_, OpenedInputs> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn add(&self, absolute_path: &Path) {
-        self.lock_inputs().paths.push(absolute_path.into());
+        lock(&self.0).paths.push(absolute_path.into());
     }
 
     /// Wraps a stream to count the bytes read from it. stackscan must not overwrite a file that was
     /// piped in. A pipe has no file name, so that file is recognized by its size.
     pub fn track_stream_size<'a>(&self, inner: Stream<'a>) -> Stream<'a> {
         let size = Arc::new(AtomicU64::new(0));
-        self.lock_inputs().stream_sizes.push(size.clone());
+        lock(&self.0).stream_sizes.push(size.clone());
         Box::new(CountingReader { inner, size })
     }
 
     pub(super) fn paths(&self) -> Vec<PathBuf> {
-        self.lock_inputs().paths.clone()
+        lock(&self.0).paths.clone()
     }
 
     pub(super) fn has_read_stream_of_size(&self, size: u64) -> bool {
-        size > 0
-            && self.lock_inputs().stream_sizes.iter().any(|it| it.load(Ordering::Relaxed) == size)
+        size > 0 && lock(&self.0).stream_sizes.iter().any(|it| it.load(Ordering::Relaxed) == size)
     }
 }
 

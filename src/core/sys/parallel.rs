@@ -1,13 +1,21 @@
 //! Runs work in parallel with the `threads` feature, and sequentially without it. The results and
 //! their order are the same either way.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use implementation::{drop_in_background, join, map, pipeline, with_threads};
+
+/// Locks a mutex, even if another thread panicked while holding it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 #[cfg(feature = "threads")]
 mod implementation {
     use std::sync::atomic::{AtomicUsize, Ordering};
     use std::sync::mpsc;
 
+    pub use rayon::join;
     use rayon::prelude::*;
 
     /// Runs `work` with a pool of `count` threads, or one thread per core if `count` is 0.
@@ -29,10 +37,6 @@ mod implementation {
         let mut done: Vec<_> = numbered.map(|(index, item)| (index, work(item))).collect();
         done.sort_by_cached_key(|(index, _)| *index);
         done.into_iter().map(|(_, result)| result).collect()
-    }
-
-    pub fn join(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
-        rayon::join(first, second);
     }
 
     /// Runs `work` in parallel for each index in `0..count`. The results are passed to `consume` on
@@ -94,9 +98,11 @@ mod implementation {
         items.into_iter().map(work).collect()
     }
 
-    pub fn join(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
-        first();
-        second();
+    pub fn join<A: Send, B: Send>(
+        first: impl FnOnce() -> A + Send,
+        second: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        (first(), second())
     }
 
     pub fn pipeline<R: Send>(

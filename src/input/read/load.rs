@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::file_name_hint::FileNameHint;
 use super::history_search::HistorySearch;
@@ -23,18 +23,8 @@ use crate::state::read::{ReadBuffers, ReadPlan, StateError, StateOrSnapshot};
 /// The maximum number of skipped files to list by name.
 const MAX_LISTED_SKIPPED_FILES: usize = 20;
 
+/// Reads the inputs. With a `history_search`, also finds where each stack's history is kept.
 pub fn load_inputs(
-    system: &dyn System,
-    inputs: Vec<Input>,
-    plan: &ReadPlan,
-    pulumi: &PulumiCli,
-    progress: &(dyn Fn(usize, usize) + Sync),
-) -> LoadedInputs {
-    load_inputs_and_find_histories(system, inputs, plan, pulumi, progress, None)
-}
-
-pub fn load_inputs_and_find_histories(
-    system: &dyn System,
     inputs: Vec<Input>,
     plan: &ReadPlan,
     pulumi: &PulumiCli,
@@ -50,7 +40,7 @@ pub fn load_inputs_and_find_histories(
         skipped_files: Vec::new(),
     };
     let reads_project_stacks = inputs.iter().any(|it| matches!(it.0, InputSource::ProjectStacks));
-    loader.read_inputs(system, None, inputs);
+    loader.read_inputs(pulumi.system, None, inputs);
     let InputLoader { mut loaded, mut skipped_files, .. } = loader;
     if reads_project_stacks {
         project_stacks::read_referenced_stacks(pulumi, &mut loaded);
@@ -147,11 +137,10 @@ impl InputLoader<'_> {
         let total = jobs.len();
         let done = AtomicUsize::new(0);
         let spare_buffers = Mutex::new(Vec::<ReadBuffers>::new());
-        let spare = || spare_buffers.lock().unwrap_or_else(PoisonError::into_inner);
         let run = |job: ReadJob| {
-            let mut buffers = spare().pop().unwrap_or_default();
+            let mut buffers = parallel::lock(&spare_buffers).pop().unwrap_or_default();
             let finished = FinishedJob::run(system, job, plan, pulumi, &mut buffers);
-            spare().push(buffers);
+            parallel::lock(&spare_buffers).push(buffers);
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             finished
         };

@@ -38,7 +38,7 @@ pub use history_search::{HistorySearch, StackHistory};
 pub use input_source::Input;
 pub(crate) use input_source::InputSource;
 pub use live::PulumiCli;
-pub use load::{load_inputs, load_inputs_and_find_histories};
+pub use load::load_inputs;
 pub use loaded::LoadedInputs;
 pub use output::{OutputPathContents, file_contains_stack_urn, inspect_output_path};
 pub use recovery::{BackendDataForRepair, StateFreshness};

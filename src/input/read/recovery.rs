@@ -129,7 +129,7 @@ impl BackendDataForRepair {
             needed.map(|(_, it)| (it.newer_checkpoint_count, it.file.as_str())).collect();
         let load = |(_, file): (_, &str)| {
             let input = Input(InputSource::Path(file.into()));
-            load_state_with_text(pulumi.system, input, plan, pulumi).ok()
+            load_state_with_text(input, plan, pulumi).ok()
         };
         self.history_checkpoints = files.into_iter().filter_map(load).collect();
     }

@@ -2,12 +2,12 @@
 //! one determines which plugins the values must be sent to.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use bytes::{Buf, Bytes};
 
-use crate::core::sys::System;
 use crate::core::sys::decode::{Stream, decompress_and_decode};
+use crate::core::sys::{System, parallel};
 use crate::state;
 use crate::state::facts::StackId;
 use crate::state::read::{ReadPlan, StateError, StateReadEvent, StoredEntry};
@@ -38,7 +38,7 @@ impl RereadableInput {
         };
         let visitor = Mutex::new((0, visit));
         let on_event = |event: StateReadEvent| {
-            let (position, visit) = &mut *visitor.lock().unwrap_or_else(PoisonError::into_inner);
+            let (position, visit) = &mut *parallel::lock(&visitor);
             match (event, self.stack_ids.get(*position).and_then(Option::as_ref)) {
                 (StateReadEvent::Entry(entry), Some(stack)) => visit(*stack, entry),
                 (StateReadEvent::Entry(_), None) => {}

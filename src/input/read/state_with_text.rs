@@ -9,7 +9,7 @@ use super::loaded::LoadedInputs;
 use super::state_source::StateSource;
 use super::{load, lost};
 use crate::core::sys::decode::{self, Stream};
-use crate::core::sys::{System, archive, parallel};
+use crate::core::sys::{archive, parallel};
 use crate::core::{InputFailure, text};
 use crate::state;
 use crate::state::facts::StateWithText;
@@ -17,7 +17,6 @@ use crate::state::read::{ReadPlan, StateError, StateOrSnapshot};
 
 /// Reads the only state in the input. On failure, the returned `LoadedInputs` contains the reason.
 pub fn load_state_with_text(
-    system: &dyn System,
     input: Input,
     plan: &ReadPlan,
     pulumi: &PulumiCli,
@@ -25,11 +24,10 @@ pub fn load_state_with_text(
     let mut loaded = LoadedInputs::default();
     let name = input.name();
     let (jobs, _) =
-        load::build_read_jobs(system, vec![input], pulumi, &mut loaded, &mut Vec::new());
+        load::build_read_jobs(pulumi.system, vec![input], pulumi, &mut loaded, &mut Vec::new());
     let failure = match <[ReadJob; 1]>::try_from(jobs) {
         Ok([job]) => {
             match read_state_with_text(
-                system,
                 job.state_source,
                 &job.display_name,
                 plan,
@@ -55,13 +53,13 @@ fn not_exactly_one_state_message(count: usize, noun: &str) -> String {
 }
 
 fn read_state_with_text(
-    system: &dyn System,
     state_source: StateSource,
     name: &str,
     plan: &ReadPlan,
     pulumi: &PulumiCli,
     loaded: &mut LoadedInputs,
 ) -> Result<StateWithText, String> {
+    let system = pulumi.system;
     let path = state_source.path().map(ToOwned::to_owned);
     let identity = state_source.find_stack_identity(system);
     let size = path.as_ref().and_then(|path| system.metadata(path).ok()).map(|file| file.size);

@@ -2,9 +2,10 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::core::MachinePath;
+use crate::core::sys::parallel;
 
 type ParseResult<T> = Result<Arc<T>, String>;
 type CacheEntry = OnceLock<ParseResult<dyn Any + Send + Sync>>;
@@ -20,9 +21,7 @@ impl LockFileCache {
         file: &MachinePath,
         parse: impl FnOnce() -> Result<T, String>,
     ) -> ParseResult<T> {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = Arc::clone(slots.entry(file.clone()).or_default());
-        drop(slots);
+        let slot = Arc::clone(parallel::lock(&self.0).entry(file.clone()).or_default());
         let parsed = slot.get_or_init(|| Ok(Arc::new(parse()?))).clone()?;
         Ok(parsed.downcast().expect("the same file is always parsed into the same type"))
     }

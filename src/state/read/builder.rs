@@ -257,20 +257,15 @@ impl<'p> StackBuilder<'p> {
         state_bytes: u64,
     ) -> (StackState, ResourceGraph) {
         self.plan.on_event.inspect(|on_event| on_event(StateReadEvent::EndOfState));
-        let mut health = None;
-        let mut integrity_errors = Vec::new();
         let check_integrity = self.plan.check_integrity;
-        let find_health =
-            || health = Some(self.health_reader.finish(&self.graph, &self.stack, state_bytes));
-        let mut find_integrity_errors = || integrity_errors = check_integrity(&self.graph);
-        if self.stack.resource_count > MAX_RESOURCES_FOR_SEQUENTIAL_CHECKS {
-            parallel::join(find_health, find_integrity_errors);
-        } else {
-            find_health();
-            find_integrity_errors();
-        }
-        self.stack.health = health;
-        self.stack.integrity_errors = integrity_errors;
+        let find_health = || Some(self.health_reader.finish(&self.graph, &self.stack, state_bytes));
+        let find_integrity_errors = || check_integrity(&self.graph);
+        (self.stack.health, self.stack.integrity_errors) =
+            if self.stack.resource_count > MAX_RESOURCES_FOR_SEQUENTIAL_CHECKS {
+                parallel::join(find_health, find_integrity_errors)
+            } else {
+                (find_health(), find_integrity_errors())
+            };
         self.stack.live_urns_and_id_hashes = self.plan.records_live_urns_and_ids.then(|| {
             let live = self
                 .graph

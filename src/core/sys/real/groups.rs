@@ -3,25 +3,23 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
+use crate::core::sys::parallel::lock;
+
 /// The IDs of the running process groups, or `None` after [`stop_programs`] has been called.
 static RUNNING_PROCESS_GROUPS: Mutex<Option<BTreeSet<u32>>> = Mutex::new(Some(BTreeSet::new()));
-
-fn lock_process_groups() -> MutexGuard<'static, Option<BTreeSet<u32>>> {
-    RUNNING_PROCESS_GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Starts a child and records its process group. The lock is held throughout, so [`stop_programs`]
 /// cannot miss a child that is starting.
 pub fn spawn_and_record_process_group(
     command: &mut CommandWrap,
 ) -> io::Result<Box<dyn ChildWrapper>> {
-    let mut groups = lock_process_groups();
+    let mut groups = lock(&RUNNING_PROCESS_GROUPS);
     let groups = groups.as_mut().ok_or_else(|| io::Error::other("the run was stopped"))?;
     let process = command.spawn()?;
     groups.insert(process.id());
@@ -29,7 +27,7 @@ pub fn spawn_and_record_process_group(
 }
 
 pub fn unregister_process_group(id: u32) {
-    if let Some(groups) = lock_process_groups().as_mut() {
+    if let Some(groups) = lock(&RUNNING_PROCESS_GROUPS).as_mut() {
         groups.remove(&id);
     }
 }
@@ -42,7 +40,7 @@ pub fn unregister_process_group(id: u32) {
 /// Call it from an ordinary thread, because it takes a lock. On Windows, the console sends Ctrl-C
 /// to the programs directly.
 pub fn stop_programs() {
-    for id in lock_process_groups().take().into_iter().flatten() {
+    for id in lock(&RUNNING_PROCESS_GROUPS).take().into_iter().flatten() {
         let _ = killpg(Pid::from_raw(id.cast_signed()), Signal::SIGKILL);
     }
     super::temporary::remove_all();

@@ -4,21 +4,19 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
+
+use crate::core::sys::parallel::lock;
 
 /// The paths of the temporary files and directories that exist. `None` once `remove_all` has run.
 static TEMPORARY_PATHS: Mutex<Option<BTreeSet<PathBuf>>> = Mutex::new(Some(BTreeSet::new()));
-
-fn lock_temporary_paths() -> MutexGuard<'static, Option<BTreeSet<PathBuf>>> {
-    TEMPORARY_PATHS.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A guard that deletes its temporary path and unregisters it when dropped.
 pub struct TemporaryPathGuard(PathBuf);
 
 impl Drop for TemporaryPathGuard {
     fn drop(&mut self) {
-        if let Some(paths) = lock_temporary_paths().as_mut() {
+        if let Some(paths) = lock(&TEMPORARY_PATHS).as_mut() {
             paths.remove(&self.0);
             // Hold the lock while deleting the path. Otherwise the signal handler could exit the
             // process after the path was unregistered, and the path would be left on disk.
@@ -32,7 +30,7 @@ impl Drop for TemporaryPathGuard {
 pub fn create_and_register_temporary_path<T: AsRef<Path>>(
     create: impl FnOnce() -> io::Result<T>,
 ) -> io::Result<(T, TemporaryPathGuard)> {
-    let mut paths = lock_temporary_paths();
+    let mut paths = lock(&TEMPORARY_PATHS);
     let paths = paths.as_mut().ok_or(io::ErrorKind::Interrupted)?;
     let created = create()?;
     let path = created.as_ref().to_owned();
@@ -43,7 +41,7 @@ pub fn create_and_register_temporary_path<T: AsRef<Path>>(
 /// Removes all temporary paths, and prevents this process from creating more.
 #[cfg(all(unix, feature = "processes"))]
 pub fn remove_all() {
-    lock_temporary_paths()
+    lock(&TEMPORARY_PATHS)
         .take()
         .into_iter()
         .flatten()
