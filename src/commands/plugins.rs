@@ -90,9 +90,7 @@ fn has_read_every_listed_stack(collected: &mut CollectedInputs) -> bool {
         unread.extend(names.filter(|name| !read.contains(name)));
     }
     if !unread.is_empty() {
-        let mut names: Vec<_> = unread.iter().take(MAX_LISTED_STACKS).cloned().collect();
-        names.extend((unread.len() > MAX_LISTED_STACKS).then(|| "others".into()));
-        let names = text::join_with_and(names);
+        let names = text::join_first(&unread, MAX_LISTED_STACKS, |_| "others".into());
         collected.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
             "The plugins needed by {names} were not checked. Use `--all-stacks` to read every \
              stack."

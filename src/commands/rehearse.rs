@@ -124,12 +124,7 @@ impl CollectedInputs<'_> {
 }
 
 fn truncated_urn_list(urns: &[&String]) -> String {
-    let urn_list = urns.iter().take(MAX_LISTED_RESOURCES).map(|urn| urn.as_str());
-    text::join_with_and(
-        urn_list.chain(
-            (urns.len() > MAX_LISTED_RESOURCES).then_some("more (use `--json` to list all)"),
-        ),
-    )
+    text::join_first(urns, MAX_LISTED_RESOURCES, |_| "more (use `--json` to list all)".into())
 }
 
 fn describe_skip_reason(reason: &SkipReason, seconds: u64) -> String {

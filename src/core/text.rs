@@ -25,6 +25,20 @@ pub fn join_with_and<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// Joins the first `limit` items as an English list. If there are more, the list ends with the
+/// words that `describe_rest` gives for their number.
+pub fn join_first<T: Display>(
+    items: impl IntoIterator<Item = T>,
+    limit: usize,
+    describe_rest: impl FnOnce(usize) -> String,
+) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(limit).map(|item| item.to_string()).collect();
+    let rest = items.count();
+    shown.extend((rest > 0).then(|| describe_rest(rest)));
+    join_with_and(shown)
+}
+
 /// Joins names as an English list, with each name in backticks.
 pub fn join_in_backticks<T: Display>(names: impl IntoIterator<Item = T>) -> String {
     join_with_and(names.into_iter().map(|name| format!("`{name}`")))
@@ -41,6 +55,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
         Some((at, _)) => format!("{}...", &text[..at]),
         None => text.to_owned(),
     }
+}
+
+/// The number of the line that contains a byte offset, starting at 1.
+pub fn line_number_at(text: &str, offset: usize) -> usize {
+    text.get(..offset).unwrap_or_default().matches('\n').count() + 1
 }
 
 /// Whether a terminal would treat the character as a control code, or reorder the text around it.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::decode::{GZIP_MAGIC, MAX_DECOMPRESSED_BYTES, ZSTD_MAGIC};
+use super::decode::{GZIP_MAGIC, MAX_DECOMPRESSED_BYTES, ZSTD_MAGIC, read_up_to};
 use super::memory::InMemorySystem;
 
 const MAX_ARCHIVE_ENTRIES: usize = 100_000;
@@ -68,17 +68,13 @@ pub fn read_archive(source: impl Read, format: ArchiveFormat, root: &Path) -> Ar
         ArchiveFormat::Zip => reader.add_zip(source),
         ArchiveFormat::Tar => reader.add_concatenated_tars(BufReader::new(source)),
         ArchiveFormat::Other => {
-            Err(ArchiveError::Message("this archive format is not supported; unpack it first"))
+            Err(ArchiveError("this archive format is not supported; unpack it first"))
         }
     };
-    let error =
-        outcome.and_then(|()| reader.reject_duplicate_names()).err().map(|error| match error {
-            ArchiveError::Message(why) => why.into(),
-            ArchiveError::Damaged => {
-                "the archive is truncated or damaged, or exceeds the limit of 4 GiB; copy it again"
-                    .into()
-            }
-        });
+    let error = outcome
+        .and_then(|()| reader.reject_duplicate_names())
+        .err()
+        .map(|ArchiveError(why)| why.into());
     Archive {
         files: InMemorySystem::new(reader.files),
         root: root.into(),
@@ -87,14 +83,12 @@ pub fn read_archive(source: impl Read, format: ArchiveFormat, root: &Path) -> Ar
     }
 }
 
-enum ArchiveError {
-    Message(&'static str),
-    Damaged,
-}
+/// Why an archive could not be read to its end.
+struct ArchiveError(&'static str);
 
 impl From<io::Error> for ArchiveError {
     fn from(_: io::Error) -> Self {
-        Self::Damaged
+        DAMAGED_ERROR
     }
 }
 
@@ -102,7 +96,7 @@ impl From<zip::result::ZipError> for ArchiveError {
     fn from(error: zip::result::ZipError) -> Self {
         match error {
             zip::result::ZipError::Io(_) | zip::result::ZipError::InvalidArchive(_) => {
-                Self::Damaged
+                DAMAGED_ERROR
             }
             _ => UNSUPPORTED_ZIP_ERROR,
         }
@@ -118,13 +112,16 @@ struct ArchiveReader<'a> {
     bytes_in_memory: u64,
 }
 
+const DAMAGED_ERROR: ArchiveError = ArchiveError(
+    "the archive is truncated or damaged, or exceeds the limit of 4 GiB; copy it again",
+);
 const TOO_LARGE_ERROR: ArchiveError =
-    ArchiveError::Message("the archive exceeds the limit of 1 GiB compressed; unpack it first");
-const UNSUPPORTED_ZIP_ERROR: ArchiveError = ArchiveError::Message(
+    ArchiveError("the archive exceeds the limit of 1 GiB compressed; unpack it first");
+const UNSUPPORTED_ZIP_ERROR: ArchiveError = ArchiveError(
     "the archive is encrypted, or uses a compression method other than deflate, such as bzip2; \
      unpack it first",
 );
-const DUPLICATE_NAME_ERROR: ArchiveError = ArchiveError::Message(
+const DUPLICATE_NAME_ERROR: ArchiveError = ArchiveError(
     "the archive has several files with the same name, and only the last was read; extract those \
      files and give each a different name",
 );
@@ -133,10 +130,8 @@ impl ArchiveReader<'_> {
     /// Adds the files of a zip. The whole zip is read into memory first, because its file list is
     /// at the end.
     fn add_zip(&mut self, source: impl Read) -> Result<(), ArchiveError> {
-        let mut bytes = Vec::new();
-        if source.take(MAX_BYTES_IN_MEMORY + 1).read_to_end(&mut bytes)? as u64
-            > MAX_BYTES_IN_MEMORY
-        {
+        let bytes = read_up_to(source, MAX_BYTES_IN_MEMORY + 1)?;
+        if bytes.len() as u64 > MAX_BYTES_IN_MEMORY {
             return Err(TOO_LARGE_ERROR);
         }
         let mut zip = zip::ZipArchive::new(Cursor::new(&bytes))?;
@@ -154,7 +149,7 @@ impl ArchiveReader<'_> {
             }
         }
         if zip.offset() > 0 {
-            return Err(ArchiveError::Message(
+            return Err(ArchiveError(
                 "it contains several concatenated zip files, and only the last was read; pass each \
                  one separately",
             ));
@@ -209,7 +204,7 @@ impl ArchiveReader<'_> {
     fn count_entry_against_limit(&mut self) -> Result<(), ArchiveError> {
         self.entry_count += 1;
         if self.entry_count > MAX_ARCHIVE_ENTRIES {
-            Err(ArchiveError::Message("the archive exceeds the limit of 100,000 entries"))
+            Err(ArchiveError("the archive exceeds the limit of 100,000 entries"))
         } else {
             Ok(())
         }
@@ -237,7 +232,7 @@ impl ArchiveReader<'_> {
         };
         self.bytes_read = self.bytes_read.saturating_add(size);
         if self.bytes_read > MAX_DECOMPRESSED_BYTES {
-            return Err(ArchiveError::Message("its data exceeds the limit of 4 GiB"));
+            return Err(ArchiveError("its data exceeds the limit of 4 GiB"));
         }
         let bytes = read_and_compress(
             &mut content.take(size.saturating_add(1)),
@@ -291,7 +286,7 @@ fn read_and_compress(
         }
         match read_block(&mut block)? {
             0 if bytes_read == size => return Ok(encoder.map_or(Ok(block), GzEncoder::finish)?),
-            0 => return Err(ArchiveError::Damaged),
+            0 => return Err(DAMAGED_ERROR),
             count => bytes_read += count,
         }
     }

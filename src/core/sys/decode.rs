@@ -28,10 +28,16 @@ pub fn decompress_and_decode<'a>(source: impl Read + Send + 'a) -> io::Result<St
     ))
 }
 
+/// Reads to the end of `source`, but no more than `limit` bytes.
+pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// Reads a whole file as text.
 pub fn read_text(file: impl Read + Send) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    decompress_and_decode(file)?.take(MAX_TEXT_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    let bytes = read_up_to(decompress_and_decode(file)?, MAX_TEXT_FILE_BYTES + 1)?;
     if bytes.len() as u64 > MAX_TEXT_FILE_BYTES {
         return Err(io::Error::other("it is larger than the limit of 512 MiB"));
     }
@@ -40,8 +46,7 @@ pub fn read_text(file: impl Read + Send) -> io::Result<String> {
 }
 
 fn decompress<'a>(mut source: impl Read + Send + 'a, limit: u64) -> io::Result<Stream<'a>> {
-    let mut magic = Vec::with_capacity(4);
-    source.by_ref().take(4).read_to_end(&mut magic)?;
+    let magic = read_up_to(&mut source, 4)?;
     let whole_input = Cursor::new(magic.clone()).chain(source);
     let (format, inner): (_, Stream) = if magic.starts_with(GZIP_MAGIC) {
         ("gzip", Box::new(MultiGzDecoder::new(BufReader::new(whole_input))))

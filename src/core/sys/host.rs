@@ -1,12 +1,14 @@
 //! Access to files and environment variables using the rules of a chosen platform.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::decode;
 use super::error::{describe_io_error, is_not_found};
 use super::system::{FileKind, SeekableReader, System, WalkAction, WalkOptions};
+use super::yaml::{self, YamlNode};
 use crate::core::search::{
     self, DirectoryListing, FileState, ListedFile, SearchPath, SearchPathEntry,
 };
@@ -41,6 +43,11 @@ impl Host {
 
     pub fn non_empty_env_var(&self, name: &str) -> Option<&str> {
         self.env_var(name).filter(|value| !value.is_empty())
+    }
+
+    /// The absolute form of the path in an environment variable, unless it is unset or empty.
+    pub fn path_in_env_var(&self, name: &str) -> Option<MachinePath> {
+        self.non_empty_env_var(name).map(|path| self.absolute_path(path))
     }
 
     /// Resolves a path given on the command line, using the rules of the machine that stackscan
@@ -95,6 +102,23 @@ impl Host {
         self.system.read_text(&self.require_regular_file(path)?)
     }
 
+    /// Reads the documents in a YAML file. The error does not quote the file.
+    pub fn read_yaml(&self, path: &MachinePath) -> Result<Vec<YamlNode>, String> {
+        let text = self.read_text(path).map_err(|error| describe_io_error(&error))?;
+        yaml::parse_documents(&text).map_err(|error| error.to_string())
+    }
+
+    /// Finds the nearest file with one of these names, in `directory` or a parent directory.
+    pub fn find_nearest_file(
+        &self,
+        directory: &MachinePath,
+        names: &[&str],
+    ) -> Option<MachinePath> {
+        let mut files =
+            directory.ancestors().flat_map(|dir| names.iter().map(move |name| dir.join(name)));
+        files.find(|file| self.is_file(file))
+    }
+
     pub fn open(&self, path: &MachinePath) -> io::Result<Box<dyn SeekableReader>> {
         self.system.open(&self.require_regular_file(path)?)
     }
@@ -111,9 +135,7 @@ impl Host {
 
     /// Reads at most `limit` bytes from the start of a file.
     pub fn read_first_bytes(&self, path: &MachinePath, limit: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.open(path)?.take(limit).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        decode::read_up_to(self.open(path)?, limit)
     }
 
     /// The path after following all links, or `None` if the target does not exist.
@@ -249,8 +271,7 @@ impl Host {
 
     /// The home directory from `HOME`, or from `USERPROFILE` on Windows.
     pub fn home_from_environment(&self) -> Option<MachinePath> {
-        let name = if self.platform.is_windows() { "USERPROFILE" } else { "HOME" };
-        self.non_empty_env_var(name).map(|home| self.absolute_path(home))
+        self.path_in_env_var(if self.platform.is_windows() { "USERPROFILE" } else { "HOME" })
     }
 
     /// The sum of the sizes of the files under a directory.

@@ -86,6 +86,10 @@ pub trait System: Send + Sync {
         self.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Directory)
     }
 
+    fn modified_at(&self, path: &Path) -> Option<SystemTime> {
+        self.metadata(path).ok()?.modified
+    }
+
     /// Reads a whole file, decompressing and decoding it.
     fn read_text(&self, path: &Path) -> io::Result<String> {
         decode::read_text(self.open(path)?)

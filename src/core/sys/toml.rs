@@ -2,10 +2,11 @@
 
 use serde::de::DeserializeOwned;
 
+use crate::core::text::line_number_at;
+
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
-        let text_before_error =
-            error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        format!("line {}: {}", text_before_error.matches('\n').count() + 1, error.message())
+        let line = line_number_at(text, error.span().map_or(0, |span| span.start));
+        format!("line {line}: {}", error.message())
     })
 }

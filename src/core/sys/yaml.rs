@@ -92,6 +92,19 @@ impl YamlNode {
             .filter_map(|(key, value)| Some((key.text()?, key.line, value)))
     }
 
+    /// The entries of the mapping at `keys`. Empty if there is no mapping there.
+    pub fn entries_at<'a>(
+        &'a self,
+        keys: &[&str],
+    ) -> impl Iterator<Item = (&'a str, usize, &'a Self)> + use<'a> {
+        self.node_at(keys).into_iter().flat_map(Self::entries)
+    }
+
+    /// The items of the list at `keys`. Empty if there is no list there.
+    pub fn items_at(&self, keys: &[&str]) -> &[Self] {
+        self.node_at(keys).map_or(&[], Self::items)
+    }
+
     fn key_value_pairs(&self) -> &[(Self, Self)] {
         match &*self.value {
             YamlValue::Map(pairs) => pairs,

@@ -69,7 +69,6 @@ pub fn find_current_checkpoints(
     // Keyed by the stack's path under `stacks`. If a checkpoint exists in several compression
     // formats, the newest file is used.
     let mut newest: BTreeMap<PathBuf, PathBuf> = BTreeMap::new();
-    let modified = |path: &Path| system.metadata(path).ok().and_then(|file| file.modified);
     let earlier_failure_count = loaded.failures.len();
     system.walk(&stacks, WalkOptions { follow_links: true, max_depth: 2 }, &mut |entry| {
         let file = match entry {
@@ -83,7 +82,8 @@ pub fn find_current_checkpoints(
             return WalkAction::Continue;
         };
         if system.is_file(&file) {
-            if newest.get(&stack).is_none_or(|other| modified(other) < modified(&file)) {
+            let is_older = |other: &PathBuf| system.modified_at(other) < system.modified_at(&file);
+            if newest.get(&stack).is_none_or(is_older) {
                 newest.insert(stack, file);
             }
         } else if !system.is_directory(&file) {
@@ -204,6 +204,19 @@ pub fn find_sst_checkpoints(
     stages.into_iter().filter_map(describe).collect()
 }
 
+/// Finds every stack's checkpoint in a `.pulumi` directory or in SST's state directory.
+pub fn find_all_checkpoints(
+    system: &dyn System,
+    state_directory: &Path,
+    loaded: &mut LoadedInputs,
+) -> Vec<(String, StateSource)> {
+    if is_pulumi_directory(system, state_directory) {
+        find_current_checkpoints(system, state_directory, StackSelection::All, loaded)
+    } else {
+        find_sst_checkpoints(system, state_directory, StackSelection::All, loaded)
+    }
+}
+
 /// Returns the name of every stack in a backend, in the form that `--stack` accepts.
 pub fn list_backend_stack_names(
     system: &dyn System,
@@ -214,15 +227,7 @@ pub fn list_backend_stack_names(
         StateSource::StateFile(_, Some(identity)) => identity.full_name,
         _ => None,
     };
-    let find = if stack_location::is_pulumi_directory(system, state_directory) {
-        find_current_checkpoints
-    } else {
-        find_sst_checkpoints
-    };
-    find(system, state_directory, StackSelection::All, loaded)
-        .into_iter()
-        .filter_map(name)
-        .collect()
+    find_all_checkpoints(system, state_directory, loaded).into_iter().filter_map(name).collect()
 }
 
 fn read_layout_version(

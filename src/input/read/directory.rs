@@ -45,22 +45,10 @@ pub fn find_state_files(
         if kind == FileKind::File || kind == FileKind::Link && system.is_file(&path) {
             found.push((path.display().to_string(), StateSource::PossibleStateFile(path)));
         } else if kind == FileKind::Directory {
-            if stack_location::is_pulumi_directory(system, &path) {
-                found.extend(backend::find_current_checkpoints(
-                    system,
-                    &path,
-                    StackSelection::All,
-                    loaded,
-                ));
-                return WalkAction::SkipContents;
-            }
-            if sst::is_sst_state_directory(system, &path) {
-                found.extend(backend::find_sst_checkpoints(
-                    system,
-                    &path,
-                    StackSelection::All,
-                    loaded,
-                ));
+            if stack_location::is_pulumi_directory(system, &path)
+                || sst::is_sst_state_directory(system, &path)
+            {
+                found.extend(backend::find_all_checkpoints(system, &path, loaded));
                 return WalkAction::SkipContents;
             }
             // Also skip `.sst/pulumi`, where an SST command that was killed leaves a temporary copy

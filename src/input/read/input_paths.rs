@@ -26,7 +26,7 @@ fn find_repository_root(host: &Host) -> MachinePath {
     // without Git has no `.git`, so fall back to `GITHUB_WORKSPACE`.
     let checkout =
         here.ancestors().find(|directory| host.file_info(&directory.join(".git")).is_some());
-    let workspace = host.non_empty_env_var("GITHUB_WORKSPACE").map(|path| host.absolute_path(path));
+    let workspace = host.path_in_env_var("GITHUB_WORKSPACE");
     let workspace = workspace.filter(|workspace| here.is_within(workspace, &host.platform));
     checkout.or(workspace).unwrap_or_else(|| here.clone())
 }

@@ -1,6 +1,5 @@
 //! Reads one file, stream or live stack.
 
-use std::io::Read;
 use std::path::Path;
 
 use bytes::{Buf, Bytes};
@@ -13,7 +12,7 @@ use super::reread::RereadSource;
 use super::state_source::StateSource;
 use crate::core::sys::System;
 use crate::core::sys::archive::{self, Archive};
-use crate::core::sys::decode::{MAX_DECOMPRESSED_BYTES, Stream};
+use crate::core::sys::decode::{MAX_DECOMPRESSED_BYTES, Stream, read_up_to};
 use crate::state;
 use crate::state::read::{ReadBuffers, ReadPlan, StateError, StateOrSnapshot};
 
@@ -64,9 +63,7 @@ pub fn run_read_job(
     }
     let parse = |mut source: Stream| {
         if plan.will_reread_states && reread_source.is_none() {
-            let mut bytes = Vec::new();
-            source.take(MAX_DECOMPRESSED_BYTES).read_to_end(&mut bytes)?;
-            let bytes = Bytes::from(bytes);
+            let bytes = Bytes::from(read_up_to(source, MAX_DECOMPRESSED_BYTES)?);
             source = Box::new(bytes.clone().reader());
             reread_source = Some(RereadSource::Bytes(bytes));
         }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::login::BackendLogin;
-use crate::core::sys::decode::{MAX_DECOMPRESSED_BYTES, Stream};
+use crate::core::sys::decode::{MAX_DECOMPRESSED_BYTES, Stream, read_up_to};
 use crate::core::sys::program::{ProgramCommand, ProgramExit};
 use crate::core::sys::{self, System};
 
@@ -168,10 +168,7 @@ impl<'a> PulumiCli<'a> {
     /// Exports a stack with its secrets in plaintext. The result must only be used to test an
     /// upgrade against the new provider.
     pub(super) fn export_with_secrets(&self, name: &str) -> Result<Vec<u8>, String> {
-        let read = |out: Stream| {
-            let mut bytes = Vec::new();
-            out.take(MAX_DECOMPRESSED_BYTES).read_to_end(&mut bytes).map(|_| bytes)
-        };
+        let read = |out: Stream| read_up_to(out, MAX_DECOMPRESSED_BYTES);
         let exported = self.run(&["stack", "export", "--stack", name, "--show-secrets"], read);
         exported.map_err(|error| error.to_string())?.map_err(|error| sys::describe_io_error(&error))
     }

@@ -41,21 +41,19 @@ pub fn load_inputs(
     };
     let reads_project_stacks = inputs.iter().any(|it| matches!(it.0, InputSource::ProjectStacks));
     loader.read_inputs(pulumi.system, None, inputs);
-    let InputLoader { mut loaded, mut skipped_files, .. } = loader;
+    let InputLoader { mut loaded, skipped_files, .. } = loader;
     if reads_project_stacks {
         project_stacks::read_referenced_stacks(pulumi, &mut loaded);
     }
     all_stacks::record_all_stack_names_in_backend(pulumi, &mut loaded);
     if !skipped_files.is_empty() {
         let count = text::count_with_noun(skipped_files.len(), "file");
-        if skipped_files.len() > MAX_LISTED_SKIPPED_FILES {
-            let more = skipped_files.drain(MAX_LISTED_SKIPPED_FILES..).count();
-            skipped_files.push(format!("{more} more"));
-        }
-        loaded.not_checked.push(
-            NotCheckedTopic::Inputs
-                .with_message(format!("{count} skipped: {}.", text::join_with_and(&skipped_files))),
-        );
+        let files = text::join_first(skipped_files, MAX_LISTED_SKIPPED_FILES, |rest| {
+            format!("{rest} more")
+        });
+        loaded
+            .not_checked
+            .push(NotCheckedTopic::Inputs.with_message(format!("{count} skipped: {files}.")));
     }
     loaded
 }

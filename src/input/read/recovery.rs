@@ -67,8 +67,8 @@ impl BackendDataForRepair {
         }
         if let Some(location) = &location {
             let checkpoint = location.checkpoint_file(system);
-            let metadata = checkpoint.as_ref().and_then(|file| system.metadata(file).ok());
-            recovery.checkpoint_saved_at = metadata.and_then(|it| it.modified);
+            recovery.checkpoint_saved_at =
+                checkpoint.as_ref().and_then(|file| system.modified_at(file));
             recovery.backend = in_backend::read_backend_info(system, location);
             if stack.full_name.is_none() {
                 recovery.freshness = check_freshness_of_state_copy(pulumi, stack, checkpoint);

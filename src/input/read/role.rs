@@ -1,7 +1,7 @@
 //! Detects whether a file is a state, a log, a preview or another kind of input, when the user has
 //! not said which.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -11,7 +11,7 @@ use super::file_name_hint::FileNameHint;
 use super::file_type::{FileType, detect_file_type};
 use super::{Input, snapshot};
 use crate::core::sys::System;
-use crate::core::sys::decode::Stream;
+use crate::core::sys::decode::{Stream, read_up_to};
 use crate::core::text::compile_regex;
 use crate::logs::facts::Log;
 use crate::logs::read::classify_inputs::ClassifiedInputs;
@@ -134,8 +134,7 @@ fn detect_archive_role(system: &dyn System, path: &Path) -> FileRole {
 }
 
 fn read_text_sample(text: Stream) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    text.take(BYTES_READ_TO_DETECT_FILE_ROLE).read_to_end(&mut bytes)?;
+    let bytes = read_up_to(text, BYTES_READ_TO_DETECT_FILE_ROLE)?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 

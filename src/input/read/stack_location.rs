@@ -72,8 +72,7 @@ impl StackLocation {
             FrontEnd::Sst => &[".json", ""],
         };
         let files = suffixes.iter().map(|suffix| self.checkpoint_path(suffix));
-        let modified = |file: &PathBuf| system.metadata(file).ok().and_then(|it| it.modified);
-        files.rev().filter(|file| system.is_file(file)).max_by_key(modified)
+        files.rev().filter(|file| system.is_file(file)).max_by_key(|file| system.modified_at(file))
     }
 
     /// Builds the path of the stack's checkpoint with the given extension, such as `.json.gz`.

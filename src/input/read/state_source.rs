@@ -51,24 +51,23 @@ impl StateSource {
     }
 
     pub fn find_stack_identity(&self, system: &dyn System) -> StackIdentity {
-        let named = |full_name, is_exported_by_cli| StackIdentity {
-            backend: None,
-            full_name,
-            is_exported_by_cli,
-            front_end: is_exported_by_cli.then_some(FrontEnd::Pulumi),
-            all_stacks_in_backend: None,
-        };
         match self {
             Self::StateFile(_, Some(identity)) => identity.clone(),
             Self::StateFile(path, None) => match StackLocation::from_checkpoint(system, path) {
                 Some(location) => StackIdentity {
                     backend: in_backend::read_backend_info(system, &location),
                     front_end: Some(location.front_end),
-                    ..named(Some(location.full_name()), false)
+                    full_name: Some(location.full_name()),
+                    ..StackIdentity::default()
                 },
                 None => StackIdentity::default(),
             },
-            Self::LiveStack(name) => named(Some(name.clone()), true),
+            Self::LiveStack(name) => StackIdentity {
+                full_name: Some(name.clone()),
+                is_exported_by_cli: true,
+                front_end: Some(FrontEnd::Pulumi),
+                ..StackIdentity::default()
+            },
             Self::PossibleStateFile(_) | Self::Stream(_) | Self::Archive(_) => {
                 StackIdentity::default()
             }

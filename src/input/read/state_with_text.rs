@@ -105,8 +105,7 @@ fn read_state_with_text(
 
 /// Returns the text, whether decoding changed it, and whether it contained invalid UTF-8.
 fn read_text(mut source: Stream, size: Option<u64>) -> Result<(String, bool, bool), StateError> {
-    let mut head = Vec::new();
-    source.by_ref().take(4).read_to_end(&mut head)?;
+    let head = decode::read_up_to(&mut source, 4)?;
     let bytes = read_all(decode::decompress_and_decode(head.chain(source))?, size.unwrap_or(0))?;
     if archive::detect_archive_format(&bytes).is_some() {
         return Err(StateError::Archive);

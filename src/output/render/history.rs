@@ -3,7 +3,7 @@
 use super::Style;
 use super::blocks::{Block, LabelledText, Tone};
 use crate::core::ChangeKind;
-use crate::core::text::{count_with_noun, join_in_backticks, join_with_and};
+use crate::core::text::{count_with_noun, join_first, join_in_backticks};
 use crate::core::urn::Urn;
 use crate::output::report::{Change, Report, StackHistory, Update};
 
@@ -171,9 +171,8 @@ fn describe_changes(changes: &[Change], style: &Style) -> Vec<String> {
     }
     let limit = style.list_limit(MAX_NAMES_SHOWN);
     phrases.extend(names_by_verb.into_iter().map(|(verb, names)| {
-        let more = (names.len() > limit).then(|| format!("{} more", names.len() - limit));
-        let shown = names.iter().take(limit).map(|name| format!("`{name}`"));
-        format!("{verb}: {}", join_with_and(shown.chain(more)))
+        let names = names.iter().map(|name| format!("`{name}`"));
+        format!("{verb}: {}", join_first(names, limit, |rest| format!("{rest} more")))
     }));
     phrases
 }

@@ -4,7 +4,7 @@
 use crate::core::MachinePath;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::sys::Host;
-use crate::core::sys::yaml::{self, YamlNode};
+use crate::core::sys::yaml::YamlNode;
 use crate::project::facts::ProjectSetting;
 
 pub fn read_runtime_options(root: &YamlNode, runtime: Option<&str>) -> Vec<ProjectSetting> {
@@ -16,11 +16,7 @@ pub fn read_runtime_options(root: &YamlNode, runtime: Option<&str>) -> Vec<Proje
         let value = known.find(|known| Some(known.as_str()) == value.text()).cloned();
         ProjectSetting { key: key.into(), value, line }
     };
-    root.node_at(&["runtime", "options"])
-        .into_iter()
-        .flat_map(YamlNode::entries)
-        .map(setting)
-        .collect()
+    root.entries_at(&["runtime", "options"]).map(setting).collect()
 }
 
 pub fn read_required_cli_range(root: &YamlNode) -> Option<ProjectSetting> {
@@ -64,6 +60,6 @@ fn any_stack_uses_esc_environment(host: &Host, file: &MachinePath, root: &YamlNo
     let stack_files =
         names.iter().filter(|name| name.starts_with("Pulumi.") && *name != file.file_name());
     stack_files
-        .filter_map(|name| yaml::parse_documents(&host.read_text(&directory.join(name)).ok()?).ok())
+        .filter_map(|name| host.read_yaml(&directory.join(name)).ok())
         .any(|documents| documents.first().is_some_and(|stack| stack.get("environment").is_some()))
 }

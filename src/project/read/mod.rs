@@ -23,7 +23,7 @@ pub use sst::find_sst_installation;
 pub use sst_config::{SST_CONFIG_FILE_NAME, SstConfig};
 
 use super::facts::{DependencyProblem, Project};
-use crate::core::sys::{self, Host, yaml};
+use crate::core::sys::{Host, yaml};
 use crate::core::{InputFailure, MachinePath};
 use crate::state::facts::StackState;
 
@@ -131,10 +131,8 @@ fn find_missing_dynamic_provider_modules(
 }
 
 fn parse_project_file(host: &Host, file: &MachinePath) -> Result<yaml::YamlNode, String> {
-    let text = host.read_text(file).map_err(|error| sys::describe_io_error(&error))?;
-    let documents = yaml::parse_documents(&text).map_err(|error| error.to_string())?;
-    let root =
-        documents.into_iter().next().ok_or("the file is empty; a project needs at least `name`")?;
+    let first = host.read_yaml(file)?.into_iter().next();
+    let root = first.ok_or("the file is empty; a project needs at least `name`")?;
     match root.text_at(&["name"]) {
         Some(_) => Ok(root),
         None => Err(format!("the project that starts at line {} has no `name`", root.line)),

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::source::{self, PackageSource};
-use crate::core::sys::yaml::{self, YamlNode};
-use crate::core::sys::{self, Host};
+use crate::core::sys::Host;
+use crate::core::sys::yaml::YamlNode;
 use crate::core::{InputFailure, MachinePath, Version};
 use crate::plugins::facts::Kind;
 use crate::plugins::read::read_plugin_directory;
@@ -43,7 +43,7 @@ pub fn read_local_plugins(
     };
     let mut plugins = Vec::new();
     for (list, kind) in PLUGIN_KIND_BY_KEY {
-        for entry in root.node_at(&["plugins", list]).map(YamlNode::items).unwrap_or_default() {
+        for entry in root.items_at(&["plugins", list]) {
             let text = |key| entry.text_at(&[key]).filter(|text| !text.is_empty());
             let version = text("version").map(Version::parse_strict);
             plugins.push(LocalPlugin {
@@ -76,10 +76,8 @@ pub fn read_local_plugins(
         if !files.insert(file.clone()) {
             continue;
         }
-        let text = host.read_text(&file).map_err(|error| sys::describe_io_error(&error));
         let documents =
-            text.and_then(|it| yaml::parse_documents(&it).map_err(|error| error.to_string()));
-        let documents = documents.map_err(|why| failures.push(InputFailure::new(&file, why)));
+            host.read_yaml(&file).map_err(|why| failures.push(InputFailure::new(&file, why)));
         for (name, path, _) in
             documents.unwrap_or_default().iter().take(1).flat_map(list_local_package_entries)
         {
@@ -94,7 +92,7 @@ pub fn read_local_plugins(
 /// Returns the name, path and line number of each `packages:` entry whose source is a local
 /// directory.
 fn list_local_package_entries(root: &YamlNode) -> impl Iterator<Item = (&str, &str, usize)> {
-    let entries = root.get("packages").into_iter().flat_map(YamlNode::entries);
+    let entries = root.entries_at(&["packages"]);
     entries.filter_map(|(name, line, package)| match source::parse_package_entry(package).0 {
         PackageSource::Directory(path) => Some((name, path, line)),
         _ => None,
@@ -107,8 +105,5 @@ fn find_plugin_manifest(host: &Host, folder: &LocalPluginFolder) -> Option<Machi
     if !folder.exists {
         return None;
     }
-    let above = folder.contents.folder.path.ancestors();
-    above
-        .flat_map(|dir| PLUGIN_MANIFEST_NAMES.map(|name| dir.join(name)))
-        .find(|file| host.is_file(file))
+    host.find_nearest_file(&folder.contents.folder.path, &PLUGIN_MANIFEST_NAMES)
 }

@@ -30,11 +30,11 @@ fn executable_may_be_installed(host: &Host, project: &Project, program: &str) ->
     };
     // The Go language host also looks under GOPATH, and Java's build tools look under JAVA_HOME.
     let home = match program {
-        "go" => host.non_empty_env_var("GOPATH"),
-        "java" => host.non_empty_env_var("JAVA_HOME"),
+        "go" => host.path_in_env_var("GOPATH"),
+        "java" => host.path_in_env_var("JAVA_HOME"),
         _ => None,
     };
     hits.iter().any(|hit| hit.outcome == SearchOutcome::Selected)
         || !unread.is_empty()
-        || home.is_some_and(|home| contains_program(host.absolute_path(home).join("bin")))
+        || home.is_some_and(|home| contains_program(home.join("bin")))
 }

@@ -50,8 +50,7 @@ pub fn compare_encryption_salt(host: &Host, project: &Project, stack: &mut Stack
     let (Some(name), Some(health)) = (&stack.name, &mut stack.health) else { return };
     let Some(in_state) = health.secrets.salt_hash else { return };
     let Some(file) = find_settings_file(host, project, name) else { return };
-    let documents = host.read_text(&file).ok().and_then(|text| yaml::parse_documents(&text).ok());
-    let Some(documents) = documents else {
+    let Ok(documents) = host.read_yaml(&file) else {
         health.secrets.salt_check = SaltComparison::Unreadable;
         return;
     };

@@ -10,6 +10,7 @@ use serde::de::IgnoredAny;
 use super::plugin_metadata::PluginMetadata;
 use super::program::{PackageInfo, ProgramReader, has_pulumi_in_name};
 use crate::core::knowledge::plugins::KNOWN_PLUGINS;
+use crate::core::text::line_number_at;
 use crate::core::{MachinePath, Version};
 
 const CORE_SDK_PACKAGE: &str = "pulumi";
@@ -44,11 +45,8 @@ pub fn read_dotnet_sdks(program: &mut ProgramReader, packages_used_by_stacks: &[
     let assets = program.directory.join("obj").join("project.assets.json");
     let lock = program.directory.join("packages.lock.json");
     let host = program.host;
-    let default_cache =
-        host.non_empty_env_var("NUGET_PACKAGES").map(|cache| host.absolute_path(cache));
-    let default_cache =
-        default_cache.or(host.home_from_environment().map(|h| h.join(".nuget").join("packages")));
-    let mut caches = Vec::from_iter(default_cache);
+    let in_home = || Some(host.home_from_environment()?.join(".nuget").join("packages"));
+    let mut caches = Vec::from_iter(host.path_in_env_var("NUGET_PACKAGES").or_else(in_home));
     let (file, packages): (_, PackageVersions) = if let Some(restored) =
         program.read_json::<ProjectAssetsFile>(&assets)
     {
@@ -131,8 +129,8 @@ fn parse_msbuild_items(text: &str, kind: &str) -> Result<PackageVersions, String
     let mut is_within_item = false;
     loop {
         let event = reader.read_event().map_err(|_| {
-            let before = text.get(..reader.error_position() as usize).unwrap_or_default();
-            format!("the XML is invalid at line {}", before.matches('\n').count() + 1)
+            let line = line_number_at(text, reader.error_position() as usize);
+            format!("the XML is invalid at line {line}")
         })?;
         match &event {
             Event::Start(item) | Event::Empty(item) if item.name().as_ref() == kind => {

@@ -160,18 +160,10 @@ fn add_sdk_for_go_module(
 
 fn module_cache_path(program: &ProgramReader, module: &str, version: &str) -> Option<MachinePath> {
     let host = program.host;
-    let cache = host
-        .non_empty_env_var("GOMODCACHE")
-        .map(|cache| host.absolute_path(cache))
-        .or_else(|| {
-            let gopath = host.non_empty_env_var("GOPATH").map(|gopath| host.absolute_path(gopath));
-            Some(
-                gopath
-                    .or(host.home_from_environment().map(|home| home.join("go")))?
-                    .join("pkg")
-                    .join("mod"),
-            )
-        })?;
+    let gopath =
+        host.path_in_env_var("GOPATH").or_else(|| Some(host.home_from_environment()?.join("go")));
+    let cache =
+        host.path_in_env_var("GOMODCACHE").or_else(|| Some(gopath?.join("pkg").join("mod")))?;
     let escape = |c: char| {
         if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.into() }
     };

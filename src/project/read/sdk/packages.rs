@@ -8,25 +8,14 @@ use crate::core::sys::yaml::YamlNode;
 use crate::project::facts::Sdk;
 use crate::project::read::source::{self, PackageSource};
 
-fn package_entries(root: &YamlNode) -> impl Iterator<Item = (&str, &YamlNode)> {
-    root.get("packages")
-        .into_iter()
-        .flat_map(YamlNode::entries)
-        .map(|(name, _, entry)| (name, entry))
-}
-
-fn package_parameters(entry: &YamlNode) -> &[YamlNode] {
-    entry.get("parameters").map(YamlNode::items).unwrap_or_default()
-}
-
 /// Returns the names of the packages whose SDK is generated locally. No plugin is published under
 /// those names.
 pub fn generated_package_names(root: &YamlNode) -> HashSet<&str> {
-    let is_generated = |(name, entry): &(&str, &YamlNode)| {
-        !package_parameters(entry).is_empty()
+    let is_generated = |(name, _, entry): &(&str, usize, &YamlNode)| {
+        !entry.items_at(&["parameters"]).is_empty()
             || source::parse_package_entry(entry).0 != PackageSource::Registry(name)
     };
-    package_entries(root).filter(is_generated).map(|(name, _)| name).collect()
+    root.entries_at(&["packages"]).filter(is_generated).map(|(name, ..)| name).collect()
 }
 
 /// Adds the plugins of the packages listed under `packages:` in Pulumi.yaml. Call this after
@@ -35,7 +24,7 @@ pub fn add_declared_packages(program: &mut ProgramReader) {
     let read = program.project.sdks.iter().filter(|sdk| !sdk.is_plugin_guessed);
     let with_sdk: HashSet<_> = read.map(|sdk| sdk.package.clone()).collect();
     let file = program.project.file.clone();
-    for (name, entry) in package_entries(program.project_yaml) {
+    for (name, _, entry) in program.project_yaml.entries_at(&["packages"]) {
         let (source, version) = source::parse_package_entry(entry);
         let (plugin, server) = match source {
             PackageSource::Directory(_) => continue,
@@ -58,7 +47,7 @@ pub fn add_declared_packages(program: &mut ProgramReader) {
             ..PluginMetadata::default_for_provider_sdk()
         };
         let own_version =
-            package_parameters(entry).last().and_then(|last| last.text()?.parse().ok());
+            entry.items_at(&["parameters"]).last().and_then(|last| last.text()?.parse().ok());
         match (metadata.to_sdk(None, None, &file), with_sdk.contains(name)) {
             (None, true) => {}
             (None, false) => {

@@ -77,9 +77,7 @@ impl<'a> ProgramReader<'a> {
     /// Finds the nearest file with one of these names, in the program's directory or a parent
     /// directory.
     pub fn find_nearest_file(&self, names: &[&str]) -> Option<MachinePath> {
-        let mut files =
-            self.directory.ancestors().flat_map(|dir| names.iter().map(move |n| dir.join(n)));
-        files.find(|file| self.host.is_file(file))
+        self.host.find_nearest_file(&self.directory, names)
     }
 
     /// Lists a directory's entries, and reports a failure if it cannot be listed.

@@ -112,7 +112,7 @@ fn collect_used_type_tokens<'n>(
     program: &mut ProgramReader,
     template: &'n YamlNode,
 ) -> Vec<(&'n str, Option<&'n YamlNode>)> {
-    let resources = template.get("resources").into_iter().flat_map(YamlNode::entries);
+    let resources = template.entries_at(&["resources"]);
     let mut used_type_tokens: Vec<_> = resources
         .filter_map(|(.., resource)| Some((resource.text_at(&["type"])?, resource.get("options"))))
         .collect();

@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use super::listed_package::ListedPackage;
 use super::version::{CORE_SDK_PACKAGE, normalize_package_name, parse_pep_440};
 use crate::core::MachinePath;
+use crate::core::text::line_number_at;
 use crate::project::read::sdk::program::{ProgramReader, has_pulumi_in_name};
 use crate::project::read::sdk::traverse::walk_dependencies;
 
@@ -124,8 +125,7 @@ pub fn read_locked_packages(
 /// may be secrets.
 fn parse_lock_toml(text: &str) -> Result<PythonLockFile, String> {
     toml::from_str(text).map_err(|error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
+        let line = line_number_at(text, error.span().map_or(0, |span| span.start));
         format!("line {line}: the TOML is invalid, or a field has the wrong type")
     })
 }

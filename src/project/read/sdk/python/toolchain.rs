@@ -69,9 +69,8 @@ impl Toolchain {
             _ => lock_of(tool).or_else(|| program.find_nearest_file(&["pyproject.toml"])),
         };
         let base = base.map_or(home, |file| file.parent());
-        let variable = |name| host.non_empty_env_var(name);
-        let active = variable("VIRTUAL_ENV").map(|directory| host.absolute_path(directory));
-        let local = match (tool, variable("UV_PROJECT_ENVIRONMENT")) {
+        let active = host.path_in_env_var("VIRTUAL_ENV");
+        let local = match (tool, host.non_empty_env_var("UV_PROJECT_ENVIRONMENT")) {
             (PythonPackageManager::Uv, Some(directory)) => base.resolve(directory, &host.platform),
             _ => base.join(".venv"),
         };
