@@ -11,7 +11,7 @@ use super::bucket::StorageService;
 ///
 /// A path that starts with a drive or `\\` is written with `\`, and any other with `/`. The path of
 /// an object in a bucket starts with the scheme, such as `s3://`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct MachinePath(String);
 

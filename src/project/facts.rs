@@ -10,7 +10,7 @@ use crate::plugins::facts::{Kind, PluginFolder};
 use crate::state::facts::StackState;
 
 /// The contents of Pulumi.yaml, and the SDKs that the project's program uses.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Project {
     pub file: MachinePath,
     pub name: String,
@@ -118,26 +118,7 @@ pub enum PackageManager {
 
 impl Project {
     pub fn new(file: MachinePath, name: &str) -> Self {
-        Self {
-            file,
-            name: name.into(),
-            runtime: None,
-            sst: None,
-            options: Vec::new(),
-            version_dependent_keys: Vec::new(),
-            required_cli: None,
-            backend_has_s3_endpoint: false,
-            local_plugins: Vec::new(),
-            sdks: Vec::new(),
-            core_sdk_versions: Vec::new(),
-            not_checked_messages: Vec::new(),
-            package_manager: None,
-            sdks_not_loaded_by_program: Vec::new(),
-            absent_runtime: None,
-            dependency_problems: Vec::new(),
-            stack_names: Vec::new(),
-            settings_directory: None,
-        }
+        Self { file, name: name.into(), ..Self::default() }
     }
 
     /// Whether any of the program's SDKs requires this version of a provider. If so, resources that

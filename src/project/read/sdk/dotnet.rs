@@ -17,7 +17,7 @@ const CORE_SDK_PACKAGE: &str = "pulumi";
 const PULUMI_PACKAGE_PREFIX: &str = "pulumi.";
 
 /// Package IDs with their versions. In a project file, a version may be a range or empty.
-type PackageVersions = Vec<(String, String)>;
+type IdsAndVersions = Vec<(String, String)>;
 
 /// The contents of `obj/project.assets.json`.
 #[derive(Default, Deserialize)]
@@ -47,7 +47,7 @@ pub fn read_dotnet_sdks(program: &mut ProgramReader, packages_used_by_stacks: &[
     let host = program.host;
     let in_home = || Some(host.home_from_environment()?.join(".nuget").join("packages"));
     let mut caches = Vec::from_iter(host.path_in_env_var("NUGET_PACKAGES").or_else(in_home));
-    let (file, packages): (_, PackageVersions) = if let Some(restored) =
+    let (file, packages): (_, IdsAndVersions) = if let Some(restored) =
         program.read_json::<ProjectAssetsFile>(&assets)
     {
         caches.splice(..0, restored.package_folders.keys().map(|dir| host.absolute_path(dir)));
@@ -99,7 +99,7 @@ pub fn read_dotnet_sdks(program: &mut ProgramReader, packages_used_by_stacks: &[
     }
 }
 
-fn read_package_references(program: &mut ProgramReader) -> Option<(MachinePath, PackageVersions)> {
+fn read_package_references(program: &mut ProgramReader) -> Option<(MachinePath, IdsAndVersions)> {
     let is_project = |file: &MachinePath| {
         [".csproj", ".fsproj", ".vbproj"].iter().any(|end| file.file_name().ends_with(end))
     };
@@ -118,14 +118,14 @@ fn read_package_references(program: &mut ProgramReader) -> Option<(MachinePath, 
 
 /// Parses the MSBuild items of one kind. An item's version is either an attribute or a child
 /// element.
-fn parse_msbuild_items(text: &str, kind: &str) -> Result<PackageVersions, String> {
+fn parse_msbuild_items(text: &str, kind: &str) -> Result<IdsAndVersions, String> {
     let attribute = |element: &BytesStart, name| {
         let value = element.try_get_attribute(name).ok()??.value;
         Some(value.as_ref().to_owned())
     };
     let exact = |version: &str| version.trim().trim_matches(['[', ']']).to_owned();
     let mut reader = Reader::from_str(text);
-    let mut packages = PackageVersions::new();
+    let mut packages = IdsAndVersions::new();
     let mut is_within_item = false;
     loop {
         let event = reader.read_event().map_err(|_| {

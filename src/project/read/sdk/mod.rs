@@ -10,6 +10,7 @@ mod plugin_metadata;
 mod program;
 mod python;
 mod traverse;
+mod versions;
 mod yaml_program;
 
 use super::context::ProjectReadContext;

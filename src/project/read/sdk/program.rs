@@ -12,8 +12,8 @@ use crate::core::knowledge::plugins::KNOWN_PLUGINS;
 use crate::core::sys::system::{FileKind, WalkAction, WalkOptions};
 use crate::core::sys::yaml::YamlNode;
 use crate::core::sys::{self, Host};
-use crate::core::{InputFailure, MachinePath, Version, VersionRange, text};
-use crate::project::facts::{CoreSdkRequirement, DependencyProblem, Project, Sdk, SdkFiles};
+use crate::core::{InputFailure, MachinePath, Version, text};
+use crate::project::facts::{CoreSdkRequirement, Project, Sdk, SdkFiles};
 use crate::project::read::shared_locks::LockFileCache;
 
 /// The size limit for a parsed file, because parsing can use many times the file's size in memory.
@@ -229,48 +229,6 @@ impl<'a> ProgramReader<'a> {
                 name,
                 &format!("{} has no exact version", file.file_name()),
             ),
-        }
-    }
-
-    /// Reports a package if none of its locked or installed `versions` is in the required range.
-    /// One matching version is enough, because the other versions may belong to the program's
-    /// indirect dependencies.
-    pub fn report_if_version_out_of_range(
-        &mut self,
-        package: &str,
-        (range, allowed): (&str, &VersionRange),
-        versions: &[Version],
-        manifest: &MachinePath,
-    ) {
-        if !versions.iter().any(|version| allowed.allows(version))
-            && let Some(found) = versions.iter().max()
-        {
-            self.project.dependency_problems.push(DependencyProblem::OutOfRange {
-                package: package.into(),
-                range: range.into(),
-                manifest: manifest.clone(),
-                found: found.clone(),
-            });
-        }
-    }
-
-    /// Reports a package whose installed version is not one of its versions in the lock file.
-    pub fn report_if_version_differs_from_lock(
-        &mut self,
-        package: &str,
-        installed: &Version,
-        locked_versions: &[Version],
-        lock: &MachinePath,
-    ) {
-        if !locked_versions.contains(installed)
-            && let Some(locked) = locked_versions.iter().max()
-        {
-            self.project.dependency_problems.push(DependencyProblem::DiffersFromLockFile {
-                package: package.into(),
-                installed: installed.clone(),
-                locked: locked.clone(),
-                lock: lock.clone(),
-            });
         }
     }
 

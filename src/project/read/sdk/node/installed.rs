@@ -2,33 +2,30 @@
 //! This also finds hoisted and pnpm packages that the program loads. The Pulumi CLI does not find
 //! those packages, because it only searches subdirectories.
 
-use std::collections::BTreeMap;
-
 use super::manifest::{CORE_SDK_PACKAGE, PULUMI_NPM_SCOPE, PackageJson};
 use crate::core::sys::system::{FileKind, WalkAction};
 use crate::core::{MachinePath, Version, sys};
 use crate::project::facts::{CoreSdkRequirement, SdkFiles};
 use crate::project::read::sdk::program::{PackageInfo, ProgramReader, has_pulumi_in_name};
 use crate::project::read::sdk::traverse::walk_dependencies;
+use crate::project::read::sdk::versions::InstalledPackages;
 
-/// The program's installed direct dependencies. The version is recorded only for Pulumi packages.
-pub type DirectDependencies<'m> = BTreeMap<&'m str, Option<Version>>;
-
-pub fn read_installed_packages<'m>(
+/// Reads the installed packages, and returns those that are direct dependencies of the program.
+pub fn read_installed_packages(
     program: &mut ProgramReader,
     root: &MachinePath,
-    manifest: &'m PackageJson,
-) -> DirectDependencies<'m> {
+    manifest: &PackageJson,
+) -> InstalledPackages {
     let real_root = program.host.real_path(root).unwrap_or(root.clone());
     let mut start = list_node_modules(program, &program.directory.clone());
-    let mut direct = DirectDependencies::new();
+    let mut direct = InstalledPackages::new();
     for name in manifest.dependency_ranges(true).into_keys() {
         let Some(directory) = resolve_package(program, &real_root, name) else { continue };
         let package = read_package_json(program, &directory).filter(|package| {
             package.name.as_deref() == Some(name)
                 && (name == CORE_SDK_PACKAGE || package.pulumi.is_some())
         });
-        direct.insert(name, package.as_ref().and_then(package_version));
+        direct.insert(name.into(), package.as_ref().and_then(package_version));
         start.push(directory);
     }
     walk_dependencies(start, |directory| read_package_and_list_dependencies(program, directory));

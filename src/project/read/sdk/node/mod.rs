@@ -13,6 +13,7 @@ mod yarn;
 use std::collections::{BTreeMap, HashSet};
 
 use super::program::{NOT_INSTALLED_REASON, ProgramReader, has_pulumi_in_name};
+use super::versions::{InstalledPackages, PackageVersions};
 use crate::core::{MachinePath, Version, VersionRange};
 use crate::project::facts::DependencyProblem;
 use locked_package::LockedPackage;
@@ -28,7 +29,7 @@ pub fn read_node_sdks(program: &mut ProgramReader) {
     let nothing_installed =
         program.project.sdks.is_empty() && program.project.core_sdk_versions.is_empty();
     let mut not_installed = manifest.dependency_ranges(true);
-    not_installed.retain(|name, _| !direct_dependencies.contains_key(name));
+    not_installed.retain(|name, _| !direct_dependencies.contains_key(*name));
     let needs_lock = nothing_installed || not_installed.keys().any(|name| has_pulumi_in_name(name));
 
     let lock = manager::find_lock_file(program);
@@ -56,7 +57,7 @@ pub fn read_node_sdks(program: &mut ProgramReader) {
 
     // A generated SDK is in the repository, so its plugin metadata can be read before it is
     // installed.
-    let mut resolved: HashSet<_> = direct_dependencies.keys().copied().collect();
+    let mut resolved: HashSet<_> = direct_dependencies.keys().map(String::as_str).collect();
     for (name, range) in &not_installed {
         if let Some(path) = locked_package::parse_local_dependency_directory(range) {
             let directory = root.resolve(path, &program.host.platform);
@@ -64,8 +65,13 @@ pub fn read_node_sdks(program: &mut ProgramReader) {
             resolved.insert(name);
         }
     }
+    let published = locked.iter().filter(|it| it.directory.is_none());
+    let versions = PackageVersions::new(
+        &direct_dependencies,
+        published.filter_map(|it| Some((&*it.name, Version::parse_tolerant(&it.version)?))),
+    );
     if let Some(lock) = &lock {
-        compare_installed_with_locked_versions(program, &direct_dependencies, &locked, lock);
+        program.project.dependency_problems.extend(versions.differences_from_lock(lock));
         if needs_lock {
             let rest = locked.iter().filter(|package| !resolved.contains(&*package.name));
             rest.for_each(|package| add_locked_package(program, package, lock));
@@ -78,7 +84,7 @@ pub fn read_node_sdks(program: &mut ProgramReader) {
         }
         return;
     };
-    report_sdk_versions_out_of_range(program, &manifest, &direct_dependencies, &locked, &file);
+    report_sdk_versions_out_of_range(program, &manifest, &direct_dependencies, &versions, &file);
     for (name, range) in not_installed.into_iter().filter(|(name, _)| !resolved.contains(name)) {
         if let Some(plugin) = name.strip_prefix(PULUMI_NPM_SCOPE) {
             program.add_guessed_sdk(plugin, Version::parse_strict(range), &file);
@@ -130,45 +136,19 @@ fn report_missing_packages(
 fn report_sdk_versions_out_of_range(
     program: &mut ProgramReader,
     manifest: &PackageJson,
-    direct_dependencies: &installed::DirectDependencies,
-    locked: &[LockedPackage],
+    direct_dependencies: &InstalledPackages,
+    versions: &PackageVersions,
     file: &MachinePath,
 ) {
     for (name, range) in manifest.dependency_ranges(true) {
         let alias_parts = range.strip_prefix("npm:").and_then(|alias| alias.rsplit_once('@'));
         let range = alias_parts.map_or(range, |(_, range)| range);
         let Some(allowed) = VersionRange::parse_loosely(range) else { continue };
-        let same_name = locked.iter().filter(|it| it.name == name && it.directory.is_none());
         let is_sdk =
             direct_dependencies.get(name).is_some_and(Option::is_some) || has_pulumi_in_name(name);
-        let locked: Vec<_> =
-            same_name.filter_map(|it| Version::parse_tolerant(&it.version)).collect();
-        let installed = Vec::from_iter(direct_dependencies.get(name).cloned().flatten());
-        // Check the locked versions if there are any. An installed version that differs from the
-        // lock file is reported separately.
-        let versions = if locked.is_empty() { installed } else { locked };
         if is_sdk {
-            program.report_if_version_out_of_range(name, (range, &allowed), &versions, file);
-        }
-    }
-}
-
-fn compare_installed_with_locked_versions(
-    program: &mut ProgramReader,
-    direct_dependencies: &installed::DirectDependencies,
-    locked: &[LockedPackage],
-    lock: &MachinePath,
-) {
-    let mut versions = BTreeMap::<&str, Vec<Version>>::new();
-    for package in locked.iter().filter(|package| package.directory.is_none()) {
-        versions
-            .entry(&package.name)
-            .or_default()
-            .extend(Version::parse_tolerant(&package.version));
-    }
-    for (name, installed) in direct_dependencies {
-        if let (Some(installed), Some(versions)) = (installed, versions.get(name)) {
-            program.report_if_version_differs_from_lock(name, installed, versions, lock);
+            let problem = versions.check_range(name, (range, &allowed), file);
+            program.project.dependency_problems.extend(problem);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the packages installed in a Python environment.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -10,17 +10,15 @@ use super::version::{
     CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX, min_core_sdk_version, normalize_package_name,
     parse_pep_440,
 };
+use crate::core::MachinePath;
 use crate::core::knowledge::plugins::KNOWN_PLUGINS;
-use crate::core::{MachinePath, Version};
 use crate::project::facts::{CoreSdkRequirement, SdkFiles};
 use crate::project::read::sdk::plugin_metadata::PluginMetadata;
 use crate::project::read::sdk::program::{PackageInfo, ProgramReader, has_pulumi_in_name};
+use crate::project::read::sdk::versions::InstalledPackages;
 
 const PLUGIN_METADATA_FILE: &str = "pulumi-plugin.json";
 const NO_METADATA_REASON: &str = "no `pulumi-plugin.json` was found in the package's directory";
-
-/// The installed packages, by name. The version is recorded only for Pulumi packages.
-pub type InstalledPackages = BTreeMap<String, Option<Version>>;
 
 /// The contents of `direct_url.json`, which is written when a package is installed from a directory
 /// or URL.

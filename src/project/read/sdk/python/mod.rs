@@ -9,13 +9,11 @@ mod requirements;
 mod toolchain;
 mod version;
 
-use std::collections::BTreeMap;
-
 use super::program::{NOT_INSTALLED_REASON, ProgramReader, has_pulumi_in_name};
+use super::versions::PackageVersions;
 use crate::core::MachinePath;
 use crate::project::facts::DependencyProblem;
 use crate::project::read::context::ProjectReadContext;
-use installed::InstalledPackages;
 use listed_package::ListedPackage;
 use toolchain::{PythonPackageManager, Toolchain};
 use version::{CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX};
@@ -44,7 +42,7 @@ pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContex
             );
         }
         if let Some(manifest) = program.find_nearest_file(&["pyproject.toml"]) {
-            ranges::check_version_ranges(program, &installed, &[], &manifest);
+            ranges::check_version_ranges(program, &PackageVersions::new(&installed, []), &manifest);
         }
         return toolchain.required_executables(program);
     };
@@ -66,8 +64,13 @@ pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContex
         add_listed_package(program, package, &file, nothing_installed);
     }
     if own_file.is_some() && !is_broken && program.were_all_files_readable() {
-        compare_installed_with_locked_versions(program, &installed, &listed, &file);
-        ranges::check_version_ranges(program, &installed, &listed, &file);
+        let published = listed.iter().filter(|it| it.directory.is_none());
+        let versions = PackageVersions::new(
+            &installed,
+            published.filter_map(|it| Some((&*it.name, it.version.clone()?))),
+        );
+        program.project.dependency_problems.extend(versions.differences_from_lock(&file));
+        ranges::check_version_ranges(program, &versions, &file);
         let needed = not_installed
             .iter()
             .filter(|it| it.is_always_installed && has_pulumi_in_name(&it.name));
@@ -103,24 +106,6 @@ fn add_listed_package(
         program.add_guessed_sdk(plugin, version.clone(), file);
     } else if has_pulumi_in_name(name) || nothing_installed && package.may_depend_on_core_sdk {
         program.record_skipped_package(name, NOT_INSTALLED_REASON);
-    }
-}
-
-fn compare_installed_with_locked_versions(
-    program: &mut ProgramReader,
-    installed: &InstalledPackages,
-    listed: &[ListedPackage],
-    lock: &MachinePath,
-) {
-    // A lock file may have several versions of a package, for different Python versions.
-    let mut versions = BTreeMap::<_, Vec<_>>::new();
-    for package in listed.iter().filter(|package| package.directory.is_none()) {
-        versions.entry(&package.name).or_default().extend(package.version.clone());
-    }
-    for (name, versions) in versions {
-        if let Some(Some(installed)) = installed.get(name) {
-            program.report_if_version_differs_from_lock(name, installed, &versions, lock);
-        }
     }
 }
 

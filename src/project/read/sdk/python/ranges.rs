@@ -4,19 +4,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::installed::InstalledPackages;
-use super::listed_package::ListedPackage;
 use super::version::{normalize_package_name, parse_pep_440};
 use crate::core::text::compile_regex;
 use crate::core::{MachinePath, VersionRange};
 use crate::project::read::sdk::program::{ProgramReader, has_pulumi_in_name};
+use crate::project::read::sdk::versions::PackageVersions;
 
 /// Reports Pulumi packages whose version is outside the required range. `file` is the lock file,
-/// requirements.txt or pyproject.toml that `listed` was read from.
+/// requirements.txt or pyproject.toml that `versions` was read from.
 pub fn check_version_ranges(
     program: &mut ProgramReader,
-    installed: &InstalledPackages,
-    listed: &[ListedPackage],
+    versions: &PackageVersions,
     file: &MachinePath,
 ) {
     let is_requirements_txt = file.file_name() == "requirements.txt";
@@ -34,15 +32,11 @@ pub fn check_version_ranges(
         parse_pyproject_version_ranges(&text)
     };
     for (name, range) in ranges {
-        let locked = listed.iter().filter(|it| it.name == name && it.directory.is_none());
-        let mut versions: Vec<_> = locked.filter_map(|it| it.version.clone()).collect();
-        if versions.is_empty() {
-            versions.extend(installed.get(&name).cloned().flatten());
-        }
         if has_pulumi_in_name(&name)
             && let Some(allowed) = parse_version_range(&range)
         {
-            program.report_if_version_out_of_range(&name, (&range, &allowed), &versions, &manifest);
+            let problem = versions.check_range(&name, (&range, &allowed), &manifest);
+            program.project.dependency_problems.extend(problem);
         }
     }
 }
