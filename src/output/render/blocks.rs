@@ -43,8 +43,10 @@ pub enum SectionKind {
 }
 
 /// The emphasis of a piece of text. Each format chooses its own colour or weight for it.
-#[derive(Clone, Copy, PartialEq)]
+/// More serious tones compare as greater.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tone {
+    #[default]
     Plain,
     Strong,
     Good,
@@ -123,9 +125,22 @@ pub struct FindingCard<'a> {
     pub other_possible_causes: Vec<FindingCard<'a>>,
 }
 
-impl LabelledText<'_> {
+impl Block<'_> {
+    /// A table with this header, and these rows with their emphasis.
+    pub fn table(header: &[&str], rows: impl IntoIterator<Item = (Vec<String>, Tone)>) -> Self {
+        let (mut rows, tones): (TableRows, _) = rows.into_iter().unzip();
+        rows.insert(0, header.iter().map(ToString::to_string).collect());
+        Self::Table(rows, tones)
+    }
+}
+
+impl<'a> LabelledText<'a> {
     pub fn new(label: impl Into<String>, tone: Tone, text: impl Into<String>) -> Self {
         Self { label: label.into(), tone, text: text.into(), body: Vec::new() }
+    }
+
+    pub fn with_body(self, body: Vec<Block<'a>>) -> Self {
+        Self { body, ..self }
     }
 }
 

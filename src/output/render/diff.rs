@@ -61,22 +61,12 @@ pub fn render_table_of_changes(report: &Report, style: &Style) -> Vec<Block<'sta
     let row = |change: &Change| {
         let cell = |value: &Option<String>| value.clone().unwrap_or("-".into());
         let (before, after) = (cell(&change.before), cell(&change.after));
-        vec![
-            change_kind_label(change.kind).into(),
-            cell(&change.stack),
-            before,
-            after,
-            changed_item_name(change).into(),
-        ]
+        let (kind, name) = (change_kind_label(change.kind), changed_item_name(change));
+        let tone = if change.explains_failure { Tone::Warning } else { Tone::Plain };
+        (vec![kind.into(), cell(&change.stack), before, after, name.into()], tone)
     };
-    let header = ["KIND", "STACK", "BEFORE", "AFTER", "NAME"].map(String::from).to_vec();
-    let limit = style.list_limit(MAX_CHANGES_SHOWN);
-    let rows = [header].into_iter().chain(report.changes.iter().take(limit).map(row));
-    let tones = report
-        .changes
-        .iter()
-        .map(|it| if it.explains_failure { Tone::Warning } else { Tone::Plain });
-    vec![Block::Table(rows.collect(), tones.collect())]
+    let rows = report.changes.iter().take(style.list_limit(MAX_CHANGES_SHOWN)).map(row);
+    vec![Block::table(&["KIND", "STACK", "BEFORE", "AFTER", "NAME"], rows)]
 }
 
 /// The name of what changed. For a URN, the stack and project are omitted because the report

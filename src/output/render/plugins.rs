@@ -2,7 +2,7 @@
 
 use humansize::{DECIMAL, format_size};
 
-use super::blocks::{Block, LabelledText, TableRows, Tone};
+use super::blocks::{Block, LabelledText, Tone};
 use super::{Style, summary};
 use crate::core::text::{count_with_noun, join_with_and, name_with_version};
 use crate::core::{PluginSkipReason, SearchOutcome, Source};
@@ -54,10 +54,8 @@ fn plugin_search_block_with_title<'a>(report: &Report, plugin: &'a Plugin) -> Bl
         Tone::Strong,
         describe_plugin_search_outcome(report, plugin),
     );
-    Block::SpacedLabelledText(LabelledText {
-        body: vec![plugin_search_block(&plugin.searched_locations, true)],
-        ..entry
-    })
+    let search = plugin_search_block(&plugin.searched_locations, true);
+    Block::SpacedLabelledText(entry.with_body(vec![search]))
 }
 
 /// Says in a few words which copy of a plugin Pulumi will run.
@@ -113,16 +111,16 @@ fn plugin_table(report: &Report, max_rows: usize) -> Vec<Block<'static>> {
         (has_status, "STATUS", |it| it.status.clone()),
     ];
     let shown = || columns.iter().filter(|(is_shown, ..)| *is_shown);
-    let mut rows: TableRows = vec![shown().map(|(_, header, _)| (*header).to_owned()).collect()];
-    rows.extend(
-        plugins.iter().take(max_rows).map(|it| shown().map(|(.., cell)| cell(it)).collect()),
-    );
-    let tones = plugins.iter().map(|plugin| match plugin.status_kind {
-        PluginStatus::Ok => Tone::Good,
-        PluginStatus::NotChecked => Tone::Plain,
-        _ => Tone::Warning,
-    });
-    let mut blocks = vec![Block::Table(rows, tones.collect())];
+    let header: Vec<_> = shown().map(|(_, heading, _)| *heading).collect();
+    let row = |plugin: &Plugin| {
+        let tone = match plugin.status_kind {
+            PluginStatus::Ok => Tone::Good,
+            PluginStatus::NotChecked => Tone::Plain,
+            _ => Tone::Warning,
+        };
+        (shown().map(|(.., cell)| cell(plugin)).collect(), tone)
+    };
+    let mut blocks = vec![Block::table(&header, plugins.iter().take(max_rows).map(row))];
     if plugins.len() > max_rows {
         let hidden = count_with_noun(plugins.len() - max_rows, "more plugin");
         blocks.push(Block::Paragraph(format!("Use `-v` to see {hidden}.")));
@@ -170,11 +168,8 @@ pub fn stacks_by_plugin_blocks(report: &Report, style: &Style) -> Vec<Block<'sta
 pub fn plugin_cache_blocks(report: &Report) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     if !report.cache.is_empty() {
-        let header = ["CACHED PLUGIN", "VERSION", "SIZE", "STATUS"].map(String::from).to_vec();
-        let rows = [header].into_iter().chain(report.cache.iter().map(cache_table_row));
-        let tone =
-            |it: &CachedPlugin| if it.keep_because.is_none() { Tone::Warning } else { Tone::Plain };
-        blocks.push(Block::Table(rows.collect(), report.cache.iter().map(tone).collect()));
+        let header = ["CACHED PLUGIN", "VERSION", "SIZE", "STATUS"];
+        blocks.push(Block::table(&header, report.cache.iter().map(cache_table_row)));
     }
     if !report.install.is_empty() {
         let is_unknown = report.plugins.iter().all(|it| it.resolution.source == Source::Unknown);
@@ -197,8 +192,9 @@ pub fn plugin_cache_blocks(report: &Report) -> Vec<Block<'_>> {
     blocks
 }
 
-fn cache_table_row(entry: &CachedPlugin) -> Vec<String> {
+fn cache_table_row(entry: &CachedPlugin) -> (Vec<String>, Tone) {
     let size = entry.bytes.map(|bytes| format_size(bytes, DECIMAL.decimal_places(0)));
     let status = entry.keep_because.clone().unwrap_or("unused".into());
-    vec![entry.name.clone(), entry.version.clone(), size.unwrap_or_default(), status]
+    let tone = if entry.keep_because.is_none() { Tone::Warning } else { Tone::Plain };
+    (vec![entry.name.clone(), entry.version.clone(), size.unwrap_or_default(), status], tone)
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Style;
-use super::blocks::{Block, Tone};
+use super::blocks::Block;
 use crate::core::urn::{Urn, short_type_token};
 use crate::diagnose::code::Code;
 use crate::output::report::{Finding, Report};
@@ -110,8 +110,7 @@ pub fn describe_preview_counts(report: &Report) -> Option<String> {
 
 /// A table of every resource that the update destroys, for the verbose report.
 pub fn destroyed_resource_blocks(report: &Report, style: &Style) -> Vec<Block<'static>> {
-    let mut rows = vec![["NAME", "TYPE", "WHAT HAPPENS"].map(String::from).to_vec()];
-    let mut tones = Vec::<Tone>::new();
+    let mut rows = Vec::new();
     for finding in report.findings.iter().filter(|_| style.verbose && report.preview.is_some()) {
         let action = match finding.code {
             Code::AliasMissing => "deleted and created again",
@@ -120,9 +119,11 @@ pub fn destroyed_resource_blocks(report: &Report, style: &Style) -> Vec<Block<'s
             _ => continue,
         };
         for (type_name, name) in finding.resources.iter().map(|urn| type_and_name_from_urn(urn)) {
-            rows.push(vec![name.into(), type_name, action.into()]);
-            tones.push(finding.severity.into());
+            rows.push((vec![name.into(), type_name, action.into()], finding.severity.into()));
         }
     }
-    if tones.is_empty() { Vec::new() } else { vec![Block::Table(rows, tones)] }
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    vec![Block::table(&["NAME", "TYPE", "WHAT HAPPENS"], rows)]
 }

@@ -11,14 +11,11 @@ pub fn reference_table_blocks(report: &Report, style: &Style) -> Vec<Block<'stat
     if !style.verbose || !should_show_stack_references(report) {
         return Vec::new();
     }
-    let row = |reference: &Reference| {
-        vec![reference.from.clone(), reference.to.clone(), describe_reference_status(reference)]
+    let row = |it: &Reference| {
+        let cells = vec![it.from.clone(), it.to.clone(), describe_reference_status(it)];
+        (cells, tone_for_reference_status(it.status))
     };
-    let header = ["STACK", "READS", "STATUS"].map(String::from).to_vec();
-    let rows = [header].into_iter().chain(report.references.iter().map(row));
-    let tones =
-        report.references.iter().map(|reference| tone_for_reference_status(reference.status));
-    vec![Block::Table(rows.collect(), tones.collect())]
+    vec![Block::table(&["STACK", "READS", "STATUS"], report.references.iter().map(row))]
 }
 
 pub fn should_show_stack_references(report: &Report) -> bool {

@@ -37,10 +37,8 @@ pub fn repair_edit_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Block<'a
                 .map(|it| Block::LabelledText(LabelledText::new("Caution", Tone::Warning, it))),
         );
         let label = format!("Edit {}", blocks.len() + 1);
-        blocks.push(Block::SpacedLabelledText(LabelledText {
-            body,
-            ..LabelledText::new(label, Tone::Strong, &edit.text)
-        }));
+        let entry = LabelledText::new(label, Tone::Strong, &edit.text).with_body(body);
+        blocks.push(Block::SpacedLabelledText(entry));
     }
     let hidden = report.edits.len() - blocks.len();
     if hidden > 0 {

@@ -46,10 +46,9 @@ pub fn upgrade_verdict_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Bloc
                 body.extend(migration_guide_links(report, &stacks[0].name, style));
             }
         }
-        blocks.push(Block::Verdict(LabelledText {
-            body,
-            ..LabelledText::new(describe_version_changes(&stacks), tone_for_verdict(verdict), words)
-        }));
+        let entry =
+            LabelledText::new(describe_version_changes(&stacks), tone_for_verdict(verdict), words);
+        blocks.push(Block::Verdict(entry.with_body(body)));
     }
     if report.fails_due_to_unchecked_stacks() {
         let hint = "Unchecked stacks cause exit status 3, unless you add `--fail-unchecked=false`.";

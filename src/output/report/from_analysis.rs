@@ -85,9 +85,8 @@ impl Report {
             input.upgrade_plan.is_some(),
         );
         let mut verdicts = verdicts.into_iter();
-        let stacks = (input.stacks.iter().zip(&stack_names)).map(|(facts, name)| Stack {
-            version_changes: planned_version_changes(input, facts),
-            ..to_report_stack(facts, name, verdicts.next().unwrap_or_default())
+        let stacks = (input.stacks.iter().zip(&stack_names)).map(|(facts, name)| {
+            to_report_stack(input, facts, name, verdicts.next().unwrap_or_default())
         });
         let unchecked = run.skipped_checks.iter().chain(&not_checked).chain(&cache.not_checked);
         let mut listed = HashSet::new();
@@ -173,6 +172,7 @@ impl Report {
 }
 
 fn to_report_stack(
+    input: AnalysisInput,
     stack: &facts::StackState,
     name: &str,
     StackVerdict { verdict, steps_before_upgrade: mut steps, unchecked_reasons }: StackVerdict,
@@ -206,7 +206,7 @@ fn to_report_stack(
         unchecked_because: unchecked_reasons.iter().map(ToString::to_string).collect(),
         steps,
         structure: StackStructure::from_stack(stack),
-        version_changes: Vec::new(),
+        version_changes: planned_version_changes(input, stack),
     }
 }
 

@@ -102,7 +102,7 @@ impl ResourceUrn {
     }
 
     pub fn type_name(&self) -> Option<String> {
-        Urn::parse(&self.urn).map(|urn| short_type_token(urn.type_without_parents()))
+        self.type_token().map(short_type_token)
     }
 
     pub fn type_token(&self) -> Option<&str> {

@@ -73,7 +73,7 @@ impl Understood {
             name: name.into(),
             version: version.map(ToString::to_string),
         };
-        let understood = Self {
+        let mut understood = Self {
             command: log.failed_command().map(|it| it.command.clone()),
             cli_version: input.cli.known_version().map(ToString::to_string),
             platform: input.platform.map(ToString::to_string),
@@ -92,17 +92,12 @@ impl Understood {
             error_line: error.map_or(0, |it| it.position.line_number),
             ..Self::default()
         };
-        Self {
-            information_to_request: understood
-                .information_to_request(input.front_end_of(&[]))
-                .into_iter()
-                .map(Into::into)
-                .collect(),
-            ..understood
-        }
+        understood.information_to_request =
+            understood.information_to_request(input.front_end_of(&[]));
+        understood
     }
 
-    fn information_to_request(&self, front_end: FrontEnd) -> Vec<&'static str> {
+    fn information_to_request(&self, front_end: FrontEnd) -> Vec<String> {
         let has_no_versions =
             self.cli_version.is_none() || self.plugins.iter().all(|it| it.version.is_none());
         let has_output = self.error.is_some();
@@ -121,10 +116,14 @@ impl Understood {
         ];
         let missing: Vec<_> = parts
             .into_iter()
-            .filter_map(|(is_missing, words)| is_missing.then_some(words))
+            .filter(|(is_missing, _)| *is_missing)
+            .map(|(_, words)| words.into())
             .collect();
         if missing.is_empty() {
-            vec!["the file that `stackscan snapshot` writes on the machine where Pulumi fails"]
+            vec![
+                "the file that `stackscan snapshot` writes on the machine where Pulumi fails"
+                    .into(),
+            ]
         } else {
             missing
         }

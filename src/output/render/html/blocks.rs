@@ -6,14 +6,14 @@ use std::ptr;
 use maud::{Markup, html};
 
 use super::parts::{
-    HighlightLevel, copyable_command_block, finding_anchor_id, format_count_with_noun,
-    render_bullet_list, render_collapsible_name_list, render_fix_step, render_status_badge,
+    copyable_command_block, finding_anchor_id, format_count_with_noun, render_bullet_list,
+    render_collapsible_name_list, render_fix_step, render_status_badge,
     render_text_with_code_spans,
 };
 use super::plugins::render_plugin_search;
 use crate::core::{Confidence, Severity};
 use crate::output::render::blocks::{
-    Block, FindingCard, LabelledText, is_safe_link, split_fix_alternatives,
+    Block, FindingCard, LabelledText, Tone, is_safe_link, split_fix_alternatives,
 };
 use crate::output::report::{Finding, Fix, Report};
 
@@ -40,7 +40,7 @@ impl<'a> BlockRenderer<'a> {
     /// Puts each verdict in its own card, which the page's search can show or hide.
     pub fn render_verdict_cards(&self, blocks: &[Block]) -> Markup {
         html! { @for block in blocks { @match block {
-            Block::Verdict(it) => .card data-item data-level=(HighlightLevel::from(it.tone)) { (self.render_block(block, 0)) }
+            Block::Verdict(it) => .card data-item data-level=(it.tone) { (self.render_block(block, 0)) }
             other => (self.render_block(other, 0)),
         } } }
     }
@@ -51,7 +51,7 @@ impl<'a> BlockRenderer<'a> {
             Block::Paragraph(text) => p { (render_text_with_code_spans(text)) }
             Block::LabelledText(entry) | Block::SpacedLabelledText(entry) => (self.render_labelled_text(entry)),
             Block::Verdict(LabelledText { label, tone, text, body }) => {
-                h3 { (label) " " (render_status_badge((*tone).into(), text)) }
+                h3 { (label) " " (render_status_badge(*tone, text)) }
                 (self.render_blocks(body))
             }
             Block::Finding(card) => (self.render_finding(card, position)),
@@ -80,7 +80,7 @@ impl<'a> BlockRenderer<'a> {
         LabelledText { label, tone, text, body }: &LabelledText,
     ) -> Markup {
         html! {
-            p { @if !label.is_empty() { (render_status_badge((*tone).into(), label)) " " } (render_text_with_code_spans(text)) }
+            p { @if !label.is_empty() { (render_status_badge(*tone, label)) " " } (render_text_with_code_spans(text)) }
             (self.render_blocks(body))
         }
     }
@@ -91,7 +91,7 @@ impl<'a> BlockRenderer<'a> {
             |finding: &Finding| finding_anchor_id(self.finding_indexes[&ptr::from_ref(finding)]);
         let is_open =
             position == 0 || position < MAX_EXPANDED_FINDINGS && finding.severity > Severity::Note;
-        let level = HighlightLevel::from(finding.severity);
+        let level = Tone::from(finding.severity);
         html! {
             details.card.finding id=(id(finding)) data-item data-level=(level) open[is_open] {
                 summary { h3 { (render_text_with_code_spans(&finding.message)) } (render_finding_tags(report, finding)) }
@@ -148,7 +148,7 @@ fn render_finding_tags(report: &Report, finding: &Finding) -> Markup {
         span.tags {
             (render_status_badge(finding.severity.into(), finding.severity.to_string()))
             @if finding.confidence != Confidence::Certain {
-                (render_status_badge(HighlightLevel::Plain, finding.confidence.to_string()))
+                (render_status_badge(Tone::Plain, finding.confidence.to_string()))
             }
             code { (finding.code.name()) }
             @if report.stacks.len() > 1 && !finding.message_includes_stack_name {

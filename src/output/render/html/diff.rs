@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::parts::{HighlightLevel, LIST_CHUNK_SIZE, PageSection, render_status_badge};
+use super::parts::{LIST_CHUNK_SIZE, PageSection, render_status_badge};
+use crate::output::render::blocks::Tone;
 use crate::output::render::diff::{change_kind_label, changed_item_name};
 use crate::output::report::{Change, Report};
 
@@ -28,8 +29,7 @@ pub fn changes_section(report: &Report) -> Option<PageSection> {
 }
 
 fn render_change_row(change: &Change) -> Markup {
-    let level =
-        if change.explains_failure { HighlightLevel::Warning } else { HighlightLevel::Plain };
+    let level = if change.explains_failure { Tone::Warning } else { Tone::Plain };
     html! {
         .change role="row" data-item data-level=(level) {
             div role="rowheader" {

@@ -2,18 +2,19 @@
 
 use maud::{Markup, html};
 
-use super::parts::{HighlightLevel, format_count_with_noun, render_text_with_code_spans};
+use super::parts::{format_count_with_noun, render_text_with_code_spans};
 use crate::core::{MachineOrigin, Severity, Source, Verdict};
+use crate::output::render::blocks::Tone;
 use crate::output::render::{Style, diff, explanation, preview, summary, verdicts};
 use crate::output::report::{RepairResult, Report, ReportKind};
 
 pub fn page_title(report: &Report) -> String {
-    headline_and_highlight_level(report).1
+    headline_and_tone(report).1
 }
 
-fn headline_and_highlight_level(report: &Report) -> (HighlightLevel, String) {
+fn headline_and_tone(report: &Report) -> (Tone, String) {
     let worst = report.findings.iter().map(|finding| finding.severity).max();
-    let problem = worst.filter(|worst| *worst > Severity::Note).map(HighlightLevel::from);
+    let problem = worst.filter(|worst| *worst > Severity::Note).map(Tone::from);
     let is_complete = report.errors.is_empty();
     let worst_verdict = report.stacks.iter().filter_map(|stack| stack.verdict).max();
     if let Some(verdict) = worst_verdict.filter(|it| is_complete || *it != Verdict::Safe) {
@@ -29,47 +30,40 @@ fn headline_and_highlight_level(report: &Report) -> (HighlightLevel, String) {
         // The title says "safe" only if `--rehearse` tested every stack.
         let words =
             verdicts::verdict_text(verdict, report.stacks.iter().all(|stack| stack.rehearsed));
-        let level = HighlightLevel::from(verdicts::tone_for_verdict(verdict))
-            .max(problem.unwrap_or_default());
+        let level = verdicts::tone_for_verdict(verdict).max(problem.unwrap_or_default());
         return (level, format!("{}: {words}{scope}", verdicts::describe_version_changes(&stacks)));
     }
     match (report.repair_result, problem) {
         (Some(RepairResult::StillInvalid), _) => {
-            (HighlightLevel::Error, "Pulumi would still reject this state".into())
+            (Tone::Error, "Pulumi would still reject this state".into())
         }
         (Some(_), _) if !report.edits.is_empty() => {
-            let level = problem.unwrap_or(if is_complete {
-                HighlightLevel::Note
-            } else {
-                HighlightLevel::Warning
-            });
+            let level = problem.unwrap_or(if is_complete { Tone::Note } else { Tone::Warning });
             (level, format!("Repair with {}", format_count_with_noun(report.edits.len(), "edit")))
         }
         (_, Some(level)) => (level, problem_count_headline(report)),
-        _ if !is_complete => (HighlightLevel::Warning, "Incomplete".into()),
+        _ if !is_complete => (Tone::Warning, "Incomplete".into()),
         _ => headline_when_no_problems_found(report),
     }
 }
 
 /// The page headline when no problems were found. The headline is green only if something was
 /// actually checked.
-fn headline_when_no_problems_found(report: &Report) -> (HighlightLevel, String) {
+fn headline_when_no_problems_found(report: &Report) -> (Tone, String) {
     let is_looked_up = report.plugins.iter().any(|it| it.resolution.source != Source::Unknown);
     let (level, words) = match report.kind {
-        ReportKind::Diff if report.shared_problem_count > 0 => {
-            (HighlightLevel::Plain, "No new problems")
-        }
-        ReportKind::Diff => (HighlightLevel::Good, "No new problems"),
+        ReportKind::Diff if report.shared_problem_count > 0 => (Tone::Plain, "No new problems"),
+        ReportKind::Diff => (Tone::Good, "No new problems"),
         ReportKind::Which if !is_looked_up => {
-            (HighlightLevel::Plain, "It is not known which copy of the plugin Pulumi will run")
+            (Tone::Plain, "It is not known which copy of the plugin Pulumi will run")
         }
         _ if is_looked_up || matches!(report.kind, ReportKind::Kustomize | ReportKind::Preview) => {
-            (HighlightLevel::Good, "No problems found")
+            (Tone::Good, "No problems found")
         }
         _ if report.stacks.is_empty() => {
-            (HighlightLevel::Plain, "No problems found, but very little was checked")
+            (Tone::Plain, "No problems found, but very little was checked")
         }
-        _ => (HighlightLevel::Good, "No problems found in the state"),
+        _ => (Tone::Good, "No problems found in the state"),
     };
     (level, words.into())
 }
@@ -81,7 +75,7 @@ fn problem_count_headline(report: &Report) -> String {
 
 /// Renders the page header, followed by `errors`, the list of inputs that could not be read.
 pub fn render(report: &Report, rehearsal_summary: &Markup, errors: &Markup) -> Markup {
-    let (level, title) = headline_and_highlight_level(report);
+    let (level, title) = headline_and_tone(report);
     html! {
         header.verdict data-level=(level) {
             h1 tabindex="-1" { (title) }
@@ -90,7 +84,7 @@ pub fn render(report: &Report, rehearsal_summary: &Markup, errors: &Markup) -> M
             @if report.ignored > 0 { p { (format_count_with_noun(report.ignored, "finding")) " ignored." } }
         }
         @if !report.errors.is_empty() {
-            section.card.failures data-level=(HighlightLevel::Warning) aria-label="Why it is incomplete" { (errors) }
+            section.card.failures data-level=(Tone::Warning) aria-label="Why it is incomplete" { (errors) }
         }
     }
 }

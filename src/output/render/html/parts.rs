@@ -6,7 +6,6 @@
 
 use maud::{Markup, Render, html};
 
-use crate::core::Severity;
 use crate::diagnose::code::PluginStatus;
 use crate::output::render::blocks::Tone;
 use crate::output::report::Plugin;
@@ -38,52 +37,16 @@ impl PageSection {
     }
 }
 
-/// The severity of an item on the HTML page, which sets the item's colour and is used by the
-/// severity filter.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum HighlightLevel {
-    #[default]
-    Plain,
-    Good,
-    Note,
-    Warning,
-    Error,
+pub fn tone_for_plugin(plugin: &Plugin) -> Tone {
+    let otherwise = if plugin.status_kind == PluginStatus::Ok { Tone::Good } else { Tone::Plain };
+    plugin.severity.map_or(otherwise, Tone::from)
 }
 
-impl From<Severity> for HighlightLevel {
-    fn from(severity: Severity) -> Self {
-        match severity {
-            Severity::Error => Self::Error,
-            Severity::Warning => Self::Warning,
-            Severity::Note => Self::Note,
-        }
-    }
-}
-
-impl From<Tone> for HighlightLevel {
-    fn from(tone: Tone) -> Self {
-        match tone {
-            Tone::Plain | Tone::Strong => Self::Plain,
-            Tone::Good => Self::Good,
-            Tone::Note => Self::Note,
-            Tone::Warning => Self::Warning,
-            Tone::Error => Self::Error,
-        }
-    }
-}
-
-impl HighlightLevel {
-    pub fn for_plugin(plugin: &Plugin) -> Self {
-        let otherwise =
-            if plugin.status_kind == PluginStatus::Ok { Self::Good } else { Self::Plain };
-        plugin.severity.map_or(otherwise, Self::from)
-    }
-}
-
-impl Render for HighlightLevel {
+/// Writes the `data-level` of an item, which sets its colour and is used by the severity filter.
+impl Render for Tone {
     fn render_to(&self, page: &mut String) {
         *page += match self {
-            Self::Plain => "plain",
+            Self::Plain | Self::Strong => "plain",
             Self::Good => "good",
             Self::Note => "note",
             Self::Warning => "warning",
@@ -92,7 +55,7 @@ impl Render for HighlightLevel {
     }
 }
 
-pub fn render_status_badge(level: HighlightLevel, text: impl Render) -> Markup {
+pub fn render_status_badge(level: Tone, text: impl Render) -> Markup {
     html! { span.pill data-level=(level) { (text) } }
 }
 

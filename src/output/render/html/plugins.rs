@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::parts::{
-    HighlightLevel, PageSection, format_count_with_noun, render_collapsible_name_list,
-    render_status_badge, render_text_with_code_spans,
+    PageSection, format_count_with_noun, render_collapsible_name_list, render_status_badge,
+    render_text_with_code_spans, tone_for_plugin,
 };
 use crate::core::text::name_with_version;
 use crate::core::{SearchOutcome, Source};
@@ -20,7 +20,7 @@ pub fn plugins_section(report: &Report) -> Option<PageSection> {
 }
 
 fn render_plugin_row(report: &Report, plugin: &Plugin) -> Markup {
-    let level = HighlightLevel::for_plugin(plugin);
+    let level = tone_for_plugin(plugin);
     let has_several_stacks = report.stacks.len() > 1 && !plugin.stacks.is_empty();
     let was_searched = plugin.resolution.source != Source::Unknown
         || report.kind.lists_all_plugin_search_locations();

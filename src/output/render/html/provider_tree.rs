@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::parts::HighlightLevel;
 use crate::core::Severity;
 use crate::diagnose::code::Code;
+use crate::output::render::blocks::Tone;
 use crate::output::report::{
     BrokenReference, ReferenceKind, Report, ResourceUrn, Stack, StackProvider,
 };
 
 /// An index of the errors and warnings, by stack and by URN.
 pub struct ProblemsByStackAndUrn<'a> {
-    worst_level_by_stack: HashMap<&'a str, HighlightLevel>,
+    worst_level_by_stack: HashMap<&'a str, Tone>,
     /// For each finding, the names of the stacks that it affects.
     stacks_by_finding: Vec<HashSet<&'a str>>,
     problems_by_urn: HashMap<&'a str, Vec<ProblemMarker>>,
@@ -27,7 +27,7 @@ pub struct ProblemMarker {
     /// affects.
     stack_set_index: usize,
     pub code: Code,
-    pub highlight_level: HighlightLevel,
+    pub tone: Tone,
 }
 
 /// A provider and the resources that use it.
@@ -95,17 +95,17 @@ impl<'a> ProblemsByStackAndUrn<'a> {
             finding_index,
             stack_set_index: self.stacks_by_finding.len(),
             code,
-            highlight_level: severity.into(),
+            tone: severity.into(),
         };
         self.stacks_by_finding.push(stacks.iter().map(String::as_str).collect());
         for stack in stacks {
             let worst = self.worst_level_by_stack.entry(stack).or_default();
-            *worst = mark.highlight_level.max(*worst);
+            *worst = mark.tone.max(*worst);
         }
         urns.iter().for_each(|urn| self.problems_by_urn.entry(urn).or_default().push(mark));
     }
 
-    pub fn worst_highlight_level_in_stack(&self, stack: &Stack) -> HighlightLevel {
+    pub fn worst_tone_in_stack(&self, stack: &Stack) -> Tone {
         self.worst_level_by_stack.get(&*stack.name).copied().unwrap_or_default()
     }
 
@@ -120,7 +120,7 @@ impl<'a> ProblemsByStackAndUrn<'a> {
             self.stacks_by_finding[mark.stack_set_index].contains(&*stack.name)
         };
         let problems = self.problems_by_urn.get(&*resource.urn)?.iter().filter(is_here);
-        problems.rev().max_by_key(|mark| mark.highlight_level).copied()
+        problems.rev().max_by_key(|mark| mark.tone).copied()
     }
 }
 

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use maud::{Markup, html};
 
-use super::parts::{HighlightLevel, PageSection, format_count_with_noun};
+use super::parts::{PageSection, format_count_with_noun};
 use super::reference_layout::{ConnectedStacks, StackRow, lay_out_stack_reference_graph};
 use crate::core::ReferenceStatus;
+use crate::output::render::blocks::Tone;
 use crate::output::render::references::{
     describe_reference_status, should_show_stack_references, tone_for_reference_status,
 };
@@ -24,7 +25,7 @@ pub fn reference_section(report: &Report, table: &Markup) -> Option<PageSection>
         return None;
     }
     let mut groups = lay_out_stack_reference_graph(&report.references);
-    groups.sort_by_key(|group| Reverse(worst_highlight_level(group)));
+    groups.sort_by_key(|group| Reverse(worst_tone(group)));
     let body = html! {
         p.aside {
             "A square and a vertical line mark a stack whose outputs other stacks read. On each "
@@ -39,14 +40,10 @@ pub fn reference_section(report: &Report, table: &Markup) -> Option<PageSection>
     PageSection::new("references", "Stack references", body)
 }
 
-fn highlight_level_for_reference(reference: &Reference) -> HighlightLevel {
-    tone_for_reference_status(reference.status).into()
-}
-
-fn worst_highlight_level(group: &ConnectedStacks) -> HighlightLevel {
+fn worst_tone(group: &ConnectedStacks) -> Tone {
     let references = group.rows.iter().flat_map(|row| &row.references_with_columns);
     references
-        .map(|(reference, _)| highlight_level_for_reference(reference))
+        .map(|(reference, _)| tone_for_reference_status(reference.status))
         .max()
         .unwrap_or_default()
 }
@@ -61,11 +58,11 @@ fn row_center_y(row: usize) -> usize {
 
 /// Returns a label for each stack reference in this row whose status is not `ok`. The labels are
 /// drawn after the stack's name.
-fn reference_status_labels(row: &StackRow) -> Vec<(HighlightLevel, String)> {
+fn reference_status_labels(row: &StackRow) -> Vec<(Tone, String)> {
     let notable =
         row.references_with_columns.iter().filter(|(it, _)| it.status != ReferenceStatus::Ok);
     let remark = |it: &Reference| format!("reads {} ({})", it.to, describe_reference_status(it));
-    notable.map(|(it, _)| (highlight_level_for_reference(it), remark(it))).collect()
+    notable.map(|(it, _)| (tone_for_reference_status(it.status), remark(it))).collect()
 }
 
 fn render_connected_stacks(group: &ConnectedStacks) -> Markup {
@@ -81,7 +78,7 @@ fn render_connected_stacks(group: &ConnectedStacks) -> Markup {
         text_x + CHARACTER_WIDTH * (group.rows.iter().map(text_length).max().unwrap_or(0) + 2);
     let label = format!("References between {}", format_count_with_noun(group.rows.len(), "stack"));
     html! {
-        .graph data-item data-level=(worst_highlight_level(group)) tabindex="0" role="group" aria-label=(label) {
+        .graph data-item data-level=(worst_tone(group)) tabindex="0" role="group" aria-label=(label) {
             svg width=(width) height=(group.rows.len() * ROW_HEIGHT) aria-hidden="true" {
                 @for line in group.rows.iter().filter_map(|row| row.vertical_line) {
                     path.line d={ "M" (column_center_x(line.column)) " " (row_center_y(line.first_row)) "V" (row_center_y(line.last_row)) } {}
@@ -104,8 +101,8 @@ fn render_stack_row(row: &StackRow, y: usize, text_x: usize) -> Markup {
     html! {
         path.leader d={ "M" (column_center_x(first_column)) " " (y) "H" (text_x - 4) } {}
         @for (reference, column) in &row.references_with_columns {
-            @let (x, level) = (column_center_x(*column), highlight_level_for_reference(reference));
-            @if level > HighlightLevel::Note {
+            @let (x, level) = (column_center_x(*column), tone_for_reference_status(reference.status));
+            @if level > Tone::Note {
                 path.cross data-level=(level) d={ "M" (x - 5) " " (y - 5) "l10 10m0 -10l-10 10" } {}
             } @else {
                 circle data-level=(level) cx=(x) cy=(y) r="4" {}

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::parts::{
-    HighlightLevel, MAX_EXPANDED_STACKS, PageSection, finding_anchor_id, format_count_with_noun,
-    render_name_list, render_status_badge, with_thousands_separators,
+    MAX_EXPANDED_STACKS, PageSection, finding_anchor_id, format_count_with_noun, render_name_list,
+    render_status_badge, with_thousands_separators,
 };
 use super::provider_tree::{
     self, ProblemMarker, ProblemsByStackAndUrn, ProviderOfResources, ProviderWithResources,
@@ -12,6 +12,7 @@ use super::provider_tree::{
 };
 use super::versions::PluginsByNameAndVersion;
 use crate::core::text::name_with_version;
+use crate::output::render::blocks::Tone;
 use crate::output::render::{Style, summary};
 use crate::output::report::{BrokenReference, ReferenceKind, Report, ReportKind, Stack};
 
@@ -37,9 +38,7 @@ pub fn providers_and_resources_section(report: &Report, style: &Style) -> Option
         lists_every_resource,
     };
     let mut stacks = Vec::from_iter(&report.stacks);
-    stacks.sort_by_key(|stack| {
-        std::cmp::Reverse(diagram.problem_index.worst_highlight_level_in_stack(stack))
-    });
+    stacks.sort_by_key(|stack| std::cmp::Reverse(diagram.problem_index.worst_tone_in_stack(stack)));
     let are_open = stacks.len() <= MAX_EXPANDED_STACKS;
     let rows = html! {
         @if !lists_every_resource {
@@ -58,7 +57,7 @@ pub fn providers_and_resources_section(report: &Report, style: &Style) -> Option
 impl StackDiagram<'_> {
     fn render_stack(&self, stack: &Stack, is_open: bool) -> Markup {
         let (level, groups) = (
-            self.problem_index.worst_highlight_level_in_stack(stack),
+            self.problem_index.worst_tone_in_stack(stack),
             provider_tree::group_resources_by_provider(stack, &self.problem_index),
         );
         let largest = groups.iter().map(|group| group.resource_count).max().unwrap_or_default();
@@ -68,7 +67,7 @@ impl StackDiagram<'_> {
                 summary {
                     b { (stack.name) }
                     span.aside { (summary::describe_stack_size(stack, format_count_with_noun)) }
-                    @if level > HighlightLevel::Note { (render_status_badge(level, level)) }
+                    @if level > Tone::Note { (render_status_badge(level, level)) }
                 }
                 ul.branches { @for it in &groups { (self.render_provider_with_resources(it, stack, resources_per_square)) } }
                 p.aside {
@@ -90,7 +89,7 @@ impl StackDiagram<'_> {
         let worst = group
             .problem_resources
             .iter()
-            .map(|it| it.worst_problem.highlight_level)
+            .map(|it| it.worst_problem.tone)
             .max()
             .unwrap_or_default();
         let is_provider_missing = matches!(group.provider, ProviderOfResources::MissingProvider(_));
@@ -108,12 +107,12 @@ impl StackDiagram<'_> {
                     @for (type_name, resources) in &group.healthy_resources_by_type {
                         @let label = html! { (type_name) " " span.aside { (with_thousands_separators(resources.len())) } };
                         @if self.lists_every_resource {
-                            details data-item data-keywords=[resources[0].type_token()] data-level=(HighlightLevel::Plain) {
+                            details data-item data-keywords=[resources[0].type_token()] data-level=(Tone::Plain) {
                                 summary { (label) }
                                 (render_name_list(resources.iter().map(|it| it.name())))
                             }
                         } @else {
-                            div data-item data-keywords=[resources[0].type_token()] data-level=(HighlightLevel::Plain) { (label) }
+                            div data-item data-keywords=[resources[0].type_token()] data-level=(Tone::Plain) { (label) }
                         }
                     }
                 }
@@ -121,25 +120,19 @@ impl StackDiagram<'_> {
         }
     }
 
-    fn provider_label(
-        &self,
-        provider: &ProviderOfResources,
-        stack: &Stack,
-    ) -> (HighlightLevel, Markup) {
+    fn provider_label(&self, provider: &ProviderOfResources, stack: &Stack) -> (Tone, Markup) {
         match provider {
-            ProviderOfResources::NoProvider => {
-                (HighlightLevel::Plain, html! { b { "No provider" } })
-            }
+            ProviderOfResources::NoProvider => (Tone::Plain, html! { b { "No provider" } }),
             ProviderOfResources::Unknown => {
-                (HighlightLevel::Plain, html! { b { "Resources with a broken reference" } })
+                (Tone::Plain, html! { b { "Resources with a broken reference" } })
             }
             ProviderOfResources::MissingProvider(provider) => {
                 let label = html! {
                     b { (provider.provider_package().unwrap_or_default()) }
                     code data-keywords=[provider.type_token()] { (provider.name()) }
-                    (render_status_badge(HighlightLevel::Error, "not in the state"))
+                    (render_status_badge(Tone::Error, "not in the state"))
                 };
-                (HighlightLevel::Error, label)
+                (Tone::Error, label)
             }
             ProviderOfResources::Provider(provider) => {
                 let mark = provider
@@ -147,9 +140,7 @@ impl StackDiagram<'_> {
                     .as_ref()
                     .and_then(|it| self.problem_index.worst_problem_for_resource(it, stack));
                 let problem = self.plugins.find_plugin_problem(provider);
-                let level = mark
-                    .map(|it| it.highlight_level)
-                    .max(problem.as_ref().map(|(level, _)| *level));
+                let level = mark.map(|it| it.tone).max(problem.as_ref().map(|(level, _)| *level));
                 let label = html! {
                     b { (name_with_version(&provider.package, provider.version.as_ref())) }
                     @match &provider.urn_in_state {
@@ -167,8 +158,8 @@ impl StackDiagram<'_> {
 
 fn render_finding_badge(mark: ProblemMarker) -> Markup {
     html! { @match mark.finding_index {
-        Some(position) => a.pill data-level=(mark.highlight_level) href={ "#" (finding_anchor_id(position)) } { (mark.code.name()) }
-        None => (render_status_badge(mark.highlight_level, format!("{}, on both sides", mark.code))),
+        Some(position) => a.pill data-level=(mark.tone) href={ "#" (finding_anchor_id(position)) } { (mark.code.name()) }
+        None => (render_status_badge(mark.tone, format!("{}, on both sides", mark.code))),
     } }
 }
 
@@ -202,17 +193,12 @@ fn render_problem_resource(
 /// Draws one square for every `resources_per_square` resources, with errors first and then
 /// warnings. Each row of squares is drawn as one dashed line, which keeps the SVG small.
 fn render_resource_grid_svg(group: &ProviderWithResources, resources_per_square: usize) -> Markup {
-    let at_least = |level| {
-        group
-            .problem_resources
-            .iter()
-            .filter(|it| it.worst_problem.highlight_level >= level)
-            .count()
-    };
+    let at_least =
+        |level| group.problem_resources.iter().filter(|it| it.worst_problem.tone >= level).count();
     let layers = [
-        (HighlightLevel::Plain, group.resource_count),
-        (HighlightLevel::Warning, at_least(HighlightLevel::Warning)),
-        (HighlightLevel::Error, at_least(HighlightLevel::Error)),
+        (Tone::Plain, group.resource_count),
+        (Tone::Warning, at_least(Tone::Warning)),
+        (Tone::Error, at_least(Tone::Error)),
     ];
     let rows = |resources: usize| {
         let squares = resources.div_ceil(resources_per_square);

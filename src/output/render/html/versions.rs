@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use maud::{Markup, html};
 
 use super::parts::{
-    HighlightLevel, PageSection, format_count_with_noun, render_name_list, render_status_badge,
+    PageSection, format_count_with_noun, render_name_list, render_status_badge, tone_for_plugin,
 };
 use crate::core::Version;
 use crate::diagnose::code::PluginStatus;
+use crate::output::render::blocks::Tone;
 use crate::output::report::{Plugin, Report, StackProvider};
 
 /// The report's plugins, by name and version.
@@ -19,20 +20,16 @@ impl<'a> PluginsByNameAndVersion<'a> {
         let mut providers: Vec<_> = report.plugins.iter().filter(|it| it.is_provider).collect();
         // Two projects may use different copies of the same plugin version. Sort the worst status
         // last, so that it overwrites the others in the map.
-        providers.sort_by_key(|it| HighlightLevel::for_plugin(it));
+        providers.sort_by_key(|it| tone_for_plugin(it));
         Self(providers.into_iter().map(|it| ((&*it.name, it.version.as_deref()), it)).collect())
     }
 
-    /// Returns the highlight level and status text of the provider's plugin, if the plugin has a
-    /// problem.
-    pub fn find_plugin_problem(
-        &self,
-        provider: &StackProvider,
-    ) -> Option<(HighlightLevel, String)> {
+    /// Returns the tone and status text of the provider's plugin, if the plugin has a problem.
+    pub fn find_plugin_problem(&self, provider: &StackProvider) -> Option<(Tone, String)> {
         let (name, version) = provider.plugin_name_and_version.as_ref()?;
         let version = version.as_ref().map(Version::to_string);
         let plugin = self.0.get(&(name, version.as_deref()))?;
-        let level = HighlightLevel::for_plugin(plugin);
+        let level = tone_for_plugin(plugin);
         (plugin.status_kind > PluginStatus::Ok).then(|| (level, plugin.status.clone()))
     }
 }
@@ -41,7 +38,7 @@ impl<'a> PluginsByNameAndVersion<'a> {
 struct VersionGridCell {
     /// The indexes in `Report::stacks` of the stacks that use this version.
     stack_indexes: BTreeSet<usize>,
-    problem: Option<(HighlightLevel, String)>,
+    problem: Option<(Tone, String)>,
 }
 
 /// The versions of one package, oldest first. The key `None` means unpinned, and sorts first.
@@ -81,7 +78,7 @@ fn render_package_row(report: &Report, package: &str, cells: &PackageVersionCell
             h3 { (package) }
             .cells {
                 @for (version, VersionGridCell { stack_indexes, problem }) in cells {
-                    @let level = problem.as_ref().map_or(HighlightLevel::Plain, |(level, _)| *level);
+                    @let level = problem.as_ref().map_or(Tone::Plain, |(level, _)| *level);
                     details.cell data-item data-level=(level) {
                         summary {
                             b { (version.map_or("unpinned".into(), Version::to_string)) }
