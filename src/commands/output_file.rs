@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::error::{CommandError, Error};
 use crate::core::InputFailure;
-use crate::core::sys::{self, OpenedFiles, RealSystem};
+use crate::core::sys::{self, RealSystem, System};
 use crate::diagnose::advice;
 use crate::input;
 use crate::input::read::OutputPathContents;
@@ -25,8 +25,7 @@ pub enum StackBeingRepaired<'a> {
 
 /// A path that `repair` may write to.
 pub struct OutputFile<'a> {
-    /// The files that this run has read, which must not be replaced.
-    inputs: OpenedFiles,
+    disk: &'a dyn System,
     path: &'a Path,
     /// Whether the file already contains a state of the same stack, such as an earlier repair.
     contains_same_stack: bool,
@@ -34,12 +33,12 @@ pub struct OutputFile<'a> {
 
 impl<'a> OutputFile<'a> {
     pub fn validate(
-        inputs: OpenedFiles,
+        disk: &'a dyn System,
         path: &'a Path,
         stack_being_repaired: StackBeingRepaired,
     ) -> Result<Self, Error> {
-        // Inspect the output path with a separate `RealSystem`. Otherwise the file would become one
-        // of the `inputs`, and could not be overwritten.
+        // Inspect the output path with a separate `RealSystem`. If `disk` read the file, it would
+        // treat the file as an input and refuse to overwrite it.
         let separate_system = &RealSystem::default();
         let contains_same_stack = match (
             input::read::inspect_output_path(separate_system, path),
@@ -83,13 +82,13 @@ impl<'a> OutputFile<'a> {
             }
             (OutputPathContents::MayContainStates, StackBeingRepaired::Unread { .. }) => false,
         };
-        Ok(Self { inputs, path, contains_same_stack })
+        Ok(Self { disk, path, contains_same_stack })
     }
 
     /// Writes the state to the output file. Returns `Err` if writing to the user's path is not
     /// allowed, and `Ok(Err(..))` if the write fails with an I/O error.
-    pub fn write(&self, state: impl Read) -> Result<Result<(), InputFailure>, Error> {
-        match sys::write_output_file(self.path, state, &self.inputs) {
+    pub fn write(&self, mut state: impl Read) -> Result<Result<(), InputFailure>, Error> {
+        match self.disk.write(self.path, &mut state) {
             Ok(()) => Ok(Ok(())),
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
                 Err(rejected_output_error(self.path, error))
@@ -109,7 +108,7 @@ impl<'a> OutputFile<'a> {
             return None;
         }
         let path = self.path.display();
-        match sys::remove_output_file(self.path, &self.inputs) {
+        match self.disk.remove(self.path) {
             Ok(false) => None,
             Ok(true) => Some(format!(
                 "The file {path} from an earlier run was removed, so that you do not \

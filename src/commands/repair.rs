@@ -10,6 +10,7 @@ use super::options::Options;
 use super::output_file::{OutputFile, StackBeingRepaired};
 use crate::core::Severity;
 use crate::core::knowledge::CliRule;
+use crate::core::sys::RealSystem;
 use crate::diagnose::advice::RepairRun;
 use crate::diagnose::analysis::Analysis;
 use crate::diagnose::code::Code;
@@ -111,10 +112,11 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
                 file: input_file.as_deref(),
             },
         };
+        let disk = RealSystem::with_protected_inputs(system.opened_files());
         let file = repair_options
             .output
             .as_deref()
-            .map(|path| OutputFile::validate(system.opened_files(), path, stack_being_repaired))
+            .map(|path| OutputFile::validate(&disk, path, stack_being_repaired))
             .transpose()?;
         let repaired = match state.and_then(|state| Ok((state, older?))) {
             Ok((state, older)) => {

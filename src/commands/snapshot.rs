@@ -7,7 +7,7 @@ use super::collect::{CollectedInputs, ReadDepth};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::Options;
-use crate::core::sys::{self, OpenedFiles, RealSystem};
+use crate::core::sys::{OpenedFiles, RealSystem, System};
 use crate::core::time;
 use crate::input::read::snapshot::Snapshot;
 use crate::input::read::{Input, OutputPathContents};
@@ -82,10 +82,11 @@ impl Snapshot {
     /// Fails with [`io::ErrorKind::InvalidInput`] if `path` is inside a backend, was read for this
     /// snapshot, contains a state, or is not a regular file.
     pub fn write(&self, path: &Path) -> io::Result<()> {
+        let disk = RealSystem::with_protected_inputs(self.source_files.clone());
+        // Inspect the output path with a separate `RealSystem`. If `disk` read the file, it would
+        // treat the file as an input and refuse to overwrite it.
         let why = match input::read::inspect_output_path(&RealSystem::default(), path) {
-            OutputPathContents::NoState => {
-                return sys::write_output_file(path, self.to_json().as_bytes(), &self.source_files);
-            }
+            OutputPathContents::NoState => return disk.write(path, &mut self.to_json().as_bytes()),
             OutputPathContents::ProjectFile => "it is a Pulumi project or stack settings file",
             OutputPathContents::InBackend => "it is inside a backend's `.pulumi` directory",
             OutputPathContents::State(_) | OutputPathContents::MayContainStates => {

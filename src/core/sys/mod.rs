@@ -24,7 +24,7 @@ pub use error::{describe_io_error, is_not_found};
 pub use host::Host;
 pub use memory::InMemorySystem;
 pub use opened::OpenedFiles;
+pub use real::RealSystem;
 #[cfg(all(unix, feature = "processes"))]
 pub use real::stop_programs;
-pub use real::{RealSystem, remove_output_file, write_output_file};
 pub use system::System;

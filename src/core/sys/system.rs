@@ -38,6 +38,19 @@ pub trait System: Send + Sync {
         OpenedFiles::default()
     }
 
+    /// Writes a file atomically. On Unix, the file is created with mode 0600. Fails with
+    /// `InvalidInput` if the path is a file that this run has read, or exists and is not a regular
+    /// file.
+    fn write(&self, _path: &Path, _content: &mut dyn Read) -> io::Result<()> {
+        Err(io::ErrorKind::ReadOnlyFilesystem.into())
+    }
+
+    /// Removes a file. Does nothing if this run has read the file, or if it is not a regular file.
+    /// Returns whether a file was removed.
+    fn remove(&self, _path: &Path) -> io::Result<bool> {
+        Err(io::ErrorKind::ReadOnlyFilesystem.into())
+    }
+
     /// The metadata of a path, following links.
     fn metadata(&self, path: &Path) -> io::Result<Metadata>;
 

@@ -109,7 +109,7 @@ fn find_backup_newer_than_history(
 ) -> Option<PathBuf> {
     let last_file = updates.last()?.checkpoint_path.as_deref()?;
     let backup_file = location.checkpoint_file(system)?.with_added_extension("bak");
-    let saved_at = |file| system.metadata(file).ok()?.modified;
+    let saved_at = |file| system.modified_at(file);
     let text = |file| read_text(system.open(file).ok()?).ok();
     if saved_at(&backup_file)? <= saved_at(last_file)? || text(&backup_file)? == text(last_file)? {
         return None;

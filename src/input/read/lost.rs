@@ -260,7 +260,7 @@ fn read_intact_checkpoint_copy(
 ) -> Option<IntactCheckpointCopy> {
     let stack = history::read_intact_checkpoint(system, &file)
         .filter(|it| it.can_be_loaded_by(location.front_end))?;
-    let saved_at = system.metadata(&file).ok().and_then(|file| file.modified);
+    let saved_at = system.modified_at(&file);
     Some(IntactCheckpointCopy {
         file,
         written_at: stack.written_at,

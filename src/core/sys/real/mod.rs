@@ -24,4 +24,3 @@ mod write;
 #[cfg(all(unix, feature = "processes"))]
 pub use groups::stop_programs;
 pub use system::RealSystem;
-pub use write::{remove_output_file, write_output_file};

@@ -32,6 +32,12 @@ pub struct RealSystem {
 }
 
 impl RealSystem {
+    /// Creates a `RealSystem` that writes output files to disk, but refuses to overwrite the input
+    /// files in `opened_files`.
+    pub fn with_protected_inputs(opened_files: OpenedFiles) -> Self {
+        Self { opened_files, ..Self::default() }
+    }
+
     fn buckets(&self) -> Vec<Arc<BucketFiles>> {
         self.buckets.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -85,6 +91,14 @@ impl System for RealSystem {
 
     fn opened_files(&self) -> OpenedFiles {
         self.opened_files.clone()
+    }
+
+    fn write(&self, path: &Path, content: &mut dyn io::Read) -> io::Result<()> {
+        super::write::write(path, content, &self.opened_files)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<bool> {
+        super::write::remove_file_if_safe(path, &self.opened_files)
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {

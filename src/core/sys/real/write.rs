@@ -8,13 +8,7 @@ use same_file::Handle;
 use super::temporary;
 use crate::core::sys::opened::OpenedFiles;
 
-/// Writes a file atomically. On Unix, the file is created with mode 0600. Fails with `InvalidInput`
-/// if the path is one of the `opened` files, or exists and is not a regular file.
-pub fn write_output_file(
-    path: &Path,
-    mut content: impl Read,
-    opened: &OpenedFiles,
-) -> io::Result<()> {
+pub fn write(path: &Path, content: &mut dyn Read, opened: &OpenedFiles) -> io::Result<()> {
     if let Some(why) = reason_not_to_replace(path, opened)? {
         return Err(io::Error::new(ErrorKind::InvalidInput, why));
     }
@@ -25,16 +19,14 @@ pub fn write_output_file(
     let (mut file, _cleanup_guard) =
         temporary::create_and_register_temporary_path(create).map_err(|error| error.kind())?;
     let mut buffered = BufWriter::with_capacity(1 << 20, file.as_file_mut());
-    io::copy(&mut content, &mut buffered)?;
+    io::copy(content, &mut buffered)?;
     buffered.into_inner()?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
 }
 
-/// Removes a file. Does nothing if it is one of the `opened` files, or is not a regular file.
-/// Returns whether a file was removed.
-pub fn remove_output_file(path: &Path, opened: &OpenedFiles) -> io::Result<bool> {
+pub fn remove_file_if_safe(path: &Path, opened: &OpenedFiles) -> io::Result<bool> {
     if !path.is_file() || reason_not_to_replace(path, opened)?.is_some() {
         return Ok(false);
     }
