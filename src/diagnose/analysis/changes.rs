@@ -390,8 +390,7 @@ impl InputComparison {
         }
         if is_known_in_both("the SDKs", sides.map(|it| it.analysis_input.project.is_some())) {
             let sdks = sides.map(|side| {
-                let sdks =
-                    side.analysis_input.project.into_iter().flat_map(|project| &project.sdks);
+                let sdks = side.analysis_input.project_sdks().iter();
                 join_values_by_name(
                     sdks.map(|sdk| (&*sdk.package, &sdk.package_version, &sdk.package_version)),
                 )

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use crate::core::Confidence;
 use crate::diagnose::checks::AnalysisInput;
 use crate::diagnose::finding::{Evidence, Finding, ReportedVersion};
-use crate::state::facts::StackState;
 
 pub fn mark_findings_with_guessed_versions(findings: &mut [Finding], input: AnalysisInput) {
     let Some(project) = input.project else { return };
@@ -13,7 +12,7 @@ pub fn mark_findings_with_guessed_versions(findings: &mut [Finding], input: Anal
     let mut guessed: HashMap<_, _> =
         guessed.map(|sdk| ((&*sdk.plugin, &sdk.plugin_version), sdk)).collect();
     // A guessed version counts as confirmed if a state or the user specifies the same version.
-    for provider in input.stacks.iter().flat_map(StackState::all_providers) {
+    for provider in input.all_providers() {
         if let (Some(plugin), Some(version)) = (&provider.plugin_name, &provider.plugin_version) {
             guessed.remove(&(plugin.as_str(), version));
         }

@@ -253,8 +253,7 @@ fn describe_stacks_without_project(context: &CheckContext) -> Option<NotChecked>
 /// checks that existed in the stackscan version that created it.
 fn list_checks_unavailable_for_snapshot(context: &CheckContext) -> Option<String> {
     let recorded_query_ids = context.bug_query_ids_in_snapshot?;
-    let providers = context.stacks.iter().flat_map(StackState::all_providers);
-    let used: HashSet<_> = providers.map(|provider| &*provider.package).collect();
+    let used: HashSet<_> = context.all_providers().map(|provider| &*provider.package).collect();
     let bugs = context.known_bugs.bugs_in_matching_packages(|package| used.contains(package));
     let mut ids: Vec<_> = bugs.filter(|bug| bug.state.is_some()).map(|bug| &*bug.id).collect();
     if context.upgrade_plan.is_some() {

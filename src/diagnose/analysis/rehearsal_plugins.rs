@@ -17,7 +17,7 @@ pub fn providers_to_rehearse(
     plugins: &[ResolvedPlugin],
 ) -> Vec<ProviderToRehearse> {
     let mut providers = Vec::new();
-    for (id, stack) in (0..).map(StackId).zip(input.stacks) {
+    for (id, stack) in input.stacks_with_ids() {
         for (index, provider) in stack.all_providers().enumerate() {
             let pair = find_old_and_new_plugin_binaries(input, plugins, id, stack, provider);
             providers.extend(pair.map(|pair| ProviderToRehearse {

@@ -15,17 +15,15 @@ impl AnalysisInput<'_> {
     /// the new version of each provider. It may also have the old version, marked
     /// `is_replaced_by_upgrade`.
     pub fn plugin_requests(&self) -> Vec<PluginRequest> {
-        let stacks = (0..).map(StackId).zip(self.stacks);
-        let from_stacks = stacks.filter(|(_, it)| self.machine.applies_to(it.front_end)).flat_map(
-            |(id, stack)| {
-                stack.all_providers().flat_map(move |provider| {
-                    let request = self.request_for_provider(id, stack, provider);
-                    let old_version =
-                        request.as_ref().and_then(|it| self.request_for_old_version(provider, it));
-                    old_version.into_iter().chain(request)
-                })
-            },
-        );
+        let stacks = self.stacks_with_ids().filter(|(_, it)| self.machine.applies_to(it.front_end));
+        let from_stacks = stacks.flat_map(|(id, stack)| {
+            stack.all_providers().flat_map(move |provider| {
+                let request = self.request_for_provider(id, stack, provider);
+                let old_version =
+                    request.as_ref().and_then(|it| self.request_for_old_version(provider, it));
+                old_version.into_iter().chain(request)
+            })
+        });
         let project = self.project.filter(|it| self.machine.applies_to(it.front_end()));
         let from_program =
             project.into_iter().flat_map(|project| self.plugins_required_by_program(project));
@@ -105,13 +103,9 @@ impl AnalysisInput<'_> {
             .runtime
             .iter()
             .map(|it| PluginRequest::new_direct_request(Kind::Language, it, None));
-        let is_replaced = |plugin: &str| {
-            self.upgrade_plan.is_some_and(|plan| {
-                !plan.versions_come_from_project_sdks && plan.target_version_of(plugin).is_some()
-            })
-        };
         let sdks = project.sdks.iter().chain(&project.sdks_not_loaded_by_program);
-        let sdks = sdks.filter(|sdk| !is_replaced(&sdk.plugin)).map(|sdk| PluginRequest {
+        let sdks = sdks.filter(|sdk| !self.is_sdk_replaced_by_target(&sdk.plugin));
+        let sdks = sdks.map(|sdk| PluginRequest {
             download_url: sdk.download_url.clone(),
             is_download_url_redacted: sdk.url_is_masked,
             ..PluginRequest::new_direct_request(

@@ -7,8 +7,8 @@ use crate::core::{FrontEnd, Platform};
 use crate::input::facts::LostCheckpoint;
 use crate::logs::facts::{Log, RunBySst};
 use crate::plugins::facts::{CliInUse, Machine};
-use crate::project::facts::{Project, SstInstallation};
-use crate::state::facts::{StackId, StackState, VersionRequirement};
+use crate::project::facts::{Project, Sdk, SstInstallation};
+use crate::state::facts::{StackId, StackState, StoredProvider, VersionRequirement};
 use crate::upgrade::facts::UpgradeTargets;
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
@@ -41,6 +41,37 @@ impl<'a> AnalysisInput<'a> {
     /// The version-dependent behaviors of the Pulumi CLI in use.
     pub fn cli_rules(&self) -> CliRules {
         CliRules::for_cli(&self.cli.version)
+    }
+
+    pub fn stacks_with_ids(
+        &self,
+    ) -> impl Iterator<Item = (StackId, &'a StackState)> + Clone + use<'a> {
+        (0..).map(StackId).zip(self.stacks)
+    }
+
+    /// Iterates over the providers of all stacks.
+    pub fn all_providers(&self) -> impl Iterator<Item = &'a StoredProvider> + use<'a> {
+        self.stacks.iter().flat_map(StackState::all_providers)
+    }
+
+    pub fn providers_of_package(
+        &self,
+        package: &'a str,
+    ) -> impl Iterator<Item = &'a StoredProvider> + use<'a> {
+        self.stacks.iter().flat_map(move |stack| stack.providers_of_package(package))
+    }
+
+    /// The provider SDKs of the project. Empty if there is no project.
+    pub fn project_sdks(&self) -> &'a [Sdk] {
+        self.project.map_or(&[], |project| &project.sdks)
+    }
+
+    /// Whether the user specified a version to upgrade `name` to, which replaces the version of its
+    /// SDK.
+    pub fn is_sdk_replaced_by_target(&self, name: &str) -> bool {
+        self.upgrade_plan.is_some_and(|plan| {
+            !plan.versions_come_from_project_sdks && plan.target_version_of(name).is_some()
+        })
     }
 
     /// Whether Pulumi or SST manages these stacks. If `stacks` is empty, the answer comes from the

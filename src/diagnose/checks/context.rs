@@ -57,12 +57,6 @@ impl<'a> CheckContext<'a> {
         self.lookup_context.cli_rules.is_bundled_and_not_downloadable(kind, name)
     }
 
-    pub fn stacks_with_ids(
-        &self,
-    ) -> impl Iterator<Item = (StackId, &'a StackState)> + Clone + use<'a> {
-        (0..).map(StackId).zip(self.stacks)
-    }
-
     /// Iterates over the stacks with their [`StateHealth`], which describes secrets, pending
     /// deletes and similar. Skips any stack from a stackscan snapshot that has no health data.
     pub fn stacks_with_health_data(
@@ -87,11 +81,26 @@ impl<'a> CheckContext<'a> {
         self.project_stacks().map(|(id, _)| id)
     }
 
-    pub fn providers_of_package(
+    /// Runs `check` on each stack that has health data. `check` receives the stack's name, and must
+    /// include it in the finding's message.
+    pub fn check_health_of_each_stack(
         &self,
-        package: &'a str,
-    ) -> impl Iterator<Item = &'a StoredProvider> + use<'a> {
-        self.stacks.iter().flat_map(move |stack| stack.providers_of_package(package))
+        check: impl Fn(&str, &StackState, &StateHealth) -> Option<Finding>,
+    ) -> Vec<Finding> {
+        let findings = self.stacks_with_health_data().filter_map(|(id, stack, health)| {
+            Some(check(self.stack_name(id), stack, health)?.with_stack_named_in_message(id))
+        });
+        findings.collect()
+    }
+
+    /// Runs `check` on each plugin that was found, with the copy that Pulumi will run.
+    pub fn check_each_selected_copy(
+        &self,
+        check: fn(&CheckContext, &ResolvedPlugin, &PluginCopy) -> Option<Finding>,
+    ) -> Vec<Finding> {
+        self.plugins_with_selected_copy()
+            .filter_map(|(plugin, copy)| check(self, plugin, copy))
+            .collect()
     }
 
     /// Iterates over the plugins that were found, each with the copy that Pulumi will run.

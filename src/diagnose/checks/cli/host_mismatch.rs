@@ -14,12 +14,7 @@ use crate::plugins::facts::{CliVersionSource, Kind};
 use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let selected_copies = context.plugins_with_selected_copy();
-    let mut findings: Vec<_> = selected_copies
-        .filter_map(|(plugin, selected_copy)| {
-            check_language_host_version(context, plugin, selected_copy)
-        })
-        .collect();
+    let mut findings = context.check_each_selected_copy(check_language_host_version);
     for rejected in unknown_flag::find_rejected_flags(context) {
         let Some(confidence) = rejected.language_host_mismatch_confidence else { continue };
         let finding = host_mismatch_finding_from_log(context, rejected.log_quote, rejected.runtime)

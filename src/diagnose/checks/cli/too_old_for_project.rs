@@ -23,12 +23,7 @@ struct UnsupportedSetting {
 }
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let selected_copies = context.plugins_with_selected_copy();
-    let mut findings: Vec<_> = selected_copies
-        .filter_map(|(plugin, selected_copy)| {
-            check_cli_required_by_script_plugin(context, plugin, selected_copy)
-        })
-        .collect();
+    let mut findings = context.check_each_selected_copy(check_cli_required_by_script_plugin);
     let Some(project) = context.project else { return findings };
     let Some(cli) = context.cli.known_version() else {
         return Vec::from_iter(check_cli_that_wrote_state(context, project));

@@ -17,12 +17,7 @@ use crate::plugins::lookup::{self, PluginCopy, ResolvedPlugin};
 use crate::project::facts::LocalPlugin;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let selected_copies = context.plugins_with_selected_copy();
-    let mut findings: Vec<_> = selected_copies
-        .filter_map(|(plugin, selected_copy)| {
-            check_plugin_binary_for_defects(context, plugin, selected_copy)
-        })
-        .collect();
+    let mut findings = context.check_each_selected_copy(check_plugin_binary_for_defects);
     findings.extend(
         context
             .resolved_plugins

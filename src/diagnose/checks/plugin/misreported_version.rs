@@ -16,16 +16,11 @@ const HARMLESS_WARNING_NOTE: &str = "A plugin that is built without its version 
     report it. The correct code still runs, so Pulumi's version warning is harmless.";
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let warnings = version_warning::find_unexplained_version_warnings(context);
-    (context.plugins_with_selected_copy().filter_map(|(plugin, selected_copy)| {
-        check_cached_binary_version(context, plugin, selected_copy)
-    }))
-    .chain(
-        warnings
-            .iter()
-            .filter_map(|unexplained| check_logged_version_warning(context, unexplained)),
-    )
-    .collect()
+    let mut findings = context.check_each_selected_copy(check_cached_binary_version);
+    for warning in version_warning::find_unexplained_version_warnings(context) {
+        findings.extend(check_logged_version_warning(context, &warning));
+    }
+    findings
 }
 
 fn check_cached_binary_version(

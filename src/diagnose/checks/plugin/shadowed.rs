@@ -16,23 +16,16 @@ use crate::plugins::facts::{Kind, PluginRequest};
 use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
+    let mut findings = context.check_each_selected_copy(check_copy_shadows_cached_plugin);
     // Report the highest requested version first, because merged findings keep the first message.
-    let selected_copies: Vec<_> = context.plugins_with_selected_copy().collect();
-    (selected_copies.into_iter().rev().filter_map(|(plugin, selected_copy)| {
-        check_copy_shadows_cached_plugin(context, plugin, selected_copy)
-    }))
-    .chain(
-        version_warning::find_unexplained_version_warnings(context)
-            .iter()
-            .map(|it| finding_from_version_warning(context, it)),
-    )
-    .chain(
-        context
-            .log
-            .events_of_type()
-            .filter_map(|it| check_logged_use_of_plugin_on_path(context, it)),
-    )
-    .collect()
+    findings.reverse();
+    for warning in version_warning::find_unexplained_version_warnings(context) {
+        findings.push(finding_from_version_warning(context, &warning));
+    }
+    for line in context.log.events_of_type() {
+        findings.extend(check_logged_use_of_plugin_on_path(context, line));
+    }
+    findings
 }
 
 fn check_copy_shadows_cached_plugin(

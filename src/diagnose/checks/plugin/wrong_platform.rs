@@ -13,16 +13,11 @@ const MISSING_C_LIBRARY_ADVICE: &str = "Run Pulumi in an image that has the C li
     needs, or use a statically linked build of the plugin.";
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    (context.plugins_with_selected_copy().filter_map(|(plugin, selected_copy)| {
-        check_binary_platform(context, plugin, selected_copy)
-    }))
-    .chain(
-        context
-            .log
-            .events_of_type()
-            .map(|failure| wrong_platform_finding_from_log(context, failure)),
-    )
-    .collect()
+    let mut findings = context.check_each_selected_copy(check_binary_platform);
+    for failure in context.log.events_of_type() {
+        findings.push(wrong_platform_finding_from_log(context, failure));
+    }
+    findings
 }
 
 fn check_binary_platform(

@@ -346,7 +346,7 @@ pub fn alternative_steps_to_change_pinned_version(
     if !state_may_require_plugin(context, request) {
         return Vec::new();
     }
-    let sdks = context.project.iter().flat_map(|project| &project.sdks);
+    let sdks = context.project_sdks().iter();
     let sdk_versions = sdks.filter(|sdk| sdk.plugin == *name).map(|sdk| &sdk.plugin_version);
     let to = sdk_versions
         .filter(|it| {

@@ -18,7 +18,7 @@ pub struct OutdatedProvider<'a> {
 
 pub fn find_outdated_providers<'a>(context: &CheckContext<'a>) -> Vec<OutdatedProvider<'a>> {
     let mut sdks_by_package = HashMap::<&str, BTreeMap<&Version, &Sdk>>::new();
-    for sdk in context.project.iter().flat_map(|project| &project.sdks) {
+    for sdk in context.project_sdks() {
         sdks_by_package.entry(&sdk.package).or_default().insert(&sdk.package_version, sdk);
     }
     let as_outdated = |stack, provider: &'a StoredProvider| {

@@ -8,13 +8,13 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let failed =
-        context.stacks_with_health_data().filter(|(_, _, health)| !health.init_failed.is_empty());
-    let findings = failed.map(|(id, _, health)| {
+    context.check_health_of_each_stack(|stack_name, _, health| {
+        if health.init_failed.is_empty() {
+            return None;
+        }
         let count = text::count_with_noun(health.init_failed.count, "resource");
-        let message = format!("{} has {count} that never became ready", context.stack_name(id));
+        let message = format!("{stack_name} has {count} that never became ready");
         let finding = Finding::new(Code::InitFailed, Severity::Note, message)
-            .with_stack_named_in_message(id)
             .with_evidence(
                 "The provider's error is in `initErrors`. The error is not shown here because it \
                  may contain sensitive values.",
@@ -26,9 +26,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
                 "Run an update to make the provider try again.",
                 StackAction::Update,
             )]);
-        listing::with_resource_urns(finding, &health.init_failed)
-    });
-    findings.collect()
+        Some(listing::with_resource_urns(finding, &health.init_failed))
+    })
 }
 
 #[cfg(test)]

@@ -10,15 +10,10 @@ use crate::diagnose::finding::Finding;
 use crate::state::facts::ResourceTypeSize;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let findings = context.stacks_with_health_data().filter_map(|(id, _, health)| {
+    context.check_health_of_each_stack(|stack_name, _, health| {
         let state_size = health.state_size.as_ref()?;
-        let message = format!(
-            "The state of {} is {}",
-            context.stack_name(id),
-            format_bytes(state_size.bytes)
-        );
+        let message = format!("The state of {stack_name} is {}", format_bytes(state_size.bytes));
         let finding = Finding::new(Code::StateLarge, Severity::Note, message)
-            .with_stack_named_in_message(id)
             .with_evidence("Pulumi saves the whole state at each step of an update.")
             .with_evidence_sentences(
                 state_size.largest_types.iter().map(describe_size_of_resource_type),
@@ -29,8 +24,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
                  created.",
             );
         Some(finding)
-    });
-    findings.collect()
+    })
 }
 
 fn format_bytes(bytes: u64) -> String {

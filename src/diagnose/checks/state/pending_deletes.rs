@@ -14,19 +14,16 @@ const REMOVE_PENDING_DELETE_ENTRIES_ADVICE: &str = "remove only the entries for 
     have `\"delete\": true`. Keep the other entries with the same URNs";
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let findings = context.stacks_with_health_data().filter_map(|(id, _, health)| {
-        let stack_name = context.stack_name(id);
+    context.check_health_of_each_stack(|stack_name, _, health| {
         let deletes = &health.pending_deletes;
-        let finding = if !deletes.same_object_as_live_entry.is_empty() {
-            finding_for_delete_of_live_object(stack_name, deletes)
+        if !deletes.same_object_as_live_entry.is_empty() {
+            Some(finding_for_delete_of_live_object(stack_name, deletes))
         } else if !deletes.possibly_same_object_as_live_entry.is_empty() {
-            finding_for_possible_delete_of_live_object(stack_name, deletes)
+            Some(finding_for_possible_delete_of_live_object(stack_name, deletes))
         } else {
-            unfinished_replacements_finding(stack_name, deletes)?
-        };
-        Some(finding.with_stack_named_in_message(id))
-    });
-    findings.collect()
+            unfinished_replacements_finding(stack_name, deletes)
+        }
+    })
 }
 
 /// Describes how many unfinished replacements the stack has besides those that the finding lists.

@@ -9,14 +9,11 @@ use crate::diagnose::finding::Finding;
 use crate::state::facts::{SaltComparison, SecretsManager, SecretsSummary, StackState};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let findings = context.stacks_with_health_data().filter_map(|(id, stack, health)| {
-        let stack_name = context.stack_name(id);
-        let finding = check_secrets_manager_is_usable(context, stack_name, &health.secrets)
+    context.check_health_of_each_stack(|stack_name, stack, health| {
+        check_secrets_manager_is_usable(context, stack_name, &health.secrets)
             .or_else(|| check_secrets_still_use_pulumi_cloud(stack_name, stack, &health.secrets))
-            .or_else(|| check_encryption_salt(stack_name, stack, &health.secrets))?;
-        Some(finding.with_stack_named_in_message(id))
-    });
-    findings.collect()
+            .or_else(|| check_encryption_salt(stack_name, stack, &health.secrets))
+    })
 }
 
 fn check_secrets_manager_is_usable(

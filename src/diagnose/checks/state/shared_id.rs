@@ -14,15 +14,10 @@ use crate::state::facts::{SharedCloudObjects, UrnList};
 const MAX_CLOUD_OBJECTS_IN_EVIDENCE: usize = 5;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let sharing = context
-        .stacks_with_health_data()
-        .filter(|(_, _, health)| health.shared_cloud_objects.count > 0);
-    sharing
-        .map(|(id, _, it)| {
-            shared_cloud_id_finding(context.stack_name(id), &it.shared_cloud_objects)
-                .with_stack_named_in_message(id)
-        })
-        .collect()
+    context.check_health_of_each_stack(|stack_name, _, health| {
+        let shared = &health.shared_cloud_objects;
+        (shared.count > 0).then(|| shared_cloud_id_finding(stack_name, shared))
+    })
 }
 
 fn shared_cloud_id_finding(

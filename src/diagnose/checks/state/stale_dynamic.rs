@@ -13,13 +13,9 @@ use crate::diagnose::finding::Finding;
 use crate::state::facts::{DynamicResourceGroup, MAX_LISTED_ITEMS, MissingModule, UrnList};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let findings = context.stacks_with_health_data().filter_map(|(id, _, health)| {
-        Some(
-            missing_module_finding(context.stack_name(id), &health.dynamic_resource_groups)?
-                .with_stack_named_in_message(id),
-        )
-    });
-    findings.collect()
+    context.check_health_of_each_stack(|stack_name, _, health| {
+        missing_module_finding(stack_name, &health.dynamic_resource_groups)
+    })
 }
 
 fn missing_module_finding(stack_name: &str, groups: &[DynamicResourceGroup]) -> Option<Finding> {

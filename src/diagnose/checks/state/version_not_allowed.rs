@@ -31,14 +31,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         }
         // Do not check the SDK's version if the user specified a target version for the package,
         // because the upgrade will replace that SDK.
-        let is_sdk_replaced_by_target = context.upgrade_plan.is_some_and(|plan| {
-            !plan.versions_come_from_project_sdks && plan.target_version_of(package).is_some()
-        });
-        let sdks = context
-            .project
-            .iter()
-            .filter(|_| !is_sdk_replaced_by_target)
-            .flat_map(|project| &project.sdks);
+        if context.is_sdk_replaced_by_target(package) {
+            continue;
+        }
+        let sdks = context.project_sdks().iter();
         for sdk in sdks.filter(|it| it.package == package && is_outside_range(&it.package_version))
         {
             let finding =

@@ -22,7 +22,8 @@ use crate::upgrade::knowledge::known_bugs::{
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let targets =
         context.upgrade_plan.iter().flat_map(|plan| plan.target_versions_by_package.keys());
-    let packages_in_use: HashSet<_> = (context.stacks.iter().flat_map(StackState::all_providers))
+    let packages_in_use: HashSet<_> = context
+        .all_providers()
         .map(|provider| &*provider.package)
         .chain(context.resolved_plugins.iter().map(|plugin| &*plugin.request.name))
         .chain(targets.map(String::as_str))
