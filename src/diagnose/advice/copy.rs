@@ -6,7 +6,7 @@ use crate::core::{MachinePath, Shell, text};
 
 /// The source or the destination of a file copy.
 #[derive(Clone, Copy)]
-enum CopySourceOrDestination<'a> {
+pub(super) enum FileLocation<'a> {
     /// A file in a backend.
     Backend(&'a MachinePath),
     /// The path of a local file, already quoted for the shell.
@@ -79,45 +79,21 @@ impl CommandWriter<'_> {
         from: &MachinePath,
         to: &MachinePath,
     ) -> Option<String> {
-        self.copy_file_command(
-            CopySourceOrDestination::Backend(from),
-            CopySourceOrDestination::Backend(to),
-        )
-    }
-
-    /// Renders a command that copies a backend's file to the local path `to`, which must already be
-    /// quoted.
-    pub(super) fn copy_from_backend_command(&self, from: &MachinePath, to: &str) -> Option<String> {
-        self.copy_file_command(
-            CopySourceOrDestination::Backend(from),
-            CopySourceOrDestination::Local(to),
-        )
-    }
-
-    /// Renders a command that copies a local file into a backend. `from` must already be quoted.
-    pub(super) fn copy_to_backend_command(&self, from: &str, to: &MachinePath) -> Option<String> {
-        self.copy_file_command(
-            CopySourceOrDestination::Local(from),
-            CopySourceOrDestination::Backend(to),
-        )
+        self.copy_file_command(FileLocation::Backend(from), FileLocation::Backend(to))
     }
 
     /// A command that copies a file, overwriting the destination.
-    fn copy_file_command(
-        &self,
-        from: CopySourceOrDestination,
-        to: CopySourceOrDestination,
-    ) -> Option<String> {
+    pub(super) fn copy_file_command(&self, from: FileLocation, to: FileLocation) -> Option<String> {
         let quote = |word: &str| self.shell_command(&[word]);
         let word = |location| match location {
-            CopySourceOrDestination::Backend(path) => quote(path.as_str()),
-            CopySourceOrDestination::Local(word) => Some(word.to_owned()),
+            FileLocation::Backend(path) => quote(path.as_str()),
+            FileLocation::Local(word) => Some(word.to_owned()),
         };
         let [source, destination] = [from, to].map(|location| match location {
-            CopySourceOrDestination::Backend(path) => {
+            FileLocation::Backend(path) => {
                 StorageService::from_url(path.as_str()).and(Some(path.as_str()))
             }
-            CopySourceOrDestination::Local(_) => None,
+            FileLocation::Local(_) => None,
         });
         let (from, to) = (word(from)?, word(to)?);
         let Some(object) = destination.or(source) else {

@@ -3,6 +3,7 @@
 
 use super::command::{EnvVariable, RepairCommand, StackAction};
 use super::command_writer::CommandWriter;
+use super::copy::FileLocation::{Backend, Local};
 use super::step::RenderedStep;
 use super::target::StackForCommand;
 use crate::core::knowledge::CliRule;
@@ -301,12 +302,13 @@ impl<'a> StackStepWriter<'a> {
             StackAction::EditExportedFile => None,
             StackAction::CopyCheckpoint => {
                 let (checkpoint, backup) = self.checkpoint_and_backup_paths(target)?;
-                let copy = self.command_writer.copy_from_backend_command(checkpoint, &backup)?;
+                let copy =
+                    self.command_writer.copy_file_command(Backend(checkpoint), Local(&backup))?;
                 Some(self.command_writer.shell().command_unless_file_exists(&backup, &copy))
             }
             StackAction::RestoreCheckpoint => {
                 let (checkpoint, backup) = self.checkpoint_and_backup_paths(target)?;
-                self.command_writer.copy_to_backend_command(&backup, checkpoint)
+                self.command_writer.copy_file_command(Local(&backup), Backend(checkpoint))
             }
             StackAction::ExportForEdit => self.export_command(target, &edited),
             StackAction::ExportVersion(version) => {
@@ -350,15 +352,11 @@ impl<'a> StackStepWriter<'a> {
     /// outdated export would undo later updates. It reads a file only if that file is the backend's
     /// own checkpoint, was just exported for editing, or is already being repaired.
     fn repair_command(&self, command: &RepairCommand, target: StackForCommand) -> Option<String> {
-        let RepairCommand {
-            flags,
-            reads_edited_state_file: reads_edited_file,
-            expects_remaining_errors,
-        } = command;
+        let RepairCommand { flags, reads_edited_state_file, expects_remaining_errors } = command;
         let run = self.command_writer.repair_run;
         let edited = target.edited_state_file_name();
         let file = match run {
-            _ if *reads_edited_file => Some(&*edited),
+            _ if *reads_edited_state_file => Some(&*edited),
             // Read the live stack instead of the checkpoint file. An earlier fix step upgrades the
             // legacy backend, which moves that file.
             _ if self.has_unsupported_legacy_layout(target) => None,

@@ -68,6 +68,11 @@ impl Step {
         Self::text_only(text).with_purpose(StepPurpose::Alternative)
     }
 
+    /// Creates a step without a command that makes the later steps safe.
+    pub fn precaution(text: impl Into<String>) -> Self {
+        Self::text_only(text).with_purpose(StepPurpose::Prepare)
+    }
+
     pub fn with_stack_action(text: impl Into<String>, action: StackAction) -> Self {
         Self::with_command(text, Command::OnStack(action))
     }

@@ -8,7 +8,9 @@ use super::parts::{
 };
 use crate::core::urn::ResourceKey;
 use crate::core::{Confidence, FrontEnd, MachinePath, Severity, Version};
-use crate::diagnose::advice::{Command, Step, reword_if_front_end_is_sst, steps_for_front_end};
+use crate::diagnose::advice::{
+    Command, StackAction, Step, reword_if_front_end_is_sst, steps_for_front_end,
+};
 use crate::diagnose::code::{BlockedCommands, Code, PartToFix};
 use crate::logs::facts::{LogQuote, QuoteContext};
 use crate::preview::facts::ReplacementOrigin;
@@ -251,6 +253,10 @@ impl Finding {
 
     pub fn with_fix_command(self, text: impl Into<String>, command: Command) -> Self {
         self.with_fix_steps([Step::with_command(text, command)])
+    }
+
+    pub fn with_fix_on_stack(self, text: impl Into<String>, action: StackAction) -> Self {
+        self.with_fix_steps([Step::with_stack_action(text, action)])
     }
 
     pub fn with_fix_steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {

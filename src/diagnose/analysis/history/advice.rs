@@ -6,7 +6,7 @@ use super::timeline::{ProblemStart, Rollback, Timeline, prevents_loading};
 use crate::core::text::{count_with_noun, join_with_and};
 use crate::core::urn::Urn;
 use crate::core::{ChangeKind, time};
-use crate::diagnose::advice::{StackAction, Step, StepPurpose};
+use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::analysis::changes::Difference;
 use crate::diagnose::checks::restore::{PREVIEW_AFTER_RESTORE_TEXT, restore_checkpoint_steps};
 use crate::diagnose::finding::Finding;
@@ -145,7 +145,7 @@ fn rollback_steps(
         [Some(caution), secrets_caution, Some("Make sure that no update is running.".into())]
             .into_iter()
             .flatten()
-            .map(|text| Step::text_only(text).with_purpose(StepPurpose::Prepare));
+            .map(Step::precaution);
     ([Step::alternative(heading)].into_iter().chain(preparation).chain(restore))
         .map(|step| Step { stacks: Some(vec![id]), ..step })
         .collect()

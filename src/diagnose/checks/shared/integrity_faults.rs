@@ -2,7 +2,7 @@
 
 use crate::core::FrontEnd;
 use crate::core::knowledge::CliRule;
-use crate::diagnose::advice::{StackAction, Step, StepPurpose};
+use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::input::facts::ResourceFoundInHistory;
@@ -216,7 +216,7 @@ pub fn scan_and_repair_steps() -> Vec<Step> {
         from the state every resource whose parent is missing, and it cannot fix a missing \
         provider or resources in the wrong order.";
     [
-        vec![Step::text_only(caution).with_purpose(StepPurpose::Prepare).only_for(FrontEnd::Sst)],
+        vec![Step::precaution(caution).only_for(FrontEnd::Sst)],
         vec![Step::with_stack_action(scan, StackAction::Scan)],
         fix_steps::repair_state_steps(repair, Vec::new()),
     ]

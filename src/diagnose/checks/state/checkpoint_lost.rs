@@ -2,7 +2,7 @@
 
 use crate::core::bucket::StorageService;
 use crate::core::{Confidence, Severity, text};
-use crate::diagnose::advice::{Command, Step, StepPurpose};
+use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::restore::{
     PREVIEW_AFTER_RESTORE_TEXT, back_up_backend_step, preview_after_restore_step,
@@ -44,10 +44,11 @@ fn lost_checkpoint_finding(lost: &LostCheckpoint) -> Finding {
     let caution = "Do not run an update or create the stack again: without the state, Pulumi \
          would create every resource again. Make sure that no update is still running.";
     let finding = Finding::new(Code::CheckpointLost, Severity::Error, message)
-        .with_fix_steps([Step::text_only(caution).with_purpose(StepPurpose::Prepare)]);
+        .with_fix_steps([Step::precaution(caution)]);
     let finding = match lost.damage {
         // `pulumi state delete` and `pulumi stack import` can empty a stack on purpose.
-        CheckpointDamage::NoResources => Finding { severity: Severity::Warning, ..finding }
+        CheckpointDamage::NoResources => finding
+            .with_severity(Severity::Warning)
             .with_confidence(Confidence::Likely)
             .with_follow_up_question(Some("Was the stack emptied on purpose? If so, ignore this.")),
         _ => finding,
@@ -72,7 +73,7 @@ fn lost_checkpoint_finding(lost: &LostCheckpoint) -> Finding {
              in the steps below.",
             describe_checkpoint_copy(later)
         );
-        Step::text_only(text).with_purpose(StepPurpose::Prepare)
+        Step::precaution(text)
     });
     finding
         .with_evidence(format!("The newest complete copy is {}.", describe_checkpoint_copy(copy)))

@@ -1,7 +1,7 @@
 //! `init-failed`: a resource was created or updated, and never became ready.
 
 use crate::core::{Severity, text};
-use crate::diagnose::advice::{StackAction, Step};
+use crate::diagnose::advice::StackAction;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::listing;
 use crate::diagnose::code::Code;
@@ -22,10 +22,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             .with_fix_step(
                 "Read `initErrors` in the state, and fix the cause in the cloud or in the program.",
             )
-            .with_fix_steps([Step::with_stack_action(
+            .with_fix_on_stack(
                 "Run an update to make the provider try again.",
                 StackAction::Update,
-            )]);
+            );
         Some(listing::with_resource_urns(finding, &health.init_failed))
     })
 }

@@ -1,7 +1,7 @@
 //! `stack-locked`: a stack is locked in its backend.
 
 use crate::core::{Severity, text};
-use crate::diagnose::advice::{Command, StackAction};
+use crate::diagnose::advice::StackAction;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -33,9 +33,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn locked_stack_finding(severity: Severity, stack_name: &str) -> Finding {
     let message = format!("{stack_name} is locked: an update is running, or was killed");
-    Finding::new(Code::StackLocked, severity, message).with_fix_command(
+    Finding::new(Code::StackLocked, severity, message).with_fix_on_stack(
         "Make sure that no update is running, then release the lock.",
-        Command::OnStack(StackAction::Cancel),
+        StackAction::Cancel,
     )
 }
 

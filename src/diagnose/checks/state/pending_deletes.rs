@@ -53,8 +53,7 @@ fn finding_for_delete_of_live_object(stack_name: &str, deletes: &PendingDeletes)
         )
         .with_evidence(NEXT_UPDATE_DELETES_NOTE)
         .with_evidence_sentences(describe_remaining_replacements(deletes, urns.count))
-        .with_fix_steps([Step::text_only("Do not run an update until the state is fixed.")
-            .with_purpose(StepPurpose::Prepare)])
+        .with_fix_steps([Step::precaution("Do not run an update until the state is fixed.")])
         .with_fix_steps(fix_steps::steps_to_edit_state_by_hand(
             REMOVE_PENDING_DELETE_ENTRIES_ADVICE,
         ));
@@ -104,8 +103,7 @@ fn unfinished_replacements_finding(stack_name: &str, deletes: &PendingDeletes) -
              next update creates it again.",
         ))
         .with_fix_steps([
-            Step::text_only("Make sure that no update is running.")
-                .with_purpose(StepPurpose::Prepare),
+            Step::precaution("Make sure that no update is running."),
             Step::with_stack_action("Keep a copy of the state.", StackAction::BackUpState)
                 .with_purpose(StepPurpose::Prepare),
             Step::with_stack_action(

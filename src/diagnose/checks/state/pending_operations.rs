@@ -53,7 +53,7 @@ fn pending_operations_finding(
     let release_lock = (!can_see_locks).then(|| {
         let text = "An update that was killed also leaves a lock. If Pulumi says that the stack \
                     is locked, release it with `pulumi cancel` first.";
-        Step::text_only(text).with_purpose(StepPurpose::Prepare)
+        Step::precaution(text)
     });
     Finding::new(Code::PendingOperations, severity, message)
         .with_blocked_commands(if blocks_updates {
@@ -71,8 +71,7 @@ fn pending_operations_finding(
         .with_evidence_sentences(blocks_updates.then_some(
             "This version of Pulumi does not run updates while there are pending operations.",
         ))
-        .with_fix_steps([Step::text_only("Make sure that no update is running.")
-            .with_purpose(StepPurpose::Prepare)])
+        .with_fix_steps([Step::precaution("Make sure that no update is running.")])
         .with_fix_steps(release_lock)
         .with_fix_steps(pulumi_steps.into_iter().map(|step| step.only_for(FrontEnd::Pulumi)))
         .with_fix_steps(

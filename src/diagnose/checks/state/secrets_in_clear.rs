@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::core::{Confidence, Severity, text};
-use crate::diagnose::advice::{StackAction, Step};
+use crate::diagnose::advice::StackAction;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::listing;
 use crate::diagnose::code::Code;
@@ -87,10 +87,7 @@ fn check_provider_credentials(
             "Make the credential a secret: use `--secret` if it is set in the stack's \
              configuration, or the SDK's `secret` function if it is set in the program.",
         )
-        .with_fix_steps([Step::with_stack_action(
-            "Run an update to store the credential encrypted.",
-            StackAction::Update,
-        )])
+        .with_fix_on_stack("Run an update to store the credential encrypted.", StackAction::Update)
         .with_fix_step(
             "Rotate the credential, because older copies of the state still contain it.",
         );
