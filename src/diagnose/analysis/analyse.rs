@@ -42,15 +42,7 @@ pub struct CheckedPlugin {
 impl CheckedPlugin {
     /// The version reported by the copy that Pulumi will run.
     pub fn reported_version(&self) -> Option<ReportedVersion> {
-        self.resolved_plugin
-            .lookup
-            .selected_copy
-            .as_ref()?
-            .binary
-            .version
-            .get()
-            .cloned()
-            .map(ReportedVersion::from)
+        ReportedVersion::of_binary(&self.resolved_plugin.lookup.selected_copy.as_ref()?.binary)
     }
 
     /// Describes which version will run and where it comes from, for example `5.9.2 (PATH)`.
@@ -104,9 +96,7 @@ pub fn analyse(input: AnalysisInput, requests: &[PluginRequest]) -> Analysis {
         plugins: plugins.into_iter().zip(lookup_details).map(outcome).collect(),
         findings: merge::merge_by_cause(findings),
         not_checked,
-        ignore_summary: IgnoreSummary::default(),
-        verdicts: Vec::new(),
-        cache_usage: CacheUsage::default(),
+        ..Analysis::default()
     }
 }
 

@@ -2,11 +2,10 @@
 //! history`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::slice;
 
 use super::analyse::Analysis;
 use super::ignore;
-use crate::core::urn::{ResourceKey, Urn, redact_urn};
+use crate::core::urn::{ROOT_STACK_TYPE, ResourceKey, Urn, redact_urn};
 use crate::core::{
     ChangeKind, NotChecked, NotCheckedTopic, Severity, Source, Version, remove_duplicates, text,
 };
@@ -44,6 +43,7 @@ pub struct DiffInput<'a> {
     pub has_unreadable_input: bool,
 }
 
+#[derive(Default)]
 pub struct InputComparison {
     /// The differences, starting with those that explain a failure.
     pub differences: Vec<Difference>,
@@ -56,11 +56,7 @@ pub struct InputComparison {
 type FindingKey = (Code, Option<String>, Option<String>);
 
 pub fn compare_inputs(before: DiffInput, after: DiffInput) -> InputComparison {
-    let mut all = InputComparison {
-        differences: Vec::new(),
-        not_checked: Vec::new(),
-        preexisting_findings: HashSet::new(),
-    };
+    let mut all = InputComparison::default();
     let matching_stacks = match_stacks_across_inputs(before, after);
     let mut names = before.analysis.stack_names.clone();
     for (index, name) in after.analysis.stack_names.iter().enumerate() {
@@ -143,12 +139,7 @@ fn list_finding_resource_pairs(
     for finding in &side.analysis.findings {
         // A merged finding does not record which stack each resource is in, so use the original
         // findings.
-        let parts = if finding.merged_findings.is_empty() {
-            slice::from_ref(finding)
-        } else {
-            &finding.merged_findings
-        };
-        for part in parts {
+        for part in finding.original_findings() {
             let listed = part.resources.iter().map(|urn| ResourceKey::from_urn(urn));
             for resource in listed.chain(part.resources_omitted_from_list.iter().copied()) {
                 for StackId(stack) in &part.stacks {
@@ -201,7 +192,7 @@ fn version_and_source_by_plugin(analysis: &Analysis) -> BTreeMap<&str, String> {
 /// Identifies a resource by its type and name, which do not change when its stack is renamed.
 fn resource_type_and_name(urn: &str) -> (&str, &str) {
     match Urn::parse(urn) {
-        Some(Urn { qualified_type: root @ "pulumi:pulumi:Stack", .. }) => (root, ""),
+        Some(Urn { qualified_type: ROOT_STACK_TYPE, .. }) => (ROOT_STACK_TYPE, ""),
         Some(urn) => (urn.qualified_type, urn.name),
         None => (urn, ""),
     }

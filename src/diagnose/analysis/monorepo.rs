@@ -1,7 +1,6 @@
 //! Analyses each project of a monorepo with its own stacks, and merges the results.
 
 use std::collections::BTreeMap;
-use std::mem;
 
 use super::analyse::{Analysis, CheckedPlugin};
 use super::cache_usage::{CacheUsage, ReasonToKeepPlugin};
@@ -61,14 +60,16 @@ pub fn merge_project_analyses(
     let mut caches = Vec::new();
     // Findings with no project and no stack are about the machine. Every project's analysis repeats
     // those findings, so collect them here to report them only once.
-    let machine_findings: Vec<_> =
-        (analyses.iter().take(1).flat_map(|it| split_merged_findings(it.findings.clone())))
-            .filter(|finding| finding.stacks.is_empty())
-            .collect();
+    let machine_findings: Vec<_> = (analyses.iter().take(1).flat_map(|it| &it.findings))
+        .flat_map(Finding::original_findings)
+        .filter(|finding| finding.stacks.is_empty())
+        .cloned()
+        .collect();
     for (group, mut analysis) in groups.iter().zip(analyses) {
         let project = group.project_index.map(|position| &projects[position]);
-        let own = split_merged_findings(analysis.findings)
-            .filter(|it| project.is_none() || !machine_findings.contains(it));
+        let own = (analysis.findings.iter().flat_map(Finding::original_findings))
+            .filter(|it| project.is_none() || !machine_findings.contains(it))
+            .cloned();
         findings
             .extend(own.map(|finding| prepare_for_cross_project_merge(finding, group, project)));
         let requests = analysis.plugins.iter_mut().map(|it| &mut it.resolved_plugin.request);
@@ -97,12 +98,6 @@ pub fn merge_project_analyses(
         verdicts: verdicts.into_values().collect(),
         cache_usage: caches.into_iter().reduce(merge_cache_usage).unwrap_or_default(),
     }
-}
-
-fn split_merged_findings(findings: Vec<Finding>) -> impl Iterator<Item = Finding> {
-    findings.into_iter().flat_map(|mut it| {
-        if it.merged_findings.is_empty() { vec![it] } else { mem::take(&mut it.merged_findings) }
-    })
 }
 
 /// Converts the finding's stack ids, which index into one project's stacks, to indexes into the

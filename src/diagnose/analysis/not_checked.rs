@@ -264,10 +264,7 @@ fn list_checks_unavailable_for_snapshot(context: &CheckContext) -> Option<String
         let is_crossed = |list: &&SdkChangeList| {
             upgrades().any(|it| {
                 it.provider.package == list.package
-                    && list.is_crossed_by_upgrade(
-                        it.provider.version_from_inputs_or_name().as_ref(),
-                        it.target_version,
-                    )
+                    && list.is_crossed_by_upgrade(Some(&it.current_version), it.target_version)
             })
         };
         ids.extend(sdk_changes::all_change_lists().iter().filter(is_crossed).map(|list| list.id));

@@ -227,8 +227,7 @@ impl<'a> CheckContext<'a> {
         let Some(selected_copy) = &plugin.lookup.selected_copy else { return finding };
         finding.predicted_pulumi_message =
             self.predicted_version_warning(plugin).map(PredictedMessage::Warning);
-        finding.found_version =
-            selected_copy.binary.version.get().cloned().map(ReportedVersion::from);
+        finding.found_version = ReportedVersion::of_binary(&selected_copy.binary);
         if selected_copy.binary.version_inferred {
             finding.confidence = Confidence::Likely;
         }
@@ -291,7 +290,7 @@ fn candidate_as_plugin_search_step(
             .map(|runtime| format!("a script run by the {runtime} language host")),
         None => copy.binary.shim.as_ref().map(|shim| shim.describe()),
     };
-    let reported_version = copy.binary.version.get().cloned().map(ReportedVersion::from);
+    let reported_version = ReportedVersion::of_binary(&copy.binary);
     PluginSearchStep {
         describes_plugin_copy: true,
         path: copy.path.clone(),

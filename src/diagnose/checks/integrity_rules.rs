@@ -304,16 +304,12 @@ impl<'a> IntegrityChecker<'a> {
     ) -> IntegrityError {
         let &IntegrityViolation { kind, node, target, detail } = violation;
         let provider = if kind == IntegrityErrorKind::UnknownProvider { target } else { None };
-        let provider_id =
-            provider.and_then(|it| self.graph.provider_references[it].rsplit_once("::"));
-        let (target, target_comes_later) = match target {
-            None => (None, false),
-            Some(reference) if kind == IntegrityErrorKind::UnknownProvider => {
-                let urn =
-                    self.graph.provider_references[reference].rsplit_once("::").map(|(urn, _)| urn);
-                (urn, self.seen_providers[reference.index()])
-            }
-            Some(urn) => (Some(&self.graph.urns[urn]), self.has_seen_urn(urn)),
+        let (provider_urn, provider_id) =
+            provider.and_then(|it| self.graph.provider_references[it].rsplit_once("::")).unzip();
+        let (target, target_comes_later) = match (provider, target) {
+            (Some(reference), _) => (provider_urn, self.seen_providers[reference.index()]),
+            (None, Some(urn)) => (Some(&self.graph.urns[urn]), self.has_seen_urn(urn)),
+            (None, None) => (None, false),
         };
         IntegrityError {
             kind,
@@ -324,7 +320,7 @@ impl<'a> IntegrityChecker<'a> {
             live_provider_id: target
                 .and_then(|urn| live_provider_ids.get(urn))
                 .map(|id| (*id).into()),
-            missing_provider_id: provider_id.map(|(_, id)| id.into()),
+            missing_provider_id: provider_id.map(Into::into),
             substitute_provider_location_differs: provider
                 .is_some_and(|it| providers_without_substitute.contains(&it)),
         }

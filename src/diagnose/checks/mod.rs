@@ -103,8 +103,8 @@ mod upgrade {
 
 pub use analysis_input::{AnalysisInput, common_front_end_of_stacks};
 pub use context::CheckContext;
-pub use shared::preview_context::PreviewContext;
-pub use shared::restore;
+pub use shared::preview_context::{PreviewContext, resource_name_from_urn};
+pub use shared::{listing, restore};
 
 use crate::diagnose::finding::Finding;
 

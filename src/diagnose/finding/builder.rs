@@ -146,6 +146,15 @@ impl Finding {
         self.with_evidence(sst_note)
     }
 
+    /// The findings that were merged into this one, or this finding alone if it is not a merge.
+    pub fn original_findings(&self) -> &[Self] {
+        if self.merged_findings.is_empty() {
+            std::slice::from_ref(self)
+        } else {
+            &self.merged_findings
+        }
+    }
+
     /// Whether the evidence includes a line of a log.
     pub fn is_from_log(&self) -> bool {
         self.evidence.iter().any(|evidence| evidence.quote().is_some())

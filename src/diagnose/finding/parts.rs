@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::core::{MachinePath, SearchOutcome, Source, Version};
 use crate::logs::facts::LogQuote;
+use crate::plugins::facts::PluginBinary;
 
 /// Distinguishes problems that have the same code and plugin. It is a hash of the values that
 /// differ between them, such as a path or a version.
@@ -21,9 +22,8 @@ impl CauseId {
 
 /// Tags a finding for the rules in `analysis/replace/`, which drop the findings that another
 /// finding explains better.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FindingRole {
-    #[default]
     Ordinary,
     /// The problem makes a language host exit at startup. If a log shows a language host exiting,
     /// this finding is the explanation.
@@ -51,7 +51,9 @@ pub enum FindingRole {
     /// A known bug whose symptom appears in a log. This finding is merged with the finding for that
     /// symptom. `rules_out_crash` is true if the bug makes Pulumi report crashes that did not
     /// happen.
-    KnownBugInLog { rules_out_crash: bool },
+    KnownBugInLog {
+        rules_out_crash: bool,
+    },
 }
 
 /// The version that a plugin reports to Pulumi.
@@ -59,6 +61,13 @@ pub enum FindingRole {
 pub enum ReportedVersion {
     Empty,
     Version(Version),
+}
+
+impl ReportedVersion {
+    /// Returns `None` if it is not known what the binary reports.
+    pub fn of_binary(binary: &PluginBinary) -> Option<Self> {
+        binary.version.get().cloned().map(Self::from)
+    }
 }
 
 impl From<Option<Version>> for ReportedVersion {

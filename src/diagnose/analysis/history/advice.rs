@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::timeline::{ProblemStart, Rollback, Timeline, prevents_loading};
-use crate::core::text::{count_with_noun, join_with_and};
-use crate::core::urn::Urn;
+use crate::core::text::count_with_noun;
 use crate::core::{ChangeKind, time};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::analysis::changes::Difference;
 use crate::diagnose::checks::restore::{PREVIEW_AFTER_RESTORE_TEXT, restore_checkpoint_steps};
+use crate::diagnose::checks::{listing, resource_name_from_urn};
 use crate::diagnose::finding::Finding;
 use crate::input::facts::{SavedStateLocation, UpdateRecord};
 use crate::state::facts::{StackId, StackState};
@@ -192,9 +192,7 @@ fn describe_what_rollback_loses(
 }
 
 fn list_resource_names(urns: Vec<&str>) -> Option<String> {
-    let name = |urn: &&str| format!("`{}`", Urn::parse(urn).map_or(*urn, |urn| urn.name));
-    let hidden = urns.len().saturating_sub(MAX_NAMED_RESOURCES);
-    let more = (hidden > 0).then(|| count_with_noun(hidden, "more resource"));
-    let names = urns.iter().take(MAX_NAMED_RESOURCES).map(name).chain(more);
-    (!urns.is_empty()).then(|| join_with_and(names))
+    let names: Vec<_> = urns.into_iter().map(resource_name_from_urn).collect();
+    (!names.is_empty())
+        .then(|| listing::format_first_names(&names, MAX_NAMED_RESOURCES, "more resource"))
 }

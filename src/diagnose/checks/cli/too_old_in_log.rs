@@ -7,7 +7,7 @@ use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::cli_too_old::{cli_too_old_finding, describe_cli};
 use crate::diagnose::checks::shared::unknown_flag::{
-    self, QUESTION_ABOUT_OUTPUT_BEFORE_ERROR, RejectedFlag,
+    self, QUESTION_ABOUT_CLI_VERSION, QUESTION_ABOUT_OUTPUT_BEFORE_ERROR, RejectedFlag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, FindingRole};
@@ -15,22 +15,19 @@ use crate::logs::facts::{NeedsNewerCli, NotFound, QuotedEvent, RuntimeOption, Un
 use crate::plugins::facts::Kind;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let rejected = unknown_flag::find_rejected_flags(context);
-    let mut findings: Vec<_> = (context
-        .log
-        .events_of_type()
-        .flat_map(|line| check_logged_cli_requirement(context, line)))
-    .chain(rejected.iter().filter_map(|flag| check_rejected_runtime_option(context, flag)))
-    .chain(
-        context
-            .log
-            .events_of_type()
-            .filter_map(|option| check_runtime_option_in_log(context, option)),
-    )
-    .chain(
-        context.log.events_of_type().filter_map(|line| check_runtime_newer_than_cli(context, line)),
-    )
-    .collect();
+    let mut findings = Vec::new();
+    for line in context.log.events_of_type() {
+        findings.extend(check_logged_cli_requirement(context, line));
+    }
+    for flag in unknown_flag::find_rejected_flags(context) {
+        findings.extend(check_rejected_runtime_option(context, &flag));
+    }
+    for line in context.log.events_of_type() {
+        findings.extend(check_runtime_option_in_log(context, line));
+    }
+    for line in context.log.events_of_type() {
+        findings.extend(check_runtime_newer_than_cli(context, line));
+    }
     if findings.is_empty() {
         findings.extend(guess_cause_of_language_host_exit(context));
     }
@@ -58,13 +55,13 @@ fn check_logged_cli_requirement(
         .or(by_feature)
         .or(by_key.map(|entry| &entry.first_supporting_cli_version));
     let needed = named_version.cloned().or_else(by_range);
+    let cli = line.found.as_ref().or(context.cli.known_version());
     let message = format!("{} is too old for {}", describe_cli(context), line.means);
     let finding = cli_too_old_finding(context, Severity::Error, needed.as_ref(), message)
         .with_role(FindingRole::ExplainsHostExit)
-        .with_found_version(line.found.as_ref().or(context.cli.known_version()))
+        .with_found_version(cli)
         .with_log_quotes([line.quote]);
     let finding = if needed.is_some() { finding } else { finding.with_cause_id(line.rule_id) };
-    let cli = line.found.as_ref().or(context.cli.known_version());
     match cli.zip(needed.as_ref()).map(|(cli, needed)| !cli.is_older_than_release(needed)) {
         Some(true) if line.by_sdk => vec![duplicate_core_sdk_finding(line, Confidence::Likely)],
         Some(true) => {
@@ -77,10 +74,10 @@ fn check_logged_cli_requirement(
             ]
         }
         None if line.by_sdk && cli.is_none() => {
-            let question =
-                "What does `pulumi version` print in the environment where the error occurs?";
             vec![
-                finding.with_confidence(Confidence::Likely).with_follow_up_question(Some(question)),
+                finding
+                    .with_confidence(Confidence::Likely)
+                    .with_follow_up_question(Some(QUESTION_ABOUT_CLI_VERSION)),
                 duplicate_core_sdk_finding(line, Confidence::Possible),
             ]
         }

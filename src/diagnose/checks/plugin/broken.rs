@@ -188,14 +188,18 @@ fn add_findings_for_log_events<T: EventFields + HasPluginName>(
     }
 }
 
-fn plugin_cannot_start_finding(plugin: Option<&str>, quote: &LogQuote, reason: &str) -> Finding {
+/// Reports a plugin that a log shows failing to start. `file` is its executable, if known.
+fn plugin_cannot_start_finding(
+    plugin: Option<&str>,
+    file: Option<&PluginFile>,
+    quote: &LogQuote,
+    reason: &str,
+) -> Finding {
     let message = format!("Pulumi cannot start {}: {reason}", plugin.unwrap_or("the plugin"));
-    Finding::from_log(Code::PluginBroken, quote, message).with_plugin(plugin)
-}
-
-fn with_plugin_path_and_version(finding: Finding, file: Option<&PluginFile>) -> Finding {
-    let version = file.and_then(|file| file.cache_directory_version.as_ref());
-    finding.with_wanted_version(version).with_paths(&file.map(PluginFile::path))
+    Finding::from_log(Code::PluginBroken, quote, message)
+        .with_plugin(plugin)
+        .with_wanted_version(file.and_then(|file| file.cache_directory_version.as_ref()))
+        .with_paths(&file.map(PluginFile::path))
 }
 
 fn check_dangling_shim(context: &CheckContext, shim: QuotedEvent<DanglingShim>) -> Option<Finding> {
@@ -216,7 +220,7 @@ fn check_dangling_shim(context: &CheckContext, shim: QuotedEvent<DanglingShim>) 
     };
     let reason = describe_missing_shim_target(&shim.target.path_in_log);
     Some(
-        plugin_cannot_start_finding(Some(name), shim.quote, &reason)
+        plugin_cannot_start_finding(Some(name), None, shim.quote, &reason)
             .with_paths(&path)
             .with_fix_steps(steps),
     )
@@ -227,12 +231,10 @@ fn check_start_failure(
     failure: QuotedEvent<CannotStart>,
 ) -> Option<Finding> {
     let file = failure.file.as_ref();
-    let finding = with_plugin_path_and_version(
-        plugin_cannot_start_finding(failure.plugin(), failure.quote, &failure.means),
-        file,
-    )
-    .with_fix_steps(failure.advice.as_ref().map(Step::text_only))
-    .with_fix_steps(fix_steps::steps_to_replace_plugin_named_in_log(context, file));
+    let finding =
+        plugin_cannot_start_finding(failure.plugin(), file, failure.quote, &failure.means)
+            .with_fix_steps(failure.advice.as_ref().map(Step::text_only))
+            .with_fix_steps(fix_steps::steps_to_replace_plugin_named_in_log(context, file));
     Some(finding)
 }
 
@@ -261,14 +263,16 @@ fn check_exit_at_startup(
         Kind::Language => (Confidence::Possible, FindingRole::GuessFromHostExit),
         _ => (Confidence::Likely, FindingRole::GuessFromPluginExit),
     };
+    let file = Some(&died.file);
+    let new_finding = |reason| {
+        plugin_cannot_start_finding(died.plugin(), file, died.quote, reason)
+            .with_confidence(confidence)
+            .with_role(role)
+    };
     if may_be_unsigned_macos_binary(context, &died.file) {
-        let finding = plugin_cannot_start_finding(
-            died.plugin(),
-            died.quote,
+        let finding = new_finding(
             "it exits with no output, as unsigned binaries do on Apple Silicon",
         )
-        .with_confidence(confidence)
-        .with_role(role)
         .with_fix_step(
             "Use another version of the plugin. Reinstalling this version would only download the \
              same file.",
@@ -281,17 +285,11 @@ fn check_exit_at_startup(
             "What does `codesign --verify` report for the plugin file, and what does the plugin \
              print when you run it?",
         ));
-        return Some(with_plugin_path_and_version(finding, Some(&died.file)));
+        return Some(finding);
     }
-    let reason = "it exits immediately, so its file is probably damaged";
-    let finding = with_plugin_path_and_version(
-        plugin_cannot_start_finding(died.plugin(), died.quote, reason),
-        Some(&died.file),
-    )
-    .with_confidence(confidence)
-    .with_role(role)
-    .with_fix_steps(fix_steps::steps_to_replace_plugin_named_in_log(context, Some(&died.file)))
-    .with_follow_up_question(Some(QUESTION_ABOUT_OUTPUT_BEFORE_ERROR));
+    let finding = new_finding("it exits immediately, so its file is probably damaged")
+        .with_fix_steps(fix_steps::steps_to_replace_plugin_named_in_log(context, file))
+        .with_follow_up_question(Some(QUESTION_ABOUT_OUTPUT_BEFORE_ERROR));
     Some(finding)
 }
 

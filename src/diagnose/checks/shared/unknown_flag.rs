@@ -10,6 +10,8 @@ use crate::logs::facts::{
 };
 use crate::plugins::facts::Kind;
 
+pub const QUESTION_ABOUT_CLI_VERSION: &str =
+    "What does `pulumi version` print in the environment where the error occurs?";
 pub const QUESTION_ABOUT_OUTPUT_BEFORE_ERROR: &str =
     "What does Pulumi print just before that error?";
 
@@ -89,6 +91,6 @@ impl RejectedFlag<'_> {
     pub fn question_to_find_cause(&self) -> Option<&'static str> {
         (self.confidence_that_cli_is_too_old.is_some()
             && self.language_host_mismatch_confidence.is_some())
-        .then_some("What does `pulumi version` print in the environment where the error occurs?")
+        .then_some(QUESTION_ABOUT_CLI_VERSION)
     }
 }

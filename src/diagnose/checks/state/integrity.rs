@@ -62,7 +62,8 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
     let fault_summary = IntegrityFaultSummary::for_stack(context, stack);
     let stack_name = context.stack_name(id);
     let finding = |((kind, cli_response), faults): ((_, _), Vec<&IntegrityError>)| {
-        let (problem, fix) = describe_problem_and_choose_fix(kind, &faults, stack, fault_summary)?;
+        let is_circular = fault_summary.has_cycle && faults.iter().any(|it| it.target_comes_later);
+        let (problem, fix) = describe_problem_and_choose_fix(kind, &faults, stack, is_circular)?;
         let finding =
             |severity, message: String| Finding::new(Code::StateIntegrity, severity, message);
         let finding = match cli_response {
@@ -97,13 +98,10 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
                     .filter_map(|fault| describe_broken_reference(fault))
                     .take(MAX_LISTED_REFERENCES),
             )
-            .with_evidence_sentences(
-                (fault_summary.has_cycle && faults.iter().any(|it| it.target_comes_later))
-                    .then_some(
-                        "Some references form a cycle. Reordering the entries cannot fix a \
-                         cycle, so one of the references must be removed.",
-                    ),
-            );
+            .with_evidence_sentences(is_circular.then_some(
+                "Some references form a cycle. Reordering the entries cannot fix a \
+                 cycle, so one of the references must be removed.",
+            ));
         Some(if kind == IntegrityErrorKind::UnknownDependency {
             with_lost_resource_warning(finding, &faults, stack)
         } else {
@@ -140,9 +138,8 @@ fn describe_problem_and_choose_fix(
     kind: IntegrityErrorKind,
     faults: &[&IntegrityError],
     stack: &StackState,
-    fault_summary: IntegrityFaultSummary,
+    is_circular: bool,
 ) -> Option<(&'static str, IntegrityFaultFix)> {
-    let is_circular = fault_summary.has_cycle && faults.iter().any(|it| it.target_comes_later);
     let repair = |what| {
         if is_circular {
             IntegrityFaultFix::ManualEdit("remove one of the references that form the cycle")

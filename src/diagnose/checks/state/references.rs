@@ -1,10 +1,10 @@
 //! `stack-reference-broken` and `stack-reference-stale`: a `StackReference` refers to a stack or an
 //! output that no longer exists, or to an output whose value has changed.
 
-use crate::core::text::{count_with_noun, join_with_and};
 use crate::core::{Confidence, ReferenceStatus, Severity};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::listing;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::StackReference;
@@ -82,9 +82,7 @@ fn preview_step() -> Step {
 fn describe_affected_outputs(
     StackReference { affected_outputs: names, .. }: &StackReference,
 ) -> String {
-    let named = names.iter().take(MAX_LISTED_OUTPUTS).map(|name| format!("`{name}`"));
-    let more = names.len().saturating_sub(MAX_LISTED_OUTPUTS);
-    let list = join_with_and(named.chain((more > 0).then(|| count_with_noun(more, "other"))));
+    let list = listing::format_first_names(names, MAX_LISTED_OUTPUTS, "other");
     format!("the output{} {list}", if names.len() == 1 { "" } else { "s" })
 }
 

@@ -1,23 +1,23 @@
 //! `provider-several-versions`: one stack uses several versions of a package.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::{Severity, text};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::state::facts::StoredProvider;
 
-pub fn check<'a>(context: &CheckContext<'a>) -> Vec<Finding> {
+pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (id, stack) in context.stacks_with_ids() {
-        let pin = |it: &'a StoredProvider| Some((&*it.package, it.package_version.as_ref()?));
-        let mut pins: Vec<_> = stack.providers.iter().filter_map(pin).collect();
-        pins.sort();
-        pins.dedup();
-        for pins in pins.chunk_by(|a, b| a.0 == b.0).filter(|pins| pins.len() > 1) {
-            let package = pins[0].0;
-            let versions = BTreeSet::from_iter(pins.iter().map(|it| it.1));
+        let mut versions_by_package = BTreeMap::<&str, BTreeSet<_>>::new();
+        for provider in &stack.providers {
+            versions_by_package
+                .entry(&provider.package)
+                .or_default()
+                .extend(&provider.package_version);
+        }
+        for (package, versions) in versions_by_package.into_iter().filter(|(_, it)| it.len() > 1) {
             let listed = text::join_with_and(&versions);
             let message = format!(
                 "{package} {listed} are used in the same stack, and each version needs its own \

@@ -28,9 +28,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     findings
 }
 
-fn check_package_upgrade<'a>(
-    context: &CheckContext<'a>,
-    stack: &'a StackState,
+fn check_package_upgrade(
+    context: &CheckContext,
+    stack: &StackState,
     package: &str,
     providers: &[&StoredProvider],
 ) -> Vec<Finding> {

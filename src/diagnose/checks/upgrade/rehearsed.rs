@@ -38,24 +38,17 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         let mut program_findings = Vec::new();
         let mut provider_findings = Vec::new();
         for rehearsal in &stack.upgrade_rehearsals {
-            provider_findings.extend(
-                check_cli_supports_rehearsed_plugin(context, rehearsal)
-                    .map(|it| it.with_stacks([id])),
-            );
+            provider_findings.extend(check_cli_supports_rehearsed_plugin(context, rehearsal));
             for (problem, changes) in group_changes_by_problem(rehearsal) {
-                let finding =
-                    finding_for_rehearsal_problem(rehearsal, &problem, &changes).with_stacks([id]);
+                let finding = finding_for_rehearsal_problem(rehearsal, &problem, &changes);
                 let needs_program_edit =
                     matches!(problem.kind, ResponseKind::Rejects | ResponseKind::UnknownType);
                 if needs_program_edit { &mut program_findings } else { &mut provider_findings }
                     .push(finding);
             }
         }
-        findings.extend(
-            provider_findings
-                .into_iter()
-                .chain(components::split_findings_by_component(stack, program_findings)),
-        );
+        provider_findings.extend(components::split_findings_by_component(stack, program_findings));
+        findings.extend(provider_findings.into_iter().map(|it| it.with_stacks([id])));
     }
     findings
 }
@@ -169,10 +162,9 @@ fn choose_code_and_severity(problem: &RehearsalProblem) -> (Code, Severity) {
         ResponseKind::CrashesInCheck if !problem.uses_ignore_changes => {
             (Code::ProviderCrash, Severity::Warning)
         }
-        ResponseKind::CrashesInCheck | ResponseKind::CrashesInDiff => {
-            (Code::ProviderCrash, Severity::Error)
-        }
-        ResponseKind::ConfigurationFailed => (Code::ProviderCrash, Severity::Error),
+        ResponseKind::CrashesInCheck
+        | ResponseKind::CrashesInDiff
+        | ResponseKind::ConfigurationFailed => (Code::ProviderCrash, Severity::Error),
         ResponseKind::DiffFailed => (Code::StateMigrationFailed, Severity::Error),
         ResponseKind::UnknownType => (Code::ResourceTypeRemoved, Severity::Error),
         ResponseKind::Replaces => (Code::ResourceWillBeReplaced, Severity::Error),
@@ -202,9 +194,7 @@ fn describe_problem(
             format!("would replace the provider and all of its resources{because}")
         }
         (ResponseKind::Rejects, true) => format!("rejects {names} in its stored configuration"),
-        (ResponseKind::Rejects, _) if names.is_empty() => {
-            format!("rejects the stored inputs of {type_token}")
-        }
+
         (ResponseKind::Rejects, _) => format!("rejects the stored inputs of {type_token}{because}"),
         (ResponseKind::CrashesInCheck, _) => {
             format!("crashes when it checks the stored inputs of {type_token}")
