@@ -28,11 +28,13 @@ pub fn version(text: &str) -> Version {
     text.parse().unwrap()
 }
 
-/// Returns a CLI version whose minor version is one lower than that of `from`. For example, 3.10.0
-/// gives 3.9.99.
-pub fn cli_version_before(from: &Version) -> String {
+/// Asserts that `check` asks for Pulumi `from` on a CLI of the previous minor version, and finds
+/// nothing on `from` itself.
+pub fn assert_minimum_cli_version(check: Check, from: &Version, scenario: impl Fn() -> Scenario) {
     let minor: u64 = from.to_string().split('.').nth(1).unwrap().parse().unwrap();
-    format!("3.{}.99", minor - 1)
+    let finding = scenario().cli(&format!("3.{}.99", minor - 1)).expect_one_finding(check);
+    assert_eq!(finding.wanted_version.as_ref(), Some(from));
+    assert_eq!(scenario().cli(&from.to_string()).finding_summary(check), "");
 }
 
 /// Returns a valid binary that reports `version`. Pass "" for a binary that reports no version.
@@ -119,8 +121,22 @@ impl Scenario {
 
     /// A stack that requires acme 2.4.0, which is installed.
     pub fn with_installed_plugin() -> Self {
-        Self::with_pinned_version("2.4.0")
-            .cached_plugin("2.4.0", binary_with_reported_version("2.4.0"))
+        Self::with_installed_binary(binary_with_reported_version("2.4.0"))
+    }
+
+    /// A stack that requires acme 2.4.0, which is cached with this binary.
+    pub fn with_installed_binary(binary: PluginBinary) -> Self {
+        Self::with_pinned_version("2.4.0").cached_plugin("2.4.0", binary)
+    }
+
+    /// A stack that has one more resource, with this name and these fields.
+    pub fn with_resource(name: &str, fields: &serde_json::Value) -> Self {
+        Self::new().stack(State::with_pinned_provider("acme", "1.0.0").named_queue(name, fields))
+    }
+
+    /// An empty stack in this self-managed backend.
+    pub fn with_backend(backend: Backend) -> Self {
+        Self::new().stack(StackState { backend: Some(backend), ..StackState::default() })
     }
 
     /// A scenario with only a log. The CLI version is unknown unless the log shows it.

@@ -262,31 +262,18 @@ fn check_required_cli_range(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnose::checks::scenario::{Scenario, cli_version_before};
+    use crate::diagnose::checks::scenario::{Scenario, assert_minimum_cli_version};
 
     fn parse_setting(key: &str) -> Vec<ProjectSetting> {
         let (key, value) = key.split_once('=').map_or((key, None), |(k, v)| (k, Some(v.into())));
         vec![ProjectSetting { key: key.into(), value, line: 1 }]
     }
 
-    /// Asserts that the scenario has a finding just before version `from`, and none at `from`.
-    fn assert_minimum_cli_version(from: &Version, scenario: impl Fn() -> Scenario) {
-        assert_eq!(
-            scenario()
-                .cli(&cli_version_before(from))
-                .expect_one_finding(check)
-                .wanted_version
-                .as_ref(),
-            Some(from)
-        );
-        assert_eq!(scenario().cli(&from.to_string()).finding_summary(check), "");
-    }
-
     #[test]
     fn each_project_key_requires_the_version_that_added_it() {
         for entry in &CLI_VERSION_HISTORY.project_file_keys.entries {
             let keys = vec![ProjectSetting { key: entry.key.clone(), value: None, line: 1 }];
-            assert_minimum_cli_version(&entry.first_supporting_cli_version, || {
+            assert_minimum_cli_version(check, &entry.first_supporting_cli_version, || {
                 Scenario::new().project(|it| it.version_dependent_keys = keys.clone())
             });
         }
@@ -299,13 +286,13 @@ mod tests {
             runtime
                 .first_cli_version
                 .iter()
-                .for_each(|from| assert_minimum_cli_version(from, project));
+                .for_each(|from| assert_minimum_cli_version(check, from, project));
             for (option, from) in runtime
                 .first_cli_version_by_option
                 .iter()
                 .filter(|it| *it.1 > Version::new(3, 0, 0))
             {
-                assert_minimum_cli_version(from, || {
+                assert_minimum_cli_version(check, from, || {
                     project().project(|it| it.options = parse_setting(option))
                 });
             }

@@ -101,16 +101,7 @@ fn check_state_fields_dropped_by_cli(context: &CheckContext, stack: &StackState)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnose::checks::scenario::{Scenario, cli_version_before};
-
-    fn assert_minimum_cli_version(from: &Version, stack: &StackState) {
-        let on = |cli: &str| Scenario::new().stack(stack.clone()).cli(cli);
-        assert_eq!(
-            on(&cli_version_before(from)).expect_one_finding(check).wanted_version.as_ref(),
-            Some(from)
-        );
-        assert_eq!(on(&from.to_string()).finding_summary(check), "");
-    }
+    use crate::diagnose::checks::scenario::{Scenario, assert_minimum_cli_version};
 
     #[test]
     fn each_field_requires_the_version_that_added_it() {
@@ -119,7 +110,7 @@ mod tests {
                 resource_count_by_newer_field: [(field.field.clone(), 1)].into(),
                 ..StackState::default()
             };
-            assert_minimum_cli_version(&field.from, &stack);
+            assert_minimum_cli_version(check, &field.from, || Scenario::new().stack(stack.clone()));
         }
     }
 
@@ -131,7 +122,7 @@ mod tests {
                 features: [name.clone()].into(),
                 ..StackState::default()
             };
-            assert_minimum_cli_version(from, &stack);
+            assert_minimum_cli_version(check, from, || Scenario::new().stack(stack.clone()));
         }
     }
 }

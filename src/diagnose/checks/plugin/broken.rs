@@ -301,8 +301,8 @@ mod tests {
 
     #[test]
     fn a_truncated_binary_is_reinstalled() {
-        let machine = Scenario::with_pinned_version("2.4.0")
-            .cached_plugin("2.4.0", PluginBinary::from_defect(BinaryDefect::CutShort));
+        let machine =
+            Scenario::with_installed_binary(PluginBinary::from_defect(BinaryDefect::CutShort));
         let command = machine.expect_one_finding(check).fix.remove(0).command;
         assert!(matches!(
             command,

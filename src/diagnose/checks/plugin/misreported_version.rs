@@ -138,8 +138,7 @@ mod tests {
     use crate::diagnose::checks::scenario::{Scenario, binary_with_reported_version};
 
     fn summary_when_binary_reports(version: &str) -> String {
-        Scenario::with_pinned_version("2.4.0")
-            .cached_plugin("2.4.0", binary_with_reported_version(version))
+        Scenario::with_installed_binary(binary_with_reported_version(version))
             .finding_summary(check)
     }
 

@@ -106,10 +106,7 @@ mod tests {
             built_for: vec![built_for.parse().unwrap()],
             ..binary_with_reported_version("2.4.0")
         };
-        Scenario::with_pinned_version("2.4.0")
-            .cached_plugin("2.4.0", binary)
-            .platform("darwin-arm64")
-            .finding_summary(check)
+        Scenario::with_installed_binary(binary).platform("darwin-arm64").finding_summary(check)
     }
 
     #[test]

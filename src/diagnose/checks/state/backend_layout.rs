@@ -80,34 +80,31 @@ mod tests {
     use super::*;
     use crate::diagnose::checks::scenario::Scenario;
     use crate::input::facts::Backend;
-    use crate::state::facts::StackState;
 
-    fn summary_for_legacy_backend(cli: &str) -> String {
-        let backend = Some(Backend { uses_legacy_layout: true, ..Backend::default() });
-        Scenario::new()
-            .stack(StackState { backend, ..StackState::default() })
-            .cli(cli)
-            .finding_summary(check)
+    fn legacy_backend(cli: &str) -> Scenario {
+        Scenario::with_backend(Backend { uses_legacy_layout: true, ..Backend::default() }).cli(cli)
     }
 
     #[test]
     fn new_cli_rejects_the_legacy_layout() {
-        assert_eq!(summary_for_legacy_backend("3.257.0"), "error backend-layout-refused");
-        assert_eq!(summary_for_legacy_backend("9.0.0"), "warning backend-layout-refused");
+        assert_eq!(
+            legacy_backend("3.257.0").finding_summary(check),
+            "error backend-layout-refused"
+        );
+        assert_eq!(
+            legacy_backend("9.0.0").finding_summary(check),
+            "warning backend-layout-refused"
+        );
     }
 
     #[test]
     fn older_cli_accepts_the_legacy_layout() {
-        assert_eq!(summary_for_legacy_backend("3.256.0"), "");
+        assert_eq!(legacy_backend("3.256.0").finding_summary(check), "");
     }
 
     #[test]
     fn no_commands_are_suggested_if_the_cli_dropped_the_legacy_layout() {
-        let backend = Some(Backend { uses_legacy_layout: true, ..Backend::default() });
-        let finding = Scenario::new()
-            .stack(StackState { backend, ..StackState::default() })
-            .cli("3.275.0")
-            .expect_one_finding(check);
+        let finding = legacy_backend("3.275.0").expect_one_finding(check);
         assert!(finding.fix.iter().all(|step| step.command.is_none()));
         assert!(finding.fix.last().unwrap().text.contains("older Pulumi"));
     }

@@ -32,20 +32,15 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
-    use crate::diagnose::checks::scenario::{Scenario, State, urn};
-
-    fn scenario_with_resource(fields: &Value) -> Scenario {
-        Scenario::new()
-            .stack(State::with_pinned_provider("acme", "1.0.0").named_queue("api", fields))
-    }
+    use crate::diagnose::checks::scenario::{Scenario, urn};
 
     #[test]
     fn finding_shows_the_resource_but_not_the_error_text() {
-        let finding =
-            scenario_with_resource(&json!({"initErrors": ["hunter2"]})).expect_one_finding(check);
+        let finding = Scenario::with_resource("api", &json!({"initErrors": ["hunter2"]}))
+            .expect_one_finding(check);
         assert_eq!((finding.severity, &finding.resources), (Severity::Note, &vec![urn("api")]));
         assert!(!format!("{finding:?}").contains("hunter2"));
     }
@@ -58,7 +53,11 @@ mod tests {
             json!({"outputs": {"initErrors": ["a"]}}),
             json!({"initErrors": ["a"], "delete": true}),
         ] {
-            assert_eq!(scenario_with_resource(&fields).finding_summary(check), "", "{fields}");
+            assert_eq!(
+                Scenario::with_resource("api", &fields).finding_summary(check),
+                "",
+                "{fields}"
+            );
         }
     }
 }

@@ -66,11 +66,9 @@ mod tests {
     use super::*;
     use crate::diagnose::checks::scenario::Scenario;
     use crate::input::facts::Backend;
-    use crate::state::facts::StackState;
 
     fn scenario_with_locks(lock_count: usize) -> Scenario {
-        let backend = Some(Backend { lock_count, ..Backend::default() });
-        Scenario::new().stack(StackState { backend, ..StackState::default() })
+        Scenario::with_backend(Backend { lock_count, ..Backend::default() })
     }
 
     #[test]

@@ -141,8 +141,7 @@ mod tests {
     /// A stack with the live resource `queue` and an entry `old` that is pending deletion.
     fn scenario_with_pending_delete(mut fields: Value) -> Scenario {
         fields["delete"] = true.into();
-        Scenario::new()
-            .stack(State::with_pinned_provider("acme", "1.0.0").named_queue("old", &fields))
+        Scenario::with_resource("old", &fields)
     }
 
     fn advises_update(finding: &Finding) -> bool {

@@ -152,15 +152,10 @@ mod tests {
     use crate::diagnose::checks::scenario::{Scenario, State};
     use crate::input::facts::Backend;
 
-    fn scenario_with_urn(urn: &str) -> Scenario {
-        Scenario::new().stack(
-            State::with_pinned_provider("acme", "1.0.0").named_queue("a", &json!({"urn": urn})),
-        )
-    }
-
     #[test]
     fn urn_from_another_stack_is_an_error_and_from_another_project_a_warning() {
-        let summary = |urn| scenario_with_urn(urn).finding_summary(check);
+        let summary =
+            |urn: &str| Scenario::with_resource("a", &json!({"urn": urn})).finding_summary(check);
         assert_eq!(summary("urn:pulumi:prod::shop::a:b:C::a"), "error project-mismatch");
         assert_eq!(summary("urn:pulumi:dev::shop2::a:b:C::a"), "warning project-mismatch");
     }

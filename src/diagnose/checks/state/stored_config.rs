@@ -188,7 +188,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::diagnose::advice::{Command, StackAction};
+    use crate::diagnose::advice::StackAction;
     use crate::diagnose::checks::scenario::{Scenario, State, encrypted_secret};
 
     fn scenario_with_provider(package: &str, inputs: &Value) -> Scenario {
@@ -197,11 +197,7 @@ mod tests {
     }
 
     fn suggested_actions(finding: Finding) -> Vec<StackAction> {
-        let action = |step: Step| match step.command? {
-            Command::OnStack(action) => Some(action),
-            _ => None,
-        };
-        finding.fix.into_iter().filter_map(action).collect()
+        finding.fix.iter().filter_map(Step::stack_action).cloned().collect()
     }
 
     #[test]
