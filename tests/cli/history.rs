@@ -249,13 +249,20 @@ fn no_rollback_is_offered_to_a_state_from_before_a_rename() {
 }
 
 #[test]
-fn a_rollback_warns_if_the_passphrase_has_changed() {
-    let warns = |current_salt: &str| {
-        let block = |salt: &str| json!({"type": "passphrase", "state": {"salt": salt}});
-        let old = healthy_state().secrets_providers(&block("v1:AAAA:v1:BBBB:CCCC"));
-        let sandbox =
-            sandbox_with_history(&[old, broken_state().secrets_providers(&block(current_salt))]);
-        sandbox.report("history ../state").to_string().contains("you need the old passphrase")
+fn a_rollback_warns_if_the_passphrase_or_key_has_changed() {
+    let passphrase = |salt: &str| json!({"type": "passphrase", "state": {"salt": salt}});
+    let key = |url: &str| json!({"type": "cloud", "state": {"url": url, "encryptedkey": "AAAA"}});
+    let warns = |old: &Value, current: &Value| {
+        let states =
+            [healthy_state().secrets_providers(old), broken_state().secrets_providers(current)];
+        let report = sandbox_with_history(&states).report("history ../state");
+        report.to_string().contains("you need the old passphrase")
     };
-    assert_eq!(["v1:AAAA:v1:BBBB:CCCC", "v1:DDDD:v1:EEEE:FFFF"].map(warns), [false, true]);
+    for (old, new) in [
+        (passphrase("v1:AAAA:v1:BBBB:CCCC"), passphrase("v1:DDDD:v1:EEEE:FFFF")),
+        (passphrase("v1:AAAA:v1:BBBB:CCCC"), key("awskms://alias/new")),
+        (key("awskms://alias/old"), key("awskms://alias/new")),
+    ] {
+        assert!(warns(&old, &new) && !warns(&old, &old), "{old} to {new}");
+    }
 }

@@ -199,8 +199,9 @@ impl Log {
         })
     }
 
-    /// The plugin and version of the download closest to `line`, for an error that does not say
-    /// which plugin it is about.
+    /// Guesses the plugin and version for a download error that does not name them. It takes the
+    /// failed install that is closest to `line`. If there is none, it takes the closest HTTP error,
+    /// or else the closest install that was started.
     pub fn nearest_plugin_download(&self, line: &LogQuote) -> Option<(&str, Option<&Version>)> {
         let install = self.nearest_event_of_type::<InstallFailed>(line).map(|it| it.event);
         let refused = self.nearest_event_of_type::<HttpError>(line).map(|it| it.event);

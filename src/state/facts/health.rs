@@ -123,6 +123,9 @@ pub struct SecretsSummary {
     /// A hash of the passphrase's salt. The salt itself is never stored or shown.
     #[serde(skip)]
     pub salt_hash: Option<IdHash>,
+    /// A hash of the URL of the key that encrypts the secrets, such as `awskms://alias/pulumi`.
+    #[serde(skip)]
+    pub key_url_hash: Option<IdHash>,
     #[serde(skip_serializing_if = "is_default")]
     pub salt_check: SaltComparison,
     /// The path of the `Pulumi.STACK.yaml` whose salt differs from the salt in the state.
@@ -303,6 +306,7 @@ impl StateHealth {
             entries_with_plaintext_secrets: decrypted,
             decrypted_keys: _,
             salt_hash: _,
+            key_url_hash: _,
             salt_check: _,
             file_with_different_salt: _,
         } = secrets;
@@ -343,7 +347,8 @@ mod tests {
     /// stackscan snapshot or never serialized. Never add a new serialized field to this list.
     const FIELDS_WITHOUT_NEWER_CHECK: &str = "secrets manager has_ciphertext \
         entries_with_plaintext_secrets count listed unlisted_resource_keys decrypted_keys \
-        salt_hash file_with_different_salt pending_deletes old_copies same_object_as_live_entry \
+        salt_hash key_url_hash \
+        file_with_different_salt pending_deletes old_copies same_object_as_live_entry \
         possibly_same_object_as_live_entry pending_replacements init_failed shared_cloud_objects \
         managing_urns_per_object foreign_resources of_other_stacks of_other_projects \
         extra_root_resources state_size dynamic_resource_groups unreadable_dynamic_resource_count";

@@ -221,12 +221,15 @@ impl<'a> TimelineBuilder<'a> {
             let was_renamed = old.resource_count > 0
                 && current.resource_count > 0
                 && (&old.project, &old.name) != (&current.project, &current.name);
-            let salt = |stack: &StackState| stack.health.as_ref()?.secrets.salt_hash;
+            let encryption_key = |stack: &StackState| {
+                let secrets = &stack.health.as_ref()?.secrets;
+                secrets.salt_hash.or(secrets.key_url_hash)
+            };
             self.timeline.possible_rollback = Some(Rollback {
                 update_index,
                 undone_changes,
                 old_stack_name: was_renamed.then(|| old.display_name()),
-                has_old_secrets_provider: salt(old) != salt(current),
+                has_old_secrets_provider: encryption_key(old) != encryption_key(current),
             });
         }
         self.timeline

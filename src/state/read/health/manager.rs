@@ -33,9 +33,9 @@ pub fn read_secrets_manager(json: &str) -> SecretsManager {
     missing.map_or(manager, |field| SecretsManager::MissingRequiredField((*field).into()))
 }
 
-/// The salt, if the secrets provider is `passphrase`.
-pub fn passphrase_salt(json: &str) -> Option<String> {
+/// Returns a field of `secrets_providers.state`, if the secrets provider has the given type.
+pub fn read_state_field(json: &str, provider_type: &str, field: &str) -> Option<String> {
     let secrets_providers = ObjectMembers::parse(json);
-    secrets_providers.text_field("type").filter(|kind| kind == "passphrase")?;
-    secrets_providers.object_field("state").text_field("salt")
+    secrets_providers.text_field("type").filter(|kind| kind == provider_type)?;
+    secrets_providers.object_field("state").text_field(field)
 }

@@ -108,7 +108,11 @@ impl HealthCheckDataCollector {
 
     pub fn read_secrets_providers(&mut self, json: &str) {
         self.health.secrets.manager = manager::read_secrets_manager(json);
-        self.health.secrets.salt_hash = manager::passphrase_salt(json).as_deref().map(IdHash::new);
+        let hash_of_field = |provider_type, field| {
+            manager::read_state_field(json, provider_type, field).as_deref().map(IdHash::new)
+        };
+        self.health.secrets.salt_hash = hash_of_field("passphrase", "salt");
+        self.health.secrets.key_url_hash = hash_of_field("cloud", "url");
     }
 
     pub fn finish(

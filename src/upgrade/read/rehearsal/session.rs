@@ -2,7 +2,7 @@
 //! when it crashes or hangs.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
@@ -13,6 +13,7 @@ use super::plugin::{PluginCallFailure, PluginProcess};
 use super::settings::ProviderSettings;
 use super::setup::RehearsalSetup;
 use crate::core::redact::ResourceValueRedactor;
+use crate::core::sys::parallel;
 use crate::core::sys::plugin::{GrpcMethod, PluginCallError, PluginConnection, PluginReply};
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::core::{MachinePath, Version};
@@ -219,7 +220,7 @@ impl SchemaCache {
     ) -> Result<Option<Arc<Schema>>, SkipReason> {
         let path = process.path;
         let parameter = process.package_parameter;
-        let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = parallel::lock(&self.0);
         if let Some((.., schema)) =
             cached.iter().find(|it| (&it.0, it.1.as_ref()) == (path, parameter))
         {
