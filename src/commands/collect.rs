@@ -40,13 +40,15 @@ const NO_MACHINE_INSPECTED_MESSAGE: &str = "Could not check which plugin binarie
 pub enum ReadDepth {
     /// Collect enough resource data to check the pinned provider versions.
     PinnedVersions,
-    /// Collect enough resource data to check an upgrade to any provider version.
+    /// Look for the resources that any known bug or breaking change affects, so that an upgrade to
+    /// any provider version can be checked.
     UpgradeToAnyVersion,
-    /// Collect enough resource data to check an upgrade, and compare the resources with these
-    /// schemas and the project's SDKs.
+    /// Prepare for `stackscan upgrade`. Like `ForUpgradeToAnyVersion`, but the resources are also
+    /// compared with the project's SDKs and with the provider schemas in this map, which is keyed
+    /// by package name.
     Upgrade(BTreeMap<String, TargetAndCurrentSchemas>),
-    /// Check the pinned provider versions, but read the local machine and the enclosing project
-    /// only if the options ask for them.
+    /// Collect the same resource data as `ForPinnedVersions`, but do not look at this computer's
+    /// installed plugins or search for a `Pulumi.yaml` unless the options ask for that.
     InputsOnly,
     /// Read the same data as `InputsOnly`, and also keep each stack's list of resources.
     InputsAndResources,
@@ -101,8 +103,9 @@ impl<'s> CollectedInputs<'s> {
         Self::from_loaded_inputs(loaded, &plan, config, is_inputs_only)
     }
 
-    /// Collects the machine and project details for stacks that are already loaded. `plan` must be
-    /// the [`ReadPlan`] that the stacks were loaded with.
+    /// Takes stacks that are already loaded, and reads the rest of what a command needs: the
+    /// installed plugins, the Pulumi CLI version and the project. `plan` must be the [`ReadPlan`]
+    /// that the stacks were loaded with.
     pub fn from_loaded_inputs(
         loaded: LoadedInputs,
         plan: &ReadPlan,
@@ -220,9 +223,12 @@ impl<'s> CollectedInputs<'s> {
         })
     }
 
-    /// Reads the machine to check: the local machine, a saved description of one, or none,
-    /// depending on the options. If the machine comes from a snapshot, returns the CLI version that
-    /// the user specified when creating that snapshot.
+    /// Fills in `self.machine` with the installed plugins and the Pulumi CLI version. Depending on
+    /// the options, these details come from this computer or from a saved file, or are left
+    /// unknown.
+    ///
+    /// If the saved file was written by `stackscan snapshot`, returns the CLI version that the user
+    /// specified for that run, if any.
     fn read_machine(
         &mut self,
         snapshot: Option<&(String, Snapshot)>,
@@ -288,8 +294,9 @@ impl<'s> CollectedInputs<'s> {
         };
     }
 
-    /// Copies the project and other remaining data from a stackscan snapshot. Call this after the
-    /// snapshot's machine and stacks are loaded.
+    /// Copies from a stackscan snapshot its project, the project's plugin binaries, and the record
+    /// of what the snapshot does and does not cover. Call this after the snapshot's machine details
+    /// and stacks are loaded.
     fn merge_snapshot(&mut self, snapshot: Snapshot) {
         let entries = snapshot.project.iter().flat_map(|project| &project.local_plugins);
         let folders: Vec<_> =

@@ -13,13 +13,16 @@ use crate::logs::facts::Log;
 use crate::output::report::{Report, ReportKind, Understood};
 use crate::plugins::facts::CliVersionSource;
 
-/// Finds the cause of the errors in the logs or bug reports in `texts`. `states` provide extra
-/// evidence. `texts` may also contain exports, snapshots and archives, which are recognized by
-/// their content. For a snapshot in `texts`, the report also includes the errors and warnings that
-/// a scan would find.
+/// Finds the cause of the errors in the logs or bug reports in `texts`. The stack states in
+/// `states` provide extra evidence.
 ///
-/// The first finding explains the error that ended the run. If no finding explains it, the report
-/// says so in `errors`, and `understood` contains the error, its origin and a search link.
+/// `texts` may also contain stack exports, stackscan snapshots and archives, which are recognized
+/// by their content. If it contains a snapshot, the report also includes the errors and warnings
+/// that a scan would find.
+///
+/// The report's first finding explains the error that ended the logged run. If no finding explains
+/// that error, [`Report::errors`] says so, and [`Report::understood`] contains the error, its
+/// origin and a link for searching the web.
 pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Result<Report, Error> {
     RunConfig::load_and_run(options, |config| {
         let loaded = logs::read::read_logs(&*config.host.system, texts, &config.known_bugs);

@@ -166,9 +166,12 @@ impl<'s> CollectedInputs<'s> {
         self.project_groups = [unpaired].into_iter().chain(groups).collect();
     }
 
-    /// Analyses each project and merges the results. First inspects the binaries of the plugins
-    /// that `requests` returns, and runs the providers if `--rehearse` was given. `finish` is
-    /// called on each project's analysis before the merge.
+    /// Analyses each project and merges the results.
+    ///
+    /// `requests` returns the plugins that a project needs. Before the analysis, the binaries of
+    /// those plugins are inspected and, with `--rehearse`, the providers are started and asked what
+    /// they would do to each resource. `finish` is called on each project's analysis before the
+    /// results are merged.
     pub fn analyse_projects(
         &mut self,
         requests: impl Fn(AnalysisInput) -> Vec<PluginRequest> + Sync,

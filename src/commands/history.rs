@@ -42,8 +42,8 @@ pub struct History {
 }
 
 /// Lists what each update changed, and says in which update each of the stacks' current problems
-/// first appears. With no input, it reads the enclosing project's stacks in a `file://` backend.
-/// No machine is checked.
+/// first appears. If `input` is `None`, reads the current project's stacks from a `file://`
+/// backend. Installed plugins are not checked.
 pub fn history(
     input: Option<Input>,
     selection: &History,

@@ -46,9 +46,10 @@ pub struct Options {
     /// Limits `scan`, `upgrade` and `plugins` to the stacks that use one of these packages. Each
     /// entry is `NAME` or `NAME@RANGE`.
     pub only: Vec<String>,
-    /// The machine to check. Defaults to a snapshot among the inputs, if there is one. Otherwise
-    /// `explain` uses what the log shows, `diff` uses no machine, and other commands use the local
-    /// machine.
+    /// The machine whose installed plugins are checked. If one of the inputs is a file written by
+    /// `stackscan snapshot`, the default is the machine described in that file. Otherwise `explain`
+    /// uses the details in the log, `diff` checks no machine, and the other commands check the
+    /// local machine.
     pub machine: Option<MachineSource>,
     /// The Pulumi version to assume. Defaults to the machine's version, or else the newest version
     /// that stackscan knows.
@@ -62,15 +63,17 @@ pub struct Options {
     /// without credentials and ask what it would do to the stored resources. This runs the plugin's
     /// code.
     pub rehearse: bool,
-    /// With `rehearse`, give plugins the resources' decrypted secrets instead of placeholders. The
-    /// secrets come from an export made with `--show-secrets`, or from `pulumi` for a live stack.
+    /// When [`Self::rehearse`] is set, send the resources' decrypted secrets to the provider
+    /// plugins. By default, the plugins get a placeholder in place of each secret. The secrets come
+    /// from an export made with `--show-secrets`, or from the `pulumi` CLI if stackscan exports the
+    /// stack itself.
     pub with_secrets: bool,
     /// Keep the name of every resource, so that [`Format::Html`](crate::Format::Html) can list
     /// resources under their provider. Other formats are not affected.
     pub list_resources: bool,
     /// Rules for findings to leave out of the report.
     pub ignore: Vec<Ignore>,
-    /// Files that list known-bad versions, in addition to the built-in list.
+    /// Files that list plugin versions with known bugs, in addition to the built-in list.
     pub known_bad: Vec<PathBuf>,
     /// Which findings fail the run. Defaults to the configuration file's setting, or else to
     /// errors.
@@ -81,11 +84,12 @@ pub struct Options {
     pub no_config: bool,
     /// The number of threads. It does not affect the report.
     pub jobs: Option<NonZeroUsize>,
-    /// The timeout for one `pulumi` call on a live stack, one request to a bucket, or one plugin
-    /// call in a rehearsal. Default: two minutes.
+    /// The timeout for each `pulumi` command that reads a stack, each request to a cloud storage
+    /// bucket, and each call to a provider plugin when [`Self::rehearse`] is set. Default: two
+    /// minutes.
     pub timeout: Option<Duration>,
-    /// Write the `stackscan` commands in fixes as `pulumi plugin run stackscan -- ...`, for a user
-    /// who installed stackscan as a Pulumi tool plugin.
+    /// Whether the user installed stackscan as a Pulumi tool plugin. If so, the report suggests
+    /// `pulumi plugin run stackscan -- ...` wherever it would suggest `stackscan ...`.
     pub is_tool_plugin: bool,
     pub(super) progress: ProgressCallback,
     pub(super) rehearsal_progress: ProgressCallback,
@@ -99,8 +103,9 @@ impl Options {
         self.progress = ProgressCallback(Arc::new(progress));
     }
 
-    /// Sets a callback that runs during a rehearsal, with the number of resources done and the
-    /// total. It may be called from any thread.
+    /// Sets a callback that reports progress while provider plugins are asked about each resource
+    /// (see [`Self::rehearse`]). The callback receives the number of resources done and the total.
+    /// It may be called from any thread.
     pub fn on_rehearsal_progress(
         &mut self,
         progress: impl Fn(usize, usize) + Send + Sync + 'static,
@@ -108,10 +113,13 @@ impl Options {
         self.rehearsal_progress = ProgressCallback(Arc::new(progress));
     }
 
-    /// Uses these in-memory files instead of the file system, for inputs, projects, lock files,
-    /// schemas and configuration. No environment variable is read and no program is run. By
-    /// default, a machine is checked only if the inputs include a snapshot. The files may be only
-    /// part of a project, so an absent package or directory is not reported as a problem.
+    /// Makes stackscan read these in-memory files instead of the file system. This applies to
+    /// inputs, projects, lock files, schemas and configuration. No environment variable is read and
+    /// no program is run.
+    ///
+    /// By default, installed plugins are checked only if one of the inputs is a file written by
+    /// `stackscan snapshot`. The files may be only part of a project, so an absent package or
+    /// directory is not reported as a problem.
     ///
     /// The files form a tree, at most 256 levels deep, whose root `/` is the working directory. If
     /// two files have the same path, the later one is used. Calling this method again replaces all

@@ -24,8 +24,8 @@ pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
         let mut collected =
             CollectedInputs::gather_with_projects(inputs, config, ReadDepth::PinnedVersions)?;
         if collected.machine_origin == MachineOrigin::None {
-            // If no machine is checked, the report is only a list of plugins to install. That list
-            // would be wrong if any stack had not been read.
+            // Without information about the installed plugins, the report is only a list of plugins
+            // to install. That list would be wrong if any stack had not been read.
             collected.fail_if_stacks_may_be_missing("the list of plugins");
         }
         if collected.machine_is_local() {
@@ -58,8 +58,9 @@ fn has_read_every_listed_stack(collected: &mut CollectedInputs) -> bool {
         return true;
     }
     let in_backends = if collected.is_from_snapshot {
-        // The backends cannot be listed from a snapshot, because they are on another machine. If
-        // the snapshot was made with `--stack`, its backend may have other stacks.
+        // The input was written by `stackscan snapshot` on another machine, so its backends cannot
+        // be asked which other stacks they have. If that run used `--stack` without `--all-stacks`,
+        // assume that it may have left some stacks out.
         if collected.stacks.iter().any(|stack| stack.is_exported_by_cli)
             && !collected.has_all_stacks_flag
         {

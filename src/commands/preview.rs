@@ -63,9 +63,9 @@ pub fn preview(
             CODES_SUPPRESSED_BY_ALLOW_FLAG.map(|code| Ignore::for_resource(code, pattern))
         });
         let ignores: Vec<_> = configured.chain(allowed).collect();
-        // Report ignore rules that match nothing, because the change that they ignore has probably
-        // been deployed already. Skip this for an incomplete preview, which may be missing that
-        // change.
+        // If an ignore rule matches nothing, tell the user, because the change that the rule was
+        // written for has probably been deployed already. Do not do this for an incomplete preview,
+        // which may be missing that change.
         let checked_categories: &[CheckCategory] =
             if preview.is_complete { &[CheckCategory::Preview] } else { &[] };
         analysis.apply_ignore_rules(&ignores, checked_categories, &collected.stacks);

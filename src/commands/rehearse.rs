@@ -13,8 +13,10 @@ use crate::upgrade::read::rehearsal::{self, RehearsalSetup};
 const MAX_LISTED_RESOURCES: usize = 10;
 
 impl CollectedInputs<'_> {
-    /// Starts the providers' plugins and asks what they would do to each resource. Resources that
-    /// were skipped or had an inconclusive result are recorded as failures of the run.
+    /// Starts each provider's plugin and asks what it would do to the provider's resources in the
+    /// next update. Resources that were skipped are added to `input_failures`, which marks the
+    /// report as incomplete. So are resources with an inconclusive result, unless the upgrade
+    /// allows unchecked stacks.
     pub fn rehearse(&mut self, providers: &[ProviderToRehearse]) {
         let config = self.config;
         let Ok(programs) = config.host.system.program_launcher() else { return };

@@ -33,8 +33,9 @@ pub struct Upgrade {
     pub operator: Option<Version>,
     /// The schema file of each target version, by package name.
     pub schemas: BTreeMap<String, PathBuf>,
-    /// The schema file of each current version, by package name. If given, a resource input is
-    /// reported only if the current schema accepts it and the target schema does not.
+    /// The schema file of the provider version that is in use before the upgrade, by package name.
+    /// If a package has one, a resource input is reported only if this schema accepts the input and
+    /// the new version's schema in [`Self::schemas`] does not.
     pub from_schemas: BTreeMap<String, PathBuf>,
     /// Exit with status 3 (incomplete) if any stack gets the verdict `unchecked`. Default: true.
     pub fail_unchecked: bool,

@@ -92,7 +92,8 @@ impl BucketUrl {
         if has_user("endpoint") || has_user("domain") {
             return Err("the server's address must not contain a user or password".into());
         }
-        // Pulumi puts the `prefix` parameter directly before the path, with no slash between them.
+        // Pulumi joins the `prefix` query parameter and the path after the bucket's name without
+        // adding a slash between them.
         let prefix = parameters.get("prefix").map_or("", String::as_str);
         if key.is_empty() && !prefix.is_empty() && !prefix.ends_with('/') {
             return Err("stackscan can read a `prefix` only if it ends in a slash".into());

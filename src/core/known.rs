@@ -1,5 +1,5 @@
-//! Values that may be unknown. Use `Known` when a value could not be determined, and `Option` when
-//! a value may be absent.
+//! Values that stackscan may be unable to determine. A `MaybeKnown` holds either the value or the
+//! reason that it is unknown. Use `Option` instead for a value that may simply not exist.
 
 use serde::{Deserialize, Serialize};
 

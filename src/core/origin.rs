@@ -1,4 +1,5 @@
-//! Where machine information and error messages come from.
+//! Two enums that record an origin: where stackscan got its information about a machine's installed
+//! plugins, and which program or service produced an error.
 
 use std::fmt;
 
@@ -30,7 +31,7 @@ impl fmt::Display for MachineOrigin {
     }
 }
 
-/// The component that produced an error.
+/// The program or service that produced an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]

@@ -28,7 +28,8 @@ pub enum PluginSkipReason {
     Directory,
     DanglingLink,
     PathIsIgnored,
-    /// The copy is in the CLI's directory, but this CLI version does not look there for the plugin.
+    /// The plugin is in the same directory as the `pulumi` executable, but this CLI version does
+    /// not look for it there.
     NotBundled,
     /// The project's `Pulumi.yaml` points to this copy of the plugin, but the stack belongs to a
     /// different project.
@@ -60,7 +61,7 @@ pub enum NotFoundReason {
     Directory,
     /// No program with this name was found.
     Program(String),
-    /// The location comes from this environment variable, which is not set.
+    /// The directory to search is given by this environment variable, which is not set.
     Variable(&'static str),
 }
 

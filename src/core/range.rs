@@ -63,8 +63,9 @@ impl RangeTerm {
         use Bound::{Excluded, Included, Unbounded};
         let (operator, operand) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
         let wildcard = wildcard_version_bounds(operand);
-        // The operand, such as `3.x` or `3.5.0`, covers the versions from `low` to `high`. `above`
-        // is the bound at which the versions after `high` start.
+        // Work out which versions the operand stands for: `low` is their lower bound and `high` is
+        // their upper bound. `above` is the lower bound to use for `>`. For example, `3.x` runs
+        // from 3.0.0 up to but not including 4.0.0, so `>3.x` starts at 4.0.0.
         let (low, high, above) = match wildcard.clone() {
             Some((low, next)) => (low, Excluded(next.clone()), Included(next)),
             None => {
@@ -101,8 +102,8 @@ fn expand_range_shorthand(word: &str) -> Option<String> {
     let fixed_number_count = match operator {
         "^" => numbers.iter().take_while(|number| **number == "0").count() + 1,
         "~" => 2,
-        // Reject `!=` with a partial version, such as `!=5.2`, because no version would satisfy
-        // that range.
+        // Reject `!=` with a partial version, such as `!=5.2`. It would expand to `!=5.2.x`, and in
+        // `blang/semver` a negated wildcard matches no version at all.
         "!" | "!=" if numbers.len() < 3 && operand == &word[at..] => return None,
         _ => return Some(format!("{operator}{}", with_wildcard_after(3))),
     };

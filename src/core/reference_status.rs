@@ -16,7 +16,7 @@ pub enum ReferenceStatus {
     /// organization.
     #[default]
     NotRead,
-    /// Some outputs changed after they were read.
+    /// Some outputs of the referenced stack have changed since the stack reference read them.
     Stale,
     /// The referenced stack no longer has some of the outputs that were read.
     OutputsRemoved,

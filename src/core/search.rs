@@ -64,7 +64,8 @@ pub struct SearchPath {
 pub struct SearchPathEntry {
     #[serde(flatten)]
     pub folder: DirectoryListing,
-    /// Whether the entry is a relative path, or the working directory that Windows searches first.
+    /// Whether this PATH entry is a relative path. The working directory, which Windows searches
+    /// before PATH, also counts as a relative entry.
     #[serde(rename = "relative")]
     pub is_relative: bool,
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub enum Source {
     /// A plugin process that is already running, which Pulumi attaches to.
     Attach,
-    /// A directory specified by the project or by a kustomize function.
+    /// A plugin path given in `Pulumi.yaml`, or in the `exec.path` of a kustomize function.
     Project,
     /// A directory on PATH.
     Path,
@@ -24,7 +24,7 @@ pub enum Source {
     Root,
     /// The plugin was not found anywhere.
     None,
-    /// The inputs do not show where the plugin comes from.
+    /// stackscan does not have enough information to tell where the plugin comes from.
     #[default]
     Unknown,
 }

@@ -99,7 +99,8 @@ pub struct DefaultProviderName {
 impl DefaultProviderName {
     pub fn parse(name: &str) -> Option<Self> {
         let rest = name.strip_prefix("default")?;
-        // A URL is recognised by its scheme, for example `_https_/`.
+        // Find the start of the URL by looking for its scheme. In a provider's name, `https://` is
+        // written as `_https_/`.
         let url_start = rest.find("_/").and_then(|end| rest[..end].rfind('_'));
         let (version, url) = rest.split_at(url_start.unwrap_or(rest.len()));
         let numbers = version.split('_').skip(1).take_while(|part| part.parse::<u64>().is_ok());

@@ -1,4 +1,5 @@
-//! The outcome of a pre-upgrade check.
+//! The result of `stackscan upgrade` for one stack: whether its providers or Pulumi CLI can safely
+//! be upgraded.
 
 use serde::Serialize;
 
@@ -12,7 +13,8 @@ pub enum Verdict {
     Safe,
     /// No error or warning was found, but too little could be checked to call the upgrade safe.
     Unchecked,
-    /// The stack has at least one warning.
+    /// The stack has at least one warning but no error, so something may need to be edited before
+    /// the upgrade.
     NeedsEdits,
     /// The stack has at least one error.
     Blocked,

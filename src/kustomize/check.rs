@@ -1,4 +1,5 @@
-//! Builds the `kustomize-*` findings for one plugin config object.
+//! Builds the `kustomize-*` findings for one plugin config, which is a YAML object listed under
+//! `generators`, `transformers` or `validators`.
 
 use super::facts::{ExecutableProblem, KustomizeFunction, PluginConfigObject, PluginSearch};
 use super::flags::KustomizeFlags;

@@ -10,8 +10,8 @@ use crate::diagnose::finding::PluginSearchStep;
 pub struct PluginConfigObject {
     /// The field that lists the object: `generators`, `transformers` or `validators`.
     pub kustomization_field: &'static str,
-    /// When kustomize processes this object during the build: lower numbers come first. Objects
-    /// under the same field of the same kustomization have the same number.
+    /// The object's position in the order in which kustomize processes plugin configs, lowest
+    /// first. Objects under the same field of the same kustomization have the same position.
     pub build_order: usize,
     /// The kustomization file that lists the object. Relative paths start in that file's directory.
     pub kustomization_file: MachinePath,
@@ -22,7 +22,8 @@ pub struct PluginConfigObject {
     pub name: String,
     pub kind_field_line: usize,
     pub function: KustomizeFunction,
-    /// The line number and key of the function annotation, even if the annotation is malformed.
+    /// The line number and key of the annotation that declares the object's function, such as
+    /// `config.kubernetes.io/function`. Set even if the annotation is malformed.
     pub function_annotation_line_and_key: Option<(usize, String)>,
     /// Whether the object comes from a directory whose patches may change it during the build.
     pub may_be_patched: bool,
@@ -36,7 +37,8 @@ pub enum KustomizeFunction {
     /// The object has a malformed function annotation, which kustomize ignores for the given
     /// reason.
     Ignored(String),
-    /// kustomize recognizes the annotation but rejects it for the given reason.
+    /// The object has a function annotation that kustomize recognizes, but rejects for the given
+    /// reason.
     Rejected(String),
     /// The annotation specifies neither an executable nor an image.
     Empty,
@@ -64,7 +66,8 @@ impl PluginConfigObject {
     }
 }
 
-/// Where kustomize looks for one object's plugin.
+/// The result of searching for a kustomize plugin's executable, including the locations that were
+/// searched.
 #[derive(Debug, Default)]
 pub struct PluginSearch {
     pub source: Source,

@@ -2,8 +2,9 @@
 
 use crate::core::sys::yaml::YamlNode;
 
-/// Fields that can change a directory's config objects in ways that stackscan cannot predict
-/// without running kustomize.
+/// Kustomization fields that can modify the Kubernetes objects that a directory produces. If those
+/// objects configure plugins, stackscan cannot predict their final content without running
+/// kustomize.
 pub const OBJECT_MODIFYING_FIELDS: [&str; 8] = [
     "patches",
     "patchesStrategicMerge",

@@ -7,8 +7,10 @@ use crate::core::sys::Host;
 use crate::core::{MachinePath, NotFoundReason, SearchOutcome, Source};
 use crate::diagnose::finding::PluginSearchStep;
 
-/// Searches for the object's executable. If `exec.path` has several words and is not an existing
-/// file, its arguments are masked, because they may contain secrets.
+/// Searches for the executable of the plugin that `object` configures.
+///
+/// If `exec.path` has several words and is not an existing file, it is probably a command with
+/// arguments. The arguments may contain secrets, so they are masked in `object`.
 pub fn locate_executable_and_mask_arguments(
     host: &Host,
     object: &mut PluginConfigObject,

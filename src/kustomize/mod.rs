@@ -31,7 +31,8 @@ pub struct CheckedKustomization {
     pub failures: Vec<InputFailure>,
 }
 
-/// The result of checking one config object.
+/// The result of checking one plugin config, which is a YAML object listed under `generators`,
+/// `transformers` or `validators`.
 pub struct CheckedConfigObject {
     pub object: PluginConfigObject,
     pub plugin_search: PluginSearch,

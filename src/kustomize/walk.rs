@@ -83,9 +83,10 @@ struct KustomizationWalker<'a> {
     directories_being_built: Vec<MachinePath>,
     /// The directories already visited. A base that several overlays share is only reported once.
     visited_directories: BTreeSet<MachinePath>,
-    /// The plugin config directories visited so far. Such a directory can include others, and the
-    /// set is cleared when the outermost directory is finished. Visiting a directory in this set
-    /// again increments `repeat_visits`.
+    /// The directories visited so far while expanding one entry of `generators`, `transformers` or
+    /// `validators`. The set is used to count repeat visits, which are limited to
+    /// `MAX_DIRECTORY_REVISITS`. It is cleared when that entry's directory, including any nested
+    /// directories, is finished.
     visited_config_directories: BTreeSet<MachinePath>,
     repeat_visits: usize,
 }
@@ -121,9 +122,11 @@ impl KustomizationWalker<'_> {
         self.result.failures.push(InputFailure::new(file, format!("line {line}: {message}")));
     }
 
-    /// Visits a directory. If the directory's output is used as plugin configs, returns its
-    /// resources. An error is a phrase such as "does not exist", to which the caller prepends the
-    /// directory's name.
+    /// Visits a kustomization directory. If `role` is `PluginConfigs`, returns the objects that the
+    /// directory produces, because those objects configure plugins.
+    ///
+    /// An error is a phrase such as "does not exist", to which the caller prepends the directory's
+    /// name.
     fn visit_directory(
         &mut self,
         directory: &MachinePath,
@@ -289,8 +292,9 @@ impl KustomizationWalker<'_> {
         documents
     }
 
-    /// Collects the config objects listed under `field`. Returns the index of the first of them in
-    /// `KustomizationContents::config_objects`.
+    /// Collects the plugin configs listed under `field`, which is `generators`, `transformers` or
+    /// `validators`. Appends them to `KustomizationContents::config_objects`, and returns the index
+    /// of the first one.
     fn collect_plugin_configs(
         &mut self,
         file: &MachinePath,

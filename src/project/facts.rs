@@ -121,9 +121,9 @@ impl Project {
         Self { file, name: name.into(), ..Self::default() }
     }
 
-    /// Whether any of the program's SDKs requires this version of a provider. If so, resources that
-    /// use this version stay on it during an upgrade. They may belong to a component that has its
-    /// own SDK.
+    /// Whether any of the program's SDKs requires this version of a provider. If so, the resources
+    /// that use this version keep using it during an upgrade. For example, those resources may
+    /// belong to a component that has its own SDK.
     pub fn has_sdk_at_version(&self, package: &str, version: &Version) -> bool {
         self.sdks.iter().any(|sdk| sdk.package == package && sdk.package_version == *version)
     }
@@ -229,7 +229,8 @@ impl SdkFiles {
 /// provider SDK actually loads.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CoreSdkRequirement {
-    /// The lowest core SDK version that the provider SDK accepts.
+    /// The lowest version of the core Pulumi SDK, such as `@pulumi/pulumi`, that the provider SDK
+    /// accepts.
     #[serde(rename = "at_least")]
     pub min_version: Version,
     /// The core SDK version that the provider SDK loads.

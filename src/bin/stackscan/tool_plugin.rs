@@ -27,8 +27,9 @@ pub fn remove_pulumi_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsS
     }
 }
 
-/// Returns an error if the command would read standard input. Pulumi copies its own standard input
-/// to the plugin but never closes the pipe, so the command would wait forever.
+/// Returns an error if the command would read standard input. When Pulumi runs stackscan as a
+/// plugin, it pipes its own standard input to stackscan but never closes the pipe, so the command
+/// would wait forever.
 pub fn reject_standard_input(matches: &ArgMatches) -> Result<(), String> {
     let (command, matches) = matches.subcommand().unwrap_or(("scan", matches));
     let mut inputs = (matches.ids().filter(|id| *id != "output"))

@@ -3,7 +3,8 @@
 
 const MAX_JSON_DEPTH: usize = 1000;
 const MAX_JSON_VALUE_BYTES: usize = 256 << 20;
-/// The size limit for a single JSON value in a state, and for a whole stackscan snapshot.
+/// The size limit for a single JSON value in a state, and for the whole of a file written by
+/// `stackscan snapshot`.
 pub const MAX_VALUE_SIZE: JsonSize = JsonSize { object_count: 1_000_000, member_count: 4_000_000 };
 
 #[derive(Debug, Clone, Copy, Default)]

@@ -7,8 +7,8 @@ use wide::u8x16;
 
 const SIMD_LANES: usize = 16;
 const EIGHT_SPACES: [u8; 8] = [b' '; 8];
-/// The number of bytes examined after a line break. This is enough to skip a line's indentation,
-/// unless the value is deeply nested.
+/// How many bytes the lexer looks ahead when it skips the indentation after a line break. This
+/// covers the whole indentation unless the JSON is deeply nested.
 const INDENT_LOOKAHEAD_BYTES: usize = 64;
 /// A number with this many digits and an exponent of at most two digits always fits in an `f64`.
 const MAX_DIGITS_THAT_FIT_IN_F64: usize = 200;
@@ -141,8 +141,9 @@ pub fn find_quote_backslash_or_control(data: &[u8], mut at: usize) -> Option<(u8
 #[inline(always)]
 fn first_quote_backslash_or_control(block: &[u8; SIMD_LANES]) -> Option<usize> {
     let block = u8x16::from_array(*block);
-    // XOR with 0x02 turns `"` into 0x20, so one comparison finds both quotes and control
-    // characters. The top bit is flipped too, because SSE2 can only compare signed bytes.
+    // Find quotes and control characters with a single `< 0x21` comparison. XOR with 0x02 turns `"`
+    // (0x22) into 0x20, and keeps control characters below 0x20. The top bit of both operands is
+    // also flipped, because SSE2 can only compare signed bytes.
     let flipped = (block ^ u8x16::splat(0x80 | (b'"' ^ 0x20))).cast_signed();
     let is_low = flipped.simd_lt(u8x16::splat(0x80 | 0x21).cast_signed()).cast_unsigned();
     let stops = (is_low | block.simd_eq(u8x16::splat(b'\\'))).to_bitmask();

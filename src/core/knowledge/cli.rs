@@ -146,8 +146,9 @@ pub enum CliRule {
     /// one.
     #[serde(rename = "installs-as-project-says")]
     PluginInstallUsesProjectPackages,
-    /// The CLI needs no download URL for the plugins listed in
-    /// `KnownPlugins::pulumiverse_known_to_older_clis`.
+    /// The CLI can download some `pulumiverse` plugins without a download URL, but not as many as
+    /// with `KnowsPulumiverse`. `KnownPlugins::pulumiverse_plugins_in_older_clis` lists those
+    /// plugins.
     KnowsEarlyPulumiverse,
     /// The CLI has the `pulumi state repair` command.
     RepairsState,
@@ -227,7 +228,7 @@ pub struct PulumiYamlKeySupport {
     /// The first CLI version that supports the key.
     #[serde(rename = "from")]
     pub first_supporting_cli_version: Version,
-    /// The CLI versions older than `from` that fail on this key instead of ignoring it.
+    /// The CLI versions that predate support for this key and fail on it instead of ignoring it.
     #[serde(default, rename = "fails")]
     pub failing_cli_versions: Vec<VersionSpan>,
     /// What happens when an older CLI ignores this key.
@@ -246,8 +247,9 @@ pub struct StateFormat {
     #[serde(rename = "features")]
     pub first_cli_version_by_feature: BTreeMap<String, Version>,
     pub fields: Vec<StateFieldSupport>,
-    /// Maps a part of a state or backend, such as `customTimeouts.read` or `meta.yaml`, to the
-    /// first CLI version that reads that part.
+    /// The first CLI version that reads each of certain state fields (such as
+    /// `customTimeouts.read`) and backend files (such as `meta.yaml`), keyed by the name of the
+    /// field or file.
     #[serde(rename = "read_from")]
     pub first_cli_that_reads_feature: BTreeMap<String, Version>,
 }
@@ -261,7 +263,8 @@ pub struct StateFieldSupport {
     /// What happens when an older CLI drops this field from the state.
     #[serde(rename = "loss")]
     pub effect_if_dropped: Option<String>,
-    /// Whether dropping this field can cause a cloud resource to be deleted.
+    /// Whether a cloud resource can end up being deleted when an older CLI drops this field from
+    /// the state.
     #[serde(default, rename = "destroys")]
     pub can_delete_resource_if_dropped: bool,
     /// Whether an older CLI cannot read a state that has this field.

@@ -21,7 +21,8 @@ pub struct KnownPlugins {
     /// The community plugins that newer CLI versions download from the pulumiverse organisation.
     #[serde(rename = "pulumiverse")]
     pub pulumiverse_plugins: ListWithSourceUrl<String>,
-    /// The shorter list of pulumiverse plugins that older CLI versions can download without a URL.
+    /// The pulumiverse plugins that older CLI versions can download without a URL. This list is
+    /// shorter than `pulumiverse_plugins`, which newer versions use.
     #[serde(rename = "early_pulumiverse")]
     pub pulumiverse_known_to_older_clis: ListWithSourceUrl<String>,
     /// Packages whose names look like provider SDKs, but which have no plugin.
@@ -46,7 +47,8 @@ pub struct CoreSdkRequirement {
     pub first_affected_version: Version,
     #[serde(rename = "through")]
     pub last_affected_version: Version,
-    /// The minimum version of the core Pulumi SDK that the package really needs.
+    /// The minimum version of the core Pulumi SDK that the package needs, which is higher than the
+    /// version that the package declares.
     #[serde(rename = "needs")]
     pub min_core_sdk_version: Version,
     pub source: String,

@@ -1,6 +1,6 @@
-//! Detects a credential that looks like an ordinary word, from the words that come before it. For
-//! example, X is a credential in `invalid token X`. It is also a credential in `got X`, if the line
-//! mentions a credential.
+//! Uses the preceding words in a line to detect credentials that would otherwise pass for ordinary
+//! words. For example, X is a credential in `invalid token X`. It is also a credential in `got X`,
+//! if the line mentions a credential.
 
 use std::sync::LazyLock;
 

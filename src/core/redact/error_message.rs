@@ -32,8 +32,8 @@ pub fn redact_error_chain(message: &str, is_safe_to_show: impl Fn(&str) -> bool)
         .collect()
 }
 
-/// Masks anything that may be a resource value or secret. This masks more than `redact_text`, which
-/// is used for the error messages that stackscan recognizes.
+/// Masks anything that may be a resource value or secret in an error message that stackscan does
+/// not recognize. Recognized messages go through `redact_text` alone, which masks less.
 fn mask_possible_resource_values(message: &str, is_safe_to_show: impl Fn(&str) -> bool) -> String {
     static PARENTHESIZED_ID: LazyLock<Regex> = LazyLock::new(|| compile_regex(r" \([^ ()=]*\)"));
     static TEXT_BEFORE_SAFE_NAME_PATTERN: LazyLock<Regex> = LazyLock::new(|| {

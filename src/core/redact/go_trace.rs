@@ -19,7 +19,9 @@ const SAFE_PANIC_WORDS: &str = "\
     illegal instruction bus init grpc register rpc handlers no version provider providers from \
     step generator unexpected unknown resource property expected must be cannot";
 
-/// Truncates a line of a Go trace at the first word that is not known to be safe.
+/// Truncates a line of a Go panic trace at the first word that could be a secret or a resource
+/// value. Only stack frames, the usual words of a panic message, short numbers and Go type names
+/// are kept.
 pub fn redact_go_trace_line(line: &str) -> Redacted {
     static STACK_FRAME_PATTERN: LazyLock<Regex> =
         LazyLock::new(|| compile_regex(r"^[\w./@+-]*/[\w./@+-]+(?:\(\*?\w+\)[\w.]*|:\d+)?"));

@@ -1,4 +1,5 @@
-//! Masks the values that another program's output quotes, puts in brackets or rejects.
+//! Masks values in another program's output: quoted text, text in brackets, and invalid values that
+//! an error message repeats.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -8,16 +9,21 @@ use regex::Regex;
 use super::MASK;
 use crate::core::text::compile_regex;
 
-/// Masks the value in messages that repeat a value they reject, whatever that value looks like.
+/// Masks the invalid value in an error message such as `value 'eighty' is not a valid number`. The
+/// value is found from the words around it, so it is masked whatever it looks like.
 pub fn mask_rejected_values(message: &str) -> Cow<'_, str> {
     static REJECTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
-            // Pulumi's SDKs: "Configuration 'shop:port' value 'eighty' is not a valid number".
+            // Matches the value in an error from Pulumi's SDKs, such as `eighty` in "Configuration
+            // 'shop:port' value 'eighty' is not a valid number".
             r#"(\bvalue )(?:'.*'|".*")( is not\b)"#,
-            // Terraform providers: "expected mode to be one of [a b], got c".
+            // Matches the value in an error from a Terraform provider, such as `c` in "expected
+            // mode to be one of [a b], got c".
             r"|(\bexpected \S+ to .{1,300}?, got:? )[^*]+?($| \* |: provider=|\. Examine )",
             r"|(\bwith (?:id|ID) )[^\s:,]+",
-            // A secret that starts with a dash. Pulumi's own long flags are in lower case.
+            // Matches a secret that starts with a dash and was mistaken for a flag. A long flag is
+            // masked only if it has an upper-case letter, because Pulumi's own long flags are in
+            // lower case.
             r"|(unknown flag: )--\S*[A-Z]\S*|(unknown shorthand flag: )'.' in -\S{2,}",
         ))
     });

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::core::text;
 
-/// Text that is safe to show because secrets and values have been removed.
+/// Text that is safe to show because secrets and resource property values have been removed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Redacted(pub(super) String);
 

@@ -14,7 +14,8 @@ use crate::core::text::{self, compile_regex};
 
 const MAX_MESSAGE_LENGTH_TO_REDACT: usize = 16 << 10;
 const MAX_REDACTED_MESSAGE_LENGTH: usize = 300;
-/// A word from a resource value with at least this many bytes is masked even inside a longer word.
+/// The minimum length, in bytes, at which a word from a resource value is masked even when it
+/// appears inside a longer word.
 const MIN_SUBSTRING_MATCH_LENGTH: usize = 5;
 
 /// Remembers the resource values that were sent to a plugin, and masks them in the plugin's
@@ -52,8 +53,8 @@ impl ResourceValueRedactor {
             Value::String(text) => self.with_text_to_mask(text),
             Value::Number(number) => self.with_text_to_mask(&number.to_string()),
             Value::Array(items) => items.iter().fold(self, Self::with_value_to_mask),
-            // The keys inside a secret value are also secret, so they are not recorded as property
-            // names that are safe to show.
+            // An object with a `plaintext` key is a Pulumi secret. The keys inside a secret are
+            // secret too, so do not add them to `property_names_to_show`.
             Value::Object(object) if object.contains_key("plaintext") => {
                 object.values().filter_map(Value::as_str).fold(self, Self::with_text_to_mask)
             }

@@ -1,6 +1,6 @@
-//! Decides which text from the user's kustomization files is safe to quote. For example, a mistyped
-//! entry may be an inline Kubernetes Secret, and `exec.path` may be a command line with
-//! credentials.
+//! Decides which text from the user's kustomization files is safe to quote in a report. Such text
+//! can contain secrets. For example, an entry that should be a file path may hold an inline
+//! Kubernetes Secret by mistake, and `exec.path` may be a command line with credentials.
 
 /// Whether the text looks like a file path or a YAML key, which is safe to quote in a report.
 pub fn looks_like_path_or_key(text: &str) -> bool {

@@ -43,7 +43,8 @@ pub fn detect_archive_format(head: &[u8]) -> Option<ArchiveFormat> {
 }
 
 pub struct Archive {
-    /// The archive's files, under `root`.
+    /// The archive's files. Each file's path is the `root` field joined with the file's name in the
+    /// archive.
     pub files: InMemorySystem,
     pub root: PathBuf,
     /// The archive entries that are links or devices.

@@ -21,7 +21,8 @@ use crate::core::bucket::OpenedBucket;
 
 /// The maximum number of requests that are in progress at once.
 pub const MAX_PARALLEL_REQUESTS: usize = 64;
-/// Prefetching pauses while this many prefetched bytes are waiting to be opened.
+/// The limit on the total size of the files that have been prefetched but not opened yet.
+/// Prefetching pauses when the limit is reached.
 const MAX_PREFETCHED_BYTES: u64 = 64 << 20;
 
 /// A bucket request that is in progress. Call this function to wait for the reply or the error.

@@ -23,8 +23,9 @@ impl OpenedFiles {
         lock(&self.0).paths.push(absolute_path.into());
     }
 
-    /// Wraps a stream to count the bytes read from it. stackscan must not overwrite a file that was
-    /// piped in. A pipe has no file name, so that file is recognized by its size.
+    /// Wraps a stream to count the bytes read from it. The count stops stackscan from overwriting a
+    /// file that was piped in: a pipe does not reveal the file's name, so stackscan refuses to
+    /// replace any file that has exactly that many bytes.
     pub fn track_stream_size<'a>(&self, inner: Stream<'a>) -> Stream<'a> {
         let size = Arc::new(AtomicU64::new(0));
         lock(&self.0).stream_sizes.push(size.clone());

@@ -64,8 +64,10 @@ mod implementation {
             let mut ready: Vec<_> = (0..count).map(|_| None).collect();
             for index in 0..count {
                 while ready[index].is_none() {
-                    // Waiting cannot deadlock, because this thread only waits for work that another
-                    // thread has already started.
+                    // Take a finished result if there is one, or else run the next item on this
+                    // thread. Block in `recv` only if no item is left to start. That cannot
+                    // deadlock, because another thread has then already started the item that this
+                    // thread is waiting for.
                     let done = receiver.try_recv().ok().or_else(run_next_item);
                     let Some((index, result)) = done.or_else(|| receiver.recv().ok()) else {
                         return;

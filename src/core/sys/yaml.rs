@@ -9,7 +9,8 @@ use granit_parser::{Event, Parser, ScalarStyle};
 /// expanded, which bounds the cost of walking and dropping the tree.
 const MAX_DEPTH: usize = 200;
 const MAX_NODES: usize = 2_000_000;
-/// The number of bytes of scalar text that count as one extra node towards `MAX_NODES`.
+/// Makes long scalars use up more of the `MAX_NODES` limit. A scalar counts as one node, plus one
+/// more for every this many bytes of its text.
 const SCALAR_BYTES_COUNTED_AS_ONE_NODE: usize = 64;
 
 /// A YAML node. It is cheap to clone, and an alias shares its anchor's node, so aliases cannot

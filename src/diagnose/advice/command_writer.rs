@@ -16,7 +16,8 @@ pub struct CommandWriter<'a> {
     /// commands for that stack use the stack's own tool instead.
     pub front_end: FrontEnd,
     pub sst: &'a SstInstallation,
-    /// SST's directory on the machine, if the machine was read.
+    /// The directory where SST keeps its Pulumi CLI, plugins and local state on the user's machine,
+    /// if that directory is known.
     pub sst_directory: Option<&'a MachinePath>,
     pub buckets: &'a [OpenedBucket],
     pub stacks: &'a [StackState],
@@ -30,8 +31,8 @@ pub struct CommandWriter<'a> {
     pub is_tool_plugin: bool,
 }
 
-/// The `stackscan repair` run that the report describes. Suggested follow-up repairs reuse its
-/// flags and output file.
+/// The flags and output file that the user gave to the current `stackscan repair` run. If a fix
+/// suggests running `stackscan repair` again, the suggested command reuses them.
 #[derive(Clone, Copy)]
 pub struct RepairRun<'a> {
     pub flags: &'a [RepairFlag],

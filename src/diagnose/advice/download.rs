@@ -1,5 +1,5 @@
-//! Lists the URLs of a plugin's archive, so that the user can download it for a machine on which
-//! Pulumi cannot.
+//! Lists the download URLs of a plugin's archive. If Pulumi cannot download the plugin on some
+//! machine, the user can use these URLs to fetch the archive by hand.
 
 use super::command::{Command, PluginInstall};
 use super::command_writer::CommandWriter;

@@ -17,12 +17,15 @@ const MAX_STACKS_WITH_COMMANDS: usize = 3;
 #[derive(Clone, Copy, Default)]
 pub struct StacksToFix<'a> {
     pub stacks: &'a [StackId],
-    /// Whether an error blocks the upgrade or update of one of these stacks.
+    /// Whether the report has an error that must be fixed before running `pulumi up` on one of
+    /// these stacks. In `stackscan upgrade`, every error counts. In other commands, an error counts
+    /// only if the update would cause damage.
     pub is_update_blocked: bool,
 }
 
-/// Renders the stack commands of one fix. It remembers which safety steps and notes it has added,
-/// so that each appears only once.
+/// Renders the commands of one fix that act on a stack, such as `pulumi up`. It adds a state
+/// backup, a preview and a note on where to run the commands when they are needed, and remembers
+/// them so that each appears only once.
 pub(super) struct StackStepWriter<'a> {
     command_writer: &'a CommandWriter<'a>,
     stacks: Vec<StackForCommand<'a>>,
@@ -348,9 +351,13 @@ impl<'a> StackStepWriter<'a> {
         Some((checkpoint, self.command_writer.shell().path_in_home(&name)))
     }
 
-    /// Renders `stackscan repair`. The command normally reads the live stack, because importing an
-    /// outdated export would undo later updates. It reads a file only if that file is the backend's
-    /// own checkpoint, was just exported for editing, or is already being repaired.
+    /// Builds the `stackscan repair` command line to suggest for a stack.
+    ///
+    /// The command normally fetches the stack's current state, because the user will import the
+    /// result, and importing a repair of an outdated export would undo later updates. The command
+    /// reads a file instead in three cases: the file is the backend's own checkpoint, an earlier
+    /// step exported the file for editing, or the user is already running `stackscan repair` on
+    /// that file.
     fn repair_command(&self, command: &RepairCommand, target: StackForCommand) -> Option<String> {
         let RepairCommand { flags, reads_edited_state_file, expects_remaining_errors } = command;
         let run = self.command_writer.repair_run;

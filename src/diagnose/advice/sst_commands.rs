@@ -1,8 +1,9 @@
 //! Renders the `sst` commands that SST users run instead of `pulumi` commands.
 //!
-//! SST has no command to import a state. Instead, the user is told to run `sst state edit` with
-//! `$EDITOR` set to a copy command. SST does not validate the result, so the copied file is always
-//! one that `stackscan repair` wrote.
+//! SST has no command to import a state. As a workaround, the user is told to run `sst state edit`
+//! with `$EDITOR` set to `cp FILE`, which overwrites the state with `FILE` instead of opening an
+//! editor. SST does not validate the new state, so stackscan suggests this only for a file that
+//! `stackscan repair` wrote.
 
 use super::command::{PluginInstall, StackAction};
 use super::command_writer::CommandWriter;

@@ -1,6 +1,7 @@
-//! Replaces the `pulumi` commands that are quoted in the text of a fix with their SST equivalents.
-//! This also covers advice from the user's own files. The pasteable command of a step is rendered
-//! in `sst_commands.rs` instead.
+//! Rewrites the text of a fix for SST users, by replacing each `pulumi` command in backticks with
+//! its SST equivalent. This includes text that the user wrote, such as the advice in a
+//! `--known-bad` file. The command that a step offers for pasting is rendered in `sst_commands.rs`
+//! instead.
 
 use super::command::Command;
 use super::step::{Step, StepPurpose, split_at_alternatives};
@@ -71,7 +72,9 @@ fn split_into_sentences(text: &str) -> impl Iterator<Item = &str> {
     text.split_inclusive(". ")
 }
 
-/// Returns `None` if the sentence quotes something that SST has no equivalent for.
+/// Replaces each `pulumi` command in backticks with its SST equivalent. Returns `None` if the
+/// sentence has a command, environment variable or file name in backticks that is not available in
+/// SST.
 fn reword_sentence_for_sst(sentence: &str) -> Option<String> {
     let reword = |(index, part): (usize, &'_ str)| match SST_EQUIVALENTS
         .iter()

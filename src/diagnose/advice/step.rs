@@ -12,7 +12,8 @@ pub struct Step {
     pub purpose: StepPurpose,
     /// The stacks that the step applies to, if they differ from the finding's stacks.
     pub stacks: Option<Vec<StackId>>,
-    /// If set, the step is shown only to users of this tool (Pulumi or SST).
+    /// If set, the step applies only to Pulumi CLI users or only to SST users, and is hidden from
+    /// the others.
     pub only_for_front_end: Option<FrontEnd>,
 }
 
@@ -22,10 +23,12 @@ pub enum StepPurpose {
     /// problem.
     Prepare,
     Fix,
-    /// The step updates a stack. It is left out while an error blocks the update.
+    /// The step updates a stack, as `pulumi up` does. If the report has an error that blocks the
+    /// update, the step is replaced by a warning not to update yet.
     Update,
-    /// The first step of an alternative fix. The step's text starts with "Or". Each alternative fix
-    /// needs its own backup and preview.
+    /// The step starts another way to fix the same problem, and its text starts with "Or". The user
+    /// follows only one of the ways, so each needs its own steps to back up the state and preview
+    /// the update.
     Alternative,
 }
 

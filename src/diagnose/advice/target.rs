@@ -27,7 +27,9 @@ impl<'a> StackForCommand<'a> {
         self.name_if_known().unwrap_or(STACK_NAME_PLACEHOLDER)
     }
 
-    /// The stack's state file, if stackscan can read that file again.
+    /// The path of the stack's state file, for use in a suggested `stackscan` command. Returns
+    /// `None` if the state has no file of its own, for example because it was exported by the
+    /// `pulumi` CLI or read from an archive.
     pub fn state_file(self) -> Option<&'a str> {
         let source = &*self
             .state_if_read()
@@ -40,8 +42,8 @@ impl<'a> StackForCommand<'a> {
     /// for a copy, which may be outdated.
     pub fn current_checkpoint_file(self) -> Option<&'a str> {
         let may_be_copy = self.0?.backend.as_ref().is_some_and(|it| it.is_logged_in_elsewhere);
-        // Skip a bucket URL that does not contain `.json`, because stackscan would treat that URL
-        // as a whole backend instead of one file.
+        // A bucket URL identifies the checkpoint file only if it contains `.json`. A suggested
+        // `stackscan` command would treat any other bucket URL as a whole backend.
         let is_file =
             |file: &&str| StorageService::from_url(file).is_none() || file.contains(".json");
         if may_be_copy || self.0?.full_name.is_none() {

@@ -18,7 +18,8 @@ use crate::state::facts::StackState;
 pub struct Analysis {
     pub stack_names: Vec<String>,
     pub plugins: Vec<CheckedPlugin>,
-    /// One finding per cause, with the best explanation first.
+    /// One finding per cause, most important first. A finding that explains the error that ended a
+    /// logged run comes before all others.
     pub findings: Vec<Finding>,
     pub not_checked: Vec<NotChecked>,
     pub ignore_summary: IgnoreSummary,
@@ -129,7 +130,8 @@ impl Analysis {
         );
     }
 
-    /// Computes a verdict for each stack. Ignored findings do not affect the verdicts.
+    /// Decides whether each stack can be upgraded, and stores the results in `verdicts`. Ignored
+    /// findings do not affect the results.
     pub fn compute_verdicts(
         &mut self,
         input: AnalysisInput,

@@ -1,5 +1,5 @@
-//! Computes the differences between two states or runs, for `stackscan diff` and `stackscan
-//! history`.
+//! Computes the differences between two sets of stack states, and between the plugins, SDKs and
+//! findings that go with them. Used by `stackscan diff` and `stackscan history`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -111,7 +111,8 @@ fn match_stacks_across_inputs(before: DiffInput, after: DiffInput) -> Vec<Option
         .collect()
 }
 
-/// Returns one key for each stack of the finding, or a single key if the finding has no stacks.
+/// Returns the keys that match this finding with the same finding on the other side of the diff.
+/// There is one key for each stack that the finding affects, or a single key if it has no stacks.
 fn finding_keys(finding: &Finding, stack_names: &[String]) -> impl Iterator<Item = FindingKey> {
     let stacks = finding.stacks.iter().map(|id| Some(stack_names[id.0].clone()));
     (stacks.chain(finding.stacks.is_empty().then_some(None)))
@@ -199,8 +200,9 @@ fn resource_type_and_name(urn: &str) -> (&str, &str) {
 }
 
 impl InputComparison {
-    /// Removes from `after` the findings that the same stacks already had in the `before` input.
-    /// Returns the number of errors and warnings removed.
+    /// Removes from `after` every finding that is not new. A finding is not new for a stack if that
+    /// stack already had it on the `before` side of the diff. Returns the number of errors and
+    /// warnings removed.
     pub fn keep_new_findings(&self, after: &mut Analysis) -> usize {
         let problems =
             |all: &Analysis| all.findings.iter().filter(|it| it.severity > Severity::Note).count();

@@ -5,9 +5,9 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Evidence, Finding, FindingRole};
 use crate::logs::facts::{Log, LogQuote, QuoteContext};
 
-/// Sets `explains_fatal_error` on findings that may have made the run fail, although they do not
-/// quote the run's final error. That is possible if the log has no final error, or only a generic
-/// error such as "update failed".
+/// Sets `explains_fatal_error` on findings that may describe why the Pulumi run failed, even though
+/// they do not quote the run's final error. This applies when the log has no final error, or only a
+/// generic one such as "update failed", because the real cause may then be on any other line.
 pub fn mark_possible_causes_of_log_error(findings: &mut [Finding], log: &Log) {
     let may_be_cause = |quote: &LogQuote| match log.fatal_error_in_same_log(quote) {
         Some(error) => {
@@ -23,8 +23,10 @@ pub fn mark_possible_causes_of_log_error(findings: &mut [Finding], log: &Log) {
     }
 }
 
-/// Whether some finding gives the cause of the log's error. If the log has no error, any finding
-/// that quotes the log counts, even a `harmless-message` finding.
+/// Whether any finding explains the error that ended the Pulumi run.
+///
+/// If the log has no such error, it is enough for a finding to quote a line of the log, even if the
+/// finding only says that the line is harmless (`harmless-message`).
 pub fn is_log_error_explained(findings: &[Finding], log: &Log) -> bool {
     let mut candidates = findings.iter().filter(|it| it.code != Code::NotPulumi);
     candidates.any(|it| it.explains_fatal_error || log.fatal_errors.is_empty() && it.is_from_log())

@@ -74,7 +74,8 @@ pub fn remove_ignored_findings(
     let apply_rules = |(finding, rules): (Finding, Vec<&Ignore>)| {
         let mut ignored_stacks = HashSet::new();
         for ignore in rules {
-            // A rule without a stack removes the whole finding.
+            // If the ignore rule is not limited to a stack, `?` returns `None`, which drops the
+            // whole finding. Otherwise only the named stack is removed from the finding.
             ignored_stacks.extend(stacks_named(ignore.stack.as_ref()?));
         }
         finding_without_ignored_stacks(finding, &ignored_stacks)
@@ -128,11 +129,15 @@ impl Ignore {
     }
 }
 
-/// The rules that ignore the finding. A finding about several resources is ignored only if each of
-/// them is matched by some rule, or if a rule names their component.
+/// Returns the ignore rules that suppress `finding`.
+///
+/// A finding about several resources is suppressed only if every resource is matched by some rule.
+/// If the finding is about a renamed component and its children, a rule that matches the component
+/// is enough.
 fn rules_that_ignore<'a>(finding: &Finding, rules: &'a [Ignore]) -> Vec<&'a Ignore> {
-    // The finding lists only custom resources, so a renamed resource that is not listed is a
-    // component.
+    // In an `alias-missing` finding, the first missing alias identifies the resource that was
+    // renamed. `finding.resources` lists only custom resources, so if the renamed resource is not
+    // in that list, it must be a component.
     let renamed = finding.missing_aliases.first().map(|alias| &alias.old_urn);
     let renamed_component = renamed.filter(|urn| !finding.resources.contains(urn));
     let mut matching = Vec::new();

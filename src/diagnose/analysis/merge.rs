@@ -72,9 +72,10 @@ fn merge_finding_into(first: &mut Finding, later: &Finding) {
     }
 }
 
-/// Whether the step is a plugin install that must come before all other steps. A later step may
-/// remove the binary that Pulumi currently uses for every version, so each required version must be
-/// installed first.
+/// Whether the step installs a plugin in preparation for the rest of the fix.
+///
+/// One binary, such as a copy on PATH, can serve several requested versions of a plugin. A later
+/// step may remove that binary, so each of those versions must be installed first.
 fn is_install_step_that_must_run_first(step: &Step) -> bool {
     step.purpose == StepPurpose::Prepare && matches!(step.command, Some(Command::InstallPlugin(_)))
 }

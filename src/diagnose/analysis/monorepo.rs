@@ -100,9 +100,11 @@ pub fn merge_project_analyses(
     }
 }
 
-/// Converts the finding's stack ids, which index into one project's stacks, to indexes into the
-/// stacks of all projects. Also makes the finding's cause id more specific, so that findings from
-/// different projects merge only if one fix resolves them all.
+/// Prepares a finding from one project to be merged with the findings of the other projects.
+///
+/// The finding's stack IDs index into its own project's stacks, so they are converted to indexes
+/// into the list of all stacks. Its `cause_id`, the key by which findings are merged, is made more
+/// specific, so that findings from different projects merge only if one fix resolves them all.
 fn prepare_for_cross_project_merge(
     mut finding: Finding,
     group: &ProjectGroup,

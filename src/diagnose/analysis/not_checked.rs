@@ -118,8 +118,8 @@ fn unchecked_requirement_message(
     Some(unpinned_stacks_message(allowed, names))
 }
 
-/// Builds the message for stacks that could not be compared with a version range because they have
-/// no pinned version.
+/// Builds the message that lists the stacks that could not be checked against `range`, because
+/// their state does not pin a version of the package's provider.
 pub(super) fn unpinned_stacks_message(
     range: &PackageVersionRange,
     stack_names: Vec<impl Display>,
@@ -149,7 +149,8 @@ fn messages_for_mistyped_package_names(context: &CheckContext) -> Vec<String> {
     .collect()
 }
 
-/// Lists the information about the machine that could not be read.
+/// Returns a message for each part of the scanned machine that stackscan could not read, such as
+/// PATH or another location that Pulumi searches for plugins.
 fn describe_machine_read_failures(context: &CheckContext) -> Vec<String> {
     let machine = context.machine;
     let mut messages: Vec<_> = context
@@ -164,8 +165,9 @@ fn describe_machine_read_failures(context: &CheckContext) -> Vec<String> {
     messages
 }
 
-/// Lists the "Not checked" entries that apply to most runs. The report's summary or verdict already
-/// mentions these limitations.
+/// Returns the caveats that apply to most runs, such as an unknown CLI version, for the report's
+/// "Not checked" section. They are kept apart from the other entries because the report's summary
+/// or a stack's upgrade verdict already mentions them.
 fn describe_common_limitations(context: &CheckContext) -> Vec<String> {
     let mut messages = Vec::new();
     if let CliVersionSource::AssumedLatest(why) = &context.cli.version_source
@@ -346,8 +348,8 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
     messages.into_iter().flatten().chain(newer_checks).collect()
 }
 
-/// Lists the provider upgrades for which the resource inputs in the state were not checked with an
-/// SDK, a schema or the plugin.
+/// Returns a "Not checked" entry for each provider upgrade whose new version was not compared with
+/// the resource inputs in the state. That comparison needs the new version's SDK, schema or plugin.
 fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotChecked> {
     let Some(plan) = context.upgrade_plan else { return Vec::new() };
     let mut is_major_by_target = BTreeMap::new();
@@ -369,8 +371,9 @@ fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotChecked>
         } else {
             "that version's `schema.json`".into()
         };
-        // For a major upgrade, mark this "Not checked" entry as low priority, because the verdict
-        // or the `major-upgrade` finding gives the same information.
+        // Give this "Not checked" entry a low priority for a major upgrade. The stack's upgrade
+        // verdict or the `major-upgrade` finding already tells the user that the inputs were not
+        // compared.
         let topic = if is_major { NotCheckedTopic::Routine } else { NotCheckedTopic::Upgrade };
         topic.with_message(format!(
             "Resource inputs were not compared with {package} {to}. To check them, add \

@@ -6,9 +6,10 @@ use crate::core::{InputFailure, NotChecked, NotCheckedTopic};
 use crate::project::facts::Project;
 use crate::state::facts::{PackageVersionRange, StackState};
 
-/// Returns one bool per stack, which is true if the stack matches an `--only` value. Also returns
-/// "Not checked" entries for the stacks that cannot be compared with a version range because their
-/// provider has no version.
+/// Returns one bool per stack, which is true if the stack matches an `--only` value.
+///
+/// An `--only` value can include a version range, which cannot be tested on a provider that has no
+/// version. The second return value lists such stacks for the report's "Not checked" section.
 pub fn match_stacks_to_package_filters(
     filters: &[PackageVersionRange],
     stacks: &[StackState],

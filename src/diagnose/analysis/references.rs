@@ -46,8 +46,8 @@ impl<'a> StacksByName<'a> {
 
     fn resolve(&self, referring_stack: &StackState, reference: &StackReference) -> StackReference {
         let mut reference = reference.clone();
-        // Keep the status that a stackscan snapshot recorded, because a snapshot has no outputs to
-        // compare.
+        // A stack loaded from a stackscan snapshot file has no stack outputs to compare. Keep the
+        // `reference.status` that was computed when the file was saved.
         if referring_stack.is_from_snapshot {
             return reference;
         }
@@ -92,8 +92,10 @@ impl<'a> StacksByName<'a> {
                 (Some(own), Some(other)) => own.state_directory == other.state_directory,
                 _ => referring_stack.is_exported_by_cli && stack.is_exported_by_cli,
             };
-        // A reference can only point to a stack in the same backend. If that backend was not read,
-        // look for the stack among the exported files.
+        // A reference can only point to a stack in the same backend, so prefer candidates from that
+        // backend. If stackscan did not read the whole backend, the user may have supplied the
+        // referenced stack as a `pulumi stack export` file, so fall back to candidates with no
+        // backend.
         if referring_stack.all_stacks_in_backend.is_some()
             || candidates.iter().any(is_in_same_backend)
         {
@@ -116,8 +118,10 @@ fn organization_of(stack: &StackState) -> Option<String> {
     stack.qualified_name()?.organization
 }
 
-/// Whether `candidate` may belong to the organization named in a stack reference. A state that
-/// records no organization is assumed to be in the same organization as `referring_stack`.
+/// Whether `candidate` may be in the organization that a stack reference points to.
+///
+/// If the reference or the candidate names no organization, the organization of `referring_stack`
+/// (the stack that holds the reference) is assumed in its place.
 fn may_be_in_organization(
     candidate: &StackState,
     organization_in_reference: Option<&str>,

@@ -11,8 +11,11 @@ use crate::project::facts::Project;
 use crate::state::facts::{StackId, StackState, StoredProvider};
 
 impl AnalysisInput<'_> {
-    /// The plugins that the stacks, the project and the log require. In an upgrade, the list has
-    /// the new version of each provider. It may also have the old version, marked
+    /// Lists the plugins that Pulumi will look for: those that the stacks and the project use, and
+    /// those that the log shows Pulumi failing on.
+    ///
+    /// In an upgrade, the list has the new version of each provider. If Pulumi may still start the
+    /// old version, and the installed plugins are known, the list also has that version, marked
     /// `is_replaced_by_upgrade`.
     pub fn plugin_requests(&self) -> Vec<PluginRequest> {
         let stacks = self.stacks_with_ids().filter(|(_, it)| self.machine.applies_to(it.front_end));
@@ -77,8 +80,9 @@ impl AnalysisInput<'_> {
         })
     }
 
-    /// Returns a request for the old version of a provider that is being upgraded. The request is
-    /// used only to check that Pulumi can still start that version.
+    /// Returns the plugin version that the state pins for `provider`, if an upgrade replaces that
+    /// version with `target`. The old version is looked up only to check that Pulumi can still
+    /// start it.
     fn request_for_old_version(
         &self,
         provider: &StoredProvider,
@@ -118,8 +122,8 @@ impl AnalysisInput<'_> {
     }
 }
 
-/// Adds a request for every installed plugin. This is for runs that read no stack, and so cannot
-/// tell which plugins are needed.
+/// Adds the installed plugins to `requests`, the list of plugins to look up and check. This is for
+/// runs that read no stack, and so cannot tell which plugins are needed.
 pub fn add_requests_for_installed_plugins(
     mut requests: Vec<PluginRequest>,
     machine: &Machine,
@@ -143,8 +147,9 @@ pub fn add_requests_for_installed_plugins(
         .chain(on_path.iter().map(|name| (Kind::Resource, name.clone(), None)));
     let mut requested: BTreeSet<_> = requests.iter().map(|request| request.name.clone()).collect();
     for (kind, name, version) in installed {
-        // If the plugin is also on PATH, request only one version of it. Older versions in the
-        // cache are usually no longer used.
+        // A copy on PATH takes precedence over every cached version, so check only one version of
+        // such a plugin: the one already required, or else the newest. The older cached versions
+        // are usually no longer used.
         if requested.insert(name.clone()) || !on_path.contains(&name) {
             requests.push(PluginRequest { kind, name, version, ..PluginRequest::default() });
         }
@@ -157,8 +162,9 @@ pub fn add_requests_for_installed_plugins(
 pub fn merge_requests(requests: impl IntoIterator<Item = PluginRequest>) -> Vec<PluginRequest> {
     let mut merged = BTreeMap::<_, PluginRequest>::new();
     for request in requests {
-        // Leave the download URL out of the key unless it is a Git URL. Other URLs do not change
-        // which cached plugin Pulumi uses.
+        // Requests that differ only in their download URL are merged, because the URL does not
+        // change which cached plugin Pulumi uses. A Git URL is the exception, so it is part of the
+        // `merged` map's key.
         let git_url = if request.is_from_git() { request.download_url.clone() } else { None };
         let key = (
             request.kind,

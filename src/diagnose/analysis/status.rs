@@ -7,8 +7,9 @@ use crate::diagnose::code::PluginStatus;
 use crate::diagnose::finding::{Finding, FindingRole};
 use crate::plugins::lookup::ResolvedPlugin;
 
-/// Maps a plugin's name and required version to the severity and plugin status of its most severe
-/// finding.
+/// The status that the report shows for each plugin, such as "missing" or "shadowed", keyed by the
+/// plugin's name and required version. The status comes from the most severe finding about the
+/// plugin, and is stored with that finding's severity.
 pub struct PluginStatuses<'a>(HashMap<(&'a str, Option<&'a Version>), (Severity, PluginStatus)>);
 
 impl<'a> PluginStatuses<'a> {
@@ -20,13 +21,15 @@ impl<'a> PluginStatuses<'a> {
             else {
                 continue;
             };
-            // Ignore notes, except the note that Pulumi will download a plugin. That plugin's
-            // status is still "missing".
+            // A finding that is only a note does not affect the plugin's status. The exception is
+            // the note that Pulumi will download the plugin, because the report should show that
+            // plugin as "missing".
             if finding.severity == Severity::Note && status != PluginStatus::Missing {
                 continue;
             }
-            // For a language host, leave the version out of the map key. The finding has the CLI's
-            // version, but `for_plugin` looks up a language host without a version.
+            // Store a language host's status without a version, because that is how `for_plugin`
+            // looks it up. The version in its finding is the CLI's version, which would never
+            // match.
             let is_host = status == PluginStatus::Mismatched;
             let key = (plugin, if is_host { None } else { finding.wanted_version.as_ref() });
             let rank = (finding.severity, status);

@@ -20,8 +20,8 @@ const CLI_DISPLAY_NAME: &str = "Pulumi";
 pub enum UncheckedReason {
     /// An input file could not be read or was skipped.
     IncompleteInput,
-    /// The target versions come from a project's SDKs, but the stack does not belong to that
-    /// project.
+    /// The provider versions to upgrade to were taken from a project's SDKs, but the stack does not
+    /// belong to that project.
     VersionsFromOtherProject,
     UsesNoUpgradedPackage,
     ValuesTooLarge,
@@ -53,7 +53,8 @@ pub enum UncheckedReason {
     },
 }
 
-/// What the resource types and inputs in the state were compared with.
+/// The source of information about the new provider version that stackscan used to check the
+/// resource types and inputs in the state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum InputsComparedWith {
     Schema,
@@ -161,8 +162,9 @@ fn unchecked_reason_for_package(
     pins: &[ProviderWithPinnedVersion],
 ) -> Option<UncheckedReason> {
     let package = name.to_owned();
-    // If another provider pins a version, ignore unpinned providers that have no resources. The
-    // upgrade cannot affect a provider with no resources.
+    // The package counts as unpinned if none of its providers pins a version, or if a provider with
+    // no pinned version manages resources. Otherwise an unpinned provider does not matter, because
+    // it has no resources for the upgrade to affect.
     let is_unpinned = pins.iter().all(|(_, version)| version.is_none())
         || pins.iter().any(|(provider, version)| version.is_none() && provider.resource_count > 0);
     if is_unpinned {
@@ -208,9 +210,11 @@ fn unchecked_reason_for_package(
 }
 
 impl UncheckedReason {
-    /// Whether this reason makes the verdict `unchecked` even if the stack has warnings. The
-    /// exception is a warning that the program must be edited before the upgrade, which always
-    /// takes precedence.
+    /// Whether a stack that has both this reason and warnings is reported as `unchecked` instead of
+    /// as needing edits.
+    ///
+    /// The caller ignores this result if one of the warnings says that the program must be edited
+    /// before the upgrade.
     pub fn takes_precedence_over_warnings(&self) -> bool {
         matches!(self, Self::MajorUpgrade { .. } | Self::InstalledPackagesOutdated)
     }

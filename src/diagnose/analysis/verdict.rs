@@ -23,12 +23,13 @@ pub enum InputCompleteness {
     Complete,
     /// A file could not be read, or a file that may be a state was skipped.
     Partial,
-    /// An upgrade's target version is missing or invalid, so stacks without problems get no
-    /// verdict.
+    /// The version to upgrade to is missing or invalid. A stack without problems is then given no
+    /// `Verdict`, so that it is not reported as safe to upgrade.
     InvalidTargetVersion,
 }
 
-/// Computes a verdict for each stack. A finding without stacks applies to all stacks.
+/// Decides for each stack whether the upgrade is safe, needs edits, is blocked or could not be
+/// checked. A finding whose `stacks` list is empty counts against every stack.
 pub fn verdicts_for_stacks(
     findings: &[Finding],
     input: AnalysisInput,
@@ -68,9 +69,11 @@ pub fn verdicts_for_stacks(
         .collect()
 }
 
-/// Returns one bool per stack: true if an error blocks that stack's next update. An extra bool at
-/// the end stands for all stacks that were not read. If `is_upgrade` is false, an error blocks an
-/// update only if the update would cause damage.
+/// Returns one bool per stack, which is true if the user should not update that stack until an
+/// error is fixed. An extra bool at the end stands for all stacks that were not read.
+///
+/// When checking an upgrade (`is_upgrade`), every error counts. Otherwise an error counts only if
+/// updating could do harm, for example by deleting or replacing a resource.
 pub fn find_stacks_blocked_from_updating(
     findings: &[Finding],
     stack_count: usize,

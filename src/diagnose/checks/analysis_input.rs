@@ -1,4 +1,5 @@
-//! The input to an analysis.
+//! The data that the checks examine, such as the stacks, the project, the log and the machine's
+//! plugins.
 
 use std::collections::BTreeSet;
 
@@ -31,8 +32,11 @@ pub struct AnalysisInput<'a> {
     pub log: &'a Log,
     pub known_bugs: &'a KnownBugs,
     pub version_requirements: &'a [VersionRequirement],
-    /// The IDs of the known-bug queries that were run on the states when a stackscan snapshot was
-    /// saved. `None` if the input is not a snapshot.
+    /// If the input is a stackscan snapshot, the IDs of the known bugs and other problems that the
+    /// states were searched for when it was saved. A snapshot has no resource values, so it cannot
+    /// be searched for problems with any other ID.
+    ///
+    /// `None` if the input is not a snapshot.
     pub bug_query_ids_in_snapshot: Option<&'a BTreeSet<String>>,
     pub upgrade_plan: Option<&'a UpgradeTargets>,
 }
@@ -74,8 +78,10 @@ impl<'a> AnalysisInput<'a> {
         })
     }
 
-    /// Whether Pulumi or SST manages these stacks. If `stacks` is empty, the answer comes from the
-    /// log, the other states, the project or the machine, in that order.
+    /// Returns the tool, Pulumi or SST, that manages the stacks with the given IDs.
+    ///
+    /// If no IDs are given, the tool is inferred from the first of these that identifies one: the
+    /// log, all the scanned states, the project, the machine.
     pub fn front_end_of(&self, stacks: &[StackId]) -> FrontEnd {
         let log_is_from_sst = self.log.has_event_of_type::<RunBySst>();
         FrontEnd::sst_if_all_sst_else_pulumi(stacks.iter().map(|id| self.stacks[id.0].front_end))
@@ -98,8 +104,8 @@ impl<'a> AnalysisInput<'a> {
         self.platform.cloned().unwrap_or_else(Platform::host)
     }
 
-    /// The upgrade to check a stack against. Returns `None` if the target versions come from the
-    /// project's SDKs and the stack belongs to a different project.
+    /// Returns the versions that `stack` is being upgraded to. Returns `None` if those versions
+    /// were taken from the SDKs of `self.project` and the stack belongs to a different project.
     pub fn upgrade_plan_for_stack(&self, stack: &StackState) -> Option<&'a UpgradeTargets> {
         let is_in_other_project = self.project.is_some_and(|project| !project.owns_stack(stack));
         self.upgrade_plan

@@ -138,9 +138,10 @@ impl<'a> CheckContext<'a> {
             })
         };
         let mut upgrades: Vec<_> = stack.all_providers().filter_map(to_upgrade).collect();
-        // Skip a package if one of its providers is already at the target version. The package's
-        // other providers then belong to components or are explicit providers, and upgrading the
-        // program's SDK does not change their versions.
+        // Skip a package if one of its providers is already at the target version, which shows that
+        // the program already uses that version. Any other providers of the package are then
+        // explicit providers or belong to components, so upgrading the program's SDK does not
+        // change their versions.
         let already_upgraded_packages: BTreeSet<_> = upgrades
             .iter()
             .filter(|it| it.current_version == *it.target_version)
@@ -176,8 +177,10 @@ impl<'a> CheckContext<'a> {
         finding.with_file_location(&project.file, line).with_stacks(self.project_stack_ids())
     }
 
-    /// Creates a finding about a requested plugin. The severity is lowered to a warning if Pulumi
-    /// never starts the plugin, and to a note if the plugin works and an upgrade is replacing it.
+    /// Creates a finding about a plugin that Pulumi will look for.
+    ///
+    /// The severity is lowered to a warning if Pulumi never starts the plugin. It is lowered to a
+    /// note if this is the version being upgraded from and it can still start.
     pub fn new_plugin_finding(
         &self,
         plugin: &ResolvedPlugin,
@@ -214,8 +217,8 @@ impl<'a> CheckContext<'a> {
         finding
     }
 
-    /// Creates a finding about the copy of the plugin that Pulumi will run. Findings about the same
-    /// plugin file get the same cause ID, so the report merges them.
+    /// Creates a finding about the copy of the plugin that Pulumi will run. The path of that copy
+    /// is used as the merge key (`cause_id`), so the report merges findings about the same file.
     pub fn finding_for_selected_plugin_copy(
         &self,
         plugin: &ResolvedPlugin,

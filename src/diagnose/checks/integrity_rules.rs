@@ -50,10 +50,12 @@ pub fn find_integrity_errors(graph: &ResourceGraph) -> Vec<IntegrityError> {
         .collect()
 }
 
-/// Finds the missing providers that `stackscan repair` cannot safely replace. The substitute would
-/// be a provider with the same URN that is not marked `delete`, or else the package's default
-/// provider. A substitute is unsafe if its region or account differs from that of the resources
-/// that use the missing provider.
+/// Finds the missing providers whose resources `stackscan repair` cannot safely point at another
+/// provider in the state.
+///
+/// The replacement that `repair` would choose is the provider with the same URN that is not marked
+/// `delete`, or else the package's default provider. That replacement is unsafe if it is for a
+/// different region or account than the resources.
 fn find_missing_providers_without_safe_substitute(
     graph: &ResourceGraph,
     violations: &[IntegrityViolation],

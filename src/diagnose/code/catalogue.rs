@@ -20,7 +20,7 @@ macro_rules! catalogue {
         }
 
         impl Code {
-            /// Every code.
+            /// Every finding code that stackscan can report.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The name used in reports and flags, such as `plugin-shadowed`.
@@ -61,7 +61,9 @@ macro_rules! catalogue {
                 match self { $(Self::$variant => $blocks),* }
             }
 
-            /// The status that a finding with this code gives to its plugin in the report.
+            /// The status, such as "missing" or "shadowed", that the report shows for a plugin that
+            /// has a finding with this code. `None` if such a finding does not affect the plugin's
+            /// status.
             pub(crate) fn plugin_status(self) -> Option<PluginStatus> {
                 match self { $(Self::$variant => $plugin_status),* }
             }

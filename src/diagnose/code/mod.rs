@@ -1,4 +1,4 @@
-//! Finding codes.
+//! The codes, such as `plugin-shadowed`, that identify the kind of problem that a finding reports.
 
 mod catalogue;
 mod properties;

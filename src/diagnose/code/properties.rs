@@ -1,9 +1,12 @@
-//! The properties that each finding code has.
+//! The types that classify a finding code: which checks report it, what its fix changes, which
+//! Pulumi commands it prevents, and which status it gives to a plugin.
 
 use std::fmt;
 
-/// The group of checks that can report findings with a given code. The `explain` command can report
-/// findings from every group.
+/// The kind of stackscan run in which a finding code is checked for, such as a scan or an upgrade
+/// check.
+///
+/// `explain` has no category of its own, because it can report codes from every category.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CheckCategory {
     Scan,
@@ -15,18 +18,20 @@ pub enum CheckCategory {
     LogOnly,
 }
 
-/// The part of the setup that a fix changes. Upgrade steps are listed in the order of these
-/// variants.
+/// What the user has to change to fix a finding, such as the CLI, the state or the program. The
+/// steps to take before an upgrade are listed in the order of these variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PartToFix {
     Cli,
     State,
-    /// Routine maintenance of the state. Such a finding blocks an upgrade only if it is an error.
+    /// The fix is routine upkeep of the state, such as releasing a lock. A finding in this category
+    /// blocks an upgrade only if its severity is `Error`.
     StateMaintenance,
     /// The fix is to use a different version of a provider.
     ProviderVersion,
     Machine,
-    /// The fix is to follow the provider's migration steps for a major version.
+    /// The finding is about a new major version of a provider, and is fixed by following that
+    /// version's migration steps.
     Migration,
     Program,
 }

@@ -26,16 +26,17 @@ pub struct Finding {
     /// Identifies the underlying problem. Findings with the same code, severity, plugin and cause
     /// id are merged. A finding with no cause id is never merged.
     pub cause_id: Option<CauseId>,
-    /// Decides which other findings this finding replaces, or is replaced by.
+    /// Tags the finding for the rules in `analysis/replace/`, which drop a finding from the report
+    /// when another finding explains the same problem better.
     pub role: FindingRole,
-    /// Whether this finding explains the fatal error in a log. A finding that replaces another
-    /// finding inherits this flag.
+    /// Whether this finding explains the fatal error in a log. If a finding with this flag is
+    /// dropped as a mere symptom of another finding, the other finding inherits the flag.
     pub explains_fatal_error: bool,
-    /// Which Pulumi commands the problem prevents. Defaults to the commands that the finding's code
-    /// blocks.
+    /// Which Pulumi commands the problem prevents. Defaults to [`Code::blocked_commands`].
     pub blocked_commands: Option<BlockedCommands>,
-    /// The codes of findings that may be only symptoms of this problem. A finding that comes from a
-    /// log and has one of these codes is dropped, unless it is about a different plugin.
+    /// The codes of other findings that this problem may cause as symptoms. A finding that comes
+    /// from a log and has one of these codes is dropped from the report, unless the two findings
+    /// name different plugins.
     pub symptom_codes: &'static [Code],
     pub plugin: Option<String>,
     pub wanted_version: Option<Version>,
@@ -74,8 +75,9 @@ pub struct Finding {
     /// If the resource is replaced because one of its dependencies is recreated, the URN of that
     /// dependency.
     pub replacement_cause_urn: Option<String>,
-    /// The original findings, if this finding is the result of a merge. When an ignore rule covers
-    /// some of the stacks, the originals for the other stacks are merged again.
+    /// The original findings, if this finding was made by merging several. They are kept so that
+    /// this finding can be rebuilt from the remaining originals when the user ignores it for only
+    /// some of its stacks.
     pub merged_findings: Vec<Finding>,
 }
 

@@ -29,14 +29,15 @@ pub enum FindingRole {
     /// this finding is the explanation.
     ExplainsHostExit,
     /// The finding comes from a built-in rule that matched a log message. If the finding is an
-    /// error, it replaces guesses about why a language host exited.
+    /// error, stackscan drops any finding that only guesses why a language host exited.
     FromLogRule,
     /// A fallback explanation of a log message. It is dropped if another finding is more certain.
     FallbackExplanation,
     /// A problem that was downgraded to a note because it does not explain the log's error.
     UnrelatedToError,
-    /// The finding is uncertain, because a real preview may give a different result or run another
-    /// plugin version. It can make an upgrade verdict `unchecked`, but cannot block the upgrade.
+    /// The finding is uncertain, because `pulumi preview` may give a different result than
+    /// stackscan predicts, or may run another plugin version. Such a finding can make stackscan
+    /// report an upgrade as `unchecked`, but never as blocked.
     Inconclusive,
     /// The problem prevents downloading any plugin, not only the plugin in the finding.
     StopsEveryDownload,
@@ -44,13 +45,14 @@ pub enum FindingRole {
     FromHttpError,
     /// A guess at why a language host exited immediately, used when nothing else explains the exit.
     GuessFromHostExit,
-    /// A guess at why a plugin other than a language host exited immediately.
+    /// The finding is a guess at why a plugin exited as soon as Pulumi started it. This variant is
+    /// for plugins other than language hosts.
     GuessFromPluginExit,
     /// The finding reports a known bug in the CLI or provider version in use.
     KnownBug,
-    /// A known bug whose symptom appears in a log. This finding is merged with the finding for that
-    /// symptom. `rules_out_crash` is true if the bug makes Pulumi report crashes that did not
-    /// happen.
+    /// The finding reports a known bug whose symptom appears in a log, and is merged with the
+    /// finding for that symptom. `causes_false_crash_reports` is true if the bug makes Pulumi say
+    /// that a provider crashed when it did not.
     KnownBugInLog {
         rules_out_crash: bool,
     },
@@ -114,8 +116,8 @@ pub enum PredictedMessage {
 pub struct PluginSearchStep {
     pub source: Source,
     pub outcome: SearchOutcome,
-    /// Whether this row describes a copy of the plugin, as opposed to a location where none was
-    /// found.
+    /// True if a copy of the plugin was found at this search location, and false if the location
+    /// has none.
     pub describes_plugin_copy: bool,
     pub path: Option<MachinePath>,
     /// For a cache entry, the version in its name.
@@ -123,7 +125,8 @@ pub struct PluginSearchStep {
     /// A short label to show instead of the path: the name of a cache entry, or "a running process"
     /// for a copy that has no path.
     pub short_path_label: Option<String>,
-    /// More details about the copy, such as the target of a shim.
+    /// More details about the plugin file that was found. For example, if the file is a shim (a
+    /// small launcher), this names the executable that the shim runs.
     pub detail: Option<String>,
 }
 

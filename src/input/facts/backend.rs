@@ -61,9 +61,12 @@ pub struct ResourceFoundInHistory {
     /// The number of checkpoints in the history that are newer than `file`.
     #[serde(rename = "newer_copies")]
     pub newer_checkpoint_count: usize,
-    /// Whether the missing resource may have been deleted from the cloud. This is true if the
-    /// update after this checkpoint deleted any resource or has no history record, as after
-    /// `pulumi state move`. Otherwise the resource was only removed from the state by mistake.
+    /// Whether the missing resource may have been deleted from the cloud. If false, the resource
+    /// was only removed from the state by mistake.
+    ///
+    /// The value depends on the update that followed the checkpoint in `file`. It is true if that
+    /// update deleted any resource, or if the history has no record of that update, as after
+    /// `pulumi state move`.
     #[serde(rename = "may_have_been_deleted")]
     pub resource_may_be_deleted_from_cloud: bool,
 }

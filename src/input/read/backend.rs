@@ -34,8 +34,8 @@ pub fn enclosing_pulumi_directory<'a>(
 #[derive(Clone, Copy)]
 pub enum StackSelection<'a> {
     All,
-    /// The stacks below this subdirectory of `stacks`. The list of all stacks in the backend is
-    /// then treated as unknown.
+    /// Only the stacks below this subdirectory of the backend's `stacks` directory. With this
+    /// selection, stackscan does not record which other stacks exist in the backend.
     Directory(&'a Path),
     /// The stacks of the project with this name.
     Project(&'a str),

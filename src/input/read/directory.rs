@@ -13,7 +13,8 @@ use crate::core::sys::system::{FileKind, WalkAction, WalkEntry, WalkOptions};
 /// Finds the files under `root` that may be states. Returns each file with its display name, sorted
 /// by name. Links to directories are not followed.
 ///
-/// Paths that may be or contain a state, but cannot be opened as files, are added to `skipped`.
+/// A broken link, a link to a directory or a special file is not read. If such a path could lead to
+/// a state, it is added to `skipped`.
 pub fn find_state_files(
     system: &dyn System,
     root: &Path,

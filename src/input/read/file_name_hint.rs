@@ -17,7 +17,7 @@ pub enum FileNameHint {
     LikelyState,
     /// A name without an extension, such as `prod`.
     NoExtension,
-    /// The name of another kind of file, such as `index.ts` or `logo.png`.
+    /// A name that shows that the file is not a state, such as `index.ts` or `logo.png`.
     NotState,
     /// A name that does not show whether the file is a state, such as `notes.txt`.
     Inconclusive,
@@ -40,8 +40,8 @@ impl FileNameHint {
         {
             Self::LikelyState
         } else if extensions.is_empty() && name == lower {
-            // Only a lowercase name gets this hint, which excludes marker files such as `LOCK` and
-            // `REQUESTED`.
+            // Require a lowercase name, so that marker files such as `LOCK` and `REQUESTED` are not
+            // classified as `NoExtension`.
             Self::NoExtension
         } else {
             Self::Inconclusive

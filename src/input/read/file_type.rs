@@ -18,8 +18,8 @@ pub enum FileType {
     Binary,
     /// The file starts like JSON, but not like a state.
     OtherJson,
-    /// Text that does not start like a state or other JSON. It may still contain a state further
-    /// down.
+    /// Any other text, which may still contain a state further down. The text can start with `{`
+    /// even though what follows the brace does not look like JSON.
     Text {
         starts_with_brace: bool,
     },

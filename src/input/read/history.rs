@@ -17,10 +17,12 @@ use crate::state::read::{IntegrityCheck, ReadPlan, StateOrSnapshot};
 /// thousands.
 const MAX_HISTORY_CHECKPOINTS: usize = 50;
 
-/// The resources to look for in a stack's history, and when to stop looking.
+/// Describes a search of a stack's history for resources that are missing from its current state:
+/// which URNs to look for, and when to stop.
 pub struct HistoryQuery<'a> {
-    /// Maps each URN that is missing from the state to the ID that its entry must have. Only
-    /// providers have a required ID.
+    /// The URNs to look for, which the state refers to but does not contain. For a provider, the
+    /// value is the ID that the state refers to, and only a provider with that ID counts as a
+    /// match. For other resources, the value is `None`.
     pub required_id_by_missing_urn: BTreeMap<&'a str, Option<&'a str>>,
     /// Given the URNs found so far, returns whether the search should continue.
     pub should_continue_search: &'a dyn Fn(&BTreeMap<String, ResourceFoundInHistory>) -> bool,
@@ -48,8 +50,8 @@ impl<'a> HistoryQuery<'a> {
     }
 }
 
-/// For each URN that the query asks for, returns the newest copy of the checkpoint that contains
-/// that resource.
+/// Searches the stack's older checkpoints for the resources in `query`. For each URN that is found,
+/// returns the newest checkpoint that contains it.
 pub fn search_history_for_missing_resources(
     system: &dyn System,
     location: &StackLocation,
@@ -116,7 +118,8 @@ fn find_backup_newer_than_history(
     }
     let backup = read_checkpoint(system, &backup_file, plan.check_integrity)?;
     let last = read_intact_checkpoint(system, last_file)?;
-    // An edit of the state keeps the time in its manifest, so the times may be equal.
+    // Accept a backup whose manifest time equals that of the last checkpoint in the history,
+    // because editing a state does not change its manifest time.
     (backup.integrity_errors.is_empty() && backup.written_at >= last.written_at)
         .then_some(backup_file)
 }

@@ -1,4 +1,5 @@
-//! Finds where the history of each stack is kept, while the stacks' current states are being read.
+//! Records where each stack's history is stored. The locations are collected as part of loading the
+//! stacks' current states.
 
 use std::sync::Arc;
 
@@ -36,7 +37,8 @@ pub struct HistorySearch {
 }
 
 impl HistorySearch {
-    /// Creates a search. `only_stack` has the form `STACK`, `PROJECT/STACK` or `ORG/PROJECT/STACK`.
+    /// Creates a search for stack histories. If `only_stack` is given, all other stacks are
+    /// skipped. It has the form `STACK`, `PROJECT/STACK` or `ORG/PROJECT/STACK`.
     pub fn new(only_stack: Option<&str>) -> Self {
         let parse = |name: &str| {
             let mut parts = name.rsplit('/').map(String::from);
@@ -64,8 +66,10 @@ impl HistorySearch {
         Input(InputSource::Url(url.into()))
     }
 
-    /// Records where the history is stored for the stack that `job` will read. Returns false if the
-    /// job should be skipped.
+    /// Records the history location of the stack that `job` is about to read.
+    ///
+    /// Returns false if the job does not need to run: either the user did not select its stack, or
+    /// its file was found by searching a directory and has no history.
     pub(super) fn record_history_location_for_job(
         &mut self,
         system: &dyn System,

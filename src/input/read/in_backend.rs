@@ -86,8 +86,9 @@ pub fn locate_stack_from_checkpoint(
     )
 }
 
-/// Adds backend information to a stack that was not read from a backend directory, and searches the
-/// history for resources that are missing from the stack.
+/// Looks up an exported stack in its self-managed backend, and sets `stack.backend` to what is
+/// found there, such as the stack's locks. Then, for any stack whose backend is known, searches the
+/// history for resources that are missing from the state.
 pub fn add_backend_details(
     system: &dyn System,
     pulumi: &PulumiCli,

@@ -14,7 +14,8 @@ pub fn find_input_paths<'a>(host: &Host, inputs: impl IntoIterator<Item = &'a st
     }
 }
 
-/// The path of the input with this name, if the input is a file.
+/// Resolves a command-line argument to the path of a file. Returns `None` for `-` (standard input),
+/// and for anything else that is not a file.
 pub fn input_file_path(host: &Host, name: &str) -> Option<MachinePath> {
     let path = host.resolve_argument_path(Path::new(name));
     (name != "-" && host.is_file(&path)).then_some(path)

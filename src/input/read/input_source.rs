@@ -9,7 +9,8 @@ use crate::core::sys::System;
 use crate::core::sys::archive::Archive;
 use crate::core::sys::decode::Stream;
 
-/// Something to read: a file, a directory, a stream, or stacks from the user's own `pulumi`.
+/// An input for a command to read: a file, a directory, a stream, or stacks that are fetched by
+/// running `pulumi stack export`.
 pub struct Input(pub(crate) InputSource);
 
 pub(crate) enum InputSource {

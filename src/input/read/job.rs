@@ -1,4 +1,4 @@
-//! Reads one file, stream or live stack.
+//! Reads the states in one file, one stream, or the output of one `pulumi stack export`.
 
 use std::path::Path;
 

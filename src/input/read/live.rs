@@ -16,9 +16,11 @@ use crate::core::sys::{self, System};
 
 const MAX_CLI_JSON_BYTES: u64 = 64 << 20;
 
-/// Environment variables that make the Pulumi CLI treat its caller as a coding agent. If the user
-/// is not logged in, the CLI then creates a Pulumi Cloud account. The list is `DetectionEnvVars` in
-/// Pulumi's sdk/go/common/util/agentdetect.
+/// Environment variables that stackscan removes before it runs `pulumi`. They make the CLI treat
+/// its caller as a coding agent, and the CLI would then create a Pulumi Cloud account for a user
+/// who is not logged in.
+///
+/// The list is `DetectionEnvVars` in Pulumi's sdk/go/common/util/agentdetect.
 const CODING_AGENT_VARIABLES: [&str; 20] = [
     "AI_AGENT",
     "ANTIGRAVITY_AGENT",
@@ -58,8 +60,9 @@ pub struct PulumiCli<'a> {
     /// The directory to run `pulumi` in, which determines what a short stack name refers to.
     pub working_directory: Option<PathBuf>,
     pub timeout: Duration,
-    /// Whether the local machine is being checked. If so, an exported state file may be matched to
-    /// a stack in the user's local backend.
+    /// Whether stackscan is diagnosing the machine that it runs on, and not one that a file
+    /// describes. Only in that case may an exported state be matched to a stack in the user's local
+    /// backend.
     pub is_checking_local_machine: bool,
     backend_login: OnceLock<BackendLogin>,
     backend_url: OnceLock<Option<String>>,

@@ -62,7 +62,8 @@ pub fn load_inputs(
 struct FinishedJob {
     input_index: usize,
     display_name: String,
-    /// What the file's name suggests. Set only for a file that was found by searching a directory.
+    /// Whether the file's name suggests that the file is a state. Set only for a file that was
+    /// found by searching a directory.
     name_hint: Option<FileNameHint>,
     result: Result<ReadJobOutput, StateError>,
     /// Set if the stack's checkpoint is missing, is damaged or has lost its resources.
@@ -165,8 +166,8 @@ impl InputLoader<'_> {
         );
     }
 
-    /// Records a job's states or its error. Returns false if the job's file was skipped, or turned
-    /// out not to be a state.
+    /// Records the outcome of reading one file, stream or stack: either its states or an error.
+    /// Returns false if the file was skipped, or turned out not to be a state.
     fn record_finished_job(&mut self, job: FinishedJob) -> bool {
         let FinishedJob { display_name: name, name_hint, result, lost_checkpoint, .. } = job;
         if let Some(lost) = lost_checkpoint {
@@ -310,8 +311,9 @@ pub(super) fn build_read_jobs(
             display_name: name,
             state_source,
         }));
-        // Do not report a directory as having no states if an earlier input already included its
-        // files.
+        // A file is read only once, so a directory can seem empty when an earlier argument already
+        // covered its files. Leave such a directory out of the check for directories with no
+        // states.
         let is_repeat = jobs.len() - before < count;
         if let Some(name) = directory_name
             && !is_repeat

@@ -1,4 +1,4 @@
-//! The result of reading the inputs.
+//! The stacks, snapshots and errors that result from reading the inputs of a command.
 
 use super::reread::{RereadSource, RereadableInput};
 use super::snapshot::Snapshot;

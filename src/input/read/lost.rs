@@ -83,8 +83,9 @@ fn lost_checkpoint_for_failed_export(
     lost_checkpoint_for_unreadable_file(system, &file, &read.err()?)
 }
 
-/// Builds a `LostCheckpoint` if the stack has no resources, although its last update left some.
-/// After `pulumi destroy`, the last state in the history is empty too.
+/// Builds a `LostCheckpoint` if the stack has no resources, but the last checkpoint in its history
+/// has some. A destroyed stack is not reported, because `pulumi destroy` adds an empty checkpoint
+/// to the history.
 pub fn lost_checkpoint_for_empty_stack(
     system: &dyn System,
     stack: &StackState,

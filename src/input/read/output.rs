@@ -18,7 +18,8 @@ pub enum OutputPathContents {
     /// `Pulumi.yaml`, or a `Pulumi.<stack>.yaml` file, which contains the stack's encryption salt.
     ProjectFile,
     State(Box<StackState>),
-    /// A damaged state, several states, or an archive.
+    /// The existing file may hold state, but cannot be read as one stack. For example, it is a
+    /// damaged state, a file with several states, or an archive.
     MayContainStates,
 }
 

@@ -69,8 +69,10 @@ pub fn find_project_stacks(
     )
 }
 
-/// Reads the stacks of other projects that the loaded stacks refer to. A stack that cannot be read
-/// is listed as not checked, because its problems do not belong to this project.
+/// Reads the stacks of other projects that the loaded stacks refer to.
+///
+/// An unreadable stack is reported as "not checked" instead of as a failure, so that another
+/// project's problem does not fail the scan of this project.
 pub fn read_referenced_stacks(pulumi: &PulumiCli, loaded: &mut LoadedInputs) {
     let Some(state_directory) = pulumi.local_pulumi_directory() else { return };
     let stacks = &loaded.stacks;

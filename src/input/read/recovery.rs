@@ -25,8 +25,9 @@ pub struct BackendDataForRepair {
     pub checkpoint_saved_at: Option<SystemTime>,
     pub freshness: StateFreshness,
     pub found_in_history_by_urn: BTreeMap<String, ResourceFoundInHistory>,
-    /// The older checkpoints, from the stack's history, to restore resources from. A resource is
-    /// restored if the state needs it or the user asked for it.
+    /// The checkpoints from the stack's history that contain the resources to restore. Those are
+    /// the resources that the state refers to but lacks, and any that the user named with
+    /// `--restore`.
     pub history_checkpoints: Vec<StateWithText>,
 }
 
@@ -35,7 +36,8 @@ pub struct BackendDataForRepair {
 pub enum StateFreshness {
     /// The state being repaired is the stack's current state.
     Current,
-    /// The state being repaired is a copy, and no newer state of the stack is known.
+    /// The state being repaired is a copy of the stack's state, such as an exported file. stackscan
+    /// does not know of a newer state.
     #[default]
     Copy,
     Outdated(NewerStateFile),
@@ -44,8 +46,9 @@ pub enum StateFreshness {
 }
 
 impl BackendDataForRepair {
-    /// Reads the backend information for the state being repaired. `restore_from` is the file given
-    /// to `--restore-from`, and `names_to_restore` are the values of `--restore`.
+    /// Finds the stack that is being repaired in its backend, and reads the stack's locks, current
+    /// checkpoint and history. `restore_from` is the file given to `--restore-from`, and
+    /// `names_to_restore` are the values of `--restore`.
     pub fn read(
         pulumi: &PulumiCli,
         state: &StateWithText,
@@ -74,8 +77,8 @@ impl BackendDataForRepair {
                 recovery.freshness = check_freshness_of_state_copy(pulumi, stack, checkpoint);
             }
         }
-        // Also compare with the backend that the user is logged in to, because `pulumi stack
-        // import` would write the repaired state there.
+        // Also check whether the backend that the user is logged in to has a newer state of this
+        // stack, because `pulumi stack import` would write the repaired state there.
         if !stack.is_exported_by_cli
             && recovery.freshness == StateFreshness::Current
             && let Some(live) = in_backend::locate_exported_stack(pulumi, stack)

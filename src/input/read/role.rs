@@ -31,9 +31,11 @@ pub enum FileRole {
     /// cannot use is also classified as a state, so that [`scan`](crate::scan) can report what is
     /// wrong with it.
     State,
-    /// A stackscan snapshot. It is read like a state, and also describes a machine.
+    /// A file written by `stackscan snapshot`. It is read like a state, and also records the Pulumi
+    /// CLI and plugins of the machine where it was created.
     Snapshot,
-    /// The output of `pulumi plugin ls` or `pulumi about`. Pass it as
+    /// The output of `pulumi plugin ls` or `pulumi about`. To use it, set
+    /// [`Options::machine`](crate::Options::machine) to
     /// [`MachineSource::File`](crate::MachineSource::File).
     Listing,
     /// A log, a report, or an archive of them, to be read by [`explain`](crate::explain).
@@ -109,8 +111,10 @@ fn detect_text_file_role(text: &str, path: &Path, plan: &ReadPlan) -> FileRole {
     }
 }
 
-/// Detects what kind of input an archive is from the files inside it. A stackscan snapshot inside
-/// an archive counts as a log, because `explain` is the only command that reads archived snapshots.
+/// Detects what kind of input an archive is from the files inside it.
+///
+/// A stackscan snapshot inside an archive can only be read by `explain`, the command for logs. Such
+/// a snapshot is therefore counted as a log, so that the archive is passed to that command.
 fn detect_archive_role(system: &dyn System, path: &Path) -> FileRole {
     let mut classified = ClassifiedInputs::default();
     let mut has_text = false;

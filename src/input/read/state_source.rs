@@ -1,4 +1,5 @@
-//! The possible sources of a state, after directories and backends have been searched.
+//! The places that a state can be read from, such as a file or a stream. A directory or a backend
+//! is first expanded into one source for each file that may be a state.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ use crate::state::read::StateError;
 
 /// Where to read a state from.
 pub enum StateSource {
-    /// A file given by the user or listed by a backend, which must be a state.
+    /// A file that the user passed as an argument, or a backend's checkpoint. It is an error if the
+    /// file is not a state.
     StateFile(PathBuf, Option<StackIdentity>),
     /// A file found in a directory, which may or may not be a state.
     PossibleStateFile(PathBuf),
@@ -100,8 +102,9 @@ impl StackIdentity {
             // The export of a stack that was never deployed does not contain the stack's name.
             stack.name.clone_from(&self.full_name);
         }
-        // Treat the stack as an SST stage if its project has the same name as the enclosing SST
-        // app. The state alone does not show this if the app uses none of SST's components.
+        // If the current project is an SST app with the same name as the stack's project, treat the
+        // stack as a stage of that app. The state cannot be relied on for this, because it looks
+        // like any Pulumi state if the app uses none of SST's components.
         let app = || pulumi.backend_login().sst_app.as_ref()?.name.as_ref();
         let of_enclosing_app = || (app()? == stack.project.as_ref()?).then_some(FrontEnd::Sst);
         stack.front_end = self.front_end.or_else(of_enclosing_app).unwrap_or(stack.front_end);

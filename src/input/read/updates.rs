@@ -18,8 +18,9 @@ use crate::state::read::{ReadBuffers, ReadPlan, StateError, StateOrSnapshot};
 /// An update whose files have not been read yet.
 #[derive(Default)]
 pub struct ListedUpdate {
-    /// What is known about the update before its files are read. For a self-managed backend, only
-    /// `time` and `saved_state` are set.
+    /// The details that are known from listing the history, before the update's record file and
+    /// checkpoint are read. For a self-managed backend, only the time and the location of the saved
+    /// state are set.
     record: UpdateRecord,
     files: HistoryFilesOfUpdate,
     /// Whether to skip reading the state after this update, because exporting each state is slow.
@@ -37,7 +38,8 @@ pub struct UpdateList {
 /// The result of reading a stack's state as it was after an update.
 pub enum StateAfterUpdate {
     Read(Box<StackState>),
-    /// The backend does not have the state, or it was skipped.
+    /// The backend has no state for this update, or `should_skip_reading_state` was set to avoid a
+    /// slow export.
     Unavailable,
     /// The file is not a state, for example because it is truncated.
     Damaged,

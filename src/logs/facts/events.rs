@@ -1,5 +1,8 @@
-//! The kinds of event that can be found in a log. In a rule file, the `shows` key selects the kind
-//! of event. The event's fields come from the rule's regex captures and its `set` table.
+//! The kinds of event that can be found in a log.
+//!
+//! Most events come from log rules, which are TOML entries that each recognize one message. A rule
+//! names its kind of event in its `shows` key. The event's fields are filled from the rule's regex
+//! captures, and from the fixed values in the rule's `set` table.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +25,8 @@ macro_rules! define_events {
         $(#[$doc:meta])*
         $shows:literal => $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? }
     )*) => {
-        /// Something that a log shows, built from one match of a log rule.
+        /// A fact found in a log, such as the CLI version or a failed download. Most events are
+        /// built from one match of a `LogRule`, which recognizes a known message.
         #[derive(Debug, Clone, PartialEq, Deserialize)]
         pub enum Event {
             $(#[serde(rename = $shows)] $name($name),)*
@@ -45,11 +49,15 @@ macro_rules! define_events {
     };
 }
 
-// The string before each event is the value of `shows` that selects the event in a rule file. In
-// all events, `wanted` is a requested version, `found` is a version that is present, and `means` is
-// the rule's description of what happened, which is only displayed.
+// Each entry has the form `"name" => Struct { fields }`. A log rule produces that event by setting
+// `shows = "name"` in its TOML file.
+//
+// Three field names mean the same in every event. `wanted` is a requested version, and `found` is a
+// version that is present. `means` is the rule's description of what happened, and is only used for
+// display.
 define_events! {
-    // Events that describe the machine, the CLI and the program.
+    // The following events record details of the user's setup, such as the platform, the CLI
+    // version and the program's language.
 
     /// The CLI version in the output of `pulumi about`.
     "about" => AboutCliVersion { found: Version }
@@ -96,10 +104,11 @@ define_events! {
     "provider-frame" => ProviderFrame { plugin: String }
     /// The RPC method that a provider was handling.
     "provider-call" => ProviderRpcFrame { method: String }
-    /// A stack frame in a language host that is listing the program's plugins.
+    /// A Go stack frame in `GetRequiredPlugins`, the language host method that lists the plugins
+    /// that a program needs.
     "host-call" => LanguageHostFrame { plugin: String }
 
-    // Finding, downloading and starting plugins.
+    // The following events are about finding, downloading and starting plugins.
 
     /// The `is expected to have version` warning. `found` is `None` if the plugin reported an empty
     /// version.
@@ -133,7 +142,7 @@ define_events! {
         url: String,
         #[serde(default)] kind: Kind,
         plugin: String,
-        /// The plugin's name in the URL, in its original letter case.
+        /// The plugin's name as it is written in the download URL, in its original letter case.
         #[serde(rename = "spelt")] plugin_name_in_url: Option<String>,
         wanted: Option<Version>,
         os: Option<String>,
@@ -176,12 +185,15 @@ define_events! {
         #[serde(rename = "type")] type_token: Option<String>,
     }
 
-    // The CLI and the SDKs.
+    // The following events are about incompatible versions of the Pulumi CLI and the SDKs.
 
     /// A Go program was given a flag that it does not recognize.
     "unknown-flag" => UnknownFlag { flag: String }
-    /// The program, an SDK or the state needs a newer CLI. The required version is in `wanted`, or
-    /// is derived from `features`, `key` or `range`.
+    /// The program, an SDK or the state needs a newer CLI.
+    ///
+    /// The required version is in `wanted`, if it is known. Otherwise it is worked out from what
+    /// the CLI did not support: the state features in `features`, the `Pulumi.yaml` key in `key`,
+    /// or the required version range in `range`.
     "needs-cli" => NeedsNewerCli {
         means: String,
         wanted: Option<Version>,
@@ -189,8 +201,9 @@ define_events! {
         features: Option<String>,
         key: Option<String>,
         range: Option<String>,
-        /// Whether the core SDK reported the error. If it did, the cause may be two copies of the
-        /// core SDK in the program, and not an old CLI.
+        /// Whether the message that asks for a newer CLI came from the core Pulumi SDK, such as
+        /// `@pulumi/pulumi`. If so, the real cause may be that the program has two copies of that
+        /// SDK.
         #[serde(default)] by_sdk: bool,
     }
     /// The core SDK is incompatible with the provider SDKs.
@@ -203,7 +216,7 @@ define_events! {
         found: Option<Version>,
     }
 
-    // The state.
+    // The following events are about a stack's state and the operations that use it.
 
     /// A provider cannot read a resource's stored state.
     "migration-failed" => MigrationFailed {
@@ -221,7 +234,7 @@ define_events! {
     "integrity" => IntegrityCheckFailed {}
     /// A `pulumi state` command stopped because its edit would have failed the integrity check.
     "edit-given-up" => StateEditAborted {}
-    /// The name of the stack that a Pulumi operation runs on.
+    /// The log names the stack that a Pulumi operation runs on.
     "stack-in-use" => StackInUse { stack: String, project: Option<String> }
     /// The last line that a Pulumi operation prints.
     "operation-ended" => OperationEnded {}
@@ -234,8 +247,11 @@ define_events! {
     /// Pulumi plans to replace a resource, or has replaced it.
     "replacement" => Replacement { #[serde(rename = "type")] type_token: String }
 
-    /// The event for a log rule that does not name a specific event in its `shows` key.
-    /// `is_problem` is true if the rule reports a finding or says where an error came from.
+    /// The default event, produced by any log rule that does not choose an event type with its
+    /// `shows` key.
+    ///
+    /// The `is_problem` field is true if the rule reports a finding, or says where an error came
+    /// from.
     "matched" => GenericRuleMatch { captures: NamedCaptures, is_problem: bool }
 }
 

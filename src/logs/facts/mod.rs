@@ -30,8 +30,8 @@ pub struct Log {
 #[derive(Debug, Clone)]
 pub struct LogEvent {
     pub event: Event,
-    /// The id of the rule that matched. Empty for commands and versions, which are found without
-    /// rules.
+    /// The id of the `LogRule` that produced this event. Empty if the event is a Pulumi command or
+    /// a version that was found by separate code, without a rule.
     pub rule_id: Arc<str>,
     pub quote: LogQuote,
 }
@@ -121,7 +121,8 @@ impl Log {
         named
     }
 
-    /// The provider named in the fatal error of the input log that contains `quote`.
+    /// Finds the input log that `quote` came from, and returns the provider that is named in that
+    /// log's fatal error.
     pub fn provider_in_fatal_error(&self, quote: &LogQuote) -> Option<&str> {
         self.fatal_error_in_same_log(quote)?.provider.as_deref()
     }

@@ -14,11 +14,11 @@ pub struct LogQuote {
     pub part_of_log: QuoteContext,
 }
 
-/// The part of the log that contains the quoted text.
+/// The kind of message that a `LogQuote` was taken from: the fatal error, a warning, or neither.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum QuoteContext {
-    /// The text is part of the error that ended the run. If the log prints that error more than
-    /// once, the quote may come from an earlier occurrence.
+    /// The quoted text is part of the error that ended the run. If the log prints that error more
+    /// than once, the quote's position may be that of an earlier occurrence.
     FatalError,
     Warning,
     /// The text is in neither the fatal error nor a warning.

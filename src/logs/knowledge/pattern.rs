@@ -22,7 +22,8 @@ const PLACEHOLDER_PATTERNS: [(&str, &str); 9] = [
     ("path", r#"(?:[A-Za-z]:)?[^"':]*?pulumi-[\w.%-]+?"#),
 ];
 
-/// Parses a pattern: an ASCII regular expression with placeholders, in which `.` is any byte.
+/// Parses a log pattern, which is an ASCII regular expression in which `.` matches any byte.
+/// Placeholders such as `{plugin}` are first expanded as listed in `PLACEHOLDER_PATTERNS`.
 pub fn parse_log_pattern(pattern: &str) -> Result<Hir, String> {
     let expanded = PLACEHOLDER_PATTERNS.iter().fold(pattern.to_owned(), |pattern, (name, body)| {
         pattern.replace(&format!("{{{name}}}"), &format!("(?<{name}>{body})"))

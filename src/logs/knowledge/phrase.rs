@@ -2,14 +2,17 @@
 //! `...` matches any text and `{name}` is a capture.
 
 const PHRASE_WILDCARD: &str = "...";
-/// The start of the name of each capture group that stands for a `...`.
+/// Each `...` wildcard in a phrase becomes a regex capture group. The group's name is this prefix
+/// followed by a number.
 pub const WILDCARD_GROUP_PREFIX: &str = "wildcard";
 const MAX_WILDCARD_MATCH_LENGTH: usize = 300;
-/// The maximum length of the substring that a log must contain before a phrase's regex is run on
-/// it. A longer substring would skip no more logs, and would make the search index slower to build.
+/// To save time, a phrase's regex is only run on logs that contain a fixed substring of the phrase.
+/// This is the maximum length of that substring. A longer one would not filter logs any better, and
+/// would make the search index slower to build.
 const MAX_REQUIRED_SUBSTRING_LENGTH: usize = 24;
 
-/// Converts a log rule's phrase to a regex pattern that matches the same text.
+/// Converts a phrase to an equivalent regex pattern. A phrase is the literal text of a log message,
+/// in which `...` matches any text and `{name}` is a capture.
 pub fn phrase_to_pattern(phrase: &str) -> String {
     let escape = |piece: &str| {
         let parts = piece.split_inclusive('}').map(|part| match split_trailing_placeholder(part) {
@@ -28,8 +31,8 @@ pub fn phrase_to_pattern(phrase: &str) -> String {
     pieces.collect()
 }
 
-/// Returns a piece of fixed text that appears in every match of the phrase. Whitespace is removed
-/// from the result.
+/// Returns a piece of literal text from `phrase`, outside its `...` wildcards and `{name}`
+/// captures, that every match must contain. Whitespace is removed from the result.
 pub fn find_required_substring(phrase: &str) -> Vec<u8> {
     let parts = phrase.split(PHRASE_WILDCARD).flat_map(|piece| piece.split_inclusive('}'));
     let literals =

@@ -48,7 +48,7 @@ pub struct LogRule {
     shows: Option<String>,
     /// Fixed values for the event fields that the rule's pattern does not capture.
     set: Map<String, Value>,
-    /// The component that the matched error comes from.
+    /// Where the matched error comes from, such as Pulumi itself, a provider or the user's program.
     pub origin: Option<ErrorOrigin>,
     pub finding: Option<FindingTemplate>,
 
@@ -56,7 +56,8 @@ pub struct LogRule {
     /// message.
     pub source: String,
     pub examples: Vec<String>,
-    /// The captures that the first example must produce.
+    /// The named captures that the rule must produce when it is tested against the first entry in
+    /// `examples`.
     pub captures: NamedCaptures,
     /// Text that resembles the examples, but that the rule must not match.
     pub near_miss: String,
@@ -71,8 +72,9 @@ pub struct FindingTemplate {
     /// either `a` or `b`.
     #[serde(default)]
     pub with: Vec<String>,
-    /// The finding is not reported if the log meets any of these conditions. The syntax is the same
-    /// as in `with`.
+    /// Conditions that suppress the finding if the log meets any of them. As in the `with` field, a
+    /// condition is the id of another rule that matches, or a failed command such as `pulumi
+    /// refresh`.
     #[serde(default)]
     pub unless: Vec<String>,
     /// A version-dependent CLI behavior. If set, the finding is reported only if the CLI version is
@@ -104,7 +106,8 @@ pub struct FindingTemplate {
 }
 
 impl LogRule {
-    /// Builds a rule from one of the `log` patterns in a user's known-bad file.
+    /// Builds a rule from a `log` pattern in a user's known-bad file, the TOML file that lists
+    /// provider versions with known bugs.
     pub fn from_pattern(pattern: &str) -> Self {
         Self { id: pattern.into(), patterns: vec![pattern.into()], ..Self::default() }
     }
@@ -135,7 +138,7 @@ impl LogRule {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum PluginNameSource {
-    /// The provider mentioned in the fatal error.
+    /// Use the name of the provider that is mentioned in the error that ended the Pulumi run.
     Failing,
     #[serde(untagged)]
     Named(String),
@@ -155,11 +158,14 @@ pub enum RuleFixStep {
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RuleFixCommand {
-    /// No command. The step starts an alternative fix, and its text starts with "Or".
+    /// Marks the fix step as the start of an alternative to the steps before it. The step has no
+    /// command, and its text starts with "Or".
     Alternative,
-    /// No command. The step is shown only to users of the `pulumi` CLI.
+    /// Marks a text-only fix step that is shown to users of the `pulumi` CLI, and hidden from users
+    /// of SST.
     PulumiOnly,
-    /// No command. The step is shown only to users of SST.
+    /// Marks a text-only fix step that is shown to users of SST, and hidden from users of the
+    /// `pulumi` CLI.
     SstOnly,
     Update,
     /// Exports the state as a backup.

@@ -4,8 +4,8 @@
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Capture, Class, ClassBytes, ClassBytesRange, Hir, HirKind, Repetition};
 
-/// A pattern is skipped if the log lacks a substring that the pattern requires. This is the minimum
-/// length of such a substring, because shorter ones occur in almost every log.
+/// The minimum length of a substring that is used to prefilter logs. A pattern is only run on logs
+/// that contain one of its substrings, and a shorter substring would occur in almost every log.
 const MIN_REQUIRED_SUBSTRING_LENGTH: usize = 3;
 
 pub fn compile_allowing_line_wraps(pattern: &Hir) -> Option<Regex> {

@@ -35,8 +35,8 @@ impl ClassifiedInputs {
         on_log: &mut LogCallback,
     ) {
         let (name, source, file) = match origin {
-            // Treat a path inside SST's secrets as a state, so that the state reader rejects it
-            // with an error and it is never read as a log.
+            // Never read a file in SST's secrets directories as a log. Pass the path to the state
+            // reader instead, which rejects it with an error.
             InputSource::Path(path) if is_in_sst_secrets_directory(system, &path) => {
                 return self.state_inputs.push(Input(InputSource::Path(path)));
             }

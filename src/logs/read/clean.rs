@@ -1,8 +1,8 @@
 //! Removes the formatting that terminals, CI systems, JSON logs and Markdown add to a message.
 //!
-//! In cleaned text, each run of whitespace becomes one byte. A space always separates two words. A
-//! line feed may be a real line break, or a place where the terminal wrapped in the middle of a
-//! word.
+//! In the cleaned text, each run of whitespace is collapsed to a single space or a single line
+//! feed. A space always separates two words. A line feed is ambiguous: it may be a real line break,
+//! or a place where the terminal wrapped in the middle of a word.
 
 use std::sync::LazyLock;
 
@@ -31,10 +31,12 @@ pub struct CleanedText {
 #[derive(Clone, Copy, Default)]
 pub struct LineStart {
     pub byte_offset: usize,
-    /// The line number in the input. Lines inside one JSON string share a number.
+    /// The line number in the input. If one input line has a JSON string with escaped line breaks,
+    /// all the lines decoded from that string share its number.
     pub line_number: usize,
     pub indent: usize,
-    /// The width of the previous line, if that line may have been wrapped.
+    /// The width of the previous line in the input, which is used to detect lines that a terminal
+    /// wrapped. It is 0 if there is no previous line, or if the line break was decoded from JSON.
     pub previous_line_width: usize,
 }
 
@@ -159,8 +161,9 @@ pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedText {
             joined = strip_colors(&std::mem::take(&mut incomplete_escape)).into_owned();
             line = &joined;
         }
-        // If a line is blank, or is indented more than the previous line, separate it from that
-        // line with a space. Such a line cannot be the continuation of a wrapped line.
+        // Start this line with a space instead of a line feed if it is blank, or is indented more
+        // than the previous line. A line feed marks a possible wrap, and such a line cannot be the
+        // rest of a wrapped line.
         let indent = line.len() - line.trim_ascii_start().len();
         if indent == line.len() || indent > last_indent {
             cleaned.push_space();

@@ -201,9 +201,11 @@ impl EventCollector {
             .is_some_and(|&count| count >= self.matcher.max_matches_for_pattern(pattern))
     }
 
-    /// Returns the limits that were reached. Each pattern has a limit on how many matches are kept,
-    /// and further matches are dropped. A limit of 1 is not returned: a pattern with that limit
-    /// captures nothing, so dropping its other matches loses no information.
+    /// Returns the value of each match limit that a pattern has reached. A match limit is the
+    /// number of matches that are kept for a pattern, after which further matches are dropped.
+    ///
+    /// Patterns with a limit of 1 are ignored. They have no captures, so their dropped matches
+    /// contain no new information.
     pub fn match_limits_reached(&self) -> BTreeSet<usize> {
         let full =
             self.match_counts.keys().filter(|&&pattern| self.has_reached_match_limit(pattern));
@@ -218,7 +220,8 @@ impl EventCollector {
     }
 }
 
-/// Finds the commands and versions in the first and last lines of a log.
+/// Finds the `pulumi` commands that were run, and any mentions of CLI or provider versions. Only
+/// the lines near the start and the end of a log are searched.
 fn find_commands_and_versions(unwrapped: &UnwrappedText, chunk: &LogChunk) -> Vec<LogEvent> {
     let lines = &unwrapped.cleaned_text.line_starts;
     let head = if chunk.is_first { LINES_SEARCHED_AT_EACH_END_OF_LOG } else { 0 };

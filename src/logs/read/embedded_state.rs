@@ -13,7 +13,8 @@ use crate::core::text::compile_bytes_regex;
 use crate::input::read::snapshot::SNAPSHOT_JSON_KEY;
 use crate::state::read::detect::STATE_START_PATTERN;
 
-/// How many bytes at the start of a log are searched for a stackscan snapshot or a stack state.
+/// How many bytes at the start of a log are searched for embedded JSON: either a stack's state, or
+/// the output of `stackscan snapshot`.
 const MAX_BYTES_SEARCHED_FOR_STATE: u64 = 64 << 10;
 /// The maximum number of extra lines, such as a prompt or a code fence, that may surround a
 /// complete stack export. If there are more, the file is treated as a log that quotes a possibly

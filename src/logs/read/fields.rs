@@ -1,5 +1,6 @@
-//! Turns a match's captures into event fields: joins wrapped lines, masks secrets and adds derived
-//! fields.
+//! Converts the regex captures from a log rule's match into the fields of an `Event`. This joins
+//! wrapped lines, masks secrets, and computes some fields from others, such as a plugin's path from
+//! its directory.
 
 use std::ops::Range;
 
@@ -11,16 +12,19 @@ use crate::core::{MachinePath, Version, redact};
 use crate::logs::facts::NamedCaptures;
 use crate::plugins::facts::CacheEntryName;
 
-/// The names of the regex captures that can come last in a pattern, where no delimiter marks the
-/// end of the captured text.
+/// The names of the regex captures that may run past their real end. When one of them is the last
+/// part of a log rule's pattern, no delimiter stops it from matching text on the next line.
 const CAPTURES_WITHOUT_END_DELIMITER: [&str; 5] = ["wanted", "found", "flag", "features", "value"];
 
 /// The name and byte range of each regex capture in one match.
 pub type CaptureSpans<'a> = [(&'a str, Range<usize>)];
 
-/// Converts a rule match's captures to event fields. A capture at either end of the match can
-/// wrongly include text from the neighboring line. That text is removed from the capture, and from
-/// `whole`, the range of the whole match.
+/// Converts the regex captures from a log rule's match into the fields of an `Event`.
+///
+/// Patterns match across line breaks, because a terminal may have wrapped the message. The first or
+/// last capture can therefore pick up unrelated text from a neighboring line. This function trims
+/// that text from the capture, and shrinks `whole` (the range of the whole match) by the same
+/// amount.
 pub fn extract_event_fields(
     cleaned: &CleanedText,
     spans: &CaptureSpans,
@@ -45,8 +49,8 @@ pub fn extract_event_fields(
                 fields.extend(parse_plugin_ls_row(&value).into_iter().flatten());
                 continue;
             }
-            // These captures are not redacted: their patterns only match names, and checks need the
-            // exact values.
+            // These captures are not redacted. They can only hold identifiers such as resource
+            // types, property names and versions, and the checks need their exact values.
             "type" | "found" | "object" | "property" | "method" | "spelt" | "bound" => value,
             "name" | "other" if redact::looks_like_human_chosen_name(&value) => value,
             "analyzer" => {
@@ -54,8 +58,8 @@ pub fn extract_event_fields(
                 continue;
             }
             "url" => redact::redact_url(&value).to_string(),
-            // Keep only the part before `%2F`, because one CLI version put npm package names such
-            // as `acme%2Fpulumi` into download URLs.
+            // One CLI version put npm package names such as `acme%2Fpulumi` into download URLs. The
+            // plugin's name is the part before `%2F`, which is an encoded `/`.
             "plugin" => value.to_lowercase().split("%2f").next().unwrap_or_default().into(),
             "wanted" => value.replace('_', "."),
             _ => redact::redact_text(&value).to_string(),
@@ -76,9 +80,11 @@ fn join_lines(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace('\n', "")
 }
 
-/// Returns the offset at which a capture should start. If the capture's first word begins in the
-/// middle of a line and crosses a line break, the text before the break is unrelated and is
-/// skipped.
+/// Returns the offset at which a captured resource type really starts.
+///
+/// Patterns match across line breaks, so the last word of one line can be mistaken for the start of
+/// a type on the next line. If the capture begins in the middle of a line and has a line break
+/// before its first `:`, the text before that break is skipped.
 fn trimmed_capture_start(cleaned: &CleanedText, span: &Range<usize>) -> usize {
     let starts_line =
         span.start == 0 || cleaned.next_line_start_offset(span.start - 1) == span.start;
@@ -90,14 +96,15 @@ fn trimmed_capture_start(cleaned: &CleanedText, span: &Range<usize>) -> usize {
     }
 }
 
-/// Returns the length of a capture, not counting any text that the capture wrongly matched on the
-/// following lines.
+/// Returns the real length of the capture at the end of a match. Patterns match across line breaks
+/// to allow for wrapping, so the capture may have run on into unrelated lines, which are not
+/// counted.
 fn capture_length_without_extra_lines(name: &str, value: &[u8]) -> usize {
     let breaks = || memchr::memchr_iter(b'\n', value).filter(|&at| at > 0);
     if matches!(name, "wanted" | "found") {
-        // The pattern for a version's prerelease part can wrongly match a word on the next line, so
-        // end the prerelease at the line break. The numeric part cannot match a word, so that part
-        // may span lines.
+        // End the version at a line break in its prerelease suffix, because the suffix's pattern
+        // would also match an unrelated word on the next line. Keep a line break in the `1.2.3`
+        // part, whose pattern cannot match a word.
         let suffix = memchr::memchr2(b'-', b'+', value).unwrap_or(value.len());
         return breaks().find(|&at| at + 1 >= suffix).unwrap_or(value.len());
     }

@@ -1,4 +1,4 @@
-//! One line of a log, as it is being cleaned.
+//! One line of a log, and the helpers that remove formatting such as color codes from it.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -21,7 +21,8 @@ pub struct LogLine<'a> {
     pub text: Cow<'a, [u8]>,
     /// The line number in the input. Lines inside one JSON event share a number.
     pub number: usize,
-    /// The line's original width in characters, or 0 for a line from inside a JSON event.
+    /// The line's width in characters, before colors and prefixes were removed. It is 0 for a line
+    /// that was extracted from a JSON log entry.
     pub original_width: usize,
 }
 

@@ -50,9 +50,11 @@ fn strip_colors_html_and_prefixes(lines: &mut [LogLine]) {
     lines.iter_mut().for_each(replace_sst_error_label);
 }
 
-/// Replaces the `Error` or `Locked` label at the start of an SST output row with `✕`, which SST
-/// uses for its other errors. Only the padding after the label distinguishes such a row from a
-/// sentence, and cleaning later removes that padding.
+/// Replaces the `Error` or `Locked` label at the start of a line of SST output with `✕`, the marker
+/// that SST uses for its other errors.
+///
+/// This must happen before whitespace is collapsed, because only the spaces after the label
+/// distinguish it from the first word of a sentence.
 fn replace_sst_error_label(line: &mut LogLine) {
     let row = line.text.trim_ascii_start();
     let message = row.strip_prefix(b"Error    ").or_else(|| row.strip_prefix(b"Locked    "));

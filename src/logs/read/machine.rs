@@ -110,8 +110,9 @@ fn find_platform_of_failed_run(log: &Log) -> (Option<&str>, Option<Platform>) {
             }
         });
     let os = by_path.or(log.has_event_of_type::<RunByKubernetesOperator>().then_some("linux"));
-    // On Windows, assume amd64, because suggested commands use PowerShell syntax only if the
-    // platform is known. Windows on Arm also runs amd64 plugins.
+    // Suggested commands use PowerShell syntax only if there is a `Platform`, which needs a CPU as
+    // well as an OS. So assume amd64 on Windows. That is safe because Windows on Arm also runs
+    // amd64 plugins.
     (os, (os == Some("windows")).then(|| Platform::new("windows", "amd64")))
 }
 
@@ -135,9 +136,10 @@ fn find_pulumi_about_outputs(log: &Log) -> Vec<PulumiAboutOutput> {
         let is_in_block = |host: &QuotedEvent<AboutOsAndCpu>| {
             host.quote.position > start && end.is_none_or(|end| host.quote.position < end)
         };
-        // If no line with the OS and CPU follows the CLI version, use the nearest such line. It can
-        // come before the version, because `pulumi about --json` prints the host first, and because
-        // identical lines are recorded only once.
+        // Prefer the OS and CPU line that follows this CLI version, and fall back to the nearest
+        // one anywhere in the log. The line can come before the version for two reasons: `pulumi
+        // about --json` prints the host first, and a repeated line produces an event only for its
+        // first occurrence.
         let host = log.events_of_type().find(is_in_block).or(log.nearest_event_of_type(cli.quote));
         PulumiAboutOutput {
             cli: cli.found.clone(),

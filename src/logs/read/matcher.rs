@@ -1,4 +1,5 @@
-//! Searches cleaned log text for the patterns of all log rules.
+//! Searches a log, after its formatting has been removed, for the known messages that the
+//! `LogRule`s describe.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
@@ -29,8 +30,8 @@ pub struct RuleMatch {
     pub log_event: LogEvent,
 }
 
-/// The patterns of all log rules, with an index of the literal strings that a text must contain for
-/// each pattern to match.
+/// Searches text for the patterns of all log rules. To save time, it first looks for the literal
+/// strings that each pattern requires, and skips the patterns whose strings are absent.
 pub struct RuleMatcher {
     patterns: Vec<RulePattern>,
     literal_searcher: AhoCorasick,
@@ -144,7 +145,8 @@ impl RulePattern {
         matches
     }
 
-    /// Returns the captures, quote and end offset of the first match within `range`.
+    /// Finds the first match within `range`. Returns its captures, the log excerpt to show as
+    /// evidence, and its end offset.
     fn first_match_in_range(
         &self,
         regex: &Regex,
@@ -189,8 +191,8 @@ impl RulePattern {
         ))
     }
 
-    /// Builds a `RuleMatch` from the captures. Returns `None` if a capture is invalid for the
-    /// event, for example a malformed version.
+    /// Builds a `LogRuleMatch` from the captures. Returns `None` if the captures cannot be
+    /// converted to the `Event` that the rule produces, for example because a version is malformed.
     fn build_match(
         &self,
         pattern_index: usize,

@@ -43,8 +43,9 @@ pub struct LoadedLog {
     pub log: Log,
     /// The name of each input log, in order.
     pub log_names: Vec<String>,
-    /// The names of the logs that need a diagnosis. Stackscan snapshots are left out, and so are
-    /// stack exports with no error text around them.
+    /// The names of the inputs that need a diagnosis as logs. This excludes an input that contains
+    /// the output of `stackscan snapshot`, and one that is a stack export with no error text around
+    /// it.
     pub logs_to_diagnose: Vec<String>,
     /// The inputs that are not logs: stack exports, backends and stackscan snapshots.
     pub state_inputs: Vec<Input>,

@@ -16,8 +16,8 @@ pub struct RulePattern {
     /// Literal strings used to skip this pattern quickly: every match contains at least one of
     /// them. `None` if the pattern has no such strings.
     pub required_substrings: Option<Vec<Vec<u8>>>,
-    /// The regex for this pattern, and the regex for the rule's `each` pattern, which matches one
-    /// row of a table.
+    /// Two regexes, compiled on first use. The first is for `pattern_text`. The second is for
+    /// [`LogRule::each`], which matches one row when the log message contains a table.
     compiled_regexes: OnceLock<(Option<Regex>, Option<Regex>)>,
 }
 

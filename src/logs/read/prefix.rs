@@ -21,15 +21,16 @@ static FIXED_FORMAT_PREFIX_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// Words that are never treated as a line prefix, because Pulumi itself often starts several
-/// consecutive lines with them.
+/// Pulumi often starts several consecutive lines with one of these words. They are part of the
+/// message, so they must not be stripped like a prefix that a CI system adds to each line.
 const COMMON_FIRST_WORDS_IN_PULUMI_OUTPUT: [&[u8]; 6] =
     [b"error", b"warning", b"panic", b"fatal", b"Error", b"resource"];
 const MAX_WORDS_IN_LINE_PREFIX: usize = 6;
 /// The maximum number of different line prefixes to detect in one chunk of a log. A log has several
 /// prefixes if, for example, it interleaves the output of several containers.
 const MAX_DETECTED_PREFIXES: usize = 16;
-/// The maximum number of nested prefixes, for example from a task runner in a container in CI.
+/// The maximum number of prefixes to strip from the start of one log line. A line can have several,
+/// for example if a task runner, a container and a CI system each add their own.
 const MAX_NESTED_PREFIXES: usize = 3;
 
 pub fn strip_line_prefixes(lines: &mut [LogLine]) {
@@ -84,10 +85,11 @@ fn find_label_prefixes(lines: &[LogLine]) -> Vec<Vec<u8>> {
     detected
 }
 
-/// Finds a prefix that every line shares. The prefix need not look like a label such as `[pod/a]`,
-/// which is why a few matching lines are not enough.
+/// Finds a prefix that every line starts with. Unlike a label such as `[pod/a]`, this prefix can be
+/// ordinary text that a few lines might share by chance, so all of the lines must have it.
 fn find_common_prefix(lines: &[LogLine]) -> Option<Vec<u8>> {
-    // Ignore the first and last lines of a large chunk, because they may be incomplete.
+    // A long log is read in chunks, which may start or end in the middle of a line. So if there are
+    // many lines, ignore the first and the last.
     let whole = if lines.len() > 100 { &lines[1..lines.len() - 1] } else { lines };
     let mut non_blank = whole.iter().filter(|line| !line.is_blank());
     let first = non_blank.next()?;
@@ -96,13 +98,14 @@ fn find_common_prefix(lines: &[LogLine]) -> Option<Vec<u8>> {
         non_blank.clone().all(|line| matching_prefix_length(&line.text, start).is_some())
     };
     let prefix = candidate_prefixes(&first.text).take_while(is_shared).last()?;
-    // Reject a single lowercase word in a short text, because a few lines of prose can start with
-    // the same word by chance.
+    // If there are only a few lines, do not treat a single lowercase word as a prefix. A few lines
+    // of prose can start with the same word by chance.
     if prefix.iter().all(u8::is_ascii_lowercase) && lines.len() < 8 {
         return None;
     }
-    // If the word after the prefix is also the same on every line, the lines are a table or a
-    // repeated message, and have no real prefix.
+    // A prefix that a tool added is followed by different text on different lines. If the next word
+    // is also the same on every line, the lines are a table or a repeated message, so strip
+    // nothing.
     let next_word = |line: &LogLine| {
         let rest = &line.text[matching_prefix_length(&line.text, prefix).unwrap_or_default()..];
         rest.trim_ascii_start().split(u8::is_ascii_whitespace).next().map(<[u8]>::to_vec)

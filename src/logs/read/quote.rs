@@ -1,4 +1,5 @@
-//! Builds the log excerpt that a finding shows, as whole words on one line.
+//! Builds the excerpt of a log that a finding quotes. The excerpt is the text that a log rule
+//! matched, extended so that no word is cut in half, and joined into a single line.
 
 use std::ops::Range;
 
@@ -8,8 +9,10 @@ use crate::core::redact::MASK;
 
 pub const MAX_QUOTE_LENGTH: usize = 300;
 
-/// Returns the text that a rule matched, extended to whole words and joined into one line. Text that
-/// matched one of the `wildcards` is masked if it has quotes or brackets, which may hold values.
+/// Returns the text that a log rule matched, extended to whole words and joined into one line.
+///
+/// `wildcards` has the spans that matched a `...` (any text) in the rule. Such a span is masked if
+/// it contains quotes or brackets, because it may then contain a resource's property values.
 pub fn build_single_line_quote(
     cleaned: &CleanedText,
     whole: Range<usize>,

@@ -16,8 +16,8 @@ const JSON_WHITESPACE: &str = r"(?:\s|\x1b\[[0-9;]*m)*";
 /// that spans two chunks.
 const KEY_LOOKBACK_BYTES: usize = 128;
 
-/// Matches a JSON field that only a Pulumi resource has. JSON from other programs must not be
-/// overwritten with spaces, because an `outputs` field there can contain real errors.
+/// Matches a JSON field that only a Pulumi resource has. Nothing is blanked out until such a field
+/// is seen, because in JSON from another program, an `outputs` field can contain real errors.
 static RESOURCE_FIELD_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     // The pattern omits each key's opening quote for speed. With that quote, the regex engine would
     // have to examine every quote in the log.
@@ -28,8 +28,9 @@ static RESOURCE_FIELD_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
 static INPUTS_OR_OUTPUTS_KEY: LazyLock<Regex> = LazyLock::new(|| {
     compile_bytes_regex(&format!(r#""(?:in|out)puts\\*"{JSON_WHITESPACE}:{JSON_WHITESPACE}\{{"#))
 });
-/// Matches a line of pretty-printed JSON: an indent and a token, after any prefix. Blank lines and
-/// `...` for omitted text also match.
+/// Matches a line that looks like pretty-printed JSON: indentation followed by a string, number,
+/// keyword or bracket. Other text, such as a timestamp, may come before the indentation. Blank
+/// lines, and the `...` that marks omitted text, also match.
 static JSON_LINE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     let indented = r#"(?:  |\t|\\t)(?:\x1b\[[0-9;]*m)*(?:\\*"|[-\[\]{}\d]|true|false|null|\.\.\.)"#;
     compile_bytes_regex(&format!(
@@ -57,8 +58,9 @@ struct OpenJsonObjectParser {
     escape_level: u32,
     backslash_count: usize,
     is_in_string: bool,
-    /// Whether the parser is between the `message` strings of two JSON log events. Braces there are
-    /// not part of the resource's JSON, so they do not change `depth`.
+    /// In a JSON log, the resource's JSON can be split across the `message` strings of several
+    /// events. This is true after one such string ends and before the next starts. Braces there
+    /// belong to the log events, so they do not change `depth`.
     is_between_messages: bool,
 }
 
@@ -91,8 +93,9 @@ impl ResourceValueBlanker {
         }
     }
 
-    /// Finds the next `inputs` or `outputs` key that ends after `at`. Returns the position where
-    /// the contents of its object start, and a parser for that object.
+    /// Finds the next `"inputs": {` or `"outputs": {` whose opening brace is at offset `at` or
+    /// later. Returns the offset just after the brace, and a parser for the JSON object that the
+    /// brace opens.
     fn find_next_inputs_or_outputs(
         &mut self,
         chunk: &[u8],

@@ -9,7 +9,8 @@ const MIN_WRAP_WIDTH: usize = 20;
 /// The maximum number of bytes read from one line.
 const MAX_LINE_BYTES: usize = 4000;
 
-/// A view of cleaned text that joins wrapped lines back together.
+/// A view of a log's text that rejoins the lines that a terminal wrapped. Colors, line prefixes and
+/// escapes have already been removed from the text.
 pub struct UnwrappedText<'a> {
     pub cleaned_text: &'a CleanedText,
     /// The width at which the text was wrapped, if it was.
@@ -61,8 +62,8 @@ impl<'a> UnwrappedText<'a> {
         line.is_some_and(|it| Some(it.previous_line_width) == self.wrap_width)
     }
 
-    /// Returns line `index` of the cleaned text. If that line is one piece of a longer line that
-    /// the terminal wrapped, returns all the pieces joined together.
+    /// Returns the log line at `index`. If the terminal wrapped a longer line and this is one piece
+    /// of it, returns all the pieces joined together.
     pub fn line(&self, index: usize) -> UnwrappedLine {
         let start = (1..=index).rev().find(|it| !self.continues_wrapped_line(*it)).unwrap_or(0);
         let end = (index + 1..).find(|it| !self.continues_wrapped_line(*it)).unwrap_or(index);

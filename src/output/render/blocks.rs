@@ -114,7 +114,8 @@ pub struct LabelledText<'a> {
     pub body: Vec<Block<'a>>,
 }
 
-/// A finding that is shown in full, with the blocks that are displayed under its message.
+/// A finding that is shown in full, with the evidence and other details that appear under its
+/// message.
 pub struct FindingCard<'a> {
     pub finding: &'a Finding,
     /// The stacks, files and resources that are affected.

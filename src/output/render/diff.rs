@@ -6,7 +6,8 @@ use crate::core::ChangeKind;
 use crate::core::text::count_with_noun;
 use crate::output::report::{Change, Report};
 
-/// The maximum number of changes that the summary lists as causes of a failure.
+/// The summary of a `diff` has one sentence for each change that explains an error or a warning.
+/// This is the maximum number of those sentences.
 const MAX_FAILURE_CAUSES_SHOWN: usize = 3;
 /// The maximum number of rows in the table of changes, by default.
 const MAX_CHANGES_SHOWN: usize = 40;

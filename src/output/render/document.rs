@@ -67,8 +67,9 @@ fn bullet_list_blocks(items: Vec<String>) -> Vec<Block<'static>> {
 }
 
 fn input_error_blocks(report: &Report) -> Vec<Block<'static>> {
-    // If no cause was found for a log, the last entry of `report.errors` is a message that says so.
-    // Skip that entry, because the "unexplained error" section covers it.
+    // If `explain` could not find the cause of the error in a log, the last entry of
+    // `report.errors` says so. Skip that entry, because the "unexplained error" section already
+    // tells the user.
     let shown = report.errors.len() - usize::from(explanation::is_log_error_unexplained(report));
     let errors = report.errors[..shown].iter();
     errors

@@ -112,7 +112,9 @@ fn may_block_other_fixes(report: &Report, finding: &Finding) -> bool {
     finding.code.blocked_commands().is_some() && report.findings.iter().any(is_other_problem)
 }
 
-/// Whether the plugin table or an upgrade's verdict already says what this note says.
+/// Whether this is a note-level finding that the report already covers elsewhere. The `plugins`
+/// command lists missing plugins in its table, and `upgrade` covers major upgrades in its result
+/// for each stack.
 fn is_note_shown_in_another_section(report: &Report, finding: &Finding) -> bool {
     finding.severity == Severity::Note
         && matches!(
@@ -222,8 +224,9 @@ fn affected_item_blocks<'a>(
         .collect()
 }
 
-/// Returns the finding's file paths, except those that the report already shows in the finding's
-/// plugin search, location or evidence.
+/// Returns the finding's file paths, except those that are already shown as its location or in its
+/// evidence. Returns no paths if the finding lists the places where Pulumi looks for a plugin,
+/// because that list shows them.
 fn paths_not_already_shown(finding: &Finding) -> impl Iterator<Item = &String> {
     finding.paths.iter().filter(|path| {
         finding.plugin_search.is_empty()

@@ -1,4 +1,5 @@
-//! Writes the JSON and SARIF reports as text.
+//! Serializes the JSON and SARIF reports to strings that are safe to print in a terminal or a CI
+//! log.
 
 use std::io::{self, Write};
 

@@ -11,8 +11,9 @@ use crate::output::report::{ImportObstacle, RepairResult, Report};
 /// How many repair edits of each kind the report shows by default.
 const MAX_EDITS_SHOWN_PER_KIND: usize = 10;
 
-/// Lists the edits that `repair` made to the state. If several edits have the same caution, the
-/// caution is shown only with the first of them.
+/// Lists the edits that `repair` made to the state. An edit can come with warnings, such as an
+/// assumption that it makes. If several edits have the same warning, only the first of them shows
+/// it.
 pub fn repair_edit_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Block<'a>> {
     let mut count_by_kind = HashMap::new();
     let mut cautions_shown = HashSet::new();

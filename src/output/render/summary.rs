@@ -9,8 +9,8 @@ use crate::output::report::{Report, ReportKind, Stack};
 /// If there are more stacks than this, the report shows their number instead of their names.
 const MAX_STACKS_LISTED: usize = 3;
 
-/// Describes the stacks or the log that were read. By default the description is omitted when the
-/// findings or upgrade verdicts already give enough context.
+/// Describes the stacks or the log that were read. By default, the description is omitted if the
+/// findings, or the results that `upgrade` shows for each stack, already give enough context.
 pub fn input_summary_blocks(report: &Report, style: &Style) -> Vec<Block<'static>> {
     let is_wanted = style.shows_whole_lists()
         || report.excluded_stack_count.is_some()

@@ -131,7 +131,8 @@ fn write_labelled_text(
     write_blocks(out, body, indent + 2);
 }
 
-/// Writes stack names on one line. Paths and URNs are long, so each is written on its own line.
+/// Writes a labelled list of stack names, file paths or URNs. Stack names are written together on
+/// one line. Paths and URNs are long, so each gets its own line.
 fn write_name_list(out: &mut TerminalWriter, noun: &str, names: &[String], indent: usize) {
     let label = format!("{noun}{}: ", if names.len() > 1 { "s" } else { "" });
     if noun == "stack" {

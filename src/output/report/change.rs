@@ -7,7 +7,8 @@ super::report_part! {
     /// One difference between the two inputs of a `diff`, or between the states before and after an
     /// update.
     pub struct Change {
-        /// The kind of thing that changed.
+        /// What differs between the two inputs or states, such as a provider, a resource or the CLI
+        /// version.
         pub kind: ChangeKind,
         /// The stack that the change belongs to, if any.
         pub stack: Option<String>,
@@ -17,7 +18,8 @@ super::report_part! {
         pub before: Option<String>,
         /// The value after the change. Null if the item was removed.
         pub after: Option<String>,
-        /// Whether this change causes an error or a warning that only one of the two inputs has.
+        /// Whether this change explains an error or a warning that appears on only one side of the
+        /// comparison, either before or after.
         #[serde(skip)]
         pub(crate) explains_failure: bool,
     }

@@ -22,7 +22,8 @@ pub struct Finding {
     pub confidence: Confidence,
     /// The name of the affected plugin.
     pub plugin: Option<String>,
-    /// The required version, usually of the plugin. For `cli-too-old`, this is a Pulumi version.
+    /// The version that the stack or the project needs. For most codes, this is a version of the
+    /// affected plugin. For `cli-too-old`, it is a version of the Pulumi CLI.
     pub wanted: Option<String>,
     /// The plugin version that Pulumi runs. For `cli-too-old`, this is the version of the Pulumi
     /// CLI.

@@ -1,4 +1,5 @@
-//! Adds a repair's edits and import steps to the report on the repaired state.
+//! Adds the results of `repair` to a report: the edits that were made, and the steps that the user
+//! follows to import the repaired state.
 
 use super::edit::Edit;
 use super::finding::Fix;
@@ -11,7 +12,8 @@ use crate::diagnose::advice::{reword_if_front_end_is_sst, steps_for_front_end};
 use crate::state::facts::{RepairFlag, StackId, StackState};
 use crate::state::repair;
 
-/// The edits and the outcome of a `repair` run, from which the report's import steps are built.
+/// The edits that `repair` made, and its outcome. The report uses them to tell the user how to
+/// import the repaired state.
 pub struct RepairPlan<'a> {
     pub repair_run: RepairRun<'a>,
     pub edits: Vec<repair::RepairEdit>,

@@ -1,4 +1,5 @@
-//! The parts of a report that are about plugins.
+//! The report types that describe required plugins, the copies of them that were found, plugin
+//! downloads and the plugin cache.
 
 use crate::core::{SearchOutcome, Severity, Source};
 use crate::diagnose::code::PluginStatus;
@@ -11,7 +12,8 @@ super::report_part! {
         /// The plugin's name. For a kustomize plugin, this is the `kind` of the object that
         /// configures it.
         pub name: String,
-        /// The version that is required.
+        /// The version of the plugin that Pulumi will look for. Null if no particular version is
+        /// required.
         pub version: Option<String>,
         /// The stacks that need this plugin.
         pub stacks: Vec<String>,
@@ -32,8 +34,9 @@ super::report_part! {
         /// Every location that was searched, including those that do not have the plugin.
         #[serde(skip)]
         pub(crate) searched_locations: Vec<Candidate>,
-        /// A short text for display: the plugin version that will run or, for kustomize, the file
-        /// and line of the plugin configuration object.
+        /// A short description to display next to the plugin's name. For a Pulumi plugin, it gives
+        /// the version that will run. For a kustomize plugin, it gives the file and line where the
+        /// plugin is configured.
         #[serde(skip)]
         pub(crate) summary: String,
         #[serde(skip)]
@@ -63,17 +66,20 @@ super::report_part! {
 
     /// One copy of a plugin.
     pub struct Candidate {
-        /// The kind of location that this copy is in, such as PATH or the cache.
+        /// The kind of location where this copy of the plugin was found, such as PATH or the plugin
+        /// cache.
         pub source: Source,
-        /// The absolute path of this copy.
+        /// The absolute path of this copy of the plugin.
         pub path: Option<String>,
-        /// The version of this copy. For a cache entry, it comes from the directory name.
+        /// The version of this copy of the plugin. For a plugin in the cache, the version comes
+        /// from the directory name.
         pub version: Option<String>,
-        /// Why Pulumi uses or skips this copy.
+        /// Why Pulumi uses or skips this copy of the plugin.
         pub verdict: String,
-        /// Further details, such as a shim's target.
+        /// More information about this copy of the plugin. For example, if the file is a shim that
+        /// only starts another program, this names that program.
         pub detail: Option<String>,
-        /// Whether Pulumi uses or skips this copy, as an enum. `verdict` has the same information
+        /// Whether Pulumi uses or skips this copy of the plugin. `verdict` has the same information
         /// as text.
         #[serde(skip)]
         pub(crate) outcome: SearchOutcome,
@@ -86,7 +92,8 @@ super::report_part! {
     pub struct Download {
         /// The plugin's name.
         pub name: String,
-        /// The plugin's version. Null if no version is pinned, in which case the URL is unknown.
+        /// The plugin's version. Null if no version is pinned, in which case the archive's download
+        /// URL is unknown.
         pub version: Option<String>,
         /// The download URLs, in the order that Pulumi tries them. Empty if they are not known.
         pub urls: Vec<String>,

@@ -5,26 +5,31 @@ use std::collections::BTreeMap;
 use crate::state::facts;
 
 super::report_part! {
-    /// The results of rehearsing one version of a plugin against the stacks' resources.
+    /// The results of `--rehearse` for one version of a plugin. `--rehearse` starts the plugin and
+    /// asks what it would do to each of its resources in the stacks' states.
     pub struct Rehearsal {
         /// The plugin's name.
         pub plugin: String,
-        /// The plugin version to rehearse. It is set even if the rehearsal could not run.
+        /// The plugin version that `--rehearse` was to test. It is set even if the test could not
+        /// run.
         pub version: Option<String>,
         /// The number of resources that `--rehearse` tested. The count includes resources on which
         /// the plugin crashed, but not resources on which it timed out.
         pub asked: usize,
-        /// The number of rehearsed resources that would not change.
+        /// The number of resources that `--rehearse` tested and that the plugin would not change.
         pub unchanged: usize,
-        /// The number of resources whose result may have a cause other than the upgrade, such as a
-        /// placeholder value, a missing file, or a failure that also happens with the current
+        /// The number of resources for which `--rehearse` was inconclusive, because the plugin's
+        /// answer may have a cause other than the upgrade. Examples are a placeholder that was sent
+        /// instead of a secret, a missing file, and a failure that also happens with the current
         /// plugin version. These resources are not counted in `unchanged`.
         pub inconclusive: usize,
-        /// The URNs of the resources whose result is inconclusive.
+        /// The URNs of the resources that are counted in `inconclusive`.
         pub inconclusive_resources: Vec<String>,
-        /// The number of resources that could not be rehearsed. `errors` says why.
+        /// The number of resources that `--rehearse` could not test. The report's `errors` list
+        /// says why.
         pub not_asked: usize,
-        /// The URNs of the resources that could not be rehearsed, if the input includes them.
+        /// The URNs of the resources that `--rehearse` could not test. A URN is missing from this
+        /// list if the resource could not be read from the stack's state.
         pub not_asked_resources: Vec<String>,
     }
 }

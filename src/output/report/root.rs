@@ -27,13 +27,15 @@ super::report_part! {
         pub stacks: Vec<Stack>,
         /// Each plugin that is required, and where Pulumi finds it.
         pub plugins: Vec<Plugin>,
-        /// The stack references of the stacks that were read.
+        /// The `StackReference` resources found in `stacks`. Each one shows that a stack reads the
+        /// outputs of another stack.
         pub references: Vec<Reference>,
         /// The entries of the plugin cache. Only the `plugins` command sets this.
         pub cache: Vec<CachedPlugin>,
         /// Commands that install the missing plugins. Only the `plugins` command sets this.
         pub install: Vec<String>,
-        /// The plugin archives that `install` would download. Only the `plugins` command sets this.
+        /// The plugin archives that the commands in the `install` field would download. Only the
+        /// `plugins` command sets this.
         pub downloads: Vec<Download>,
         /// The differences that `diff` found. Those that explain a failure come first.
         pub changes: Vec<Change>,
@@ -84,7 +86,8 @@ super::report_part! {
         /// `findings` omits because the first input has them too.
         #[serde(skip)]
         pub(crate) all_problems: Vec<ProblemSummary>,
-        /// The topic of each message in `not_checked`, in the same order.
+        /// What each message in `not_checked` is about, such as the project or the log. Both lists
+        /// have the same order.
         #[serde(skip)]
         pub(crate) not_checked_topics: Vec<NotCheckedTopic>,
         /// How many stacks `--only` left out, if it was given.
@@ -94,8 +97,9 @@ super::report_part! {
         pub(crate) repair_result: Option<RepairResult>,
         #[serde(skip)]
         pub(crate) import_obstacle: Option<ImportObstacle>,
-        /// If `repair` wrote no file, a message that says whether an earlier output file was
-        /// removed.
+        /// A message about an output file that an earlier `repair` run left behind. If this run
+        /// writes no file, it tries to remove the old one so that nobody imports it by mistake, and
+        /// the message says whether that worked.
         #[serde(skip)]
         pub(crate) stale_output_message: Option<String>,
         #[serde(skip)]
@@ -104,14 +108,17 @@ super::report_part! {
         /// the exit status.
         #[serde(skip)]
         pub(crate) fail_on: Option<Severity>,
-        /// True if stacks with the verdict `unchecked` do not cause exit status 3.
+        /// Whether the user passed `--fail-unchecked=false`. Without that flag, `upgrade` exits
+        /// with status 3 (incomplete) if too little could be checked to call a stack's upgrade
+        /// safe.
         #[serde(skip)]
         pub(crate) allows_unchecked_stacks: bool,
     }
 
     /// The machine and the Pulumi version that a report applies to.
     pub struct JudgedBy {
-        /// `this machine`, `no machine`, or the path of the file that describes the machine.
+        /// The machine whose installed plugins were checked: `this machine`, `no machine`, the path
+        /// of a file that describes the machine, or `the text` if the details come from a log.
         pub machine: String,
         /// The OS and architecture that the checks assumed, if known.
         pub platform: Option<String>,
@@ -123,7 +130,8 @@ super::report_part! {
         /// collected on different dates, this is the earliest. stackscan may not know about
         /// versions released after this date.
         pub knowledge_as_of: String,
-        /// When the machine snapshot was taken, in RFC 3339 format, if it is recorded.
+        /// When `stackscan snapshot` recorded the machine, in RFC 3339 format. Null unless the
+        /// machine's details come from a snapshot file that has this time.
         pub machine_recorded_at: Option<String>,
         #[serde(skip)]
         pub(crate) origin: MachineOrigin,
@@ -152,9 +160,11 @@ super::report_part! {
         pub providers: Vec<Provider>,
         /// Whether the upgrade can go ahead. Only the `upgrade` command sets this.
         pub verdict: Option<Verdict>,
-        /// Whether `--rehearse` tested every resource of the rehearsed plugins.
+        /// Whether `--rehearse` tested this stack, and got a conclusive result for every resource
+        /// that uses one of the tested plugins.
         pub rehearsed: bool,
-        /// Why the verdict is `unchecked`. Empty for any other verdict.
+        /// The reasons why too little could be checked to call this stack's upgrade safe. Empty
+        /// unless the `verdict` field is `unchecked`.
         pub unchecked_because: Vec<String>,
         /// The steps needed to upgrade this stack, in order.
         pub steps: Vec<String>,
@@ -169,7 +179,7 @@ super::report_part! {
     pub struct Provider {
         /// The provider's URN.
         pub urn: String,
-        /// The provider's resource id.
+        /// The ID that Pulumi assigned to this provider resource.
         pub id: String,
         /// The name of the provider's package, such as `aws`.
         pub package: String,
@@ -245,7 +255,8 @@ pub enum ImportObstacle {
     NoResources,
     /// The backend has a newer state than the one that was repaired.
     Outdated(NewerStateFile),
-    /// Pulumi cannot import into a stack whose checkpoint it cannot read.
+    /// The stack's checkpoint in the backend is missing or damaged. Pulumi cannot import a state
+    /// into a stack whose checkpoint it cannot read.
     CheckpointLost,
 }
 
@@ -274,8 +285,9 @@ impl Report {
         if self.is_complete() { u8::from(is_invalid || self.findings.iter().any(fails)) } else { 3 }
     }
 
-    /// Returns each message in `not_checked` with its topic. A message that a library user added
-    /// has no recorded topic, and gets `NotCheckedTopic::Inputs`.
+    /// Returns each message in `not_checked`, together with what the message is about, such as the
+    /// project or the log. That is not recorded for a message that a library user added, so such a
+    /// message gets `NotCheckedTopic::Inputs`.
     pub(crate) fn not_checked_with_topics(&self) -> impl Iterator<Item = (NotCheckedTopic, &str)> {
         let topics = self
             .not_checked_topics

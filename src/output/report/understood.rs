@@ -1,5 +1,5 @@
-//! The report types for the information that `explain` extracted from the logs. This information is
-//! reported even if no cause was found.
+//! The report types that hold what `explain` learned from the logs, such as the command, the
+//! versions and the error. These details are reported even if the cause of the error was not found.
 
 use super::issue_search;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
@@ -15,7 +15,7 @@ super::report_part! {
     pub struct Understood {
         /// Pulumi's subcommand, such as `up` or `stack import`.
         pub command: Option<String>,
-        /// The Pulumi version.
+        /// The version of the Pulumi CLI that the failed run used, if known.
         pub cli_version: Option<String>,
         /// The OS and architecture, such as `darwin-arm64`.
         pub platform: Option<String>,
@@ -23,7 +23,7 @@ super::report_part! {
         pub runtime: Option<String>,
         /// The plugins that the log mentions.
         pub plugins: Vec<NamedPlugin>,
-        /// The type of the resource that fails.
+        /// The type of the resource that the error is about.
         pub resource: Option<String>,
         /// The error that ended the run, with resource values and secrets removed.
         pub error: Option<String>,

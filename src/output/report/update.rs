@@ -18,7 +18,8 @@ super::report_part! {
         pub kind: Option<String>,
         /// Pulumi's name for the outcome, such as `succeeded` or `failed`.
         pub result: Option<String>,
-        /// The author of the commit, who may not be the one who ran the update.
+        /// The author of the Git commit that was checked out for this update. Someone else may have
+        /// run the update.
         pub author: Option<String>,
         /// The Git commit that was checked out.
         pub commit: Option<String>,
@@ -52,9 +53,11 @@ super::report_part! {
         pub stack: String,
         /// How many updates are older than those in `updates`.
         pub older_updates: usize,
-        /// How the current state differs from the state that the last update wrote. Empty if the
-        /// state has been rewritten since, but only in ways that stackscan does not track. Null if
-        /// the two states appear identical, or if either could not be read.
+        /// How the current state differs from the state that the last update wrote.
+        ///
+        /// Null means that the two states appear identical, or that one of them could not be read.
+        /// An empty list means that the state has been rewritten since the update, but only in ways
+        /// that stackscan does not track.
         pub changes_since_last_update: Option<Vec<Change>>,
     }
 }

@@ -71,9 +71,9 @@ impl Machine {
         self.cache.get().is_some() || self.search_path.get().is_some()
     }
 
-    /// Whether this `Machine` can be used to look up plugins for `front_end` (Pulumi or SST). A
-    /// list of Pulumi's plugins says nothing about SST's, and the reverse. If neither the cache nor
-    /// PATH contents are known, the `Machine` applies to both tools.
+    /// Whether this `Machine` can be used to look up plugins for the given tool, Pulumi or SST. The
+    /// two tools install plugins separately, so a `Machine` that lists one tool's plugins cannot be
+    /// used for the other. If it lists neither the plugin cache nor PATH, it can be used for both.
     pub fn applies_to(&self, front_end: FrontEnd) -> bool {
         self.front_end == front_end || !self.knows_cache_or_path_contents()
     }
@@ -84,7 +84,8 @@ impl Machine {
         entries.flat_map(|entry| plugin_executables_in(&entry.folder)).collect()
     }
 
-    /// Whether the machine's Pulumi environment variables are known and enable `setting`.
+    /// Whether the machine's Pulumi environment variables turn on `setting`. Returns false if those
+    /// variables are not known.
     pub fn is_setting_enabled(&self, setting: impl Fn(&PulumiEnvironment) -> bool) -> bool {
         self.settings.get().is_some_and(setting)
     }
@@ -138,8 +139,8 @@ pub struct PulumiEnvironment {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AttachedPlugin {
     pub name: String,
-    /// The port that the attached plugin listens on. `None` if the environment variable gives a
-    /// port that is not a number, which makes Pulumi fail.
+    /// The port that the plugin listens on. `None` if the port in `PULUMI_DEBUG_PROVIDERS` or
+    /// `PULUMI_DEBUG_LANGUAGES` is not a number, which makes Pulumi fail.
     pub port: Option<u16>,
 }
 
@@ -159,7 +160,7 @@ pub struct CacheEntry {
     /// cache directory.
     #[serde(rename = "partial")]
     pub is_partly_installed: bool,
-    /// The cache directory's size on disk, if known.
+    /// The size on disk of this one plugin's directory, if known.
     #[serde(rename = "bytes")]
     pub size_in_bytes: Option<u64>,
 }

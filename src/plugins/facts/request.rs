@@ -53,16 +53,19 @@ pub struct PluginRequest {
     pub download_url: Option<Redacted>,
     /// Whether part of `download_url` was redacted. A download from a redacted URL may fail.
     pub is_download_url_redacted: bool,
-    /// The stacks that need the plugin, in order, each with the number of resources that use it.
+    /// The stacks that need the plugin, sorted by `StackId`. Each is paired with the number of its
+    /// resources that use the plugin.
     pub resource_counts_by_stack: Vec<(StackId, usize)>,
-    /// Whether the request comes from the program, a command-line flag or a log. Pulumi starts such
-    /// a plugin even if no resource in the state uses it.
+    /// Whether the plugin is needed because the program, a command-line flag or a log names it, and
+    /// not only because a state does. Pulumi starts such a plugin even if no resource in the state
+    /// uses it.
     pub is_requested_directly: bool,
     /// Whether the request comes from a stack outside the scanned project. The local plugins in the
     /// scanned project's Pulumi.yaml do not apply to such a stack.
     pub is_from_other_project: bool,
-    /// Whether this is an old plugin version that the upgrade replaces. `pulumi up` starts the old
-    /// version only when a resource has to be deleted.
+    /// Whether this is the old version of a plugin, which the upgrade being checked moves away
+    /// from. After the upgrade, `pulumi up` starts the old version only when a resource has to be
+    /// deleted.
     pub is_replaced_by_upgrade: bool,
 }
 

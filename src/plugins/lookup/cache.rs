@@ -119,8 +119,9 @@ fn describe_plugin_in_cache_entry(
         );
         return PluginCopy { path: Some(contents.folder.path.clone()), ..uninspected };
     }
-    // The executable is named after its cache directory. For a git plugin, that directory is named
-    // after the repository instead of the requested plugin.
+    // Pulumi looks for an executable with the same plugin name as the cache directory. A git
+    // plugin's directory is named after its repository, so use that name instead of the name in the
+    // request.
     let as_cached =
         git_location.map(|(name, _)| PluginRequest::new_direct_request(request.kind, &name, None));
     let copy = PluginCopy::from_plugin_directory(
@@ -186,12 +187,14 @@ fn git_plugin_cache_name(request: &PluginRequest, rules: &CliRules) -> Option<(S
     let url = request.download_url.as_deref()?.strip_prefix("git://")?;
     let segments: Vec<_> = url.split('/').filter(|segment| !segment.is_empty()).collect();
     match segments[..] {
-        // Pulumi uses an Azure DevOps URL unchanged, with no `.git` and no subdirectory.
+        // For Azure DevOps, Pulumi builds the cache name from the whole URL. It does not append
+        // `.git`, and does not treat any part of the URL as a subdirectory.
         ["dev.azure.com", ..] => return Some((url.replace('/', "_"), false)),
         [host @ "gist.github.com", _owner, id] => {
             return Some((format!("{host}_{}.git", id.trim_end_matches(".git")), false));
         }
-        // If a git URL cannot be split into an owner and a repository, Pulumi uses the whole URL.
+        // If a git URL cannot be split into an owner and a repository, Pulumi builds the cache name
+        // from the whole URL.
         ["gist.github.com", ..] | [_] | [_, _] => return Some((url.replace('/', "_"), false)),
         _ => {}
     }

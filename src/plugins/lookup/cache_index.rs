@@ -6,9 +6,9 @@ use crate::core::Version;
 use crate::core::knowledge::{CliRule, CliRules};
 use crate::plugins::facts::{CacheEntry, CacheEntryName, Kind, Machine};
 
-/// For each requested plugin version, the report also shows the nearest older and newer versions in
-/// the cache. This limit on those versions is divided among all lookups in a run. Without it, the
-/// report would grow with the number of requests times the number of cached versions.
+/// Limits how many older and newer cached versions the report lists next to the requested plugin
+/// versions. Each lookup in a run gets an equal share of this number. Without a limit, the report
+/// would grow with the number of requests times the number of cached versions.
 const MAX_OTHER_CACHED_VERSIONS_SHOWN_PER_RUN: usize = 2000;
 const MIN_OTHER_CACHED_VERSIONS_SHOWN_PER_LOOKUP: usize = 4;
 
@@ -34,8 +34,9 @@ struct CachedVersions {
     /// The plugin's cached versions, lowest first, each with its index in the cache directory
     /// listing.
     sorted_versions: Vec<(Version, usize)>,
-    /// For each item of `sorted_versions`, the cache entries that Pulumi's legacy plugin search
-    /// could select if that item is the minimum version.
+    /// With `PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH` set, Pulumi accepts any cached version that is at
+    /// least the requested one. Item `i` holds the versions that Pulumi could then select from
+    /// `sorted_versions[i..]`.
     legacy_candidates: Vec<CandidatesForLegacyPluginSearch>,
 }
 

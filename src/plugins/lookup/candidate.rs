@@ -16,7 +16,8 @@ pub struct LookupCandidate {
 }
 
 impl LookupCandidate {
-    /// Whether this copy satisfies the request, even if Pulumi finds another copy first.
+    /// Whether this location has a copy of the plugin that Pulumi would accept, even if Pulumi
+    /// finds another copy first.
     pub fn satisfies_request(&self) -> bool {
         matches!(self.outcome, SearchOutcome::Selected | SearchOutcome::NeverReached)
     }

@@ -32,9 +32,10 @@ pub struct ResolvedPlugin {
 /// The result of searching every location for one plugin.
 #[derive(Debug, Default)]
 pub struct PluginLookup {
-    /// Every candidate in Pulumi's search order, including those after the selected copy.
+    /// What was found in each location, in the order that Pulumi searches them. This includes
+    /// locations that Pulumi never reaches because it finds the plugin earlier.
     pub candidates: Vec<LookupCandidate>,
-    /// The copy that Pulumi selects.
+    /// The copy of the plugin that Pulumi will run, if one was found.
     pub selected_copy: Option<PluginCopy>,
     /// A message for each unreadable location that Pulumi searches before it reaches
     /// `selected_copy`. Pulumi may find another copy of the plugin there.

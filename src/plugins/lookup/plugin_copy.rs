@@ -12,8 +12,9 @@ use crate::plugins::facts::{
 #[derive(Debug, Clone)]
 pub struct PluginCopy {
     pub search_location: Source,
-    /// The path of the plugin's executable. `None` for an attached process, and for a cache entry
-    /// that is known only from CLI output such as `pulumi plugin ls`.
+    /// The path of the plugin's executable. `None` if Pulumi connects to a plugin that is already
+    /// running, as with `PULUMI_DEBUG_PROVIDERS`. Also `None` for a cache entry that is known only
+    /// from CLI output such as `pulumi plugin ls`.
     pub path: Option<MachinePath>,
     /// The name of the cache entry, and the version in that name.
     pub cache_entry_name_and_version: Option<(String, Version)>,

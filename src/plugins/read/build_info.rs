@@ -71,9 +71,10 @@ fn parse_linker_symbol_assignments(words: &[String]) -> impl Iterator<Item = (&s
     })
 }
 
-/// Whether `symbol` belongs to `module`. A major version suffix makes a different Go module:
-/// `example.com/a/v4/pkg` is not in `example.com/a`. The linker ignores a flag whose symbol has the
-/// wrong suffix.
+/// Whether the Go symbol `symbol` belongs to `module`. A major version suffix makes a different
+/// module, so `example.com/a/v4/pkg` is not in `example.com/a`. This matters because the linker
+/// ignores an `-X symbol=value` flag whose symbol has the wrong suffix, so that flag does not set
+/// the plugin's version.
 fn is_symbol_in_module(symbol: &str, module: &str) -> bool {
     let Some(rest) = symbol.strip_prefix(module).filter(|rest| rest.starts_with(['/', '.'])) else {
         return false;

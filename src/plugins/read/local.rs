@@ -10,8 +10,9 @@ use crate::core::sys::{self, Host};
 use crate::core::{FrontEnd, InputFailure, Known, MachinePath};
 use crate::plugins::facts::{CacheEntry, Machine};
 
-/// Reads the local machine without inspecting any plugin binaries. If `should_run_cli` is set, this
-/// runs `pulumi version`.
+/// Collects this computer's Pulumi settings, and lists the plugins on PATH, next to the CLI and in
+/// the cache. The plugin binaries are not inspected. If `should_run_cli` is set, this also runs
+/// `pulumi version`.
 pub fn read_local_machine(
     host: &Host,
     should_run_cli: bool,

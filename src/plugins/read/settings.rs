@@ -13,7 +13,7 @@ pub fn read_pulumi_environment(host: &Host) -> PulumiEnvironment {
     PulumiEnvironment {
         ignore_ambient_plugins: truthy("PULUMI_IGNORE_AMBIENT_PLUGINS"),
         has_ignore_ambient_plugins_var: host.env_var("PULUMI_IGNORE_AMBIENT_PLUGINS").is_some(),
-        // Pulumi enables the legacy search for any non-empty value, including `false`.
+        // Pulumi treats this variable as enabled if it has any non-empty value, even `false`.
         legacy_plugin_search_enabled: set("PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH"),
         dev: truthy("PULUMI_DEV"),
         automatic_downloads_disabled: truthy("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"),

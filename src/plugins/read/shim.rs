@@ -74,7 +74,8 @@ pub fn parse_chocolatey_shim_target(bytes: &[u8]) -> Option<String> {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     memmem::find(bytes.strip_prefix(b"MZ")?, &utf16("shimgen"))?;
     let message = memmem::find(bytes, &utf16("Cannot find file at '"))?;
-    // Skip the path's flag byte and the message's length prefix, which is one or two bytes long.
+    // Two or three bytes separate the path from the "Cannot find file at" text: the flag byte that
+    // ends the path's string literal, then the length of that text, which takes one or two bytes.
     [2, 3].into_iter().find_map(|bytes_between| {
         let before = &bytes[..message.checked_sub(bytes_between)?];
         (8..=before.len().min(2048)).step_by(2).find_map(|length| {

@@ -1,4 +1,5 @@
-//! Reads this machine as SST's own Pulumi CLI sees it.
+//! Finds the Pulumi CLI, settings and plugins that SST uses on this computer. SST installs its own
+//! CLI and has its own plugin cache.
 
 use super::cli;
 use super::folder::list_plugin_files;

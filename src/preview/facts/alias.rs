@@ -34,8 +34,9 @@ impl Language {
 pub struct Alias {
     /// The resource's old name. `None` if the name did not change.
     pub old_name: Option<String>,
-    /// The resource's old type. `None` if it equals the new type. If `has_no_parent` is set, the
-    /// old type is prefixed with the types of the old parents, as in `Parent$Child`.
+    /// The type to put in the alias. `None` if it equals the resource's new type. If
+    /// `has_no_parent` is set, the alias cannot get the old parents' types from a parent, so they
+    /// are included here, as in `Parent$Child`.
     pub old_type_token: Option<String>,
     /// Whether the alias says that the resource had no parent. This is set when the types of the
     /// resource's parents changed.
@@ -47,9 +48,10 @@ impl Alias {
     pub fn new(old: &Urn, new: &Urn) -> Self {
         let parent_types =
             |urn: &Urn| urn.qualified_type.rsplit_once('$').map(|it| it.0.to_owned());
-        // If the parent's type changed, write an alias with no parent and the full `Parent$Child`
-        // type, which gives the old URN. The alias cannot refer to the old parent, because that
-        // parent may no longer be in the program.
+        // A URN contains the types of the resource's parents, as in `Parent$Child`. If those types
+        // changed, the alias cannot refer to the old parent, which may no longer be in the program.
+        // Instead, the alias has no parent and uses the whole old `Parent$Child` string as its
+        // type, which produces the same old URN.
         let has_no_parent = parent_types(old) != parent_types(new);
         let type_token =
             if has_no_parent { old.qualified_type } else { old.type_without_parents() };

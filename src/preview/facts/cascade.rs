@@ -1,4 +1,5 @@
-//! Traces each property that forces a replacement to the program or to another resource.
+//! Works out why each property that forces a replacement has changed: either the program sets a new
+//! value, or the value comes from another resource.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -9,7 +10,7 @@ use crate::core::redact::redact_property_name;
 /// renamed without an alias.
 #[derive(Default)]
 pub struct RecreatedResources<'a> {
-    /// Maps the URN that each recreated resource has after the update to its old state.
+    /// The old state of each recreated resource, keyed by the resource's URN after the update.
     by_new_urn: HashMap<&'a str, &'a PlannedResource>,
     /// Maps the hash of an output value to the old resource that has that output, or to `None` if
     /// several resources have the same value.
@@ -29,8 +30,9 @@ impl<'a> RecreatedResources<'a> {
         }
     }
 
-    /// Finds the recreated resource that supplies the new value of one of a replacement's
-    /// properties.
+    /// Finds the resource that the property `name` gets its new value from, if the update also
+    /// deletes and recreates that resource. The property belongs to the resource that is being
+    /// replaced.
     fn find_source_of_property(
         &self,
         Replacement { old, new, .. }: &Replacement,
@@ -49,8 +51,9 @@ impl<'a> RecreatedResources<'a> {
             before.is_none_or(|it| it.hash != after.hash) || after.kind == InputValueKind::Secret;
         let source = match recreated_dependency {
             Some(source) => has_changed.then_some(source),
-            // An event log does not record dependencies, so look for a recreated resource that has
-            // the property's old value, or a string that is no longer in it, as an output.
+            // An event log does not record dependencies, so compare values instead. Look for a
+            // recreated resource with an output that equals the property's old value. For a list or
+            // a map, also try each string that was in the old value but is not in the new one.
             None if after.kind == InputValueKind::Unknown => {
                 let before = before?;
                 let kept: HashSet<_> = after.nested_string_hashes.iter().collect();
@@ -72,8 +75,8 @@ pub struct ChangedProperties<'a> {
     pub set_by_program: Vec<&'a str>,
     /// The first property whose value comes from a recreated resource, and that resource.
     pub from_recreated_resource: Option<(&'a str, &'a PlannedResource)>,
-    /// Properties that come from some other changed resource, so that their new values are not
-    /// known until the update runs.
+    /// The properties whose new values are not known until the update runs, because they come from
+    /// a resource that the update changes but does not recreate.
     pub not_known_yet: Vec<&'a str>,
 }
 
@@ -86,8 +89,9 @@ impl<'a> ChangedProperties<'a> {
         let Replacement { old, new, properties_forcing_replacement: forcing, .. } = replacement;
         let mut changed = Self::default();
         // When Pulumi deletes a resource before replacing it, it also replaces the resources that
-        // depend on it, and names no property for those. The cause is an option or an unknown
-        // input.
+        // depend on it. The preview does not say which property forces those replacements, so check
+        // the possible causes: the inputs whose values are unknown, and the `provider` and
+        // `replaceWith` options.
         let is_unnamed = forcing.is_empty() && replacement.deletes_before_creating;
         let unknown =
             new.inputs.iter().filter(|it| is_unnamed && it.kind == InputValueKind::Unknown);

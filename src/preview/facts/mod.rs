@@ -44,8 +44,8 @@ pub struct Preview {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum IndirectDeleteCause {
-    /// It depends on a resource that is deleted before being replaced, and the preview does not
-    /// create it again.
+    /// The resource is deleted because one of its dependencies is deleted before being replaced.
+    /// The preview has no step that recreates the dependent resource.
     DependsOnReplaced,
     /// An earlier update replaced it, but failed before deleting it.
     LeftByFailedUpdate,
@@ -60,7 +60,8 @@ pub enum ExplicitReplacement {
     ReplacementTrigger,
     /// The `import` option names a different cloud object.
     Import,
-    /// The program reads a different cloud object with `get`, instead of managing this one.
+    /// The program stops managing the resource's cloud object, and uses `get` to read a different
+    /// cloud object in its place.
     Get,
 }
 
@@ -90,7 +91,7 @@ pub enum ReplacementOrigin {
     Program,
     /// The resource is replaced because its provider's version changed.
     Provider,
-    /// The replacement of another resource that this resource depends on.
+    /// The resource is replaced because a resource that it depends on is replaced.
     Dependency,
 }
 
@@ -105,8 +106,9 @@ pub struct PlannedResource {
     /// The URN of the resource's provider.
     pub provider_urn: Option<String>,
     pub is_protected: bool,
-    /// Whether the cloud object survives a delete. `retainOnDelete` does not save an object whose
-    /// `deletedWith` resource is destroyed by the same update.
+    /// Whether the cloud object is kept when Pulumi deletes the resource, as the `retainOnDelete`
+    /// option requests. This is false if the same update destroys the resource named in
+    /// `deletedWith`, because the cloud then deletes both objects.
     pub is_retained_on_delete: bool,
     /// The URN in the resource's `deletedWith` option, if the update destroys that resource.
     pub deleted_with: Option<String>,

@@ -15,8 +15,9 @@ use crate::core::urn::Urn;
 /// The maximum number of passes that match deleted resources with created resources. Each pass uses
 /// the renames found so far to tell apart resources that have identical inputs.
 const MAX_RENAME_MATCHING_PASSES: usize = 8;
-/// When a deleted resource has no unique match, at most this many created resources are recorded as
-/// its possible new name.
+/// A deleted resource may have the same inputs as several created resources, so that it is unclear
+/// which one it was renamed to. This is the maximum number of those created resources that are
+/// recorded as possibilities.
 const MAX_RENAME_CANDIDATES: usize = 6;
 
 /// Matches each deleted resource with the created resource that is its renamed version. Each
@@ -194,8 +195,9 @@ impl<'a> RenameMatcher<'a> {
             }
             let pairs: HashMap<_, _> = self.find_unambiguous_pairs(group).into_iter().collect();
             for delete in &group.deletes {
-                // Record `None` if the deleted resource has no unique match in this group. The
-                // resource then stays unmatched, even if it has a unique match in another group.
+                // Record `None` if, among these resources with equal inputs, the deleted resource
+                // cannot be paired with exactly one created resource. It then stays unpaired, even
+                // if it is also in another group where it can be paired.
                 proposals.entry(*delete).or_default().push(pairs.get(delete).copied());
             }
         }
@@ -255,9 +257,10 @@ impl<'a> RenameMatcher<'a> {
         Vec::new()
     }
 
-    /// Matches deleted components with created components, and returns the number of new matches.
-    /// Two components match if they have the same name or type, and all renamed children of the
-    /// deleted component move to the created component.
+    /// Finds renamed components, and returns the number of new matches. A deleted component matches
+    /// a created one if they have the same name or type, and their children agree: every child of
+    /// the deleted component that is known to be renamed must have the created component as its new
+    /// parent.
     fn match_renamed_components(&mut self) -> usize {
         let mut old_parents = HashMap::<&str, HashSet<Option<&str>>>::new();
         let mut new_parents = HashMap::<&str, HashSet<Option<&str>>>::new();
@@ -294,9 +297,11 @@ impl<'a> RenameMatcher<'a> {
         count
     }
 
-    /// Discards a detected rename if the resource has an unknown input whose value may change. An
-    /// unknown input counts as unchanged only if it comes from the same resources as before, even
-    /// if those resources were renamed.
+    /// Stops treating a delete and a create as a rename if the resource's inputs may change.
+    ///
+    /// An input whose value is not known yet could differ from its old value. It is assumed to be
+    /// unchanged only if it depends on the same resources as before. A dependency that was renamed
+    /// counts as the same resource.
     fn discard_renames_if_inputs_may_change(&mut self) {
         let replaced: HashSet<_> =
             self.preview.replacements.iter().map(|it| &*it.new.urn).collect();
@@ -321,9 +326,9 @@ impl<'a> RenameMatcher<'a> {
         }
     }
 
-    /// Matches the remaining child resources using the aliases that they inherit from their renamed
-    /// parents. If an inherited alias conflicts with a rename that was already found, the parent's
-    /// rename is discarded.
+    /// Pairs each created child that is still unmatched with the deleted resource whose URN equals
+    /// the alias that the child inherits from its renamed parent. If such an alias conflicts with a
+    /// rename that was already found, the parent's rename is discarded.
     fn match_renames_by_inherited_alias(&mut self) {
         loop {
             let mut inherited = Vec::new();
@@ -349,8 +354,9 @@ impl<'a> RenameMatcher<'a> {
             if contradicted.is_empty() {
                 return;
             }
-            // If the parent's alias is itself inherited, discard the rename of the ancestor that
-            // the alias came from.
+            // Discard the rename that caused each conflict. If the parent was itself matched only
+            // through an inherited alias, the cause is further up, so walk up to the nearest
+            // ancestor that was matched directly.
             let inherited: HashSet<_> = inherited.into_iter().collect();
             for mut create in contradicted {
                 while let (true, Some(parent)) =

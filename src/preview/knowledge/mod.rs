@@ -43,7 +43,8 @@ static EMBEDDED_RESOURCE_TYPE_DATA: LazyLock<BuiltInTypeData> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/types.toml")));
 
 impl TypePatterns {
-    /// Classifies a resource type. The user's patterns in `self` override the built-in patterns.
+    /// Returns how serious it is to delete or replace a resource of this type. The user's patterns
+    /// in `self` override the built-in patterns.
     pub fn classify(&self, type_token: &str) -> DeletionImpact {
         let any_matches =
             |patterns: &[String]| patterns.iter().any(|it| matches_wildcards(it, type_token));
@@ -61,7 +62,8 @@ impl TypePatterns {
     }
 }
 
-/// Returns the names of the inputs that may set the cloud name of a resource of this type.
+/// Returns the inputs that may set the physical name of a resource of this type. The physical name
+/// is the resource's name in the cloud, as opposed to its logical name in the program.
 pub fn physical_name_inputs(type_token: &str) -> Vec<String> {
     let (first, rest) =
         type_token.rsplit(':').next().and_then(|it| it.split_at_checked(1)).unwrap_or_default();

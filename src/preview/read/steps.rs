@@ -101,7 +101,8 @@ impl StepCollector {
             self.kept_resources_with_deleted_with.push(new.to_resource(&urn)?);
         }
         let cloud_object = |state: &StepResourceState, id: &str| {
-            // The same id can name another object in another provider's account or region.
+            // An ID alone does not identify a cloud object, because the same ID can exist in
+            // another account or region. So include the resource's explicit provider in the key.
             let provider = urn::parse_provider_reference(&state.provider);
             let explicit_provider = provider.filter(|it| !it.is_default_provider());
             (
@@ -175,7 +176,9 @@ impl StepCollector {
     pub fn finish(mut self) -> Preview {
         let Preview { replacements, deletes, .. } = &mut self.preview;
         let mut destroyed = HashSet::<&String>::new();
-        // Deletes are listed with dependents first, so reverse them to follow chains.
+        // A preview lists a deleted resource before the resources that it depends on. Go through
+        // the deletes in reverse, so that the target of a `deletedWith` option is handled before
+        // the resource that names it.
         let replaced = replacements.iter_mut().map(|it| &mut it.old);
         for resource in replaced.chain(deletes.iter_mut().rev()).filter(|it| it.is_managed()) {
             resource.deleted_with.take_if(|urn| !destroyed.contains(&*urn));

@@ -1,4 +1,5 @@
-//! The information needed to read a project, in addition to the project's own files.
+//! What is needed to read a project besides its own files: the working directory, the CLI version,
+//! the packages that the stacks use, and a cache of lock files.
 
 use super::shared_locks::LockFileCache;
 use crate::core::{MachinePath, Version};

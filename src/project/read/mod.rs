@@ -88,8 +88,9 @@ fn remove_problems_about_missing_files(project: &mut Project) {
     }
 }
 
-/// Compares each of the project's stacks with the project's files, and records the results in the
-/// stack.
+/// Checks the state of each of the project's stacks against the project's files. Records in the
+/// stack's `health` whether the encryption salt in `Pulumi.STACK.yaml` differs from the state's,
+/// and which modules required by dynamic providers are missing.
 pub fn compare_project_files_with_stacks(
     host: &Host,
     project: &Project,
@@ -111,8 +112,9 @@ fn find_missing_dynamic_provider_modules(
     let dynamic_providers = own_stacks
         .flat_map(|stack| &mut stack.health)
         .flat_map(|health| &mut health.dynamic_resource_groups);
-    // Skip dynamic providers that list no required modules. They may come from a stackscan
-    // snapshot, which omits that list but already records which modules were missing.
+    // Skip dynamic providers that list no required modules. They may have been loaded from a file
+    // written by `stackscan snapshot`. Such a file omits the list of required modules, but already
+    // records which ones were missing.
     let dynamic_providers: Vec<_> =
         dynamic_providers.filter(|it| !it.required_modules.is_empty()).collect();
     let is_not_installed =

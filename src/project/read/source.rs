@@ -24,8 +24,9 @@ pub fn parse_package_entry(package: &YamlNode) -> (PackageSource<'_>, Option<&st
     }
 }
 
-/// Classifies a source. The source is a path only if it is neither a URL nor a registry name
-/// (`[[source/]publisher/]name`). For example, `sub/dir` is a registry name.
+/// Classifies the source of a `packages:` entry as a directory, a Git URL or a registry name
+/// (`[[source/]publisher/]name`). The source is a directory only if it is neither of the other two.
+/// For example, `sub/dir` is a registry name.
 fn classify_source(text: &str) -> PackageSource<'_> {
     let is_word = |part: &str| {
         !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))

@@ -28,8 +28,9 @@ pub fn find_projects(
             && PROJECT_FILE_NAMES.contains(&name)
             && (name.starts_with("Pulumi") || is_project_file(&*host.system, &entry.path))
         {
-            // Keep the first file in a directory, because Pulumi also tries the project file names
-            // in alphabetical order.
+            // If a directory has several project files, such as `Pulumi.json` and `Pulumi.yaml`,
+            // keep the first one found. The walk visits files in alphabetical order, which is also
+            // the order in which Pulumi tries these names.
             let file = host.resolve_argument_path(&entry.path);
             by_directory.entry(file.parent()).or_insert(file);
         }

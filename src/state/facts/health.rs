@@ -9,8 +9,8 @@ use super::graph::IdHash;
 use crate::core::MachinePath;
 use crate::core::urn::{ResourceKey, redact_urn};
 
-/// The maximum number of URNs or keys that one list in the health data stores. Further URNs are
-/// only counted.
+/// The maximum number of URNs or property keys stored in any one list in [`StateHealth`]. URNs
+/// beyond this limit are counted but not listed.
 pub const MAX_LISTED_ITEMS: usize = 100;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,8 +55,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct UrnList {
     pub count: usize,
     pub listed: Vec<String>,
-    /// The keys of the resources that did not fit in `listed`. `diff` uses them to detect resources
-    /// that are newly affected.
+    /// A hash of the type and name of each resource that did not fit in `listed`. `stackscan diff`
+    /// uses these hashes to detect resources that have a problem in the newer state but did not
+    /// have it in the older one.
     #[serde(skip)]
     pub unlisted_resource_keys: Vec<ResourceKey>,
 }
@@ -180,8 +181,9 @@ pub struct PendingDeletes {
     /// The entries marked `delete` that refer to the same cloud object as a live entry.
     #[serde(rename = "of_live_objects")]
     pub same_object_as_live_entry: UrnList,
-    /// The `delete` entries that may refer to the same cloud object as a live entry. They have the
-    /// same type and id, but a different provider or location.
+    /// The entries marked `delete` that may refer to the same cloud object as a resource that is
+    /// still in use. The two have the same type and id, but differ in their provider or in where
+    /// they are in the cloud, such as the region.
     #[serde(rename = "of_like_objects")]
     pub possibly_same_object_as_live_entry: UrnList,
     /// Entries marked `pendingReplacement`.
@@ -259,12 +261,13 @@ pub enum MissingModule {
     File,
 }
 
-/// A health check whose data is missing from older stackscan snapshots. Each snapshot lists the ids
-/// of the checks that it has data for. A check that the snapshot does not list is reported as not
-/// run.
+/// A check of [`StateHealth`] that needs data which older versions of `stackscan snapshot` did not
+/// save. Each snapshot file lists the ids of the checks that it has data for. A check that the file
+/// does not list is reported as not run.
 pub struct NewerHealthCheck {
     pub id: &'static str,
-    /// The field of [`StateHealth`], or of a struct inside it, that stores the check's data.
+    /// The name of the field that holds the data for this check. The field is in [`StateHealth`] or
+    /// in a struct inside it.
     #[cfg_attr(not(test), expect(dead_code, reason = "only a test reads this field"))]
     field: &'static str,
     /// The text for the report's "Not checked" section, if a snapshot was written by a stackscan

@@ -41,8 +41,9 @@ pub struct StackReference {
     pub status: ReferenceStatus,
     /// The outputs that were removed or changed, depending on `status`.
     pub affected_outputs: Vec<String>,
-    /// The outputs of the referenced stack, as they were when the stack that reads them was last
-    /// updated. `None` if even their names are encrypted.
+    /// The copy of the referenced stack's outputs that is stored in this `StackReference` resource.
+    /// The copy dates from the last update of the stack that contains the resource. `None` if even
+    /// the output names are encrypted.
     #[serde(skip)]
     pub copied_outputs: Option<StackOutputs>,
     /// The file or other input from which the referenced stack's state was read. `None` if that

@@ -79,7 +79,8 @@ pub struct StackState {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(rename = "unloadable")]
     pub load_errors: Vec<LoadError>,
-    /// The resources that match or may match each state query, keyed by query id.
+    /// The resources that are or may be affected by each known bug or breaking change, keyed by the
+    /// id of that bug or change.
     #[serde(rename = "answers")]
     pub query_matches: BTreeMap<String, Vec<QueryMatch>>,
     pub backend: Option<Backend>,
@@ -95,37 +96,41 @@ pub struct StackState {
     /// encrypts its secrets.
     #[serde(skip)]
     pub cloud_organization: Option<String>,
-    /// The names and hashed values of the stack's outputs. `None` for a stack from a stackscan
-    /// snapshot.
+    /// The names and hashed values of the stack's outputs. `None` if the stack was loaded from a
+    /// file written by `stackscan snapshot`, which does not save outputs.
     #[serde(skip)]
     pub outputs: Option<StackOutputs>,
     #[serde(rename = "references", skip_serializing_if = "Vec::is_empty")]
     pub stack_references: Vec<StackReference>,
     /// The stack's secrets provider is Azure Key Vault.
     pub uses_key_vault: bool,
-    /// The data for the health checks. It is `None` if the stack comes from a stackscan snapshot
-    /// that predates those checks.
+    /// The data used to check the state for problems such as unencrypted credentials and pending
+    /// deletes. `None` if the stack was loaded from a file written by an older version of
+    /// `stackscan snapshot`, which did not save this data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub health: Option<StateHealth>,
     /// The parts of the state that could not be checked.
     #[serde(rename = "gaps")]
     pub unchecked_parts: BTreeSet<UncheckedPart>,
-    /// Resources that do not match the provider schemas given for this run. They are never stored
-    /// in a stackscan snapshot.
+    /// Resources that do not match the provider schemas given for this run. The `stackscan
+    /// snapshot` command never saves them.
     #[serde(skip)]
     pub schema_mismatches: Vec<SchemaMismatch>,
-    /// The stack came from a stackscan snapshot, so it has no resource inputs to compare with a
-    /// schema.
+    /// Whether the stack was loaded from a file written by `stackscan snapshot`. Such a file has no
+    /// resource inputs to compare with a schema.
     #[serde(skip)]
     pub is_from_snapshot: bool,
-    /// The packages whose resources were all compared with the installed SDK of the target version.
+    /// The packages for which every resource was compared with the installed SDK of the version
+    /// that the user is upgrading to.
     #[serde(skip)]
     pub packages_checked_against_target_sdk: BTreeSet<String>,
-    /// The results of testing the stored resources against the new provider plugins. The results
-    /// depend on this machine's plugins, so they are never stored in a stackscan snapshot.
+    /// The results of `--rehearse`, which asks each upgraded provider plugin to check and diff the
+    /// stored resources. The results depend on this machine's plugins, so the `stackscan snapshot`
+    /// command never saves them.
     #[serde(skip)]
     pub upgrade_rehearsals: Vec<ProviderRehearsal>,
-    /// The unredacted URN and the id hash of each live resource. Collected only for `diff`.
+    /// The unredacted URN of each resource that is not marked `delete`, with a hash of the
+    /// resource's `id` if it has one. Collected only for `stackscan diff`.
     #[serde(skip)]
     pub live_urns_and_id_hashes: Option<Vec<(String, Option<IdHash>)>>,
     /// All resources except providers, grouped by type and provider. They are collected only when
@@ -244,22 +249,24 @@ impl StackState {
     }
 }
 
-/// A part of a state that was not checked. A stackscan snapshot stores only the message that
-/// describes it.
+/// A part of a state that stackscan could not check. When serialized, as by `stackscan snapshot`,
+/// the value is reduced to its `Display` text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub enum UncheckedPart {
-    /// The plugins that the state's code snippets require.
+    /// The plugins required by the deployment's `snippets` list, in which Pulumi stores resource
+    /// definitions as code.
     SnippetPlugins,
     /// A stack reference that cannot be followed, because the name of the referenced stack is a
     /// secret.
     SecretStackReference,
     /// The values of this resource are too large or too deeply nested to check.
     ValuesTooLargeOrDeep { urn: String },
-    /// The values of some resources could not be checked. This variant has no URN, and is used when
-    /// `--mask-names` hides names.
+    /// The property values of some resources could not be checked. When `--mask-names` is set, this
+    /// variant replaces `ValuesTooLargeOrDeep` and `Stored`, which may reveal a URN.
     ValuesOfUnnamedResources,
-    /// The message about an unchecked part of the state, as stored in a stackscan snapshot.
+    /// The `Display` text of one of the other variants, read back from a file written by `stackscan
+    /// snapshot`.
     Stored(String),
 }
 
@@ -372,15 +379,17 @@ pub struct IntegrityError {
     #[serde(default)]
     #[serde(rename = "circumstance")]
     pub detail: IntegrityErrorDetail,
-    /// If the error is a missing provider: the id of a live provider that has the same URN as the
-    /// missing provider.
+    /// If the error is a missing provider: the id of another provider in the state that has the
+    /// same URN and is not marked `delete`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live_provider_id: Option<String>,
     /// If the error is a missing provider: the provider id that the resource refers to.
     #[serde(skip)]
     pub missing_provider_id: Option<String>,
-    /// For a missing provider: whether any of that provider's resources is in a different region,
-    /// account or project than the provider that could replace it.
+    /// Whether `stackscan repair` cannot safely move the resources of a missing provider to a
+    /// substitute, such as the package's default provider. This is the case if any of those
+    /// resources is in a region, account or project that the substitute is not known to use. Always
+    /// false for other kinds of error.
     #[serde(default, rename = "is_located_elsewhere", skip_serializing_if = "std::ops::Not::not")]
     pub substitute_provider_location_differs: bool,
 }
@@ -432,7 +441,8 @@ pub enum IntegrityErrorKind {
     /// `manifest.magic` is not the hash of `manifest.version`.
     WrongMagic,
     UnversionedExport,
-    /// A code snippet's `uuid` is missing or is not unique.
+    /// An entry in the deployment's `snippets` list has no `uuid`, or has the same `uuid` as
+    /// another entry.
     BadSnippet,
     /// The parent types in the URN do not match the resource's parent. Pulumi accepts such a state.
     /// The mismatch is recorded because `pulumi state repair` would rename the resource.
@@ -455,8 +465,9 @@ pub struct QueryMatch {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MatchCertainty {
-    /// The resource matches only if its `ignoreChanges` lists the property. The state cannot
-    /// confirm this, because older CLIs do not record `ignoreChanges`.
+    /// The query applies only to resources that list a particular input in `ignoreChanges`, and
+    /// this resource meets the query's other conditions. The state cannot confirm the match,
+    /// because older CLIs do not record `ignoreChanges`.
     #[serde(rename = "if_ignored")]
     OnlyIfInIgnoreChanges,
     /// It is unknown whether the resource matches, because a value is encrypted.

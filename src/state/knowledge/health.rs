@@ -1,5 +1,6 @@
-//! Data for the health checks: what each provider setting contains, which ids do not identify a
-//! cloud object, and which modules are built into Node.
+//! Built-in data used to check a state for problems. The data says what kind of value each provider
+//! setting holds (such as a credential or a path), which resource ids do not identify a cloud
+//! object, and which modules are built into Node.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -161,15 +162,17 @@ struct TypesWithoutCloudObject {
 }
 
 impl ResourceIdRules {
-    /// Whether a resource of this type owns the cloud object that its id identifies.
+    /// Whether the id of a resource of this type identifies a cloud object that the resource
+    /// manages. This is false for types such as `random:*`, whose id is only a generated value.
     pub fn id_identifies_cloud_object(&self, type_token: &str) -> bool {
         let mut patterns = self.types_without_cloud_object.iter().flat_map(|entry| &entry.types);
         !patterns.any(|pattern| matches_wildcards(pattern, type_token))
     }
 }
 
-/// Whether the provider cannot import this type by id. Different objects of such a type may share
-/// an id: for example, the notifications of two scaling groups both use their topic's id.
+/// Returns true if resources of this type cannot be imported by id. The id of such a resource may
+/// not be unique, so equal ids do not prove that two resources are the same cloud object. For
+/// example, the notifications of two scaling groups both use their topic's id.
 pub fn is_unimportable_type(type_token: &str) -> bool {
     let (package, module_and_name) = type_token.split_once(':').unwrap_or_default();
     provider_table_entries(package, ProviderTableColumn::UnimportableTypes)

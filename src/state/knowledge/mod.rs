@@ -1,4 +1,6 @@
-//! The meaning of provider settings and ids, and queries on the resources in a state.
+//! Built-in knowledge used when reading a state. `health` classifies provider settings and resource
+//! ids. `query` defines the queries that select the resources affected by a known bug or a breaking
+//! change.
 
 pub mod health;
 mod query;

@@ -21,8 +21,9 @@ const PULUMI_STATE_PREFIXES: [&[u8]; 3] = [
     br#"{"version":0,"checkpoint":"#,
     br#"{"version":0,"features":["#,
 ];
-/// Prefixes of JSON that may be a state with sorted keys, an unversioned checkpoint or a stackscan
-/// snapshot. Unrelated JSON can have the same prefixes.
+/// Prefixes that suggest a state but do not prove it, because unrelated JSON can start the same
+/// way. They match three kinds of file: a state whose keys were sorted after Pulumi wrote it, a
+/// checkpoint with no `version`, and a file written by `stackscan snapshot`.
 const POSSIBLE_STATE_PREFIXES: [&[u8]; 5] = [
     br#"{"deployment":"#,
     br#"{"checkpoint":"#,

@@ -84,9 +84,10 @@ impl<'a> ResourceEntry<'a> {
         }
     }
 
-    /// Adds a dependency on `urn`. If one of the last few dependencies has the same URN, `field` is
-    /// added to that dependency instead. A URN usually appears in both `dependencies` and
-    /// `propertyDependencies`.
+    /// Adds a dependency on `urn`, declared by the resource field `field`. A URN usually appears in
+    /// both `dependencies` and `propertyDependencies`. So if `urn` is among the last eight
+    /// dependencies added, that dependency is marked as also declared by `field`, and no duplicate
+    /// is added.
     #[inline(always)]
     pub fn add_dependency(&mut self, urn: Cow<'a, str>, field: DependencyFieldFlags) {
         let mut recent = self.dependencies.iter_mut().rev().take(8);

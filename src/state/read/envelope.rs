@@ -1,5 +1,5 @@
-//! Parses the JSON around the resources: an export, a checkpoint of any version, or a stackscan
-//! snapshot.
+//! Parses the JSON that surrounds the `resources` list. The file may be a stack export, a
+//! checkpoint of any version, or a file written by `stackscan snapshot`.
 
 use std::io::Read;
 
@@ -44,7 +44,8 @@ pub struct TopLevelObjectParser<'w> {
     /// The error to return if the object is not a state.
     not_state_error: StateError,
     deployment: Deployment<'w>,
-    /// The byte ranges and the resource graph of the state that was read.
+    /// The resource graph of the state that was read, and the positions in the file of the state's
+    /// JSON and its `resources` list.
     pub outline: StateOutline,
 }
 

@@ -49,7 +49,8 @@ use super::facts::{DeploymentPart, LoadError, LoadErrorKind, StateOutline};
 /// The maximum number of bytes of other text, such as log lines, before the first state.
 const MAX_PREAMBLE_BYTES: u64 = 1 << 20;
 
-/// Reads every state in decoded text. Surrounding text, such as a log or a label, is skipped.
+/// Reads every state in `source`, which must already be decompressed and converted to UTF-8.
+/// Surrounding text, such as a log or a label, is skipped.
 pub fn read(source: impl Read + Send, plan: &ReadPlan) -> Result<Vec<StateOrSnapshot>, StateError> {
     read_file(source, plan, &mut ReadBuffers::default(), false)
 }
@@ -80,7 +81,9 @@ pub fn read_file(
     Ok(documents)
 }
 
-/// Like [`read`], but also returns the byte ranges and resource graph of the last state in `text`.
+/// Like [`read`], but also returns the state's resource graph, and the positions in `text` of the
+/// state's JSON and its `resources` list. If `text` contains several states, these describe the
+/// last one.
 pub fn read_with_outline(
     text: &str,
     plan: &ReadPlan,
@@ -154,8 +157,9 @@ fn read_documents(
                     }
                     Err(error) => {
                         let error = error.with_checkpoint_flag(envelope.is_checkpoint());
-                        // A log may end in a stray `{`. Treat that `{` as a truncated state only if
-                        // nothing comes before it or the file has an earlier state.
+                        // A lone `{` at the end of the file may be a truncated state, or only the
+                        // last character of a log. Assume a truncated state only if the `{` is the
+                        // first thing in the file, or if the file has already yielded a state.
                         let expects_state = not_state_error.is_none() || !documents.is_empty();
                         if start_kind == DetectedJsonKind::PulumiState
                             || start_kind == DetectedJsonKind::Truncated && expects_state

@@ -79,12 +79,12 @@ fn hash_outputs(first_token: &[u8], tokens: &mut JsonTokens) -> Option<StackOutp
     (!outputs.0.contains_key(SPECIAL_VALUE_KEY)).then_some(outputs)
 }
 
-/// Consumes and hashes the JSON value that starts with `token`. Key order, escapes and number
-/// formats do not affect the hash. It is the sum of the hashes of all scalars, each combined with
-/// its path.
+/// Consumes the JSON value that starts with `token`, and returns its hash. Each scalar is hashed
+/// together with its path and the results are added up. Key order, escapes and number formats do
+/// not affect the hash.
 ///
-/// Returns `None` if the value contains a secret, an asset or a resource reference. Two stacks can
-/// store equal values of those kinds as different JSON.
+/// Returns `None` if the value contains a secret, an asset or a resource reference, because two
+/// stacks can store equal values of those kinds as different JSON.
 fn hash_value<'a: 'b, 'b>(mut token: &'b [u8], tokens: &mut JsonTokens<'a>) -> Option<u64> {
     /// An object or a list whose closing bracket has not been reached.
     struct OpenContainer {

@@ -15,24 +15,27 @@ use crate::upgrade::read::schema::TargetAndCurrentSchemas;
 /// A function that finds the integrity errors in a state's resource graph.
 pub type IntegrityCheck = fn(&ResourceGraph) -> Vec<IntegrityError>;
 
-/// Settings for reading a state: the queries to evaluate on resource values, and the checks to run
-/// on the resource graph.
+/// Settings that say what to collect while a state is read. They include the queries that find
+/// resources affected by known bugs and breaking changes, and the integrity check to run on the
+/// resource graph.
 pub struct ReadPlan<'k> {
     bugs: &'k KnownBugs,
-    /// Whether to run every query that looks for affected resources, so that an upgrade to any
-    /// version can be checked. If false, only the queries for the provider versions in the state
-    /// are run.
+    /// Whether to look for the resources affected by every known bug and breaking change, so that
+    /// an upgrade to any version can be checked. If false, only the provider versions in the state
+    /// are considered.
     pub(super) runs_all_queries: bool,
     pub check_integrity: IntegrityCheck,
     /// The schemas to compare resources with, keyed by package.
     pub schemas: BTreeMap<String, TargetAndCurrentSchemas>,
-    /// Whether to also collect the data that matters only to older CLI versions.
+    /// Whether to also look for problems that arise only with older CLI versions: resources
+    /// affected by known CLI bugs, and values that older CLIs cannot read, such as NaN.
     pub collects_data_for_older_clis: bool,
     /// Whether each state will be read a second time, in which case its source must be kept.
     /// `--rehearse` and the comparison with an installed SDK both read states again.
     pub will_reread_states: bool,
-    /// Whether to ask for decrypted secrets when a live stack is exported with `pulumi` for the
-    /// second time.
+    /// Whether to export each live stack an extra time with `--show-secrets`, so that `--rehearse`
+    /// can give plugins the decrypted secrets. All other checks use the normal export, because they
+    /// would report the decrypted secrets as stored in plaintext.
     pub decrypts_secrets_on_reread: bool,
     /// Whether to record the URN and id hash of each live resource, which `diff` needs.
     pub records_live_urns_and_ids: bool,
@@ -42,7 +45,8 @@ pub struct ReadPlan<'k> {
     pub on_event: Option<ReadCallback<'k>>,
 }
 
-/// A state query, with the id under which its matches are stored.
+/// A query that finds the resources affected by one known bug or breaking change, together with the
+/// id of that bug or change. The query's matches are stored under the id.
 #[derive(Clone, Copy)]
 pub struct StateQueryWithId<'k> {
     pub id: &'k str,
@@ -75,8 +79,9 @@ impl<'k> ReadPlan<'k> {
         Self::for_pinned_versions(&BUILT_IN_BUGS, |_| Vec::new())
     }
 
-    /// Creates a plan for reading a state with every state query enabled. An upgrade to any
-    /// version can then be checked, either in this run or later from a stackscan snapshot.
+    /// Creates settings that look for the resources affected by every known bug and breaking
+    /// change. An upgrade to any version can then be checked, either in this run or later from a
+    /// file written by `stackscan snapshot`.
     pub fn for_any_target_version(bugs: &'k KnownBugs, check_integrity: IntegrityCheck) -> Self {
         Self {
             runs_all_queries: true,
@@ -85,7 +90,8 @@ impl<'k> ReadPlan<'k> {
         }
     }
 
-    /// The state queries that are evaluated regardless of which providers a state has.
+    /// The queries to run on every state, regardless of which providers it has. Each query finds
+    /// the resources affected by one known bug or breaking change.
     pub fn queries_for_every_state(&self) -> Vec<StateQueryWithId<'k>> {
         if self.runs_all_queries {
             let major_version_queries = majors::all_major_versions().flat_map(|major| {
@@ -104,8 +110,10 @@ impl<'k> ReadPlan<'k> {
         }
     }
 
-    /// If the provider's version has a known bug, returns the queries that find the resources
-    /// affected by each known bug in its package. All are needed to recommend a safe version.
+    /// Returns one query for each known bug in the provider's package, or none if no known bug
+    /// affects the provider's version. Each query finds the resources affected by its bug. Bugs in
+    /// the package's other versions are included because they determine which version is safe to
+    /// recommend.
     pub fn queries_for_provider(&self, provider: &StoredProvider) -> Vec<StateQueryWithId<'k>> {
         let Some(version) = &provider.package_version else { return Vec::new() };
         let usage = VersionInUse { previous_version: Some(version), ..VersionInUse::new(version) };
@@ -116,7 +124,9 @@ impl<'k> ReadPlan<'k> {
         bugs().filter_map(query_for_bug).collect()
     }
 
-    /// The ids of the state queries and health checks that are evaluated for every stack.
+    /// The ids of the checks for which data is collected from every stack: known bugs, breaking
+    /// changes and the checks that older snapshots lack. `stackscan snapshot` saves these ids, so
+    /// that a later run can tell which checks the file has data for.
     pub fn query_ids(&self) -> BTreeSet<String> {
         let queries = self.queries_for_every_state().into_iter().map(|query| query.id);
         let change_list_ids = sdk_changes::all_change_lists()

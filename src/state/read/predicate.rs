@@ -1,4 +1,5 @@
-//! Evaluates a state query on one resource's property values.
+//! Tests one resource's property values against a `StateQuery`, which describes the resources
+//! affected by a known bug or a breaking change.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -61,8 +62,8 @@ pub fn unwrap_secret(value: &Value) -> Option<Cow<'_, Value>> {
     Some(Cow::Owned(unwrap_secret(&inner)?.into_owned()))
 }
 
-/// Whether the value is empty or is Pulumi's placeholder for an unknown value. Both count as not
-/// set, and match any type.
+/// Whether the value is empty or is Pulumi's placeholder for an unknown value. Queries treat both
+/// as not set, and the schema check accepts both for a property of any type.
 pub fn is_empty_or_unknown(value: &Value) -> bool {
     match value {
         Value::Null => true,

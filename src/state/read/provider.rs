@@ -32,8 +32,9 @@ pub fn read_provider(
         package_version.clone()
     };
 
-    // If the provider has no `__internal` input, its `name` input may be an ordinary setting. Keep
-    // the name only if it is a valid plugin name.
+    // The plugin's name is stored as `name` inside the `__internal` input. If there is no
+    // `__internal` input, `name` is read from the provider's top-level inputs, where it may be an
+    // ordinary setting instead. So keep the name only if it is a valid plugin name.
     let name = engine_inputs
         .get_case_sensitive("name")
         .and_then(json::decode_string)

@@ -13,8 +13,8 @@ use crate::core::json::lexing::{
 };
 use crate::state::facts::graph::{DependencyFieldFlags, ResourceFlags, ResourceLocation};
 
-/// The value of `container_stack` in `skip_value` when the parser is directly inside the outermost
-/// object.
+/// The value of the `container_stack` bit stack in `skip_value` when exactly one object is open.
+/// The high bit is the sentinel, and the low bit means that the open container is an object.
 const IN_OUTERMOST_OBJECT: u64 = 0b11;
 
 /// Parses the resource that starts at offset `at`, and returns the offset where it ends. The result
@@ -214,8 +214,10 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// While a JSON value is being skipped, records the properties that locate a cloud object (such as
-/// `region`), and whether the value may contain Pulumi's signature key.
+/// Collects information from a resource's inputs or outputs as `skip_value` passes over their JSON.
+/// It records the properties that say where the resource is in the cloud, such as `region`. It also
+/// notes whether the JSON may contain the reserved key that Pulumi uses to mark secrets and other
+/// special values.
 #[derive(Default)]
 struct LocationAndSignatureCollector {
     are_inputs: bool,
@@ -226,8 +228,9 @@ struct LocationAndSignatureCollector {
 }
 
 impl LocationAndSignatureCollector {
-    /// Records one object member, and returns the first byte and the index of the member's value.
-    /// `container_stack` has one bit for each open object or list, as in `skip_value`.
+    /// Inspects the key of one JSON object member. Returns the first byte of the member's value,
+    /// and the index of that byte in `data`. `container_stack` has one bit for each open object or
+    /// list, as in `skip_value`.
     #[inline(always)]
     fn observe_member(
         &mut self,
@@ -258,8 +261,9 @@ fn skip_value(
     at: usize,
     collector: &mut LocationAndSignatureCollector,
 ) -> Option<usize> {
-    // A stack with one bit per open container: 1 for an object, 0 for a list. The highest set bit
-    // marks the bottom of the stack.
+    // Tracks the open JSON containers, with one bit for each: 1 for an object and 0 for a list. The
+    // lowest bit is the innermost container. The highest set bit is a sentinel and not a container,
+    // so the value 1 means that nothing is open.
     let mut container_stack: u64 = 1;
     let (mut byte, mut start) = next_token(data, at)?;
     loop {

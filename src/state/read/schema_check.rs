@@ -79,8 +79,8 @@ pub fn find_mismatches(
     }
     let ignored = IgnoreChangesPaths::new(values);
     for (property, problem) in target_problems {
-        // Skip a property that the old schema also rejects. The provider, not the user, must
-        // have written that property.
+        // Skip a property that the current version's schema also rejects. The current SDK would not
+        // have let the user set that property, so the provider must have written it.
         if !already_invalid.contains(&property) {
             let top_level_input = property.split('.').next().unwrap_or_default();
             mismatches.push(SchemaMismatchKind::Input {
@@ -195,7 +195,8 @@ impl SchemaWalker<'_> {
                 }
                 ValueShape::List
             }
-            // The keys of a map are the user's data, so they stay out of the path.
+            // The keys of a map are the user's data, so they are replaced with `*` in the property
+            // path that is reported.
             ExpectedType::Map(values) => {
                 if let (ValueShape::Object, Some(property)) = (stored, values) {
                     for (_, member) in members_set_by_user(&value) {

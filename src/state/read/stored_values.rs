@@ -1,4 +1,4 @@
-//! Parses the values of one resource.
+//! Parses one resource's inputs, outputs, `ignoreChanges` and `replaceOnChanges` into a JSON value.
 
 use serde_json::Value;
 

@@ -1,5 +1,6 @@
-//! Parses a resource's values when a state query or schema check needs them, records the results,
-//! and discards the values.
+//! Checks each resource's property values against known bugs, breaking changes and provider
+//! schemas. The values are parsed only when a check needs them, and are discarded once the results
+//! are recorded.
 
 use std::cell::LazyCell;
 use std::sync::LazyLock;
@@ -19,23 +20,30 @@ use crate::state::facts::signature::SPECIAL_VALUE_KEY;
 use crate::state::facts::{MatchCertainty, QueryMatch, SchemaMismatch, StackState, StoredProvider};
 use crate::upgrade::knowledge::sdk_changes;
 
-/// Special values that older CLIs cannot read and that the state's `features` list does not
-/// declare. Each pair is the value's name in `cli.toml` and its signature.
+/// Kinds of property value that older CLIs cannot read. The state's `features` list does not
+/// declare them, so they are found by searching each resource's JSON.
+///
+/// Each pair holds the kind's name in `cli.toml`, and the signature string that marks such a value
+/// in the JSON.
 const SPECIAL_VALUES_WITHOUT_FEATURE_FLAG: [(&str, &[u8]); 2] =
     [("NaN or infinity", QUOTED_FLOAT_SIGNATURE), ("a byte string", QUOTED_BYTES_SIGNATURE)];
 static SPECIAL_VALUE_KEY_FINDER: LazyLock<Finder> =
     LazyLock::new(|| Finder::new(SPECIAL_VALUE_KEY));
 
-/// Evaluates state queries and schema checks on the resources of one deployment.
+/// Checks the resources of one deployment against known bugs, breaking changes and provider
+/// schemas.
 pub struct ValueReader<'p> {
     plan: &'p ReadPlan<'p>,
-    /// The state queries to evaluate: those that apply to every state, and those for the providers
-    /// read so far.
+    /// The queries to run on each resource. A query selects the resources affected by a known bug
+    /// or by a change in a major version. The list starts with the queries that apply to every
+    /// state, and a package's queries are added when one of its providers is found to be at a
+    /// version with a known bug.
     queries: Vec<StateQueryWithId<'p>>,
-    /// A cache of the state queries that apply to each resource type.
+    /// A cache of the items in `queries` that apply to each resource type, keyed by type token.
     queries_by_type: HashMap<Box<str>, Vec<StateQueryWithId<'p>>>,
-    /// The state queries that matched each provider, keyed by provider index. Every resource that
-    /// uses the provider is recorded as a match for these queries.
+    /// The id and certainty of each query that matched a provider, keyed by the provider's index in
+    /// the stack. These queries look for an affected provider, so every resource that uses the
+    /// provider is recorded as a match too.
     matches_by_provider: HashMap<usize, Vec<(&'p str, MatchCertainty)>>,
 }
 
@@ -61,8 +69,9 @@ impl<'p> ValueReader<'p> {
         }
     }
 
-    /// Runs the state queries and schema checks on one resource. `provider` is the index of the
-    /// resource's provider, or its own index if it is a provider.
+    /// Records the known bugs, breaking changes and schema mismatches that affect one resource.
+    /// `provider` is the index in `stack.providers` of the resource's provider, or of the resource
+    /// itself if it is a provider.
     pub fn check_resource(
         &mut self,
         entry: &ResourceEntry,

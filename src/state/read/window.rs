@@ -80,7 +80,8 @@ pub struct JsonWindow<'a, R> {
     end: usize,
     /// The index in `buffer` at which the newest chunk starts.
     chunk_start: usize,
-    /// The index in `buffer` at which the data starts, including bytes kept from earlier chunks.
+    /// The index of the first byte in `buffer` that holds data from the stream. This index is lower
+    /// than `chunk_start` if unparsed bytes were carried over from earlier chunks.
     buffered_start: usize,
     /// The number of line breaks in the stream before the newest chunk.
     lines_before_chunk: u64,
@@ -178,8 +179,9 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
         }
     }
 
-    /// Passes the unread bytes to `consume`, which returns how many bytes it used. Moves past those
-    /// bytes and returns them.
+    /// Calls `consume` with the unread bytes in the buffer, and with a callback that reads the next
+    /// chunk ahead of time. `consume` returns the number of bytes that it used. This method
+    /// advances past the used bytes and returns them as a slice.
     pub fn consume_with(
         &mut self,
         consume: impl FnOnce(&[u8], ReadAheadCallback) -> usize,

@@ -19,7 +19,8 @@ pub struct DraftState<'t> {
     pub resources: Vec<DraftResource<'t>>,
     /// The byte ranges of the brackets, commas and white space around the resources in the input.
     pub separator_ranges: Vec<Range<usize>>,
-    /// The provider references (`<URN>::<id>`) that `--repoint` moved resources away from.
+    /// The references (`<URN>::<id>`) of the providers that resources used before the `--repoint`
+    /// flag assigned those resources to another provider.
     pub old_references_from_repoint: HashSet<String>,
     pub edits: Vec<RepairEdit>,
     pub findings: Vec<Finding>,

@@ -1,4 +1,6 @@
-//! Removes duplicate live entries that have the same URN and are certainly the same cloud object.
+//! Removes duplicate entries from the state's `resources` list. Entries are duplicates if they have
+//! the same URN and certainly refer to the same cloud object. Entries marked `delete` are never
+//! removed.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -95,9 +97,10 @@ fn find_duplicate_groups(draft: &DraftState) -> Vec<Vec<usize>> {
         if first == position || resource_id(it) != resource_id(&draft.resources[first]) {
             continue;
         }
-        // Compare with the previous duplicate as well as the first entry. A first entry with no
-        // region matches every region, so entries in different regions would otherwise end up in
-        // one group.
+        // An entry joins a group of duplicates only if it is the same cloud object as both the
+        // group's first entry and its most recently added entry. Comparing with the first entry
+        // alone is not enough: if that entry has no region, it matches entries in any region, and
+        // entries from different regions would end up in one group.
         let previous = groups.get(&first).and_then(|group| group.last()).unwrap_or(&first);
         let is_same = |other: usize| is_same_cloud_object(location(other), location(position));
         if it.id_hash.is_none() || is_same(first) && is_same(*previous) {

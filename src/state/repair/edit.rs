@@ -14,7 +14,8 @@ use crate::state::facts::RepairFlag;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum EditKind {
-    /// Converts the file to a stack export in plain UTF-8. For SST, converts it to a checkpoint.
+    /// Converts the state file to the format of `pulumi stack export`, in plain UTF-8. An SST state
+    /// is converted to a checkpoint instead, because SST can load only that format.
     Form,
     /// Corrects the state's `manifest.magic` field, which is a hash of `manifest.version`.
     Magic,
@@ -46,7 +47,8 @@ pub struct RepairEdit {
     pub description: String,
     /// The URNs of the changed entries.
     pub changed_urns: Vec<String>,
-    /// Warnings about checks that the edit bypasses and assumptions that it makes.
+    /// Warnings for the user about the edit's risks: the assumptions that the edit makes, and the
+    /// safety checks that Pulumi would run if the same change were made by an update.
     pub cautions: Vec<String>,
 }
 

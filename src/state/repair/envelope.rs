@@ -44,8 +44,9 @@ pub fn convert_to_export(draft: &mut DraftState, state: &StateWithText) -> Resul
                     state.stack.source
                 ))
             })?;
-        // Do not report this conversion for an SST state, because `convert_to_checkpoint` converts
-        // the state back at the end of the repair.
+        // Report the conversion to an export only for a Pulumi state. An SST state is an export
+        // only temporarily: `convert_to_checkpoint` turns it back into a checkpoint at the end of
+        // the repair.
         let text = "Convert the checkpoint to an export, the format that an import requires.";
         draft.edits.extend(state.stack.front_end.is_pulumi().then(|| format_edit(text)));
     }

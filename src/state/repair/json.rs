@@ -90,8 +90,9 @@ pub fn update(
     is_changed.then(|| rebuild_container(json, &parts, &changes))
 }
 
-/// Rebuilds a container with the changes applied. Each kept item keeps its preceding comma and
-/// white space.
+/// Rebuilds the JSON object or array `json`, applying each of `changes` to the member or item at
+/// the same index in `parts`. A member or item that is not removed keeps the comma and white space
+/// that precede it.
 fn rebuild_container(json: &str, parts: &[JsonMemberSpan], changes: &[ValueChange]) -> String {
     let (opening, closing) =
         (&json[..parts[0].key_range.start], &json[parts[parts.len() - 1].value_range.end..]);

@@ -47,7 +47,9 @@ pub fn run(state: StateWithText, request: &RepairRequest) -> Result<RepairedStat
         match flag {
             RepairFlag::Repoint { from, to } => repoints.push((flag, from, to)),
             RepairFlag::DropConfig { provider, key } => dropped_keys.push((flag, provider, key)),
-            // The `restore` and `pins` modules each process all of their flags together.
+            // These flags need not be collected here. `restore::restore_missing_entries` and
+            // `pins::apply_version_and_url_changes` each read all of their flags from `request`,
+            // and `--clear-pending-creates` is handled below.
             RepairFlag::RestoreFrom(_) | RepairFlag::Restore(_) => {}
             RepairFlag::Repin { .. }
             | RepairFlag::DownloadUrl { .. }
@@ -76,8 +78,9 @@ pub fn run(state: StateWithText, request: &RepairRequest) -> Result<RepairedStat
             .map_err(|error| error.prefixed_with_flag(flag))?;
     }
     pins::apply_version_and_url_changes(&mut draft, request)?;
-    // Try again, because `--repin` may have merged a package's default providers into one, which
-    // leaves a single candidate to replace a missing provider.
+    // Look for replacements for missing providers a second time. Changing provider versions with
+    // `--repin` may have merged a package's default providers into one, which is then the only
+    // candidate to replace a missing provider.
     repoint::replace_missing_providers(&mut draft);
     components::restore_missing_parents(&mut draft);
     references::remove_missing_dependencies(&mut draft, request);

@@ -28,8 +28,8 @@ pub struct ProviderReferenceRewrites {
     pub new_urn_by_old: HashMap<String, String>,
 }
 
-/// For each old provider reference or provider URN, the URNs of the resources that referred to that
-/// provider.
+/// Maps each provider reference or provider URN that was replaced to the URNs of the resources that
+/// contained it.
 pub type ResourceUrnsByProvider = HashMap<String, Vec<String>>;
 
 impl ProviderReferenceRewrites {
@@ -80,8 +80,8 @@ impl ProviderReferenceRewrites {
                 old_urns.push(old);
             }
         }
-        // Skip parsing if the entry mentions a provider only in its `provider` field, as most
-        // entries do.
+        // Parse the resource's JSON only if it may contain a provider URN outside its `provider`
+        // field. Most resources mention a provider only in that field, which is updated separately.
         let mentions = resource.json.matches(PROVIDER_TYPE_PREFIX).count();
         if (!old_urns.is_empty() || mentions > usize::from(resource.provider.is_some()))
             && let Some(json) = self.json_with_updated_urns(&resource.json)
@@ -98,8 +98,9 @@ impl ProviderReferenceRewrites {
         old_urns
     }
 
-    /// The entry's JSON with URNs updated in every field except `provider`. `None` if nothing
-    /// changed.
+    /// Returns a resource's JSON with the old provider URNs replaced by the new ones wherever the
+    /// resource refers to a provider, or `None` if nothing changed. The `provider` field is left
+    /// for the caller to update.
     fn json_with_updated_urns(&self, entry: &str) -> Option<String> {
         let mut json = Cow::Borrowed(entry);
         for field in DEPENDENCY_FIELDS.into_iter().chain(NON_DEPENDENCY_URN_FIELDS) {

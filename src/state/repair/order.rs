@@ -9,8 +9,10 @@ use super::edit::{EditKind, RepairEdit};
 use super::resource::DraftResource;
 use crate::core::text;
 
-/// The indexes of all resources that one URN or provider reference points to, with live resources
-/// first. A dependency is satisfied if any of them comes before the resource that depends on it.
+/// The indexes of all resources that have one URN or provider reference. There can be several, for
+/// example when a replaced resource is still waiting to be deleted. Resources marked `delete` are
+/// listed last. A dependency is satisfied if any of these resources comes before the resource that
+/// depends on it.
 type EntryPositions = SmallVec<[usize; 2]>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,8 +64,9 @@ impl<'a> DependencyIndex<'a> {
                 by_reference.entry(reference).or_default().push(position);
             }
         }
-        // If several entries share a URN, keep only the first live entry and the earliest entry in
-        // the file. The other entries cannot affect the order.
+        // If several resources share a URN or provider reference, only two of them can affect the
+        // sort order: the first in the list, which is not marked `delete` unless they all are, and
+        // the one that comes first in the file. Drop the others.
         for entries in
             by_urn.values_mut().chain(by_reference.values_mut()).filter(|it| it.len() > 2)
         {

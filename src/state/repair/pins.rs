@@ -18,7 +18,8 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{RepairFlag, StackId};
 
-/// The changes that the flags request for one provider.
+/// The new plugin version and download URL that `--repin` and `--download-url` request for one
+/// provider.
 #[derive(Default)]
 struct VersionOrUrlChange<'a> {
     version: Option<Version>,

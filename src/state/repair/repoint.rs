@@ -1,6 +1,7 @@
-//! Moves resources to another provider, either as `--repoint` requests or automatically. A resource
-//! is moved automatically if its provider is missing, there is exactly one possible replacement,
-//! and the resource's stored region and account match that replacement.
+//! Moves resources from one provider to another. The user can request a move with the `--repoint`
+//! flag. A resource is also moved automatically if its provider is missing from the state, there is
+//! exactly one possible replacement, and the resource's stored region and account match that
+//! replacement.
 
 use foldhash::{HashMap, HashSet};
 
@@ -196,10 +197,12 @@ pub fn replace_missing_providers(draft: &mut DraftState) {
     apply_provider_reassignments(draft, repoints);
 }
 
-/// The missing providers whose resources must not be moved automatically. A move is unsafe if a
-/// resource's region, account or project conflicts with the new provider. It is also unsafe if a
-/// resource has a duplicate URN, because two different cloud objects could then be mistaken for
-/// duplicates.
+/// Returns the references of the missing providers that must not be replaced automatically.
+///
+/// Replacing a provider is unsafe if the region, account or project of one of its resources
+/// conflicts with the new provider. It is also unsafe if one of its resources shares a URN with
+/// another entry. The two entries may be different cloud objects, and they could be mistaken for
+/// duplicates once they have the same provider.
 fn providers_unsafe_to_repoint<'a>(
     draft: &'a DraftState,
     repoints: &[ProviderReassignment],

@@ -17,7 +17,7 @@ pub struct RepairRequest<'a> {
     pub states_from_history: &'a [StateWithText],
     /// The SDKs that the stack's program uses. Empty if the program was not read.
     pub sdks: &'a [Sdk],
-    /// Whether the CLI version in use requires a live entry to come before an entry that has the
-    /// same URN and is marked `delete`.
+    /// Whether the Pulumi CLI version in use requires an entry marked `delete` to come after the
+    /// current entry with the same URN.
     pub cli_needs_pending_deletes_last: bool,
 }

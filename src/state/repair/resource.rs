@@ -21,7 +21,8 @@ pub const DEPENDENCY_FIELDS: [&[PathSegment]; 4] = [
 pub struct DraftResource<'t> {
     /// The entry's JSON, borrowed from the input until it is edited.
     pub json: Cow<'t, str>,
-    /// The entry's offset in the input. `None` for a restored entry.
+    /// The byte offset of the resource's JSON in the text of the original state file. `None` if the
+    /// repair added the resource, for example by copying it from an older state.
     pub offset_in_original: Option<usize>,
     pub urn: Cow<'t, str>,
     pub type_token: Cow<'t, str>,

@@ -26,8 +26,8 @@ struct OlderState<'t> {
     /// decrypted.
     has_same_secrets_provider: bool,
     resources: Vec<DraftResource<'t>>,
-    /// Maps the URN of each live entry, and the `<URN>::<id>` of each provider, to an index into
-    /// `resources`.
+    /// Maps URNs and provider references (`<URN>::<id>`) to indexes into `resources`. An entry
+    /// marked `delete` cannot be looked up by its URN.
     index_by_urn_or_reference: HashMap<String, usize>,
     urns_with_pending_delete: HashSet<String>,
 }
@@ -148,9 +148,11 @@ impl<'t> OlderState<'t> {
         })
     }
 
-    /// Looks up an entry by URN or provider reference. In the `--restore-from` state, a provider
-    /// with the same URN but a different id also matches. `replace_missing_providers` later updates
-    /// the provider id in the resources that use it.
+    /// Looks up a resource in this older state by URN or provider reference (`<URN>::<id>`).
+    ///
+    /// If no provider has the exact reference, and the user passed this state to `--restore-from`,
+    /// returns a provider with the same URN and a different id. The resources that use the provider
+    /// then still have the wrong id, which `replace_missing_providers` corrects later.
     fn find(&self, urn_or_reference: &str) -> Option<&DraftResource<'t>> {
         let entry = |key: &str| Some(&self.resources[*self.index_by_urn_or_reference.get(key)?]);
         let can_match_other_id =
@@ -191,7 +193,8 @@ fn find_entries_requested_by_flags(
             .filter(|it| {
                 it.is_live() && !present.contains(&*it.urn) && matches_name_or_urn(&it.urn, name)
             })
-            // A copy from before a rename has another stack or project name in its URNs.
+            // Ignore resources from a state that was saved before the stack or project was renamed,
+            // because their URNs contain the old name.
             .filter(|it| has_same_stack_and_project(draft, it))
             .map(|it| &*it.urn)
             .collect();
@@ -248,13 +251,14 @@ impl CloudObjectOwners {
         Self(owners)
     }
 
-    /// The URN of the resource that now manages the same cloud object as `entry`, for example after
-    /// a rename. If there is one, restoring `entry` would make the next update delete the cloud
-    /// object.
+    /// Returns the URN of the resource in the current state that manages the same cloud object as
+    /// `entry`, for example because `entry` was renamed. If there is such a resource, restoring
+    /// `entry` would make the next update delete the cloud object.
     ///
-    /// An equal id does not prove a rename: a bucket policy has the same id as its bucket. A
-    /// resource with the same id is therefore ignored if the older state also has it, or if it has
-    /// a different type and refers to `entry`.
+    /// An equal id does not prove a rename: a bucket policy has the same id as its bucket. So two
+    /// kinds of resource with the same id are ignored: a resource that already existed in the older
+    /// state `source`, and a resource of a different type that has `entry` as its parent or
+    /// dependency.
     fn find_resource_managing_same_object(
         &self,
         entry: &DraftResource,

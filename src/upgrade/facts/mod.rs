@@ -1,4 +1,5 @@
-//! The target versions of an upgrade, and the results of running plugins with `--rehearse`.
+//! The versions to upgrade to, and the results of trying an upgrade with the `--rehearse` flag,
+//! which runs provider plugins on the resources stored in a state.
 
 mod plan;
 mod provider_to_rehearse;

@@ -27,8 +27,8 @@ pub struct UpgradeTargets {
 }
 
 impl UpgradeTargets {
-    /// Returns a copy that upgrades each provider to the version of the project's SDK. If several
-    /// versions of an SDK are installed, the highest version is used.
+    /// Returns a copy of `self` in which each package's version to upgrade to is the version of its
+    /// SDK in `project`. If several versions of an SDK are installed, the highest version is used.
     pub fn with_sdk_versions_as_targets(
         &self,
         project: Option<&crate::project::facts::Project>,

@@ -1,4 +1,5 @@
-//! Describes one provider of one stack whose resources `--rehearse` will check.
+//! Identifies one provider of one stack for the `--rehearse` flag, which runs the provider's plugin
+//! to check and diff the resources that use the provider.
 
 use super::rehearsal::TargetAndBaselinePlugins;
 use crate::state::facts::StackId;
@@ -7,8 +8,9 @@ use crate::state::facts::StackId;
 /// resources.
 pub struct ProviderToRehearse {
     pub stack: StackId,
-    /// The provider's index in `StackState::all_providers`. That list also has a default provider
-    /// for the resources that have no provider reference.
+    /// The provider's index in `StackState::all_providers`. The index may be past the end of
+    /// `StackState::providers`, because `all_providers` also includes the default providers that
+    /// Pulumi adds for resources with no `provider` field.
     pub provider_index: usize,
     pub plugins: TargetAndBaselinePlugins,
 }

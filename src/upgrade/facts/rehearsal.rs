@@ -39,9 +39,11 @@ pub struct ProviderRehearsal {
     /// The version of the plugin that checks the resources. The version is set even if the plugin
     /// could not be run.
     pub version: Option<Version>,
-    /// The plugin version pinned in the state. Set only when an upgrade is rehearsed.
+    /// The plugin version pinned in the state. `None` unless the plugin was run to check an
+    /// upgrade.
     pub pinned_version: Option<Version>,
-    /// What the plugin reported about the resources and about the provider's configuration.
+    /// The updates, replacements and failures that the plugin reported for the resources and for
+    /// the provider's configuration.
     pub reported_changes: Vec<ReportedChange>,
     pub skipped_resources: Vec<SkippedResources>,
     unchanged_count: usize,
@@ -50,7 +52,8 @@ pub struct ProviderRehearsal {
     inconclusive_resources: Vec<(String, InconclusiveReason)>,
 }
 
-/// The overall rehearsal result for one resource.
+/// Whether one resource would change, judging by all of the plugins' `Check` and `Diff` responses
+/// for that resource.
 #[derive(Debug, Clone, PartialEq)]
 pub enum ResourceRehearsalResult {
     Unchanged,
@@ -60,7 +63,8 @@ pub enum ResourceRehearsalResult {
     Inconclusive(InconclusiveReason, Vec<ReportedChange>),
 }
 
-/// Why a rehearsal result may differ from the result of a real `pulumi preview`.
+/// Why the result of running a plugin offline with `--rehearse` may differ from the result of a
+/// real `pulumi preview`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum InconclusiveReason {
     /// The plugin got a placeholder instead of a secret.
@@ -68,14 +72,16 @@ pub enum InconclusiveReason {
     /// The resource refers to a file, and the plugin either could not read that file or was sent a
     /// placeholder in its place.
     File,
-    /// The plugin did not get a credential, or a setting that it normally reads from the
-    /// environment.
+    /// The plugin ran without a provider setting that a real preview might have, such as a
+    /// credential that stackscan withheld or a setting that normally comes from an environment
+    /// variable.
     Setting,
     /// The old and the new plugin version fail in the same way, so the effect of the upgrade is
     /// unknown.
     FailsInBothVersions,
-    /// Another resource uses an updated property as an input, and the property's new value is
-    /// unknown.
+    /// The upgrade updates an output of this resource, and another resource uses that output as an
+    /// input. Only a real update returns the output's new value, so it is unknown whether the other
+    /// resource would be replaced.
     Dependents,
 }
 
@@ -187,8 +193,9 @@ pub struct ReportedChange {
     /// Why a real `pulumi preview` might not report this change. `None` if a preview would report
     /// it too.
     pub inconclusive_reason: Option<InconclusiveReason>,
-    /// Whether the resource has the `ignoreChanges` option, which makes the Pulumi engine pass the
-    /// stored values of the ignored inputs to `Check`.
+    /// Whether the resource has the `ignoreChanges` option. For an ignored input, the Pulumi engine
+    /// passes the stored value to the plugin's `Check` method, so a `Check` failure may come from
+    /// the state instead of the program.
     pub has_ignore_changes_option: bool,
 }
 
@@ -196,7 +203,7 @@ pub struct ReportedChange {
 #[derive(Debug, Clone, PartialEq)]
 pub struct PluginResponse {
     pub kind: ResponseKind,
-    /// The affected top-level property, if the plugin specifies one.
+    /// The top-level property that the change or failure is about, if the plugin specifies one.
     pub property: Option<String>,
     pub plugin_message: Option<Redacted>,
 }
@@ -270,7 +277,8 @@ pub enum SkipReason {
     NeedsNewParameter,
     /// The stack comes from a stackscan snapshot, which does not contain the resources' values.
     FromSnapshot,
-    /// The state could not be read a second time, or changed between the two reads.
+    /// The state could not be read again, or changed after the first read. Sending resources to a
+    /// plugin requires another read, because the first read discards their values.
     RereadFailed,
     /// The resource's JSON is too large to load.
     TooLarge,

@@ -18,7 +18,8 @@ pub const CLI_PACKAGE: &str = "pulumi";
 static BUILT_IN_BUGS: LazyLock<PerPackageData<KnownBugFile>> =
     LazyLock::new(|| PerPackageData::new(include!(concat!(env!("OUT_DIR"), "/known_bugs.rs"))));
 
-/// The built-in bugs, and those that the user has added.
+/// The known bugs in the Pulumi CLI and in providers: those in the list that ships with stackscan,
+/// and those from files that the user supplied.
 #[derive(Debug, Default)]
 pub struct KnownBugs {
     user_supplied_bugs: Vec<KnownBug>,
@@ -56,8 +57,8 @@ pub struct KnownBug {
     /// A question that helps the user decide whether the bug affects them.
     #[serde(rename = "ask")]
     pub follow_up_question: Option<String>,
-    /// Whether the bug occurs only when a stack upgrades from a version older than `from`, the
-    /// first version with the bug.
+    /// Whether the bug occurs only in a stack that was on an older version than the first affected
+    /// version before its upgrade.
     #[serde(default, rename = "crossing")]
     pub affects_only_upgrades_from_older_versions: bool,
     /// Whether the bug causes resources to be replaced.

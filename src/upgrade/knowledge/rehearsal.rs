@@ -14,7 +14,9 @@ pub static REHEARSAL_RULES: LazyLock<RehearsalRules> =
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RehearsalRules {
-    /// Words that mark a provider setting as unsafe to send to a plugin.
+    /// Words that mark a provider setting as a possible credential if they occur in its key. Such a
+    /// setting is withheld from the plugin, because it may contain a credential, accompany one or
+    /// run a command.
     #[serde(rename = "withheld_words")]
     pub unsafe_setting_words: ListWithSourceUrl<String>,
     #[serde(rename = "identity_words")]

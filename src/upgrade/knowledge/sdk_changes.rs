@@ -30,8 +30,8 @@ static SDK_CHANGE_LISTS: LazyLock<Vec<SdkChangeList>> = LazyLock::new(|| {
 /// major version.
 pub struct SdkChangeList {
     /// The list's ID, such as `aws 6.83.4 to 7.48.0`, from the first line of its data file. A
-    /// stackscan snapshot stores the ID to record that its stacks were checked for the listed
-    /// changes.
+    /// snapshot (the file in which stackscan saves what it has read) stores this ID to record that
+    /// the saved stacks were checked for the changes in this list.
     pub id: &'static str,
     pub package: &'static str,
     /// The version of the older of the two SDKs that were compared.
@@ -64,7 +64,8 @@ pub enum SchemaChange {
 
 /// One change in an SDK, with a query that finds the affected resources in a state.
 pub struct SdkChange {
-    /// The key under which a stack stores the resources that match `state_query`.
+    /// The change's ID. It is the key in `StackState::query_matches` for the resources that match
+    /// `state_query`.
     pub id: String,
     pub state_query: StateQuery,
     pub kind: SchemaMismatchKind,
@@ -106,8 +107,9 @@ impl SdkChangeList {
         })
     }
 
-    /// Whether the upgrade reaches the new SDK's major version: `from` has a lower major version,
-    /// and `to` has the same or a higher one. If `from` is unknown, it is assumed to be lower.
+    /// Whether the changes in this list apply to an upgrade from version `from` to version `to`.
+    /// They apply if the upgrade starts below the major version of `new_sdk_version`, and ends at
+    /// or above that major version. If `from` is unknown, it is assumed to be below.
     pub fn is_crossed_by_upgrade(&self, from: Option<&Version>, to: &Version) -> bool {
         from.is_none_or(|from| from.major() < self.new_sdk_version.major())
             && self.new_sdk_version.major() <= to.major()

@@ -18,8 +18,9 @@ const PROXY_VARIABLES: [&str; 6] =
 const HOME_AND_TEMP_VARIABLES: [&str; 8] =
     ["HOME", "PULUMI_HOME", "TMPDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"];
 
-/// Replaces the command's environment with `variables` and a proxy that blocks HTTP requests.
-/// Returns the empty directory that the command uses as its home, working and temporary directory.
+/// Clears the command's environment, sets `variables`, and points the proxy variables at an
+/// unreachable address so that HTTP requests fail. Returns the empty directory that the command
+/// uses as its home, working and temporary directory.
 pub fn isolate_command(
     command: &mut Command,
     variables: &BTreeMap<String, String>,

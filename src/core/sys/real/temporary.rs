@@ -18,15 +18,16 @@ impl Drop for TemporaryPathGuard {
     fn drop(&mut self) {
         if let Some(paths) = lock(&TEMPORARY_PATHS).as_mut() {
             paths.remove(&self.0);
-            // Hold the lock while deleting the path. Otherwise the signal handler could exit the
-            // process after the path was unregistered, and the path would be left on disk.
+            // Keep `TEMPORARY_PATHS` locked while deleting the path. Otherwise the signal handler
+            // could exit the process when the path is out of that list but is still on disk.
             remove_file_or_directory(&self.0);
         }
     }
 }
 
-/// Creates a temporary path and registers it. The lock is held throughout, so [`remove_all`] cannot
-/// miss a path that is being created.
+/// Calls `create` to make a temporary file or directory, and adds its path to `TEMPORARY_PATHS`.
+/// That list stays locked throughout, so [`remove_all_temporary_paths`] cannot miss a path that is
+/// being created.
 pub fn create_and_register_temporary_path<T: AsRef<Path>>(
     create: impl FnOnce() -> io::Result<T>,
 ) -> io::Result<(T, TemporaryPathGuard)> {

@@ -11,9 +11,12 @@ use crate::diagnose::code::BlockedCommands;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::StackId;
 
-/// Returns the smallest [`BlockedCommands`] group that includes this step's command, or `None` if
-/// the step can always run. If a finding blocks this group or a larger group, the step must come
-/// after that finding's fix.
+/// Returns the narrowest [`BlockedCommands`] variant that covers the step's command, or `None` if
+/// the step can always run.
+///
+/// Each variant is a set of Pulumi commands that a problem can prevent from working, and the wider
+/// sets contain the narrower ones. The step must come after the fix for any problem that prevents
+/// the returned set or a wider one.
 pub fn smallest_command_group_for_step(step: &Step, severity: Severity) -> Option<BlockedCommands> {
     use StackAction::*;
     let action = match step.command.as_ref()? {
@@ -24,9 +27,10 @@ pub fn smallest_command_group_for_step(step: &Step, severity: Severity) -> Optio
     Some(match action {
         CheckUpgrade { .. } | CopyCheckpoint | RestoreCheckpoint => return None,
         Scan | BackUpState | Cancel | ExportVersion(_) => BlockedCommands::Everything,
-        // State edits that fix errors are combined into one import, so they do not wait for each
-        // other. An edit for a warning or a note waits for the other fixes, because its import
-        // needs a valid state and would drop pending operations.
+        // Pulumi only imports a state that has no errors, so all the edits that fix errors share
+        // one import and need no order among themselves. An edit for a warning or a note must come
+        // after the other fixes, because its import needs a valid state and would drop pending
+        // operations.
         ExportForEdit | EditExportedFile | ImportEditedFile | Repair(_) | ImportRepairedFile
         | RepairState => {
             if severity == Severity::Error {
@@ -52,9 +56,9 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
     for ((finding, mut steps), continues_under_finding) in
         findings.iter_mut().zip(placed_steps).zip(continues_under_finding)
     {
-        // If steps were moved to a later finding, tell the user where to find them. The note is
-        // unnecessary if only a final preview was moved, because the later fix ends with a preview
-        // anyway.
+        // If the rest of this fix was moved to a later finding, tell the user where it continues.
+        // Leave out this pointer if only the fix's closing `pulumi preview` was moved, because the
+        // later fix ends with a preview anyway.
         if let Some((later, is_only_preview)) = continues_under_finding
             && (!is_only_preview || steps.is_empty())
         {
@@ -67,24 +71,27 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
     }
 }
 
-/// Tracks which finding each step is shown under. Findings are identified by their index in the
-/// report.
+/// Tracks which finding each fix step is printed under. Findings are identified by their index in
+/// the report.
 struct StepSchedule<'a> {
     findings: &'a [Finding],
-    /// For each finding, the steps of its main fix that are not yet assigned to a position in the
-    /// report.
+    /// For each finding, the fix steps that have not been scheduled yet. The steps of alternative
+    /// fixes (those that start with "Or") are not included, because they never move.
     unplaced_steps: Vec<VecDeque<Step>>,
     /// The steps that will be shown under each finding.
     placed_steps: Vec<Vec<Step>>,
-    /// One item per finding. If a fix cannot finish until a later finding is fixed, its remaining
-    /// steps are printed with that later finding. The item then holds the later finding's index,
-    /// and whether a preview was the only remaining step.
+    /// For each finding, where its fix continues, or `None` if none of its steps were moved. Steps
+    /// move when they cannot run until a later finding is fixed.
+    ///
+    /// The tuple holds the index of that later finding, and whether the only moved step is a
+    /// preview.
     continues_under_finding: Vec<Option<(usize, bool)>>,
     is_fixed: Vec<bool>,
     /// The indexes of findings that block other steps, grouped by the operations and stacks that
     /// they block.
     blocking_findings: HashMap<(BlockedCommands, BlockedStacks), Vec<usize>>,
-    /// For each finding, the findings that wait for its fix.
+    /// Maps the index of a finding to the other findings whose remaining steps cannot run until it
+    /// is fixed.
     waiting_findings: HashMap<usize, Vec<usize>>,
 }
 
@@ -93,8 +100,8 @@ enum BlockedStacks {
     Stack(StackId),
     /// A problem with the machine or the project, which blocks every stack.
     EveryStack,
-    /// Used to look up the blocking findings of all stacks at once. Every blocking finding is also
-    /// stored under this key.
+    /// A wildcard key for the scheduler's `blocking_findings` map. Every finding in that map is
+    /// also stored under this key, so that one lookup covers all stacks.
     AnyStack,
 }
 
@@ -129,8 +136,9 @@ impl<'a> StepSchedule<'a> {
         }
     }
 
-    /// Chooses the steps to show under one finding: first its own steps, then the steps of earlier
-    /// findings that were waiting for its fix.
+    /// Chooses the fix steps to print under the finding at index `shown_under`. The finding's own
+    /// steps come first. They are followed by any steps of earlier findings that could not run
+    /// until this finding was fixed.
     fn place_steps_under_finding(&mut self, shown_under: usize) {
         let mut ready = BTreeSet::new();
         self.place_unblocked_steps(shown_under, shown_under, &mut ready);
@@ -149,8 +157,9 @@ impl<'a> StepSchedule<'a> {
         let mut steps = Vec::new();
         while let Some(step) = self.unplaced_steps[owner].front() {
             if let Some(command_group) = smallest_command_group_for_step(step, finding.severity) {
-                // If the finding's own problem would block this step's command, the finding's
-                // earlier steps must already have solved that problem. Mark the finding as fixed.
+                // A fix never runs a command while its own problem still prevents that command. If
+                // this step's command is one that the problem prevents, the preceding steps must
+                // have solved the problem, so mark the finding as fixed.
                 if finding.blocked_commands.is_some_and(|own| own <= command_group) {
                     self.mark_finding_as_fixed(owner, ready);
                 }
@@ -203,8 +212,9 @@ impl<'a> StepSchedule<'a> {
         ready.extend(self.waiting_findings.remove(&position).unwrap_or_default());
     }
 
-    /// Returns the last finding in the report that is still unfixed and that blocks the commands in
-    /// `command_group` for the stacks of `finding`.
+    /// Returns the index of the finding that must be fixed before a command in `command_group` can
+    /// run on the stacks of `finding`. If there are several, returns the one that comes last in the
+    /// report. Findings that are already marked as fixed are ignored.
     fn index_of_last_blocking_finding(
         &mut self,
         finding: &Finding,
@@ -215,10 +225,14 @@ impl<'a> StepSchedule<'a> {
             .into_iter()
             .filter(|blocked_commands| *blocked_commands <= command_group)
         {
-            // A finding that names no stack may have to wait for a fix in any stack. A finding from
-            // a log could be about any stack. A finding about an unreadable stack waits only for
-            // problems that block every command, because the unreadable stack may be in the same
-            // backend as the others.
+            // If `finding` names no stack, a problem in any stack may block its steps. There are
+            // two cases.
+            //
+            // If the finding comes from a log, it could be about any stack, so every problem
+            // counts.
+            //
+            // If the finding is about an unreadable stack, that stack may share a backend with the
+            // others, so only the problems that block every command count.
             let waits_for_any_stack = finding.stacks.is_empty()
                 && (finding.is_from_log() || blocked_commands == BlockedCommands::Everything);
             let shared = if waits_for_any_stack {

@@ -20,8 +20,9 @@ pub fn order_fixes_around_import(findings: &mut [Finding], import_steps: &mut Ve
             remove_commands_blocked_until_import(steps)
         });
     }
-    // Manual edits go before the backup, so that nothing changes the stack between the backup and
-    // the import.
+    // `import_steps` backs up the stack's state and then imports the repaired file. Put the manual
+    // edits of that file before the backup, so that the import directly follows the backup and
+    // nothing changes the stack in between.
     let stays_before_edits = |step: &Step| {
         matches!(
             step.stack_action(),
@@ -35,8 +36,9 @@ pub fn order_fixes_around_import(findings: &mut [Finding], import_steps: &mut Ve
     }
 }
 
-/// Takes the manual edit steps out of a finding. The repaired file still has the finding's error,
-/// so the user must edit the file before importing it.
+/// Removes from `finding` the steps that edit the state file by hand, and returns them so that the
+/// caller can place them before the import. `stackscan repair` did not fix this finding's error, so
+/// the user must correct its output file before importing it.
 fn extract_manual_edit_steps(finding: &mut Finding) -> Vec<Step> {
     let is_edit = |step: &&Step| step.stack_action() == Some(&StackAction::EditExportedFile);
     let mut edits: Vec<_> =
@@ -58,8 +60,9 @@ fn extract_manual_edit_steps(finding: &mut Finding) -> Vec<Step> {
     edits
 }
 
-/// Removes the stack commands that must wait for the import, but keeps the text of their steps.
-/// Before the import, those commands would fail, or the import would undo them.
+/// Removes the commands that cannot run on the stack until the repaired state is imported, but
+/// keeps the text of their steps. If they ran earlier, they would either fail or be undone by the
+/// import.
 fn remove_commands_blocked_until_import(steps: &mut Vec<Step>) {
     let must_wait = |step: &Step| {
         let needs_stack =

@@ -82,9 +82,11 @@ fn add_unlock_steps_to_single_fix(
     released
 }
 
-/// Returns the index where the unbroken sequence of stack commands that leads up to step `at`
-/// begins. The lock must be released before the whole sequence, because an export made during a
-/// running update would be outdated when it is imported.
+/// Returns the index of the first step in the run of consecutive stack commands that ends at
+/// `steps[at]`, for example the export in "export, edit, import".
+///
+/// The stack must be unlocked before that first step. Otherwise the export could be taken during a
+/// running update, and would be out of date by the time it is imported.
 fn start_of_command_sequence(steps: &[Step], at: usize) -> usize {
     let is_in_sequence = |step: &Step| {
         step.stack_action().is_some()

@@ -1,7 +1,8 @@
-//! Makes the fixes of a report work when they are pasted from top to bottom.
+//! Orders the fix steps in a report so that the user can run their commands from top to bottom.
 //!
-//! Each check writes its fix as if its problem were the only one. This module reorders the steps of
-//! every report before its commands are rendered. The order of the findings does not change.
+//! Each check writes its fix as if its problem were the only one, but one problem can prevent the
+//! commands that fix another. This module reorders the steps of every report before its commands
+//! are rendered. The order of the findings does not change.
 
 mod blocked_steps;
 mod branches;
@@ -13,8 +14,10 @@ use crate::diagnose::advice::Step;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::StackState;
 
-/// Reorders the fix steps. `import_steps` contains the final steps of a `repair` report, and is
-/// empty for other reports.
+/// Reorders the fix steps so that each command comes after the steps that it depends on.
+///
+/// `import_steps` contains the final steps of a `repair` report, which import the repaired state.
+/// It is empty for other reports.
 pub fn reorder_fix_steps(
     findings: &mut [Finding],
     stacks: &[StackState],

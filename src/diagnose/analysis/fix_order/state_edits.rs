@@ -20,8 +20,9 @@ pub fn combine_state_imports(findings: &mut [Finding]) {
             [stack] if has_state_import_step(finding) => {
                 by_stack.entry(stack).or_default().push(position)
             }
-            // `stackscan repair` would report an error that names no stack, whichever stack it
-            // repairs. The exceptions are a lost checkpoint and an error found in a log.
+            // An error that is not tied to a stack appears in the `stackscan repair` report of
+            // every stack. The exceptions are a lost checkpoint and an error found in a log, which
+            // `repair` would not report.
             [] => {
                 all_stacks_have_other_errors |=
                     finding.code != Code::CheckpointLost && !finding.is_from_log()
@@ -114,8 +115,8 @@ fn merge_into_one_import(findings: &mut [Finding], positions: &[usize]) {
         }
         finding.fix.splice(..branches::step_count_before_alternatives(&finding.fix), steps);
     }
-    // The merged import step also fixes the other findings, so commands that load the state must
-    // run after that step.
+    // The import in this finding's fix applies the state edits of all the findings at `positions`.
+    // Commands that load the state must therefore run after it.
     findings[importer].blocked_commands = Some(BlockedCommands::LoadingState);
 }
 
@@ -134,9 +135,9 @@ fn combined_repair_command<'a>(
         }
     }
     let mut flags = combined?;
-    // `--restore-from` can be given only once. Keep `--restore-from OLDER`, where `OLDER` stands
-    // for the user's own copy of the state. `repair` finds the copies in the backend's history by
-    // itself.
+    // `stackscan repair` accepts `--restore-from` only once. If one fix needs the user to supply a
+    // copy of the state (the `OLDER` placeholder), keep that flag and drop those that name a copy
+    // in the backend's history. `repair` finds those copies by itself.
     if flags.contains(&RepairFlag::restore_from_with_placeholder()) {
         flags.retain(|flag| !matches!(flag, RepairFlag::RestoreFrom(_)));
         flags.push(RepairFlag::restore_from_with_placeholder());

@@ -13,7 +13,8 @@ use crate::diagnose::finding::Finding;
 use crate::input::facts::{SavedStateLocation, UpdateRecord};
 use crate::state::facts::{StackId, StackState};
 
-/// The maximum number of stacks for which a finding says when its problem started.
+/// A finding can affect many stacks, but it names the update that introduced the problem for at
+/// most this many of them.
 const MAX_STACKS_WITH_HISTORY_PER_FINDING: usize = 3;
 const MAX_NAMED_RESOURCES: usize = 10;
 const SHORT_COMMIT_LENGTH: usize = 7;

@@ -77,15 +77,17 @@ pub struct Rollback {
     pub update_index: usize,
     /// The changes made since the last loadable state. A rollback would undo them.
     pub undone_changes: Vec<Difference>,
-    /// The `project/stack` in that state's URNs, if the stack has been renamed since.
+    /// The `project/stack` in the URNs of the last loadable state. `None` unless the stack has been
+    /// renamed since that state was written.
     pub old_stack_name: Option<String>,
-    /// Whether the stack's passphrase or secrets provider has changed since that state.
+    /// Whether the stack's passphrase or secrets provider has changed since the last loadable state
+    /// was written. The change is detected by comparing the passphrase salts.
     pub has_old_secrets_provider: bool,
 }
 
 impl AnalysedState {
-    /// Runs the checks on the state alone. The project, the locks and the other stacks are left
-    /// out, because stackscan does not know what they were like at the time.
+    /// Runs the checks on `state` alone. The project, the locks and the other stacks are left out,
+    /// because stackscan does not know what they were like when `state` was written.
     pub fn new(input: AnalysisInput, mut state: StackState, ignores: &[Ignore]) -> Self {
         state.backend = None;
         state.stack_references.clear();
@@ -119,8 +121,9 @@ pub struct TimelineBuilder<'a> {
     timeline: Timeline,
     /// The newest state that could be read.
     previous_state: Option<Rc<AnalysedState>>,
-    /// Whether the state just before the next update is known. It is known if `previous_state`
-    /// holds that state, or if the next update is the stack's first.
+    /// Whether the next update passed to `add_update` starts from a known state. This is true if
+    /// `previous_state` is the state that directly precedes that update, or if the stack has had no
+    /// updates and so is still empty.
     knows_state_before_next_update: bool,
     /// The newest state that Pulumi can load, with the index of its update in the timeline.
     last_loadable_state: Option<(usize, Rc<AnalysedState>)>,
@@ -164,8 +167,9 @@ impl<'a> TimelineBuilder<'a> {
         if let StateLeftByUpdate::Read(state) = state {
             let comparison =
                 self.previous_state.as_ref().map(|previous| self.compare(previous, &state));
-            // If there is no earlier state to compare with, a problem counts as new only if this is
-            // the stack's first update.
+            // With no earlier state to compare with, `knew_state_before` is true only for the
+            // stack's first update. The stack was empty before that update, so every problem is
+            // new. Otherwise the problems may be older, so none counts as new.
             let is_new = |finding: &&Finding| match &comparison {
                 Some(comparison) => comparison.is_new_finding(finding, &state.analysis),
                 None => knew_state_before,
@@ -253,7 +257,8 @@ impl<'a> TimelineBuilder<'a> {
         changes::compare_inputs(before, after)
     }
 
-    /// Gives each difference the stack's current name, which an old or empty state may not have.
+    /// Returns the differences between two states of the stack, each labelled with the stack's
+    /// current name. An old or empty state may not contain that name.
     fn differences_with_current_stack_name(&self, comparison: InputComparison) -> Vec<Difference> {
         let rename = |it| Difference { stack: Some(self.timeline.stack_name.clone()), ..it };
         comparison.differences.into_iter().map(rename).collect()

@@ -65,8 +65,9 @@ fn merge_bug_into_failure(failure: &mut Finding, bug: Finding) {
         failure.fix = bug.fix;
         failure.follow_up_question = bug.follow_up_question;
         failure.plugin = bug.plugin;
-        // Keep the `found_version` of a `PluginMisreportsVersion` finding, because it is the
-        // incorrect version that the plugin reports.
+        // Use the affected version from the bug's finding, except in a `PluginMisreportsVersion`
+        // finding. That finding exists to show the incorrect version that the plugin reports, so
+        // that version must not be overwritten.
         if failure.code != Code::PluginMisreportsVersion || failure.found_version.is_none() {
             failure.found_version = bug.found_version;
         }

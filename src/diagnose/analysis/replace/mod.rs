@@ -19,7 +19,8 @@ struct SymptomRule {
 
 #[derive(Clone, Copy)]
 enum SymptomRuleScope {
-    /// Both findings must be about the same plugin and the same required version.
+    /// The cause finding and the symptom finding must be about the same plugin and the same
+    /// required version.
     PluginVersion,
     Plugin,
     AllFindings,
@@ -32,7 +33,8 @@ const SYMPTOM_RULES: [SymptomRule; 11] = [
         is_symptom: |it| it.code == Code::PluginMissing,
         scope: SymptomRuleScope::PluginVersion,
     },
-    // A broken cache directory, such as a symbolic link, explains why the plugin is missing.
+    // Do not report a plugin as missing if the cause is an unusable cache entry. For example,
+    // Pulumi does not load a cache entry that is a symbolic link.
     SymptomRule {
         is_cause: |it| it.code == Code::PluginBroken,
         is_symptom: |it| it.code == Code::PluginMissing && !it.is_from_log(),
@@ -100,8 +102,8 @@ const SYMPTOM_RULES: [SymptomRule; 11] = [
         is_symptom: |it| it.code == Code::NotPulumi && it.role == FindingRole::FallbackExplanation,
         scope: SymptomRuleScope::AllFindings,
     },
-    // Drop the `provider-crash` finding if the user's CLI version is known to report crashes that
-    // did not happen.
+    // Some CLI versions have a known bug that reports a provider crash when none happened. If the
+    // log shows that bug, drop the `provider-crash` finding.
     SymptomRule {
         is_cause: |it| it.role == FindingRole::KnownBugInLog { rules_out_crash: true },
         is_symptom: |finding| {
@@ -129,9 +131,10 @@ fn is_symptom_of(symptom: &Finding, cause: &Finding) -> bool {
         && !matches!(symptom.role, FindingRole::KnownBugInLog { .. })
 }
 
-/// Drops the findings that another finding explains. Each rule is applied to the original list, so
-/// the order of the rules does not matter. If a dropped finding explained the log's error, the
-/// finding that replaces it inherits `explains_fatal_error`.
+/// Drops each finding that is only a symptom of another finding (its cause). Each rule is applied
+/// to the original list, so the order of the rules does not matter.
+///
+/// If a dropped finding had `explains_fatal_error` set, the flag is also set on its cause.
 pub fn drop_symptom_findings(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut is_dropped = vec![false; findings.len()];
     let mut inherits_fatal_error = is_dropped.clone();

@@ -59,9 +59,12 @@ fn check_language_host_version(
     }
     let host = selected_copy.version()?;
     let cli = context.cli.known_version()?;
-    // A host version that differs from the CLI's is expected in two cases. If the user specified a
-    // CLI version, that CLI would come with its own language host. If the project file sets the
-    // host, the user chose that host on purpose.
+    // Do not report a version mismatch in two cases.
+    //
+    // If the user specified a CLI version to check, the host found here is bundled with the
+    // installed CLI. Installing the specified CLI would replace that host too.
+    //
+    // If the project file sets the host, the user chose that host on purpose.
     let comes_with_cli = selected_copy.is_bundled_with_cli
         && context.cli.version_source == CliVersionSource::UserSpecified;
     if host.without_prerelease() == cli.without_prerelease()

@@ -40,8 +40,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         let message = format!("{} ignores {description}, so {effect}", describe_cli(context));
         let finding =
             cli_too_old_finding(context, Severity::Warning, minimum_cli_version.as_ref(), message);
-        // Clear the cause ID to stop these findings from being merged. Each ignored setting has a
-        // different effect, even if one CLI upgrade fixes them all.
+        // Report each project setting that the CLI ignores as a separate finding. Findings with no
+        // `cause_id` are never merged. Each setting has a different effect, even if one CLI upgrade
+        // fixes them all.
         let finding = Finding { cause_id: None, ..finding }
             .with_reference_url(&*CLI_VERSION_HISTORY.project_file_keys.source);
         findings.push(context.attach_to_project_file_line(finding, line));

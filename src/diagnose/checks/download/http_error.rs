@@ -119,9 +119,9 @@ impl<'a> FailedDownload<'a> {
                 .is_some_and(|it| it.download_source == DownloadSource::Pulumi);
         let is_hosted_by_pulumi =
             is_first_party && !KNOWN_PLUGINS.packages_without_plugin.contains(name);
-        // Plugins other than providers are sometimes published only on GitHub. If get.pulumi.com
-        // does not have the plugin, the likely cause is that GitHub rejected Pulumi's earlier
-        // attempt to download it.
+        // Pulumi tries GitHub first, and falls back to get.pulumi.com. Plugins other than providers
+        // are sometimes published only on GitHub, so if get.pulumi.com does not have one, the
+        // likely cause is that GitHub rejected the first attempt.
         let is_non_provider = self.request.kind != Kind::Resource;
         let causes = if is_pulumi_download_url && is_non_provider && !self.is_github_api_url() {
             vec![

@@ -32,9 +32,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             }
         }
     }
-    // If several findings have the same code, the report shows the first one. Put findings that
-    // explain the log's fatal error first and fallback explanations last, then sort by confidence.
-    // Ties keep the order of the rules.
+    // If several findings have the same code, the report shows the first one, so sort the best
+    // first. Findings that explain the log's fatal error come first, and those meant only for when
+    // nothing better is known (`FallbackExplanation`) come last. After that, higher confidence
+    // wins, and ties keep the order of the rules.
     findings.sort_by_key(|finding| {
         (
             !finding.explains_fatal_error,

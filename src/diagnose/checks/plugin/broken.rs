@@ -173,8 +173,8 @@ fn check_project_plugin_entry(
     Some(context.attach_to_project_file_line(finding, entry.line))
 }
 
-/// Adds a finding for each log event of type `T`. Each plugin gets at most one finding, so later
-/// lines about the same plugin are added to that finding as evidence.
+/// Reports the log events of type `T`, with at most one finding per plugin. If `findings` already
+/// has a finding for an event's plugin, the event's log line is added to that finding as evidence.
 fn add_findings_for_log_events<T: EventFields + HasPluginName>(
     context: &CheckContext,
     findings: &mut Vec<Finding>,

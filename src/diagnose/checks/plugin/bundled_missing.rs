@@ -87,8 +87,8 @@ fn check_bundled_plugin_in_log(
     name: &str,
     quote: &LogQuote,
 ) -> Option<Finding> {
-    // An error from GitHub's API does not include the plugin kind, so also check whether the name
-    // belongs to a language host.
+    // `kind` may be wrong, because a download error from GitHub's API does not say what kind of
+    // plugin was being fetched. Also try `name` as a language host, since those ship with the CLI.
     let kind = [kind, Kind::Language]
         .into_iter()
         .find(|&it| should_be_bundled_with_cli(context, it, name))?;

@@ -17,7 +17,9 @@ use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = context.check_each_selected_copy(check_copy_shadows_cached_plugin);
-    // Report the highest requested version first, because merged findings keep the first message.
+    // The plugins are sorted by ascending version, so iterate in reverse. Findings about the same
+    // file are later merged into one that keeps the first message, and that message should name the
+    // highest requested version.
     findings.reverse();
     for warning in version_warning::find_unexplained_version_warnings(context) {
         findings.push(finding_from_version_warning(context, &warning));
@@ -77,8 +79,9 @@ fn check_copy_shadows_cached_plugin(
     )
 }
 
-/// Chooses the severity and message for a plugin that Pulumi takes from outside the cache. Returns
-/// `None` if the plugin is not from an attached process, the project or PATH.
+/// Chooses the severity and message of the finding for a plugin that Pulumi takes from outside the
+/// cache: from PATH, from the project, or from a running process that Pulumi attaches to for
+/// debugging. Returns `None` if the plugin comes from anywhere else.
 fn choose_severity_and_message(
     ResolvedPlugin { request, lookup }: &ResolvedPlugin,
     selected_copy: &PluginCopy,
@@ -180,8 +183,10 @@ fn finding_from_version_warning(
             context, request, path, None,
         )),
         (None, None) => {
-            // Recent CLIs log a message when they use a plugin from PATH. This log has no such
-            // message, so the plugin may come from an entry in `Pulumi.yaml` instead.
+            // The log does not show where the plugin came from. Besides PATH, the source could be
+            // an entry in `Pulumi.yaml`, if the CLI supports such entries and the project was not
+            // scanned. That is more likely with a recent CLI, which would have logged its use of a
+            // plugin from PATH.
             let may_be_from_project =
                 context.cli_has_behavior(CliRule::ProjectPlugins) && context.project.is_none();
             let project_step = format!(
@@ -204,7 +209,8 @@ fn finding_from_version_warning(
     }
 }
 
-/// Reports a `using ... from $PATH` log line when the log has no version warning for that plugin.
+/// Reports a `using ... from $PATH` log line, unless the log also has an `expected to have version`
+/// warning for the same plugin.
 fn check_logged_use_of_plugin_on_path(
     context: &CheckContext,
     on_path_line: QuotedEvent<OnPath>,

@@ -162,7 +162,8 @@ fn build_missing_alias(
 ) -> MissingAlias {
     let extension = new.declared_at.as_ref().and_then(|(file, _)| file.rsplit('.').next());
     let language = context.language.or(extension.and_then(Language::from_runtime_or_extension));
-    // Pulumi may record a line in an installed package, which the user should not edit.
+    // Show the file and line where Pulumi says that the resource is declared, unless the file is in
+    // an installed package, which the user should not edit.
     let source_location = (new.declared_at.as_ref())
         .filter(|(file, _)| !INSTALLED_PACKAGE_DIRECTORIES.iter().any(|it| file.contains(it)))
         .map(|(file, line)| format!(" ({file}:{line})"))

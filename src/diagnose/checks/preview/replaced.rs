@@ -47,8 +47,9 @@ fn replacement_finding(
         .from_recreated_resource
         .map(|(property, source)| (property, resource_name_from_urn(&source.urn), &source.urn));
 
-    // A request or a change in the program comes first, because the resource is replaced for that
-    // reason even if the resources that it depends on are kept.
+    // A replacement can have several causes. Report an explicit cause (such as a taint) or a change
+    // in the program in preference to a recreated dependency, because the resource would be
+    // replaced even if its dependencies were kept.
     let finding = if let Some(cause) = replacement.explicit_cause {
         let (reason, fix) = describe_explicit_cause(cause);
         with_reason(ReplacementOrigin::Program, format!(" because {reason}"))
@@ -107,7 +108,8 @@ fn replacement_finding(
         )
     } else {
         let (reason, evidence) = if forcing.iter().all(|it| it == "id") {
-            // Pulumi gives `id` as the reason for `--replace`.
+            // When the user forces a replacement with `--replace`, Pulumi lists `id` as the
+            // property that caused it.
             let evidence = "The preview does not say which property forces the replacement. \
                 Someone may have requested the replacement explicitly.";
             (String::new(), evidence)

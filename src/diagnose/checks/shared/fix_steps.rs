@@ -81,7 +81,8 @@ pub fn steps_to_replace_selected_plugin_copy(
     install.into_iter().chain(steps).collect()
 }
 
-/// Whether the plugin cache has a copy that Pulumi would accept for the request.
+/// Whether the plugin cache contains a version of the plugin that satisfies the requested version.
+/// `candidates` are the results of looking up that plugin.
 pub fn is_requested_version_cached(candidates: &[LookupCandidate]) -> bool {
     candidates.iter().any(|it| it.search_location == Source::Cache && it.satisfies_request())
 }
@@ -430,7 +431,9 @@ pub fn version_pinned_in_state_note(
     let in_state =
         context.providers_of_package(name).any(|it| it.plugin_version == request.version);
     (in_log || in_state).then(|| {
-        // A log also names the provider of a version that only the program asks for.
+        // A log alone does not prove that the state pins this version. Pulumi also prints a default
+        // provider's name, which includes the version, when only the program requires that version.
+        // Word the note as a condition in that case.
         let opening = if in_state {
             format!("The state pins {request}, so")
         } else {

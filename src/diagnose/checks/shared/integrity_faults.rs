@@ -28,8 +28,9 @@ pub fn cli_rejects_state_with_fault(context: &CheckContext, fault: &IntegrityErr
     }
 }
 
-/// Returns the [`CliRule`] that says which CLI versions detect this fault. Returns `None` if
-/// detection does not depend on the CLI version.
+/// Returns the CLI behavior that makes Pulumi detect this integrity error. The [`CliRule`] says
+/// which CLI versions have that behavior. Returns `None` if detection does not depend on the CLI
+/// version.
 pub fn cli_rule_that_detects(fault: &IntegrityError) -> Option<CliRule> {
     match fault.detail {
         IntegrityErrorDetail::PropertyDependencyOrDeletedWith => {

@@ -81,8 +81,9 @@ pub fn find_affected_resources<'a>(
         .is_some_and(|cli| CliRule::RecordsIgnoreChanges.version_span().contains(cli));
     let oldest = stack.providers_of_package(&bug.package).min_by_key(|it| &it.package_version);
     let affected = |query_match: &'a QueryMatch| {
-        // A component, or a child resource from another package, has no reference to this package's
-        // provider. Use the package's oldest provider for such a resource.
+        // A component, or a child resource from another package, does not refer to a provider of
+        // `bug.package`, so its version is not known. Assume the oldest provider of that package in
+        // the stack.
         let own_provider = query_match.provider_index.and_then(|index| stack.providers.get(index));
         let provider = own_provider.filter(|it| it.package == bug.package).or(oldest);
         let version = target_version.or(provider?.package_version.as_ref())?;
@@ -112,9 +113,11 @@ pub fn find_affected_resources<'a>(
     query_matches.iter().filter_map(affected).collect()
 }
 
-/// Returns the first version in which `bug` is fixed and no other known bug affects the scanned
-/// stacks. If the version that first fixed `bug` was skipped because of another bug, also returns
-/// that other bug.
+/// Returns the nearest version to upgrade to that fixes `bug` and has no other known bug that
+/// affects the scanned stacks.
+///
+/// The search starts at `bug.fixed`. If that version has to be skipped, the second value is the bug
+/// that rules it out.
 pub fn find_nearest_safe_version<'a>(
     context: &CheckContext<'a>,
     bug: &'a KnownBug,
@@ -122,8 +125,9 @@ pub fn find_nearest_safe_version<'a>(
     let makes_version_unsafe = |other: &KnownBug, version: &Version| {
         let affects =
             |stack: &StackState| !find_affected_resources(other, stack, Some(version)).is_empty();
-        // If `other` is a CLI bug, it counts only if it requires the same setup (`only_with`) as
-        // the bug being fixed. Otherwise it is unlikely to affect this user.
+        // A CLI bug makes the version unsafe only if it needs the same stack feature (`only_with`,
+        // such as a custom S3 endpoint) as the bug being fixed. Any other CLI bug is unlikely to
+        // affect this user.
         let is_relevant =
             !other.is_cli_bug() || other.only_with.is_some() && other.only_with == bug.only_with;
         other.affects_version(VersionInUse::new(version))

@@ -15,13 +15,15 @@ pub const QUESTION_ABOUT_CLI_VERSION: &str =
 pub const QUESTION_ABOUT_OUTPUT_BEFORE_ERROR: &str =
     "What does Pulumi print just before that error?";
 
-/// A flag that a language host rejected, and how likely each cause is. A confidence of `None` means
-/// that the cause is ruled out.
+/// A command-line flag that a language host rejected, with the likelihood of the two possible
+/// causes: the CLI is too old, or the host and the CLI are from different Pulumi versions. A
+/// confidence of `None` means that the cause is ruled out.
 pub struct RejectedFlag<'a> {
     pub log_quote: &'a LogQuote,
     pub flag: &'a str,
     pub runtime: Option<&'a str>,
-    /// The first CLI version that supports the runtime option with this name.
+    /// The CLI passes the project's runtime options to the host as flags. If `flag` is a known
+    /// runtime option, this is the first CLI version that supports it.
     pub minimum_cli_version: Option<&'static Version>,
     pub confidence_that_cli_is_too_old: Option<Confidence>,
     pub language_host_mismatch_confidence: Option<Confidence>,

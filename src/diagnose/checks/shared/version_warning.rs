@@ -11,8 +11,11 @@ use crate::plugins::facts::Kind;
 use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
 use crate::project::facts::LocalPlugin;
 
-/// An `expected to have version` warning from a log, and how likely each possible cause is. Used
-/// when the plugins on the scanned machine do not explain the warning.
+/// An `expected to have version` warning from a log that the plugins found by stackscan would not
+/// produce.
+///
+/// Also records the likelihood of the two possible causes: another copy of the plugin shadows the
+/// cached one, or the cached copy reports the wrong version.
 pub struct UnexplainedVersionWarning<'a> {
     pub warning: QuotedEvent<'a, VersionWarning>,
     /// Whether the plugin reported no version, or a placeholder version such as 0.0.1.
@@ -31,7 +34,8 @@ pub struct PluginCopyOutsideCache<'a> {
     pub path: Option<MachinePath>,
 }
 
-/// Finds the version warning in the log that `selected_copy` would cause when Pulumi runs it.
+/// Finds the `expected to have version` warning in the log that Pulumi would print if it ran
+/// `selected_copy`.
 pub fn find_version_warning_for_plugin_copy<'a>(
     context: &CheckContext<'a>,
     plugin: &ResolvedPlugin,
@@ -163,8 +167,11 @@ fn describe_machine_evidence_for_warning(
 }
 
 impl UnexplainedVersionWarning<'_> {
-    /// A question whose answer shows whether Pulumi ran another copy of the plugin or the cached
-    /// copy reports the wrong version. `None` if the cause is already known.
+    /// Returns a question that asks the user to search PATH for the plugin. The answer shows
+    /// whether a copy on PATH shadows the cached plugin, or the cached plugin reports the wrong
+    /// version.
+    ///
+    /// Returns `None` if the cause is already known.
     pub fn question_to_find_cause(&self, context: &CheckContext) -> Option<String> {
         let program = format!("pulumi-resource-{}", self.warning.plugin);
         let command =

@@ -16,7 +16,8 @@ use crate::state::facts::StackState;
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let to_finding = |lost: &LostCheckpoint| {
         let finding = lost_checkpoint_finding(lost);
-        // Only a checkpoint with no resources could be read, and is among the stacks.
+        // A checkpoint that has merely lost its resources can still be read, so it also appears in
+        // `context.stacks`. Checkpoints with any other damage do not.
         let is_lost_stack = |stack: &StackState| {
             lost.damage == CheckpointDamage::NoResources
                 && stack.resource_count == 0
@@ -139,7 +140,9 @@ fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy
         );
         return backup.into_iter().chain([Step::text_only(text)]).collect();
     }
-    // The copy can be the same checkpoint with another compression. Pulumi reads the newest file.
+    // The intact copy may already be in place next to the damaged file, with a different
+    // compression (such as `.json.gz` instead of `.json`). Pulumi reads whichever of the two is
+    // newer, so renaming the damaged file is enough.
     if let (Some(backup), Some(damaged)) = (backup, &lost.file)
         && copy.file == copy.restore_destination
     {

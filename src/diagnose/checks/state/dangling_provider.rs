@@ -66,8 +66,9 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
             context.stack_name(id),
             text::count_with_noun(faults.len(), "resource")
         );
-        // The fix must be safe for every resource, so base the fix on the worst case: a resource in
-        // another region or account, if there is any.
+        // The fix must be safe for every resource, so base it on the worst case, if there is one: a
+        // resource whose region or account differs from that of the provider that would replace the
+        // missing one.
         let worst_fault =
             faults.iter().find(|it| it.substitute_provider_location_differs).unwrap_or(&faults[0]);
         let line = package
@@ -174,8 +175,10 @@ fn fix_steps_for_fault(
     steps
 }
 
-/// Steps for when a provider was replaced by a provider for a different region, account or project.
-/// Both have the same URN, so the old provider can be restored only if it is marked `delete`.
+/// Steps for when a provider was replaced by one for a different region, account or project.
+///
+/// The fix adds the old provider's entry back to the state. Both providers have the same URN, so
+/// the fix must also mark the old entry `delete`.
 fn steps_for_changed_region_or_account(provider: Option<&Urn>) -> Vec<Step> {
     let name = provider.map_or("NAME", |urn| urn.name);
     let mut steps = fix_steps::steps_to_edit_state_by_hand(&format!(

@@ -131,9 +131,11 @@ fn describe_broken_reference(fault: &IntegrityError) -> Option<String> {
     fault.target.as_ref().map(|target| format!("{target} {problem}."))
 }
 
-/// Describes a fault and how to fix it. Returns `None` for faults that this check does not report:
-/// a missing provider has its own finding code, and a cycle or a mismatched parent only changes the
-/// fix for other faults.
+/// Describes an integrity error and chooses how to fix it.
+///
+/// Returns `None` for the kinds that this check does not report. A missing provider is reported as
+/// `dangling-provider` instead. Pulumi accepts a dependency cycle and a URN that does not match its
+/// parent, so those two are used only to choose the fix for other errors.
 fn describe_problem_and_choose_fix(
     kind: IntegrityErrorKind,
     faults: &[&IntegrityError],
@@ -206,8 +208,9 @@ fn describe_problem_and_choose_fix(
     })
 }
 
-/// Returns the faults that refer to a missing resource that may exist in the cloud. Such a resource
-/// has to be restored from an older state, because its ID and properties cannot be reconstructed.
+/// Returns the integrity errors that refer to a resource that is missing from the state but may
+/// still exist in the cloud. Such a resource has to be restored from an older state, because its ID
+/// and properties cannot be reconstructed.
 fn find_faults_with_lost_resources<'a>(
     faults: &[&'a IntegrityError],
     stack: &StackState,

@@ -12,9 +12,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let locked = context.stacks_with_ids().filter(|(_, stack)| stack.is_locked());
     let from_state = locked.map(|(id, stack)| {
         let lock = stack.backend.as_ref().and_then(|backend| backend.newest_lock.as_ref());
-        // Clear the finding's blocked commands, so that the report does not postpone other fixes
-        // until after this one. A fix that needs an unlocked stack has its own step to release the
-        // lock.
+        // By default, the report moves any fix step that a problem would prevent to after that
+        // problem's fix. Turn this off for a lock, because each fix that needs an unlocked stack
+        // gets its own step to release the lock.
         let finding = locked_stack_finding(Severity::Warning, context.stack_name(id))
             .with_blocked_commands(None);
         finding.with_stack_named_in_message(id).with_evidence_sentences(lock.map(describe_lock))

@@ -118,9 +118,12 @@ fn expiring_credential_finding(
     if removable_keys.is_empty() {
         return finding.with_cause_id(expiring_keys);
     }
-    // If all of the package's providers are affected, name the package in the repair command. The
-    // command is then the same for every stack, so the stacks can share one finding. Otherwise list
-    // URNs, because the other providers may have long-lived values under the same keys.
+    // If all of the package's providers are affected, select them by package name in the repair
+    // command. The command is then the same for every stack, so the findings of those stacks can be
+    // merged.
+    //
+    // Otherwise select the affected providers by URN. The other providers may store long-lived
+    // credentials under the same config keys, and those must not be removed.
     let urns = providers.iter().take(MAX_PROVIDERS_PER_REPAIR).map(|it| &*it.urn);
     let selectors: Vec<_> = if applies_to_whole_package { vec![*package] } else { urns.collect() };
     let flags = selectors.iter().flat_map(|&provider| {

@@ -70,8 +70,9 @@ fn check_requested_plugins_for_bug(context: &CheckContext, bug: &KnownBug) -> Ve
         .map(|(id, _)| id)
         .collect();
     let keep_affected_stacks = |mut finding: Finding| {
-        // If no upgrade target was given, the project's stacks will move to the SDK's version on
-        // their next update, so the bug can affect them too.
+        // Without an explicit upgrade to check, the affected version is the one that the program's
+        // SDK requires. The project's stacks will move to that version on their next update, so the
+        // bug can affect them too.
         if context.upgrade_plan.is_none() {
             finding.stacks.extend(context.project_stack_ids());
         }
@@ -97,8 +98,9 @@ fn check_plugin_for_bug(
     if request.kind != Kind::Resource || request.name != bug.package {
         return None;
     }
-    // Ignore bugs in the version being upgraded from. The exception is a version that cannot be
-    // downloaded and is not installed, because Pulumi still needs that plugin.
+    // Ignore bugs in the version being upgraded from, unless the bug is that this version cannot be
+    // downloaded and it is not installed. Pulumi still needs the old plugin to refresh, delete or
+    // replace the resources that use it.
     if request.is_replaced_by_upgrade
         && !(lookup.is_missing && bug.code() == Code::VersionNotPublished)
     {
@@ -231,8 +233,10 @@ fn check_cli_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
     findings.into_iter().map(|finding| finding.with_fix_steps(steps.clone())).collect()
 }
 
-/// The severity of a CLI bug when no stack is known to be affected. Returns `None` if an affected
-/// stack can be recognized from its state: none was found, so the bug does not apply.
+/// Returns the severity with which to report a CLI bug when no stack is known to be affected.
+///
+/// Returns `None` for a bug that can be detected from a stack's state. No scanned state showed it,
+/// so it is not reported.
 fn severity_if_no_stack_is_affected(context: &CheckContext, bug: &KnownBug) -> Option<Severity> {
     let has_endpoint = context.project.is_some_and(|project| project.backend_has_s3_endpoint)
         || context.machine.is_setting_enabled(|settings| settings.backend_has_s3_endpoint);

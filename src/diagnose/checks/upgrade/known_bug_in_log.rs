@@ -115,9 +115,11 @@ fn question_to_confirm_bug(bug: &KnownBug, knows_version: bool) -> Option<String
     }
 }
 
-/// Returns a step that warns if the version that fixes `bug` has another bug in the same resource
-/// types. The warning is given only if no state was scanned, because a state would show whether the
-/// other bug applies.
+/// The version that fixes `bug` may have a different bug in the same resource types. If it does,
+/// returns a step that tells the user to check the stack before upgrading.
+///
+/// Returns `None` if any state was scanned, because the state already shows whether the other bug
+/// applies.
 fn warn_if_fix_version_has_other_bug(context: &CheckContext, bug: &KnownBug) -> Option<Step> {
     if !context.stacks.is_empty() {
         return None;

@@ -26,9 +26,11 @@ struct RehearsalProblem<'a> {
     properties: Vec<&'a str>,
     result_with_pinned_version: BaselineComparison,
     uncertainty: Option<InconclusiveReason>,
-    /// Whether the resource uses `ignoreChanges`. If so, the problem may also occur in a real
-    /// update, because Pulumi takes the ignored inputs from the state and passes them to the
-    /// provider's `Check` method.
+    /// Whether the resource uses `ignoreChanges`.
+    ///
+    /// A rehearsal passes the inputs from the state to the provider's `Check` method, whereas a
+    /// real update passes the program's inputs. Ignored inputs come from the state in both cases,
+    /// so a crash or rejection in `Check` may then occur in a real update too.
     uses_ignore_changes: bool,
 }
 

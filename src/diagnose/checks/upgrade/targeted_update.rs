@@ -46,7 +46,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     vec![finding]
 }
 
-/// Returns the default providers that have resources and that the next full update will replace.
+/// Returns the default providers that manage at least one resource, and that the next update
+/// without `--target` will replace with another version.
 fn default_providers_being_replaced<'a>(
     context: &CheckContext<'a>,
 ) -> Vec<(StackId, &'a StoredProvider)> {
@@ -62,9 +63,11 @@ fn default_providers_being_replaced<'a>(
         .collect()
 }
 
-/// Finds packages whose resources are spread over several default providers. That is the only sign
-/// in a state that the user runs updates with `--target`, so only these packages get a note about
-/// `--target`.
+/// Finds the packages whose resources are spread over several default providers. An update with
+/// `--target` causes this, by leaving the untargeted resources on the old provider.
+///
+/// A state has no other sign that the user relies on `--target`, so only these packages get a note
+/// about that flag.
 fn packages_with_several_default_providers<'a>(
     context: &CheckContext<'a>,
     stack_ids: HashSet<StackId>,

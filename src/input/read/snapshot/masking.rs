@@ -146,8 +146,9 @@ impl NameMasker {
         }
     }
 
-    /// Masks the URNs in a stack's health data. Also masks map keys, stack output names and private
-    /// package names, because the user chose them.
+    /// Masks the names that the user chose in a stack's `StateHealth`, the data about its secrets,
+    /// size and dynamic resources. These names are URNs, map keys, stack output names and private
+    /// package names.
     fn mask_state_health(&mut self, health: &mut StateHealth) {
         health.urns_mut().for_each(|urn| self.mask_urn(urn));
         let keys = &mut health.secrets.decrypted_keys;

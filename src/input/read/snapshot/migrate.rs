@@ -1,6 +1,6 @@
-//! Migrates snapshots written by stackscan 0.1.0. They store the resources affected by each
-//! breaking change under a hand-written ID such as `aws-7-ec2-eip-vpc`. This module maps those IDs
-//! to the current generated ones.
+//! Migrates the files that `stackscan snapshot` wrote in version 0.1.0. Those files list the
+//! resources affected by each breaking change under a hand-written ID, such as `aws-7-ec2-eip-vpc`.
+//! This module maps each such ID to the generated ID for the same change.
 
 use std::collections::HashSet;
 
@@ -31,8 +31,9 @@ pub fn migrate_old_change_ids(stack: &mut StackState) {
     }
 }
 
-/// Whether an ID from stackscan 0.1.0 refers to this SDK change. If the change is to an input
-/// property, the old ID ends in that property's name.
+/// Whether `old_id`, the ID that stackscan 0.1.0 gave to a breaking change, refers to this change
+/// in a provider's SDK. For a change to an input property, `old_id` must end in the property's
+/// name.
 fn change_matches_legacy_id(old_id: &str, change: &SdkChange) -> bool {
     let SchemaMismatchKind::Input { property, .. } = &change.kind else { return true };
     let name = property.rsplit('.').next().unwrap_or_default().to_lowercase();

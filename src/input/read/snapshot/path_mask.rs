@@ -32,7 +32,8 @@ pub struct PathNameMasker {
     aliases: BTreeMap<String, String>,
     /// Matches a project name inside a longer name, such as `NAME.csproj`.
     project_pattern: Option<Regex>,
-    /// The replacement name for each capture group in `project_pattern`.
+    /// The masked name of each project, such as `project-1`, in the same order as the capture
+    /// groups of `project_pattern`.
     project_aliases: Vec<String>,
 }
 

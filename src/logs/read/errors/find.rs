@@ -11,12 +11,14 @@ use crate::logs::read::clean::CleanedText;
 use crate::logs::read::commands;
 use crate::logs::read::unwrapped::{UnwrappedLine, UnwrappedText};
 
-/// How many lines before a chunk's last error are searched for other errors.
+/// How many lines before the last error are searched for other errors. A long log is read in
+/// chunks, and this limit applies to each chunk.
 const LINES_SEARCHED_BEFORE_LAST_ERROR: usize = 1500;
-/// How many more lines are read after the start of a chunk's last error, so that the whole error is
+/// How many lines are read past the first line of the last error, so that all of that error is
 /// included.
 const LINES_AFTER_LAST_ERROR: usize = 150;
-/// The maximum number of errors kept from one chunk. Earlier errors are dropped first.
+/// The maximum number of errors that `find_errors` returns. If there are more, the earliest are
+/// dropped.
 const MAX_ERRORS_KEPT: usize = 40;
 /// The maximum number of log lines that one error can span, including its stack trace.
 const MAX_LINES_PER_ERROR: usize = 400;
@@ -92,9 +94,9 @@ impl ErrorReader<'_> {
     fn read_errors_starting_at_line(&self, first_kept_line: usize) -> Vec<UnredactedError> {
         let mut errors = Vec::<UnredactedError>::new();
         let mut section_start = 0;
-        // Both are line indexes. `header` is the resource header above the current line.
-        // `first_line` is where the text of the next error starts, such as a header or a traceback
-        // above the error message.
+        // `header` is the index of the resource header above the current line. `first_line` is the
+        // index of the line where the next error's text starts, which can be a header or a
+        // traceback above the error message itself.
         let mut header = None::<usize>;
         let mut first_line = None::<usize>;
         let mut resume_at = 0;

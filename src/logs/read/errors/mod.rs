@@ -53,7 +53,8 @@ pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> Fat
         ErrorOrigin::Cloud => {
             !matches!(error.style, ErrorStyle::PackageManager | ErrorStyle::Compiler)
         }
-        // The output of the user's own command can look like one of Pulumi's errors.
+        // The `command` provider runs the user's shell commands, whose output can look like one of
+        // Pulumi's own errors.
         ErrorOrigin::Pulumi => {
             !(resource_package == Some("command") && text.contains(": running \""))
         }

@@ -16,7 +16,8 @@ pub enum ErrorRank {
     ExitStatus,
     /// The error is the effect of another failure, for example a lost connection.
     Symptom,
-    /// The error says why something failed.
+    /// The error gives the reason for the failure, and is not just a summary or a side effect of
+    /// it.
     Cause,
     /// A crash, which is the cause of the errors around it.
     Panic,

@@ -1,4 +1,5 @@
-//! Renders blocks as HTML. A finding becomes a card with the cause, the fix and then the evidence.
+//! Renders a report's paragraphs, tables, findings and other content as HTML. A finding becomes a
+//! card with the cause, the fix and then the evidence.
 
 use std::collections::HashMap;
 use std::ptr;
@@ -37,7 +38,8 @@ impl<'a> BlockRenderer<'a> {
         html! { @for (position, block) in blocks.iter().enumerate() { (self.render_block(block, position)) } }
     }
 
-    /// Puts each verdict in its own card, which the page's search can show or hide.
+    /// Renders the result of `upgrade` for each group of stacks, such as "blocked", in a card of
+    /// its own. The page's search can show or hide each card.
     pub fn render_verdict_cards(&self, blocks: &[Block]) -> Markup {
         html! { @for block in blocks { @match block {
             Block::Verdict(it) => .card data-item data-level=(it.tone) { (self.render_block(block, 0)) }

@@ -23,8 +23,8 @@ pub struct ProblemMarker {
     /// The finding's index in the report. `None` if `diff` omitted the finding because both
     /// compared inputs have the same problem.
     pub finding_index: Option<usize>,
-    /// The index in `ProblemsByStackAndUrn::stacks_by_finding` of the stacks that this problem
-    /// affects.
+    /// An index into `ProblemsByStackAndUrn::stacks_by_finding`. The entry at this index is the set
+    /// of stacks that this problem affects.
     stack_set_index: usize,
     pub code: Code,
     pub tone: Tone,
@@ -43,8 +43,8 @@ pub enum ProviderOfResources<'a> {
     Provider(&'a StackProvider),
     MissingProvider(&'a ResourceUrn),
     NoProvider,
-    /// The provider is unknown, because the input is a stackscan snapshot, which does not record
-    /// each resource's provider.
+    /// The provider is unknown because the input is a file written by `stackscan snapshot`, which
+    /// does not record each resource's provider.
     Unknown,
 }
 

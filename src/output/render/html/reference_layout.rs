@@ -9,7 +9,8 @@ use crate::output::report::Reference;
 
 /// A set of stacks that are connected by stack references, and are drawn as one graph.
 pub struct ConnectedStacks<'a> {
-    /// Unless the references form a cycle, a stack comes after every stack that it reads.
+    /// One row for each stack, from top to bottom. Unless the stack references form a cycle, each
+    /// stack is below all the stacks that it references.
     pub rows: Vec<StackRow<'a>>,
     pub column_count: usize,
 }
@@ -18,7 +19,8 @@ pub struct StackRow<'a> {
     pub name: &'a str,
     /// The vertical line that connects this stack to the stacks that read its outputs, if any do.
     pub vertical_line: Option<VerticalLine>,
-    /// This stack's references, each with the column of the referenced stack's vertical line.
+    /// The stack references that this stack contains. In the graph, each referenced stack has a
+    /// vertical line, and the number is the column that its line is drawn in.
     pub references_with_columns: Vec<(&'a Reference, usize)>,
 }
 
@@ -63,8 +65,9 @@ pub fn lay_out_stack_reference_graph(references: &[Reference]) -> Vec<ConnectedS
     groups
 }
 
-/// Orders the stacks depth first, which keeps the vertical lines short. Among the stacks that read
-/// the same stack, those with a broken reference come first.
+/// Returns the stacks in the order of the graph's rows. The order is depth first, which keeps the
+/// line from a stack to the stacks that reference it short. Among the stacks that reference the
+/// same stack, those with a broken reference come first.
 fn order_stacks_into_rows<'a>(
     graph: &NeighboursByStack<'a>,
     mut unplaced: BTreeSet<&'a str>,
@@ -72,8 +75,8 @@ fn order_stacks_into_rows<'a>(
     let mut rows = Vec::new();
     let mut ready: Vec<_> =
         unplaced.iter().rev().copied().filter(|it| graph[it].reads.is_empty()).collect();
-    // If the references form a cycle, `ready` becomes empty. The first unplaced stack is then
-    // placed, even though it reads a stack that comes later.
+    // If the stack references form a cycle, `ready` runs out while stacks remain. The first
+    // remaining stack then gets the next row, even though it references a stack in a later row.
     while let Some(name) = ready.pop().or(unplaced.first().copied()) {
         if !unplaced.remove(name) {
             continue;

@@ -53,12 +53,13 @@ pub fn add_declared_packages(program: &mut ProgramReader) {
             (None, false) => {
                 program.record_skipped_package(name, "`packages:` does not specify a version")
             }
-            // Pulumi installs the plugin that the `packages:` entry specifies, but the program runs
-            // the plugin that its SDK specifies.
+            // This package has both an entry under `packages:` and an SDK. Pulumi installs the
+            // plugin named in the entry, but the program runs the plugin named in the SDK.
             (Some(sdk), true) => program.project.sdks_not_loaded_by_program.push(sdk),
-            // A plugin can generate a package with its own name and version. Use the package's name
-            // only if the `packages:` entry also gives the package's version, because without the
-            // version the package cannot be compared with the state.
+            // A parameterized plugin generates a package whose name and version differ from the
+            // plugin's. If the entry's last parameter is a version, record the package's own name
+            // and version. Otherwise keep the plugin's name and version, because a package with no
+            // version cannot be compared with the state.
             (Some(sdk), false) => program.project.sdks.push(match own_version {
                 Some(package_version) => Sdk { package: name.into(), package_version, ..sdk },
                 None => sdk,

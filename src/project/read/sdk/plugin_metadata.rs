@@ -18,7 +18,8 @@ pub struct PluginMetadata {
     /// The URL to download the plugin from.
     pub server: Option<String>,
     pub parameterization: Option<Box<PluginMetadata>>,
-    /// Like `parameterization`, but for a package that adds types to those of its base plugin.
+    /// The name and version of the generated package, if that package extends the plugin named in
+    /// `name` with additional types.
     pub extension_parameterization: Option<Box<PluginMetadata>>,
 }
 

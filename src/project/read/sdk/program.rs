@@ -20,7 +20,8 @@ use crate::project::read::shared_locks::LockFileCache;
 /// The largest real lock files are far smaller.
 const MAX_FILE_SIZE_MIB: usize = 32;
 
-/// The reason given for skipping a package whose plugin can be neither read nor guessed.
+/// The reason shown to the user when a package is skipped because it is not installed, so its
+/// plugin metadata cannot be read, and its name does not reveal which plugin it needs.
 pub const NOT_INSTALLED_REASON: &str =
     "the package is not installed, and its name does not identify a plugin";
 
@@ -232,7 +233,8 @@ impl<'a> ProgramReader<'a> {
         }
     }
 
-    /// Records a package that may have a plugin, and the reason why it could not be read.
+    /// Records that stackscan could not determine which plugin, if any, `package` needs. `why` is
+    /// the reason shown to the user.
     pub fn record_skipped_package(&mut self, package: &str, why: &str) {
         self.skipped_packages.entry(why.into()).or_default().insert(package.into());
     }
@@ -243,7 +245,9 @@ impl<'a> ProgramReader<'a> {
         ));
     }
 
-    /// Sorts and deduplicates the SDKs, and writes the "not checked" messages.
+    /// Sorts and deduplicates the project's SDKs. Also adds messages to
+    /// `project.not_checked_messages` that tell the user which plugin names were guessed and which
+    /// packages were skipped.
     pub fn finish_sdk_list(self) {
         let project = self.project;
         for sdks in [&mut project.sdks, &mut project.sdks_not_loaded_by_program] {
@@ -284,8 +288,8 @@ pub fn has_pulumi_in_name(package: &str) -> bool {
     package.to_lowercase().contains("pulumi")
 }
 
-/// Sorts the SDKs and removes duplicates. Among duplicates, an SDK whose plugin is known is kept
-/// instead of one whose plugin was guessed from the package name.
+/// Sorts the SDKs and removes duplicates. If the same SDK was both read from plugin metadata and
+/// guessed from its package name, the guess is removed.
 fn sort_and_dedup_sdks(sdks: &mut Vec<Sdk>) {
     fn dedup_key(sdk: &Sdk) -> (&str, &Version, &str, &Version) {
         (&sdk.package, &sdk.package_version, &sdk.plugin, &sdk.plugin_version)

@@ -1,5 +1,6 @@
-//! Reads a YAML program's plugins from its SDK declaration files and from the resource types and
-//! functions that it uses.
+//! Finds the plugins that a Pulumi YAML program needs. They come from the SDK declaration files
+//! that `pulumi package add` writes, one for each package, and from the resource types and
+//! functions that the program uses.
 
 use std::collections::HashSet;
 

@@ -4,11 +4,12 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
-/// Hashes of the properties that distinguish two objects with the same type and id. Zero means that
-/// the property is absent.
+/// Where a resource is in the cloud, stored as hashes of properties such as its region, account and
+/// ARN. These properties distinguish two cloud objects that have the same type and id. A hash of
+/// zero means that the property is absent.
 ///
-/// The hashes are computed for every resource as it is read. By the time a second resource with the
-/// same id is found, the JSON of the first is no longer in memory.
+/// The hashes must be computed for every resource as it is read, because its JSON is no longer in
+/// memory by the time another resource with the same id is found.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct ResourceLocation {
     pub region_hash: u32,
@@ -18,15 +19,19 @@ pub struct ResourceLocation {
     /// A hash of the AWS account in the ARN, or of the Azure subscription.
     pub account_hash: u32,
     pub cloud_project_hash: u32,
-    /// A combined hash of the inputs that identify the object's container, such as its `bucket` or
-    /// `namespace`. An object's name is unique only within its container.
+    /// A combined hash of the inputs that say what the resource belongs to in the cloud, such as
+    /// its `bucket` or `namespace`. The resource's name is unique only within that bucket or
+    /// namespace.
     pub container_inputs_hash: u32,
-    /// A combined hash of the inputs that refer to another object, such as `apiId`.
+    /// A combined hash of the inputs that refer to another cloud object. These are inputs whose
+    /// names end in `Id`, `Name` or `Arn`, such as `apiId`.
     pub reference_inputs_hash: u32,
 }
 
 impl ResourceLocation {
-    /// Whether the locations show that two resources with the same id are different cloud objects.
+    /// Whether two resources with the same id must be different cloud objects. If both have an ARN,
+    /// the ARNs are compared. Otherwise they are different if they are in different regions or
+    /// belong to different objects, such as two buckets.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let differ = |own: u32, other: u32| own != 0 && other != 0 && own != other;
         if self.arn_hash != 0 && other.arn_hash != 0 {
@@ -36,9 +41,10 @@ impl ResourceLocation {
             || differ(self.container_inputs_hash, other.container_inputs_hash)
     }
 
-    /// Records the hash of an input or output that shows where the cloud object is, such as
-    /// `region` or `arn`. `value` starts with the property's JSON value, and may include the text
-    /// after it.
+    /// Stores a hash of the property's value if the property says where the resource is in the
+    /// cloud, as `region` and `arn` do. Other properties are ignored.
+    ///
+    /// `value` must start with the property's JSON value. Any text after that value is ignored.
     #[inline(always)]
     pub fn record_property(&mut self, is_input: bool, key: &[u8], value: &[u8]) {
         if is_input || matches!(key, b"arn" | b"region" | b"project") {
@@ -71,8 +77,8 @@ impl ResourceLocation {
         }
     }
 
-    /// Records the hashes of an ARN, which has the form
-    /// `arn:PARTITION:SERVICE:REGION:ACCOUNT:NAME`.
+    /// Stores a hash of the whole ARN, and separate hashes of its region and account. An ARN has
+    /// the form `arn:PARTITION:SERVICE:REGION:ACCOUNT:NAME`.
     fn record_arn(&mut self, value: &[u8]) {
         let Some(arn) = json_value_contents(value) else { return };
         self.arn_hash = hash_text(arn);
@@ -88,8 +94,9 @@ impl ResourceLocation {
         }
     }
 
-    /// Records the location found in a resource id. Azure ids start with the subscription, Google
-    /// Cloud ids often start with the project, and many AWS ids are ARNs.
+    /// Stores hashes of any subscription, project, region or account that a resource id contains.
+    /// Azure ids start with the subscription, Google Cloud ids often start with the project, and
+    /// many AWS ids are ARNs.
     #[inline]
     pub fn record_location_from_id(&mut self, id: &str) {
         let after = |prefix| id.strip_prefix(prefix)?.split('/').next();
@@ -123,9 +130,11 @@ fn hash_text(text: &[u8]) -> u32 {
     if text.is_empty() { 0 } else { FixedState::default().hash_one(text) as u32 | 1 }
 }
 
-/// Returns the part of a JSON value to hash: the text of a string up to the next quote, or of an
-/// object up to the first `}`. Returns `None` for an empty value or any other type. An encrypted
-/// secret is an object, so the same secret encrypted twice gives two different hashes.
+/// Returns the bytes of a JSON value to hash: a string's text up to the first `"`, or an object's
+/// text up to the first `}`. Returns `None` for an empty value or any other type.
+///
+/// An encrypted secret is stored as an object, and is hashed by its ciphertext. As a result, the
+/// same secret encrypted twice gives two different hashes.
 fn json_value_contents(value: &[u8]) -> Option<&[u8]> {
     let (end, text) = match value.trim_ascii_start() {
         [b'"', text @ ..] => (b'"', text),

@@ -88,13 +88,13 @@ bitflags! {
         const RETAIN_ON_DELETE = 1 << 5;
         /// The entry is a view (`viewOf`), which represents part of another resource.
         const VIEW = 1 << 6;
-        /// The id is a timestamp, so it does not identify a cloud object.
+        /// The resource's `id` is a timestamp, so it does not identify a cloud object.
         const ID_IS_TIMESTAMP = 1 << 7;
         /// The entry has `initErrors`.
         const INIT_FAILED = 1 << 8;
         /// The entry's values contain an encrypted secret.
         const HAS_ENCRYPTED_SECRET = 1 << 9;
-        /// The entry's values contain a decrypted secret.
+        /// The resource's property values contain a secret in decrypted (`plaintext`) form.
         const HAS_DECRYPTED_SECRET = 1 << 10;
     }
 

@@ -1,4 +1,4 @@
-//! Formats property paths so that they are safe to show.
+//! Formats property paths for reports, hiding any keys that may be user data.
 
 use crate::core::redact;
 use crate::state::knowledge::health::SETTING_RULES;

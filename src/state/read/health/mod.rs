@@ -1,6 +1,9 @@
-//! Collects the data for the state health checks. For most resources, the checks need only flags
-//! such as `delete`. A resource's JSON is parsed a second time only if it is a provider, is a
-//! dynamic resource, has decrypted secrets, or is in a sample of the other resources.
+//! Collects the data used to check a state for problems such as unencrypted credentials, pending
+//! deletes and excessive size.
+//!
+//! For most resources, flags such as `delete` are enough. A resource's JSON is parsed a second time
+//! only if the resource is a provider, is a dynamic resource, has decrypted secrets, or is one of
+//! the few sampled to estimate which properties take the most space.
 
 mod dynamic;
 mod foreign;

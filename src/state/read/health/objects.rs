@@ -33,8 +33,9 @@ pub fn hash_provider_account(provider: &StoredProvider, inputs: &ObjectMembers) 
             }
         }
     }
-    // An explicit provider with no stored settings may use any cloud account. Use the hash of its
-    // URN instead, so that it is never treated as sharing an account with another provider.
+    // An explicit provider with no stored settings may use any cloud account. Hash its URN in place
+    // of the missing settings, so that it is never treated as sharing an account with another
+    // provider.
     if settings_hash == 0 && location.region_hash == 0 && !provider.is_default() {
         settings_hash = FixedState::default().hash_one(&provider.urn);
     }
@@ -115,8 +116,8 @@ fn group_resources_by_type_and_id(graph: &ResourceGraph) -> Vec<Vec<&ResourceNod
 enum CloudObjectKey {
     Arn(u32),
     Location {
-        /// The hash of the provider's account settings, or the provider reference if the provider
-        /// is not in the state.
+        /// `Ok` holds a hash of the provider settings that select a cloud account or cluster. If
+        /// the provider is not in the state, `Err` holds the resource's provider reference instead.
         provider: Result<u64, Option<InternedName>>,
         region_hash: u32,
         container_inputs_hash: u32,

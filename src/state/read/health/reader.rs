@@ -25,9 +25,9 @@ pub struct HealthCheckDataCollector {
 }
 
 impl HealthCheckDataCollector {
-    /// Returns the reader without the data that it collected from resources. This is needed if the
-    /// JSON has a second `resources` key. The data about secrets is kept, because some of it comes
-    /// from outside `resources`.
+    /// Discards everything collected so far, except the data about secrets. This is needed when the
+    /// JSON has a second `resources` key, because Pulumi uses only the second list. The data about
+    /// secrets is kept because some of it comes from outside `resources`.
     pub fn reset_all_but_secrets_data(self) -> Self {
         let health = StateHealth { secrets: self.health.secrets, ..StateHealth::default() };
         Self { health, ..Self::default() }

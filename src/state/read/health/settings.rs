@@ -21,8 +21,9 @@ use crate::state::read::window::decode_utf8_lossy;
 /// plaintext.
 const MAX_EMBEDDED_DOCUMENT_DEPTH: usize = 3;
 
-/// Classifies one provider's settings and appends them to `stack_settings`. Returns whether every
-/// setting could be read.
+/// Finds one provider's risky settings, such as short-lived tokens, unencrypted credentials and
+/// machine-specific paths, and appends them to `stack_settings`. Returns whether every setting
+/// could be read.
 pub fn collect_provider_settings(
     provider_index: usize,
     package: &str,

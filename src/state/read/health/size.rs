@@ -13,8 +13,8 @@ use crate::state::read::entry::ResourceEntry;
 /// A state of at least this many bytes counts as large. Users start to report slow updates at about
 /// this size.
 const LARGE_STATE_BYTES: u64 = 16_000_000;
-/// The sampling interval, in bytes of the state: one resource is sampled per interval. A resource
-/// larger than the interval is always sampled.
+/// The number of bytes of state between sampled resources. The samples are used to estimate which
+/// properties take the most space. A resource larger than this interval is always sampled.
 const SAMPLE_INTERVAL_BYTES: u64 = 250_000;
 const MAX_LISTED_TYPES: usize = 3;
 const MAX_LISTED_PROPERTIES: usize = 3;

@@ -32,8 +32,9 @@ macro_rules! resource_fields {
                 Some([$(Self::$variant),*][index?])
             }
 
-            /// Whether stackscan counts the resources that set this field. It counts only the
-            /// fields that older CLI versions would drop from the state.
+            /// Whether stackscan counts how many resources set this field. This is true only for
+            /// the fields that older CLI versions would drop from the state, so that stackscan can
+            /// warn about the loss.
             pub fn is_usage_counted(self) -> bool {
                 match self { $(Self::$variant => $is_usage_counted),* }
             }

@@ -39,8 +39,9 @@ pub struct FieldError {
     pub kind: LoadErrorKind,
 }
 
-/// The load errors of one entry in a state, such as a resource, without duplicates. The list needs
-/// no size limit, because the number of known fields is fixed.
+/// The errors that stop Pulumi from loading one entry of a state, such as a resource. Each kind of
+/// error is stored once per field, and the set of known fields is fixed, so the list stays small
+/// for any input.
 #[derive(Debug, Default, PartialEq)]
 pub struct FieldErrors(pub Vec<FieldError>);
 

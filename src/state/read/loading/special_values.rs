@@ -30,8 +30,9 @@ const VALUE_KINDS_BY_SIGNATURE: [(&str, SpecialValueKind); 6] = [
     (signature::BYTES_SIGNATURE, SpecialValueKind::Bytes),
     (signature::FLOAT_SIGNATURE, SpecialValueKind::Float),
 ];
-/// How many levels deep secrets can be nested in another secret's plaintext and still be checked.
-/// The depth is limited because the JSON is parsed again at each level.
+/// The maximum number of nested secrets whose plaintext is validated. A secret's plaintext is JSON
+/// that can contain further secrets. The depth is limited because that JSON is parsed again at each
+/// level.
 const MAX_SECRET_DEPTH: usize = 4;
 
 /// Wraps `signature` in double quotes at compile time. `LENGTH` must be the length of the signature
@@ -63,9 +64,10 @@ pub fn count_encrypted_secrets(properties: &[u8]) -> Option<usize> {
 /// `HAS_DECRYPTED_SECRET`) and the objects and lists that enclose the secret.
 type SecretCallback<'f> = &'f mut dyn FnMut(ResourceFlags, &[UnclosedJsonContainer]);
 
-/// Returns the reasons why Pulumi would reject the property values in `json`. If
-/// `root_is_property_map` is set, the outermost object is never treated as a special value, even if
-/// it has the signature key.
+/// Returns the reasons why Pulumi would reject the property values in `json`, such as a malformed
+/// secret or asset. Pulumi recognizes those values by a reserved key in their JSON object
+/// ([`QUOTED_SIGNATURE_KEY`]). If `root_is_property_map` is set, that key is ignored in the
+/// outermost object.
 pub fn validate_special_values(
     json: &[u8],
     root_is_property_map: bool,
@@ -232,7 +234,8 @@ impl<'a> MemberSummaries<'_, 'a> {
         Some(known.map_or(SpecialValueKind::Unknown, |(_, kind)| *kind))
     }
 
-    /// Whether this is a reference id in the `{"V": id}` format of early Pulumi versions.
+    /// Whether this object is valid as the `id` of a resource reference. Early Pulumi versions
+    /// wrapped that id in an object, as `{"V": id}`.
     fn is_legacy_reference_id(&self) -> bool {
         matches!(
             self.get("V"),

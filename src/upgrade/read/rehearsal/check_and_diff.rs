@@ -186,9 +186,10 @@ impl PluginReplyInterpreter<'_, '_> {
             }
             Err(failure) if check_observations.is_empty() => Ok(vec![failure]),
             Err(failure) => {
-                // Both `Check` and `Diff` failed, so retry `Diff` with no inputs. Report the `Diff`
-                // failure only if the retry fails in the same way, which shows that editing the
-                // program's inputs would not help.
+                // Both `Check` and `Diff` failed. The `Diff` failure may be caused by the inputs
+                // that `Check` already failed on, so call `Diff` again with no inputs. If it fails
+                // in the same way, the inputs are not the cause and editing the program would not
+                // help. Report the `Diff` failure only in that case.
                 let request = self.resource.build_diff_request(&JsonObject::new());
                 let reply =
                     self.session.send_request(GrpcMethod::Diff, &self.resource.type_token, request);
@@ -283,7 +284,8 @@ impl PluginReplyInterpreter<'_, '_> {
             .iter()
             .find(|(placeholder_path, _)| path::paths_overlap(placeholder_path, path));
         // A resource property often defaults to the provider setting of the same name, such as
-        // `region`. The result is then inconclusive if the plugin is running without that setting.
+        // `region`. If the program does not set the property and the plugin is running without that
+        // setting, the plugin's response about the property is inconclusive.
         let is_from_unseen_setting = |name: &String| {
             !self.resource.program_inputs.contains_key(name)
                 && self.session.is_setting_missing(name)

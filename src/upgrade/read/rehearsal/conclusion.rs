@@ -1,12 +1,15 @@
-//! Decides from the plugins' responses whether an upgrade would change one resource. Every response
-//! is reported. If a real preview might get a different response, the result is inconclusive.
+//! Decides whether an upgrade would change one resource, from the `Check` and `Diff` responses of
+//! the old and new plugin versions. Every change or failure that the new version returns is
+//! reported. The result is inconclusive if `pulumi preview`, which has the real secrets, files and
+//! credentials, might get a different response.
 
 use crate::upgrade::facts::{
     BaselineComparison, BaselinePlugin, InconclusiveReason, PluginResponse, ReportedChange,
     ResourceRehearsalResult, ResponseKind,
 };
 
-/// A change or failure that a plugin reported.
+/// An update, replacement or failure that a plugin returned for a resource or for a provider's
+/// configuration, with the reason why it may be unreliable.
 #[derive(Clone, PartialEq)]
 pub struct ObservedResponse {
     pub response: PluginResponse,
@@ -21,7 +24,8 @@ impl From<PluginResponse> for ObservedResponse {
     }
 }
 
-/// Everything that one plugin version reported for a resource, with one set of placeholder values.
+/// Everything that one plugin version reported for a resource in one round of `Check` and `Diff`.
+/// Each round uses one set of placeholder values in place of the resource's secrets and files.
 #[derive(Clone, Default)]
 pub struct CheckAndDiffReport {
     pub observed_responses: Vec<ObservedResponse>,
@@ -59,8 +63,9 @@ impl CheckAndDiffReport {
         self.has_secret_placeholder && self.observed_responses.iter().any(is_shared_failure)
     }
 
-    /// Whether retrying with a different placeholder value could show that a reported change or
-    /// rejection does not depend on the secret.
+    /// Whether to send the resource to the plugin again, with an empty string as the placeholder
+    /// for its secrets. If the plugin reports the same replacement or rejected input for both
+    /// placeholders, that response does not depend on the secrets' values.
     pub fn needs_retry_with_empty_placeholder(&self) -> bool {
         self.has_secret_placeholder
             && self.observed_responses.iter().any(ObservedResponse::is_about_non_secret_property)
@@ -83,8 +88,8 @@ pub struct ResponsesForResource<'a> {
     /// What the new plugin version reported when each secret was replaced with an empty string.
     pub report_with_empty_placeholders: Option<CheckAndDiffReport>,
     pub baseline_plugin: &'a BaselinePlugin,
-    /// What the plugin version pinned in the state reported, given the same placeholder values as
-    /// the new version.
+    /// What the old plugin version (the one pinned in the state) reported. Both versions are sent
+    /// the same placeholders for the resource's secrets and files.
     pub baseline_report: Option<CheckAndDiffReport>,
 }
 
@@ -107,9 +112,10 @@ impl ResponsesForResource<'_> {
                 && change.inconclusive_reason.is_none()
                 && change.baseline_comparison != BaselineComparison::Agrees
         };
-        // The old and new plugin versions may store a secret differently. For example, only one
-        // version may hash it. So if the old version would replace the resource because a
-        // placeholder was sent instead of the secret, the new version's result is not reliable.
+        // If the old plugin version would replace the resource because it got a placeholder instead
+        // of a secret, then the secret's value affects the diff. The new version may store that
+        // secret differently (for example, only one version may hash it), so its response cannot be
+        // trusted without the real secret.
         let handles_secret_differently = self
             .baseline_report
             .as_ref()
@@ -157,9 +163,10 @@ impl ResponsesForResource<'_> {
             matches!(response.kind, ResponseKind::CrashesInCheck | ResponseKind::Rejects)
                 && response.property.is_none();
         match response.kind {
-            // Placeholders do not make these responses inconclusive. An unknown type or a tainted
-            // resource is unrelated to input values, and sending the real value would not turn an
-            // in-place update into a replacement.
+            // These responses are reliable even if the plugin got placeholders instead of secrets
+            // or files. Whether a type is unknown or a resource is tainted does not depend on input
+            // values. An in-place update would not become a replacement if the real values were
+            // sent.
             ResponseKind::UnknownType | ResponseKind::IsTainted | ResponseKind::Updates => None,
             _ if inconclusive_reason.is_some() => *inconclusive_reason,
             _ if self.target_report.has_secret_placeholder
@@ -167,18 +174,22 @@ impl ResponsesForResource<'_> {
             {
                 Some(InconclusiveReason::Secret)
             }
-            // A placeholder file can explain a `Check` failure, but not a `Diff` result, because
-            // `Diff` receives the file's stored hash instead of its contents.
+            // The plugin gets placeholder contents instead of the files in an asset or archive.
+            // That can explain a `Check` failure, but not a `Diff` result, because `Diff` receives
+            // only the file's stored hash.
             _ => (is_general_check_failure && self.target_report.has_file_placeholder)
                 .then_some(InconclusiveReason::File),
         }
     }
 
-    /// Whether the plugin would give this response regardless of the secret's real value.
+    /// Whether the plugin would give this response regardless of the real values of the resource's
+    /// secrets. The plugin gets a placeholder instead of each secret, so this is tested by
+    /// comparing its responses to two different placeholders.
     ///
-    /// Returns false for a failure that mentions no property, because the plugin may have failed to
-    /// parse the placeholder. Also returns false for a replacement if the placeholder itself forces
-    /// a replacement, because the plugin may then list unrelated properties too.
+    /// Even if the responses match, this returns false in two cases. A failure that mentions no
+    /// property may mean that the plugin could not parse the placeholder. And if both placeholders
+    /// force a replacement themselves, the plugin may list unrelated properties as needing
+    /// replacement too.
     fn is_independent_of_secret(&self, observation: &ObservedResponse) -> bool {
         self.report_with_empty_placeholders.as_ref().is_some_and(|with_empty_placeholders| {
             let is_forced_by_placeholder = observation.response.kind == ResponseKind::Replaces

@@ -223,8 +223,8 @@ fn provider_urn_and_type(package: &str) -> (String, String) {
     (format!("urn:pulumi:rehearsal::rehearsal::{token}::{PLACEHOLDER_PROVIDER_NAME}"), token)
 }
 
-/// Replaces each secret in a `CheckConfig` reply with its plain value. Plugins mark the placeholder
-/// credentials in their replies as secret.
+/// Replaces each secret in a `CheckConfig` reply with its plain value. stackscan sends placeholder
+/// values instead of real credentials, and plugins return those values marked as secret.
 fn unwrap_secrets(values: &JsonObject) -> JsonObject {
     map_nested_objects(values, &|object| {
         for value in object.values_mut().filter(|it| it[SPECIAL_VALUE_KEY] == SECRET_SIGNATURE) {

@@ -28,8 +28,9 @@ impl ValueHash {
     }
 }
 
-/// Returns the hashes of the stored outputs that the upgrade would update. If the plugin does not
-/// say which property changes, any output except the id may change.
+/// Returns the hash of each stored output that would be updated in place because of the upgrade,
+/// according to `changes`. The hashes are later used to find other resources that have the same
+/// value as an input. If a change does not name a property, any output except the id may change.
 pub fn hash_updated_outputs(outputs: &Value, changes: &[ReportedChange]) -> Vec<ValueHash> {
     let is_caused_by_upgrade = |change: &&ReportedChange| {
         change.response.kind == ResponseKind::Updates
@@ -68,8 +69,8 @@ pub fn find_resources_with_dependents(
             for (property, urn) in entry.property_dependencies() {
                 let key = (stack, urn);
                 let Some(outputs) = updated.get(&key) else { continue };
-                // If the resource's JSON is too large to load, assume that the resource uses the
-                // updated output.
+                // If this resource's JSON is too large to load, assume that its input uses one of
+                // the dependency's updated outputs.
                 if values
                     .as_ref()
                     .is_none_or(|it| contains_any_output(&it["inputs"][&property], outputs))

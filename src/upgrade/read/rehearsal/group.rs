@@ -40,8 +40,9 @@ pub struct ProvidersSharingPluginProcess<'a> {
 }
 
 impl<'a> ProvidersSharingPluginProcess<'a> {
-    /// Starts the plugin at the version being upgraded to. `providers` has the index and the URN of
-    /// each `ProviderToRehearse` in the group.
+    /// Starts the plugin at the version being upgraded to. `providers` lists the providers that
+    /// share the plugin process, each as its index in the list of all `ProviderToRehearse`s and its
+    /// URN.
     pub fn new(context: PluginSessionContext<'a>, providers: Vec<(usize, &str)>) -> Self {
         let plugins = context.target_and_baseline_plugins;
         let target_session = (plugins.target_executable.as_ref().map_err(Clone::clone))
@@ -116,8 +117,9 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
             baseline_report: baseline,
         };
         let mut changes = responses.collect_reported_changes();
-        // If the plugin could not be configured at all, drop the inconclusive responses. The
-        // failure is already reported as the reason for skipping the resources.
+        // If the new plugin version could not be configured at all, keep only the changes that are
+        // certain. All of the provider's resources are skipped in that case, and the configuration
+        // failure is already reported as the reason.
         changes.retain(|it| self.target_session.is_ok() || it.inconclusive_reason.is_none());
         changes
     }
@@ -202,8 +204,9 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         }
     }
 
-    /// Collects both plugin versions' responses for one resource. If the placeholder for a secret
-    /// may have affected a response, the resource is sent again with other placeholders.
+    /// Collects the responses of the old and new plugin versions for one resource. The plugins get
+    /// a placeholder instead of each secret. If that placeholder may have affected a response, the
+    /// resource is sent again with different placeholders.
     fn collect_responses_for_resource<'e>(
         &mut self,
         urn: &'e str,
@@ -256,9 +259,10 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         check_and_diff_resource(self.target_session.as_mut().ok()?, stored, placeholder).ok()
     }
 
-    /// Combines a resource's result with the result for its provider's configuration. If the
-    /// provider is replaced, the resource is replaced too. If the provider's result is
-    /// inconclusive, the resource's result may be inconclusive too.
+    /// Adjusts a resource's result for the changes that the plugin reported in its provider's
+    /// configuration. If the provider is replaced, the resource is replaced too. If a change to the
+    /// provider is inconclusive, the resource's result is inconclusive too, unless the upgrade
+    /// itself causes the resource to fail or be replaced.
     fn combine_with_provider_config_result(
         &self,
         conclusion: ResourceRehearsalResult,

@@ -1,7 +1,8 @@
 //! Starts plugins without credentials, and asks them to check and diff stored resources.
 //!
-//! The states are read again for each distinct plugin and configuration, so memory use stays
-//! constant and at most two plugins run at once.
+//! Resources are streamed from the states to the plugins instead of being kept in memory, so memory
+//! use stays constant. The states are read again for each distinct plugin and configuration, so at
+//! most two plugins (the old and the new version) run at once.
 //!
 //! The `settings` and `placeholders` modules remove secrets from the requests, and `session` keeps
 //! one plugin running. `check_and_diff` interprets the responses and redacts stored values from
@@ -48,7 +49,8 @@ struct StoredProviderSummary {
     provider_urn: String,
 }
 
-/// Runs the plugins and adds their results to each stack.
+/// Runs the plugin of each provider in `providers` to check and diff that provider's stored
+/// resources, and records in `stacks` which resources would change.
 pub fn rehearse_providers(
     setup: &RehearsalSetup,
     providers: &[ProviderToRehearse],
@@ -209,13 +211,14 @@ fn add_results_to_stack(
     }
 }
 
-/// Finds the `ProviderToRehearse` that manages a resource in a state.
+/// A lookup table from a resource in a state to the index of the resource's provider in the list of
+/// providers to check.
 struct ProviderLookupByResource {
-    /// Maps a stack and a provider's index in that stack to the index of the matching
-    /// `ProviderToRehearse`.
+    /// Maps a stack and an index into its `StackState::providers` to that provider's index in the
+    /// `providers` slice passed to `new`.
     position_by_stack_and_provider: HashMap<(StackId, usize), usize>,
-    /// The index of the `ProviderToRehearse` for resources that have no provider reference, keyed
-    /// by stack and package.
+    /// Maps a stack and a package to the index of the package's default provider in the `providers`
+    /// slice passed to `new`. This map is used for resources that have no `provider` field.
     default_provider_position_by_package: HashMap<(StackId, String), usize>,
 }
 

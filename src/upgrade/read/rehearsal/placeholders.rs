@@ -168,8 +168,9 @@ impl<'s> ValueEncoder<'s> {
             decrypted,
         ) {
             (Some(plain_value), _) => self.encode_value(plain_value, None, property),
-            // Inside `__pulumi_raw_state_delta`, replace a secret with `{}`, which tells the
-            // Terraform bridge to use the corresponding output unchanged.
+            // The `__pulumi_raw_state_delta` output tells the Terraform bridge how to rebuild each
+            // Terraform attribute from the resource's other outputs. Replace a secret in it with
+            // `{}`, which means that the attribute is the same as the output that it is built from.
             _ if self.current_path.first().is_some_and(|it| it == RAW_STATE_DELTA_KEY) => json!({}),
             (None, Some(decrypted)) => self.placeholder_of_same_type(&decrypted),
             (None, None) => self.placeholder_of_expected_type(property),

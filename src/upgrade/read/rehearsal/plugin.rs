@@ -19,7 +19,8 @@ pub enum PluginCallFailure {
     /// The call returned this error message. The message is not redacted, and may contain values
     /// from the state.
     Failed(String),
-    /// The plugin crashed with this message, which is also not redacted.
+    /// The plugin crashed with this message. The message is not redacted, and may contain values
+    /// from the state.
     Died(String),
     Unimplemented,
     Skipped(SkipReason),

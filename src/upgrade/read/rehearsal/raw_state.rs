@@ -13,9 +13,10 @@ use crate::state::read::unwrap_secret;
 
 pub const RAW_STATE_DELTA_KEY: &str = "__pulumi_raw_state_delta";
 
-/// Returns the outputs, with the unnecessary secrets in `__pulumi_raw_state_delta` replaced by
-/// plain text. The Terraform bridge stores a secret there for each unset attribute. The value of
-/// such a secret is known without decrypting it: it is always `null`.
+/// Returns the outputs, with each secret in `__pulumi_raw_state_delta` that only stands for `null`
+/// replaced by its plain value. That output tells the Terraform bridge how to rebuild the Terraform
+/// state, and the bridge stores a secret in it for each unset attribute. The value of such a secret
+/// is always `null`, so it is known without decrypting it.
 pub fn unwrap_null_secrets_in_raw_state(outputs: &Value) -> Cow<'_, Value> {
     if outputs.get(RAW_STATE_DELTA_KEY).is_none() {
         return Cow::Borrowed(outputs);
@@ -33,7 +34,9 @@ fn unwrap_secret_nulls_in_delta(delta: &mut Value, output: &Value) {
         }
         return;
     }
-    // If the output is a secret, there is no way to tell which of its attributes are unset.
+    // A secret in the delta is known to be `null` only if the matching attribute of `output` is
+    // unset. If `output` is itself a secret, its attributes are hidden, so leave the delta
+    // unchanged.
     if output.get(SPECIAL_VALUE_KEY).is_some() {
         return;
     }

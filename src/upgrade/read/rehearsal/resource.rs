@@ -67,7 +67,8 @@ pub struct ResourceEncodedForPlugin<'a> {
     pub type_token: String,
     /// The stored inputs, which are the result of the last `Check` call.
     pub inputs: JsonObject,
-    /// The inputs that the unchanged program would send, without provider defaults.
+    /// The inputs that the Pulumi program would send if it has not been edited since the last
+    /// update. They are the stored inputs without the defaults that the provider added.
     pub program_inputs: JsonObject,
     pub outputs: JsonObject,
     /// The path of each value that was replaced with a placeholder.

@@ -1,5 +1,6 @@
-//! Collects the rehearsal results for a stack. A resource with no diff of its own still changes if
-//! it depends on a replaced resource, which may belong to another provider.
+//! Collects the results of checking and diffing a stack's resources with their plugins. A resource
+//! for which the plugin reports no diff still changes if it depends on a replaced resource, which
+//! may belong to another provider.
 
 use std::collections::HashMap;
 
@@ -12,7 +13,7 @@ use crate::upgrade::facts::{
     ResourceRehearsalResult, ResponseKind,
 };
 
-/// The rehearsal results for one provider of one stack.
+/// The results of checking and diffing the resources of one provider in one stack.
 #[derive(Default)]
 pub struct ProviderResults {
     pub rehearsal: ProviderRehearsal,
@@ -22,8 +23,9 @@ pub struct ProviderResults {
     /// Resources that change only if a dependency is replaced, each with the URNs of its
     /// dependencies.
     unchanged_unless_dependency_is_replaced: Vec<(String, Vec<String>)>,
-    /// Resources that are updated in place, each with its updated outputs. The result is
-    /// inconclusive if another resource uses one of those outputs as an input.
+    /// The resources that are updated in place, each as its URN, the hashes of its updated outputs
+    /// and the changes that the plugin reported. Such a resource is later recorded as inconclusive
+    /// if another resource uses one of those outputs as an input.
     resources_updated_in_place: Vec<(String, Vec<ValueHash>, Vec<ReportedChange>)>,
 }
 
@@ -76,8 +78,9 @@ impl ProviderResults {
     }
 }
 
-/// Records a result for each resource that has no diff of its own. Such a resource changes only if
-/// one of its dependencies is replaced. `results` must include every provider of one stack.
+/// Decides whether each resource for which the plugin reported no diff would change anyway, and
+/// records the answer. Such a resource changes only if one of its dependencies is replaced.
+/// `results` must include every provider of one stack.
 pub fn propagate_replacements_to_dependents(results: &mut [ProviderResults]) {
     let mut dependents_by_urn = HashMap::<&str, Vec<&str>>::new();
     for (urn, dependency_urns) in

@@ -74,8 +74,10 @@ impl<'a> PluginSession<'a> {
             |config| configuration::configure_plugin(&mut process, plugins, settings, config);
         let without_credentials =
             settings.initial_config(&plugins.package, version, schema.as_deref());
-        // Configure the plugin without placeholder credentials first, because a provider may reject
-        // a placeholder that has the wrong format. If that fails, retry with the placeholders.
+        // The stored credentials are never sent to the plugin. First try to configure the plugin
+        // with those settings left out, because a provider may reject a placeholder value that has
+        // the wrong format. If that fails, retry with a placeholder value for each removed
+        // credential.
         let with_credentials = settings.with_placeholder_credentials(&without_credentials);
         let configuration = match (attempt(without_credentials), with_credentials) {
             (Err(first @ SkipReason::ConfigureFailed { .. }), Some(config)) => {
@@ -108,8 +110,9 @@ impl<'a> PluginSession<'a> {
         }
     }
 
-    /// Whether a real Pulumi run might give the plugin this setting, although this run does not.
-    /// Either stackscan left the setting out, or the setting is not in the state and could come
+    /// Whether the plugin is running without a provider setting that it might get in a real `pulumi
+    /// preview`. This happens if stackscan withheld or altered the setting. It also happens if the
+    /// provider supports the setting but the state does not have it, because the value could come
     /// from an environment variable.
     pub fn is_setting_missing(&self, key: &str) -> bool {
         let provider = self.schema.as_ref().and_then(|it| it.find_resource(PROVIDER_TYPE_PREFIX));

@@ -26,13 +26,15 @@ const MIN_ACCESS_TOKEN_LENGTH: usize = 16;
 /// How many levels of JSON nested inside JSON strings are parsed.
 const MAX_JSON_IN_STRING_DEPTH: usize = 3;
 
-/// The provider settings that are safe to send to a plugin. Providers with equal settings share one
-/// plugin process.
+/// The provider settings that can be sent to a plugin without giving it access to a cloud:
+/// credentials are removed, and addresses are made unreachable. Providers with equal settings share
+/// one plugin process.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ProviderSettings {
     pub package_parameter: Option<PackageParameter>,
     pub sanitized_values: BTreeMap<String, Value>,
-    /// The keys of the settings that are omitted or altered before they are sent.
+    /// The keys of the stored settings that the plugin does not receive, or receives with an
+    /// altered value.
     pub omitted_or_altered_keys: BTreeSet<String>,
     removed_credential_keys: BTreeSet<String>,
 }

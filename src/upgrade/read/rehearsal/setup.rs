@@ -1,4 +1,5 @@
-//! What `--rehearse` needs to run plugins: access to the system, the states to read, and options.
+//! What the `--rehearse` flag needs in order to run provider plugins on stored resources: access to
+//! the system, the states to read, and options.
 
 use std::time::Duration;
 
@@ -12,7 +13,9 @@ pub struct RehearsalSetup<'a> {
     pub program_launcher: &'a dyn ProgramLauncher,
     pub state_sources: &'a [RereadableInput],
     pub cli_version: &'a Version,
-    /// Whether secrets that the state contains in plain text are sent to the plugins unchanged.
+    /// Whether decrypted secrets in the state, such as those in an export made with
+    /// `--show-secrets`, are sent to the plugins. If false, every secret is replaced with a
+    /// placeholder.
     pub sends_real_secrets: bool,
     pub timeout: Duration,
     /// Progress callback. Receives the number of resources done and the total.

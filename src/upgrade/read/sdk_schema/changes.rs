@@ -19,7 +19,8 @@ use crate::upgrade::read::schema::{ExpectedType, Property, Schema};
 const MAX_NESTING_DEPTH: usize = 5;
 
 /// Returns the changes to the resource types of `package` between two unpacked SDKs. A change is
-/// omitted if it is already described by hand in the `majors` data.
+/// omitted if the hand-written notes on breaking changes in `knowledge::majors` already describe
+/// it.
 pub fn find_changes_between_sdk_versions(
     host: &Host,
     package: &str,

@@ -24,14 +24,16 @@ use crate::state::facts::{
 };
 use crate::state::read::{StoredEntry, schema_check};
 
-/// A stack, its project, and the project's SDK whose version the stack is being upgraded to.
+/// An upgrade of one package in one stack. The version to upgrade to is the version of `sdk`, which
+/// is one of the SDKs that `project` uses.
 pub struct SdkUpgrade<'a> {
     pub stack: StackId,
     pub project: &'a Project,
     pub sdk: &'a Sdk,
 }
 
-/// The result of comparing one stack with one SDK.
+/// The result of comparing the types and inputs of one stack's resources with the types and inputs
+/// that one SDK declares.
 #[derive(Default)]
 struct SdkComparison {
     mismatches: Vec<SchemaMismatch>,
@@ -48,8 +50,9 @@ fn layout_for_runtime(runtime: &str) -> Option<&'static SdkLayout> {
     }
 }
 
-/// Compares each stack's resources with the schemas in the project's SDKs. Records the mismatches
-/// on the stack, along with the packages for which the comparison was complete.
+/// Compares each stack's resources with the schemas in the project's SDKs, and records the
+/// mismatches on the stack. If all of a package's resources could be compared, the package is also
+/// added to the stack's `packages_checked_against_target_sdk`.
 pub fn compare_stacks_with_sdks(
     host: &Host,
     sources: &[RereadableInput],

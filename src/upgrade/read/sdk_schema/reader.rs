@@ -65,9 +65,12 @@ impl<'h> SdkReader<'h> {
         }
     }
 
-    /// Loads a resource type into the schema. Returns true if the SDK declares the type, has
-    /// renamed it or has definitely removed it. Returns false if the SDK's files are not enough to
-    /// tell.
+    /// Looks for a resource type in the SDK, and adds it to `self.schema` if the SDK declares it
+    /// under its own name or a new one.
+    ///
+    /// Returns whether `self.schema` can be trusted for this type. That is true if the type was
+    /// added, and also if the SDK definitely no longer has the type. It is false if the SDK's files
+    /// are not enough to tell.
     pub fn load_resource_type(&mut self, type_token: &str) -> bool {
         if let Some(is_known) = self.load_results.get(type_token) {
             return *is_known;

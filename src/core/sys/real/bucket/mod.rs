@@ -154,9 +154,10 @@ fn to_listing(directory: &ObjectPath, listed: ListResult) -> MetadataByFileName 
         let modified = Some(object.last_modified.into());
         (object.location, Metadata { kind: FileKind::File, size: object.size, modified })
     });
-    // Some tools store an empty placeholder object for each directory. The filter below drops the
-    // placeholder of the listed directory. Subdirectories come last, so that they replace their
-    // placeholders in the map.
+    // Some tools store an empty placeholder object for each directory, and those must not be listed
+    // as files. The placeholder of the directory being listed is filtered out. Subdirectories are
+    // added after the files, so that each subdirectory overwrites its own placeholder in the
+    // result.
     let directories = listed.common_prefixes.into_iter().map(|path| (path, Metadata::DIRECTORY));
     (files.chain(directories))
         .filter(|(path, _)| path != directory)

@@ -18,8 +18,10 @@ use listed_package::ListedPackage;
 use toolchain::{PythonPackageManager, Toolchain};
 use version::{CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX};
 
-/// Reads the program's SDKs. Returns the executables that the language host can use; one of them
-/// must be installed.
+/// Adds the Python program's SDKs to the project.
+///
+/// Returns the names of the executables that can run the program, such as `python3` and `python`,
+/// so that the caller can check that at least one is installed.
 pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContext) -> Vec<String> {
     let toolchain = Toolchain::detect(program, context.cli_version);
     program.project.package_manager = Some(toolchain.package_manager());
@@ -53,9 +55,10 @@ pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContex
     };
     let not_installed: Vec<_> =
         listed.iter().filter(|it| !installed.contains_key(&it.name)).collect();
-    // Add the SDKs that are listed but not installed. If other Pulumi packages are installed, skip
-    // optional packages, unless the package manager is uv, which installs optional packages
-    // automatically.
+    // Add the SDKs that are in the lock or requirements file but are not installed. A package that
+    // is needed only on some platforms or in some dependency groups may be absent on purpose. Such
+    // a package is added only if no Pulumi package is installed at all, or if the package manager
+    // is uv, which installs it automatically.
     for package in not_installed.iter().filter(|it| {
         nothing_installed
             || it.is_always_installed

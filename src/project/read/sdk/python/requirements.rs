@@ -79,8 +79,8 @@ fn parse_requirement(
     } else {
         let path = line.split('[').next()?.trim();
         let directory = resolve_path(path.trim_start_matches("file:"));
-        // This line gives only a path, not the package's name, so there is no way to tell whether
-        // the package is installed.
+        // The requirement is only a path, so use the directory's name in place of the package's
+        // name. Without the real name, there is no way to tell whether the package is installed.
         let name = directory.file_name().to_owned();
         let directory = Some(directory);
         return Some(ListedPackage {
