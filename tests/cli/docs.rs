@@ -198,6 +198,14 @@ fn every_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
+fn the_example_of_a_check_is_the_real_check() {
+    let page = include_str!("../../docs/extending.md");
+    let check = include_str!("../../src/diagnose/checks/state/init_failed.rs");
+    let example = &code_blocks(page, "rust")[0];
+    assert!(check.contains(example.trim()), "the example differs from the source:\n{example}");
+}
+
+#[test]
 fn the_skill_names_only_fields_that_reports_have() {
     let sandbox = example_sandbox();
     sandbox.file("up.log", "error: no stack named 'qa' found");
