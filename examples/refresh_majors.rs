@@ -18,6 +18,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [old, new] = &sdks[..] else {
         return Err("give the directories of the old and the new SDK".into());
     };
-    let (name, text) = stackscan::maintenance::major_release_record(old, new)?;
+    let (name, text) = stackscan::maintenance::generate_sdk_changes_file(old, new)?;
     Ok(fs::write(Path::new(SDK_CHANGES_DIRECTORY).join(name), text)?)
 }

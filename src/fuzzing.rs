@@ -28,7 +28,7 @@ const PARSERS: [fn(&[u8], &str); 9] = [
 
 fn fuzz_state(bytes: &[u8]) {
     let known_bugs = KnownBugs::default();
-    let read_plan = state::read::ReadPlan::for_any_target_version(
+    let read_plan = state::read::StateReadPlan::for_checking_any_upgrade(
         &known_bugs,
         integrity_rules::find_integrity_errors,
     );

@@ -9,25 +9,25 @@ use super::config::RunConfig;
 use super::error::{CommandError, Error};
 use super::options::{MachineSource, Options};
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::knowledge::sst::SST;
+use crate::core::knowledge::sst::SST_RELEASES;
 use crate::core::sys::{self, System, parallel};
 use crate::core::{
-    FrontEnd, InputFailure, InputPaths, Known, MachineOrigin, MachinePath, NotChecked,
-    NotCheckedTopic, Version,
+    DeploymentTool, InputFailure, InputPaths, MachineInfoOrigin, MachinePath, MaybeKnown,
+    NotCheckedItem, NotCheckedTopic, Version,
 };
-use crate::diagnose::analysis::monorepo::ProjectGroup;
+use crate::diagnose::analysis::monorepo::ProjectWithStacks;
 use crate::diagnose::analysis::{Analysis, references};
-use crate::diagnose::checks::{AnalysisInput, common_front_end_of_stacks, integrity_rules};
+use crate::diagnose::checks::{AnalysisInput, common_tool_of_stacks, integrity_rules};
 use crate::input::facts::LostCheckpoint;
 use crate::input::read::snapshot::Snapshot;
 use crate::input::read::{Input, LoadedInputs, PulumiCli, RereadableInput};
 use crate::logs::facts::Log;
-use crate::output::report::{RepairPlan, Report, ReportKind, RunDetails};
-use crate::plugins::facts::{CliInUse, CliVersionSource, Machine, PluginRequest};
-use crate::plugins::read::SavedMachineDescription;
+use crate::output::report::{RepairPlan, Report, ReportKind, StackscanRunDetails};
+use crate::plugins::facts::{CliInUse, CliVersionSource, Machine, PluginLookupRequest};
+use crate::plugins::read::MachineFileContents;
 use crate::project::facts::{Project, SstInstallation};
 use crate::state::facts::StackState;
-use crate::state::read::ReadPlan;
+use crate::state::read::StateReadPlan;
 use crate::upgrade::facts::UpgradeTargets;
 use crate::upgrade::read::schema::TargetAndCurrentSchemas;
 use crate::{input, plugins, project};
@@ -37,21 +37,21 @@ const NO_MACHINE_INSPECTED_MESSAGE: &str = "Could not check which plugin binarie
     run, because no machine was inspected. Pass `--machine local` or `--machine SNAPSHOT`.";
 
 /// How much information to collect about the resources in each state.
-pub enum ReadDepth {
+pub enum StateReadMode {
     /// Collect enough resource data to check the pinned provider versions.
-    PinnedVersions,
+    ForPinnedVersions,
     /// Look for the resources that any known bug or breaking change affects, so that an upgrade to
     /// any provider version can be checked.
-    UpgradeToAnyVersion,
+    ForUpgradeToAnyVersion,
     /// Prepare for `stackscan upgrade`. Like `ForUpgradeToAnyVersion`, but the resources are also
     /// compared with the project's SDKs and with the provider schemas in this map, which is keyed
     /// by package name.
-    Upgrade(BTreeMap<String, TargetAndCurrentSchemas>),
+    ForUpgradeWithSchemas(BTreeMap<String, TargetAndCurrentSchemas>),
     /// Collect the same resource data as `ForPinnedVersions`, but do not look at this computer's
     /// installed plugins or search for a `Pulumi.yaml` unless the options ask for that.
-    InputsOnly,
-    /// Read the same data as `InputsOnly`, and also keep each stack's list of resources.
-    InputsAndResources,
+    GivenInputsOnly,
+    /// Read the same data as `GivenInputsOnly`, and also keep each stack's list of resources.
+    GivenInputsWithResourceLists,
 }
 
 /// Everything that a command has read: the stacks, the machine, the projects and the log.
@@ -62,24 +62,24 @@ pub struct CollectedInputs<'s> {
     /// The state files and streams, kept so that `--rehearse` can read them again.
     pub rereadable_inputs: Vec<RereadableInput>,
     pub machine: Machine,
-    pub machine_origin: MachineOrigin,
+    pub machine_info_origin: MachineInfoOrigin,
     pub project: Option<Project>,
     pub project_was_read_from_disk: bool,
     /// The projects found by `--projects`. `project_groups` lists the stacks of each project. Both
     /// fields are empty without that flag.
     pub projects: Vec<Project>,
-    pub project_groups: Vec<ProjectGroup>,
+    pub project_groups: Vec<ProjectWithStacks>,
     /// How many stacks `--only` filtered out. `None` if that flag was not given.
     pub excluded_stack_count: Option<usize>,
-    pub cli: CliInUse,
+    pub pulumi_cli: CliInUse,
     pub log: Log,
     pub upgrade_plan: Option<UpgradeTargets>,
     /// The ids of the state queries that were run on the stacks. A state query looks for resources
     /// that a known bug or breaking change affects.
-    pub state_query_ids: BTreeSet<String>,
-    pub is_from_snapshot: bool,
+    pub evaluated_query_ids: BTreeSet<String>,
+    pub is_from_stackscan_snapshot: bool,
     pub input_failures: Vec<InputFailure>,
-    pub not_checked: Vec<NotChecked>,
+    pub not_checked_items: Vec<NotCheckedItem>,
     has_unreadable_input: bool,
     /// Whether `--all-stacks` was one of the inputs.
     pub has_all_stacks_flag: bool,
@@ -89,10 +89,13 @@ impl<'s> CollectedInputs<'s> {
     pub fn gather(
         inputs: Vec<Input>,
         config: &'s RunConfig,
-        depth: ReadDepth,
+        depth: StateReadMode,
     ) -> Result<Self, Error> {
-        let is_inputs_only = matches!(depth, ReadDepth::InputsOnly | ReadDepth::InputsAndResources);
-        let plan = build_read_plan(config, depth);
+        let is_inputs_only = matches!(
+            depth,
+            StateReadMode::GivenInputsOnly | StateReadMode::GivenInputsWithResourceLists
+        );
+        let plan = build_state_read_plan(config, depth);
         let progress = &*config.options.progress.0;
         let (loaded, _) = parallel::join(
             || input::read::load_inputs(inputs, &plan, &create_pulumi_cli(config), progress, None),
@@ -104,11 +107,11 @@ impl<'s> CollectedInputs<'s> {
     }
 
     /// Takes stacks that are already loaded, and reads the rest of what a command needs: the
-    /// installed plugins, the Pulumi CLI version and the project. `plan` must be the [`ReadPlan`]
-    /// that the stacks were loaded with.
+    /// installed plugins, the Pulumi CLI version and the project. `plan` must be the
+    /// [`StateReadPlan`] that the stacks were loaded with.
     pub fn from_loaded_inputs(
         loaded: LoadedInputs,
-        plan: &ReadPlan,
+        plan: &StateReadPlan,
         config: &'s RunConfig,
         is_inputs_only: bool,
     ) -> Result<Self, Error> {
@@ -118,14 +121,14 @@ impl<'s> CollectedInputs<'s> {
             referenced_stacks,
             mut snapshots,
             mut failures,
-            not_checked,
+            not_checked_items: not_checked,
             lost_checkpoints,
             rereadable_inputs,
             used_all_stacks_flag,
             ..
         } = loaded;
         if let [(first, _), (second, _), ..] = &snapshots[..] {
-            return Err(CommandError::TwoSnapshots(first.clone(), second.clone()).into());
+            return Err(CommandError::MoreThanOneSnapshot(first.clone(), second.clone()).into());
         }
         add_failed_bucket_requests(&mut failures, &*config.host.system);
         references::resolve_stack_references(&mut stacks, &referenced_stacks);
@@ -136,7 +139,7 @@ impl<'s> CollectedInputs<'s> {
             has_all_stacks_flag: used_all_stacks_flag,
             stacks,
             machine: Machine::unknown(NO_MACHINE_INSPECTED_MESSAGE),
-            machine_origin: MachineOrigin::None,
+            machine_info_origin: MachineInfoOrigin::None,
             project: None,
             project_was_read_from_disk: false,
             projects: Vec::new(),
@@ -144,32 +147,34 @@ impl<'s> CollectedInputs<'s> {
             excluded_stack_count: None,
             log: Log::default(),
             upgrade_plan: None,
-            cli: CliInUse {
+            pulumi_cli: CliInUse {
                 version: CLI_VERSION_HISTORY.newest.clone(),
-                version_source: CliVersionSource::Machine,
+                version_source: CliVersionSource::InstalledCli,
                 kubernetes_operator_version: None,
             },
-            state_query_ids: plan.query_ids(),
+            evaluated_query_ids: plan.evaluated_query_ids(),
             lost_checkpoints,
             rereadable_inputs,
-            is_from_snapshot: snapshot.is_some(),
+            is_from_stackscan_snapshot: snapshot.is_some(),
             input_failures: [config.config_file_failures.clone(), failures].concat(),
-            not_checked,
+            not_checked_items: not_checked,
         };
         let sst = collected.find_sst_installation(snapshot.is_none() && !is_inputs_only);
-        let snapshot_cli = collected.read_machine(snapshot.as_ref(), is_inputs_only, sst.as_ref());
+        let snapshot_cli =
+            collected.load_machine_info(snapshot.as_ref(), is_inputs_only, sst.as_ref());
         collected.ensure_plugins_can_start()?;
-        if let Some(sst) = sst.filter(|_| collected.machine_origin == MachineOrigin::None) {
-            collected
-                .machine
-                .mark_as_run_by_sst(sst.version.as_ref().and_then(|it| SST.cli_version(it)));
+        if let Some(sst) = sst.filter(|_| collected.machine_info_origin == MachineInfoOrigin::None)
+        {
+            collected.machine.mark_as_run_by_sst(
+                sst.version.as_ref().and_then(|it| SST_RELEASES.cli_version(it)),
+            );
         }
         collected.choose_cli_version(options.cli_version.clone().or(snapshot_cli));
         if let Some((_, snapshot)) = snapshot {
             collected.merge_snapshot(snapshot);
         }
         let uses_nearest_project =
-            !collected.is_from_snapshot && !is_inputs_only && options.projects.is_none();
+            !collected.is_from_stackscan_snapshot && !is_inputs_only && options.projects.is_none();
         if options.project.is_some() || uses_nearest_project {
             collected.read_project();
         }
@@ -187,9 +192,9 @@ impl<'s> CollectedInputs<'s> {
             .filter(|file| file.file_name() == project::read::SST_CONFIG_FILE_NAME);
         let app = config
             .map(|file| project::read::find_sst_installation(&self.config.host, &file.parent()));
-        match common_front_end_of_stacks(&self.stacks, &self.lost_checkpoints) {
-            Some(FrontEnd::Pulumi) => None,
-            Some(FrontEnd::Sst) => Some(app.unwrap_or_default()),
+        match common_tool_of_stacks(&self.stacks, &self.lost_checkpoints) {
+            Some(DeploymentTool::Pulumi) => None,
+            Some(DeploymentTool::Sst) => Some(app.unwrap_or_default()),
             None => app,
         }
     }
@@ -209,7 +214,7 @@ impl<'s> CollectedInputs<'s> {
         let flag = match self.config.options {
             Options { rehearse: true, .. } => "--rehearse",
             Options { with_secrets: true, .. } => {
-                return Err(CommandError::SecretsWithoutRehearsal.into());
+                return Err(CommandError::WithSecretsRequiresRehearseFlag.into());
             }
             Options { probe: true, .. } => "--probe",
             _ => return Ok(()),
@@ -229,7 +234,7 @@ impl<'s> CollectedInputs<'s> {
     ///
     /// If the saved file was written by `stackscan snapshot`, returns the CLI version that the user
     /// specified for that run, if any.
-    fn read_machine(
+    fn load_machine_info(
         &mut self,
         snapshot: Option<&(String, Snapshot)>,
         is_inputs_only: bool,
@@ -253,45 +258,47 @@ impl<'s> CollectedInputs<'s> {
                     ),
                     None => plugins::read::read_local_machine(host, runs_cli, failures),
                 };
-                self.machine_origin = MachineOrigin::Local;
+                self.machine_info_origin = MachineInfoOrigin::Local;
                 return None;
             }
-            (None, Some((name, snapshot))) => (
-                name.clone(),
-                SavedMachineDescription::StackscanSnapshot(Box::new(snapshot.clone())),
-            ),
+            (None, Some((name, snapshot))) => {
+                (name.clone(), MachineFileContents::StackscanSnapshot(Box::new(snapshot.clone())))
+            }
             (Some(MachineSource::File(file)), _) => (
                 file.display().to_string(),
-                plugins::read::read_saved_machine(&*self.config.host.system, file)
+                plugins::read::read_machine_description_file(&*self.config.host.system, file)
                     .map_err(|failure| self.input_failures.push(failure))
                     .ok()?,
             ),
         };
-        self.machine_origin = MachineOrigin::File(name);
+        self.machine_info_origin = MachineInfoOrigin::ReadFromFile(name);
         let snapshot_cli;
         (self.machine, snapshot_cli) = match saved {
-            SavedMachineDescription::StackscanSnapshot(snapshot) => {
+            MachineFileContents::StackscanSnapshot(snapshot) => {
                 (snapshot.machine, snapshot.cli_version)
             }
-            SavedMachineDescription::CliOutput(machine) => (*machine, None),
+            MachineFileContents::CliOutput(machine) => (*machine, None),
         };
         snapshot_cli
     }
 
     pub fn choose_cli_version(&mut self, specified: Option<Version>) {
-        (self.cli.version, self.cli.version_source) = match (specified, &self.machine.cli_version) {
-            (Some(version), _) => (version, CliVersionSource::UserSpecified),
-            (None, Known::Is(version)) => (version.clone(), CliVersionSource::Machine),
-            (None, Known::Unknown(why)) => {
-                let newest = match self.machine.front_end {
-                    FrontEnd::Pulumi => &CLI_VERSION_HISTORY.newest,
-                    FrontEnd::Sst => {
-                        SST.cli_version(&SST.newest).unwrap_or(&CLI_VERSION_HISTORY.newest)
-                    }
-                };
-                (newest.clone(), CliVersionSource::AssumedLatest(why.clone()))
-            }
-        };
+        (self.pulumi_cli.version, self.pulumi_cli.version_source) =
+            match (specified, &self.machine.cli_version) {
+                (Some(version), _) => (version, CliVersionSource::UserSpecified),
+                (None, MaybeKnown::Is(version)) => {
+                    (version.clone(), CliVersionSource::InstalledCli)
+                }
+                (None, MaybeKnown::Unknown(why)) => {
+                    let newest = match self.machine.deployment_tool {
+                        DeploymentTool::Pulumi => &CLI_VERSION_HISTORY.newest,
+                        DeploymentTool::Sst => SST_RELEASES
+                            .cli_version(&SST_RELEASES.newest)
+                            .unwrap_or(&CLI_VERSION_HISTORY.newest),
+                    };
+                    (newest.clone(), CliVersionSource::AssumedLatest(why.clone()))
+                }
+            };
     }
 
     /// Copies from a stackscan snapshot its project, the project's plugin binaries, and the record
@@ -299,21 +306,22 @@ impl<'s> CollectedInputs<'s> {
     /// and stacks are loaded.
     fn merge_snapshot(&mut self, snapshot: Snapshot) {
         let entries = snapshot.project.iter().flat_map(|project| &project.local_plugins);
-        let folders: Vec<_> =
-            entries.map(|entry| &entry.folder_from_project_root.contents.folder.path).collect();
+        let folders: Vec<_> = entries
+            .map(|entry| &entry.folder_relative_to_project_root.contents.listing.path)
+            .collect();
         let project_binaries = snapshot
             .machine
             .binaries
             .into_iter()
             .filter(|(path, _)| folders.contains(&&path.parent()));
         self.machine.binaries.extend(project_binaries);
-        self.not_checked.extend(
+        self.not_checked_items.extend(
             snapshot
-                .not_included_messages
+                .unread_input_messages
                 .iter()
                 .map(|it| NotCheckedTopic::Inputs.with_message(it)),
         );
-        self.state_query_ids = snapshot.evaluated_query_ids;
+        self.evaluated_query_ids = snapshot.evaluated_resource_query_ids;
         self.has_all_stacks_flag |= snapshot.has_all_stacks;
         self.project = snapshot.project;
         if let (Some(project), Some(_)) = (&mut self.project, &self.config.options.machine) {
@@ -337,7 +345,7 @@ impl<'s> CollectedInputs<'s> {
         let context = project::read::ProjectReadContext {
             working_directory: &start,
             packages_used_by_stacks: &packages_used_by(&self.stacks),
-            cli_version: &self.cli.version,
+            cli_version: &self.pulumi_cli.version,
             pulumi_runs_on_this_machine: self.machine_is_local(),
             lock_file_cache: &project::read::LockFileCache::default(),
         };
@@ -353,7 +361,7 @@ impl<'s> CollectedInputs<'s> {
     /// Whether an input that may contain a stack was skipped or could not be read.
     pub fn may_have_unread_stacks(&self) -> bool {
         self.has_unreadable_input
-            || self.not_checked.iter().any(|item| item.topic == NotCheckedTopic::Inputs)
+            || self.not_checked_items.iter().any(|item| item.topic == NotCheckedTopic::Inputs)
     }
 
     /// Records a failure if an input that may contain a stack was not read. Use this in commands
@@ -366,16 +374,16 @@ impl<'s> CollectedInputs<'s> {
     }
 
     pub fn machine_is_local(&self) -> bool {
-        self.machine_origin == MachineOrigin::Local
+        self.machine_info_origin == MachineInfoOrigin::Local
     }
 
     pub fn analysis_input(&self) -> AnalysisInput<'_> {
         AnalysisInput {
-            machine: &self.machine,
+            scanned_machine: &self.machine,
             skips_machine_inspection: self.config.options.machine == Some(MachineSource::None)
                 && self.log.events.is_empty(),
-            rehearsal_uses_decrypted_secrets: self.config.options.with_secrets,
-            cli: &self.cli,
+            decrypt_secrets_for_rehearsal: self.config.options.with_secrets,
+            cli: &self.pulumi_cli,
             platform: self.config.options.platform.as_ref().or(self.machine.platform.as_ref()),
             project: self.project.as_ref(),
             stacks: &self.stacks,
@@ -383,13 +391,15 @@ impl<'s> CollectedInputs<'s> {
             log: &self.log,
             known_bugs: &self.config.known_bugs,
             version_requirements: &self.config.version_requirements,
-            bug_query_ids_in_snapshot: self.is_from_snapshot.then_some(&self.state_query_ids),
+            check_ids_recorded_in_snapshot: self
+                .is_from_stackscan_snapshot
+                .then_some(&self.evaluated_query_ids),
             upgrade_plan: self.upgrade_plan.as_ref(),
         }
     }
 
-    pub fn plugin_requests(&self) -> Vec<PluginRequest> {
-        self.analysis_input().plugin_requests()
+    pub fn plugin_requests(&self) -> Vec<PluginLookupRequest> {
+        self.analysis_input().required_plugins()
     }
 
     pub fn build_report_of_kind(&self, kind: ReportKind, analysis: Analysis) -> Report {
@@ -409,18 +419,18 @@ impl<'s> CollectedInputs<'s> {
         let is_in_project =
             self.project_was_read_from_disk && self.config.options.project.is_none();
         let current_project = if is_in_project { self.project.as_ref() } else { None };
-        let run = RunDetails {
+        let run = StackscanRunDetails {
             report_kind: kind,
             repair_plan: plan,
             buckets: &self.config.host.system.opened_buckets(),
-            machine_origin: &self.machine_origin,
+            machine_info_origin: &self.machine_info_origin,
             input_failures: &self.input_failures,
-            skipped_checks: &self.not_checked,
+            skipped_checks: &self.not_checked_items,
             min_failing_severity: self.config.fail_on_severity,
             projects: &self.projects,
             current_project_name: current_project.map(|project| &*project.name),
             excluded_stack_count: self.excluded_stack_count,
-            is_tool_plugin: self.config.options.is_tool_plugin,
+            is_running_as_pulumi_plugin: self.config.options.is_tool_plugin,
         };
         let (report, input_paths) = parallel::join(
             || Report::from_analysis(analysis, self.analysis_input(), &run),
@@ -431,7 +441,7 @@ impl<'s> CollectedInputs<'s> {
 
     fn input_paths(&self) -> InputPaths {
         let mut inputs: Vec<_> = self.stacks.iter().map(|stack| stack.source.as_str()).collect();
-        if let MachineOrigin::File(name) = &self.machine_origin {
+        if let MachineInfoOrigin::ReadFromFile(name) = &self.machine_info_origin {
             inputs.push(name);
         }
         let mut paths = input::read::input_paths::find_input_paths(&self.config.host, inputs);
@@ -463,17 +473,20 @@ pub fn add_failed_bucket_requests(failures: &mut Vec<InputFailure>, system: &dyn
     failures.extend(requests);
 }
 
-pub fn build_read_plan<'c>(config: &'c RunConfig, depth: ReadDepth) -> ReadPlan<'c> {
+pub fn build_state_read_plan<'c>(config: &'c RunConfig, depth: StateReadMode) -> StateReadPlan<'c> {
     let options = config.options;
-    let keeps_resource_list = matches!(depth, ReadDepth::InputsAndResources);
+    let keeps_resource_list = matches!(depth, StateReadMode::GivenInputsWithResourceLists);
     let mut may_read_sdks = false;
     let mut plan;
-    if matches!(depth, ReadDepth::UpgradeToAnyVersion | ReadDepth::Upgrade(_)) {
-        plan = ReadPlan::for_any_target_version(
+    if matches!(
+        depth,
+        StateReadMode::ForUpgradeToAnyVersion | StateReadMode::ForUpgradeWithSchemas(_)
+    ) {
+        plan = StateReadPlan::for_checking_any_upgrade(
             &config.known_bugs,
             integrity_rules::find_integrity_errors,
         );
-        if let ReadDepth::Upgrade(schemas) = depth {
+        if let StateReadMode::ForUpgradeWithSchemas(schemas) = depth {
             plan.schemas = schemas;
             may_read_sdks = options.project.is_some()
                 || options.projects.is_some()
@@ -481,7 +494,7 @@ pub fn build_read_plan<'c>(config: &'c RunConfig, depth: ReadDepth) -> ReadPlan<
                     .is_some();
         }
     } else {
-        plan = ReadPlan::for_pinned_versions(
+        plan = StateReadPlan::for_checking_pinned_versions(
             &config.known_bugs,
             integrity_rules::find_integrity_errors,
         );
@@ -492,12 +505,12 @@ pub fn build_read_plan<'c>(config: &'c RunConfig, depth: ReadDepth) -> ReadPlan<
     }
     plan.will_reread_states = options.rehearse || may_read_sdks;
     plan.records_live_urns_and_ids = keeps_resource_list;
-    plan.decrypts_secrets_on_reread = options.with_secrets;
-    plan.records_resource_groups = options.list_resources;
+    plan.exports_secrets_for_rehearsal = options.with_secrets;
+    plan.records_resource_listing = options.list_resources;
     plan
 }
 
-pub fn pulumi_or_plugin_call_timeout(config: &RunConfig) -> Duration {
+pub fn external_call_timeout(config: &RunConfig) -> Duration {
     config.options.timeout.unwrap_or(DEFAULT_TIMEOUT)
 }
 
@@ -507,5 +520,5 @@ pub fn create_pulumi_cli<'c>(config: &'c RunConfig) -> PulumiCli<'c> {
     let directory = options.project.clone().filter(|project| system.is_directory(project));
     let is_users_machine =
         system.is_real_machine() && matches!(options.machine, None | Some(MachineSource::Local));
-    PulumiCli::new(system, directory, pulumi_or_plugin_call_timeout(config), is_users_machine)
+    PulumiCli::new(system, directory, external_call_timeout(config), is_users_machine)
 }

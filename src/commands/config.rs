@@ -2,30 +2,30 @@
 
 use super::error::{CommandError, Error};
 use super::options::{FailOn, Options};
-use crate::core::sys::{Host, parallel};
+use crate::core::sys::{HostSystem, parallel};
 use crate::core::{InputFailure, Severity};
 use crate::diagnose::analysis::Ignore;
 use crate::input::read::config::{self, Config, IgnoreEntry};
-use crate::preview::knowledge::TypePatterns;
+use crate::preview::knowledge::DeletionImpactPatterns;
 use crate::state::facts::{PackageVersionRange, VersionRequirement};
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
 /// The options, combined with the contents of the configuration files that they refer to.
 pub struct RunConfig<'a> {
     pub options: &'a Options,
-    pub host: Host,
+    pub host: HostSystem,
     pub ignore_rules: Vec<Ignore>,
     pub known_bugs: KnownBugs,
     pub package_filters: Vec<PackageVersionRange>,
     pub version_requirements: Vec<VersionRequirement>,
-    pub preview_type_patterns: TypePatterns,
+    pub preview_resource_type_patterns: DeletionImpactPatterns,
     pub fail_on_severity: Option<Severity>,
     pub config_file_failures: Vec<InputFailure>,
 }
 
 impl RunConfig<'_> {
     /// Loads the configuration, then runs `command` with the number of threads set in the options.
-    pub fn load_and_run<T: Send>(
+    pub fn load_and_run_command<T: Send>(
         options: &Options,
         command: impl FnOnce(&RunConfig) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
@@ -36,7 +36,7 @@ impl RunConfig<'_> {
     }
 
     fn load(options: &Options) -> Result<RunConfig<'_>, Error> {
-        let system = options.system();
+        let system = options.system_for_run();
         let mut file = options.config.clone();
         if file.is_none() && !options.no_config {
             file = config::find_config_file(&*system);
@@ -64,10 +64,10 @@ impl RunConfig<'_> {
             .map_err(|why| CommandError::InvalidConfig(InputFailure::new("--only", why)))?;
         Ok(RunConfig {
             package_filters,
-            preview_type_patterns: config.preview,
+            preview_resource_type_patterns: config.preview,
             version_requirements: config.requirements,
             options,
-            host: Host::new(system, options.platform.as_ref()),
+            host: HostSystem::new(system, options.platform.as_ref()),
             ignore_rules: configured.chain(options.ignore.clone()).collect(),
             known_bugs,
             fail_on_severity,

@@ -19,9 +19,9 @@ pub enum CommandError {
     #[error("{}: {}", .0.input_name, .0.message)]
     InvalidConfig(InputFailure),
     #[error("{0} and {1} are both snapshots, but only one machine can be checked at a time")]
-    TwoSnapshots(String, String),
+    MoreThanOneSnapshot(String, String),
     #[error("`--with-secrets` requires `--rehearse`")]
-    SecretsWithoutRehearsal,
+    WithSecretsRequiresRehearseFlag,
     #[error("`{flag}` starts plugins, so it requires `--machine local`")]
     NeedsLocalMachine { flag: &'static str },
     #[error("`{flag}` cannot start plugins: {why}")]
@@ -29,25 +29,25 @@ pub enum CommandError {
     #[error("no stacks to check; pass a state file, a backend, `--stack` or `--all-stacks`")]
     NoStacks,
     #[error("two different target versions were given for {package}")]
-    ConflictingTargets { package: String },
+    ConflictingTargetVersions { package: String },
     #[error("`pulumi` is not a provider; use `--to-cli` to specify a CLI version")]
-    CliAsProvider,
+    PulumiIsNotAProvider,
     #[error(
         "`--from-schema {package}` gives the old schema; also pass the new one with `--schema {package}`"
     )]
     MissingTargetSchema { package: String },
     #[error("`-o` must be a file, not `-` (stdout), because a state contains secrets")]
-    StateToStandardOutput,
+    CannotWriteStateToStdout,
     #[error("{0}")]
     RejectedEdit(RepairError),
     #[error("{} was not written: {why}", path.display())]
-    RejectedOutput { path: PathBuf, why: String },
-    #[error("{input}: stackscan could not parse the repaired state that it produced")]
-    UnreadableRepair { input: String },
-    /// A repair failed. `stale_output` is a sentence that says whether the output file of an
-    /// earlier repair was removed.
-    #[error("{cause}. {stale_output}")]
-    FailedRepair { cause: Box<Error>, stale_output: String },
+    OutputPathNotAllowed { path: PathBuf, why: String },
+    #[error("{input_name}: stackscan could not parse the repaired state that it produced")]
+    UnparsableRepairedState { input_name: String },
+    /// A repair failed. `old_output_file_message` is a sentence that says whether the output file
+    /// of an earlier repair was removed.
+    #[error("{cause}. {old_output_file_message}")]
+    FailedRepair { cause: Box<Error>, old_output_file_message: String },
 }
 
 impl From<CommandError> for Error {

@@ -1,10 +1,10 @@
 //! The `stackscan explain` command.
 
-use super::collect::{CollectedInputs, ReadDepth};
+use super::collect::{CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::Options;
-use crate::core::{InputFailure, Known, MachineOrigin, Severity, text};
+use crate::core::{InputFailure, MachineInfoOrigin, MaybeKnown, Severity, text};
 use crate::diagnose::analysis::{fatal_error, focus, requests};
 use crate::diagnose::code::CheckCategory;
 use crate::input::read::{Input, input_paths};
@@ -24,27 +24,33 @@ use crate::plugins::facts::CliVersionSource;
 /// that error, [`Report::errors`] says so, and [`Report::understood`] contains the error, its
 /// origin and a link for searching the web.
 pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Result<Report, Error> {
-    RunConfig::load_and_run(options, |config| {
+    RunConfig::load_and_run_command(options, |config| {
         let loaded = logs::read::read_logs(&*config.host.system, texts, &config.known_bugs);
         let has_snapshot = loaded.has_stackscan_snapshot;
-        let has_only_states = loaded.logs_to_diagnose.is_empty() && !loaded.state_inputs.is_empty();
-        let states = states.into_iter().chain(loaded.state_inputs).collect();
-        let mut collected = CollectedInputs::gather(states, config, ReadDepth::InputsOnly)?;
+        let has_only_states =
+            loaded.logs_to_diagnose.is_empty() && !loaded.inputs_containing_states.is_empty();
+        let states = states.into_iter().chain(loaded.inputs_containing_states).collect();
+        let mut collected =
+            CollectedInputs::gather(states, config, StateReadMode::GivenInputsOnly)?;
         collected.input_failures.extend(loaded.failures);
-        collected.not_checked.extend(loaded.gaps.clone());
+        collected.not_checked_items.extend(loaded.not_checked_items.clone());
         collected.log = loaded.log;
         add_machine_details_from_log(&mut collected);
         let mut requests = collected.plugin_requests();
         if has_snapshot && collected.stacks.is_empty() {
-            let rules = collected.analysis_input().cli_rules();
+            let rules = collected.analysis_input().cli_behaviors();
             requests =
-                requests::add_requests_for_installed_plugins(requests, &collected.machine, &rules);
+                requests::add_installed_plugins_to_check(requests, &collected.machine, &rules);
         }
         let mut analysis = collected.inspect_binaries_and_analyse(&requests);
-        let is_relevant =
-            if has_snapshot { focus::is_relevant_to_snapshot } else { focus::is_relevant_to_log };
+        let is_relevant = if has_snapshot {
+            focus::is_relevant_when_explaining_snapshot
+        } else {
+            focus::is_relevant_to_log
+        };
         analysis.findings.retain(is_relevant);
-        let understood = Understood::from_log(collected.analysis_input(), &analysis.findings);
+        let understood =
+            Understood::from_analysis_of_log(collected.analysis_input(), &analysis.findings);
         let is_unexplained =
             !fatal_error::is_log_error_explained(&analysis.findings, &collected.log)
                 && !loaded.logs_to_diagnose.is_empty();
@@ -66,7 +72,8 @@ pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Resu
             .map(|name| input_paths::input_file_path(&config.host, name))
             .collect();
         if !is_about_pulumi && !has_snapshot && !has_only_states {
-            report.not_checked = loaded.gaps.into_iter().map(|item| item.text).collect();
+            report.not_checked =
+                loaded.not_checked_items.into_iter().map(|item| item.text).collect();
             report.judged_by = None;
         }
         Ok(report)
@@ -91,10 +98,10 @@ fn unexplained_log_message(understood: &Understood, log: &Log) -> String {
 /// Adds the machine details that the log shows. The log describes the run that failed, so its CLI
 /// version takes precedence over the machine's.
 fn add_machine_details_from_log(collected: &mut CollectedInputs) {
-    let from_log = logs::read::machine_from_log(&collected.log);
-    if collected.machine_origin == MachineOrigin::None {
+    let from_log = logs::read::infer_machine_details_from_log(&collected.log);
+    if collected.machine_info_origin == MachineInfoOrigin::None {
         if from_log.cache.get().is_some() || from_log.cli_version.get().is_some() {
-            collected.machine_origin = MachineOrigin::Log;
+            collected.machine_info_origin = MachineInfoOrigin::ExtractedFromLog;
         }
         collected.machine = from_log;
     } else {
@@ -102,13 +109,13 @@ fn add_machine_details_from_log(collected: &mut CollectedInputs) {
         if from_log.cli_version.get().is_some() {
             machine.cli_version = from_log.cli_version;
         }
-        if let (Known::Unknown(_), Known::Is(_)) = (&machine.cache, &from_log.cache) {
+        if let (MaybeKnown::Unknown(_), MaybeKnown::Is(_)) = (&machine.cache, &from_log.cache) {
             machine.cache = from_log.cache;
         }
     }
-    if collected.cli.version_source != CliVersionSource::UserSpecified {
+    if collected.pulumi_cli.version_source != CliVersionSource::UserSpecified {
         collected.choose_cli_version(None);
     }
-    collected.cli.kubernetes_operator_version =
+    collected.pulumi_cli.kubernetes_operator_version =
         logs::read::kubernetes_operator_version(&collected.log);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::options::Options;
 use crate::diagnose::checks::integrity_rules;
 use crate::input::read::role::{self, FileRole};
-use crate::state::read::ReadPlan;
+use crate::state::read::StateReadPlan;
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
 /// Detects what kind of input a file is, from its name and content. If [`Options::use_files`] was
@@ -14,8 +14,8 @@ use crate::upgrade::knowledge::known_bugs::KnownBugs;
 pub fn role_of(file: impl AsRef<Path>, options: &Options) -> FileRole {
     let bugs = KnownBugs::default();
     role::detect_file_role(
-        &*options.system(),
+        &*options.system_for_run(),
         file.as_ref(),
-        &ReadPlan::for_pinned_versions(&bugs, integrity_rules::find_integrity_errors),
+        &StateReadPlan::for_checking_pinned_versions(&bugs, integrity_rules::find_integrity_errors),
     )
 }

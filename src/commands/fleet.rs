@@ -4,26 +4,26 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::collect::{CollectedInputs, ReadDepth, packages_used_by};
+use super::collect::{CollectedInputs, StateReadMode, packages_used_by};
 use super::config::RunConfig;
 use super::error::Error;
 use crate::core::sys::parallel;
-use crate::core::{InputFailure, MachineOrigin, NotCheckedTopic, text};
-use crate::diagnose::analysis::monorepo::{self, ProjectGroup};
+use crate::core::{InputFailure, MachineInfoOrigin, NotCheckedTopic, text};
+use crate::diagnose::analysis::monorepo::{self, ProjectWithStacks};
 use crate::diagnose::analysis::{Analysis, analyse, only, rehearsal_plugins};
 use crate::diagnose::checks::AnalysisInput;
 use crate::input::read::Input;
-use crate::plugins::facts::PluginRequest;
+use crate::plugins::facts::PluginLookupRequest;
 use crate::project;
 use crate::project::read::tree;
 use crate::state::facts::StackId;
 use crate::upgrade::facts::ProviderToRehearse;
 
 impl<'s> CollectedInputs<'s> {
-    pub fn gather_with_projects(
+    pub fn gather_inputs_and_projects(
         inputs: Vec<Input>,
         config: &'s RunConfig,
-        depth: ReadDepth,
+        depth: StateReadMode,
     ) -> Result<Self, Error> {
         let mut collected = Self::gather(inputs, config, depth)?;
         let mut unused =
@@ -37,9 +37,7 @@ impl<'s> CollectedInputs<'s> {
         }
         let sdks = || collected.projects.iter().flat_map(|project| &project.sdks);
         unused.retain(|package| sdks().all(|sdk| sdk.package != *package));
-        collected
-            .input_failures
-            .extend(unused.into_iter().map(only::failure_for_package_no_stack_uses));
+        collected.input_failures.extend(unused.into_iter().map(only::unused_package_failure));
         collected.fail_if_nothing_was_read();
         Ok(collected)
     }
@@ -48,7 +46,7 @@ impl<'s> CollectedInputs<'s> {
         let has_stacks =
             !self.stacks.is_empty() || self.excluded_stack_count.is_some_and(|count| count > 0);
         let has_projects = self.project.is_some() || !self.projects.is_empty();
-        let has_machine = self.machine_origin != MachineOrigin::None;
+        let has_machine = self.machine_info_origin != MachineInfoOrigin::None;
         if !has_stacks && !has_projects && !has_machine && self.input_failures.is_empty() {
             let why = "there is nothing to check: no stack, project or machine was read";
             self.input_failures.push(InputFailure::new("the input", why));
@@ -58,7 +56,7 @@ impl<'s> CollectedInputs<'s> {
     fn filter_stacks_by_package(&mut self) {
         let (kept, not_checked) =
             only::match_stacks_to_package_filters(&self.config.package_filters, &self.stacks);
-        self.not_checked.extend(not_checked);
+        self.not_checked_items.extend(not_checked);
         let mut new_ids = (0..).map(StackId);
         let new_ids: Vec<_> = kept.iter().map(|is_kept| is_kept.then(|| new_ids.next())?).collect();
         for id in self.rereadable_inputs.iter_mut().flat_map(|source| &mut source.stack_ids) {
@@ -81,7 +79,7 @@ impl<'s> CollectedInputs<'s> {
             ));
         }
         let packages = &packages_used_by(&self.stacks);
-        let cli = &self.cli.version;
+        let cli = &self.pulumi_cli.version;
         let is_this_machine = self.machine_is_local();
         let lock_file_cache = &project::read::LockFileCache::default();
         let read = parallel::map(files, |file| {
@@ -112,8 +110,8 @@ impl<'s> CollectedInputs<'s> {
             by_name.entry(&project.name).or_default().push(position);
         }
         let mut groups: Vec<_> =
-            (0..projects.len()).map(|it| ProjectGroup::new(Some(it))).collect();
-        let mut unpaired = ProjectGroup::new(None);
+            (0..projects.len()).map(|it| ProjectWithStacks::new(Some(it))).collect();
+        let mut unpaired = ProjectWithStacks::new(None);
         let mut without_project = 0;
         for (id, stack) in (0..).map(StackId).zip(&mut self.stacks) {
             let candidates = stack.project.as_ref().and_then(|name| by_name.get(name));
@@ -139,7 +137,7 @@ impl<'s> CollectedInputs<'s> {
             } else {
                 let stack_name = stack.display_name();
                 let files = candidates.iter().map(|it| &projects[*it].file);
-                self.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
+                self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
                     "The program for {stack_name} was not checked, because {} have the same project \
                      name. To show which project owns the stack, keep the stack's \
                      `Pulumi.STACK.yaml` in only that project's directory.",
@@ -150,7 +148,7 @@ impl<'s> CollectedInputs<'s> {
         if without_project > 0 {
             let stacks = text::count_with_noun(without_project, "stack");
             let root = root.display();
-            self.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
+            self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
                 "The program was not checked for {stacks} whose project is not under `{root}`."
             )));
         }
@@ -174,21 +172,20 @@ impl<'s> CollectedInputs<'s> {
     /// results are merged.
     pub fn analyse_projects(
         &mut self,
-        requests: impl Fn(AnalysisInput) -> Vec<PluginRequest> + Sync,
+        requests: impl Fn(AnalysisInput) -> Vec<PluginLookupRequest> + Sync,
         finish: impl Fn(&mut Analysis, AnalysisInput) + Sync,
     ) -> Analysis {
-        let requests = self.run_for_each_project_group(|_, input| requests(input));
-        self.inspect_resolved_binaries(|all| {
-            let found = all.run_for_each_project_group(|position, input| {
-                input.resolve_plugins(&requests[position])
-            });
+        let requests = self.run_for_each_project(|_, input| requests(input));
+        self.inspect_resolved_plugin_binaries(|all| {
+            let found = all
+                .run_for_each_project(|position, input| input.resolve_plugins(&requests[position]));
             found.into_iter().flatten().collect()
         });
         if self.config.options.rehearse {
             let providers = self.find_providers_to_rehearse(&requests);
-            self.rehearse(&providers);
+            self.rehearse_with_provider_plugins(&providers);
         }
-        let mut analyses = self.run_for_each_project_group(|position, input| {
+        let mut analyses = self.run_for_each_project(|position, input| {
             let mut analysis = analyse(input, &requests[position]);
             finish(&mut analysis, input);
             analysis
@@ -206,10 +203,10 @@ impl<'s> CollectedInputs<'s> {
 
     fn find_providers_to_rehearse(
         &self,
-        requests: &[Vec<PluginRequest>],
+        requests: &[Vec<PluginLookupRequest>],
     ) -> Vec<ProviderToRehearse> {
         let groups = &self.project_groups;
-        let providers = self.run_for_each_project_group(|position, input| {
+        let providers = self.run_for_each_project(|position, input| {
             let mut providers = rehearsal_plugins::providers_to_rehearse(
                 input,
                 &input.resolve_plugins(&requests[position]),
@@ -226,7 +223,7 @@ impl<'s> CollectedInputs<'s> {
 
     /// Calls `run` for each project's group of stacks. Without `--projects`, all stacks form one
     /// group.
-    fn run_for_each_project_group<T: Send>(
+    fn run_for_each_project<T: Send>(
         &self,
         run: impl Fn(usize, AnalysisInput) -> T + Sync,
     ) -> Vec<T> {
@@ -236,7 +233,7 @@ impl<'s> CollectedInputs<'s> {
             return vec![run(0, full_input)];
         }
         parallel::map(self.project_groups.iter().enumerate(), |(position, group)| {
-            group.with_analysis_input(full_input, projects, |input| run(position, input))
+            group.run_with_project_input(full_input, projects, |input| run(position, input))
         })
     }
 }

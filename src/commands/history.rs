@@ -4,23 +4,23 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::collect::{self, CollectedInputs, ReadDepth};
+use super::collect::{self, CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::{MachineSource, Options};
 use crate::core::sys::parallel;
-use crate::core::{InputFailure, NotChecked, NotCheckedTopic, text};
+use crate::core::{InputFailure, NotCheckedItem, NotCheckedTopic, text};
 use crate::diagnose::analysis::history::{
-    AnalysedState, StateLeftByUpdate, Timeline, TimelineBuilder, add_history_to_findings,
+    AnalysedState, StackTimeline, StateLeftByUpdate, TimelineBuilder, add_history_to_findings,
 };
 use crate::diagnose::analysis::unique_stack_names;
 use crate::input::read::{
-    self, HistorySearch, Input, InputSource, ListedUpdate, PulumiCli, StackHistory,
-    StateAfterUpdate,
+    self, HistorySearch, Input, InputSource, PulumiCli, StackHistory, StateAfterUpdate,
+    UnreadUpdate,
 };
 use crate::output::report::{Report, ReportKind, list_updates_and_histories};
 use crate::state::facts::StackId;
-use crate::state::read::{ReadBuffers, ReadPlan};
+use crate::state::read::{ReadBuffers, StateReadPlan};
 
 const RECENT_UPDATES_PER_STACK: NonZeroUsize = NonZeroUsize::new(100).unwrap();
 /// How many of a stack's past states to export with `pulumi` if `--limit` is not given. Each export
@@ -50,21 +50,24 @@ pub fn history(
     options: &Options,
 ) -> Result<Report, Error> {
     let options = Options { machine: Some(MachineSource::None), ..options.clone() };
-    RunConfig::load_and_run(&options, |config| {
+    RunConfig::load_and_run_command(&options, |config| {
         let system = &*config.host.system;
         let pulumi = collect::create_pulumi_cli(config);
-        let plan = collect::build_read_plan(config, ReadDepth::InputsAndResources);
+        let plan =
+            collect::build_state_read_plan(config, StateReadMode::GivenInputsWithResourceLists);
         let input = input.unwrap_or(Input(InputSource::ProjectStacks));
         let input_name = input.name();
         let mut search = HistorySearch::new(selection.only_stack.as_deref());
-        let inputs = vec![search.resolve_input_to_diy_backend_url(&pulumi, input)];
+        let inputs = vec![search.replace_stack_input_with_backend_url(&pulumi, input)];
         let progress = &*options.progress.0;
         let loaded = read::load_inputs(inputs, &plan, &pulumi, progress, Some(&mut search));
         let mut collected = CollectedInputs::from_loaded_inputs(loaded, &plan, config, true)?;
         let listed = list_updates(&mut collected, &pulumi, &search.histories, selection);
         let (timelines, failures) = read_timelines(&collected, &pulumi, &plan, listed);
         collected.input_failures.extend(failures);
-        collected.not_checked.extend(timelines.iter().filter_map(describe_damaged_update_records));
+        collected
+            .not_checked_items
+            .extend(timelines.iter().filter_map(describe_damaged_update_records));
         collect::add_failed_bucket_requests(&mut collected.input_failures, system);
         if collected.input_failures.is_empty() && timelines.iter().all(|it| it.entries.is_empty()) {
             collected
@@ -83,8 +86,8 @@ pub fn history(
     })
 }
 
-fn describe_damaged_update_records(timeline: &Timeline) -> Option<NotChecked> {
-    let count = timeline.entries.iter().filter(|entry| entry.record.is_damaged).count();
+fn describe_damaged_update_records(timeline: &StackTimeline) -> Option<NotCheckedItem> {
+    let count = timeline.entries.iter().filter(|entry| entry.update_record.is_damaged).count();
     (count > 0).then(|| {
         NotCheckedTopic::Stacks.with_message(format!(
             "The backend has a damaged record for {} of {}, so the update type, result and Git \
@@ -96,7 +99,7 @@ fn describe_damaged_update_records(timeline: &Timeline) -> Option<NotChecked> {
 }
 
 fn no_history_message(search: &HistorySearch) -> String {
-    match &search.only_stack {
+    match &search.stack_filter {
         _ if !search.histories.is_empty() => {
             "no update is recorded in the backend's history".into()
         }
@@ -108,13 +111,13 @@ fn no_history_message(search: &HistorySearch) -> String {
 }
 
 /// A stack whose updates have been listed but not read.
-struct StackWithListedUpdates<'a> {
+struct StackWithUnreadUpdates<'a> {
     history: &'a StackHistory,
-    timeline: Timeline,
-    updates: Vec<ListedUpdate>,
+    timeline: StackTimeline,
+    updates: Vec<UnreadUpdate>,
     /// Whether `updates` includes one more old update than the limit allows. That update is read
     /// only to work out what the update after it changed.
-    has_extra_oldest_update: bool,
+    oldest_update_is_only_baseline: bool,
 }
 
 fn list_updates<'a>(
@@ -122,7 +125,7 @@ fn list_updates<'a>(
     pulumi: &PulumiCli,
     histories: &'a [StackHistory],
     selection: &History,
-) -> Vec<StackWithListedUpdates<'a>> {
+) -> Vec<StackWithUnreadUpdates<'a>> {
     let limit = selection.limit.or(selection.only_recent.then_some(RECENT_UPDATES_PER_STACK));
     pulumi.system.prefetch(&mut histories.iter().flat_map(StackHistory::directories));
     let lists = parallel::map(histories, |it| {
@@ -144,7 +147,7 @@ fn list_updates<'a>(
             list.updates[..skipped]
                 .iter_mut()
                 .for_each(|update| update.should_skip_reading_state = true);
-            collected.not_checked.extend((skipped > 0).then(|| {
+            collected.not_checked_items.extend((skipped > 0).then(|| {
                 NotCheckedTopic::Stacks.with_message(format!(
                     "For {stack_name}, only the states of the newest {} were exported and compared. \
                      Use `--limit` to export more.",
@@ -153,18 +156,18 @@ fn list_updates<'a>(
             }));
         }
         let has_extra_oldest_update = limit.is_some_and(|limit| list.updates.len() > limit.get());
-        let timeline = Timeline {
+        let timeline = StackTimeline {
             stack_name,
             current_stack: index.map(StackId),
-            older_update_count: list.omitted_older_update_count
+            omitted_update_count: list.omitted_older_update_count
                 + usize::from(has_extra_oldest_update),
-            ..Timeline::default()
+            ..StackTimeline::default()
         };
-        listed.push(StackWithListedUpdates {
+        listed.push(StackWithUnreadUpdates {
             history,
             timeline,
             updates: list.updates,
-            has_extra_oldest_update,
+            oldest_update_is_only_baseline: has_extra_oldest_update,
         });
     }
     listed
@@ -173,17 +176,22 @@ fn list_updates<'a>(
 fn read_timelines(
     collected: &CollectedInputs,
     pulumi: &PulumiCli,
-    plan: &ReadPlan,
-    listed: Vec<StackWithListedUpdates>,
-) -> (Vec<Timeline>, Vec<InputFailure>) {
+    plan: &StateReadPlan,
+    listed: Vec<StackWithUnreadUpdates>,
+) -> (Vec<StackTimeline>, Vec<InputFailure>) {
     let (input, ignores) = (collected.analysis_input(), &collected.config.ignore_rules);
     let all_updates = || listed.iter().flat_map(|stack| &stack.updates);
-    pulumi.system.prefetch(&mut all_updates().flat_map(ListedUpdate::files));
+    pulumi.system.prefetch(&mut all_updates().flat_map(UnreadUpdate::files));
     let (done, total) = (AtomicUsize::new(0), all_updates().count());
     let spare_buffers = Mutex::new(Vec::<ReadBuffers>::new());
     let mut failures = Vec::new();
     let mut timelines = Vec::new();
-    for StackWithListedUpdates { history, timeline, updates, mut has_extra_oldest_update } in listed
+    for StackWithUnreadUpdates {
+        history,
+        timeline,
+        updates,
+        oldest_update_is_only_baseline: mut has_extra_oldest_update,
+    } in listed
     {
         let read = |update| {
             let mut buffers = parallel::lock(&spare_buffers).pop().unwrap_or_default();
@@ -191,12 +199,12 @@ fn read_timelines(
             parallel::lock(&spare_buffers).push(buffers);
             (collected.config.options.progress.0)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             let state = match state {
-                StateAfterUpdate::Read(it) => {
-                    Ok(StateLeftByUpdate::Read(AnalysedState::new(input, *it, ignores).into()))
+                StateAfterUpdate::Loaded(it) => {
+                    Ok(StateLeftByUpdate::Available(AnalysedState::new(input, *it, ignores).into()))
                 }
                 StateAfterUpdate::Damaged => Ok(StateLeftByUpdate::Damaged),
                 StateAfterUpdate::Unavailable => Ok(StateLeftByUpdate::Unknown),
-                StateAfterUpdate::Failed(failure) => Err(failure),
+                StateAfterUpdate::ReadFailed(failure) => Err(failure),
             };
             (record, state)
         };

@@ -6,26 +6,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::collect::CollectedInputs;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::sys::parallel;
-use crate::core::{Known, MachinePath, Source};
+use crate::core::{MachinePath, MaybeKnown, Source};
 use crate::diagnose::analysis::{Analysis, analyse};
 use crate::logs::facts::VersionWarning;
 use crate::plugins;
-use crate::plugins::facts::{Kind, PluginRequest};
-use crate::plugins::lookup::ResolvedPlugin;
+use crate::plugins::facts::{Kind, PluginLookupRequest};
+use crate::plugins::lookup::PluginRequestWithResult;
 
 impl CollectedInputs<'_> {
-    pub fn inspect_binaries_and_analyse(&mut self, requests: &[PluginRequest]) -> Analysis {
+    pub fn inspect_binaries_and_analyse(&mut self, requests: &[PluginLookupRequest]) -> Analysis {
         self.inspect_candidate_binaries(requests);
         analyse(self.analysis_input(), requests)
     }
 
-    pub fn inspect_candidate_binaries(&mut self, requests: &[PluginRequest]) {
-        self.inspect_resolved_binaries(|collected| {
+    pub fn inspect_candidate_binaries(&mut self, requests: &[PluginLookupRequest]) {
+        self.inspect_resolved_plugin_binaries(|collected| {
             collected.analysis_input().resolve_plugins(requests)
         });
     }
 
-    pub fn inspect_resolved_binaries(&mut self, resolve: impl Fn(&Self) -> Vec<ResolvedPlugin>) {
+    pub fn inspect_resolved_plugin_binaries(
+        &mut self,
+        resolve: impl Fn(&Self) -> Vec<PluginRequestWithResult>,
+    ) {
         let plugins = resolve(self);
         let is_local = |source| match source {
             Source::Project => self.project_was_read_from_disk,
@@ -54,10 +57,10 @@ impl CollectedInputs<'_> {
         }));
     }
 
-    fn probe_plugin_versions(&mut self, plugins: &[ResolvedPlugin]) {
+    fn probe_plugin_versions(&mut self, plugins: &[PluginRequestWithResult]) {
         let platform = self.analysis_input().assumed_platform();
         let mut selected_binaries = BTreeMap::new();
-        for ResolvedPlugin { request, lookup } in plugins {
+        for PluginRequestWithResult { request, lookup } in plugins {
             // Skip dynamic providers. Starting one would run the user's own code, and Pulumi does
             // not check its version.
             let is_dynamic = request.kind == Kind::Resource
@@ -81,8 +84,8 @@ impl CollectedInputs<'_> {
 
     /// Fills in the plugin versions that could not be read from the binaries. Pulumi's version
     /// warnings in the log show which version each binary reported.
-    fn fill_plugin_versions_from_log(&mut self, plugins: &[ResolvedPlugin]) {
-        for ResolvedPlugin { request, lookup } in plugins {
+    fn fill_plugin_versions_from_log(&mut self, plugins: &[PluginRequestWithResult]) {
+        for PluginRequestWithResult { request, lookup } in plugins {
             let is_match = |warning: &VersionWarning| {
                 warning.plugin == request.name && request.version.as_ref() == Some(&warning.wanted)
             };
@@ -91,9 +94,9 @@ impl CollectedInputs<'_> {
                 && let Some(path) =
                     lookup.selected_copy.as_ref().and_then(|copy| copy.path.as_ref())
                 && let Some(binary) = self.machine.binaries.get_mut(path)
-                && binary.version.unknown_reason().is_some()
+                && binary.version.reason_if_unknown().is_some()
             {
-                binary.version = Known::Is(warning.found.clone());
+                binary.version = MaybeKnown::Is(warning.found.clone());
                 binary.version_inferred = true;
             }
         }

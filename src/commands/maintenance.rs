@@ -5,15 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::core::Version;
-use crate::core::sys::{Host, RealSystem};
+use crate::core::sys::{HostSystem, RealSystem};
 use crate::upgrade::knowledge::sdk_changes::SdkChangeList;
 use crate::upgrade::read::sdk_schema;
 
 /// Returns the name and contents of the data file that lists a provider's SDK changes in one major
 /// version. `old` is the unpacked Node SDK of the last release before that major version. `new` is
 /// the SDK of the newest release in that major version.
-pub fn major_release_record(old: &Path, new: &Path) -> Result<(String, String), String> {
-    let host = Host::new(Arc::new(RealSystem::default()), None);
+pub fn generate_sdk_changes_file(old: &Path, new: &Path) -> Result<(String, String), String> {
+    let host = HostSystem::new(Arc::new(RealSystem::default()), None);
     let release = |sdk: &Path| -> Option<(String, Version)> {
         let text = host.read_text(&host.resolve_argument_path(sdk).join("package.json")).ok()?;
         let manifest: serde_json::Value = serde_json::from_str(&text).ok()?;

@@ -92,8 +92,8 @@ pub struct Options {
     /// `pulumi plugin run stackscan -- ...` wherever it would suggest `stackscan ...`.
     pub is_tool_plugin: bool,
     pub(super) progress: ProgressCallback,
-    pub(super) rehearsal_progress: ProgressCallback,
-    pub(super) files: Option<Arc<InMemorySystem>>,
+    pub(super) rehearsal_progress_callback: ProgressCallback,
+    pub(super) in_memory_files: Option<Arc<InMemorySystem>>,
 }
 
 impl Options {
@@ -110,7 +110,7 @@ impl Options {
         &mut self,
         progress: impl Fn(usize, usize) + Send + Sync + 'static,
     ) {
-        self.rehearsal_progress = ProgressCallback(Arc::new(progress));
+        self.rehearsal_progress_callback = ProgressCallback(Arc::new(progress));
     }
 
     /// Makes stackscan read these in-memory files instead of the file system. This applies to
@@ -130,11 +130,11 @@ impl Options {
         B: Into<Vec<u8>>,
     {
         let files = files.into_iter().map(|(path, bytes)| (path.into(), bytes.into()));
-        self.files = Some(Arc::new(InMemorySystem::new(files)));
+        self.in_memory_files = Some(Arc::new(InMemorySystem::new(files)));
     }
 
-    pub(super) fn system(&self) -> Arc<dyn System> {
-        match &self.files {
+    pub(super) fn system_for_run(&self) -> Arc<dyn System> {
+        match &self.in_memory_files {
             Some(files) => files.clone(),
             None => Arc::new(RealSystem::default()),
         }

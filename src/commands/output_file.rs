@@ -14,9 +14,9 @@ use crate::state::facts::StackState;
 
 /// The stack that is being repaired.
 pub enum StackBeingRepaired<'a> {
-    Read(&'a StackState),
+    StateLoaded(&'a StackState),
     /// The stack's state could not be read.
-    Unread {
+    StateUnreadable {
         /// The stack's name as given to `--stack`, if known.
         name: Option<&'a str>,
         file: Option<&'a Path>,
@@ -25,10 +25,10 @@ pub enum StackBeingRepaired<'a> {
 
 /// A path that `repair` may write to.
 pub struct OutputFile<'a> {
-    disk: &'a dyn System,
+    file_system: &'a dyn System,
     path: &'a Path,
     /// Whether the file already contains a state of the same stack, such as an earlier repair.
-    contains_same_stack: bool,
+    contains_stack_being_repaired: bool,
 }
 
 impl<'a> OutputFile<'a> {
@@ -37,14 +37,14 @@ impl<'a> OutputFile<'a> {
         path: &'a Path,
         stack_being_repaired: StackBeingRepaired,
     ) -> Result<Self, Error> {
-        // Inspect the output path with a separate `RealSystem`. If `disk` read the file, it would
-        // treat the file as an input and refuse to overwrite it.
+        // Inspect the output path with a separate `RealSystem`. If `file_system` read the file, it
+        // would treat the file as an input and refuse to overwrite it.
         let separate_system = &RealSystem::default();
         let contains_same_stack = match (
             input::read::inspect_output_path(separate_system, path),
             stack_being_repaired,
         ) {
-            (OutputPathContents::InBackend, _) => {
+            (OutputPathContents::PartOfBackend, _) => {
                 let why =
                     "it is inside a backend's `.pulumi` directory, which only Pulumi may change";
                 return Err(rejected_output_error(path, why));
@@ -56,7 +56,7 @@ impl<'a> OutputFile<'a> {
                 ));
             }
             (OutputPathContents::NoState, _) => false,
-            (OutputPathContents::State(old), StackBeingRepaired::Read(stack)) => {
+            (OutputPathContents::State(old), StackBeingRepaired::StateLoaded(stack)) => {
                 if (&old.project, &old.name) != (&stack.project, &stack.name) {
                     let stack_name =
                         StackState { source: "another stack".into(), ..*old }.display_name();
@@ -67,28 +67,33 @@ impl<'a> OutputFile<'a> {
                 }
                 true
             }
-            (OutputPathContents::MayContainStates, StackBeingRepaired::Read(_)) => {
+            (OutputPathContents::MayContainStates, StackBeingRepaired::StateLoaded(_)) => {
                 return Err(rejected_output_error(
                     path,
                     "it may contain the state of another stack",
                 ));
             }
-            (OutputPathContents::State(old), StackBeingRepaired::Unread { name, file }) => {
+            (
+                OutputPathContents::State(old),
+                StackBeingRepaired::StateUnreadable { name, file },
+            ) => {
                 name.is_some_and(|it| stack_has_name(&old, it))
                     || file.is_some_and(|it| {
                         input::read::file_contains_stack_urn(separate_system, it, &old)
                     })
                     || path.ends_with(advice::repaired_file_name(&old))
             }
-            (OutputPathContents::MayContainStates, StackBeingRepaired::Unread { .. }) => false,
+            (OutputPathContents::MayContainStates, StackBeingRepaired::StateUnreadable { .. }) => {
+                false
+            }
         };
-        Ok(Self { disk, path, contains_same_stack })
+        Ok(Self { file_system: disk, path, contains_stack_being_repaired: contains_same_stack })
     }
 
     /// Writes the state to the output file. Returns `Err` if writing to the user's path is not
     /// allowed, and `Ok(Err(..))` if the write fails with an I/O error.
     pub fn write(&self, mut state: impl Read) -> Result<Result<(), InputFailure>, Error> {
-        match self.disk.write(self.path, &mut state) {
+        match self.file_system.write(self.path, &mut state) {
             Ok(()) => Ok(Ok(())),
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
                 Err(rejected_output_error(self.path, error))
@@ -104,11 +109,11 @@ impl<'a> OutputFile<'a> {
     /// nothing, because the user's next command would otherwise import the old file. Returns a
     /// message that says what happened to the file.
     pub fn remove_stale_output(&self) -> Option<String> {
-        if !self.contains_same_stack {
+        if !self.contains_stack_being_repaired {
             return None;
         }
         let path = self.path.display();
-        match self.disk.remove(self.path) {
+        match self.file_system.remove(self.path) {
             Ok(false) => None,
             Ok(true) => Some(format!(
                 "The file {path} from an earlier run was removed, so that you do not \
@@ -132,5 +137,5 @@ fn stack_has_name(stack: &StackState, name: &str) -> bool {
 }
 
 fn rejected_output_error(path: &Path, why: impl Display) -> Error {
-    CommandError::RejectedOutput { path: path.into(), why: why.to_string() }.into()
+    CommandError::OutputPathNotAllowed { path: path.into(), why: why.to_string() }.into()
 }

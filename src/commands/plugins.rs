@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::collect::{self, CollectedInputs, ReadDepth};
+use super::collect::{self, CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::Options;
-use crate::core::{MachineOrigin, NotCheckedTopic, text};
+use crate::core::{MachineInfoOrigin, NotCheckedTopic, text};
 use crate::diagnose::analysis::cache_usage;
 use crate::input;
 use crate::input::read::Input;
@@ -20,10 +20,13 @@ const MAX_LISTED_STACKS: usize = 10;
 /// which are unused. Nothing is removed. Removals are suggested only if every related stack was
 /// read: all stacks in the same backends, and all stacks that have a settings file in the project.
 pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
-    RunConfig::load_and_run(options, |config| {
-        let mut collected =
-            CollectedInputs::gather_with_projects(inputs, config, ReadDepth::PinnedVersions)?;
-        if collected.machine_origin == MachineOrigin::None {
+    RunConfig::load_and_run_command(options, |config| {
+        let mut collected = CollectedInputs::gather_inputs_and_projects(
+            inputs,
+            config,
+            StateReadMode::ForPinnedVersions,
+        )?;
+        if collected.machine_info_origin == MachineInfoOrigin::None {
             // Without information about the installed plugins, the report is only a list of plugins
             // to install. That list would be wrong if any stack had not been read.
             collected.fail_if_stacks_may_be_missing("the list of plugins");
@@ -38,7 +41,7 @@ pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
             && !collected.stacks.is_empty()
             && has_read_every_listed_stack(&mut collected);
         let mut analysis = collected.analyse_projects(
-            |input| input.plugin_requests(),
+            |input| input.required_plugins(),
             |analysis, input| {
                 let plugins: Vec<_> =
                     analysis.plugins.iter().map(|it| &it.resolved_plugin).collect();
@@ -57,7 +60,7 @@ fn has_read_every_listed_stack(collected: &mut CollectedInputs) -> bool {
     if collected.machine.cache.known_items().is_empty() {
         return true;
     }
-    let in_backends = if collected.is_from_snapshot {
+    let in_backends = if collected.is_from_stackscan_snapshot {
         // The input was written by `stackscan snapshot` on another machine, so its backends cannot
         // be asked which other stacks they have. If that run used `--stack` without `--all-stacks`,
         // assume that it may have left some stacks out.
@@ -79,7 +82,7 @@ fn has_read_every_listed_stack(collected: &mut CollectedInputs) -> bool {
     let mut unread = match in_backends {
         Ok(unread) => unread,
         Err(why) => {
-            collected.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
+            collected.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
                 "Could not check whether other stacks use this cache: {why}."
             )));
             return false;
@@ -92,7 +95,7 @@ fn has_read_every_listed_stack(collected: &mut CollectedInputs) -> bool {
     }
     if !unread.is_empty() {
         let names = text::join_first(&unread, MAX_LISTED_STACKS, |_| "others".into());
-        collected.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
+        collected.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
             "The plugins needed by {names} were not checked. Use `--all-stacks` to read every \
              stack."
         )));

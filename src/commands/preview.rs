@@ -1,6 +1,6 @@
 //! The `stackscan preview` command.
 
-use super::collect::{CollectedInputs, ReadDepth};
+use super::collect::{CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::{MachineSource, Options};
@@ -9,7 +9,7 @@ use crate::diagnose::analysis::{self, Ignore};
 use crate::diagnose::checks::PreviewContext;
 use crate::diagnose::code::{CheckCategory, Code};
 use crate::input::read::Input;
-use crate::logs::read::classify_inputs::ClassifiedInputs;
+use crate::logs::read::classify_inputs::LogOrStateClassifier;
 use crate::output::report::{Report, ReportKind};
 use crate::preview::facts::{Language, Preview, RenameMatcher};
 use crate::preview::read::PreviewError;
@@ -34,10 +34,11 @@ pub fn preview(
 ) -> Result<Report, Error> {
     let mut options = options.clone();
     options.machine = Some(MachineSource::None);
-    RunConfig::load_and_run(&options, |config| {
+    RunConfig::load_and_run_command(&options, |config| {
         let name = input.name();
         let (preview, failures) = read_preview_input(config, input);
-        let mut collected = CollectedInputs::gather(states, config, ReadDepth::PinnedVersions)?;
+        let mut collected =
+            CollectedInputs::gather(states, config, StateReadMode::ForPinnedVersions)?;
         collected.input_failures.splice(..0, failures);
         let (project_name, stack_name) = preview.project_and_stack.clone().unwrap_or_default();
         let project = collected
@@ -46,10 +47,10 @@ pub fn preview(
             .filter(|it| it.name == project_name || options.project.is_some());
         let context = PreviewContext {
             preview: &preview,
-            rename_pairing: RenameMatcher::new(&preview),
+            rename_matcher: RenameMatcher::new(&preview),
             language: project
                 .and_then(|it| Language::from_runtime_or_extension(it.runtime.as_ref()?)),
-            resource_type_patterns: &config.preview_type_patterns,
+            resource_type_patterns: &config.preview_resource_type_patterns,
             known_bugs: &config.known_bugs,
             stacks: &collected.stacks,
         };
@@ -58,7 +59,7 @@ pub fn preview(
         let configured = config
             .ignore_rules
             .iter()
-            .filter_map(|ignore| ignore.without_stack_filter_if_it_matches(&qualified_name));
+            .filter_map(|ignore| ignore.narrowed_to_stack(&qualified_name));
         let allowed = allow.iter().flat_map(|pattern| {
             CODES_SUPPRESSED_BY_ALLOW_FLAG.map(|code| Ignore::for_resource(code, pattern))
         });
@@ -84,7 +85,7 @@ pub fn preview(
 fn read_preview_input(config: &RunConfig, input: Input) -> (Preview, Vec<InputFailure>) {
     let name = input.name();
     let mut files = Vec::new();
-    let mut classified = ClassifiedInputs::default();
+    let mut classified = LogOrStateClassifier::default();
     classified.add_as_log_or_state(&*config.host.system, input, &mut |_, text| {
         files.push(match text {
             Ok((text, _)) => crate::preview::read::read(text),
@@ -96,7 +97,7 @@ fn read_preview_input(config: &RunConfig, input: Input) -> (Preview, Vec<InputFa
     }
     let (preview, error) = match files.pop() {
         Some(only) if files.is_empty() => only,
-        Some(_) => (Preview::default(), Some(PreviewError::SeveralRuns)),
+        Some(_) => (Preview::default(), Some(PreviewError::MultiplePreviewsOrUpdates)),
         None => (
             Preview::default(),
             classified.input_failures.is_empty().then_some(PreviewError::NotAPreview),

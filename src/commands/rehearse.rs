@@ -17,23 +17,23 @@ impl CollectedInputs<'_> {
     /// next update. Resources that were skipped are added to `input_failures`, which marks the
     /// report as incomplete. So are resources with an inconclusive result, unless the upgrade
     /// allows unchecked stacks.
-    pub fn rehearse(&mut self, providers: &[ProviderToRehearse]) {
+    pub fn rehearse_with_provider_plugins(&mut self, providers: &[ProviderToRehearse]) {
         let config = self.config;
         let Ok(programs) = config.host.system.program_launcher() else { return };
         let setup = RehearsalSetup {
             host: &config.host,
             program_launcher: programs,
             state_sources: &self.rereadable_inputs,
-            cli_version: &self.cli.version,
+            cli_version: &self.pulumi_cli.version,
             sends_real_secrets: config.options.with_secrets,
-            timeout: collect::pulumi_or_plugin_call_timeout(config),
-            on_progress: &*config.options.rehearsal_progress.0,
+            timeout: collect::external_call_timeout(config),
+            on_progress: &*config.options.rehearsal_progress_callback.0,
         };
         rehearsal::rehearse_providers(&setup, providers, &mut self.stacks);
-        if self.stacks.iter().all(|stack| stack.upgrade_rehearsals.is_empty()) {
+        if self.stacks.iter().all(|stack| stack.provider_upgrade_rehearsals.is_empty()) {
             let which =
                 if self.upgrade_plan.is_some() { "a provider being upgraded" } else { "a plugin" };
-            self.not_checked.push(NotCheckedTopic::Upgrade.with_message(format!(
+            self.not_checked_items.push(NotCheckedTopic::Upgrade.with_message(format!(
                 "Nothing was rehearsed, because no resource in the state belongs to {which}."
             )));
         }
@@ -41,7 +41,7 @@ impl CollectedInputs<'_> {
             self.stacks.iter().filter(|it| config.options.with_secrets && !it.is_exported_by_cli)
         {
             let is_encrypted = stack.health.as_ref().is_some_and(|it| it.secrets.has_ciphertext);
-            self.not_checked.extend(is_encrypted.then(|| {
+            self.not_checked_items.extend(is_encrypted.then(|| {
                 NotCheckedTopic::Upgrade.with_message(format!(
                     "The secrets in {} were not checked. They are still encrypted, so \
                      `--with-secrets` cannot use them.",
@@ -52,7 +52,7 @@ impl CollectedInputs<'_> {
         self.input_failures.extend(self.failures_for_skipped_resources());
         let inconclusive = self.inconclusive_result_messages();
         if self.upgrade_plan.as_ref().is_some_and(|plan| plan.allows_unchecked_stacks) {
-            self.not_checked.extend(
+            self.not_checked_items.extend(
                 inconclusive.into_iter().map(|it| NotCheckedTopic::Upgrade.with_message(it)),
             );
         } else {
@@ -62,7 +62,7 @@ impl CollectedInputs<'_> {
     }
 
     /// Returns the categories of checks that this run performs: `command_categories`, plus
-    /// [`CheckCategory::Rehearsal`] if `--rehearse` was given.
+    /// [`CheckCategory::UpgradeRehearsal`] if `--rehearse` was given.
     pub fn active_check_categories(
         &self,
         command_categories: &[CheckCategory],
@@ -70,22 +70,24 @@ impl CollectedInputs<'_> {
         command_categories
             .iter()
             .copied()
-            .chain(self.config.options.rehearse.then_some(CheckCategory::Rehearsal))
+            .chain(self.config.options.rehearse.then_some(CheckCategory::UpgradeRehearsal))
             .collect()
     }
 
     fn failures_for_skipped_resources(&self) -> Vec<InputFailure> {
         let mut by_cause = BTreeMap::<_, (usize, Vec<&String>)>::new();
-        for rehearsal in self.stacks.iter().flat_map(|stack| &stack.upgrade_rehearsals) {
+        for rehearsal in self.stacks.iter().flat_map(|stack| &stack.provider_upgrade_rehearsals) {
             for skipped in &rehearsal.skipped_resources {
-                let plugin =
-                    text::name_with_version(&rehearsal.plugin_name, rehearsal.version.as_ref());
+                let plugin = text::name_with_version(
+                    &rehearsal.plugin_name,
+                    rehearsal.tested_version.as_ref(),
+                );
                 let (count, urns) = by_cause.entry((plugin, &skipped.reason)).or_default();
                 *count += skipped.count;
                 urns.extend(&skipped.urns);
             }
         }
-        let seconds = collect::pulumi_or_plugin_call_timeout(self.config).as_secs();
+        let seconds = collect::external_call_timeout(self.config).as_secs();
         let failure = |((plugin, reason), (count, urns)): (_, (usize, Vec<&String>))| {
             let urn_list = if urns.is_empty() {
                 String::new()
@@ -104,9 +106,9 @@ impl CollectedInputs<'_> {
 
     fn inconclusive_result_messages(&self) -> Vec<String> {
         let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-        for rehearsal in self.stacks.iter().flat_map(|stack| &stack.upgrade_rehearsals) {
-            for (urn, uncertainty) in rehearsal.inconclusive_resources() {
-                let release = (&rehearsal.plugin_name, rehearsal.version.as_ref());
+        for rehearsal in self.stacks.iter().flat_map(|stack| &stack.provider_upgrade_rehearsals) {
+            for (urn, uncertainty) in rehearsal.resources_with_inconclusive_result() {
+                let release = (&rehearsal.plugin_name, rehearsal.tested_version.as_ref());
                 by_cause.entry((release, *uncertainty)).or_default().push(urn);
             }
         }
@@ -135,19 +137,23 @@ fn describe_skip_reason(reason: &SkipReason, seconds: u64) -> String {
         SkipReason::NoExecutable => {
             "the plugin that Pulumi would run is not a standalone executable".into()
         }
-        SkipReason::NeedsNewParameter => {
+        SkipReason::OutdatedPackageParameter => {
             "the package is parameterized, and the state has the parameter value for the pinned \
              version but not for the target version"
                 .into()
         }
-        SkipReason::FromSnapshot => "a snapshot contains no resource values; use an export".into(),
-        SkipReason::RereadFailed => "the state changed or was removed during the run".into(),
-        SkipReason::TooLarge => "the resource values are too large to keep in memory".into(),
+        SkipReason::NoValuesInSnapshot => {
+            "a snapshot contains no resource values; use an export".into()
+        }
+        SkipReason::StateRereadFailed => "the state changed or was removed during the run".into(),
+        SkipReason::ResourceTooLarge => {
+            "the resource values are too large to keep in memory".into()
+        }
         SkipReason::StartFailed(words) => format!("the plugin did not start ({words})"),
-        SkipReason::ConfigureFailed { quote, may_be_missing_credentials: true } => {
+        SkipReason::ConfigureFailed { plugin_message: quote, may_be_missing_credentials: true } => {
             format!("the plugin could not be configured without credentials ({quote})")
         }
-        SkipReason::ConfigureFailed { quote, .. } => {
+        SkipReason::ConfigureFailed { plugin_message: quote, .. } => {
             format!("the plugin could not be configured ({quote})")
         }
         SkipReason::UnsupportedCliVersion(range) => format!("the plugin requires Pulumi {range}"),

@@ -3,21 +3,21 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::collect::{self, CollectedInputs, ReadDepth};
+use super::collect::{self, CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::{CommandError, Error};
 use super::options::Options;
 use super::output_file::{OutputFile, StackBeingRepaired};
 use crate::core::Severity;
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::sys::RealSystem;
-use crate::diagnose::advice::RepairRun;
+use crate::diagnose::advice::CurrentRepairInvocation;
 use crate::diagnose::analysis::Analysis;
 use crate::diagnose::code::Code;
-use crate::input::read::{BackendDataForRepair, Input, LoadedInputs, StateFreshness};
+use crate::input::read::{BackendDataForRepair, Input, LoadedInputs, RepairInputStatus};
 use crate::output::report::{ImportObstacle, RepairPlan, RepairResult, Report, ReportKind};
 use crate::state::facts::{RepairFlag, StackState, StateWithText};
-use crate::state::read::{ReadPlan, StateOrSnapshot};
+use crate::state::read::{StateOrStackscanSnapshot, StateReadPlan};
 use crate::state::repair::{self, EditKind, RepairEdit, RepairError, RepairedState, RepairedText};
 use crate::{input, state};
 
@@ -95,10 +95,10 @@ impl std::fmt::Debug for Repaired {
 /// output path is an input, another stack's state, or a file in a backend.
 pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Result<Repaired, Error> {
     let flags = repair_options.parse_repair_flags()?;
-    RunConfig::load_and_run(options, |config| {
+    RunConfig::load_and_run_command(options, |config| {
         let system = &*config.host.system;
         let pulumi = collect::create_pulumi_cli(config);
-        let plan = collect::build_read_plan(config, ReadDepth::PinnedVersions);
+        let plan = collect::build_state_read_plan(config, StateReadMode::ForPinnedVersions);
         let load = |input| input::read::load_state_with_text(input, &plan, &pulumi);
         let stack_name = input.stack_name(system);
         let input_file = input.file_path().map(Path::to_owned);
@@ -106,13 +106,13 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
         let older =
             repair_options.restore_from.as_ref().map(|file| load(Input::path(file))).transpose();
         let stack_being_repaired = match &state {
-            Ok(state) => StackBeingRepaired::Read(&state.stack),
-            Err(_) => StackBeingRepaired::Unread {
+            Ok(state) => StackBeingRepaired::StateLoaded(&state.stack),
+            Err(_) => StackBeingRepaired::StateUnreadable {
                 name: stack_name.as_deref(),
                 file: input_file.as_deref(),
             },
         };
-        let disk = RealSystem::with_protected_inputs(system.opened_files());
+        let disk = RealSystem::refusing_to_overwrite(system.opened_files());
         let file = repair_options
             .output
             .as_deref()
@@ -130,10 +130,10 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
                 );
                 let job = RepairJob {
                     config,
-                    plan: &plan,
+                    read_plan: &plan,
                     repair_options,
                     flags: &flags,
-                    file: file.as_ref(),
+                    output_file: file.as_ref(),
                 };
                 job.run(state, older, recovery)
             }
@@ -147,9 +147,11 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
                 Ok(repaired)
             }
             Err(cause) => Err(match file.remove_stale_output() {
-                Some(stale_output) => {
-                    CommandError::FailedRepair { cause: cause.into(), stale_output }.into()
+                Some(stale_output) => CommandError::FailedRepair {
+                    cause: cause.into(),
+                    old_output_file_message: stale_output,
                 }
+                .into(),
                 None => cause,
             }),
         }
@@ -158,7 +160,7 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
 
 fn report_for_unreadable_state(
     unread: LoadedInputs,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
     config: &RunConfig,
 ) -> Result<Repaired, Error> {
     let mut collected = CollectedInputs::from_loaded_inputs(unread, plan, config, false)?;
@@ -183,7 +185,7 @@ impl Repair {
             saved_as: _,
         } = self;
         if output.as_deref() == Some(Path::new("-")) {
-            return Err(CommandError::StateToStandardOutput.into());
+            return Err(CommandError::CannotWriteStateToStdout.into());
         }
         let older = restore_from.iter().map(|file| file.to_string_lossy().into());
         let flags: Result<_, RepairError> = (older.map(RepairFlag::RestoreFrom).map(Ok))
@@ -203,10 +205,10 @@ impl Repair {
 /// The data needed to repair one state that was read successfully.
 struct RepairJob<'a> {
     config: &'a RunConfig<'a>,
-    plan: &'a ReadPlan<'a>,
+    read_plan: &'a StateReadPlan<'a>,
     repair_options: &'a Repair,
     flags: &'a [RepairFlag],
-    file: Option<&'a OutputFile<'a>>,
+    output_file: Option<&'a OutputFile<'a>>,
 }
 
 impl RepairJob<'_> {
@@ -228,28 +230,28 @@ impl RepairJob<'_> {
             state.stack.integrity_errors.is_empty() && state.stack.load_errors.is_empty();
         let loaded = LoadedInputs::from_stack(state.stack.clone());
         let mut collected =
-            CollectedInputs::from_loaded_inputs(loaded, self.plan, self.config, false)?;
+            CollectedInputs::from_loaded_inputs(loaded, self.read_plan, self.config, false)?;
         let project = collected.project.as_ref().filter(|project| project.owns_stack(&state.stack));
         let request = repair::RepairRequest {
             flags: self.flags,
             restore_from_state: older.as_ref(),
-            history_matches_by_urn: &in_history,
+            resources_found_in_history: &in_history,
             states_from_history: &history_checkpoints,
             sdks: project.map_or(&[], |project| &project.sdks),
             cli_needs_pending_deletes_last: !collected
                 .analysis_input()
-                .cli_rules()
-                .has_rule(CliRule::AllowsPendingDeleteCopyInAnyOrder),
+                .cli_behaviors()
+                .has_behavior(CliBehavior::AllowsPendingDeletesInAnyOrder),
         };
-        let RepairedState { output, edits, findings } = repair::run(state, &request)?;
+        let RepairedState { output, edits, findings } = repair::repair_state(state, &request)?;
         collected.stacks[0] = StackState {
-            missing_resources_in_history: in_history,
-            ..rescan_repaired_state(&output, &collected.stacks[0], self.plan)?
+            missing_resources_found_in_history: in_history,
+            ..rescan_repaired_state(&output, &collected.stacks[0], self.read_plan)?
         };
         let mut analysis = collected.inspect_binaries_and_analyse(&collected.plugin_requests());
-        let front_end = collected.stacks[0].front_end;
+        let deployment_tool = collected.stacks[0].deployment_tool;
         analysis.add_findings(
-            findings.into_iter().map(|it| it.adapted_to_front_end(front_end)).collect(),
+            findings.into_iter().map(|it| it.adapted_to_deployment_tool(deployment_tool)).collect(),
         );
         let result = self.write_output_if_valid(&output, &analysis, &mut collected)?;
         // If the state is still invalid, no file is written. Disable the ignore rules in that case,
@@ -258,14 +260,14 @@ impl RepairJob<'_> {
             if result == RepairResult::StillInvalid { &[][..] } else { &self.config.ignore_rules };
         analysis.apply_ignore_rules(ignores, &[], &collected.stacks);
         let file = self.repair_options.output.as_ref().map(|file| file.to_string_lossy());
-        let run = RepairRun {
+        let run = CurrentRepairInvocation {
             flags: self.flags,
             output_file: file.as_deref().or(self.repair_options.saved_as.as_deref()),
             checkpoint_saved_at,
         };
         let import_obstacle = reason_not_to_import(&collected.stacks[0], &edits, freshness);
         let plan = RepairPlan {
-            repair_run: run,
+            repair_invocation: run,
             edits,
             result,
             import_obstacle,
@@ -285,10 +287,10 @@ impl RepairJob<'_> {
         if errors.any(|finding| IMPORT_BLOCKING_CODES.contains(&finding.code)) {
             return Ok(RepairResult::StillInvalid);
         }
-        let Some(file) = self.file else {
+        let Some(file) = self.output_file else {
             let is_saved_by_caller = self.repair_options.saved_as.is_some();
             return Ok(if is_saved_by_caller {
-                RepairResult::ReturnedToCaller
+                RepairResult::ReturnedToLibraryCaller
             } else {
                 RepairResult::NotWritten
             });
@@ -308,18 +310,20 @@ impl RepairJob<'_> {
 fn reason_not_to_import(
     result: &StackState,
     edits: &[RepairEdit],
-    freshness: StateFreshness,
+    freshness: RepairInputStatus,
 ) -> Option<ImportObstacle> {
     // If the edits change only the file format, importing is pointless unless the input is a copy
     // that the user wants to restore.
     let changes_content = edits.iter().any(|edit| edit.kind != EditKind::Form);
     match freshness {
-        _ if result.resource_count == 0 => Some(ImportObstacle::NoResources),
-        StateFreshness::Outdated(newer) => Some(ImportObstacle::Outdated(newer)),
-        StateFreshness::CheckpointLost => Some(ImportObstacle::CheckpointLost),
-        StateFreshness::Current if !changes_content => Some(ImportObstacle::NoEdits),
-        StateFreshness::Copy if edits.is_empty() => Some(ImportObstacle::NoEdits),
-        StateFreshness::Current | StateFreshness::Copy => None,
+        _ if result.resource_count == 0 => Some(ImportObstacle::RepairedStateHasNoResources),
+        RepairInputStatus::Outdated(newer) => Some(ImportObstacle::BackendHasNewerState(newer)),
+        RepairInputStatus::CheckpointLost => Some(ImportObstacle::CheckpointLost),
+        RepairInputStatus::Current if !changes_content => Some(ImportObstacle::NoEdits),
+        RepairInputStatus::CopyNotKnownToBeOutdated if edits.is_empty() => {
+            Some(ImportObstacle::NoEdits)
+        }
+        RepairInputStatus::Current | RepairInputStatus::CopyNotKnownToBeOutdated => None,
     }
 }
 
@@ -327,14 +331,25 @@ fn reason_not_to_import(
 fn rescan_repaired_state(
     output: &RepairedText,
     before: &StackState,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
 ) -> Result<StackState, Error> {
     let read = state::read::read(output.reader(), plan);
-    let Ok(Some(StateOrSnapshot::Stack(stack))) = read.map(|mut documents| documents.pop()) else {
-        return Err(CommandError::UnreadableRepair { input: before.source.clone() }.into());
+    let Ok(Some(StateOrStackscanSnapshot::State(stack))) =
+        read.map(|mut documents| documents.pop())
+    else {
+        return Err(
+            CommandError::UnparsableRepairedState { input_name: before.source.clone() }.into()
+        );
     };
     let StackState {
-        source, full_name, is_exported_by_cli, front_end, name, project, backend, ..
+        source,
+        full_name,
+        is_exported_by_cli,
+        deployment_tool,
+        name,
+        project,
+        backend,
+        ..
     } = before.clone();
     let name = stack.name.clone().or(name);
     let project = stack.project.clone().or(project);
@@ -342,7 +357,7 @@ fn rescan_repaired_state(
         source,
         full_name,
         is_exported_by_cli,
-        front_end,
+        deployment_tool,
         name,
         project,
         backend,

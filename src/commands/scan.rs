@@ -1,6 +1,6 @@
 //! The `stackscan scan` command.
 
-use super::collect::{CollectedInputs, ReadDepth};
+use super::collect::{CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::{MachineSource, Options};
@@ -23,18 +23,24 @@ pub fn scan(mut inputs: Vec<Input>, options: &Options) -> Result<Report, Error> 
     if has_no_input && options.projects.is_none() && !uses_saved_machine {
         inputs.push(Input(InputSource::ProjectStacks));
     }
-    RunConfig::load_and_run(options, |config| {
-        let mut collected =
-            CollectedInputs::gather_with_projects(inputs, config, ReadDepth::PinnedVersions)?;
+    RunConfig::load_and_run_command(options, |config| {
+        let mut collected = CollectedInputs::gather_inputs_and_projects(
+            inputs,
+            config,
+            StateReadMode::ForPinnedVersions,
+        )?;
         // If the input is a stackscan snapshot with no stacks, check every installed plugin, as for
         // a scan with no input.
         let has_no_stack = collected.stacks.is_empty() && collected.excluded_stack_count.is_none();
-        let is_machine_scan = (has_no_input || collected.is_from_snapshot && has_no_stack)
+        let is_machine_scan = (has_no_input
+            || collected.is_from_stackscan_snapshot && has_no_stack)
             && options.projects.is_none();
         let has_reason_for_no_stack = !collected.input_failures.is_empty()
-            || collected.not_checked.iter().any(|item| item.topic == NotCheckedTopic::Stacks);
+            || collected.not_checked_items.iter().any(|item| item.topic == NotCheckedTopic::Stacks);
         if has_no_stack && !has_reason_for_no_stack {
-            collected.not_checked.push(NotCheckedTopic::Stacks.with_message(NO_STACK_MESSAGE));
+            collected
+                .not_checked_items
+                .push(NotCheckedTopic::Stacks.with_message(NO_STACK_MESSAGE));
         }
         let mut analysis = collected.analyse_projects(
             |input| input.requests_for_required_and_installed_plugins(is_machine_scan),

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::collect::{CollectedInputs, ReadDepth};
+use super::collect::{CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::Error;
 use super::options::Options;
@@ -23,9 +23,9 @@ pub fn snapshot(
     mask_names: bool,
     options: &Options,
 ) -> Result<Snapshot, Error> {
-    RunConfig::load_and_run(options, |config| {
+    RunConfig::load_and_run_command(options, |config| {
         let mut collected =
-            CollectedInputs::gather(inputs, config, ReadDepth::UpgradeToAnyVersion)?;
+            CollectedInputs::gather(inputs, config, StateReadMode::ForUpgradeToAnyVersion)?;
         inspect_all_installed_plugins(&mut collected);
         if options.probe {
             collected.inspect_candidate_binaries(&collected.plugin_requests());
@@ -52,11 +52,11 @@ pub fn snapshot(
             None
         };
         let snapshot = Snapshot {
-            not_included_messages: unread
-                .chain(collected.not_checked.into_iter().map(|item| item.text))
+            unread_input_messages: unread
+                .chain(collected.not_checked_items.into_iter().map(|item| item.text))
                 .collect(),
-            cli_version: (collected.cli.version_source == CliVersionSource::UserSpecified)
-                .then_some(collected.cli.version),
+            cli_version: (collected.pulumi_cli.version_source == CliVersionSource::UserSpecified)
+                .then_some(collected.pulumi_cli.version),
             machine: Machine {
                 platform: options.platform.clone().or(collected.machine.platform.clone()),
                 recorded_at: now.or(collected.machine.recorded_at.clone()),
@@ -64,15 +64,15 @@ pub fn snapshot(
             },
             project: collected.project,
             stacks: collected.stacks,
-            evaluated_query_ids: collected.state_query_ids,
+            evaluated_resource_query_ids: collected.evaluated_query_ids,
             lost: collected.lost_checkpoints,
             has_all_stacks: collected.has_all_stacks_flag,
-            source_files: OpenedFiles::default(),
+            protected_input_files: OpenedFiles::default(),
         };
         let snapshot = if mask_names { snapshot.with_names_masked(&users) } else { snapshot };
-        // Set `source_files` last. Masking names rebuilds the snapshot from its serialized fields,
-        // and `source_files` is not serialized.
-        Ok(Snapshot { source_files: host.system.opened_files(), ..snapshot })
+        // Set `protected_input_files` last. Masking names rebuilds the snapshot from its serialized
+        // fields, and `protected_input_files` is not serialized.
+        Ok(Snapshot { protected_input_files: host.system.opened_files(), ..snapshot })
     })
 }
 
@@ -82,13 +82,13 @@ impl Snapshot {
     /// Fails with [`io::ErrorKind::InvalidInput`] if `path` is inside a backend, was read for this
     /// snapshot, contains a state, or is not a regular file.
     pub fn write(&self, path: &Path) -> io::Result<()> {
-        let disk = RealSystem::with_protected_inputs(self.source_files.clone());
+        let disk = RealSystem::refusing_to_overwrite(self.protected_input_files.clone());
         // Inspect the output path with a separate `RealSystem`. If `disk` read the file, it would
         // treat the file as an input and refuse to overwrite it.
         let why = match input::read::inspect_output_path(&RealSystem::default(), path) {
             OutputPathContents::NoState => return disk.write(path, &mut self.to_json().as_bytes()),
             OutputPathContents::ProjectFile => "it is a Pulumi project or stack settings file",
-            OutputPathContents::InBackend => "it is inside a backend's `.pulumi` directory",
+            OutputPathContents::PartOfBackend => "it is inside a backend's `.pulumi` directory",
             OutputPathContents::State(_) | OutputPathContents::MayContainStates => {
                 "it contains a Pulumi state"
             }
@@ -107,7 +107,7 @@ fn inspect_all_installed_plugins(collected: &mut CollectedInputs) {
         let cached = machine.cache.known_items().iter().filter_map(|entry| entry.contents.as_ref());
         paths.extend(
             cached
-                .map(|contents| &contents.folder)
+                .map(|contents| &contents.listing)
                 .chain(machine.plugin_files_beside_cli.get())
                 .flat_map(plugin_executables_in),
         );
@@ -117,11 +117,11 @@ fn inspect_all_installed_plugins(collected: &mut CollectedInputs) {
         && collected.project_was_read_from_disk
     {
         let folders = (project.local_plugins.iter()).flat_map(|entry| {
-            [&entry.folder_from_project_root]
+            [&entry.folder_relative_to_project_root]
                 .into_iter()
-                .chain(&entry.folder_from_working_directory)
+                .chain(&entry.folder_relative_to_working_directory)
         });
-        paths.extend(folders.flat_map(|local| plugin_executables_in(&local.contents.folder)));
+        paths.extend(folders.flat_map(|local| plugin_executables_in(&local.contents.listing)));
     }
     collected.inspect_binaries(paths);
 }

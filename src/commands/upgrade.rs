@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::collect::{CollectedInputs, ReadDepth};
+use super::collect::{CollectedInputs, StateReadMode};
 use super::config::RunConfig;
 use super::error::{CommandError, Error};
 use super::options::Options;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::sys::System;
 use crate::core::{InputFailure, Version, text};
-use crate::diagnose::analysis::InputCompleteness;
+use crate::diagnose::analysis::InputReadStatus;
 use crate::diagnose::code::CheckCategory;
 use crate::input::read::{Input, InputSource};
 use crate::output::report::{Report, ReportKind};
@@ -66,7 +66,7 @@ pub fn upgrade(mut inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Resul
     validate_upgrade_targets(to)?;
     let cli_version = cli.clone().or(options.cli_version.clone());
     let options = &Options { cli_version, ..options.clone() };
-    RunConfig::load_and_run(options, |config| {
+    RunConfig::load_and_run_command(options, |config| {
         let (schemas, failures) = read_schemas(&*config.host.system, to);
         let schema_version = |(name, pair): (&String, &TargetAndCurrentSchemas)| {
             Some((name.clone(), pair.target.version()?))
@@ -74,19 +74,22 @@ pub fn upgrade(mut inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Resul
         let mut plan = UpgradeTargets {
             target_cli_version: cli,
             allows_unchecked_stacks: !to.fail_unchecked,
-            packages_with_target_schema: schemas.keys().cloned().collect(),
+            packages_with_supplied_schema: schemas.keys().cloned().collect(),
             schema_versions_by_package: schemas.iter().filter_map(schema_version).collect(),
             ..UpgradeTargets::default()
         };
         to.providers.iter().for_each(|target| plan.add_target(target.clone()));
-        let mut collected =
-            CollectedInputs::gather_with_projects(inputs, config, ReadDepth::Upgrade(schemas))?;
+        let mut collected = CollectedInputs::gather_inputs_and_projects(
+            inputs,
+            config,
+            StateReadMode::ForUpgradeWithSchemas(schemas),
+        )?;
         if has_no_input && collected.stacks.is_empty() && collected.lost_checkpoints.is_empty() {
             return Err(CommandError::NoStacks.into());
         }
         let unreadable_inputs = collected.input_failures.len();
         if target_cli.is_ok() {
-            collected.cli.kubernetes_operator_version.clone_from(&to.operator);
+            collected.pulumi_cli.kubernetes_operator_version.clone_from(&to.operator);
         }
         collected.input_failures.extend(target_cli.err().into_iter().chain(failures));
         if to.providers.is_empty() && to.cli.is_none() && to.operator.is_none() {
@@ -96,20 +99,20 @@ pub fn upgrade(mut inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Resul
             plan.target_versions_by_package = plan.schema_versions_by_package.clone();
             plan.versions_come_from_project_sdks = false;
         }
-        fail_if_targets_missing_or_unused(&mut collected, to, &plan);
+        fail_if_target_versions_unusable(&mut collected, to, &plan);
         let completeness = if collected.input_failures.len() > unreadable_inputs {
-            InputCompleteness::InvalidTargetVersion
+            InputReadStatus::InvalidTargetVersion
         } else if unreadable_inputs > 0 || collected.may_have_unread_stacks() {
-            InputCompleteness::Partial
+            InputReadStatus::Partial
         } else {
-            InputCompleteness::Complete
+            InputReadStatus::Complete
         };
         compare_stacks_with_installed_sdks(&mut collected, &plan);
         collected.upgrade_plan = Some(plan);
         let ignores = &config.ignore_rules;
         let mut analysis = collected.analyse_projects(
-            |input| input.plugin_requests(),
-            |analysis, input| analysis.compute_verdicts(input, ignores, completeness),
+            |input| input.required_plugins(),
+            |analysis, input| analysis.compute_upgrade_verdicts(input, ignores, completeness),
         );
         analysis.apply_ignore_rules(
             &config.ignore_rules,
@@ -150,7 +153,7 @@ fn compare_stacks_with_installed_sdks(collected: &mut CollectedInputs, plan: &Up
         };
         let is_target = |sdk: &&Sdk| {
             plan.target_version_of(&sdk.package) == Some(&sdk.package_version)
-                && !plan.packages_with_target_schema.contains(&sdk.package)
+                && !plan.packages_with_supplied_schema.contains(&sdk.package)
         };
         upgrades.extend(project.sdks.iter().filter(is_target).map(|sdk| sdk_schema::SdkUpgrade {
             stack,
@@ -186,10 +189,10 @@ fn validate_upgrade_targets(to: &Upgrade) -> Result<(), Error> {
         to.providers.iter().any(|other| other.name == target.name && other != *target)
     };
     if let Some(target) = to.providers.iter().find(clashes) {
-        return Err(CommandError::ConflictingTargets { package: target.name.clone() }.into());
+        return Err(CommandError::ConflictingTargetVersions { package: target.name.clone() }.into());
     }
     if to.providers.iter().any(|target| target.name == "pulumi") {
-        return Err(CommandError::CliAsProvider.into());
+        return Err(CommandError::PulumiIsNotAProvider.into());
     }
     match to.from_schemas.keys().find(|name| !to.schemas.contains_key(*name)) {
         Some(name) => Err(CommandError::MissingTargetSchema { package: name.clone() }.into()),
@@ -219,7 +222,7 @@ fn read_schemas(
 
 /// Records a failure if no version to upgrade to was given, or if no stack uses a package given to
 /// `--to` or `--schema`. Otherwise an upgrade check that compared nothing would pass.
-fn fail_if_targets_missing_or_unused(
+fn fail_if_target_versions_unusable(
     collected: &mut CollectedInputs,
     to: &Upgrade,
     plan: &UpgradeTargets,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// the plugins and the state are stored, and which commands a fix suggests.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum FrontEnd {
+pub enum DeploymentTool {
     /// The `pulumi` CLI itself.
     #[default]
     Pulumi,
@@ -14,10 +14,10 @@ pub enum FrontEnd {
     Sst,
 }
 
-impl FrontEnd {
+impl DeploymentTool {
     /// Returns `Sst` if every item is `Sst`, and otherwise `Pulumi`. Returns `None` if there are no
     /// items.
-    pub fn sst_if_all_sst_else_pulumi(items: impl IntoIterator<Item = Self>) -> Option<Self> {
+    pub fn common_tool_or_pulumi(items: impl IntoIterator<Item = Self>) -> Option<Self> {
         items.into_iter().reduce(|one, other| if one == other { one } else { Self::Pulumi })
     }
 

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 /// stackscan snapshot.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Known<T> {
+pub enum MaybeKnown<T> {
     Is(T),
     Unknown(String),
 }
 
-impl<T> Known<T> {
+impl<T> MaybeKnown<T> {
     pub fn unknown(reason: impl Into<String>) -> Self {
         Self::Unknown(reason.into())
     }
@@ -24,7 +24,7 @@ impl<T> Known<T> {
         }
     }
 
-    pub fn unknown_reason(&self) -> Option<&String> {
+    pub fn reason_if_unknown(&self) -> Option<&String> {
         match self {
             Self::Is(_) => None,
             Self::Unknown(reason) => Some(reason),
@@ -32,9 +32,9 @@ impl<T> Known<T> {
     }
 }
 
-impl<T> Known<Vec<T>> {
-    /// The list's items, or an empty slice if the list is unknown. Use `unknown_reason` to tell an
-    /// unknown list from an empty one.
+impl<T> MaybeKnown<Vec<T>> {
+    /// The list's items, or an empty slice if the list is unknown. Use `reason_if_unknown` to tell
+    /// an unknown list from an empty one.
     pub fn known_items(&self) -> &[T] {
         self.get().map_or(&[], Vec::as_slice)
     }

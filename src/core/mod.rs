@@ -2,8 +2,8 @@
 
 pub mod bucket;
 mod change_kind;
+mod deployment_tool;
 mod failure;
-mod front_end;
 mod input_paths;
 pub mod json;
 pub mod knowledge;
@@ -28,13 +28,13 @@ mod verdict;
 mod version;
 
 pub use change_kind::ChangeKind;
+pub use deployment_tool::DeploymentTool;
 pub use failure::InputFailure;
-pub use front_end::FrontEnd;
 pub use input_paths::InputPaths;
-pub use known::Known;
-pub use not_checked::{NotChecked, NotCheckedTopic};
-pub use origin::{ErrorOrigin, MachineOrigin};
-pub use outcome::{NotFoundReason, PluginSkipReason, SearchOutcome};
+pub use known::MaybeKnown;
+pub use not_checked::{NotCheckedItem, NotCheckedTopic};
+pub use origin::{ErrorOrigin, MachineInfoOrigin};
+pub use outcome::{PluginNotFoundReason, PluginSearchOutcome, PluginSkipReason};
 pub use path::MachinePath;
 pub use platform::Platform;
 pub use range::VersionRange;

@@ -3,7 +3,7 @@
 /// One line in the report's "Not checked" section. To tell these lines apart in code, match on
 /// `topic`, because the wording of `text` may change.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct NotChecked {
+pub struct NotCheckedItem {
     pub topic: NotCheckedTopic,
     /// What was not checked, and how the user can supply the missing input.
     pub text: String,
@@ -14,7 +14,7 @@ pub enum NotCheckedTopic {
     /// A file that may contain a stack was not read.
     Inputs,
     /// The installed plugins or the CLI version could not be checked.
-    Machine,
+    InstalledPluginsOrCli,
     /// Stacks were read, but no Pulumi project was read to compare them with.
     NoProject,
     /// The project was read, but part of it could not be checked.
@@ -26,11 +26,11 @@ pub enum NotCheckedTopic {
     /// Part of a log could not be checked.
     Log,
     /// A limitation that applies to nearly every run, and is listed only with `--verbose`.
-    Routine,
+    RoutineLimitation,
 }
 
 impl NotCheckedTopic {
-    pub fn with_message(self, text: impl Into<String>) -> NotChecked {
-        NotChecked { topic: self, text: text.into() }
+    pub fn with_message(self, text: impl Into<String>) -> NotCheckedItem {
+        NotCheckedItem { topic: self, text: text.into() }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// Where the information about installed plugins comes from.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum MachineOrigin {
+pub enum MachineInfoOrigin {
     /// No information about a machine is available.
     #[default]
     None,
@@ -15,18 +15,18 @@ pub enum MachineOrigin {
     Local,
     /// The machine details came from a stackscan snapshot or from saved `pulumi plugin ls` output.
     /// The string is the file's name.
-    File(String),
+    ReadFromFile(String),
     /// The machine details were extracted from a log.
-    Log,
+    ExtractedFromLog,
 }
 
-impl fmt::Display for MachineOrigin {
+impl fmt::Display for MachineInfoOrigin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::None => "no machine",
             Self::Local => "this machine",
-            Self::File(name) => name,
-            Self::Log => "the text",
+            Self::ReadFromFile(name) => name,
+            Self::ExtractedFromLog => "the text",
         })
     }
 }

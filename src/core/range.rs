@@ -8,10 +8,10 @@ use super::Version;
 
 /// A version range: a list of alternatives, each a list of terms that must all match.
 #[derive(Debug, Clone)]
-pub struct VersionRange(Vec<Vec<RangeTerm>>);
+pub struct VersionRange(Vec<Vec<VersionConstraint>>);
 
 #[derive(Debug, Clone)]
-struct RangeTerm {
+struct VersionConstraint {
     bounds: (Bound<Version>, Bound<Version>),
     negated: bool,
 }
@@ -26,7 +26,7 @@ impl VersionRange {
             } else if word.ends_with(['<', '>', '=']) {
                 operator.push_str(word);
             } else {
-                let term = RangeTerm::parse(&(std::mem::take(&mut operator) + word))?;
+                let term = VersionConstraint::parse(&(std::mem::take(&mut operator) + word))?;
                 alternatives.last_mut()?.push(term);
             }
         }
@@ -42,7 +42,7 @@ impl VersionRange {
     }
 
     pub fn allows(&self, version: &Version) -> bool {
-        let matches = |term: &RangeTerm| term.bounds.contains(version) != term.negated;
+        let matches = |term: &VersionConstraint| term.bounds.contains(version) != term.negated;
         self.0.iter().any(|terms| terms.iter().all(matches))
     }
 
@@ -58,7 +58,7 @@ impl VersionRange {
     }
 }
 
-impl RangeTerm {
+impl VersionConstraint {
     fn parse(text: &str) -> Option<Self> {
         use Bound::{Excluded, Included, Unbounded};
         let (operator, operand) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);

@@ -3,20 +3,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Known, MachinePath, Platform, PluginSkipReason, SearchOutcome};
+use super::{MachinePath, MaybeKnown, Platform, PluginSearchOutcome, PluginSkipReason};
 
 /// The files in one directory whose names start with the prefix being searched for, such as
 /// `pulumi-`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DirectoryListing {
     pub path: MachinePath,
-    pub files: Known<Vec<ListedFile>>,
+    pub files: MaybeKnown<Vec<DirectoryEntry>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ListedFile {
+pub struct DirectoryEntry {
     pub name: String,
-    pub state: FileState,
+    pub state: ExecutableStatus,
     /// The path after following links, if that is different.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub real_path: Option<MachinePath>,
@@ -24,7 +24,7 @@ pub struct ListedFile {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum FileState {
+pub enum ExecutableStatus {
     /// The file can be run. On Windows, every regular file counts as executable.
     Executable,
     NotExecutable,
@@ -32,19 +32,19 @@ pub enum FileState {
     DanglingLink,
 }
 
-impl FileState {
+impl ExecutableStatus {
     pub fn why_it_cannot_run(self) -> Option<PluginSkipReason> {
         match self {
             Self::Executable => None,
             Self::NotExecutable => Some(PluginSkipReason::NotExecutable),
-            Self::Directory => Some(PluginSkipReason::Directory),
+            Self::Directory => Some(PluginSkipReason::IsDirectory),
             Self::DanglingLink => Some(PluginSkipReason::DanglingLink),
         }
     }
 }
 
 impl DirectoryListing {
-    pub fn find_file(&self, name: &str, platform: &Platform) -> Option<&ListedFile> {
+    pub fn find_file(&self, name: &str, platform: &Platform) -> Option<&DirectoryEntry> {
         self.files.known_items().iter().find(|file| platform.is_same_file_name(&file.name, name))
     }
 }
@@ -74,8 +74,8 @@ pub struct SearchPathEntry {
 #[derive(Debug)]
 pub struct PathMatch<'a> {
     pub path: MachinePath,
-    pub file: &'a ListedFile,
-    pub outcome: SearchOutcome,
+    pub file: &'a DirectoryEntry,
+    pub outcome: PluginSearchOutcome,
 }
 
 impl SearchPath {
@@ -93,36 +93,36 @@ impl SearchPath {
         let candidate_file_names = self.candidate_file_names(name, platform);
         for entry in &self.entries {
             if !found_executable {
-                listing_errors.extend(entry.folder.files.unknown_reason().cloned());
+                listing_errors.extend(entry.folder.files.reason_if_unknown().cloned());
             }
             for file in candidate_file_names
                 .iter()
                 .filter_map(|name| entry.folder.find_file(name, platform))
             {
                 let path = entry.folder.path.join(&file.name);
-                let is_executable = file.state == FileState::Executable;
+                let is_executable = file.state == ExecutableStatus::Executable;
                 // On Windows, Go accepts a file found in a relative PATH entry if the next match,
                 // in an absolute entry, is the same file.
                 let is_same_as_relative_match = |last: &&mut PathMatch| {
                     platform.is_windows()
-                        && last.outcome == SearchOutcome::RejectedAsRelative
+                        && last.outcome == PluginSearchOutcome::RejectedInRelativePathEntry
                         && !entry.is_relative
                         && last.path.is_same_path(&path, platform)
                 };
                 if let Some(last) = matches.last_mut().filter(is_same_as_relative_match) {
-                    last.outcome = SearchOutcome::Selected;
+                    last.outcome = PluginSearchOutcome::Selected;
                 }
                 if matches.iter().any(|earlier| earlier.path.is_same_path(&path, platform)) {
                     continue;
                 }
                 let outcome = if let Some(why) = file.state.why_it_cannot_run() {
-                    SearchOutcome::Skipped(why)
+                    PluginSearchOutcome::Skipped(why)
                 } else if found_executable {
-                    SearchOutcome::NeverReached
+                    PluginSearchOutcome::ShadowedByEarlierCopy
                 } else if entry.is_relative && !accept_relative && !self.allows_relative_entries {
-                    SearchOutcome::RejectedAsRelative
+                    PluginSearchOutcome::RejectedInRelativePathEntry
                 } else {
-                    SearchOutcome::Selected
+                    PluginSearchOutcome::Selected
                 };
                 found_executable |= is_executable;
                 matches.push(PathMatch { path, file, outcome });

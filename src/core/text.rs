@@ -84,7 +84,7 @@ pub fn contains_ci_logging_command(text: &str) -> bool {
 /// Rewrites the start of each CI logging command in the text, such as `##[` (GitHub Actions) or
 /// `##vso[` (Azure Pipelines), as `replacement`. In `replacement`, `${1}` stands for the word after
 /// `##`, such as `vso`.
-pub fn replace_ci_commands(text: String, replacement: &str) -> String {
+pub fn replace_ci_logging_commands(text: String, replacement: &str) -> String {
     if contains_ci_logging_command(&text) {
         CI_RUNNER_COMMAND_PATTERN.replace_all(&text, replacement).into()
     } else {

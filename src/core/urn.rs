@@ -70,9 +70,9 @@ impl std::fmt::Display for Urn<'_> {
 /// name, so it stays the same when the stack is renamed. All default providers of a package have
 /// the same key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ResourceKey(u64);
+pub struct ResourceTypeAndNameHash(u64);
 
-impl ResourceKey {
+impl ResourceTypeAndNameHash {
     pub fn from_urn(urn: &str) -> Self {
         let parts = match Urn::parse(urn) {
             Some(urn) if urn.qualified_type == ROOT_STACK_TYPE || urn.is_default_provider() => {

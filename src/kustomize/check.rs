@@ -1,7 +1,7 @@
 //! Builds the `kustomize-*` findings for one plugin config, which is a YAML object listed under
 //! `generators`, `transformers` or `validators`.
 
-use super::facts::{ExecutableProblem, KustomizeFunction, PluginConfigObject, PluginSearch};
+use super::facts::{ExecutableProblem, KustomizeFunction, KustomizePluginConfig, PluginSearch};
 use super::flags::KustomizeFlags;
 use super::function::FUNCTION_ANNOTATION_KEY;
 use crate::core::{Confidence, MachinePath, Severity};
@@ -56,16 +56,16 @@ const KUBERNETES_CORE_KINDS: [&str; 17] = [
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BuildPhase {
     Load,
-    Run,
+    RunningPlugins,
     /// The problem does not stop the build.
-    DoesNotFail,
+    NeverStopsBuild,
 }
 
 impl BuildPhase {
     /// Orders findings as kustomize would encounter them. Problems that do not stop the build come
     /// last.
     pub fn finding_sort_key(self, build_order: usize) -> (bool, usize, Self) {
-        (self == Self::DoesNotFail, build_order, self)
+        (self == Self::NeverStopsBuild, build_order, self)
     }
 }
 
@@ -73,7 +73,7 @@ impl BuildPhase {
 pub struct ConfigObjectCheck<'a> {
     pub flags: &'a KustomizeFlags,
     pub directory: &'a MachinePath,
-    pub object: &'a PluginConfigObject,
+    pub object: &'a KustomizePluginConfig,
     pub search: &'a PluginSearch,
 }
 
@@ -98,7 +98,7 @@ impl ConfigObjectCheck<'_> {
         // If the function annotation is malformed, or the object is an ordinary resource, report
         // only that. Adding a flag or installing a plugin would not help.
         match &object.function {
-            KustomizeFunction::Ignored(why) if has_no_plugin => {
+            KustomizeFunction::IgnoredAnnotation(why) if has_no_plugin => {
                 let message =
                     format!("kustomize ignores the function annotation of {label}: {why}");
                 return vec![(
@@ -128,16 +128,16 @@ impl ConfigObjectCheck<'_> {
             _ => {}
         }
         let flag = self.check_required_flags();
-        let is_skipped = matches!(flag, Some((BuildPhase::DoesNotFail, _)));
+        let is_skipped = matches!(flag, Some((BuildPhase::NeverStopsBuild, _)));
         let object_problem = match &object.function {
-            KustomizeFunction::Rejected(why) => Some((
+            KustomizeFunction::RejectedAnnotation(why) => Some((
                 BuildPhase::Load,
                 bad_annotation(format!(
                     "kustomize rejects the function annotation of {label}: {why}"
                 )),
             )),
-            KustomizeFunction::Empty => Some((
-                BuildPhase::DoesNotFail,
+            KustomizeFunction::NothingToRun => Some((
+                BuildPhase::NeverStopsBuild,
                 bad_annotation(format!(
                     "The function annotation of {label} specifies nothing to run, so it is \
                      silently skipped"
@@ -149,7 +149,7 @@ impl ConfigObjectCheck<'_> {
         };
         flag.into_iter()
             .chain(object_problem.map(|(phase, finding)| {
-                (if is_skipped { BuildPhase::DoesNotFail } else { phase }, finding)
+                (if is_skipped { BuildPhase::NeverStopsBuild } else { phase }, finding)
             }))
             .collect()
     }
@@ -203,10 +203,10 @@ impl ConfigObjectCheck<'_> {
         } else if has_extra_flag {
             return None;
         } else if extra_flag == Some(KustomizeFlag::Network) {
-            (BuildPhase::Run, format!("{label} needs `--network`"))
+            (BuildPhase::RunningPlugins, format!("{label} needs `--network`"))
         } else {
             let effect = "is silently skipped, so its changes are missing from the output";
-            (BuildPhase::DoesNotFail, format!("Without `--enable-exec`, {label} {effect}"))
+            (BuildPhase::NeverStopsBuild, format!("Without `--enable-exec`, {label} {effect}"))
         };
         let flags: Vec<_> = [KustomizeFlag::AlphaPlugins].into_iter().chain(extra_flag).collect();
         let kubectl = (extra_flag == Some(KustomizeFlag::Exec)).then_some(
@@ -229,13 +229,15 @@ impl ConfigObjectCheck<'_> {
 
     fn phase_of_problem(&self, problem: &ExecutableProblem) -> BuildPhase {
         match problem {
-            ExecutableProblem::NoPluginRoot | ExecutableProblem::OnlyGoPlugin => BuildPhase::Load,
+            ExecutableProblem::NoPluginRoot | ExecutableProblem::ExistsOnlyAsGoPlugin => {
+                BuildPhase::Load
+            }
             ExecutableProblem::NotFound | ExecutableProblem::NotExecutable
                 if self.object.is_legacy_plugin() =>
             {
                 BuildPhase::Load
             }
-            _ => BuildPhase::Run,
+            _ => BuildPhase::RunningPlugins,
         }
     }
 
@@ -244,7 +246,7 @@ impl ConfigObjectCheck<'_> {
         let label = object_label(object);
         let path = search.executable_path.as_ref().map(MachinePath::as_str).unwrap_or_default();
         let make_finding = |code, message| Finding {
-            search_steps: search.search_steps.clone(),
+            plugin_search_steps: search.search_steps.clone(),
             ..self.new_finding(code, message)
         };
         let misplaced_file = search
@@ -282,7 +284,7 @@ impl ConfigObjectCheck<'_> {
                     .with_fix_step(fix)
                     .with_fix_step(not_a_legacy_plugin_fix)
             }
-            ExecutableProblem::OnlyGoPlugin => {
+            ExecutableProblem::ExistsOnlyAsGoPlugin => {
                 let fix = "Provide the plugin as an executable or a kustomize function, or build \
                            kustomize and the plugin together.";
                 not_found("is a Go plugin, which kustomize's released binaries cannot load")
@@ -369,9 +371,12 @@ impl ConfigObjectCheck<'_> {
         }));
         excerpt.sort();
         let line = declared.map_or(object.kind_field_line, |(line, _)| *line);
-        let confidence =
-            if object.may_be_patched { Confidence::Possible } else { Confidence::Certain };
-        let severity = if object.may_be_patched && code != Code::KustomizeFlagMissing {
+        let confidence = if object.might_be_changed_by_patches {
+            Confidence::Possible
+        } else {
+            Confidence::Certain
+        };
+        let severity = if object.might_be_changed_by_patches && code != Code::KustomizeFlagMissing {
             Severity::Warning
         } else {
             Severity::Error
@@ -384,11 +389,11 @@ impl ConfigObjectCheck<'_> {
     }
 }
 
-fn object_label(object: &PluginConfigObject) -> String {
+fn object_label(object: &KustomizePluginConfig) -> String {
     format!("{} `{}`", object.kind, object.name)
 }
 
-fn is_kubernetes_object(object: &PluginConfigObject) -> bool {
+fn is_kubernetes_object(object: &KustomizePluginConfig) -> bool {
     match object.api_version.split_once('/') {
         None => object.api_version == "v1" && KUBERNETES_CORE_KINDS.contains(&&*object.kind),
         Some((group, _)) => {

@@ -5,7 +5,7 @@ use crate::core::sys::yaml::YamlNode;
 /// Kustomization fields that can modify the Kubernetes objects that a directory produces. If those
 /// objects configure plugins, stackscan cannot predict their final content without running
 /// kustomize.
-pub const OBJECT_MODIFYING_FIELDS: [&str; 8] = [
+pub const FIELDS_THAT_MODIFY_RESOURCES: [&str; 8] = [
     "patches",
     "patchesStrategicMerge",
     "patchesJson6902",
@@ -36,7 +36,7 @@ pub fn has_any_field(root: &YamlNode, fields: &[&str]) -> bool {
 /// The fields that kustomize rejects as unknown, each with its line number.
 pub fn unknown_fields(root: &YamlNode) -> impl Iterator<Item = (&str, usize)> {
     let is_known = |name: &str| {
-        let mut known = OBJECT_MODIFYING_FIELDS
+        let mut known = FIELDS_THAT_MODIFY_RESOURCES
             .into_iter()
             .chain(OBJECT_RENAMING_FIELDS)
             .chain(OTHER_KUSTOMIZATION_FIELDS.split(' '));

@@ -21,14 +21,14 @@ pub fn read_function_annotation(object: &YamlNode) -> (KustomizeFunction, Option
         let documents = yaml::parse_documents(text)
             .map_err(|error| format!("its text is not valid YAML: {}", error.problem));
         let function = documents.and_then(|documents| {
-            documents.first().map_or(Ok(KustomizeFunction::Empty), parse_function_spec)
+            documents.first().map_or(Ok(KustomizeFunction::NothingToRun), parse_function_spec)
         });
-        return (function.unwrap_or_else(KustomizeFunction::Rejected), location);
+        return (function.unwrap_or_else(KustomizeFunction::RejectedAnnotation), location);
     }
     if let Some(legacy) = object.node_at(&["metadata", "configFn"]).filter(|legacy| legacy.is_map())
     {
         return (
-            parse_function_spec(legacy).unwrap_or_else(KustomizeFunction::Rejected),
+            parse_function_spec(legacy).unwrap_or_else(KustomizeFunction::RejectedAnnotation),
             Some((legacy.line, "configFn".into())),
         );
     }
@@ -36,7 +36,7 @@ pub fn read_function_annotation(object: &YamlNode) -> (KustomizeFunction, Option
         return (KustomizeFunction::Container { needs_network: false }, location);
     }
     find_malformed_annotation(object).map_or((KustomizeFunction::None, None), |(why, line, key)| {
-        (KustomizeFunction::Ignored(why), Some((line, key)))
+        (KustomizeFunction::IgnoredAnnotation(why), Some((line, key)))
     })
 }
 
@@ -118,7 +118,7 @@ fn parse_function_spec(node: &YamlNode) -> Result<KustomizeFunction, String> {
     let part = |key: &str, allowed| {
         spec.get(key).map(|part| StrictYamlMap::new(part, &format!("`{key}`"), allowed)).transpose()
     };
-    let mut function = KustomizeFunction::Empty;
+    let mut function = KustomizeFunction::NothingToRun;
     if let Some(exec) = part("exec", &["path", "args", "envs"])? {
         exec.list_field("args").and(exec.list_field("envs"))?;
         function = Some(exec.string_field("path")?)

@@ -1,19 +1,19 @@
 //! Finds the executable of a kustomize plugin, by searching the same places that kustomize does.
 
-use super::facts::{ExecutableProblem, KustomizeFunction, PluginConfigObject, PluginSearch};
+use super::facts::{ExecutableProblem, KustomizeFunction, KustomizePluginConfig, PluginSearch};
 use crate::core::redact;
-use crate::core::search::FileState;
-use crate::core::sys::Host;
-use crate::core::{MachinePath, NotFoundReason, SearchOutcome, Source};
-use crate::diagnose::finding::PluginSearchStep;
+use crate::core::search::ExecutableStatus;
+use crate::core::sys::HostSystem;
+use crate::core::{MachinePath, PluginNotFoundReason, PluginSearchOutcome, Source};
+use crate::diagnose::finding::PluginSearchRow;
 
 /// Searches for the executable of the plugin that `object` configures.
 ///
 /// If `exec.path` has several words and is not an existing file, it is probably a command with
 /// arguments. The arguments may contain secrets, so they are masked in `object`.
 pub fn locate_executable_and_mask_arguments(
-    host: &Host,
-    object: &mut PluginConfigObject,
+    host: &HostSystem,
+    object: &mut KustomizePluginConfig,
 ) -> PluginSearch {
     let search = locate_executable(host, object);
     if let KustomizeFunction::Exec(path) = &mut object.function
@@ -22,18 +22,18 @@ pub fn locate_executable_and_mask_arguments(
     {
         *path = masked;
         let problem = Some(ExecutableProblem::PathContainsArguments);
-        return PluginSearch { source: Source::None, problem, ..PluginSearch::default() };
+        return PluginSearch { plugin_source: Source::None, problem, ..PluginSearch::default() };
     }
     search
 }
 
-fn locate_executable(host: &Host, object: &PluginConfigObject) -> PluginSearch {
+fn locate_executable(host: &HostSystem, object: &KustomizePluginConfig) -> PluginSearch {
     if object.is_builtin() {
-        return PluginSearch { source: Source::Bundled, ..PluginSearch::default() };
+        return PluginSearch { plugin_source: Source::Bundled, ..PluginSearch::default() };
     }
     match &object.function {
-        KustomizeFunction::Rejected(_) | KustomizeFunction::Empty => {
-            PluginSearch { source: Source::None, ..PluginSearch::default() }
+        KustomizeFunction::RejectedAnnotation(_) | KustomizeFunction::NothingToRun => {
+            PluginSearch { plugin_source: Source::None, ..PluginSearch::default() }
         }
         KustomizeFunction::Container { .. } => search_on_path(host, object, "docker"),
         KustomizeFunction::Exec(path)
@@ -42,7 +42,7 @@ fn locate_executable(host: &Host, object: &PluginConfigObject) -> PluginSearch {
             check_exec_path(host, object, path)
         }
         KustomizeFunction::Exec(name) => search_on_path(host, object, name),
-        KustomizeFunction::None | KustomizeFunction::Ignored(_) => {
+        KustomizeFunction::None | KustomizeFunction::IgnoredAnnotation(_) => {
             search_plugin_roots(host, object)
         }
     }
@@ -51,23 +51,23 @@ fn locate_executable(host: &Host, object: &PluginConfigObject) -> PluginSearch {
 fn new_search_step(
     source: Source,
     path: Option<&MachinePath>,
-    outcome: SearchOutcome,
-) -> PluginSearchStep {
-    PluginSearchStep {
-        source,
+    outcome: PluginSearchOutcome,
+) -> PluginSearchRow {
+    PluginSearchRow {
+        search_location: source,
         outcome,
-        describes_plugin_copy: path.is_some(),
+        is_copy_of_plugin: path.is_some(),
         path: path.cloned(),
-        ..PluginSearchStep::default()
+        ..PluginSearchRow::default()
     }
 }
 
-fn find_executable_problem(host: &Host, path: &MachinePath) -> Option<ExecutableProblem> {
+fn find_executable_problem(host: &HostSystem, path: &MachinePath) -> Option<ExecutableProblem> {
     match host.file_info(path).map(|file| file.state) {
-        None | Some(FileState::DanglingLink) => return Some(ExecutableProblem::NotFound),
-        Some(FileState::Directory) => return Some(ExecutableProblem::IsDirectory),
-        Some(FileState::NotExecutable) => return Some(ExecutableProblem::NotExecutable),
-        Some(FileState::Executable) => {}
+        None | Some(ExecutableStatus::DanglingLink) => return Some(ExecutableProblem::NotFound),
+        Some(ExecutableStatus::Directory) => return Some(ExecutableProblem::IsDirectory),
+        Some(ExecutableStatus::NotExecutable) => return Some(ExecutableProblem::NotExecutable),
+        Some(ExecutableStatus::Executable) => {}
     }
     if host.platform.is_windows() {
         return None;
@@ -81,21 +81,25 @@ fn find_executable_problem(host: &Host, path: &MachinePath) -> Option<Executable
     (!head.contains(&0)).then_some(ExecutableProblem::NoShebang)
 }
 
-fn search_outcome_for_problem(problem: Option<&ExecutableProblem>) -> SearchOutcome {
+fn search_outcome_for_problem(problem: Option<&ExecutableProblem>) -> PluginSearchOutcome {
     match problem {
-        Some(ExecutableProblem::NotFound | ExecutableProblem::OnlyGoPlugin) => {
-            SearchOutcome::NotFound(NotFoundReason::File)
+        Some(ExecutableProblem::NotFound | ExecutableProblem::ExistsOnlyAsGoPlugin) => {
+            PluginSearchOutcome::NotFound(PluginNotFoundReason::NoSuchFile)
         }
-        _ => SearchOutcome::Selected,
+        _ => PluginSearchOutcome::Selected,
     }
 }
 
-fn check_exec_path(host: &Host, object: &PluginConfigObject, exec_path: &str) -> PluginSearch {
+fn check_exec_path(
+    host: &HostSystem,
+    object: &KustomizePluginConfig,
+    exec_path: &str,
+) -> PluginSearch {
     let path = object.kustomization_file.parent().resolve(exec_path, &host.platform);
     let problem = find_executable_problem(host, &path);
     let beside_config = object.file.parent().resolve(exec_path, &host.platform);
     PluginSearch {
-        source: if problem == Some(ExecutableProblem::NotFound) {
+        plugin_source: if problem == Some(ExecutableProblem::NotFound) {
             Source::None
         } else {
             Source::Project
@@ -111,11 +115,13 @@ fn check_exec_path(host: &Host, object: &PluginConfigObject, exec_path: &str) ->
     }
 }
 
-fn search_on_path(host: &Host, object: &PluginConfigObject, name: &str) -> PluginSearch {
+fn search_on_path(host: &HostSystem, object: &KustomizePluginConfig, name: &str) -> PluginSearch {
     let search_path = host.list_files_on_search_path(name);
     let (hits, _) = search_path.find_program(name, &host.platform, false);
-    let path =
-        hits.iter().find(|hit| hit.outcome == SearchOutcome::Selected).map(|hit| hit.path.clone());
+    let path = hits
+        .iter()
+        .find(|hit| hit.outcome == PluginSearchOutcome::Selected)
+        .map(|hit| hit.path.clone());
     let mut steps: Vec<_> = hits
         .iter()
         .map(|hit| new_search_step(Source::Path, Some(&hit.path), hit.outcome.clone()))
@@ -124,12 +130,12 @@ fn search_on_path(host: &Host, object: &PluginConfigObject, name: &str) -> Plugi
         steps.push(new_search_step(
             Source::Path,
             None,
-            SearchOutcome::NotFound(NotFoundReason::Program(name.into())),
+            PluginSearchOutcome::NotFound(PluginNotFoundReason::NoSuchProgram(name.into())),
         ));
     }
     let nearby = [object.kustomization_file.parent().join(name), object.file.parent().join(name)];
     PluginSearch {
-        source: if path.is_some() { Source::Path } else { Source::None },
+        plugin_source: if path.is_some() { Source::Path } else { Source::None },
         problem: path
             .as_ref()
             .map_or(Some(ExecutableProblem::NotFound), |path| find_executable_problem(host, path)),
@@ -141,7 +147,7 @@ fn search_on_path(host: &Host, object: &PluginConfigObject, name: &str) -> Plugi
 
 /// Searches the plugin roots, the directories in which kustomize looks for legacy plugins.
 /// kustomize uses only the first root that exists, even if that root is empty.
-fn search_plugin_roots(host: &Host, object: &PluginConfigObject) -> PluginSearch {
+fn search_plugin_roots(host: &HostSystem, object: &KustomizePluginConfig) -> PluginSearch {
     let home = if host.platform.is_windows() { "USERPROFILE" } else { "HOME" };
     let roots = [
         ("KUSTOMIZE_PLUGIN_HOME", "."),
@@ -151,7 +157,7 @@ fn search_plugin_roots(host: &Host, object: &PluginConfigObject) -> PluginSearch
     ];
     let path_in_root = format!("./{}", object.path_in_plugin_root());
     let mut search = PluginSearch {
-        source: Source::None,
+        plugin_source: Source::None,
         problem: Some(ExecutableProblem::NoPluginRoot),
         ..PluginSearch::default()
     };
@@ -160,7 +166,7 @@ fn search_plugin_roots(host: &Host, object: &PluginConfigObject) -> PluginSearch
             search.search_steps.push(new_search_step(
                 Source::Root,
                 None,
-                SearchOutcome::NotFound(NotFoundReason::Variable(variable)),
+                PluginSearchOutcome::NotFound(PluginNotFoundReason::EnvVarNotSet(variable)),
             ));
             continue;
         };
@@ -183,13 +189,13 @@ fn search_plugin_roots(host: &Host, object: &PluginConfigObject) -> PluginSearch
             search.search_steps.push(new_search_step(
                 Source::Root,
                 Some(&root),
-                SearchOutcome::NotFound(NotFoundReason::Directory),
+                PluginSearchOutcome::NotFound(PluginNotFoundReason::NoSuchDirectory),
             ));
         } else if search.executable_path.is_some() {
             search.search_steps.push(new_search_step(
                 Source::Root,
                 Some(&path),
-                SearchOutcome::NeverReached,
+                PluginSearchOutcome::ShadowedByEarlierCopy,
             ));
         } else {
             let path_at_run_time = object
@@ -201,7 +207,7 @@ fn search_plugin_roots(host: &Host, object: &PluginConfigObject) -> PluginSearch
                 Some(ExecutableProblem::NotFound)
                     if host.is_file(&host.absolute_path(&format!("{path}.so"))) =>
                 {
-                    Some(ExecutableProblem::OnlyGoPlugin)
+                    Some(ExecutableProblem::ExistsOnlyAsGoPlugin)
                 }
                 None if !host.is_file(&path_at_run_time) => {
                     Some(ExecutableProblem::RelativePluginRoot)
@@ -209,8 +215,8 @@ fn search_plugin_roots(host: &Host, object: &PluginConfigObject) -> PluginSearch
                 other => other,
             };
             let outcome = search_outcome_for_problem(search.problem.as_ref());
-            search.source =
-                if outcome == SearchOutcome::Selected { Source::Root } else { Source::None };
+            search.plugin_source =
+                if outcome == PluginSearchOutcome::Selected { Source::Root } else { Source::None };
             search.search_steps.push(new_search_step(Source::Root, Some(&path), outcome));
             search.executable_path = Some(path);
         }

@@ -14,17 +14,17 @@ mod walk;
 pub use facts::KustomizeFunction;
 pub use flags::KustomizeFlags;
 
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::{InputFailure, MachinePath, Severity};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use check::ConfigObjectCheck;
-use facts::{PluginConfigObject, PluginSearch};
+use facts::{KustomizePluginConfig, PluginSearch};
 
 /// The result of checking one kustomization directory: its plugin config objects, and the problems
 /// that `kustomize build` will encounter.
 pub struct CheckedKustomization {
-    pub objects: Vec<CheckedConfigObject>,
+    pub plugin_configs: Vec<CheckedPluginConfig>,
     /// The findings, in the order in which kustomize would encounter the problems.
     pub findings: Vec<Finding>,
     pub not_checked_messages: Vec<String>,
@@ -33,14 +33,18 @@ pub struct CheckedKustomization {
 
 /// The result of checking one plugin config, which is a YAML object listed under `generators`,
 /// `transformers` or `validators`.
-pub struct CheckedConfigObject {
-    pub object: PluginConfigObject,
+pub struct CheckedPluginConfig {
+    pub object: KustomizePluginConfig,
     pub plugin_search: PluginSearch,
-    pub first_finding: Option<(Code, Severity)>,
+    pub primary_code_and_severity: Option<(Code, Severity)>,
 }
 
 impl CheckedKustomization {
-    pub fn check_directory(host: &Host, directory: &MachinePath, flags: &KustomizeFlags) -> Self {
+    pub fn check_directory(
+        host: &HostSystem,
+        directory: &MachinePath,
+        flags: &KustomizeFlags,
+    ) -> Self {
         let walked = walk::walk_kustomization(host, directory, flags);
         let mut objects = Vec::new();
         let mut ordered_findings = Vec::new();
@@ -54,13 +58,17 @@ impl CheckedKustomization {
             ordered_findings.extend(
                 findings
                     .into_iter()
-                    .map(|(phase, it)| (phase.finding_sort_key(object.build_order), it)),
+                    .map(|(phase, it)| (phase.finding_sort_key(object.position_in_build), it)),
             );
-            objects.push(CheckedConfigObject { object, plugin_search, first_finding });
+            objects.push(CheckedPluginConfig {
+                object,
+                plugin_search,
+                primary_code_and_severity: first_finding,
+            });
         }
         ordered_findings.sort_by_key(|(order, _)| *order);
         Self {
-            objects,
+            plugin_configs: objects,
             findings: ordered_findings.into_iter().map(|(_, finding)| finding).collect(),
             not_checked_messages: walked.not_checked_messages,
             failures: walked.failures,

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use super::facts::{KustomizeFunction, PluginConfigObject};
+use super::facts::{KustomizeFunction, KustomizePluginConfig};
 use super::flags::KustomizeFlags;
 use super::{fields, function};
 use crate::core::sys::yaml::{self, YamlNode};
-use crate::core::sys::{self, Host};
+use crate::core::sys::{self, HostSystem};
 use crate::core::{InputFailure, MachinePath, redact};
 
 const KUSTOMIZATION_FILE_NAMES: [&str; 3] =
@@ -22,13 +22,13 @@ const EMPTY_FILE_ERROR: &str = "has an empty kustomization file, which kustomize
 
 #[derive(Default)]
 pub struct KustomizationContents {
-    pub config_objects: Vec<PluginConfigObject>,
+    pub config_objects: Vec<KustomizePluginConfig>,
     pub not_checked_messages: Vec<String>,
     pub failures: Vec<InputFailure>,
 }
 
 /// A YAML document with the file that it is in.
-struct SourceDocument {
+struct YamlDocumentInFile {
     file: MachinePath,
     node: YamlNode,
     /// For a document written inline in a kustomization file, the number of lines that precede the
@@ -37,12 +37,18 @@ struct SourceDocument {
     may_be_patched: bool,
     /// Whether the build changes the object's name or namespace. If so, the object cannot be
     /// checked for duplicates.
-    is_renamed: bool,
+    is_renamed_by_build: bool,
 }
 
-impl SourceDocument {
+impl YamlDocumentInFile {
     fn new(file: &MachinePath, node: YamlNode, line_offset: usize) -> Self {
-        Self { file: file.clone(), node, line_offset, may_be_patched: false, is_renamed: false }
+        Self {
+            file: file.clone(),
+            node,
+            line_offset,
+            may_be_patched: false,
+            is_renamed_by_build: false,
+        }
     }
 
     /// Creates a placeholder for an object that kustomize generates during the build. `file` and
@@ -57,7 +63,7 @@ impl SourceDocument {
             format!("{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: generated}}}}");
         let document =
             Self::new(file, yaml::parse_documents(&text).ok()?.pop()?, line.saturating_sub(1));
-        Some(Self { is_renamed: true, ..document })
+        Some(Self { is_renamed_by_build: true, ..document })
     }
 }
 
@@ -75,10 +81,10 @@ enum DirectoryRole {
 }
 
 struct KustomizationWalker<'a> {
-    host: &'a Host,
+    host: &'a HostSystem,
     flags: &'a KustomizeFlags,
     result: KustomizationContents,
-    last_build_order: usize,
+    last_assigned_position: usize,
     /// The directories being built, outermost first.
     directories_being_built: Vec<MachinePath>,
     /// The directories already visited. A base that several overlays share is only reported once.
@@ -88,11 +94,11 @@ struct KustomizationWalker<'a> {
     /// `MAX_DIRECTORY_REVISITS`. It is cleared when that entry's directory, including any nested
     /// directories, is finished.
     visited_config_directories: BTreeSet<MachinePath>,
-    repeat_visits: usize,
+    directory_revisit_count: usize,
 }
 
 pub fn walk_kustomization(
-    host: &Host,
+    host: &HostSystem,
     directory: &MachinePath,
     flags: &KustomizeFlags,
 ) -> KustomizationContents {
@@ -100,11 +106,11 @@ pub fn walk_kustomization(
         host,
         flags,
         result: KustomizationContents::default(),
-        last_build_order: 0,
+        last_assigned_position: 0,
         directories_being_built: Vec::new(),
         visited_directories: BTreeSet::new(),
         visited_config_directories: BTreeSet::new(),
-        repeat_visits: 0,
+        directory_revisit_count: 0,
     };
     let is_file =
         host.is_file(directory) && KUSTOMIZATION_FILE_NAMES.contains(&directory.file_name());
@@ -131,7 +137,7 @@ impl KustomizationWalker<'_> {
         &mut self,
         directory: &MachinePath,
         role: DirectoryRole,
-    ) -> Result<Vec<SourceDocument>, String> {
+    ) -> Result<Vec<YamlDocumentInFile>, String> {
         let directory = self.host.real_path(directory).ok_or("does not exist")?;
         if let Some(visited) = self
             .directories_being_built
@@ -148,8 +154,8 @@ impl KustomizationWalker<'_> {
         if role == DirectoryRole::PluginConfigs
             && !self.visited_config_directories.insert(directory.clone())
         {
-            self.repeat_visits += 1;
-            if self.repeat_visits > MAX_DIRECTORY_REVISITS {
+            self.directory_revisit_count += 1;
+            if self.directory_revisit_count > MAX_DIRECTORY_REVISITS {
                 return Err(format!(
                     "exceeds the limit of {MAX_DIRECTORY_REVISITS} repeat visits to plugin config \
                      directories"
@@ -159,7 +165,7 @@ impl KustomizationWalker<'_> {
         let output = self.visit_kustomization_file(directory, role);
         if is_outermost {
             self.visited_config_directories = BTreeSet::new();
-            self.repeat_visits = 0;
+            self.directory_revisit_count = 0;
         }
         output
     }
@@ -168,7 +174,7 @@ impl KustomizationWalker<'_> {
         &mut self,
         directory: MachinePath,
         role: DirectoryRole,
-    ) -> Result<Vec<SourceDocument>, String> {
+    ) -> Result<Vec<YamlDocumentInFile>, String> {
         let files: Vec<_> = KUSTOMIZATION_FILE_NAMES
             .iter()
             .map(|name| directory.join(name))
@@ -218,7 +224,7 @@ impl KustomizationWalker<'_> {
                     .kind
                     .strip_suffix("Generator")
                     .filter(|kind| matches!(*kind, "ConfigMap" | "Secret"))?;
-                SourceDocument::placeholder_for_generated_object(
+                YamlDocumentInFile::placeholder_for_generated_object(
                     &builtin.file,
                     builtin.kind_field_line,
                     "v1",
@@ -233,10 +239,10 @@ impl KustomizationWalker<'_> {
         self.collect_plugin_configs(file, &root, "validators");
         self.directories_being_built.pop();
         if fields::has_any_field(&root, &fields::OBJECT_RENAMING_FIELDS) {
-            output.iter_mut().for_each(|document| document.is_renamed = true);
+            output.iter_mut().for_each(|document| document.is_renamed_by_build = true);
         }
         if role == DirectoryRole::PluginConfigs
-            && fields::has_any_field(&root, &fields::OBJECT_MODIFYING_FIELDS)
+            && fields::has_any_field(&root, &fields::FIELDS_THAT_MODIFY_RESOURCES)
         {
             output.iter_mut().for_each(|document| document.may_be_patched = true);
             self.result.not_checked_messages.push(format!(
@@ -252,7 +258,7 @@ impl KustomizationWalker<'_> {
         file: &MachinePath,
         root: &YamlNode,
         are_plugin_configs: bool,
-    ) -> Vec<SourceDocument> {
+    ) -> Vec<YamlDocumentInFile> {
         let role =
             if are_plugin_configs { DirectoryRole::PluginConfigs } else { DirectoryRole::Base };
         let entries = [
@@ -271,7 +277,7 @@ impl KustomizationWalker<'_> {
                     KustomizeFunction::Exec(_) | KustomizeFunction::Container { .. }
                 )
             });
-            let never_run = |document: &SourceDocument| {
+            let never_run = |document: &YamlDocumentInFile| {
                 format!(
                     "The kustomize function at {}:{} is listed under `resources`, where it never \
                      runs.",
@@ -286,7 +292,7 @@ impl KustomizationWalker<'_> {
                 .map(YamlNode::items)
                 .unwrap_or_default();
             documents.extend(generators.iter().filter_map(|it| {
-                SourceDocument::placeholder_for_generated_object(file, it.line, "v1", kind)
+                YamlDocumentInFile::placeholder_for_generated_object(file, it.line, "v1", kind)
             }));
         }
         documents
@@ -307,7 +313,7 @@ impl KustomizationWalker<'_> {
             && let Some(chart) = fields::get_field_ignoring_case(root, "helmCharts")
                 .and_then(|it| it.items().first())
         {
-            let helm = SourceDocument::placeholder_for_generated_object(
+            let helm = YamlDocumentInFile::placeholder_for_generated_object(
                 file,
                 chart.line,
                 "builtin",
@@ -346,19 +352,24 @@ impl KustomizationWalker<'_> {
                     .map(|it| (entry.line, it)),
             );
         }
-        self.last_build_order += 1;
+        self.last_assigned_position += 1;
         let first = self.result.config_objects.len();
         let mut ids = BTreeSet::new();
         // kustomize loads inline objects first, wherever they are in the list.
         for (entry_line, document) in inline.into_iter().chain(listed) {
-            let SourceDocument { file: source, node, line_offset, may_be_patched, is_renamed } =
-                document;
+            let YamlDocumentInFile {
+                file: source,
+                node,
+                line_offset,
+                may_be_patched,
+                is_renamed_by_build: is_renamed,
+            } = document;
             let text = |keys: &[&str]| node.text_at(keys).unwrap_or_default().to_owned();
             let (function, function_annotation_location) =
                 function::read_function_annotation(&node);
-            let object = PluginConfigObject {
+            let object = KustomizePluginConfig {
                 kustomization_field: field,
-                build_order: self.last_build_order,
+                position_in_build: self.last_assigned_position,
                 kustomization_file: file.clone(),
                 kustomization_entry_line: entry_line,
                 file: source,
@@ -369,7 +380,7 @@ impl KustomizationWalker<'_> {
                 function,
                 function_annotation_line_and_key: function_annotation_location
                     .map(|(line, key)| (line_offset + line, key)),
-                may_be_patched,
+                might_be_changed_by_patches: may_be_patched,
             };
             let namespace = Some(text(&["metadata", "namespace"]))
                 .filter(|it| !it.is_empty() && it != "default");
@@ -421,7 +432,7 @@ impl KustomizationWalker<'_> {
         kustomization_file: &MachinePath,
         entry: &YamlNode,
         role: DirectoryRole,
-    ) -> Vec<SourceDocument> {
+    ) -> Vec<YamlDocumentInFile> {
         let host = self.host;
         let text = entry.text().unwrap_or_default();
         let base_directory = kustomization_file.parent();
@@ -483,7 +494,7 @@ impl KustomizationWalker<'_> {
         file: &MachinePath,
         nodes: Vec<YamlNode>,
         line_offset: usize,
-    ) -> Vec<SourceDocument> {
+    ) -> Vec<YamlDocumentInFile> {
         // Expand Kubernetes `List` objects only two levels deep, because YAML aliases can nest
         // lists indefinitely.
         let flattened =
@@ -504,7 +515,7 @@ impl KustomizationWalker<'_> {
                     "this YAML document is not an object with `kind` and `metadata.name`",
                 );
             } else {
-                documents.push(SourceDocument::new(file, node.clone(), line_offset));
+                documents.push(YamlDocumentInFile::new(file, node.clone(), line_offset));
             }
         }
         documents

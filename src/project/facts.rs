@@ -4,8 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::redact::{self, Redacted};
-use crate::core::{FrontEnd, MachinePath, Version};
+use crate::core::redact::{self, RedactedText};
+use crate::core::{DeploymentTool, MachinePath, Version};
 use crate::plugins::facts::{Kind, PluginFolder};
 use crate::state::facts::StackState;
 
@@ -23,7 +23,7 @@ pub struct Project {
     /// The keys in this Pulumi.yaml that some CLI versions do not support. Each is a dotted path,
     /// with `*` in place of user-chosen names.
     #[serde(rename = "keys")]
-    pub version_dependent_keys: Vec<ProjectSetting>,
+    pub cli_version_dependent_keys: Vec<ProjectSetting>,
     /// The `requiredPulumiVersion` range in Pulumi.yaml.
     pub required_cli: Option<ProjectSetting>,
     pub backend_has_s3_endpoint: bool,
@@ -55,7 +55,7 @@ pub struct Project {
     pub stack_names: Vec<String>,
     /// The directory that contains the `Pulumi.STACK.yaml` files.
     #[serde(skip)]
-    pub settings_directory: Option<MachinePath>,
+    pub stack_settings_directory: Option<MachinePath>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -129,14 +129,14 @@ impl Project {
     }
 
     /// The tool that deploys the project: Pulumi or SST.
-    pub fn front_end(&self) -> FrontEnd {
-        if self.sst.is_some() { FrontEnd::Sst } else { FrontEnd::Pulumi }
+    pub fn deployment_tool(&self) -> DeploymentTool {
+        if self.sst.is_some() { DeploymentTool::Sst } else { DeploymentTool::Pulumi }
     }
 
     /// Whether the stack belongs to this project. A stack with no project name is assumed to
     /// belong, because a stack that was never deployed may not record its project.
     pub fn owns_stack(&self, stack: &StackState) -> bool {
-        stack.front_end == self.front_end()
+        stack.deployment_tool == self.deployment_tool()
             && stack.project.as_ref().is_none_or(|project| *project == self.name)
     }
 }
@@ -167,15 +167,15 @@ pub struct LocalPlugin {
     /// Whether the plugin comes from a component's PulumiPlugin.yaml. If so, `line` is the line in
     /// Pulumi.yaml that declares the component.
     #[serde(rename = "nested", default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_declared_by_component: bool,
+    pub is_from_component_plugin_yaml: bool,
     pub line: usize,
     /// The plugin path resolved against the project directory, as current CLI versions do.
     #[serde(rename = "from_root")]
-    pub folder_from_project_root: LocalPluginFolder,
+    pub folder_relative_to_project_root: LocalPluginFolder,
     /// The plugin path resolved against the working directory, as older CLI versions do. `None` if
-    /// it equals `folder_from_project_root`.
+    /// it equals `folder_relative_to_project_root`.
     #[serde(rename = "from_working_directory")]
-    pub folder_from_working_directory: Option<LocalPluginFolder>,
+    pub folder_relative_to_working_directory: Option<LocalPluginFolder>,
 }
 
 /// The directory that a local plugin's path points to.
@@ -194,7 +194,7 @@ pub struct Sdk {
     pub plugin: String,
     pub plugin_version: Version,
     #[serde(default, deserialize_with = "redact::deserialize_and_redact_url")]
-    pub download_url: Option<Redacted>,
+    pub download_url: Option<RedactedText>,
     /// Whether redaction changed `download_url`, in which case a download from it may fail.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub url_is_masked: bool,
@@ -206,7 +206,7 @@ pub struct Sdk {
     pub is_plugin_guessed: bool,
     /// The core Pulumi SDK version that this SDK requires, if known.
     #[serde(rename = "core")]
-    pub core_sdk_requirement: Option<CoreSdkRequirement>,
+    pub core_sdk_requirement: Option<PulumiSdkVersionRequirement>,
     #[serde(skip)]
     pub installed_files: Option<SdkFiles>,
 }
@@ -228,7 +228,7 @@ impl SdkFiles {
 /// The minimum core SDK version that a provider SDK requires, and the core SDK version that the
 /// provider SDK actually loads.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CoreSdkRequirement {
+pub struct PulumiSdkVersionRequirement {
     /// The lowest version of the core Pulumi SDK, such as `@pulumi/pulumi`, that the provider SDK
     /// accepts.
     #[serde(rename = "at_least")]

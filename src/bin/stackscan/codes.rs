@@ -3,7 +3,11 @@
 use anstyle::Style as Color;
 use stackscan::{Code, Format, Style};
 
-pub fn render_code_help(selected_code: Option<Code>, format: Format, style: &Style) -> String {
+pub fn render_finding_code_help(
+    selected_code: Option<Code>,
+    format: Format,
+    style: &Style,
+) -> String {
     let codes = selected_code.as_ref().map_or(Code::ALL, std::slice::from_ref).iter().copied();
     match (format, selected_code) {
         (Format::Json, _) => {

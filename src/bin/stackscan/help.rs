@@ -10,7 +10,7 @@ use crate::args::Arguments;
 
 const REPORT_FLAGS: &str = "format json verbose list_stacks fail_on ignore config no_config";
 const PROJECT_AND_MACHINE_FLAGS: &str = "project machine cli_version platform";
-const STATE_INPUT_FLAGS: &str = "stack all_stacks timeout known_bad jobs";
+const STATE_READING_FLAGS: &str = "stack all_stacks timeout known_bad jobs";
 
 /// The shared flags that apply to a command. Each string is a space-separated list of argument IDs.
 fn shared_flags_for_command(command: &str) -> &'static [&'static str] {
@@ -18,21 +18,21 @@ fn shared_flags_for_command(command: &str) -> &'static [&'static str] {
         "scan" | "upgrade" => &[
             REPORT_FLAGS,
             PROJECT_AND_MACHINE_FLAGS,
-            STATE_INPUT_FLAGS,
+            STATE_READING_FLAGS,
             "projects only probe rehearse with_secrets",
         ],
         "plugins" => {
-            &[REPORT_FLAGS, PROJECT_AND_MACHINE_FLAGS, STATE_INPUT_FLAGS, "projects only probe"]
+            &[REPORT_FLAGS, PROJECT_AND_MACHINE_FLAGS, STATE_READING_FLAGS, "projects only probe"]
         }
-        "explain" => &[REPORT_FLAGS, PROJECT_AND_MACHINE_FLAGS, STATE_INPUT_FLAGS, "probe"],
+        "explain" => &[REPORT_FLAGS, PROJECT_AND_MACHINE_FLAGS, STATE_READING_FLAGS, "probe"],
         "preview" => &[REPORT_FLAGS, "project timeout known_bad jobs"],
         "repair" => {
             &[REPORT_FLAGS, PROJECT_AND_MACHINE_FLAGS, "stack timeout known_bad jobs probe"]
         }
         "diff" => &[REPORT_FLAGS, PROJECT_AND_MACHINE_FLAGS, "timeout known_bad jobs probe"],
-        "history" => &[REPORT_FLAGS, STATE_INPUT_FLAGS, "project cli_version platform"],
+        "history" => &[REPORT_FLAGS, STATE_READING_FLAGS, "project cli_version platform"],
         "which" => &[REPORT_FLAGS, PROJECT_AND_MACHINE_FLAGS, "known_bad jobs probe"],
-        "snapshot" => &[PROJECT_AND_MACHINE_FLAGS, STATE_INPUT_FLAGS, "probe config no_config"],
+        "snapshot" => &[PROJECT_AND_MACHINE_FLAGS, STATE_READING_FLAGS, "probe config no_config"],
         "kustomize" => &[REPORT_FLAGS, "platform"],
         "codes" => &["format json"],
         _ => &[],

@@ -52,7 +52,7 @@ fn main() -> ExitCode {
         start_debug_log();
     }
     let mut options = arguments.shared.to_options();
-    options.is_tool_plugin = tool_plugin::is_tool_plugin();
+    options.is_tool_plugin = tool_plugin::is_running_as_pulumi_plugin();
     let progress = attach_progress_bar(&mut options);
     let outcome = run(&matches, arguments, options);
     #[cfg(all(unix, feature = "processes"))]
@@ -127,7 +127,7 @@ fn run(matches: &ArgMatches, arguments: Arguments, mut options: Options) -> Comm
             } else {
                 install_script_lines(&report)
             };
-            return Ok(build_script_and_print_errors(&report, lines));
+            return Ok(join_script_lines_and_print_errors(&report, lines));
         }
         Command::Snapshot { inputs, output, mask_names } => {
             return run_snapshot(&inputs.paths, &output, mask_names, &shared, &options);
@@ -139,7 +139,7 @@ fn run(matches: &ArgMatches, arguments: Arguments, mut options: Options) -> Comm
         }
         Command::Codes { code } => {
             let style = detect_output_style(&shared);
-            return Ok((codes::render_code_help(code, shared.output_format(), &style), 0));
+            return Ok((codes::render_finding_code_help(code, shared.output_format(), &style), 0));
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -242,7 +242,7 @@ fn run_diff(before: PathBuf, after: PathBuf, options: &Options) -> Result<Report
 
 /// Joins `lines` into a script, and returns the script with an exit status. The report's errors go
 /// to standard error, so that standard output can be run as a script.
-fn build_script_and_print_errors(report: &Report, lines: Vec<String>) -> (String, u8) {
+fn join_script_lines_and_print_errors(report: &Report, lines: Vec<String>) -> (String, u8) {
     for error in &report.errors {
         print_to_stderr("error", &format!("{}: {}", error.source, error.message));
     }

@@ -7,7 +7,7 @@ use clap::ArgMatches;
 
 /// Whether stackscan is running as a Pulumi tool plugin, judging by the file name of its
 /// executable.
-pub fn is_tool_plugin() -> bool {
+pub fn is_running_as_pulumi_plugin() -> bool {
     let program = std::env::args_os().next().unwrap_or_default();
     Path::new(&program).file_stem().is_some_and(|name| name == "pulumi-tool-stackscan")
 }

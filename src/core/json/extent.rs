@@ -5,10 +5,11 @@ const MAX_JSON_DEPTH: usize = 1000;
 const MAX_JSON_VALUE_BYTES: usize = 256 << 20;
 /// The size limit for a single JSON value in a state, and for the whole of a file written by
 /// `stackscan snapshot`.
-pub const MAX_VALUE_SIZE: JsonSize = JsonSize { object_count: 1_000_000, member_count: 4_000_000 };
+pub const MAX_VALUE_SIZE: JsonItemCounts =
+    JsonItemCounts { object_count: 1_000_000, member_count: 4_000_000 };
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct JsonSize {
+pub struct JsonItemCounts {
     /// The number of JSON objects. Objects have their own limit because each uses far more memory
     /// than any other kind of value.
     pub object_count: usize,
@@ -35,7 +36,7 @@ pub enum JsonProblem {
 }
 
 /// Whether the value is small enough to parse into a tree. Syntax errors are left to the parser.
-pub fn fits_size_limit(json: &[u8], limit: JsonSize) -> bool {
+pub fn fits_size_limit(json: &[u8], limit: JsonItemCounts) -> bool {
     let measure = || {
         JsonValueScanner { limit: Some(limit), ..JsonValueScanner::default() }
             .find_value_end(json.trim_ascii())
@@ -48,13 +49,13 @@ pub fn fits_size_limit(json: &[u8], limit: JsonSize) -> bool {
 /// to serde_json, so that parsing does not depend on how the input was split into chunks.
 #[derive(Default)]
 pub struct JsonValueScanner {
-    limit: Option<JsonSize>,
+    limit: Option<JsonItemCounts>,
     /// The offset of the next byte to scan.
     position: usize,
     depth: usize,
     in_string: bool,
     follows_backslash: bool,
-    size: JsonSize,
+    size: JsonItemCounts,
 }
 
 impl JsonValueScanner {
@@ -127,7 +128,7 @@ mod tests {
 
     #[test]
     fn punctuation_inside_strings_does_not_count_towards_the_limit() {
-        let limit = JsonSize { object_count: 1, member_count: 3 };
+        let limit = JsonItemCounts { object_count: 1, member_count: 3 };
         assert!(fits_size_limit(br#"{"a": ["\"{{,,", 1]}"#, limit));
         assert!(!fits_size_limit(b"[{},{}]", limit) && !fits_size_limit(b" [1,2,3,4]", limit));
     }

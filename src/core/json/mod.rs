@@ -9,7 +9,7 @@ pub mod lexing;
 mod members;
 pub mod tokens;
 
-pub use extent::{JsonProblem, JsonSize, JsonValueScanner, MAX_VALUE_SIZE, fits_size_limit};
+pub use extent::{JsonItemCounts, JsonProblem, JsonValueScanner, MAX_VALUE_SIZE, fits_size_limit};
 pub use members::{
     JsonMemberSpan, LossyString, ObjectMembers, decode_string, decode_string_token, list_items,
     split_object_or_list,

@@ -40,10 +40,10 @@ pub enum DownloadSource {
     Pulumi,
     /// The plugin is downloaded from this URL, which points to the releases of the package's
     /// repository. Most publishers put their plugins there.
-    Server(&'static str),
+    PublisherUrl(&'static str),
     /// The package has no plugin of its own, and runs through the `terraform-provider` plugin.
     /// Contains the address of the Terraform provider.
-    Terraform(&'static str),
+    TerraformProvider(&'static str),
     Unknown,
 }
 
@@ -56,7 +56,7 @@ impl PublishedPackage {
             "unknown" => DownloadSource::Unknown,
             _ => source
                 .strip_prefix("terraform:")
-                .map_or(DownloadSource::Server(source), DownloadSource::Terraform),
+                .map_or(DownloadSource::PublisherUrl(source), DownloadSource::TerraformProvider),
         };
         Some(Self {
             name,
@@ -154,7 +154,7 @@ mod tests {
         assert_eq!(find_published_package("aws").unwrap().download_source, DownloadSource::Pulumi);
         assert_eq!(
             find_published_package("airbyte").unwrap().download_source,
-            DownloadSource::Terraform("airbytehq/airbyte")
+            DownloadSource::TerraformProvider("airbytehq/airbyte")
         );
         assert_eq!(canonical_package_name("Azure_Native"), Some("azure-native"));
     }

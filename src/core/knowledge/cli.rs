@@ -20,11 +20,11 @@ pub struct CliVersionHistory {
     /// The newest CLI version that this data covers.
     pub newest: Version,
     pub newest_released_on: String,
-    rules: BTreeMap<CliRule, VersionSpan>,
+    rules: BTreeMap<CliBehavior, CliVersionRange>,
     /// The plugins that each CLI version looks for in its own directory.
     bundled: ListWithSourceUrl<BundledPlugins>,
     /// What the CLI supports for each language runtime, by runtime name.
-    pub runtimes: BTreeMap<String, RuntimeSupport>,
+    pub runtimes: BTreeMap<String, CliSupportForRuntime>,
     /// The `Pulumi.yaml` keys that only some CLI versions support.
     #[serde(rename = "project")]
     pub project_file_keys: ListWithSourceUrl<PulumiYamlKeySupport>,
@@ -39,7 +39,7 @@ pub struct CliVersionHistory {
 /// behaviours instead of comparing version numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum CliRule {
+pub enum CliBehavior {
     /// The CLI can attach to a running provider through `PULUMI_DEBUG_PROVIDERS`.
     AttachProviders,
     /// The CLI can attach to a running language host.
@@ -78,11 +78,11 @@ pub enum CliRule {
     /// A plugin that runs from source code can require a range of CLI versions, and the CLI
     /// enforces that requirement.
     #[serde(rename = "script-plugins-demand-cli")]
-    SourcePluginsCanRequireCliVersion,
+    UncompiledPluginsCanRequireCli,
     /// The CLI runs a cached plugin from the directory that it found, instead of computing the
     /// directory's name from the plugin's version.
     #[serde(rename = "starts-entry-by-its-own-name")]
-    UsesActualCacheDirectoryName,
+    RunsCachedPluginWhereFound,
     /// When choosing a cached plugin, the CLI prefers a stable version to a prerelease.
     PrefersStable,
     /// The CLI can install a plugin from a Git repository.
@@ -110,7 +110,7 @@ pub enum CliRule {
     /// A resource and its pending-delete copy with the same URN can be in either order in the
     /// state.
     #[serde(rename = "any-order-of-twins")]
-    AllowsPendingDeleteCopyInAnyOrder,
+    AllowsPendingDeletesInAnyOrder,
     PendingOperationsStopUpdates,
     /// `pulumi refresh` can resolve pending create operations.
     #[serde(rename = "settles-pending-creates")]
@@ -160,28 +160,28 @@ pub enum CliRule {
 
 /// An inclusive range of CLI versions. A prerelease such as `3.96.0-dev.0` counts as `3.96.0`.
 #[derive(Debug, Deserialize)]
-pub struct VersionSpan {
+pub struct CliVersionRange {
     pub from: Option<Version>,
     through: Option<Version>,
     /// Individual versions that count as part of the range, although they are not between `from`
     /// and `through`.
     #[serde(default, rename = "also")]
-    extra_versions: Vec<Version>,
+    also_included_versions: Vec<Version>,
     /// The URL of a page that shows that this version range is correct.
     pub source: Option<String>,
 }
 
-impl VersionSpan {
+impl CliVersionRange {
     pub fn contains(&self, version: &Version) -> bool {
         let release = version.without_prerelease();
         self.from.as_ref().is_none_or(|from| release >= *from)
             && self.through.as_ref().is_none_or(|through| release <= *through)
-            || self.extra_versions.contains(&release)
+            || self.also_included_versions.contains(&release)
     }
 }
 
-impl CliRule {
-    pub fn version_span(self) -> &'static VersionSpan {
+impl CliBehavior {
+    pub fn cli_version_range(self) -> &'static CliVersionRange {
         &CLI_VERSION_HISTORY.rules[&self]
     }
 }
@@ -191,12 +191,12 @@ struct BundledPlugins {
     kind: Kind,
     names: Vec<String>,
     #[serde(flatten)]
-    span: VersionSpan,
+    cli_version_range: CliVersionRange,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct RuntimeSupport {
+pub struct CliSupportForRuntime {
     /// The first CLI version that supports the runtime.
     #[serde(rename = "from")]
     pub first_cli_version: Option<Version>,
@@ -206,10 +206,10 @@ pub struct RuntimeSupport {
     /// Whether the runtime has more options than `options` lists. If so, an unknown option is not
     /// reported.
     #[serde(rename = "open")]
-    pub has_unlisted_options: bool,
+    pub is_option_list_incomplete: bool,
     /// The first CLI version that can download the language host.
     #[serde(rename = "downloaded_from")]
-    first_cli_that_downloads_host: Option<Version>,
+    first_cli_downloading_language_host: Option<Version>,
     /// The first CLI version that supports each runtime option, written as `key` or `key=value`.
     #[serde(rename = "options")]
     pub first_cli_version_by_option: BTreeMap<String, Version>,
@@ -230,7 +230,7 @@ pub struct PulumiYamlKeySupport {
     pub first_supporting_cli_version: Version,
     /// The CLI versions that predate support for this key and fail on it instead of ignoring it.
     #[serde(default, rename = "fails")]
-    pub failing_cli_versions: Vec<VersionSpan>,
+    pub failing_cli_versions: Vec<CliVersionRange>,
     /// What happens when an older CLI ignores this key.
     #[serde(rename = "ignored")]
     pub effect_if_ignored: Option<String>,
@@ -246,7 +246,7 @@ pub struct StateFormat {
     /// Maps each feature that a state can declare to the first CLI version that supports it.
     #[serde(rename = "features")]
     pub first_cli_version_by_feature: BTreeMap<String, Version>,
-    pub fields: Vec<StateFieldSupport>,
+    pub fields: Vec<CliSupportForStateField>,
     /// The first CLI version that reads each of certain state fields (such as
     /// `customTimeouts.read`) and backend files (such as `meta.yaml`), keyed by the name of the
     /// field or file.
@@ -256,7 +256,7 @@ pub struct StateFormat {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct StateFieldSupport {
+pub struct CliSupportForStateField {
     pub field: String,
     /// The first CLI version that supports the field.
     pub from: Version,
@@ -266,7 +266,7 @@ pub struct StateFieldSupport {
     /// Whether a cloud resource can end up being deleted when an older CLI drops this field from
     /// the state.
     #[serde(default, rename = "destroys")]
-    pub can_delete_resource_if_dropped: bool,
+    pub loss_can_delete_resource: bool,
     /// Whether an older CLI cannot read a state that has this field.
     #[serde(default, rename = "fatal")]
     pub is_unreadable_by_older_cli: bool,
@@ -283,7 +283,7 @@ impl CliVersionHistory {
 
     /// The first version of the Pulumi Kubernetes operator that includes CLI version `needed` or
     /// later.
-    pub fn first_operator_version_with_cli(&self, needed: &Version) -> Option<&Version> {
+    pub fn first_kubernetes_operator_with_cli(&self, needed: &Version) -> Option<&Version> {
         self.kubernetes_operator_cli_versions
             .entries
             .iter()
@@ -301,7 +301,7 @@ impl CliVersionHistory {
     pub fn was_ever_bundled_and_not_downloadable(&self, kind: Kind, name: &str) -> bool {
         let was_always_downloadable = self.runtimes.get(name).is_some_and(|it| {
             it.first_cli_version.is_some()
-                && it.first_cli_that_downloads_host == it.first_cli_version
+                && it.first_cli_downloading_language_host == it.first_cli_version
         });
         let includes_plugin =
             |bundle: &BundledPlugins| bundle.kind == kind && bundle.names.iter().any(|n| n == name);
@@ -312,24 +312,24 @@ impl CliVersionHistory {
 /// Describes how one version of the Pulumi CLI behaves. A CLI that is newer than the built-in data
 /// is assumed to behave like the latest one in that data.
 #[derive(Debug, Clone)]
-pub struct CliRules(Version);
+pub struct CliBehaviors(Version);
 
-impl CliRules {
+impl CliBehaviors {
     pub fn for_cli(version: &Version) -> Self {
         Self(version.min(&CLI_VERSION_HISTORY.newest).clone())
     }
 
-    pub fn has_rule(&self, rule: CliRule) -> bool {
-        rule.version_span().contains(&self.0)
+    pub fn has_behavior(&self, rule: CliBehavior) -> bool {
+        rule.cli_version_range().contains(&self.0)
     }
 
     /// Whether the CLI can download this provider without being given a download URL.
     pub fn can_download_without_url(&self, name: &str) -> bool {
         KNOWN_PLUGINS.first_party.contains(name)
             || KNOWN_PLUGINS.pulumiverse_plugins.contains(name)
-                && self.has_rule(CliRule::KnowsPulumiverse)
-            || KNOWN_PLUGINS.pulumiverse_known_to_older_clis.contains(name)
-                && self.has_rule(CliRule::KnowsEarlyPulumiverse)
+                && self.has_behavior(CliBehavior::KnowsPulumiverse)
+            || KNOWN_PLUGINS.pulumiverse_plugins_in_older_clis.contains(name)
+                && self.has_behavior(CliBehavior::KnowsEarlyPulumiverse)
     }
 
     /// Whether this CLI version includes the plugin in its own installation and cannot download it.
@@ -337,7 +337,7 @@ impl CliRules {
         let from = CLI_VERSION_HISTORY
             .runtimes
             .get(name)
-            .and_then(|runtime| runtime.first_cli_that_downloads_host.as_ref());
+            .and_then(|runtime| runtime.first_cli_downloading_language_host.as_ref());
         CLI_VERSION_HISTORY.was_ever_bundled_and_not_downloadable(kind, name)
             && from.is_none_or(|from| self.0.is_older_than_release(from))
     }
@@ -346,7 +346,7 @@ impl CliRules {
     pub fn is_bundled_plugin(&self, kind: Kind, name: &str) -> bool {
         CLI_VERSION_HISTORY.bundled.entries.iter().any(|bundle| {
             bundle.kind == kind
-                && bundle.span.contains(&self.0)
+                && bundle.cli_version_range.contains(&self.0)
                 && bundle.names.iter().any(|bundled| bundled == name || bundled == "*")
         })
     }
@@ -376,21 +376,22 @@ mod tests {
 
     #[test]
     fn every_rule_has_an_entry() {
-        assert_eq!(CLI_VERSION_HISTORY.rules.len(), CliRule::LacksLegacyBackend as usize + 1);
+        assert_eq!(CLI_VERSION_HISTORY.rules.len(), CliBehavior::LacksLegacyBackend as usize + 1);
     }
 
     #[test]
     fn a_rule_can_apply_to_a_single_version_before_its_range() {
         let has = |text: &str| {
-            CliRule::WarnsAboutPluginOnPath.version_span().contains(&text.parse().unwrap())
+            CliBehavior::WarnsAboutPluginOnPath.cli_version_range().contains(&text.parse().unwrap())
         };
         assert_eq!(["3.76.1", "3.77.0", "3.77.1", "3.78.0"].map(has), [false, true, false, true]);
     }
 
     #[test]
     fn a_development_build_has_the_rules_of_its_release() {
-        let has =
-            |text: &str| CliRules::for_cli(&text.parse().unwrap()).has_rule(CliRule::PrefersStable);
+        let has = |text: &str| {
+            CliBehaviors::for_cli(&text.parse().unwrap()).has_behavior(CliBehavior::PrefersStable)
+        };
         assert!(has("3.96.0-dev.0") && has("9.0.0") && !has("3.95.0"));
     }
 }

@@ -25,12 +25,12 @@ pub type EmbeddedFiles = &'static [(&'static str, &'static str)];
 /// the files of the packages it finds.
 pub struct PerPackageData<T> {
     files: EmbeddedFiles,
-    parsed: Vec<OnceLock<T>>,
+    parsed_files: Vec<OnceLock<T>>,
 }
 
 impl<T: DeserializeOwned> PerPackageData<T> {
     pub fn new(files: EmbeddedFiles) -> Self {
-        Self { files, parsed: files.iter().map(|_| OnceLock::new()).collect() }
+        Self { files, parsed_files: files.iter().map(|_| OnceLock::new()).collect() }
     }
 
     pub fn packages(&self) -> impl Iterator<Item = &'static str> + use<T> {
@@ -39,6 +39,6 @@ impl<T: DeserializeOwned> PerPackageData<T> {
 
     pub fn get(&self, package: &str) -> Option<&T> {
         let index = self.files.binary_search_by_key(&package, |(name, _)| name).ok()?;
-        Some(self.parsed[index].get_or_init(|| parse_embedded_toml(self.files[index].1)))
+        Some(self.parsed_files[index].get_or_init(|| parse_embedded_toml(self.files[index].1)))
     }
 }

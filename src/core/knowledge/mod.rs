@@ -6,4 +6,4 @@ pub mod embedded;
 pub mod plugins;
 pub mod sst;
 
-pub use cli::{CliRule, CliRules};
+pub use cli::{CliBehavior, CliBehaviors};

@@ -24,15 +24,15 @@ pub struct KnownPlugins {
     /// The pulumiverse plugins that older CLI versions can download without a URL. This list is
     /// shorter than `pulumiverse_plugins`, which newer versions use.
     #[serde(rename = "early_pulumiverse")]
-    pub pulumiverse_known_to_older_clis: ListWithSourceUrl<String>,
+    pub pulumiverse_plugins_in_older_clis: ListWithSourceUrl<String>,
     /// Packages whose names look like provider SDKs, but which have no plugin.
     #[serde(rename = "libraries")]
     pub packages_without_plugin: ListWithSourceUrl<String>,
     /// Maps each package that started as a plain library to its first version that has a plugin.
     #[serde(rename = "first_with_plugin")]
-    first_version_with_plugin: BTreeMap<String, FirstAvailableVersion>,
+    first_package_version_with_plugin: BTreeMap<String, FirstPluginRelease>,
     #[serde(rename = "first_darwin_arm64")]
-    first_version_for_darwin_arm64: BTreeMap<String, FirstAvailableVersion>,
+    first_version_for_darwin_arm64: BTreeMap<String, FirstPluginRelease>,
     /// Provider SDKs that need a newer core Pulumi SDK than they declare.
     #[serde(rename = "understated_core")]
     pub undeclared_core_sdk_requirements: Vec<CoreSdkRequirement>,
@@ -44,9 +44,9 @@ pub struct CoreSdkRequirement {
     pub runtime: String,
     pub package: String,
     #[serde(rename = "from")]
-    pub first_affected_version: Version,
+    pub first_package_version: Version,
     #[serde(rename = "through")]
-    pub last_affected_version: Version,
+    pub last_package_version: Version,
     /// The minimum version of the core Pulumi SDK that the package needs, which is higher than the
     /// version that the package declares.
     #[serde(rename = "needs")]
@@ -56,7 +56,7 @@ pub struct CoreSdkRequirement {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct FirstAvailableVersion {
+pub struct FirstPluginRelease {
     #[serde(rename = "from")]
     pub version: Version,
     pub source: String,
@@ -71,7 +71,7 @@ impl KnownPlugins {
     /// Whether the package is a plain library: its name looks like a provider SDK's, but it has no
     /// plugin.
     pub fn is_library_without_plugin(&self, name: &str, version: Option<&Version>) -> bool {
-        let first = self.first_version_with_plugin.get(name).zip(version);
+        let first = self.first_package_version_with_plugin.get(name).zip(version);
         self.packages_without_plugin.contains(name)
             || first.is_some_and(|(first, version)| *version < first.version)
     }
@@ -99,7 +99,7 @@ impl KnownPlugins {
         &self,
         plugin: &str,
         platform: &Platform,
-    ) -> Option<&FirstAvailableVersion> {
+    ) -> Option<&FirstPluginRelease> {
         let is_apple_silicon = *platform == Platform::new("darwin", "arm64");
         if is_apple_silicon { self.first_version_for_darwin_arm64.get(plugin) } else { None }
     }

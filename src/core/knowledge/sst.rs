@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::embedded::parse_embedded_toml;
 use crate::core::{MachinePath, Platform, Version};
 
-pub static SST: LazyLock<SstReleases> =
+pub static SST_RELEASES: LazyLock<SstReleases> =
     LazyLock::new(|| parse_embedded_toml(include_str!("data/sst.toml")));
 
 #[derive(Deserialize)]
@@ -16,13 +16,13 @@ pub struct SstReleases {
     pub newest: Version,
     /// The first SST release that tells Pulumi to ignore plugins on PATH.
     #[serde(rename = "ignores_path_from")]
-    pub first_release_ignoring_path: Version,
+    pub first_release_ignoring_path_plugins: Version,
     /// The first SST release that has `sst state export`.
     #[serde(rename = "exports_state_from")]
     pub first_release_with_state_export: Version,
     /// Each SST release that changed the Pulumi CLI version, with the new CLI version.
     #[serde(rename = "cli")]
-    cli_version_changes: Vec<(Version, Version)>,
+    cli_versions_by_sst_release: Vec<(Version, Version)>,
 }
 
 impl SstReleases {
@@ -30,7 +30,7 @@ impl SstReleases {
     /// that is newer than the built-in data, and for SST 1 and 2, which do not use Pulumi.
     pub fn cli_version(&self, release: &Version) -> Option<&Version> {
         let is_known = *release <= self.newest && !matches!(release.major(), 1 | 2);
-        self.cli_version_changes
+        self.cli_versions_by_sst_release
             .iter()
             .rfind(|(from, _)| is_known && from <= release)
             .map(|(_, cli)| cli)
@@ -39,7 +39,8 @@ impl SstReleases {
     /// Whether the SST releases that use this CLI version tell Pulumi to ignore plugins on PATH.
     /// Returns `None` if some of those releases do and others do not.
     pub fn ignores_plugins_on_path(&self, cli: &Version) -> Option<bool> {
-        let cli_when_behavior_changed = self.cli_version(&self.first_release_ignoring_path)?;
+        let cli_when_behavior_changed =
+            self.cli_version(&self.first_release_ignoring_path_plugins)?;
         (cli != cli_when_behavior_changed).then_some(cli > cli_when_behavior_changed)
     }
 }
@@ -65,8 +66,9 @@ mod tests {
 
     #[test]
     fn a_release_uses_the_most_recently_introduced_cli_version() {
-        let cli =
-            |release: &str| SST.cli_version(&release.parse().unwrap()).map(Version::to_string);
+        let cli = |release: &str| {
+            SST_RELEASES.cli_version(&release.parse().unwrap()).map(Version::to_string)
+        };
         assert_eq!(cli("3.17.38").as_deref(), Some("3.210.0"));
         assert_eq!(cli("4.17.0").as_deref(), Some("3.215.0"));
         assert_eq!([cli("2.49.0"), cli("99.0.0")], [None, None]);

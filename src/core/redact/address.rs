@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::MASK;
 use super::credential_names::may_precede_secret;
-use super::redacted::Redacted;
+use super::redacted::RedactedText;
 use super::shape::looks_like_human_chosen_name;
 use crate::core::text::compile_regex;
 
@@ -18,11 +18,11 @@ const REPOSITORY_SCHEMES: [&str; 3] = ["git://", "github://", "gitlab://"];
 
 /// Removes the user, password, query and fragment from a URL, and masks path segments that look
 /// like access tokens.
-pub fn redact_url(url: &str) -> Redacted {
+pub fn redact_url(url: &str) -> RedactedText {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
     let rest = &rest[offset_after_url_credentials(rest)..];
     let rest = rest.split(['?', '#']).next().unwrap_or_default();
-    Redacted(match rest.split_once('/') {
+    RedactedText(match rest.split_once('/') {
         Some((host, path)) if !REPOSITORY_SCHEMES.contains(&scheme) => {
             format!("{scheme}{host}/{}", mask_secret_path_segments(path))
         }
@@ -34,7 +34,7 @@ pub fn redact_url(url: &str) -> Redacted {
 /// been edited.
 pub fn deserialize_and_redact_url<'de, D: Deserializer<'de>>(
     from: D,
-) -> Result<Option<Redacted>, D::Error> {
+) -> Result<Option<RedactedText>, D::Error> {
     Ok(Option::<String>::deserialize(from)?.as_deref().map(redact_url))
 }
 

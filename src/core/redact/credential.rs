@@ -47,7 +47,7 @@ pub struct CredentialDetector {
     next_word_may_be_credential: bool,
     /// Whether the previous word ended in a colon, or was a word that can link a name to its value,
     /// such as `was` in `the password was X`.
-    follows_colon_or_linking_word: bool,
+    follows_name_value_separator: bool,
 }
 
 impl CredentialDetector {
@@ -56,7 +56,7 @@ impl CredentialDetector {
         Self {
             line_mentions_credential,
             next_word_may_be_credential: false,
-            follows_colon_or_linking_word: false,
+            follows_name_value_separator: false,
         }
     }
 
@@ -74,8 +74,8 @@ impl CredentialDetector {
             self.next_word_may_be_credential && word_is_in(WORDS_BETWEEN_NAME_AND_VALUE);
         // Detect a credential at the end of a line such as `wrong password for admin: X`.
         let is_labelled =
-            self.line_mentions_credential && self.follows_colon_or_linking_word && is_last;
-        self.follows_colon_or_linking_word =
+            self.line_mentions_credential && self.follows_name_value_separator && is_last;
+        self.follows_name_value_separator =
             trailing_punctuation.ends_with(':') || word_is_in(WORDS_BETWEEN_NAME_AND_VALUE);
         let is_value = (self.next_word_may_be_credential || is_labelled)
             && !is_linking_word

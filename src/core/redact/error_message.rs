@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::literals::{mask_quoted_and_bracketed_text, mask_rejected_values};
-use super::redacted::Redacted;
+use super::literals::{mask_invalid_values_in_error, mask_quoted_and_bracketed_text};
+use super::redacted::RedactedText;
 use super::shape::is_compiler_error_code;
 use super::{MASK, words};
 use crate::core::text::{self, compile_regex};
@@ -15,7 +15,10 @@ const MAX_LENGTH_PER_ERROR_IN_CHAIN: usize = 300;
 
 /// Splits a message into its wrapped errors, outermost first, and redacts each one. Quoted text is
 /// kept if `is_safe_to_show` returns true for it.
-pub fn redact_error_chain(message: &str, is_safe_to_show: impl Fn(&str) -> bool) -> Vec<Redacted> {
+pub fn redact_error_chain(
+    message: &str,
+    is_safe_to_show: impl Fn(&str) -> bool,
+) -> Vec<RedactedText> {
     let mut chain = Vec::<String>::new();
     for part in mask_possible_resource_values(message, is_safe_to_show).split(": ").map(str::trim) {
         // A part with only one or two words, such as `EOF`, means little alone, so join it to the
@@ -27,7 +30,7 @@ pub fn redact_error_chain(message: &str, is_safe_to_show: impl Fn(&str) -> bool)
     }
     chain
         .iter()
-        .map(|part| Redacted(text::shorten(part, MAX_LENGTH_PER_ERROR_IN_CHAIN)))
+        .map(|part| RedactedText(text::shorten(part, MAX_LENGTH_PER_ERROR_IN_CHAIN)))
         .filter(|part| !part.is_empty())
         .collect()
 }
@@ -36,7 +39,7 @@ pub fn redact_error_chain(message: &str, is_safe_to_show: impl Fn(&str) -> bool)
 /// not recognize. Recognized messages go through `redact_text` alone, which masks less.
 fn mask_possible_resource_values(message: &str, is_safe_to_show: impl Fn(&str) -> bool) -> String {
     static PARENTHESIZED_ID: LazyLock<Regex> = LazyLock::new(|| compile_regex(r" \([^ ()=]*\)"));
-    static TEXT_BEFORE_SAFE_NAME_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    static IDENTIFIER_LEAD_IN_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
             r"(?i)\b(?:(?:stack|project|output|property|attribute|argument|field|module|variable|permission|reading|plugin|package|resource token)(?: named| name)?:? ",
             r"|configuration(?: key)? |missing configuration values? |config value for ",
@@ -52,13 +55,13 @@ fn mask_possible_resource_values(message: &str, is_safe_to_show: impl Fn(&str) -
     static BRACKETED_STATUS_CODE: LazyLock<Regex> =
         LazyLock::new(|| compile_regex(r"\[([45]\d\d|Errno \d{1,3})\]"));
     let is_name = |quoted: &str, before: &str| {
-        TEXT_BEFORE_SAFE_NAME_PATTERN.is_match(before) && !quoted.contains(' ')
+        IDENTIFIER_LEAD_IN_PATTERN.is_match(before) && !quoted.contains(' ')
             || quoted.starts_with("urn:pulumi:")
             || is_safe_to_show(quoted)
             || PULUMI_COMMAND_OR_FILE.is_match(quoted)
             || quoted.chars().count() == 1
     };
-    let message = mask_rejected_values(message);
+    let message = mask_invalid_values_in_error(message);
     let message = PARENTHESIZED_ID.replace_all(&message, "");
     let masked = words::redact_text(&mask_quoted_and_bracketed_text(
         &BRACKETED_STATUS_CODE.replace_all(&message, "($1)"),

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::redacted::Redacted;
+use super::redacted::RedactedText;
 use super::words;
 use crate::core::text::compile_regex;
 
 /// Words that appear in Go's and Pulumi's own panic messages and are safe to show.
-const SAFE_PANIC_WORDS: &str = "\
+const NON_SECRET_PANIC_WORDS: &str = "\
     panic fatal error runtime a an the is not to of in on or out with and \
     has failed assertion failure precondition interface conversion nil invalid memory address \
     pointer dereference index range length slice bounds capacity assignment entry map concurrent \
@@ -22,10 +22,10 @@ const SAFE_PANIC_WORDS: &str = "\
 /// Truncates a line of a Go panic trace at the first word that could be a secret or a resource
 /// value. Only stack frames, the usual words of a panic message, short numbers and Go type names
 /// are kept.
-pub fn redact_go_trace_line(line: &str) -> Redacted {
+pub fn redact_go_trace_line(line: &str) -> RedactedText {
     static STACK_FRAME_PATTERN: LazyLock<Regex> =
         LazyLock::new(|| compile_regex(r"^[\w./@+-]*/[\w./@+-]+(?:\(\*?\w+\)[\w.]*|:\d+)?"));
-    static SAFE_NUMBER_PATTERN: LazyLock<Regex> =
+    static NON_SECRET_NUMBER_PATTERN: LazyLock<Regex> =
         LazyLock::new(|| compile_regex(r"^(?:\[[-:\d]{1,12}\]|\d{1,3}|0x[0-9a-f]{1,8})$"));
     static GO_TYPE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(
@@ -39,12 +39,12 @@ pub fn redact_go_trace_line(line: &str) -> Redacted {
     let is_harmless = |word: &&str| {
         let word = word.trim_end_matches([':', ',', '.']);
         let without_brackets = word.trim_matches(['[', ']']);
-        SAFE_PANIC_WORDS
+        NON_SECRET_PANIC_WORDS
             .split(' ')
             .any(|safe_word| safe_word.eq_ignore_ascii_case(without_brackets))
-            || SAFE_NUMBER_PATTERN.is_match(word)
+            || NON_SECRET_NUMBER_PATTERN.is_match(word)
             || lists_types && GO_TYPE_PATTERN.is_match(word)
     };
     let kept = line.split(' ').take_while(is_harmless).collect::<Vec<_>>().join(" ");
-    Redacted(if kept.len() < line.len() { format!("{kept} ...") } else { kept })
+    RedactedText(if kept.len() < line.len() { format!("{kept} ...") } else { kept })
 }

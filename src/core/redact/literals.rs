@@ -11,7 +11,7 @@ use crate::core::text::compile_regex;
 
 /// Masks the invalid value in an error message such as `value 'eighty' is not a valid number`. The
 /// value is found from the words around it, so it is masked whatever it looks like.
-pub fn mask_rejected_values(message: &str) -> Cow<'_, str> {
+pub fn mask_invalid_values_in_error(message: &str) -> Cow<'_, str> {
     static REJECTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
             // Matches the value in an error from Pulumi's SDKs, such as `eighty` in "Configuration

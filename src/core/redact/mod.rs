@@ -1,7 +1,7 @@
 //! Removes secrets and resource values from text written by a user or another program.
 //!
-//! The rest of the crate stores external text as [`Redacted`], which only this module can create. A
-//! program's output starts as [`UnredactedText`], which cannot be displayed.
+//! The rest of the crate stores external text as [`RedactedText`], which only this module can
+//! create. A program's output starts as [`UnredactedText`], which cannot be displayed.
 
 mod address;
 mod credential;
@@ -20,7 +20,7 @@ pub use address::{deserialize_and_redact_url, mask_urls_in_provider_names, redac
 pub use credential_names::{CREDENTIAL_NAMES, may_precede_secret};
 pub use error_message::redact_error_chain;
 pub use go_trace::redact_go_trace_line;
-pub use redacted::Redacted;
+pub use redacted::RedactedText;
 pub use shape::{looks_like_human_chosen_name, normalize_property_name, redact_property_name};
 pub use stored_values::ResourceValueRedactor;
 pub use unredacted::UnredactedText;

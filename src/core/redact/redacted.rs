@@ -9,9 +9,9 @@ use crate::core::text;
 
 /// Text that is safe to show because secrets and resource property values have been removed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Redacted(pub(super) String);
+pub struct RedactedText(pub(super) String);
 
-impl Redacted {
+impl RedactedText {
     pub fn shortened(&self, limit: usize) -> Self {
         Self(text::shorten(self, limit))
     }
@@ -29,13 +29,13 @@ impl Redacted {
 }
 
 /// String literals and built-in data contain no secrets, so they need no redaction.
-impl From<&'static str> for Redacted {
+impl From<&'static str> for RedactedText {
     fn from(text: &'static str) -> Self {
         Self(text.into())
     }
 }
 
-impl Deref for Redacted {
+impl Deref for RedactedText {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -43,7 +43,7 @@ impl Deref for Redacted {
     }
 }
 
-impl fmt::Display for Redacted {
+impl fmt::Display for RedactedText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self)
     }

@@ -8,7 +8,7 @@ use crate::core::text::compile_regex;
 
 /// A run of letters and digits up to this length always counts as a word and not as a secret, for
 /// example `k8s` and `f5bigip`.
-const MAX_ALWAYS_SAFE_WORD_LENGTH: usize = 7;
+const MAX_LENGTH_ASSUMED_NOT_SECRET: usize = 7;
 
 /// Whether the text looks like a name that a person chose: each run of letters and digits in it is
 /// a word, a number or an identifier made of words.
@@ -35,7 +35,7 @@ fn looks_like_word(run: &str) -> bool {
         let mut consonants = run.split(|c: char| !c.is_ascii_lowercase() || "aeiouy".contains(c));
         consonants.all(|consonants| consonants.len() <= 5)
     };
-    run.len() <= MAX_ALWAYS_SAFE_WORD_LENGTH || WORD_PATTERN.is_match(run) && is_pronounceable()
+    run.len() <= MAX_LENGTH_ASSUMED_NOT_SECRET || WORD_PATTERN.is_match(run) && is_pronounceable()
 }
 
 /// Returns the property name, or `*` if the name looks like a random string that may be a secret.

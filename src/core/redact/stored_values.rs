@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::literals::mask_quoted_and_bracketed_text;
-use super::redacted::Redacted;
+use super::redacted::RedactedText;
 use super::shape::normalize_property_name;
 use super::{MASK, words};
 use crate::core::text::{self, compile_regex};
@@ -23,28 +23,28 @@ const MIN_SUBSTRING_MATCH_LENGTH: usize = 5;
 #[derive(Default)]
 pub struct ResourceValueRedactor {
     /// Every word in the resource values that were sent to the plugin, in lowercase.
-    value_words: HashSet<String>,
+    resource_value_words: HashSet<String>,
     /// Normalized property names. Quoted text in a plugin's message is masked unless it is one of
     /// these names.
-    safe_property_names: HashSet<String>,
+    property_names_to_show: HashSet<String>,
 }
 
 impl ResourceValueRedactor {
     pub fn with_text_to_mask(mut self, value: &str) -> Self {
-        self.value_words.extend(alphanumeric_words(value).map(str::to_lowercase));
+        self.resource_value_words.extend(alphanumeric_words(value).map(str::to_lowercase));
         self
     }
 
     pub fn with_object_to_mask(self, object: &Map<String, Value>) -> Self {
-        let redactor = self.with_safe_property_names(object.keys().map(String::as_str));
+        let redactor = self.with_property_names_to_show(object.keys().map(String::as_str));
         object.values().fold(redactor, Self::with_value_to_mask)
     }
 
-    pub fn with_safe_property_names<'a>(
+    pub fn with_property_names_to_show<'a>(
         mut self,
         properties: impl Iterator<Item = &'a str>,
     ) -> Self {
-        self.safe_property_names.extend(properties.map(normalize_property_name));
+        self.property_names_to_show.extend(properties.map(normalize_property_name));
         self
     }
 
@@ -63,7 +63,7 @@ impl ResourceValueRedactor {
         }
     }
 
-    pub fn redact(&self, message: &str) -> Redacted {
+    pub fn redact(&self, message: &str) -> RedactedText {
         // Go runtime errors mention types but never values, so they are safe to keep.
         static GO_RUNTIME_ERROR: LazyLock<Regex> = LazyLock::new(|| {
             let go_type = r"(?:\*|\[\]|map\[string\])*(?:interface \{\}|[\w.]+)";
@@ -75,12 +75,12 @@ impl ResourceValueRedactor {
         });
         let message = text::shorten(message, MAX_MESSAGE_LENGTH_TO_REDACT);
         if let Some(found) = GO_RUNTIME_ERROR.captures(&message) {
-            return Redacted(found[1].into());
+            return RedactedText(found[1].into());
         }
         let is_name = |quoted: &str, _: &str| {
             quoted
                 .split('.')
-                .all(|it| self.safe_property_names.contains(&normalize_property_name(it)))
+                .all(|it| self.property_names_to_show.contains(&normalize_property_name(it)))
         };
         let masked = mask_quoted_and_bracketed_text(
             message.strip_prefix("panic: ").unwrap_or(&message),
@@ -98,9 +98,9 @@ impl ResourceValueRedactor {
                 value_word.len() >= MIN_SUBSTRING_MATCH_LENGTH && word.contains(&**value_word)
                     || token.contains("...") && value_word.starts_with(&word)
             };
-            self.value_words.contains(&word)
-                || !self.safe_property_names.contains(&word)
-                    && self.value_words.iter().any(partly_matches)
+            self.resource_value_words.contains(&word)
+                || !self.property_names_to_show.contains(&word)
+                    && self.resource_value_words.iter().any(partly_matches)
         };
         if alphanumeric_words(token).any(is_from_resource_value) {
             MASK.into()

@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::credential::{self, CredentialDetector};
 use super::credential_names::may_precede_secret;
-use super::literals::mask_rejected_values;
-use super::redacted::Redacted;
+use super::literals::mask_invalid_values_in_error;
+use super::redacted::RedactedText;
 use super::shape::looks_like_human_chosen_name;
 use super::{MASK, address};
 use crate::core::text::compile_regex;
@@ -19,7 +19,7 @@ const CLOSING_PUNCTUATION: &[char] = &['"', '\'', '`', ')', ']', '>', ',', ';', 
 /// Replaces possible secrets with `***`. It masks the value after a key such as `password`, and
 /// every word that is not a plain word, name, version, path, URL or URN. The text is truncated
 /// where a data structure or a PEM block starts.
-pub fn redact_text(text: &str) -> Redacted {
+pub fn redact_text(text: &str) -> RedactedText {
     static DATA_STRUCTURE_START: LazyLock<Regex> =
         LazyLock::new(|| compile_regex(r#"-----BEGIN|map\[|[^\s$]?\{ ?[^\s}]+:|\w\(""#));
     static KEY_WITH_QUOTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
@@ -27,7 +27,7 @@ pub fn redact_text(text: &str) -> Redacted {
             r#"(?:([\w-]+)(?:["']? ?= ?|["']?: |":)|(--[\w-]+|[Bb]earer|Basic) )("[^"]*"|'[^']*')"#,
         )
     });
-    let text = &*mask_rejected_values(text);
+    let text = &*mask_invalid_values_in_error(text);
     let end = DATA_STRUCTURE_START
         .find(text)
         .map(|it| text[..it.start()].rfind(' ').map_or(0, |at| at + 1));
@@ -50,14 +50,14 @@ pub fn redact_text(text: &str) -> Redacted {
         detector,
         follows_secret_key: false,
         next_word_is_secret: false,
-        in_path: false,
-        previous_word_was_variable: false,
+        is_inside_file_path: false,
+        follows_the_word_variable: false,
     };
     let last = kept.matches(' ').count();
     let words =
         kept.split(' ').enumerate().map(|(at, word)| redactor.redact_next_word(word, at == last));
     let words: Vec<_> = words.collect();
-    Redacted(words.join(" ") + if end.is_some() { MASK } else { "" })
+    RedactedText(words.join(" ") + if end.is_some() { MASK } else { "" })
 }
 
 /// Redacts one word at a time, using the previous words as context.
@@ -66,10 +66,10 @@ struct WordRedactor {
     follows_secret_key: bool,
     next_word_is_secret: bool,
     /// The previous word was part of a path, which may continue after a space.
-    in_path: bool,
+    is_inside_file_path: bool,
     /// Whether the previous word was literally "variable". If so, the current word may be a
     /// configuration key such as `shop:region`.
-    previous_word_was_variable: bool,
+    follows_the_word_variable: bool,
 }
 
 impl WordRedactor {
@@ -86,7 +86,7 @@ impl WordRedactor {
         // token's value.
         let is_value = self.next_word_is_secret && !matches!(bare_word, "The" | "the");
         let is_config_key =
-            std::mem::replace(&mut self.previous_word_was_variable, bare_word == "variable")
+            std::mem::replace(&mut self.follows_the_word_variable, bare_word == "variable")
                 && bare_word.split_once(':').is_some_and(|(namespace, key)| {
                     looks_like_human_chosen_name(namespace) && looks_like_human_chosen_name(key)
                 })
@@ -99,10 +99,10 @@ impl WordRedactor {
             close.ends_with(':') || bare_word.starts_with("--") || is_auth_scheme || is_value;
         self.follows_secret_key = may_precede_secret(bare_word) && !bare_word.contains(['/', '\\']);
         self.next_word_is_secret = self.follows_secret_key && is_key;
-        self.in_path =
-            looks_like_path_start(bare_word) || self.in_path && !open.contains(['"', '\'']);
-        let is_path = self.in_path && bare_word.contains(['/', '\\']);
-        self.in_path &= close.is_empty() || bare_word.ends_with("x86");
+        self.is_inside_file_path = looks_like_path_start(bare_word)
+            || self.is_inside_file_path && !open.contains(['"', '\'']);
+        let is_path = self.is_inside_file_path && bare_word.contains(['/', '\\']);
+        self.is_inside_file_path &= close.is_empty() || bare_word.ends_with("x86");
         let is_location =
             is_path || bare_word.contains("://") || bare_word.starts_with("urn:pulumi:");
         let may_be_credential =
@@ -128,7 +128,7 @@ fn redact_word(word: &str, is_path: bool) -> String {
     static VERSION_OR_BOOLEAN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(r"^[=~^]?v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$|^(?:[01]|true|false)$")
     });
-    static PLAIN_WORD_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    static NAME_CHARACTERS_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         // The second alternative matches `@scope/name@1.2.3` and Go module paths.
         compile_regex(
             r#"^(?:[\w.,/\\*+$%~<>()\[\]|'"`-]*|@?[\w./-]+(?:@v?\d[\w./+-]*)?)(?::\d{1,5})?$"#,
@@ -160,7 +160,7 @@ fn redact_word(word: &str, is_path: bool) -> String {
     let word = address::mask_urls_in_provider_names(word);
     let is_urn = word.starts_with("urn:pulumi:") || word.starts_with("providers:");
     let is_name = || {
-        word.split("::").all(|part| PLAIN_WORD_PATTERN.is_match(part))
+        word.split("::").all(|part| NAME_CHARACTERS_PATTERN.is_match(part))
             && looks_like_human_chosen_name(&word)
     };
     if is_urn || is_path || is_name() { word.into() } else { MASK.into() }

@@ -60,7 +60,7 @@ pub fn read_archive(source: impl Read, format: ArchiveFormat, root: &Path) -> Ar
     let mut reader = ArchiveReader {
         root,
         files: Vec::new(),
-        links_and_devices: Vec::new(),
+        skipped_link_and_device_paths: Vec::new(),
         entry_count: 0,
         bytes_read: 0,
         bytes_in_memory: 0,
@@ -79,7 +79,7 @@ pub fn read_archive(source: impl Read, format: ArchiveFormat, root: &Path) -> Ar
     Archive {
         files: InMemorySystem::new(reader.files),
         root: root.into(),
-        links_and_devices: reader.links_and_devices,
+        links_and_devices: reader.skipped_link_and_device_paths,
         error,
     }
 }
@@ -107,7 +107,7 @@ impl From<zip::result::ZipError> for ArchiveError {
 struct ArchiveReader<'a> {
     root: &'a Path,
     files: Vec<(PathBuf, Vec<u8>)>,
-    links_and_devices: Vec<PathBuf>,
+    skipped_link_and_device_paths: Vec<PathBuf>,
     entry_count: usize,
     bytes_read: u64,
     bytes_in_memory: u64,
@@ -228,7 +228,7 @@ impl ArchiveReader<'_> {
         }
         let path = self.root.join(names.join("/"));
         let Some(size) = size else {
-            self.links_and_devices.push(path);
+            self.skipped_link_and_device_paths.push(path);
             return Ok(());
         };
         self.bytes_read = self.bytes_read.saturating_add(size);

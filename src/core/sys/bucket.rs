@@ -39,19 +39,19 @@ pub trait BucketClient: Send + Sync {
     fn get(&self, key: &str) -> PendingReply<Bytes>;
 }
 
-type SharedListing =
+type CachedDirectoryListing =
     Arc<LazyLock<Result<MetadataByFileName, String>, PendingReply<MetadataByFileName>>>;
 
 /// The files of one backend in a bucket. Each `name` parameter is a `/`-separated path relative to
 /// the backend's root.
 pub struct BucketFiles {
     pub bucket: OpenedBucket,
-    root: String,
+    backend_url: String,
     client: Box<dyn BucketClient>,
-    listings: Mutex<HashMap<String, SharedListing>>,
+    listings: Mutex<HashMap<String, CachedDirectoryListing>>,
     downloads: Mutex<PrefetchedDownloads>,
     /// The error message of each failed request, keyed by the requested path.
-    failures: Mutex<BTreeMap<String, String>>,
+    request_errors_by_path: Mutex<BTreeMap<String, String>>,
 }
 
 /// The downloads that are queued or in progress for prefetching, each with the object's size.
@@ -70,31 +70,35 @@ impl BucketFiles {
     pub fn new(bucket: OpenedBucket, client: Box<dyn BucketClient>) -> Self {
         let (listings, downloads, failures) = Default::default();
         Self {
-            root: bucket.url.url_without_parameters(),
+            backend_url: bucket.url.url_without_parameters(),
             bucket,
             client,
             listings,
             downloads,
-            failures,
+            request_errors_by_path: failures,
         }
     }
 
     /// The name of `path` relative to the backend's root, if it is inside the backend.
     pub fn relative_name(&self, path: &Path) -> Option<String> {
-        let names = path.strip_prefix(&self.root).ok()?.iter().map(|name| name.to_string_lossy());
+        let names =
+            path.strip_prefix(&self.backend_url).ok()?.iter().map(|name| name.to_string_lossy());
         Some(names.collect::<Vec<_>>().join("/"))
     }
 
     pub fn full_path(&self, name: &str) -> String {
-        join_path(&self.root, name)
+        join_path(&self.backend_url, name)
     }
 
     pub fn failed_requests(&self) -> Vec<InputFailure> {
-        lock(&self.failures).iter().map(|(path, reason)| InputFailure::new(path, reason)).collect()
+        lock(&self.request_errors_by_path)
+            .iter()
+            .map(|(path, reason)| InputFailure::new(path, reason))
+            .collect()
     }
 
     fn record_failure(&self, name: &str, reason: &str) -> io::Error {
-        lock(&self.failures).insert(self.full_path(name), reason.into());
+        lock(&self.request_errors_by_path).insert(self.full_path(name), reason.into());
         io::Error::other(reason)
     }
 
@@ -102,7 +106,7 @@ impl BucketFiles {
         join_path(&self.bucket.url.prefix, name)
     }
 
-    fn start_listing(&self, directory: &str) -> SharedListing {
+    fn get_or_request_directory_listing(&self, directory: &str) -> CachedDirectoryListing {
         let start = || {
             log::debug!("listing {}", self.full_path(directory));
             Arc::new(LazyLock::new(self.client.list(&self.object_key(directory))))
@@ -115,7 +119,7 @@ impl BucketFiles {
         directory: &str,
         read: impl FnOnce(&MetadataByFileName) -> T,
     ) -> io::Result<T> {
-        match &**self.start_listing(directory) {
+        match &**self.get_or_request_directory_listing(directory) {
             Ok(listing) => Ok(read(listing)),
             Err(reason) => Err(self.record_failure(directory, reason)),
         }
@@ -164,7 +168,7 @@ impl BucketFiles {
         });
         for (child, metadata) in &children {
             if metadata.kind == FileKind::Directory && depth + 1 < options.max_depth {
-                self.start_listing(&join_path(name, child));
+                self.get_or_request_directory_listing(&join_path(name, child));
             }
         }
         children
@@ -195,7 +199,7 @@ impl BucketFiles {
             for name in names {
                 let end = name.match_indices('/').nth(depth - 1).map_or(name.len(), |(at, _)| at);
                 if self.ensure_is_directory(&name[..end]).is_ok() {
-                    self.start_listing(&name[..end]);
+                    self.get_or_request_directory_listing(&name[..end]);
                 }
             }
         }

@@ -95,34 +95,37 @@ impl Read for DecompressingReader<'_> {
 /// Reads all frames of a zstd stream. ruzstd's own reader stops silently after the first frame.
 struct MultiFrameZstdReader<R> {
     source: R,
-    frame: Box<FrameDecoder>,
+    frame_decoder: Box<FrameDecoder>,
 }
 
 impl<R> MultiFrameZstdReader<R> {
     fn new(source: R) -> Self {
-        Self { source, frame: Box::new(FrameDecoder::new()) }
+        Self { source, frame_decoder: Box::new(FrameDecoder::new()) }
     }
 }
 
 impl<R: BufRead> Read for MultiFrameZstdReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.frame.can_collect() == 0 {
-            if !self.frame.is_finished() {
+        while self.frame_decoder.can_collect() == 0 {
+            if !self.frame_decoder.is_finished() {
                 let step = BlockDecodingStrategy::UptoBlocks(1);
-                self.frame.decode_blocks(&mut self.source, step).map_err(io::Error::other)?;
+                self.frame_decoder
+                    .decode_blocks(&mut self.source, step)
+                    .map_err(io::Error::other)?;
                 continue;
             }
-            let stored_checksum = self.frame.get_checksum_from_data();
-            if stored_checksum.is_some() && stored_checksum != self.frame.get_calculated_checksum()
+            let stored_checksum = self.frame_decoder.get_checksum_from_data();
+            if stored_checksum.is_some()
+                && stored_checksum != self.frame_decoder.get_calculated_checksum()
             {
                 return Err(io::ErrorKind::InvalidData.into());
             }
             if self.source.fill_buf()?.is_empty() {
                 return Ok(0);
             }
-            self.frame.reset(&mut self.source).map_err(io::Error::other)?;
+            self.frame_decoder.reset(&mut self.source).map_err(io::Error::other)?;
         }
-        self.frame.read(buffer)
+        self.frame_decoder.read(buffer)
     }
 }
 

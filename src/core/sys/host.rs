@@ -10,26 +10,26 @@ use super::error::{describe_io_error, is_not_found};
 use super::system::{FileKind, SeekableReader, System, WalkAction, WalkOptions};
 use super::yaml::{self, YamlNode};
 use crate::core::search::{
-    self, DirectoryListing, FileState, ListedFile, SearchPath, SearchPathEntry,
+    self, DirectoryEntry, DirectoryListing, ExecutableStatus, SearchPath, SearchPathEntry,
 };
-use crate::core::{Known, MachinePath, Platform};
+use crate::core::{MachinePath, MaybeKnown, Platform};
 
 /// Looks up files and environment variables using the path and letter case rules of `platform`.
-pub struct Host {
+pub struct HostSystem {
     /// The underlying `System`. Use it directly to run programs, or to open a path exactly as the
     /// user typed it.
     pub system: Arc<dyn System>,
     pub platform: Platform,
     pub working_directory: MachinePath,
-    variables: BTreeMap<String, String>,
+    env_vars: BTreeMap<String, String>,
 }
 
-impl Host {
+impl HostSystem {
     pub fn new(system: Arc<dyn System>, platform: Option<&Platform>) -> Self {
         Self {
             platform: platform.cloned().unwrap_or_else(Platform::host),
             working_directory: to_machine_path(&system.working_directory().unwrap_or_default()),
-            variables: system.environment_variables(),
+            env_vars: system.environment_variables(),
             system,
         }
     }
@@ -37,7 +37,7 @@ impl Host {
     /// Looks up an environment variable. On Windows, the name is case-insensitive.
     pub fn env_var(&self, name: &str) -> Option<&str> {
         let found =
-            self.variables.iter().find(|(key, _)| self.platform.is_same_file_name(key, name));
+            self.env_vars.iter().find(|(key, _)| self.platform.is_same_file_name(key, name));
         found.map(|(_, value)| value.as_str())
     }
 
@@ -158,20 +158,20 @@ impl Host {
 
     /// Describes the file, directory or link at the path. Returns `None` if the path does not
     /// exist.
-    pub fn file_info(&self, path: &MachinePath) -> Option<ListedFile> {
+    pub fn file_info(&self, path: &MachinePath) -> Option<DirectoryEntry> {
         let actual = self.path_to_open(path);
         self.system.file_kind(&actual)?;
         let state = match self.system.metadata(&actual) {
-            Err(_) => FileState::DanglingLink,
-            Ok(target) if target.kind == FileKind::Directory => FileState::Directory,
+            Err(_) => ExecutableStatus::DanglingLink,
+            Ok(target) if target.kind == FileKind::Directory => ExecutableStatus::Directory,
             Ok(_) if self.platform.is_windows() || self.system.has_execute_permission(&actual) => {
-                FileState::Executable
+                ExecutableStatus::Executable
             }
-            Ok(_) => FileState::NotExecutable,
+            Ok(_) => ExecutableStatus::NotExecutable,
         };
         let real_path =
             self.real_path(path).filter(|real| !real.is_same_path(path, &self.platform));
-        Some(ListedFile { name: path.file_name().into(), state, real_path })
+        Some(DirectoryEntry { name: path.file_name().into(), state, real_path })
     }
 
     /// Lists the files in the directory `path` whose names start with `prefix`, ignoring letter
@@ -181,14 +181,14 @@ impl Host {
             name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
         };
         let files = match self.list_directory(&path) {
-            Ok(names) => Known::Is(
+            Ok(names) => MaybeKnown::Is(
                 names
                     .iter()
                     .filter(has_prefix)
                     .filter_map(|name| self.file_info(&path.join(name)))
                     .collect(),
             ),
-            Err(error) => Known::Unknown(format!(
+            Err(error) => MaybeKnown::Unknown(format!(
                 "{path} could not be listed: {}.",
                 describe_io_error(&error)
             )),
@@ -232,8 +232,9 @@ impl Host {
         if interpreter.starts_with('.') {
             return None;
         }
-        let is_executable =
-            |path| self.file_info(&path).is_some_and(|file| file.state == FileState::Executable);
+        let is_executable = |path| {
+            self.file_info(&path).is_some_and(|file| file.state == ExecutableStatus::Executable)
+        };
         if !is_executable(self.absolute_path(interpreter)) {
             return Some(interpreter.into());
         }
@@ -262,7 +263,7 @@ impl Host {
     /// takes precedence over `HOME`.
     pub fn account_home_directory(&self) -> Option<MachinePath> {
         if self.platform.os() == "linux"
-            && let Some(home) = self.system.account_home_directory()
+            && let Some(home) = self.system.home_directory_from_passwd()
         {
             return Some(to_machine_path(&home));
         }

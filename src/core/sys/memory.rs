@@ -115,7 +115,7 @@ impl System for InMemorySystem {
         BTreeMap::new()
     }
 
-    fn account_home_directory(&self) -> Option<PathBuf> {
+    fn home_directory_from_passwd(&self) -> Option<PathBuf> {
         None
     }
 

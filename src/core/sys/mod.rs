@@ -1,8 +1,8 @@
 //! Access to the operating system, and general file formats.
 //!
 //! All access to files, environment variables and programs goes through [`System`], which is either
-//! [`RealSystem`] or [`InMemorySystem`]. [`Host`] wraps a `System` and applies one platform's rules
-//! for paths and letter case.
+//! [`RealSystem`] or [`InMemorySystem`]. [`HostSystem`] wraps a `System` and applies one platform's
+//! rules for paths and letter case.
 
 pub mod archive;
 #[cfg_attr(not(feature = "buckets"), allow(dead_code))]
@@ -21,7 +21,7 @@ pub mod toml;
 pub mod yaml;
 
 pub use error::{describe_io_error, is_not_found};
-pub use host::Host;
+pub use host::HostSystem;
 pub use memory::InMemorySystem;
 pub use opened::OpenedFiles;
 pub use real::RealSystem;

@@ -29,27 +29,27 @@ impl OpenedFiles {
     pub fn track_stream_size<'a>(&self, inner: Stream<'a>) -> Stream<'a> {
         let size = Arc::new(AtomicU64::new(0));
         lock(&self.0).stream_sizes.push(size.clone());
-        Box::new(CountingReader { inner, size })
+        Box::new(CountingReader { inner, bytes_read: size })
     }
 
     pub(super) fn paths(&self) -> Vec<PathBuf> {
         lock(&self.0).paths.clone()
     }
 
-    pub(super) fn has_read_stream_of_size(&self, size: u64) -> bool {
+    pub(super) fn matches_size_of_piped_input(&self, size: u64) -> bool {
         size > 0 && lock(&self.0).stream_sizes.iter().any(|it| it.load(Ordering::Relaxed) == size)
     }
 }
 
 struct CountingReader<'a> {
     inner: Stream<'a>,
-    size: Arc<AtomicU64>,
+    bytes_read: Arc<AtomicU64>,
 }
 
 impl Read for CountingReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
-        self.size.fetch_add(count as u64, Ordering::Relaxed);
+        self.bytes_read.fetch_add(count as u64, Ordering::Relaxed);
         Ok(count)
     }
 }

@@ -11,7 +11,7 @@ use super::plugin::{PluginConnection, PluginLaunchOptions, PluginStartError};
 use crate::core::redact::UnredactedText;
 
 pub trait ProgramLauncher: Sync {
-    fn start(&self, program: &ProgramCommand) -> io::Result<Box<dyn RunningProgram>>;
+    fn start(&self, program: &ProgramLaunchOptions) -> io::Result<Box<dyn RunningProgram>>;
 
     /// Starts a Pulumi plugin as the engine does, and connects to it on loopback.
     fn start_plugin(
@@ -20,7 +20,7 @@ pub trait ProgramLauncher: Sync {
     ) -> Result<Box<dyn PluginConnection>, PluginStartError>;
 }
 
-pub struct ProgramCommand<'a> {
+pub struct ProgramLaunchOptions<'a> {
     /// The program to run. A name without a directory is searched for on PATH.
     pub path: &'a Path,
     pub arguments: &'a [&'a str],

@@ -29,7 +29,7 @@ pub trait System: Send + Sync {
     }
 
     /// The user's home directory from the Linux password database.
-    fn account_home_directory(&self) -> Option<PathBuf>;
+    fn home_directory_from_passwd(&self) -> Option<PathBuf>;
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn SeekableReader>>;
 

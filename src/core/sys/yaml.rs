@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 200;
 const MAX_NODES: usize = 2_000_000;
 /// Makes long scalars use up more of the `MAX_NODES` limit. A scalar counts as one node, plus one
 /// more for every this many bytes of its text.
-const SCALAR_BYTES_COUNTED_AS_ONE_NODE: usize = 64;
+const SCALAR_BYTES_PER_EXTRA_NODE: usize = 64;
 
 /// A YAML node. It is cheap to clone, and an alias shares its anchor's node, so aliases cannot
 /// multiply memory use.
@@ -20,7 +20,7 @@ pub struct YamlNode {
     pub line: usize,
     value: Arc<YamlValue>,
     /// The nesting depth of this node's contents, with YAML aliases expanded.
-    height: u32,
+    nesting_depth: u32,
     /// The number of nodes in this subtree, with YAML aliases expanded.
     node_count: u32,
 }
@@ -49,15 +49,15 @@ impl YamlNode {
     fn new_scalar(line: usize, text: &str, is_plain: bool) -> Self {
         let is_null = is_plain && matches!(text, "" | "~" | "null" | "Null" | "NULL");
         let value = if is_null { YamlValue::Null } else { YamlValue::Text(text.into()) };
-        let node_count = 1 + (text.len() / SCALAR_BYTES_COUNTED_AS_ONE_NODE).min(MAX_NODES) as u32;
-        Self { line, value: Arc::new(value), height: 0, node_count }
+        let node_count = 1 + (text.len() / SCALAR_BYTES_PER_EXTRA_NODE).min(MAX_NODES) as u32;
+        Self { line, value: Arc::new(value), nesting_depth: 0, node_count }
     }
 
     fn new_collection(line: usize, children: Vec<Self>, is_map: bool) -> Self {
-        let height = 1 + children.iter().map(|child| child.height).max().unwrap_or(0);
+        let height = 1 + children.iter().map(|child| child.nesting_depth).max().unwrap_or(0);
         let node_count = 1 + children.iter().map(|child| child.node_count).sum::<u32>();
         let value = if is_map { build_mapping(children) } else { YamlValue::List(children) };
-        Self { line, value: Arc::new(value), height, node_count }
+        Self { line, value: Arc::new(value), nesting_depth: height, node_count }
     }
 
     pub fn is_null(&self) -> bool {
@@ -169,7 +169,7 @@ pub fn parse_documents(text: &str) -> Result<Vec<YamlNode>, YamlError> {
             }
             _ => continue,
         };
-        if open_collections.len() + node.height as usize > MAX_DEPTH {
+        if open_collections.len() + node.nesting_depth as usize > MAX_DEPTH {
             return Err(error_here("it is nested too deeply"));
         }
         if node_count > MAX_NODES {

@@ -1,8 +1,8 @@
 //! A test helper that checks a rendered fix against the safety rules, such as "back up before
 //! changing the state". It reads only the text that a user would paste. It shares no code with
-//! `CommandWriter`, so that it can catch mistakes in that code.
+//! `ShellCommandWriter`, so that it can catch mistakes in that code.
 
-use super::RenderedStep;
+use super::RenderedFixStep;
 use crate::core::Version;
 
 /// The CLI versions to test with: an old one, an intermediate one and the newest.
@@ -35,7 +35,7 @@ const FORBIDDEN_COMMAND_SUBSTRINGS: [&str; 7] = [
 ];
 
 /// Panics if any step breaks a safety rule.
-pub fn assert_safe(steps: &[RenderedStep], cli: &Version) {
+pub fn assert_safe(steps: &[RenderedFixStep], cli: &Version) {
     for step in steps {
         // In text and JSON reports, a leading "Or" is the only sign that a step starts an
         // alternative fix.
@@ -53,7 +53,7 @@ pub fn assert_safe(steps: &[RenderedStep], cli: &Version) {
 }
 
 /// Panics if a step tells the user to run `pulumi`, in its command or in its text.
-pub fn assert_free_of_pulumi_commands(steps: &[RenderedStep]) {
+pub fn assert_free_of_pulumi_commands(steps: &[RenderedFixStep]) {
     for step in steps {
         let mut words = step.command.iter().flat_map(|command| command.split(' '));
         assert!(!words.any(|word| word == "pulumi") && !step.text.contains("`pulumi "), "{step:?}");

@@ -1,20 +1,20 @@
 //! Every command that a report can print.
 
-use crate::core::{FrontEnd, MachinePath, Version};
-use crate::plugins::facts::{Kind, PluginRequest};
+use crate::core::{DeploymentTool, MachinePath, Version};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
 use crate::state::facts::RepairFlag;
 
 /// A command to suggest, independent of shell syntax.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
     /// A command that is rendered once for each stack of the finding.
-    OnStack(StackAction),
+    ForEachStack(StackAction),
     InstallPlugin(PluginInstall),
     RemovePlugin {
         name: String,
         version: Version,
     },
-    SaveSchema {
+    SaveProviderSchema {
         package: String,
         version: Version,
     },
@@ -33,11 +33,11 @@ pub enum Command {
     },
     /// Runs `pulumi preview` or `sst diff` on a stack given by its full name. Used for stacks whose
     /// state could not be read.
-    PreviewByName(String, FrontEnd),
+    PreviewStackByName(String, DeploymentTool),
     /// Renames a file so that Pulumi no longer finds it.
-    DisableByRenaming(MachinePath),
+    DisableFileByRenaming(MachinePath),
     /// Removes a symbolic link. The command fails on a real directory.
-    RemoveLink(MachinePath),
+    RemoveSymlink(MachinePath),
     MakeExecutable(MachinePath),
     /// Lists every copy of a plugin on PATH.
     LocatePluginOnPath {
@@ -72,9 +72,9 @@ pub enum StackAction {
     BackUpState,
     ClearPendingCreates,
     Cancel,
-    ExportForEdit,
+    ExportStateForEditing,
     /// Exports an earlier version of the state, to the file that `ImportEditedFile` imports.
-    ExportVersion(u64),
+    ExportEarlierStateVersion(u64),
     /// The user edits the exported file by hand. This action has no command.
     EditExportedFile,
     ImportEditedFile,
@@ -91,11 +91,11 @@ pub enum StackAction {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct RepairCommand {
     pub flags: Vec<RepairFlag>,
-    /// Whether `stackscan repair` reads the file written by [`StackAction::ExportForEdit`].
-    pub reads_edited_state_file: bool,
+    /// Whether `stackscan repair` reads the file written by [`StackAction::ExportStateForEditing`].
+    pub reads_hand_edited_state: bool,
     /// Whether `stackscan repair` is expected to report errors that later steps fix. If so, the
     /// command gets `--fail-on never`, so that a pasted script continues.
-    pub expects_remaining_errors: bool,
+    pub exits_zero_despite_errors: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -132,14 +132,17 @@ impl Command {
     /// Whether the command fails when run twice, because the first run moves or removes the files
     /// that the command needs.
     pub fn fails_if_run_twice(&self) -> bool {
-        matches!(self, Self::DisableByRenaming(_) | Self::RemoveLink(_) | Self::UpgradeBackend)
+        matches!(
+            self,
+            Self::DisableFileByRenaming(_) | Self::RemoveSymlink(_) | Self::UpgradeBackend
+        )
     }
 
-    pub fn install_plugin(request: &PluginRequest) -> Self {
+    pub fn install_plugin(request: &PluginLookupRequest) -> Self {
         Self::InstallPlugin(PluginInstall::for_request(request))
     }
 
-    pub fn reinstall_plugin(request: &PluginRequest, version: Option<Version>) -> Self {
+    pub fn reinstall_plugin(request: &PluginLookupRequest, version: Option<Version>) -> Self {
         Self::InstallPlugin(PluginInstall {
             version,
             reinstall: true,
@@ -147,7 +150,7 @@ impl Command {
         })
     }
 
-    pub fn install_plugin_from_file(request: &PluginRequest) -> Self {
+    pub fn install_plugin_from_file(request: &PluginLookupRequest) -> Self {
         Self::InstallPlugin(PluginInstall {
             installs_from_archive: true,
             ..PluginInstall::for_request(request)
@@ -156,7 +159,7 @@ impl Command {
 }
 
 impl PluginInstall {
-    fn for_request(request: &PluginRequest) -> Self {
+    fn for_request(request: &PluginLookupRequest) -> Self {
         Self {
             kind: request.kind,
             name: request.name.clone(),
@@ -195,8 +198,8 @@ impl StackAction {
             Self::Refresh
             | Self::RefreshWithProgram
             | Self::ClearPendingCreates
-            | Self::ExportForEdit
-            | Self::ExportVersion(_)
+            | Self::ExportStateForEditing
+            | Self::ExportEarlierStateVersion(_)
             | Self::ImportEditedFile
             | Self::RepairState
             | Self::Repair(_)

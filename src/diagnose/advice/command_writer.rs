@@ -2,19 +2,19 @@
 
 use super::command::{Command, EnvVariable};
 use crate::core::bucket::OpenedBucket;
-use crate::core::knowledge::{CliRule, CliRules};
-use crate::core::{FrontEnd, MachinePath, Platform, Shell, Version, text};
+use crate::core::knowledge::{CliBehavior, CliBehaviors};
+use crate::core::{DeploymentTool, MachinePath, Platform, Shell, Version, text};
 use crate::plugins::facts::Kind;
 use crate::project::facts::{Project, SstInstallation};
 use crate::state::facts::{RepairFlag, StackState};
 
 /// Renders commands as text for the user's shell, Pulumi CLI version, project and stacks.
-pub struct CommandWriter<'a> {
+pub struct ShellCommandWriter<'a> {
     pub platform: &'a Platform,
-    pub cli_rules: &'a CliRules,
+    pub cli_behaviors: &'a CliBehaviors,
     /// Whether to write `pulumi` or `sst` commands by default. If a stack's state was read,
     /// commands for that stack use the stack's own tool instead.
-    pub front_end: FrontEnd,
+    pub deployment_tool: DeploymentTool,
     pub sst: &'a SstInstallation,
     /// The directory where SST keeps its Pulumi CLI, plugins and local state on the user's machine,
     /// if that directory is known.
@@ -26,34 +26,34 @@ pub struct CommandWriter<'a> {
     pub project: Option<&'a Project>,
     /// The name of the project whose directory the user is already in.
     pub current_project_name: Option<&'a str>,
-    pub repair_run: Option<RepairRun<'a>>,
+    pub repair_run: Option<CurrentRepairInvocation<'a>>,
     /// Whether the user runs stackscan through `pulumi plugin run`.
-    pub is_tool_plugin: bool,
+    pub is_running_as_pulumi_plugin: bool,
 }
 
 /// The flags and output file that the user gave to the current `stackscan repair` run. If a fix
 /// suggests running `stackscan repair` again, the suggested command reuses them.
 #[derive(Clone, Copy)]
-pub struct RepairRun<'a> {
+pub struct CurrentRepairInvocation<'a> {
     pub flags: &'a [RepairFlag],
     pub output_file: Option<&'a str>,
     /// When the backend's checkpoint file was last written, if known.
     pub checkpoint_saved_at: Option<std::time::SystemTime>,
 }
 
-impl CommandWriter<'_> {
+impl ShellCommandWriter<'_> {
     /// Renders a command. Returns `None` if the user's CLI version does not have the command, or if
-    /// the command cannot be quoted safely. Also returns `None` for [`Command::OnStack`], which
-    /// [`Self::write_steps`] renders together with the backup or preview that it needs.
+    /// the command cannot be quoted safely. Also returns `None` for [`Command::ForEachStack`],
+    /// which [`Self::write_steps`] renders together with the backup or preview that it needs.
     pub fn write_command(&self, command: &Command) -> Option<String> {
         let shell = self.shell();
         let is_posix = shell == Shell::Posix;
-        let is_sst = self.front_end == FrontEnd::Sst;
+        let is_sst = self.deployment_tool == DeploymentTool::Sst;
         match command {
-            Command::OnStack(_) => None,
+            Command::ForEachStack(_) => None,
             Command::InstallPackages if is_sst => self.sst_command(&["install"]),
             Command::RemovePlugin { .. }
-            | Command::SaveSchema { .. }
+            | Command::SaveProviderSchema { .. }
             | Command::UpgradeCoreSdk(_)
             | Command::ListCoreSdks
             | Command::UpgradeBackend
@@ -64,26 +64,28 @@ impl CommandWriter<'_> {
             }
             Command::InstallPlugin(install) => self.install_command(install),
             Command::RemovePlugin { name, version } => self.remove_plugin_command(name, version),
-            Command::SaveSchema { package, version } => self.save_schema_command(package, version),
+            Command::SaveProviderSchema { package, version } => {
+                self.save_schema_command(package, version)
+            }
             Command::InstallPackages => self.install_packages_command(),
             Command::UpgradeCoreSdk(minimum_version) => {
                 self.upgrade_core_sdk_command(minimum_version.as_ref())
             }
             Command::ListCoreSdks => self.command_to_list_core_sdks(),
-            Command::CopyBackend(state_directory) => self.copy_backend_command(state_directory),
+            Command::CopyBackend(state_directory) => self.command_to_copy_backend(state_directory),
             Command::UpgradeBackend => {
                 let (name, value) = EnvVariable::AllowLegacyBackend.name_and_value();
                 Some(shell.command_with_variable(name, value, "pulumi state upgrade"))
             }
             Command::CopyFile { from, to } => self.copy_within_backend_command(from, to),
-            Command::PreviewByName(stack, _) if stack.starts_with('-') => None,
-            Command::PreviewByName(stack, FrontEnd::Pulumi) => {
+            Command::PreviewStackByName(stack, _) if stack.starts_with('-') => None,
+            Command::PreviewStackByName(stack, DeploymentTool::Pulumi) => {
                 self.shell_command(&["pulumi", "preview", "--stack", stack])
             }
-            Command::PreviewByName(stack, FrontEnd::Sst) => {
+            Command::PreviewStackByName(stack, DeploymentTool::Sst) => {
                 self.sst_command(&["diff", "--stage", stack.rsplit('/').next()?])
             }
-            Command::DisableByRenaming(path) => {
+            Command::DisableFileByRenaming(path) => {
                 let new_path = format!("{path}.off");
                 // Use -LiteralPath, so that PowerShell does not treat brackets in the path as
                 // wildcards.
@@ -93,10 +95,12 @@ impl CommandWriter<'_> {
                     ["Move-Item", "-LiteralPath", path.as_str(), "-Destination", &new_path]
                 })
             }
-            Command::RemoveLink(path) if is_posix => self.shell_command(&["unlink", path.as_str()]),
+            Command::RemoveSymlink(path) if is_posix => {
+                self.shell_command(&["unlink", path.as_str()])
+            }
             // Call `.Delete()`, because PowerShell's `Remove-Item` would offer to delete the link's
             // target.
-            Command::RemoveLink(path) => Some(format!(
+            Command::RemoveSymlink(path) => Some(format!(
                 "({}).Delete()",
                 self.shell_command(&["Get-Item", "-LiteralPath", path.as_str()])?
             )),
@@ -151,11 +155,11 @@ impl CommandWriter<'_> {
     /// Renders a `stackscan` command, with the `pulumi plugin run` prefix if the user runs
     /// stackscan as a Pulumi plugin.
     pub(super) fn stackscan_command(&self, arguments: &[&str]) -> Option<String> {
-        let program: &[&str] = match self.front_end {
-            FrontEnd::Pulumi if self.is_tool_plugin => {
+        let program: &[&str] = match self.deployment_tool {
+            DeploymentTool::Pulumi if self.is_running_as_pulumi_plugin => {
                 &["pulumi", "plugin", "run", "stackscan", "--"]
             }
-            FrontEnd::Pulumi | FrontEnd::Sst => &["stackscan"],
+            DeploymentTool::Pulumi | DeploymentTool::Sst => &["stackscan"],
         };
         self.shell_command(&[program, arguments].concat())
     }
@@ -171,7 +175,9 @@ impl CommandWriter<'_> {
     }
 
     fn save_schema_command(&self, package: &str, version: &Version) -> Option<String> {
-        if !self.cli_rules.has_rule(CliRule::HasGetSchemaCommand) || package.starts_with('-') {
+        if !self.cli_behaviors.has_behavior(CliBehavior::HasGetSchemaCommand)
+            || package.starts_with('-')
+        {
             return None;
         }
         let release = format!("{package}@{version}");
@@ -184,7 +190,7 @@ impl CommandWriter<'_> {
 }
 
 impl Command {
-    /// The file that [`Command::SaveSchema`] writes.
+    /// The file that [`Command::SaveProviderSchema`] writes.
     pub fn schema_file_name(package: &str, version: &Version) -> String {
         format!("{}.schema.json", text::safe_file_stem(&format!("{package}-{version}")))
     }

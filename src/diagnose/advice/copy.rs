@@ -1,6 +1,6 @@
 //! Renders the commands that copy a backend's files, on disk or in a bucket.
 
-use super::command_writer::CommandWriter;
+use super::command_writer::ShellCommandWriter;
 use crate::core::bucket::{OpenedBucket, StorageService};
 use crate::core::{MachinePath, Shell, text};
 
@@ -13,7 +13,7 @@ pub(super) enum FileLocation<'a> {
     Local(&'a str),
 }
 
-impl CommandWriter<'_> {
+impl ShellCommandWriter<'_> {
     /// Returns the bucket that contains `path`, and the key within that bucket.
     fn find_bucket<'p>(&self, path: &'p str) -> Option<(&OpenedBucket, &'p str)> {
         let containing =
@@ -34,7 +34,7 @@ impl CommandWriter<'_> {
 
     /// Renders a command that copies a backend's `.pulumi` directory into the user's home
     /// directory. The copy must be outside the backend, or a scan would find every stack twice.
-    pub(super) fn copy_backend_command(&self, state_directory: &MachinePath) -> Option<String> {
+    pub(super) fn command_to_copy_backend(&self, state_directory: &MachinePath) -> Option<String> {
         let shell = self.shell();
         let name =
             text::safe_file_stem(&format!("{}.backup-", state_directory.parent().file_name()));
@@ -66,11 +66,8 @@ impl CommandWriter<'_> {
                 "--destination",
             ],
         };
-        let copy = format!(
-            "{} {}",
-            self.shell_command(words)?,
-            shell.argument_creating_directory_in_home(&name)
-        );
+        let copy =
+            format!("{} {}", self.shell_command(words)?, shell.mkdir_in_home_substitution(&name));
         self.with_connection_flags(copy, bucket, false)
     }
 

@@ -2,7 +2,7 @@
 //! machine, the user can use these URLs to fetch the archive by hand.
 
 use super::command::{Command, PluginInstall};
-use super::command_writer::CommandWriter;
+use super::command_writer::ShellCommandWriter;
 use super::install::github_release_url;
 use crate::core::knowledge::catalogue::{self, DownloadSource};
 use crate::core::knowledge::plugins::{KNOWN_PLUGINS, PULUMIVERSE_SERVER};
@@ -16,7 +16,7 @@ pub struct PluginArchive {
     pub install_command: Option<String>,
 }
 
-impl CommandWriter<'_> {
+impl ShellCommandWriter<'_> {
     /// The archive that an install command would download.
     pub fn plugin_archive_for(&self, command: &Command) -> Option<PluginArchive> {
         let Command::InstallPlugin(install) = command else { return None };
@@ -35,7 +35,7 @@ impl CommandWriter<'_> {
         let version = install.version.as_ref()?;
         let server_in_catalogue = catalogue::find_published_package(name).and_then(|package| {
             match package.download_source {
-                DownloadSource::Server(server) => Some(server),
+                DownloadSource::PublisherUrl(server) => Some(server),
                 _ => None,
             }
         });

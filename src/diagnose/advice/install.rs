@@ -2,9 +2,9 @@
 //! it behaves, depend on the CLI version.
 
 use super::command::PluginInstall;
-use super::command_writer::CommandWriter;
+use super::command_writer::ShellCommandWriter;
 use crate::core::Shell;
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::plugins::{KNOWN_PLUGINS, PULUMIVERSE_SERVER};
 use crate::plugins::facts::Kind;
 
@@ -12,19 +12,19 @@ use crate::plugins::facts::Kind;
 enum DownloadOrigin {
     /// Pulumi chooses the download location.
     Default,
-    Server(String),
+    ServerUrl(String),
     /// The user's Pulumi version does not support the scheme of the download URL.
     Unsupported,
 }
 
-impl CommandWriter<'_> {
+impl ShellCommandWriter<'_> {
     pub(super) fn install_command(&self, install: &PluginInstall) -> Option<String> {
         // Print no command for a name that starts with `-`, because Pulumi would parse the name as
         // a flag.
         if install.name.starts_with('-') {
             return None;
         }
-        if !self.front_end.is_pulumi() {
+        if !self.deployment_tool.is_pulumi() {
             return self.sst_install_command(install);
         }
         let kind = install.kind.to_string();
@@ -36,7 +36,7 @@ impl CommandWriter<'_> {
         } else {
             match self.download_origin(install) {
                 DownloadOrigin::Default => None,
-                DownloadOrigin::Server(url) => Some(("--server", url)),
+                DownloadOrigin::ServerUrl(url) => Some(("--server", url)),
                 DownloadOrigin::Unsupported => return None,
             }
         };
@@ -50,7 +50,7 @@ impl CommandWriter<'_> {
 
     pub(super) fn note_for_install_command(&self, install: &PluginInstall) -> Option<String> {
         let name = &install.name;
-        if !self.front_end.is_pulumi() {
+        if !self.deployment_tool.is_pulumi() {
             return Some(Self::note_for_sst_install(install).into());
         }
         if install.installs_from_archive {
@@ -61,7 +61,7 @@ impl CommandWriter<'_> {
                 "This Pulumi version does not support the download URL of {name}, so upgrade the \
                  CLI first."
             )),
-            DownloadOrigin::Server(_) if install.server_credentials_were_removed => Some(
+            DownloadOrigin::ServerUrl(_) if install.server_credentials_were_removed => Some(
                 "The credentials were removed from this URL. Add them back before you run the \
                  command."
                     .into(),
@@ -87,31 +87,31 @@ impl CommandWriter<'_> {
         let name = &install.name;
         let needs_explicit_server = install.kind == Kind::Resource
             && KNOWN_PLUGINS.pulumiverse_plugins.contains(name)
-            && !self.cli_rules.can_download_without_url(name);
+            && !self.cli_behaviors.can_download_without_url(name);
         let Some(server) =
             install.server_url.as_deref().or(needs_explicit_server.then_some(PULUMIVERSE_SERVER))
         else {
             return DownloadOrigin::Default;
         };
         let rule = match server.split_once("://") {
-            Some(("github", _)) => CliRule::ReadsGithubUrls,
-            Some(("gitlab", _)) => CliRule::ReadsGitlabUrls,
-            Some(("git", _)) => CliRule::GitPlugins,
-            _ => return DownloadOrigin::Server(server.into()),
+            Some(("github", _)) => CliBehavior::ReadsGithubUrls,
+            Some(("gitlab", _)) => CliBehavior::ReadsGitlabUrls,
+            Some(("git", _)) => CliBehavior::GitPlugins,
+            _ => return DownloadOrigin::ServerUrl(server.into()),
         };
-        if self.cli_rules.has_rule(rule) {
-            return DownloadOrigin::Server(server.into());
+        if self.cli_behaviors.has_behavior(rule) {
+            return DownloadOrigin::ServerUrl(server.into());
         }
         github_release_url(server, install)
-            .map_or(DownloadOrigin::Unsupported, DownloadOrigin::Server)
+            .map_or(DownloadOrigin::Unsupported, DownloadOrigin::ServerUrl)
     }
 
     fn project_overrides_plugin_version(&self, install: &PluginInstall) -> bool {
         install.kind == Kind::Resource
             && !install.installs_from_archive
-            && self.cli_rules.has_rule(CliRule::PluginInstallUsesProjectPackages)
+            && self.cli_behaviors.has_behavior(CliBehavior::PluginInstallUsesProjectPackages)
             && self.project.is_some_and(|it| {
-                it.version_dependent_keys.iter().any(|setting| setting.key == "packages")
+                it.cli_version_dependent_keys.iter().any(|setting| setting.key == "packages")
             })
     }
 

@@ -1,5 +1,5 @@
-//! The steps of a fix. Checks choose [`Command`] values, and only [`CommandWriter`] turns them into
-//! text, so that every fix follows the same rules:
+//! The steps of a fix. Checks choose [`Command`] values, and only [`ShellCommandWriter`] turns them
+//! into text, so that every fix follows the same rules:
 //!
 //! 1. A command exists in the user's CLI version, and uses the project's package manager.
 //! 2. A command that acts on a stack specifies the stack.
@@ -26,9 +26,9 @@ mod target;
 mod tests;
 
 pub use command::{Command, EnvVariable, KustomizeFlag, RepairCommand, StackAction};
-pub use command_writer::{CommandWriter, RepairRun};
+pub use command_writer::{CurrentRepairInvocation, ShellCommandWriter};
 pub use download::PluginArchive;
 pub use on_stack::StacksToFix;
-pub use sst_wording::{reword_if_front_end_is_sst, steps_for_front_end};
-pub use step::{RenderedStep, Step, StepPurpose, split_at_alternatives};
+pub use sst_wording::{adapt_steps_to_deployment_tool, reword_for_deployment_tool};
+pub use step::{FixStepPurpose, RenderedFixStep, Step, split_into_alternative_fixes};
 pub use target::repaired_file_name;

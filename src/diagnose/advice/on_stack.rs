@@ -2,16 +2,16 @@
 //! backup or preview that makes it safe.
 
 use super::command::{EnvVariable, RepairCommand, StackAction};
-use super::command_writer::CommandWriter;
+use super::command_writer::ShellCommandWriter;
 use super::copy::FileLocation::{Backend, Local};
-use super::step::RenderedStep;
+use super::step::RenderedFixStep;
 use super::target::StackForCommand;
-use crate::core::knowledge::CliRule;
-use crate::core::{FrontEnd, MachinePath, text, time};
+use crate::core::knowledge::CliBehavior;
+use crate::core::{DeploymentTool, MachinePath, text, time};
 use crate::state::facts::{RepairFlag, StackId};
 
 /// The maximum number of stacks per finding that get their own commands.
-const MAX_STACKS_WITH_COMMANDS: usize = 3;
+const MAX_STACKS_GIVEN_OWN_COMMANDS: usize = 3;
 
 /// The stacks that a fix is for.
 #[derive(Clone, Copy, Default)]
@@ -26,65 +26,65 @@ pub struct StacksToFix<'a> {
 /// Renders the commands of one fix that act on a stack, such as `pulumi up`. It adds a state
 /// backup, a preview and a note on where to run the commands when they are needed, and remembers
 /// them so that each appears only once.
-pub(super) struct StackStepWriter<'a> {
-    command_writer: &'a CommandWriter<'a>,
+pub(super) struct StackActionWriter<'a> {
+    command_writer: &'a ShellCommandWriter<'a>,
     stacks: Vec<StackForCommand<'a>>,
     /// The number of stacks that get no commands, because only the first
-    /// [`MAX_STACKS_WITH_COMMANDS`] do.
+    /// [`MAX_STACKS_GIVEN_OWN_COMMANDS`] do.
     omitted_stack_count: usize,
-    is_backed_up: bool,
-    is_previewed: bool,
-    has_said_where_to_run: bool,
+    has_written_backup_step: bool,
+    has_written_preview_step: bool,
+    has_written_directory_note: bool,
 }
 
-impl<'a> CommandWriter<'a> {
-    pub(super) fn step_writer_for_stacks(&'a self, stacks: &[StackId]) -> StackStepWriter<'a> {
-        let named = stacks.iter().take(MAX_STACKS_WITH_COMMANDS);
+impl<'a> ShellCommandWriter<'a> {
+    pub(super) fn action_writer_for_stacks(&'a self, stacks: &[StackId]) -> StackActionWriter<'a> {
+        let named = stacks.iter().take(MAX_STACKS_GIVEN_OWN_COMMANDS);
         let mut shown_stacks: Vec<_> =
             named.map(|id| StackForCommand(Some(&self.stacks[id.0]))).collect();
         if shown_stacks.is_empty() {
             shown_stacks.push(StackForCommand(self.stack_in_log));
         }
-        StackStepWriter {
+        StackActionWriter {
             command_writer: self,
             stacks: shown_stacks,
-            omitted_stack_count: stacks.len().saturating_sub(MAX_STACKS_WITH_COMMANDS),
-            is_backed_up: false,
-            is_previewed: false,
-            has_said_where_to_run: false,
+            omitted_stack_count: stacks.len().saturating_sub(MAX_STACKS_GIVEN_OWN_COMMANDS),
+            has_written_backup_step: false,
+            has_written_preview_step: false,
+            has_written_directory_note: false,
         }
     }
 }
 
-impl<'a> StackStepWriter<'a> {
+impl<'a> StackActionWriter<'a> {
     pub(super) fn render_steps_for_action(
         &mut self,
         text: &str,
         action: &StackAction,
-    ) -> Vec<RenderedStep> {
+    ) -> Vec<RenderedFixStep> {
         if *action == StackAction::EditExportedFile {
-            return vec![RenderedStep::new(text, None)];
+            return vec![RenderedFixStep::new(text, None)];
         }
         if let Some(instructions) = self.instructions_for_older_cli(action) {
-            return vec![RenderedStep::new(format!("{text} {instructions}"), None)];
+            return vec![RenderedFixStep::new(format!("{text} {instructions}"), None)];
         }
         let mut steps = Vec::new();
-        if action.needs_backup() && !std::mem::replace(&mut self.is_backed_up, true) {
+        if action.needs_backup() && !std::mem::replace(&mut self.has_written_backup_step, true) {
             steps.extend(self.write_step_for_each_stack(
                 "Keep a copy of the state.",
                 true,
                 Self::backup_command,
             ));
         }
-        if *action == StackAction::Update && !self.is_previewed {
+        if *action == StackAction::Update && !self.has_written_preview_step {
             let text = "Preview, and check that nothing is replaced or deleted unexpectedly.";
             steps.extend(self.render_steps_for_action(text, &StackAction::Preview));
         }
         if *action == StackAction::ImportEditedFile && self.are_all_sst_stacks() {
             let check = RepairCommand {
                 flags: Vec::new(),
-                reads_edited_state_file: true,
-                expects_remaining_errors: true,
+                reads_hand_edited_state: true,
+                exits_zero_despite_errors: true,
             };
             let text = "Check the edited file, and convert it to the form that SST stores.";
             steps.extend(self.render_steps_for_action(text, &StackAction::Repair(check)));
@@ -94,8 +94,8 @@ impl<'a> StackStepWriter<'a> {
             ));
             return steps;
         }
-        self.is_backed_up |= *action == StackAction::BackUpState;
-        self.is_previewed |= *action == StackAction::Preview;
+        self.has_written_backup_step |= *action == StackAction::BackUpState;
+        self.has_written_preview_step |= *action == StackAction::Preview;
         let text = match self.warning_for_action(action) {
             Some(warning) => format!("{text} {warning}"),
             None => text.into(),
@@ -121,9 +121,9 @@ impl<'a> StackStepWriter<'a> {
         text: &str,
         calls_pulumi: bool,
         command: impl Fn(&Self, StackForCommand) -> Option<String>,
-    ) -> Vec<RenderedStep> {
+    ) -> Vec<RenderedFixStep> {
         let says_where_to_run =
-            calls_pulumi && !std::mem::replace(&mut self.has_said_where_to_run, true);
+            calls_pulumi && !std::mem::replace(&mut self.has_written_directory_note, true);
         let directory = |it: &StackForCommand<'a>| match self.is_sst_stack(*it) {
             true => it.0.and_then(|stack| stack.project.as_deref()),
             false => it.project_to_run_commands_in(),
@@ -131,7 +131,7 @@ impl<'a> StackStepWriter<'a> {
         let spans_projects =
             self.stacks.iter().any(|it| directory(it) != directory(&self.stacks[0]));
         let step = |(index, target): (usize, &StackForCommand)| {
-            let mut step = RenderedStep::new(text, command(self, *target));
+            let mut step = RenderedFixStep::new(text, command(self, *target));
             if let (1.., Some(stack)) = (index, target.0) {
                 step.text = format!("Do the same for {}.", stack.display_name());
             }
@@ -140,7 +140,7 @@ impl<'a> StackStepWriter<'a> {
                 .is_some_and(|it| Some(it) == self.command_writer.current_project_name);
             let where_to_run = match (says_where_to_run, calls_pulumi && spans_projects) {
                 (true, _) | (_, true) if self.is_sst_stack(*target) => {
-                    Some(self.command_writer.sst_where_to_run_note(*target))
+                    Some(self.command_writer.note_on_running_sst(*target))
                 }
                 (true, false) if is_in_current_directory => {
                     Some("Pulumi will use your default organization.".into())
@@ -170,25 +170,26 @@ impl<'a> StackStepWriter<'a> {
         }
         let (rule, instructions) = match action {
             StackAction::Cancel => (
-                CliRule::CancelsOnSelfManaged,
+                CliBehavior::CancelsOnSelfManaged,
                 "On a self-managed backend, this Pulumi version has no command to release a lock: \
                  delete the stack's files under `.pulumi/locks`. If the stack uses the Pulumi \
                  Cloud backend, cancel the update in Pulumi Cloud.",
             ),
             StackAction::RepairState => {
-                (CliRule::RepairsState, "This step requires a newer Pulumi CLI.")
+                (CliBehavior::RepairsState, "This step requires a newer Pulumi CLI.")
             }
-            StackAction::ClearPendingCreates => {
-                (CliRule::RefreshResolvesPendingCreates, "This step requires a newer Pulumi CLI.")
-            }
+            StackAction::ClearPendingCreates => (
+                CliBehavior::RefreshResolvesPendingCreates,
+                "This step requires a newer Pulumi CLI.",
+            ),
             _ => return None,
         };
-        (!self.command_writer.cli_rules.has_rule(rule)).then(|| instructions.into())
+        (!self.command_writer.cli_behaviors.has_behavior(rule)).then(|| instructions.into())
     }
 
     fn is_sst_stack(&self, target: StackForCommand) -> bool {
-        let own = target.state_if_read().map(|stack| stack.front_end);
-        own.unwrap_or(self.command_writer.front_end) == FrontEnd::Sst
+        let own = target.state_if_read().map(|stack| stack.deployment_tool);
+        own.unwrap_or(self.command_writer.deployment_tool) == DeploymentTool::Sst
     }
 
     fn are_all_sst_stacks(&self) -> bool {
@@ -219,10 +220,10 @@ impl<'a> StackStepWriter<'a> {
     }
 
     fn backup_command(&self, target: StackForCommand) -> Option<String> {
-        let file = self
-            .command_writer
-            .shell()
-            .argument_with_timestamp(&format!("{}.backup-", target.file_name_prefix()), ".json");
+        let file = self.command_writer.shell().argument_with_timestamp(
+            &format!("{}.backup-", target.output_file_name_prefix()),
+            ".json",
+        );
         self.export_command(target, &file)
     }
 
@@ -275,7 +276,7 @@ impl<'a> StackStepWriter<'a> {
             // it removes resources from the state.
             StackAction::ClearPendingCreates
             | StackAction::RepairState
-            | StackAction::ExportVersion(_)
+            | StackAction::ExportEarlierStateVersion(_)
             | StackAction::ImportEditedFile
                 if is_sst_stack =>
             {
@@ -313,8 +314,8 @@ impl<'a> StackStepWriter<'a> {
                 let (checkpoint, backup) = self.checkpoint_and_backup_paths(target)?;
                 self.command_writer.copy_file_command(Local(&backup), Backend(checkpoint))
             }
-            StackAction::ExportForEdit => self.export_command(target, &edited),
-            StackAction::ExportVersion(version) => {
+            StackAction::ExportStateForEditing => self.export_command(target, &edited),
+            StackAction::ExportEarlierStateVersion(version) => {
                 Some(format!("{} --version {version}", self.export_command(target, &edited)?))
             }
             StackAction::ImportEditedFile => Some(format!(
@@ -322,7 +323,7 @@ impl<'a> StackStepWriter<'a> {
                 self.pulumi_command(&["stack", "import"], target)?
             )),
             StackAction::RepairState => self.pulumi_command(&["state", "repair"], target),
-            StackAction::Repair(command) => self.repair_command(command, target),
+            StackAction::Repair(command) => self.command_to_run_stackscan_repair(command, target),
             StackAction::ImportRepairedFile => {
                 let file = self.repair_output_path(target);
                 let import = self.pulumi_command(&["stack", "import"], target)?;
@@ -334,7 +335,7 @@ impl<'a> StackStepWriter<'a> {
     fn has_unsupported_legacy_layout(&self, target: StackForCommand) -> bool {
         let backend = target.state_if_read().and_then(|stack| stack.backend.as_ref());
         backend.is_some_and(|it| it.uses_legacy_layout)
-            && self.command_writer.cli_rules.has_rule(CliRule::RefusesLegacyBackend)
+            && self.command_writer.cli_behaviors.has_behavior(CliBehavior::RefusesLegacyBackend)
     }
 
     /// Returns the checkpoint's path and the shell-quoted path of its backup. The backup's name
@@ -344,10 +345,11 @@ impl<'a> StackStepWriter<'a> {
         &self,
         target: StackForCommand<'t>,
     ) -> Option<(&'t MachinePath, String)> {
-        let checkpoint = target.state_if_read()?.backend.as_ref()?.checkpoint.as_ref()?;
+        let checkpoint =
+            target.state_if_read()?.backend.as_ref()?.stack_checkpoint_path.as_ref()?;
         let saved_at = time::format_rfc3339(self.command_writer.repair_run?.checkpoint_saved_at?)?;
         let stamp = saved_at.replace(['-', ':', 'Z'], "").replace('T', "-");
-        let name = format!("{}.backup-{stamp}.checkpoint", target.file_name_prefix());
+        let name = format!("{}.backup-{stamp}.checkpoint", target.output_file_name_prefix());
         Some((checkpoint, self.command_writer.shell().path_in_home(&name)))
     }
 
@@ -358,8 +360,16 @@ impl<'a> StackStepWriter<'a> {
     /// reads a file instead in three cases: the file is the backend's own checkpoint, an earlier
     /// step exported the file for editing, or the user is already running `stackscan repair` on
     /// that file.
-    fn repair_command(&self, command: &RepairCommand, target: StackForCommand) -> Option<String> {
-        let RepairCommand { flags, reads_edited_state_file, expects_remaining_errors } = command;
+    fn command_to_run_stackscan_repair(
+        &self,
+        command: &RepairCommand,
+        target: StackForCommand,
+    ) -> Option<String> {
+        let RepairCommand {
+            flags,
+            reads_hand_edited_state: reads_edited_state_file,
+            exits_zero_despite_errors: expects_remaining_errors,
+        } = command;
         let run = self.command_writer.repair_run;
         let edited = target.edited_state_file_name();
         let file = match run {

@@ -1,16 +1,16 @@
 //! Renders commands for the project's package manager. If the package manager is unknown, no
 //! command is rendered.
 
-use super::command_writer::CommandWriter;
-use crate::core::knowledge::CliRule;
+use super::command_writer::ShellCommandWriter;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{MachinePath, Shell, Version};
 use crate::project::facts::PackageManager::{self, Bun, Npm, Pip, Pnpm, Poetry, Uv, Yarn};
 
 const NODE_CORE_SDK_PACKAGE: &str = "@pulumi/pulumi";
 
-impl CommandWriter<'_> {
+impl ShellCommandWriter<'_> {
     pub(super) fn install_packages_command(&self) -> Option<String> {
-        if self.cli_rules.has_rule(CliRule::InstallsPackages) {
+        if self.cli_behaviors.has_behavior(CliBehavior::InstallsPackages) {
             return Some("pulumi install".into());
         }
         match self.package_manager()? {

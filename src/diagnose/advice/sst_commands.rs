@@ -6,16 +6,16 @@
 //! `stackscan repair` wrote.
 
 use super::command::{PluginInstall, StackAction};
-use super::command_writer::CommandWriter;
+use super::command_writer::ShellCommandWriter;
 use super::target::StackForCommand;
-use crate::core::knowledge::sst::SST;
+use crate::core::knowledge::sst::SST_RELEASES;
 use crate::core::{Shell, text};
 
 /// Printed in place of an unknown SST stage name. The underscore makes the name invalid for SST, so
 /// a command that is pasted unchanged fails instead of deploying a new stage.
 const STAGE_PLACEHOLDER: &str = "YOUR_STAGE";
 
-impl CommandWriter<'_> {
+impl ShellCommandWriter<'_> {
     pub(super) fn sst_command(&self, words: &[&str]) -> Option<String> {
         let program: &[&str] = if self.sst.is_npm_package { &["npx", "sst"] } else { &["sst"] };
         self.shell_command(&[program, words].concat())
@@ -55,7 +55,7 @@ impl CommandWriter<'_> {
         Some(self.shell().command_with_variable("EDITOR", &editor, &edit))
     }
 
-    pub(super) fn sst_where_to_run_note(&self, target: StackForCommand) -> String {
+    pub(super) fn note_on_running_sst(&self, target: StackForCommand) -> String {
         let app = target.0.and_then(|stack| stack.project.as_ref());
         let mut note = match app {
             Some(app) => format!("Work in the directory of the SST app {app}."),
@@ -75,10 +75,16 @@ impl CommandWriter<'_> {
     pub(super) fn instructions_for_older_sst(&self, action: &StackAction) -> Option<String> {
         let needs_export =
             action.needs_backup() || matches!(action, StackAction::BackUpState | StackAction::Scan);
-        let is_too_old =
-            self.sst.version.as_ref().is_some_and(|it| *it < SST.first_release_with_state_export);
+        let is_too_old = self
+            .sst
+            .version
+            .as_ref()
+            .is_some_and(|it| *it < SST_RELEASES.first_release_with_state_export);
         (needs_export && is_too_old).then(|| {
-            format!("This step requires SST {} or later.", SST.first_release_with_state_export)
+            format!(
+                "This step requires SST {} or later.",
+                SST_RELEASES.first_release_with_state_export
+            )
         })
     }
 

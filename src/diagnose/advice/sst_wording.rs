@@ -4,8 +4,8 @@
 //! instead.
 
 use super::command::Command;
-use super::step::{Step, StepPurpose, split_at_alternatives};
-use crate::core::FrontEnd;
+use super::step::{FixStepPurpose, Step, split_into_alternative_fixes};
+use crate::core::DeploymentTool;
 
 /// Pairs of a Pulumi command and its SST equivalent. The arguments must match exactly. For example,
 /// `pulumi up --target ...` must not become `sst deploy`, which would change every resource.
@@ -25,20 +25,23 @@ const SST_EQUIVALENTS: [(&str, &str); 12] = [
 ];
 /// Prefixes of the commands, variables and file names that an SST user cannot use. SST sets these
 /// variables and writes these files itself.
-const PREFIXES_UNAVAILABLE_IN_SST: [&str; 5] =
+const PULUMI_ONLY_TERM_PREFIXES: [&str; 5] =
     ["pulumi ", "PULUMI_CONFIG_PASSPHRASE", "PULUMI_HOME", "PULUMI_BACKEND_URL", "Pulumi."];
 const NO_SST_EQUIVALENT_TEXT: &str =
     "The usual fix uses Pulumi commands or settings that are not available in SST.";
 
 /// Keeps the steps that apply to the tool that the user runs (Pulumi or SST), and rewords them for
 /// that tool.
-pub fn steps_for_front_end(mut steps: Vec<Step>, front_end: FrontEnd) -> Vec<Step> {
-    steps.retain(|step| step.only_for_front_end.is_none_or(|only| only == front_end));
-    if front_end.is_pulumi() {
+pub fn adapt_steps_to_deployment_tool(
+    mut steps: Vec<Step>,
+    deployment_tool: DeploymentTool,
+) -> Vec<Step> {
+    steps.retain(|step| step.only_for_deployment_tool.is_none_or(|only| only == deployment_tool));
+    if deployment_tool.is_pulumi() {
         return steps;
     }
     let is_possible_in_sst = |fix: &&[Step]| {
-        fix[0].purpose != StepPurpose::Alternative
+        fix[0].purpose != FixStepPurpose::Alternative
             || split_into_sentences(&fix[0].text).all(|it| reword_sentence_for_sst(it).is_some())
     };
     let reword = |step: &Step| {
@@ -48,17 +51,17 @@ pub fn steps_for_front_end(mut steps: Vec<Step>, front_end: FrontEnd) -> Vec<Ste
                  version of the provider under `providers` in `sst.config.ts`."
                     .into()
             }
-            _ => reword_if_front_end_is_sst(&step.text, front_end),
+            _ => reword_for_deployment_tool(&step.text, deployment_tool),
         };
         Step { text, ..step.clone() }
     };
-    split_at_alternatives(&steps).filter(is_possible_in_sst).flatten().map(reword).collect()
+    split_into_alternative_fixes(&steps).filter(is_possible_in_sst).flatten().map(reword).collect()
 }
 
-/// Replaces the `pulumi` commands quoted in `text` with their SST equivalents if `front_end` is
-/// SST. Otherwise returns `text` unchanged.
-pub fn reword_if_front_end_is_sst(text: &str, front_end: FrontEnd) -> String {
-    if front_end.is_pulumi() {
+/// Replaces the `pulumi` commands quoted in `text` with their SST equivalents if `deployment_tool`
+/// is SST. Otherwise returns `text` unchanged.
+pub fn reword_for_deployment_tool(text: &str, deployment_tool: DeploymentTool) -> String {
+    if deployment_tool.is_pulumi() {
         return text.into();
     }
     let reworded = split_into_sentences(text)
@@ -83,7 +86,7 @@ fn reword_sentence_for_sst(sentence: &str) -> Option<String> {
         _ if index % 2 == 0 => Some(part.to_owned()),
         Some((_, equivalent)) => Some((*equivalent).into()),
         None => {
-            PREFIXES_UNAVAILABLE_IN_SST.iter().all(|it| !part.starts_with(it)).then(|| part.into())
+            PULUMI_ONLY_TERM_PREFIXES.iter().all(|it| !part.starts_with(it)).then(|| part.into())
         }
     };
     Some(sentence.split('`').enumerate().map(reword).collect::<Option<Vec<_>>>()?.join("`"))
@@ -96,9 +99,9 @@ mod tests {
     #[test]
     fn a_quoted_command_is_translated_or_its_sentence_is_replaced() {
         let text = "Run `pulumi preview --diff`. Then `pulumi up --target URN`. Keep `name`.";
-        assert_eq!(reword_if_front_end_is_sst(text, FrontEnd::Pulumi), text);
+        assert_eq!(reword_for_deployment_tool(text, DeploymentTool::Pulumi), text);
         assert_eq!(
-            reword_if_front_end_is_sst(text, FrontEnd::Sst),
+            reword_for_deployment_tool(text, DeploymentTool::Sst),
             format!("Run `sst diff`. {NO_SST_EQUIVALENT_TEXT} Keep `name`.")
         );
     }
@@ -110,6 +113,9 @@ mod tests {
             Step::alternative("Or edit `Pulumi.yaml`:"),
             Step::text_only("Remove the option."),
         ];
-        assert_eq!(steps_for_front_end(steps, FrontEnd::Sst), [Step::text_only("Wait.")]);
+        assert_eq!(
+            adapt_steps_to_deployment_tool(steps, DeploymentTool::Sst),
+            [Step::text_only("Wait.")]
+        );
     }
 }

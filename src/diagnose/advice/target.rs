@@ -41,7 +41,7 @@ impl<'a> StackForCommand<'a> {
     /// The path of the state file, if that file is the backend's current checkpoint. Returns `None`
     /// for a copy, which may be outdated.
     pub fn current_checkpoint_file(self) -> Option<&'a str> {
-        let may_be_copy = self.0?.backend.as_ref().is_some_and(|it| it.is_logged_in_elsewhere);
+        let may_be_copy = self.0?.backend.as_ref().is_some_and(|it| it.is_cli_using_other_backend);
         // A bucket URL identifies the checkpoint file only if it contains `.json`. A suggested
         // `stackscan` command would treat any other bucket URL as a whole backend.
         let is_file =
@@ -54,7 +54,7 @@ impl<'a> StackForCommand<'a> {
     }
 
     /// The prefix for the names of files that commands write for this stack.
-    pub fn file_name_prefix(self) -> String {
+    pub fn output_file_name_prefix(self) -> String {
         match self.0 {
             Some(stack) if self.name_if_known().is_some() => {
                 text::safe_file_stem(&stack.display_name())
@@ -64,11 +64,11 @@ impl<'a> StackForCommand<'a> {
     }
 
     pub fn edited_state_file_name(self) -> String {
-        format!("{}.edited.json", self.file_name_prefix())
+        format!("{}.edited.json", self.output_file_name_prefix())
     }
 
     pub fn repaired_state_file_name(self) -> String {
-        format!("{}.repaired.json", self.file_name_prefix())
+        format!("{}.repaired.json", self.output_file_name_prefix())
     }
 
     /// The name of the project whose directory the user must run commands in. `None` if the stack

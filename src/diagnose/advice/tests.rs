@@ -1,9 +1,9 @@
 use super::audit::{TESTED_CLI_VERSIONS, assert_safe};
 use super::*;
-use crate::core::knowledge::CliRules;
+use crate::core::knowledge::CliBehaviors;
 use crate::core::{MachinePath, Version};
-use crate::input::facts::Backend;
-use crate::plugins::facts::{Kind, PluginRequest};
+use crate::input::facts::StackBackendInfo;
+use crate::plugins::facts::{Kind, PluginLookupRequest};
 use crate::project::facts::{PackageManager, Project, ProjectSetting};
 use crate::state::facts::{RepairFlag, StackId, StackState};
 
@@ -26,21 +26,25 @@ impl WriterFixture {
         }
     }
 
-    fn rendered_steps(&self, command: Command) -> Vec<RenderedStep> {
+    fn rendered_steps(&self, command: Command) -> Vec<RenderedFixStep> {
         let cli = version(self.cli);
-        let command_writer = CommandWriter {
-            front_end: self.stacks.first().map(|stack| stack.front_end).unwrap_or_default(),
+        let command_writer = ShellCommandWriter {
+            deployment_tool: self
+                .stacks
+                .first()
+                .map(|stack| stack.deployment_tool)
+                .unwrap_or_default(),
             sst: &Default::default(),
             sst_directory: None,
             buckets: &[],
             platform: &self.platform.parse().unwrap(),
-            cli_rules: &CliRules::for_cli(&cli),
+            cli_behaviors: &CliBehaviors::for_cli(&cli),
             stacks: &self.stacks,
             stack_in_log: None,
             project: Some(&self.project),
             current_project_name: None,
             repair_run: None,
-            is_tool_plugin: false,
+            is_running_as_pulumi_plugin: false,
         };
         let stacks: Vec<_> = (0..self.stacks.len()).map(StackId).collect();
         let scope = StacksToFix { stacks: &stacks, is_update_blocked: self.is_update_blocked };
@@ -64,11 +68,15 @@ fn exported_stack(project: &str, name: &str) -> StackState {
     StackState { source: "out.json".into(), project, name, ..StackState::default() }
 }
 
-fn plugin_request(name: &str, server: Option<&str>) -> PluginRequest {
+fn plugin_request(name: &str, server: Option<&str>) -> PluginLookupRequest {
     let download_url = server.map(crate::core::redact::redact_url);
-    PluginRequest {
+    PluginLookupRequest {
         download_url,
-        ..PluginRequest::new_direct_request(Kind::Resource, name, Some(version("1.2.0")))
+        ..PluginLookupRequest::new_needed_regardless_of_state(
+            Kind::Resource,
+            name,
+            Some(version("1.2.0")),
+        )
     }
 }
 
@@ -78,7 +86,8 @@ fn every_command() -> Vec<Command> {
     let path = |text| MachinePath::parse(text);
     let check_upgrade = CheckUpgrade { package: "aws".into(), version: version("7.0.0") };
     let on_stack = [Scan, check_upgrade, Preview, Update, Refresh, ClearPendingCreates, Cancel];
-    let on_stack = on_stack.into_iter().chain([ExportForEdit, ImportEditedFile, RepairState]);
+    let on_stack =
+        on_stack.into_iter().chain([ExportStateForEditing, ImportEditedFile, RepairState]);
     let flag = RepairFlag::DropConfig { provider: "my eu".into(), key: "token".into() };
     let on_stack = on_stack.chain([StackAction::repair(vec![flag]), ImportRepairedFile]);
     let others = [
@@ -88,14 +97,14 @@ fn every_command() -> Vec<Command> {
         Command::install_plugin_from_file(&plugin_request("aws", None)),
         Command::reinstall_plugin(&plugin_request("aws", None), Some(version("1.2.0"))),
         Command::RemovePlugin { name: "aws".into(), version: version("1.2.0") },
-        Command::SaveSchema { package: "aws".into(), version: version("7.0.0") },
+        Command::SaveProviderSchema { package: "aws".into(), version: version("7.0.0") },
         Command::InstallPackages,
         Command::CopyBackend(path("/my state/.pulumi")),
         Command::UpgradeBackend,
         Command::CopyFile { from: path("/my state/dev.json.bak"), to: path("/my state/dev.json") },
-        Command::PreviewByName("organization/shop/dev".into(), Default::default()),
-        Command::DisableByRenaming(path("/my [tools]/pulumi-resource-aws")),
-        Command::RemoveLink(path("/plugins/resource-aws-v1.2.0")),
+        Command::PreviewStackByName("organization/shop/dev".into(), Default::default()),
+        Command::DisableFileByRenaming(path("/my [tools]/pulumi-resource-aws")),
+        Command::RemoveSymlink(path("/plugins/resource-aws-v1.2.0")),
         Command::MakeExecutable(path("/bin/pulumi-resource-aws")),
         Command::LocatePluginOnPath { kind: Kind::Resource, name: "aws".into() },
         Command::SetEnvVariable(EnvVariable::IgnorePathPlugins),
@@ -106,7 +115,7 @@ fn every_command() -> Vec<Command> {
         Command::ScanKustomization,
         Command::BuildKustomization { directory: path("."), flags: vec![KustomizeFlag::Exec] },
     ];
-    on_stack.map(Command::OnStack).chain(others).collect()
+    on_stack.map(Command::ForEachStack).chain(others).collect()
 }
 
 #[test]
@@ -150,7 +159,7 @@ fn commands_are_spelt_for_each_shell() {
 fn commands_use_the_fully_qualified_stack_name_if_known() {
     let in_backend = StackState {
         full_name: Some("organization/blog/dev".into()),
-        backend: Some(Backend::default()),
+        backend: Some(StackBackendInfo::default()),
         ..exported_stack("blog", "dev")
     };
     let stacks = vec![
@@ -160,7 +169,7 @@ fn commands_use_the_fully_qualified_stack_name_if_known() {
         exported_stack("a", "b"),
     ];
     let steps = WriterFixture { stacks, ..WriterFixture::new() }
-        .rendered_steps(Command::OnStack(StackAction::Cancel));
+        .rendered_steps(Command::ForEachStack(StackAction::Cancel));
     let names: Vec<_> = steps
         .iter()
         .filter_map(|it| it.command.as_ref()?.strip_prefix("pulumi cancel --stack "))
@@ -171,7 +180,7 @@ fn commands_use_the_fully_qualified_stack_name_if_known() {
 
 #[test]
 fn no_update_is_suggested_for_a_blocked_stack() {
-    let update = || Command::OnStack(StackAction::Update);
+    let update = || Command::ForEachStack(StackAction::Update);
     assert_eq!(
         WriterFixture::new().rendered_commands(update()),
         ["pulumi preview --stack dev", "pulumi up --stack dev"]
@@ -186,7 +195,7 @@ fn no_update_is_suggested_for_a_blocked_stack() {
 #[test]
 fn an_import_warns_that_it_drops_pending_operations() {
     let warns = |setup: WriterFixture| {
-        let steps = setup.rendered_steps(Command::OnStack(StackAction::ImportEditedFile));
+        let steps = setup.rendered_steps(Command::ForEachStack(StackAction::ImportEditedFile));
         steps.iter().any(|step| step.text.contains("pending"))
     };
     let mut stack = exported_stack("shop", "dev");
@@ -213,7 +222,7 @@ fn an_install_uses_a_url_that_the_cli_version_supports() {
 
 #[test]
 fn an_install_says_when_credentials_were_removed_from_its_url() {
-    let masked = PluginRequest {
+    let masked = PluginLookupRequest {
         is_download_url_redacted: true,
         ..plugin_request("own", Some("https://example.com"))
     };
@@ -227,7 +236,7 @@ fn an_install_says_when_credentials_were_removed_from_its_url() {
 #[test]
 fn an_install_runs_outside_a_project_that_would_override_the_version() {
     let mut setup = WriterFixture::new();
-    setup.project.version_dependent_keys.push(ProjectSetting {
+    setup.project.cli_version_dependent_keys.push(ProjectSetting {
         key: "packages".into(),
         value: None,
         line: 3,
@@ -244,7 +253,10 @@ fn an_install_runs_outside_a_project_that_would_override_the_version() {
 #[test]
 fn no_command_is_written_for_an_unprintable_argument() {
     let path = MachinePath::parse("/bin\n/pulumi-resource-aws");
-    assert_eq!(WriterFixture::new().rendered_commands(Command::DisableByRenaming(path)), [""; 0]);
+    assert_eq!(
+        WriterFixture::new().rendered_commands(Command::DisableFileByRenaming(path)),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -254,7 +266,7 @@ fn no_package_manager_is_guessed() {
 
 #[test]
 fn every_step_says_where_to_run_it_when_projects_share_a_stack_name() {
-    let import = || Command::OnStack(StackAction::ImportRepairedFile);
+    let import = || Command::ForEachStack(StackAction::ImportRepairedFile);
     let stacks = vec![exported_stack("shop", "prod"), exported_stack("data", "prod")];
     let steps = WriterFixture { stacks, ..WriterFixture::new() }.rendered_steps(import());
     assert_eq!(steps.len(), 4);

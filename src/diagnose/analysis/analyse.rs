@@ -3,47 +3,49 @@
 use super::cache_usage::CacheUsage;
 use super::ignore::{self, Ignore, IgnoreSummary};
 use super::status::PluginStatuses;
-use super::verdict::{self, InputCompleteness, StackVerdict};
+use super::verdict::{self, InputReadStatus, StackUpgradeVerdict};
 use super::{fatal_error, guessed_versions, merge, not_checked, replace};
-use crate::core::{NotChecked, Severity, Source};
+use crate::core::{NotCheckedItem, Severity, Source};
 use crate::diagnose::checks::{self, AnalysisInput};
 use crate::diagnose::code::{CheckCategory, PluginStatus};
-use crate::diagnose::finding::{Finding, PluginSearchStep, ReportedVersion};
-use crate::plugins::facts::PluginRequest;
-use crate::plugins::lookup::ResolvedPlugin;
+use crate::diagnose::finding::{Finding, PluginReportedVersion, PluginSearchRow};
+use crate::plugins::facts::PluginLookupRequest;
+use crate::plugins::lookup::PluginRequestWithResult;
 use crate::state::facts::StackState;
 
 /// The results of analysing an [`AnalysisInput`], from which a report is built.
 #[derive(Default)]
 pub struct Analysis {
     pub stack_names: Vec<String>,
-    pub plugins: Vec<CheckedPlugin>,
+    pub plugins: Vec<PluginWithStatus>,
     /// One finding per cause, most important first. A finding that explains the error that ended a
     /// logged run comes before all others.
     pub findings: Vec<Finding>,
-    pub not_checked: Vec<NotChecked>,
-    pub ignore_summary: IgnoreSummary,
+    pub not_checked_items: Vec<NotCheckedItem>,
+    pub ignored_findings_summary: IgnoreSummary,
     /// One verdict per stack. Empty except in the `upgrade` command.
-    pub verdicts: Vec<StackVerdict>,
+    pub verdicts: Vec<StackUpgradeVerdict>,
     /// Which cached plugins are needed or unused. Only the `plugins` command fills this in.
     pub cache_usage: CacheUsage,
 }
 
 /// The result of looking up and checking one requested plugin.
-pub struct CheckedPlugin {
-    pub resolved_plugin: ResolvedPlugin,
+pub struct PluginWithStatus {
+    pub resolved_plugin: PluginRequestWithResult,
     pub status: PluginStatus,
     /// The severity of the finding that determined `status`.
     pub severity: Option<Severity>,
     /// The warning that Pulumi will print about the plugin's version.
     pub version_warning: Option<String>,
-    pub search_steps: Vec<PluginSearchStep>,
+    pub search_steps: Vec<PluginSearchRow>,
 }
 
-impl CheckedPlugin {
+impl PluginWithStatus {
     /// The version reported by the copy that Pulumi will run.
-    pub fn reported_version(&self) -> Option<ReportedVersion> {
-        ReportedVersion::of_binary(&self.resolved_plugin.lookup.selected_copy.as_ref()?.binary)
+    pub fn reported_version(&self) -> Option<PluginReportedVersion> {
+        PluginReportedVersion::of_binary(
+            &self.resolved_plugin.lookup.selected_copy.as_ref()?.binary,
+        )
     }
 
     /// Describes which version will run and where it comes from, for example `5.9.2 (PATH)`.
@@ -55,17 +57,17 @@ impl CheckedPlugin {
         let version_in_name = copy
             .cache_entry_name_and_version
             .clone()
-            .map(|(_, version)| ReportedVersion::Version(version));
-        let source = source_label(lookup.source());
+            .map(|(_, version)| PluginReportedVersion::Version(version));
+        let source = source_label(lookup.selected_plugin_source());
         match self.reported_version().or(version_in_name) {
             None => format!("a copy ({source})"),
-            Some(ReportedVersion::Empty) => format!("no version ({source})"),
+            Some(PluginReportedVersion::Empty) => format!("no version ({source})"),
             Some(version) => format!("{version} ({source})"),
         }
     }
 }
 
-pub fn analyse(input: AnalysisInput, requests: &[PluginRequest]) -> Analysis {
+pub fn analyse(input: AnalysisInput, requests: &[PluginLookupRequest]) -> Analysis {
     let plugins = input.resolve_plugins(requests);
     let (mut findings, not_checked, stack_names, lookup_details) =
         input.with_check_context(&plugins, |context| {
@@ -82,7 +84,7 @@ pub fn analyse(input: AnalysisInput, requests: &[PluginRequest]) -> Analysis {
     guessed_versions::mark_findings_with_guessed_versions(&mut findings, input);
     fatal_error::mark_possible_causes_of_log_error(&mut findings, input.log);
     let mut findings = replace::drop_symptom_findings(findings);
-    fatal_error::downgrade_all_if_error_unexplained(&mut findings, input.log);
+    fatal_error::downgrade_findings_if_cause_unknown(&mut findings, input.log);
     log::debug!(
         "findings after removing those that another finding explains: {}",
         comma_separated_codes(&findings)
@@ -90,13 +92,19 @@ pub fn analyse(input: AnalysisInput, requests: &[PluginRequest]) -> Analysis {
     let statuses = PluginStatuses::from_findings(&findings);
     let outcome = |(resolved, (version_warning, search_steps))| {
         let (status, severity) = statuses.for_plugin(&resolved);
-        CheckedPlugin { resolved_plugin: resolved, status, severity, version_warning, search_steps }
+        PluginWithStatus {
+            resolved_plugin: resolved,
+            status,
+            severity,
+            version_warning,
+            search_steps,
+        }
     };
     Analysis {
         stack_names,
         plugins: plugins.into_iter().zip(lookup_details).map(outcome).collect(),
         findings: merge::merge_by_cause(findings),
-        not_checked,
+        not_checked_items: not_checked,
         ..Analysis::default()
     }
 }
@@ -121,7 +129,7 @@ impl Analysis {
         checked_categories: &[CheckCategory],
         stacks: &[StackState],
     ) {
-        self.ignore_summary = ignore::remove_ignored_findings(
+        self.ignored_findings_summary = ignore::remove_ignored_findings(
             &mut self.findings,
             ignores,
             checked_categories,
@@ -132,11 +140,11 @@ impl Analysis {
 
     /// Decides whether each stack can be upgraded, and stores the results in `verdicts`. Ignored
     /// findings do not affect the results.
-    pub fn compute_verdicts(
+    pub fn compute_upgrade_verdicts(
         &mut self,
         input: AnalysisInput,
         ignores: &[Ignore],
-        completeness: InputCompleteness,
+        completeness: InputReadStatus,
     ) {
         let mut findings = self.findings.clone();
         ignore::remove_ignored_findings(
@@ -146,6 +154,6 @@ impl Analysis {
             input.stacks,
             &self.stack_names,
         );
-        self.verdicts = verdict::verdicts_for_stacks(&findings, input, completeness);
+        self.verdicts = verdict::upgrade_verdicts_for_stacks(&findings, input, completeness);
     }
 }

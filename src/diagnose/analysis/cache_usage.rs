@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::{NotChecked, NotCheckedTopic, Source};
+use crate::core::{NotCheckedItem, NotCheckedTopic, Source};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::AnalysisInput;
 use crate::plugins::facts::{CacheEntry, CacheEntryName, Kind};
-use crate::plugins::lookup::{self, ResolvedPlugin};
+use crate::plugins::lookup::{self, PluginRequestWithResult};
 
 /// Which plugins are cached, which should be installed, and which can be removed.
 #[derive(Default)]
 pub struct CacheUsage {
     pub entries: Vec<CacheEntryUsage>,
     pub install_commands: Vec<Command>,
-    pub not_checked: Option<NotChecked>,
+    pub not_checked_item: Option<NotCheckedItem>,
 }
 
 pub struct CacheEntryUsage {
@@ -28,30 +28,30 @@ pub struct CacheEntryUsage {
 /// Why a cached plugin should not be removed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ReasonToKeepPlugin {
-    Needed,
+    NeededByStackOrProject,
     /// A file of this cached plugin is referenced from outside the cache: by a shim, by a directory
     /// on PATH, or by a plugin path in the project file.
-    Referenced,
+    ReferencedFromOutsideCache,
     /// The cached plugin is not a provider. A state lists only providers, so it cannot show whether
     /// the plugin is used.
     NotAProvider,
     /// Pulumi ignores the cached plugin, because it is a symbolic link or an incomplete download.
     IgnoredByPulumi,
     /// Some of the program's SDKs could not be read, and an unread SDK may need this plugin.
-    ProgramMayNeed,
+    MayBeNeededByUnreadSdk,
     /// Another cached version must be kept, and it differs from this version only in build metadata
     /// (the part after `+`). `pulumi plugin rm` ignores build metadata, so it would remove both.
-    SameVersionAsKept,
+    SharesVersionWithKeptPlugin,
 }
 
 /// Computes the cache usage. Removals are suggested only if `has_every_stack` is true, which means
 /// that every stack that uses this cache was read.
 pub fn compute_cache_usage(
     input: AnalysisInput,
-    plugins: &[&ResolvedPlugin],
+    plugins: &[&PluginRequestWithResult],
     has_every_stack: bool,
 ) -> CacheUsage {
-    let is_installable = |ResolvedPlugin { request, lookup }: &ResolvedPlugin| {
+    let is_installable = |PluginRequestWithResult { request, lookup }: &PluginRequestWithResult| {
         lookup.selected_copy.is_none()
             && request.kind == Kind::Resource
             && !CLI_VERSION_HISTORY
@@ -71,7 +71,7 @@ pub fn compute_cache_usage(
              that uses this cache was read.",
         )
     } else {
-        input.machine.search_path.unknown_reason().and(Some(
+        input.scanned_machine.search_path.reason_if_unknown().and(Some(
             "Could not check whether a shim on PATH points to an unused cache entry. Look for \
              shims before you remove an entry.",
         ))
@@ -80,24 +80,25 @@ pub fn compute_cache_usage(
     CacheUsage {
         entries,
         install_commands,
-        not_checked: not_checked_message.map(|it| NotCheckedTopic::Machine.with_message(it)),
+        not_checked_item: not_checked_message
+            .map(|it| NotCheckedTopic::InstalledPluginsOrCli.with_message(it)),
     }
 }
 
 fn usage_of_cache_entries(
     input: AnalysisInput,
-    plugins: &[&ResolvedPlugin],
+    plugins: &[&PluginRequestWithResult],
 ) -> Vec<CacheEntryUsage> {
     let needed: HashSet<_> = (plugins.iter().flat_map(|plugin| &plugin.lookup.candidates))
         .filter(|candidate| {
-            candidate.search_location == Source::Cache && candidate.satisfies_request()
+            candidate.search_location == Source::Cache && candidate.has_acceptable_plugin_copy()
         })
         .filter_map(|candidate| {
             Some(&candidate.plugin_copy.as_ref()?.cache_entry_name_and_version.as_ref()?.0)
         })
         .collect();
     let referenced_entries = find_referenced_cache_entries(input);
-    let rules = input.cli_rules();
+    let rules = input.cli_behaviors();
     let read_sdks: Option<HashSet<_>> =
         (input.project.filter(|it| !it.not_checked_messages.is_empty()))
             .map(|project| project.sdks.iter().map(|sdk| &sdk.plugin).collect());
@@ -105,16 +106,16 @@ fn usage_of_cache_entries(
         let name = lookup::parse_cache_entry_name(entry, &rules)?;
         let in_lower_case = CacheEntryName::parse(&entry.name.to_lowercase(), true);
         let keep_reason = if needed.contains(&entry.name) {
-            Some(ReasonToKeepPlugin::Needed)
+            Some(ReasonToKeepPlugin::NeededByStackOrProject)
         } else if in_lower_case.is_some_and(|name| referenced_entries.contains(&name)) {
-            Some(ReasonToKeepPlugin::Referenced)
+            Some(ReasonToKeepPlugin::ReferencedFromOutsideCache)
         } else if name.kind != Kind::Resource {
             Some(ReasonToKeepPlugin::NotAProvider)
         } else if entry.is_symlink || entry.is_partly_installed {
             Some(ReasonToKeepPlugin::IgnoredByPulumi)
         } else {
             let may_be_unread = read_sdks.as_ref().is_some_and(|read| !read.contains(&name.name));
-            may_be_unread.then_some(ReasonToKeepPlugin::ProgramMayNeed)
+            may_be_unread.then_some(ReasonToKeepPlugin::MayBeNeededByUnreadSdk)
         };
         Some(CacheEntryUsage {
             name,
@@ -123,13 +124,14 @@ fn usage_of_cache_entries(
             remove_command: None,
         })
     };
-    let mut entries: Vec<_> = input.machine.cache.known_items().iter().filter_map(usage).collect();
+    let mut entries: Vec<_> =
+        input.scanned_machine.cache.known_items().iter().filter_map(usage).collect();
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     for same_version in entries.chunk_by_mut(|a, b| a.name == b.name) {
         if same_version.iter().any(|entry| entry.keep_reason.is_some()) {
             same_version.iter_mut().for_each(|entry| {
                 entry.keep_reason =
-                    entry.keep_reason.or(Some(ReasonToKeepPlugin::SameVersionAsKept))
+                    entry.keep_reason.or(Some(ReasonToKeepPlugin::SharesVersionWithKeptPlugin))
             });
         }
     }
@@ -138,13 +140,13 @@ fn usage_of_cache_entries(
 
 /// The lowercase names of the cache entries that PATH, a shim or the project file refers to.
 fn find_referenced_cache_entries(
-    AnalysisInput { machine, project, .. }: AnalysisInput,
+    AnalysisInput { scanned_machine: machine, project, .. }: AnalysisInput,
 ) -> HashSet<CacheEntryName> {
     let on_path = machine.plugins_on_path();
     let targets = machine.binaries.values().filter_map(|it| it.shim.as_ref()?.target.as_ref());
     let entries = project.iter().flat_map(|project| &project.local_plugins);
     (on_path.iter().chain(targets))
-        .chain(entries.map(|entry| &entry.folder_from_project_root.contents.folder.path))
+        .chain(entries.map(|entry| &entry.folder_relative_to_project_root.contents.listing.path))
         .filter_map(|path| CacheEntryName::from_path_inside_entry(&path.as_str().to_lowercase()))
         .collect()
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::analyse::Analysis;
 use super::ignore;
-use crate::core::urn::{ROOT_STACK_TYPE, ResourceKey, Urn, redact_urn};
+use crate::core::urn::{ROOT_STACK_TYPE, ResourceTypeAndNameHash, Urn, redact_urn};
 use crate::core::{
-    ChangeKind, NotChecked, NotCheckedTopic, Severity, Source, Version, remove_duplicates, text,
+    ChangeKind, NotCheckedItem, NotCheckedTopic, Severity, Source, Version, remove_duplicates, text,
 };
 use crate::diagnose::checks::AnalysisInput;
 use crate::diagnose::code::Code;
@@ -16,10 +16,10 @@ use crate::state::facts::graph::IdHash;
 use crate::state::facts::{StackId, StackOutputs, StackState};
 
 /// The value that a diff shows for a stack, resource or output that exists.
-const PRESENT_LABEL: &str = "present";
+const ITEM_EXISTS_LABEL: &str = "present";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Difference {
+pub struct DiffEntry {
     pub kind: ChangeKind,
     pub stack: Option<String>,
     pub changed_item_name: String,
@@ -32,7 +32,7 @@ pub struct Difference {
 
 /// One of the two inputs that a diff compares, with its analysis.
 #[derive(Clone, Copy)]
-pub struct DiffInput<'a> {
+pub struct DiffSide<'a> {
     pub analysis_input: AnalysisInput<'a>,
     pub analysis: &'a Analysis,
     /// Whether the input is a single state file, and not a directory that happens to contain one
@@ -44,10 +44,10 @@ pub struct DiffInput<'a> {
 }
 
 #[derive(Default)]
-pub struct InputComparison {
+pub struct BeforeAfterComparison {
     /// The differences, starting with those that explain a failure.
-    pub differences: Vec<Difference>,
-    pub not_checked: Vec<NotChecked>,
+    pub differences: Vec<DiffEntry>,
+    pub not_checked_items: Vec<NotCheckedItem>,
     /// The findings that are not new, because the `before` input had them on the same resources.
     preexisting_findings: HashSet<FindingKey>,
 }
@@ -55,8 +55,8 @@ pub struct InputComparison {
 /// Identifies a finding in both inputs of a diff by its code, plugin name and stack name.
 type FindingKey = (Code, Option<String>, Option<String>);
 
-pub fn compare_inputs(before: DiffInput, after: DiffInput) -> InputComparison {
-    let mut all = InputComparison::default();
+pub fn compare_before_and_after(before: DiffSide, after: DiffSide) -> BeforeAfterComparison {
+    let mut all = BeforeAfterComparison::default();
     let matching_stacks = match_stacks_across_inputs(before, after);
     let mut names = before.analysis.stack_names.clone();
     for (index, name) in after.analysis.stack_names.iter().enumerate() {
@@ -68,23 +68,24 @@ pub fn compare_inputs(before: DiffInput, after: DiffInput) -> InputComparison {
                 &after.analysis_input.stacks[index],
             );
         } else if !before.has_unreadable_input {
-            all.add_if_changed(ChangeKind::Stack, None, name, None, Some(PRESENT_LABEL.into()));
+            all.add_if_changed(ChangeKind::Stack, None, name, None, Some(ITEM_EXISTS_LABEL.into()));
         }
     }
     let paired: HashSet<_> = matching_stacks.iter().flatten().collect();
     let removed = names.iter().enumerate().filter(|(old, _)| !paired.contains(old));
     if !after.has_unreadable_input {
         for (_, name) in removed {
-            all.add_if_changed(ChangeKind::Stack, None, name, Some(PRESENT_LABEL.into()), None);
+            all.add_if_changed(ChangeKind::Stack, None, name, Some(ITEM_EXISTS_LABEL.into()), None);
         }
     }
-    all.compare_environments(before, after);
+    all.compare_cli_platform_and_packages(before, after);
     all.compare_findings(
         finding_severities(before, &names),
         finding_severities(after, &after.analysis.stack_names),
     );
-    let old_resources: HashMap<_, _> = list_finding_resource_pairs(before, &names).rev().collect();
-    for (key, severity) in list_finding_resource_pairs(after, &after.analysis.stack_names) {
+    let old_resources: HashMap<_, _> =
+        resources_affected_by_findings(before, &names).rev().collect();
+    for (key, severity) in resources_affected_by_findings(after, &after.analysis.stack_names) {
         if old_resources.get(&key) < Some(&severity) {
             all.preexisting_findings.remove(&key.0);
         }
@@ -95,7 +96,7 @@ pub fn compare_inputs(before: DiffInput, after: DiffInput) -> InputComparison {
 }
 
 /// For each stack in `after`, returns the index of the matching stack in `before`.
-fn match_stacks_across_inputs(before: DiffInput, after: DiffInput) -> Vec<Option<usize>> {
+fn match_stacks_across_inputs(before: DiffSide, after: DiffSide) -> Vec<Option<usize>> {
     if before.is_single_state_file && after.is_single_state_file {
         return vec![Some(0)];
     }
@@ -119,7 +120,7 @@ fn finding_keys(finding: &Finding, stack_names: &[String]) -> impl Iterator<Item
         .map(|stack| (finding.code, finding.plugin.clone(), stack))
 }
 
-fn finding_severities(side: DiffInput, names: &[String]) -> Vec<(FindingKey, Severity)> {
+fn finding_severities(side: DiffSide, names: &[String]) -> Vec<(FindingKey, Severity)> {
     let mut all = Vec::new();
     let mut seen = HashSet::new();
     // Findings are sorted by importance, so the first one with a given key is the most severe.
@@ -132,17 +133,17 @@ fn finding_severities(side: DiffInput, names: &[String]) -> Vec<(FindingKey, Sev
 
 /// Returns one item for each resource that each finding affects, with the most severe findings
 /// first.
-fn list_finding_resource_pairs(
-    side: DiffInput,
+fn resources_affected_by_findings(
+    side: DiffSide,
     names: &[String],
-) -> impl DoubleEndedIterator<Item = ((FindingKey, ResourceKey), Severity)> {
+) -> impl DoubleEndedIterator<Item = ((FindingKey, ResourceTypeAndNameHash), Severity)> {
     let mut all = Vec::new();
     for finding in &side.analysis.findings {
         // A merged finding does not record which stack each resource is in, so use the original
         // findings.
         for part in finding.original_findings() {
-            let listed = part.resources.iter().map(|urn| ResourceKey::from_urn(urn));
-            for resource in listed.chain(part.resources_omitted_from_list.iter().copied()) {
+            let listed = part.resources.iter().map(|urn| ResourceTypeAndNameHash::from_urn(urn));
+            for resource in listed.chain(part.unlisted_affected_resources.iter().copied()) {
                 for StackId(stack) in &part.stacks {
                     let key = (finding.code, finding.plugin.clone(), Some(names[*stack].clone()));
                     all.push(((key, resource), finding.severity));
@@ -155,7 +156,7 @@ fn list_finding_resource_pairs(
 
 /// Takes `(name, sort key, value)` items. Maps each name to a comma-separated list of its values,
 /// ordered by sort key.
-fn join_values_by_name<'a, T: Ord, S: ToString>(
+fn group_and_comma_join<'a, T: Ord, S: ToString>(
     items: impl Iterator<Item = (&'a str, T, S)>,
 ) -> BTreeMap<&'a str, String> {
     let mut by_name = BTreeMap::<_, BTreeSet<_>>::new();
@@ -171,7 +172,7 @@ fn join_values_by_name<'a, T: Ord, S: ToString>(
 }
 
 fn provider_versions_by_package(stack: &StackState) -> BTreeMap<&str, String> {
-    join_values_by_name(stack.all_providers().filter(|it| it.plugin_name.is_some()).map(
+    group_and_comma_join(stack.all_providers().filter(|it| it.plugin_name.is_some()).map(
         |provider| {
             let version = provider.package_version.as_ref();
             (&*provider.package, version, version.map_or("unpinned".into(), Version::to_string))
@@ -180,7 +181,7 @@ fn provider_versions_by_package(stack: &StackState) -> BTreeMap<&str, String> {
 }
 
 fn version_and_source_by_plugin(analysis: &Analysis) -> BTreeMap<&str, String> {
-    join_values_by_name(analysis.plugins.iter().map(|plugin| {
+    group_and_comma_join(analysis.plugins.iter().map(|plugin| {
         let request = &plugin.resolved_plugin.request;
         (
             &*request.name,
@@ -199,11 +200,11 @@ fn resource_type_and_name(urn: &str) -> (&str, &str) {
     }
 }
 
-impl InputComparison {
+impl BeforeAfterComparison {
     /// Removes from `after` every finding that is not new. A finding is not new for a stack if that
     /// stack already had it on the `before` side of the diff. Returns the number of errors and
     /// warnings removed.
-    pub fn keep_new_findings(&self, after: &mut Analysis) -> usize {
+    pub fn remove_preexisting_findings(&self, after: &mut Analysis) -> usize {
         let problems =
             |all: &Analysis| all.findings.iter().filter(|it| it.severity > Severity::Note).count();
         let initial_count = problems(after);
@@ -243,7 +244,7 @@ impl InputComparison {
     ) {
         if before != after {
             let stack = stack.map(Into::into);
-            self.differences.push(Difference {
+            self.differences.push(DiffEntry {
                 kind,
                 stack,
                 changed_item_name: item_name.into(),
@@ -282,9 +283,13 @@ impl InputComparison {
         if let Some((before, after)) = before.outputs.as_ref().zip(after.outputs.as_ref()) {
             self.compare_outputs(name, before, after);
         }
-        match before.live_urns_and_id_hashes.as_ref().zip(after.live_urns_and_id_hashes.as_ref()) {
+        match before
+            .undeleted_urns_and_id_hashes
+            .as_ref()
+            .zip(after.undeleted_urns_and_id_hashes.as_ref())
+        {
             Some((before, after)) => self.compare_resources(name, before, after),
-            None => self.not_checked.push(NotCheckedTopic::Stacks.with_message(
+            None => self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(
                 "Added and removed resources were not checked, because a stackscan snapshot file \
                  does not list resources.",
             )),
@@ -292,9 +297,9 @@ impl InputComparison {
     }
 
     fn compare_outputs(&mut self, stack: &str, before: &StackOutputs, after: &StackOutputs) {
-        let present = Some(PRESENT_LABEL);
-        let removed = before.names_missing_from(after).map(|name| (name, present, None));
-        let added = after.names_missing_from(before).map(|name| (name, None, present));
+        let present = Some(ITEM_EXISTS_LABEL);
+        let removed = before.output_names_not_in(after).map(|name| (name, present, None));
+        let added = after.output_names_not_in(before).map(|name| (name, None, present));
         let changed =
             before.names_of_changed_outputs(after).map(|name| (name, present, Some("changed")));
         for (name, was, is) in removed.chain(added).chain(changed) {
@@ -322,13 +327,13 @@ impl InputComparison {
             let Some(at) =
                 same_position.or_else(|| positions.get(&resource_type_and_name(urn)).copied())
             else {
-                new.push((urn, None, Some(PRESENT_LABEL)));
+                new.push((urn, None, Some(ITEM_EXISTS_LABEL)));
                 continue;
             };
             is_kept[at] = true;
             next = at + 1;
             if before[at].1 != *id {
-                new.push((urn, Some(PRESENT_LABEL), Some("replaced")));
+                new.push((urn, Some(ITEM_EXISTS_LABEL), Some("replaced")));
             }
         }
         // A damaged state may contain a URN twice. Do not report a resource as removed if only one
@@ -341,7 +346,8 @@ impl InputComparison {
         let gone = (before.iter().zip(is_kept)).filter(|((urn, _), is_kept)| {
             !is_kept && !remaining.contains(&resource_type_and_name(urn))
         });
-        for (urn, was, is) in gone.map(|((urn, _), _)| (urn, Some(PRESENT_LABEL), None)).chain(new)
+        for (urn, was, is) in
+            gone.map(|((urn, _), _)| (urn, Some(ITEM_EXISTS_LABEL), None)).chain(new)
         {
             let [was, is] = [was, is].map(|value| value.map(Into::into));
             self.add_if_changed(ChangeKind::Resource, Some(stack), &redact_urn(urn), was, is);
@@ -350,7 +356,7 @@ impl InputComparison {
 
     /// Compares the CLI versions, platforms, plugins and SDKs. Information that only one input has
     /// is listed under "Not checked" instead of as a change.
-    fn compare_environments(&mut self, before: DiffInput, after: DiffInput) {
+    fn compare_cli_platform_and_packages(&mut self, before: DiffSide, after: DiffSide) {
         let sides = [before, after];
         let mut known_in_one_input = Vec::new();
         let mut is_known_in_both = |what, known: [bool; 2]| {
@@ -366,14 +372,13 @@ impl InputComparison {
                 self.add_if_changed(kind, None, "pulumi", old, new);
             }
         }
-        let knows_plugins = |side: DiffInput| {
-            side.analysis_input.machine.knows_cache_or_path_contents()
-                || side
-                    .analysis
-                    .plugins
-                    .iter()
-                    .any(|it| it.resolved_plugin.lookup.source() != Source::Unknown)
-        };
+        let knows_plugins =
+            |side: DiffSide| {
+                side.analysis_input.scanned_machine.has_cache_or_path_listing()
+                    || side.analysis.plugins.iter().any(|it| {
+                        it.resolved_plugin.lookup.selected_plugin_source() != Source::Unknown
+                    })
+            };
         if is_known_in_both("the plugins that run", sides.map(knows_plugins)) {
             self.record_differences_between_maps(
                 ChangeKind::Resolution,
@@ -384,14 +389,14 @@ impl InputComparison {
         if is_known_in_both("the SDKs", sides.map(|it| it.analysis_input.project.is_some())) {
             let sdks = sides.map(|side| {
                 let sdks = side.analysis_input.project_sdks().iter();
-                join_values_by_name(
+                group_and_comma_join(
                     sdks.map(|sdk| (&*sdk.package, &sdk.package_version, &sdk.package_version)),
                 )
             });
             self.record_differences_between_maps(ChangeKind::Sdk, None, sdks);
         }
         if !known_in_one_input.is_empty() {
-            self.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
+            self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
                 "Changes in {} were not checked, because only one side of the diff has that \
                  information.",
                 text::join_with_and(known_in_one_input)

@@ -2,8 +2,8 @@
 
 use crate::core::Severity;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Evidence, Finding, FindingRole};
-use crate::logs::facts::{Log, LogQuote, QuoteContext};
+use crate::diagnose::finding::{DeduplicationRole, Evidence, Finding};
+use crate::logs::facts::{Log, LogMessageKind, LogQuote};
 
 /// Sets `explains_fatal_error` on findings that may describe why the Pulumi run failed, even though
 /// they do not quote the run's final error. This applies when the log has no final error, or only a
@@ -11,7 +11,7 @@ use crate::logs::facts::{Log, LogQuote, QuoteContext};
 pub fn mark_possible_causes_of_log_error(findings: &mut [Finding], log: &Log) {
     let may_be_cause = |quote: &LogQuote| match log.fatal_error_in_same_log(quote) {
         Some(error) => {
-            error.is_symptom_of_another_failure && quote.part_of_log != QuoteContext::Warning
+            error.is_symptom_of_another_failure && quote.message_kind != LogMessageKind::Warning
         }
         None => true,
     };
@@ -34,13 +34,13 @@ pub fn is_log_error_explained(findings: &[Finding], log: &Log) -> bool {
 
 /// If no finding explains the log's error, downgrades all findings to notes, so that none is
 /// mistaken for the cause.
-pub fn downgrade_all_if_error_unexplained(findings: &mut [Finding], log: &Log) {
+pub fn downgrade_findings_if_cause_unknown(findings: &mut [Finding], log: &Log) {
     if log.fatal_errors.is_empty() || is_log_error_explained(findings, log) {
         return;
     }
     for finding in findings.iter_mut().filter(|it| it.severity > Severity::Note) {
         finding.severity = Severity::Note;
-        finding.role = FindingRole::UnrelatedToError;
+        finding.deduplication_role = DeduplicationRole::UnrelatedToError;
         let remark = "There is no evidence that this problem caused the error that ended the run.";
         finding.evidence.push(Evidence::Sentence(remark.into()));
     }

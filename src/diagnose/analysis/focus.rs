@@ -2,23 +2,24 @@
 
 use crate::core::Severity;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 
 /// Whether `explain` should report this finding. `explain` reports findings that quote the log, and
 /// problems with a specific stack or file.
 pub fn is_relevant_to_log(finding: &Finding) -> bool {
-    let has_stack_or_file = !finding.stacks.is_empty() || !finding.paths.is_empty();
+    let has_stack_or_file = !finding.stacks.is_empty() || !finding.related_paths.is_empty();
     finding.is_from_log() || is_error_or_warning(finding) && has_stack_or_file
 }
 
 /// Whether `explain` should report this finding when the input is a stackscan snapshot. For a
 /// snapshot, `explain` reports every error and warning.
-pub fn is_relevant_to_snapshot(finding: &Finding) -> bool {
+pub fn is_relevant_when_explaining_snapshot(finding: &Finding) -> bool {
     finding.is_from_log() || is_error_or_warning(finding)
 }
 
 fn is_error_or_warning(finding: &Finding) -> bool {
-    finding.severity > Severity::Note || finding.role == FindingRole::UnrelatedToError
+    finding.severity > Severity::Note
+        || finding.deduplication_role == DeduplicationRole::UnrelatedToError
 }
 
 /// Whether `which` should report this finding. `which` reports findings about `plugin`, and

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::core::Confidence;
 use crate::diagnose::checks::AnalysisInput;
-use crate::diagnose::finding::{Evidence, Finding, ReportedVersion};
+use crate::diagnose::finding::{Evidence, Finding, PluginReportedVersion};
 
 pub fn mark_findings_with_guessed_versions(findings: &mut [Finding], input: AnalysisInput) {
     let Some(project) = input.project else { return };
@@ -27,11 +27,11 @@ pub fn mark_findings_with_guessed_versions(findings: &mut [Finding], input: Anal
     }
     for finding in findings.iter_mut().filter(|finding| !finding.is_from_log()) {
         let Some(plugin) = finding.plugin.as_deref() else { continue };
-        let found = match &finding.found_version {
-            Some(ReportedVersion::Version(version)) => Some(version),
+        let found = match &finding.actual_version {
+            Some(PluginReportedVersion::Version(version)) => Some(version),
             _ => None,
         };
-        let mut versions = finding.wanted_version.iter().chain(found);
+        let mut versions = finding.expected_version.iter().chain(found);
         let Some(sdk) = versions.find_map(|version| guessed.get(&(plugin, version))) else {
             continue;
         };

@@ -101,12 +101,12 @@ pub(super) fn finding_without_ignored_stacks(
     finding.stacks.retain(|id| !ignored_stacks.contains(id));
     if finding.stacks.is_empty() {
         None
-    } else if finding.merged_findings.is_empty() {
+    } else if finding.findings_before_merge.is_empty() {
         Some(finding)
     } else {
         merge::combine_findings(
             finding
-                .merged_findings
+                .findings_before_merge
                 .into_iter()
                 .filter_map(|it| finding_without_ignored_stacks(it, ignored_stacks))
                 .collect(),
@@ -121,7 +121,7 @@ impl Ignore {
 
     /// Returns this rule without its stack filter, for a run that checks only the stack
     /// `stack_name`. Returns `None` if the rule is limited to a different stack.
-    pub(crate) fn without_stack_filter_if_it_matches(&self, stack_name: &str) -> Option<Self> {
+    pub(crate) fn narrowed_to_stack(&self, stack_name: &str) -> Option<Self> {
         self.stack
             .as_ref()
             .is_none_or(|stack| stack == stack_name)
@@ -158,7 +158,7 @@ fn rules_that_ignore<'a>(finding: &Finding, rules: &'a [Ignore]) -> Vec<&'a Igno
         }
     }
     matched_urns_by_stack.retain(|_, urns| {
-        finding.resources_omitted_from_list.is_empty()
+        finding.unlisted_affected_resources.is_empty()
             && finding.resources.iter().all(|urn| urns.contains(urn))
     });
     partly_matching.retain(|rule| matched_urns_by_stack.contains_key(&rule.stack));

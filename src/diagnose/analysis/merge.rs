@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use crate::core::{Confidence, remove_duplicates};
-use crate::diagnose::advice::{Command, Step, StepPurpose};
+use crate::diagnose::advice::{Command, FixStepPurpose, Step};
 use crate::diagnose::finding::{Evidence, Finding};
 
 pub fn merge_by_cause(findings: Vec<Finding>) -> Vec<Finding> {
@@ -38,8 +38,8 @@ pub fn combine_findings(mut parts: Vec<Finding>) -> Option<Finding> {
     let mut merged = if parts.len() > 1 { parts[0].clone() } else { parts.pop()? };
     parts.iter().skip(1).for_each(|later| merge_finding_into(&mut merged, later));
     remove_duplicates(&mut merged.stacks);
-    merged.fix.sort_by_key(|step| !is_install_step_that_must_run_first(step));
-    Some(Finding { merged_findings: parts, ..merged })
+    merged.fix.sort_by_key(|step| !is_preparatory_plugin_install(step));
+    Some(Finding { findings_before_merge: parts, ..merged })
 }
 
 /// Merges `later` into `first`, which has the same cause. The message of `first` is kept.
@@ -47,7 +47,8 @@ fn merge_finding_into(first: &mut Finding, later: &Finding) {
     if later.confidence == Confidence::Certain {
         first.follow_up_question = None;
     }
-    if let Some((own, wanted)) = first.wanted_version.as_ref().zip(later.wanted_version.as_ref())
+    if let Some((own, wanted)) =
+        first.expected_version.as_ref().zip(later.expected_version.as_ref())
         && own != wanted
     {
         first.evidence.push(Evidence::Sentence(format!(
@@ -56,19 +57,19 @@ fn merge_finding_into(first: &mut Finding, later: &Finding) {
     }
     first.explains_fatal_error |= later.explains_fatal_error;
     first.confidence = first.confidence.max(later.confidence);
-    first.found_version = first.found_version.take().or_else(|| later.found_version.clone());
+    first.actual_version = first.actual_version.take().or_else(|| later.actual_version.clone());
     first.reference_url = first.reference_url.take().or_else(|| later.reference_url.clone());
     first.stacks.extend_from_slice(&later.stacks);
     first.resources.extend_from_slice(&later.resources);
-    first.resources_omitted_from_list.extend_from_slice(&later.resources_omitted_from_list);
-    first.paths.extend_from_slice(&later.paths);
+    first.unlisted_affected_resources.extend_from_slice(&later.unlisted_affected_resources);
+    first.related_paths.extend_from_slice(&later.related_paths);
     first.evidence.extend_from_slice(&later.evidence);
     if first.fix.is_empty() {
         first.fix.clone_from(&later.fix);
     } else {
-        first.fix.extend(
-            later.fix.iter().filter(|step| is_install_step_that_must_run_first(step)).cloned(),
-        );
+        first
+            .fix
+            .extend(later.fix.iter().filter(|step| is_preparatory_plugin_install(step)).cloned());
     }
 }
 
@@ -76,8 +77,9 @@ fn merge_finding_into(first: &mut Finding, later: &Finding) {
 ///
 /// One binary, such as a copy on PATH, can serve several requested versions of a plugin. A later
 /// step may remove that binary, so each of those versions must be installed first.
-fn is_install_step_that_must_run_first(step: &Step) -> bool {
-    step.purpose == StepPurpose::Prepare && matches!(step.command, Some(Command::InstallPlugin(_)))
+fn is_preparatory_plugin_install(step: &Step) -> bool {
+    step.purpose == FixStepPurpose::PrepareForFix
+        && matches!(step.command, Some(Command::InstallPlugin(_)))
 }
 
 #[cfg(test)]
@@ -90,9 +92,11 @@ mod tests {
     fn a_merged_finding_remembers_the_resources_that_any_part_does_not_list() {
         let complete = Finding::new(Code::InitFailed, Severity::Note, "a");
         let mut shortened = complete.clone();
-        shortened.resources_omitted_from_list.push(crate::core::urn::ResourceKey::from_urn("b"));
+        shortened
+            .unlisted_affected_resources
+            .push(crate::core::urn::ResourceTypeAndNameHash::from_urn("b"));
         let merged = combine_findings(vec![complete, shortened]).unwrap();
-        assert_eq!(merged.resources_omitted_from_list.len(), 1);
+        assert_eq!(merged.unlisted_affected_resources.len(), 1);
     }
 
     #[test]

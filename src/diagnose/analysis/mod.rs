@@ -24,7 +24,7 @@ mod status;
 mod unchecked_reason;
 mod verdict;
 
-pub use analyse::{Analysis, CheckedPlugin, analyse};
+pub use analyse::{Analysis, PluginWithStatus, analyse};
 pub use ignore::{Ignore, IgnoreSummary};
 pub use resolve::unique_stack_names;
-pub use verdict::{InputCompleteness, StackVerdict, find_stacks_blocked_from_updating};
+pub use verdict::{InputReadStatus, StackUpgradeVerdict, find_stacks_blocked_from_updating};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::analyse::{Analysis, CheckedPlugin};
+use super::analyse::{Analysis, PluginWithStatus};
 use super::cache_usage::{CacheUsage, ReasonToKeepPlugin};
 use super::resolve::unique_stack_names;
 use super::{IgnoreSummary, merge};
@@ -15,17 +15,17 @@ use crate::state::facts::{StackId, StackState};
 
 /// A project and its stacks. `project_index` is `None` for the first group, which contains the
 /// stacks that belong to no project.
-pub struct ProjectGroup {
+pub struct ProjectWithStacks {
     pub project_index: Option<usize>,
     pub stacks: Vec<StackId>,
 }
 
-impl ProjectGroup {
+impl ProjectWithStacks {
     pub fn new(project_index: Option<usize>) -> Self {
         Self { project_index, stacks: Vec::new() }
     }
 
-    pub fn with_analysis_input<T>(
+    pub fn run_with_project_input<T>(
         &self,
         full_input: AnalysisInput,
         projects: &[Project],
@@ -48,7 +48,7 @@ impl ProjectGroup {
 }
 
 pub fn merge_project_analyses(
-    groups: &[ProjectGroup],
+    groups: &[ProjectWithStacks],
     analyses: Vec<Analysis>,
     projects: &[Project],
     stacks: &[StackState],
@@ -77,7 +77,7 @@ pub fn merge_project_analyses(
             .flat_map(|it| &mut it.resource_counts_by_stack)
             .for_each(|(id, _)| *id = group.stacks[id.0]);
         plugins.extend(analysis.plugins);
-        not_checked.extend(analysis.not_checked.into_iter().filter_map(|item| {
+        not_checked.extend(analysis.not_checked_items.into_iter().filter_map(|item| {
             match (item.topic, project) {
                 (NotCheckedTopic::NoProject, _) => None,
                 (NotCheckedTopic::Project, Some(it)) => {
@@ -91,10 +91,10 @@ pub fn merge_project_analyses(
     }
     Analysis {
         stack_names: unique_stack_names(stacks),
-        plugins: merge_plugin_outcomes(plugins),
+        plugins: merge_duplicate_plugins(plugins),
         findings: merge::merge_by_cause(findings),
-        not_checked,
-        ignore_summary: IgnoreSummary::default(),
+        not_checked_items: not_checked,
+        ignored_findings_summary: IgnoreSummary::default(),
         verdicts: verdicts.into_values().collect(),
         cache_usage: caches.into_iter().reduce(merge_cache_usage).unwrap_or_default(),
     }
@@ -107,7 +107,7 @@ pub fn merge_project_analyses(
 /// specific, so that findings from different projects merge only if one fix resolves them all.
 fn prepare_for_cross_project_merge(
     mut finding: Finding,
-    group: &ProjectGroup,
+    group: &ProjectWithStacks,
     project: Option<&Project>,
 ) -> Finding {
     finding.stacks.iter_mut().for_each(|id| *id = group.stacks[id.0]);
@@ -117,12 +117,12 @@ fn prepare_for_cross_project_merge(
     let edits_packages = commands.any(|it| {
         matches!(it, Command::InstallPackages | Command::UpgradeCoreSdk(_) | Command::ListCoreSdks)
     });
-    if edits_packages || finding.stacks.is_empty() && finding.paths.is_empty() {
-        finding.paths.extend(project.map(|it| it.file.clone()));
+    if edits_packages || finding.stacks.is_empty() && finding.related_paths.is_empty() {
+        finding.related_paths.extend(project.map(|it| it.file.clone()));
     }
     let is_project_specific = edits_packages || finding.stacks.is_empty() && !is_lookup_problem;
     let Some(cause) = finding.cause_id else { return finding };
-    let wanted = if is_lookup_problem { None } else { finding.wanted_version.clone() };
+    let wanted = if is_lookup_problem { None } else { finding.expected_version.clone() };
     let owner = if is_project_specific { group.project_index } else { None };
     let key = (cause, wanted, finding.location.clone(), owner);
     finding.with_cause_id(key)
@@ -130,8 +130,8 @@ fn prepare_for_cross_project_merge(
 
 /// Merges the plugin lists of all projects. Two entries are merged if they request the same plugin
 /// version and resolve to the same file.
-fn merge_plugin_outcomes(plugins: Vec<CheckedPlugin>) -> Vec<CheckedPlugin> {
-    let mut merged = BTreeMap::<_, CheckedPlugin>::new();
+fn merge_duplicate_plugins(plugins: Vec<PluginWithStatus>) -> Vec<PluginWithStatus> {
+    let mut merged = BTreeMap::<_, PluginWithStatus>::new();
     for plugin in plugins {
         let request = plugin.resolved_plugin.request.clone();
         let selected_path =
@@ -160,7 +160,7 @@ fn merge_plugin_outcomes(plugins: Vec<CheckedPlugin>) -> Vec<CheckedPlugin> {
 /// keep it.
 fn merge_cache_usage(mut all: CacheUsage, other: CacheUsage) -> CacheUsage {
     for (entry, other_entry) in all.entries.iter_mut().zip(other.entries) {
-        if other_entry.keep_reason == Some(ReasonToKeepPlugin::Needed)
+        if other_entry.keep_reason == Some(ReasonToKeepPlugin::NeededByStackOrProject)
             || entry.keep_reason.is_none() && other_entry.keep_reason.is_some()
         {
             *entry = other_entry;

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::knowledge::{CliRule, catalogue};
-use crate::core::{NotChecked, NotCheckedTopic, ReferenceStatus, Source, text};
+use crate::core::knowledge::{CliBehavior, catalogue};
+use crate::core::{NotCheckedItem, NotCheckedTopic, ReferenceStatus, Source, text};
 use crate::diagnose::checks::CheckContext;
 use crate::plugins::facts::{CliVersionSource, Kind};
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 use crate::state::facts::{
-    NEWER_HEALTH_CHECKS, PackageVersionRange, SaltComparison, SettingKind, StackState, StateHealth,
-    VersionRequirement,
+    CHECKS_ABSENT_FROM_OLD_SNAPSHOTS, PackageVersionRange, PassphraseSaltComparison,
+    ProviderSettingRisk, StackState, StateHealth, VersionRequirement,
 };
 use crate::upgrade::knowledge::majors;
 use crate::upgrade::knowledge::sdk_changes::{self, SdkChangeList};
@@ -23,11 +23,11 @@ const PROGRAM_CHANGES_NOT_CHECKED_MESSAGE: &str = "Changes to the program were n
     stackscan checks only the resource inputs that were last deployed, so preview before you \
     update.";
 
-pub fn list_what_was_not_checked(context: &CheckContext) -> Vec<NotChecked> {
+pub fn list_what_was_not_checked(context: &CheckContext) -> Vec<NotCheckedItem> {
     let mut machine_messages = if context.skips_machine_inspection {
         Vec::new()
     } else {
-        describe_machine_read_failures(context)
+        describe_unreadable_machine_parts(context)
     };
     machine_messages.extend(cli_version_caveat(context));
     machine_messages.extend(
@@ -35,7 +35,7 @@ pub fn list_what_was_not_checked(context: &CheckContext) -> Vec<NotChecked> {
             .plugins_with_selected_copy()
             .filter_map(|(plugin, it)| unreadable_version_message(plugin, it)),
     );
-    let unread = context.stacks.iter().flat_map(|stack| &stack.unchecked_parts);
+    let unread = context.stacks.iter().flat_map(|stack| &stack.unchecked_state_parts);
     let mut stack_messages: Vec<_> = unread.map(ToString::to_string).collect();
     stack_messages.extend(list_checks_unavailable_for_snapshot(context));
     stack_messages.extend(
@@ -46,13 +46,13 @@ pub fn list_what_was_not_checked(context: &CheckContext) -> Vec<NotChecked> {
     );
     stack_messages.extend(describe_skipped_state_checks(context));
     let is_redirected =
-        context.machine.is_setting_enabled(|settings| settings.has_download_url_overrides);
+        context.scanned_machine.is_setting_enabled(|settings| settings.has_download_url_overrides);
     let redirect =
         "Could not check where `PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES` redirects downloads.";
     let with_topic = |topic: NotCheckedTopic, texts: Vec<String>| {
         texts.into_iter().map(move |it| topic.with_message(it))
     };
-    with_topic(NotCheckedTopic::Machine, machine_messages)
+    with_topic(NotCheckedTopic::InstalledPluginsOrCli, machine_messages)
         .chain(with_topic(
             NotCheckedTopic::Project,
             context.project.map(|it| it.not_checked_messages.clone()).unwrap_or_default(),
@@ -63,30 +63,33 @@ pub fn list_what_was_not_checked(context: &CheckContext) -> Vec<NotChecked> {
         .chain(describe_unchecked_resource_inputs(context))
         .chain(with_topic(NotCheckedTopic::Upgrade, describe_upgrade_check_limitations(context)))
         .chain(with_topic(NotCheckedTopic::Stacks, messages_for_mistyped_package_names(context)))
-        .chain(is_redirected.then(|| NotCheckedTopic::Machine.with_message(redirect)))
-        .chain(with_topic(NotCheckedTopic::Routine, describe_common_limitations(context)))
+        .chain(is_redirected.then(|| NotCheckedTopic::InstalledPluginsOrCli.with_message(redirect)))
+        .chain(with_topic(
+            NotCheckedTopic::RoutineLimitation,
+            describe_routine_report_caveats(context),
+        ))
         .chain(describe_unread_stack_references(context))
         .collect()
 }
 
-fn describe_mixed_pulumi_and_sst_inputs(context: &CheckContext) -> Option<NotChecked> {
+fn describe_mixed_pulumi_and_sst_inputs(context: &CheckContext) -> Option<NotCheckedItem> {
     let mut all = context
         .stacks
         .iter()
-        .map(|it| it.front_end)
-        .chain(context.project.map(|it| it.front_end()));
-    let other = all.find(|it| !context.machine.applies_to(*it))?.name();
+        .map(|it| it.deployment_tool)
+        .chain(context.project.map(|it| it.deployment_tool()));
+    let other = all.find(|it| !context.scanned_machine.can_look_up_plugins_for(*it))?.name();
     Some(NotCheckedTopic::Stacks.with_message(format!(
         "The plugins that {other} runs were not checked, because {other} and {} have separate \
          plugin caches. Check each tool's stacks and projects in a separate run.",
-        context.machine.front_end.name()
+        context.scanned_machine.deployment_tool.name()
     )))
 }
 
-fn describe_unread_stack_references(context: &CheckContext) -> Option<NotChecked> {
+fn describe_unread_stack_references(context: &CheckContext) -> Option<NotCheckedItem> {
     let mut references = context.stacks.iter().flat_map(|stack| &stack.stack_references);
     references.any(|it| it.status == ReferenceStatus::NotRead).then(|| {
-        NotCheckedTopic::Routine.with_message(
+        NotCheckedTopic::RoutineLimitation.with_message(
             "Some stack references were not checked, because the stacks that they refer to were \
              not read. To check them, scan the whole backend.",
         )
@@ -115,12 +118,12 @@ fn unchecked_requirement_message(
              name is published.{hint}"
         ));
     }
-    Some(unpinned_stacks_message(allowed, names))
+    Some(no_pinned_provider_version_message(allowed, names))
 }
 
 /// Builds the message that lists the stacks that could not be checked against `range`, because
 /// their state does not pin a version of the package's provider.
-pub(super) fn unpinned_stacks_message(
+pub(super) fn no_pinned_provider_version_message(
     range: &PackageVersionRange,
     stack_names: Vec<impl Display>,
 ) -> String {
@@ -151,15 +154,15 @@ fn messages_for_mistyped_package_names(context: &CheckContext) -> Vec<String> {
 
 /// Returns a message for each part of the scanned machine that stackscan could not read, such as
 /// PATH or another location that Pulumi searches for plugins.
-fn describe_machine_read_failures(context: &CheckContext) -> Vec<String> {
-    let machine = context.machine;
+fn describe_unreadable_machine_parts(context: &CheckContext) -> Vec<String> {
+    let machine = context.scanned_machine;
     let mut messages: Vec<_> = context
         .resolved_plugins
         .iter()
         .flat_map(|it| it.lookup.unchecked_locations.clone())
         .collect();
     if context.resolved_plugins.is_empty() {
-        messages.extend(machine.search_path.unknown_reason().cloned());
+        messages.extend(machine.search_path.reason_if_unknown().cloned());
     }
     messages.extend(machine.not_checked_messages.iter().cloned());
     messages
@@ -168,7 +171,7 @@ fn describe_machine_read_failures(context: &CheckContext) -> Vec<String> {
 /// Returns the caveats that apply to most runs, such as an unknown CLI version, for the report's
 /// "Not checked" section. They are kept apart from the other entries because the report's summary
 /// or a stack's upgrade verdict already mentions them.
-fn describe_common_limitations(context: &CheckContext) -> Vec<String> {
+fn describe_routine_report_caveats(context: &CheckContext) -> Vec<String> {
     let mut messages = Vec::new();
     if let CliVersionSource::AssumedLatest(why) = &context.cli.version_source
         && !context.skips_machine_inspection
@@ -200,7 +203,7 @@ fn cli_version_caveat(context: &CheckContext) -> Option<String> {
     };
     let oldest_cli = (context.stacks.iter().filter(has_unused_provider))
         .filter_map(|stack| stack.written_by.as_ref())
-        .filter(|cli| !CliRule::StartsProvidersOnDemand.version_span().contains(cli))
+        .filter(|cli| !CliBehavior::StartsProvidersOnDemand.cli_version_range().contains(cli))
         .min();
     oldest_cli.map(|cli| {
         format!(
@@ -212,10 +215,10 @@ fn cli_version_caveat(context: &CheckContext) -> Option<String> {
 }
 
 fn unreadable_version_message(
-    ResolvedPlugin { request, .. }: &ResolvedPlugin,
+    PluginRequestWithResult { request, .. }: &PluginRequestWithResult,
     copy: &PluginCopy,
 ) -> Option<String> {
-    let why = copy.binary.version.unknown_reason()?;
+    let why = copy.binary.version.reason_if_unknown()?;
     // Bundled plugins usually have no readable version, and Pulumi does not require one from them.
     let is_version_required =
         request.version.is_some() || request.kind == Kind::Language && !copy.is_bundled_with_cli;
@@ -233,7 +236,7 @@ fn unreadable_version_message(
     })
 }
 
-fn describe_stacks_without_project(context: &CheckContext) -> Option<NotChecked> {
+fn describe_stacks_without_project(context: &CheckContext) -> Option<NotCheckedItem> {
     let stacks_outside_project = context.stacks.len() - context.project_stacks().count();
     if stacks_outside_project == 0 {
         return None;
@@ -254,9 +257,9 @@ fn describe_stacks_without_project(context: &CheckContext) -> Option<NotChecked>
 /// Lists the checks that cannot run on a stackscan snapshot. A snapshot contains data only for the
 /// checks that existed in the stackscan version that created it.
 fn list_checks_unavailable_for_snapshot(context: &CheckContext) -> Option<String> {
-    let recorded_query_ids = context.bug_query_ids_in_snapshot?;
+    let recorded_query_ids = context.check_ids_recorded_in_snapshot?;
     let used: HashSet<_> = context.all_providers().map(|provider| &*provider.package).collect();
-    let bugs = context.known_bugs.bugs_in_matching_packages(|package| used.contains(package));
+    let bugs = context.known_bugs.bugs_in_packages_where(|package| used.contains(package));
     let mut ids: Vec<_> = bugs.filter(|bug| bug.state.is_some()).map(|bug| &*bug.id).collect();
     if context.upgrade_plan.is_some() {
         let majors = majors::all_major_versions().filter(|major| used.contains(&*major.package));
@@ -266,10 +269,12 @@ fn list_checks_unavailable_for_snapshot(context: &CheckContext) -> Option<String
         let is_crossed = |list: &&SdkChangeList| {
             upgrades().any(|it| {
                 it.provider.package == list.package
-                    && list.is_crossed_by_upgrade(Some(&it.current_version), it.target_version)
+                    && list.applies_to_upgrade(Some(&it.current_version), it.target_version)
             })
         };
-        ids.extend(sdk_changes::all_change_lists().iter().filter(is_crossed).map(|list| list.id));
+        ids.extend(
+            sdk_changes::all_sdk_change_lists().iter().filter(is_crossed).map(|list| list.id),
+        );
     }
     ids.retain(|id| !recorded_query_ids.contains(*id));
     (!ids.is_empty()).then(|| {
@@ -290,11 +295,11 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
         (sum > 0).then(|| text::count_with_noun(sum, noun))
     };
     let encrypted = |it: &StateHealth| {
-        it.settings.iter().filter(|it| it.kind == SettingKind::EncryptedDocument).count()
+        it.settings.iter().filter(|it| it.kind == ProviderSettingRisk::EncryptedDocument).count()
     };
     let unchecked_modules = |it: &StateHealth| {
         let unchecked =
-            it.dynamic_resource_groups.iter().filter(|code| code.missing_modules.is_none());
+            it.dynamic_resources_by_modules.iter().filter(|code| code.missing_modules.is_none());
         unchecked.fold(0, |sum, code| code.resources.count.saturating_add(sum))
     };
     let older = context.stacks.len() - context.stacks_with_health_data().count();
@@ -307,14 +312,16 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
                 text::count_with_noun(older, "stack")
             )
         }),
-        total(&|it| usize::from(it.secrets.salt_check == SaltComparison::Unreadable), "stack").map(
-            |stacks| {
-                format!(
-                    "The `encryptionsalt` of {stacks} was not checked, because \
+        total(
+            &|it| usize::from(it.secrets.salt_check == PassphraseSaltComparison::Unreadable),
+            "stack",
+        )
+        .map(|stacks| {
+            format!(
+                "The `encryptionsalt` of {stacks} was not checked, because \
                      `Pulumi.STACK.yaml` is not valid YAML."
-                )
-            },
-        ),
+            )
+        }),
         total(&encrypted, "encrypted provider setting").map(|settings| {
             format!(
                 "Could not check {settings} (for example, a kubeconfig) for short-lived tokens."
@@ -335,10 +342,10 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
         }),
     ];
     let has_health = context.stacks_with_health_data().next().is_some();
-    let recorded_query_ids = if has_health { context.bug_query_ids_in_snapshot } else { None };
-    let newer = NEWER_HEALTH_CHECKS
+    let recorded_query_ids = if has_health { context.check_ids_recorded_in_snapshot } else { None };
+    let newer = CHECKS_ABSENT_FROM_OLD_SNAPSHOTS
         .iter()
-        .filter(|check| recorded_query_ids.is_some_and(|ids| !ids.contains(check.id)));
+        .filter(|check| recorded_query_ids.is_some_and(|ids| !ids.contains(check.check_id)));
     let newer_checks = newer.map(|check| check.not_checked_text).map(|check_name| {
         format!(
             "{check_name}: not checked, because the snapshot is from an older stackscan. Use a new \
@@ -350,15 +357,16 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
 
 /// Returns a "Not checked" entry for each provider upgrade whose new version was not compared with
 /// the resource inputs in the state. That comparison needs the new version's SDK, schema or plugin.
-fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotChecked> {
+fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotCheckedItem> {
     let Some(plan) = context.upgrade_plan else { return Vec::new() };
     let mut is_major_by_target = BTreeMap::new();
     for stack in context.stacks {
         for upgrade in context.find_provider_upgrades(stack) {
             let package = &upgrade.provider.package;
-            let was_compared = stack.upgrade_rehearsals.iter().any(|done| done.package == *package)
-                || stack.packages_checked_against_target_sdk.contains(package)
-                || plan.packages_with_target_schema.contains(package);
+            let was_compared =
+                stack.provider_upgrade_rehearsals.iter().any(|done| done.package == *package)
+                    || stack.packages_checked_against_upgrade_sdk.contains(package)
+                    || plan.packages_with_supplied_schema.contains(package);
             if !was_compared {
                 *is_major_by_target.entry((package, upgrade.target_version)).or_insert(true) &=
                     upgrade.current_version.major() < upgrade.target_version.major();
@@ -366,7 +374,7 @@ fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotChecked>
         }
     }
     let to_not_checked = |((package, to), is_major)| {
-        let schema = if context.cli_has_behavior(CliRule::HasGetSchemaCommand) {
+        let schema = if context.cli_has_behavior(CliBehavior::HasGetSchemaCommand) {
             format!("`pulumi package get-schema {package}@{to}`")
         } else {
             "that version's `schema.json`".into()
@@ -374,7 +382,8 @@ fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotChecked>
         // Give this "Not checked" entry a low priority for a major upgrade. The stack's upgrade
         // verdict or the `major-upgrade` finding already tells the user that the inputs were not
         // compared.
-        let topic = if is_major { NotCheckedTopic::Routine } else { NotCheckedTopic::Upgrade };
+        let topic =
+            if is_major { NotCheckedTopic::RoutineLimitation } else { NotCheckedTopic::Upgrade };
         topic.with_message(format!(
             "Resource inputs were not compared with {package} {to}. To check them, add \
              `--rehearse`, or save {schema} to a file and add `--schema {package}=FILE`."
@@ -387,10 +396,10 @@ fn describe_upgrade_check_limitations(context: &CheckContext) -> Vec<String> {
     let Some(plan) = context.upgrade_plan else { return Vec::new() };
     let mut messages = Vec::new();
     for (package, to) in &plan.target_versions_by_package {
-        messages.extend(plan.partial_version_args_by_package.get(package).map(|text| {
+        messages.extend(plan.targets_with_incomplete_version.get(package).map(|text| {
             format!("Later versions of {package} were not checked, because the target `{text}` means exactly {to}.")
         }));
-        messages.extend(plan.schema_version_if_not_target(package).map(|stated| {
+        messages.extend(plan.mismatched_schema_version(package).map(|stated| {
             format!(
                 "Resource inputs were not compared with {package} {to}, because the schema file is \
                  for version {stated}. The inputs were compared with {stated} instead."
@@ -400,7 +409,9 @@ fn describe_upgrade_check_limitations(context: &CheckContext) -> Vec<String> {
     messages.extend(
         context.stacks.iter().flat_map(|stack| describe_unchecked_upgrades(context, stack)),
     );
-    if context.bug_query_ids_in_snapshot.is_some() && !plan.packages_with_target_schema.is_empty() {
+    if context.check_ids_recorded_in_snapshot.is_some()
+        && !plan.packages_with_supplied_schema.is_empty()
+    {
         messages.push(
             "The snapshot's stacks were not compared with the provider schemas, because a snapshot \
              contains no resource inputs. Use an export instead."
@@ -421,7 +432,7 @@ fn describe_unchecked_upgrades<'a>(
         let package = &provider.package;
         let Some(to) = context.target_version(stack, package) else { continue };
         match provider.version_from_inputs_or_name() {
-            _ if stack.has_complete_upgrade_rehearsal(package) => {}
+            _ if stack.was_upgrade_conclusively_rehearsed(package) => {}
             None => messages.push(format!(
                 "Breaking changes in {package} were not checked, because the state does not pin a \
                  version to compare with the target version."

@@ -1,8 +1,8 @@
 //! Filters stacks and projects for the `--only` flag.
 
-use super::not_checked::unpinned_stacks_message;
+use super::not_checked::no_pinned_provider_version_message;
 use crate::core::knowledge::catalogue;
-use crate::core::{InputFailure, NotChecked, NotCheckedTopic};
+use crate::core::{InputFailure, NotCheckedItem, NotCheckedTopic};
 use crate::project::facts::Project;
 use crate::state::facts::{PackageVersionRange, StackState};
 
@@ -13,7 +13,7 @@ use crate::state::facts::{PackageVersionRange, StackState};
 pub fn match_stacks_to_package_filters(
     filters: &[PackageVersionRange],
     stacks: &[StackState],
-) -> (Vec<bool>, Vec<NotChecked>) {
+) -> (Vec<bool>, Vec<NotCheckedItem>) {
     let mut kept = vec![false; stacks.len()];
     let mut not_checked = Vec::new();
     for filter in filters {
@@ -30,7 +30,7 @@ pub fn match_stacks_to_package_filters(
             }
         }
         if !unpinned.is_empty() {
-            let message = unpinned_stacks_message(filter, unpinned);
+            let message = no_pinned_provider_version_message(filter, unpinned);
             not_checked.push(NotCheckedTopic::Stacks.with_message(message));
         }
     }
@@ -48,7 +48,7 @@ pub fn find_packages_no_stack_uses<'a>(
     filters.iter().map(|it| &*it.package).filter(|package| !is_used(package)).collect()
 }
 
-pub fn failure_for_package_no_stack_uses(unused_package: &str) -> InputFailure {
+pub fn unused_package_failure(unused_package: &str) -> InputFailure {
     let hint = catalogue::did_you_mean_hint(unused_package).unwrap_or_default();
     InputFailure::new(
         format!("--only {unused_package}"),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Analysis;
 use super::resolve::unique_stack_names;
-use crate::core::{NotChecked, NotCheckedTopic, text};
+use crate::core::{NotCheckedItem, NotCheckedTopic, text};
 use crate::diagnose::checks::{PREVIEW_CHECKS, PreviewContext};
 
 pub fn analyse_preview(context: &PreviewContext) -> Analysis {
@@ -15,15 +15,20 @@ pub fn analyse_preview(context: &PreviewContext) -> Analysis {
     Analysis {
         stack_names: unique_stack_names(context.stacks),
         findings,
-        not_checked: [describe_hidden_deletes(context), describe_unchecked_stack_outputs(context)]
-            .into_iter()
-            .flatten()
-            .collect(),
+        not_checked_items: [
+            warn_about_deletes_not_previewed(context),
+            describe_unchecked_stack_outputs(context),
+        ]
+        .into_iter()
+        .flatten()
+        .collect(),
         ..Analysis::default()
     }
 }
 
-fn describe_hidden_deletes(PreviewContext { preview, .. }: &PreviewContext) -> Option<NotChecked> {
+fn warn_about_deletes_not_previewed(
+    PreviewContext { preview, .. }: &PreviewContext,
+) -> Option<NotCheckedItem> {
     let deletes_first = preview.replacements.iter().any(|it| it.deletes_before_creating);
     (deletes_first && !preview.shows_replacement_steps).then(|| {
         NotCheckedTopic::Stacks.with_message(
@@ -33,10 +38,11 @@ fn describe_hidden_deletes(PreviewContext { preview, .. }: &PreviewContext) -> O
     })
 }
 
-fn describe_unchecked_stack_outputs(context: &PreviewContext) -> Option<NotChecked> {
+fn describe_unchecked_stack_outputs(context: &PreviewContext) -> Option<NotCheckedItem> {
     let has_stacks = !context.stacks.is_empty();
     let Some(removed) = &context.preview.removed_outputs else {
-        let topic = if has_stacks { NotCheckedTopic::Stacks } else { NotCheckedTopic::Routine };
+        let topic =
+            if has_stacks { NotCheckedTopic::Stacks } else { NotCheckedTopic::RoutineLimitation };
         return Some(topic.with_message(
             "Could not check whether the update removes stack outputs, because only an engine \
              event log shows the new outputs.",

@@ -48,7 +48,7 @@ impl<'a> StacksByName<'a> {
         let mut reference = reference.clone();
         // A stack loaded from a stackscan snapshot file has no stack outputs to compare. Keep the
         // `reference.status` that was computed when the file was saved.
-        if referring_stack.is_from_snapshot {
+        if referring_stack.is_from_stackscan_snapshot {
             return reference;
         }
         let name = &mut reference.referenced_stack;
@@ -62,11 +62,11 @@ impl<'a> StacksByName<'a> {
             return reference;
         };
         name.project = name.project.take().or_else(|| referenced.project.clone());
-        reference.referenced_state_source = Some(referenced.source.clone());
+        reference.referenced_state_input_name = Some(referenced.source.clone());
         if let Some((copied, current)) =
-            reference.copied_outputs.as_ref().zip(referenced.outputs.as_ref())
+            reference.cached_referenced_stack_outputs.as_ref().zip(referenced.outputs.as_ref())
         {
-            let removed: Vec<_> = copied.names_missing_from(current).cloned().collect();
+            let removed: Vec<_> = copied.output_names_not_in(current).cloned().collect();
             let changed: Vec<_> = copied.names_of_changed_outputs(current).cloned().collect();
             (reference.status, reference.affected_outputs) = match (&*removed, &*changed) {
                 ([], []) => (ReferenceStatus::Ok, Vec::new()),

@@ -3,18 +3,16 @@
 use crate::core::MachinePath;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::diagnose::checks::AnalysisInput;
-use crate::plugins::facts::{Kind, PluginRequest};
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 use crate::state::facts::{StackId, StackState, StoredProvider};
-use crate::upgrade::facts::{
-    BaselinePlugin, ProviderToRehearse, SkipReason, TargetAndBaselinePlugins,
-};
+use crate::upgrade::facts::{OldAndNewPlugins, OldPlugin, ProviderToRehearse, SkipReason};
 
 /// Lists the providers whose plugins `--rehearse` should start. In an upgrade, only the providers
 /// being upgraded are included.
 pub fn providers_to_rehearse(
     input: AnalysisInput,
-    plugins: &[ResolvedPlugin],
+    plugins: &[PluginRequestWithResult],
 ) -> Vec<ProviderToRehearse> {
     let mut providers = Vec::new();
     for (id, stack) in input.stacks_with_ids() {
@@ -32,18 +30,18 @@ pub fn providers_to_rehearse(
 
 fn find_old_and_new_plugin_binaries(
     input: AnalysisInput,
-    plugins: &[ResolvedPlugin],
+    plugins: &[PluginRequestWithResult],
     id: StackId,
     stack: &StackState,
     provider: &StoredProvider,
-) -> Option<TargetAndBaselinePlugins> {
-    let request = input.request_for_provider(id, stack, provider)?;
+) -> Option<OldAndNewPlugins> {
+    let request = input.plugin_required_by_provider(id, stack, provider)?;
     // Skip dynamic providers, because starting one would run the user's own code.
     if CLI_VERSION_HISTORY.was_ever_bundled_and_not_downloadable(Kind::Resource, &request.name) {
         return None;
     }
-    let selected_copy_for = |request: &PluginRequest| {
-        let is_match = |it: &&ResolvedPlugin| {
+    let selected_copy_for = |request: &PluginLookupRequest| {
+        let is_match = |it: &&PluginRequestWithResult| {
             it.request.is_same_plugin_version(request)
                 && it.request.is_from_other_project == request.is_from_other_project
         };
@@ -53,8 +51,8 @@ fn find_old_and_new_plugin_binaries(
     let installed_version = copy.and_then(|it| {
         it.version().or(it.cache_entry_name_and_version.as_ref().map(|(_, version)| version))
     });
-    let mut pair = TargetAndBaselinePlugins {
-        target_executable: copy.ok_or(SkipReason::NotInstalled).and_then(executable_path),
+    let mut pair = OldAndNewPlugins {
+        new_plugin_executable: copy.ok_or(SkipReason::NotInstalled).and_then(executable_path),
         target_version: installed_version
             .filter(|it| !it.is_placeholder())
             .or(request.version.as_ref())
@@ -62,8 +60,8 @@ fn find_old_and_new_plugin_binaries(
         package: provider.package.clone(),
         plugin_name: request.name.clone(),
         pinned_version: None,
-        baseline: BaselinePlugin::NoUpgrade,
-        should_compare_inputs_with_schema: false,
+        old_plugin: OldPlugin::NotApplicable,
+        should_find_schema_mismatches: false,
     };
     if input.upgrade_plan.is_none() {
         return Some(pair);
@@ -75,23 +73,25 @@ fn find_old_and_new_plugin_binaries(
         plan.target_version_of(&provider.package)
     };
     if package_target.is_some_and(|it| provider.package_version.as_ref() != Some(it)) {
-        pair.target_executable = Err(SkipReason::NeedsNewParameter);
+        pair.new_plugin_executable = Err(SkipReason::OutdatedPackageParameter);
     }
     package_target.or(plan.target_version_of(&request.name))?;
     pair.pinned_version.clone_from(&provider.plugin_version);
-    pair.baseline = if request.version == pair.pinned_version {
-        BaselinePlugin::SameAsTarget
+    pair.old_plugin = if request.version == pair.pinned_version {
+        OldPlugin::SameAsNewPlugin
     } else {
-        let pinned =
-            pair.pinned_version.clone().map(|it| PluginRequest { version: Some(it), ..request });
+        let pinned = pair
+            .pinned_version
+            .clone()
+            .map(|it| PluginLookupRequest { version: Some(it), ..request });
         // If the old and new versions resolve to the same executable on PATH, treat the old version
         // as not installed.
         let path = pinned.and_then(|it| executable_path(selected_copy_for(&it)?).ok());
-        let path = path.filter(|it| Ok(it) != pair.target_executable.as_ref());
-        path.map_or(BaselinePlugin::NotInstalled, BaselinePlugin::InstalledAt)
+        let path = path.filter(|it| Ok(it) != pair.new_plugin_executable.as_ref());
+        path.map_or(OldPlugin::NotInstalled, OldPlugin::InstalledAtPath)
     };
-    pair.should_compare_inputs_with_schema = pair.baseline != BaselinePlugin::SameAsTarget
-        && !plan.packages_with_target_schema.contains(&provider.package);
+    pair.should_find_schema_mismatches = pair.old_plugin != OldPlugin::SameAsNewPlugin
+        && !plan.packages_with_supplied_schema.contains(&provider.package);
     Some(pair)
 }
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::knowledge::{CliRule, CliRules};
+use crate::core::knowledge::{CliBehavior, CliBehaviors};
 use crate::diagnose::checks::AnalysisInput;
-use crate::plugins::facts::{Kind, Machine, PluginRequest};
+use crate::plugins::facts::{Kind, Machine, PluginLookupRequest};
 use crate::plugins::lookup;
 use crate::project::facts::Project;
 use crate::state::facts::{StackId, StackState, StoredProvider};
@@ -16,18 +16,23 @@ impl AnalysisInput<'_> {
     ///
     /// In an upgrade, the list has the new version of each provider. If Pulumi may still start the
     /// old version, and the installed plugins are known, the list also has that version, marked
-    /// `is_replaced_by_upgrade`.
-    pub fn plugin_requests(&self) -> Vec<PluginRequest> {
-        let stacks = self.stacks_with_ids().filter(|(_, it)| self.machine.applies_to(it.front_end));
+    /// `is_version_before_upgrade`.
+    pub fn required_plugins(&self) -> Vec<PluginLookupRequest> {
+        let stacks = self
+            .stacks_with_ids()
+            .filter(|(_, it)| self.scanned_machine.can_look_up_plugins_for(it.deployment_tool));
         let from_stacks = stacks.flat_map(|(id, stack)| {
             stack.all_providers().flat_map(move |provider| {
-                let request = self.request_for_provider(id, stack, provider);
-                let old_version =
-                    request.as_ref().and_then(|it| self.request_for_old_version(provider, it));
+                let request = self.plugin_required_by_provider(id, stack, provider);
+                let old_version = request
+                    .as_ref()
+                    .and_then(|it| self.plugin_required_before_upgrade(provider, it));
                 old_version.into_iter().chain(request)
             })
         });
-        let project = self.project.filter(|it| self.machine.applies_to(it.front_end()));
+        let project = self
+            .project
+            .filter(|it| self.scanned_machine.can_look_up_plugins_for(it.deployment_tool()));
         let from_program =
             project.into_iter().flat_map(|project| self.plugins_required_by_program(project));
         let from_log =
@@ -41,78 +46,78 @@ impl AnalysisInput<'_> {
     pub fn requests_for_required_and_installed_plugins(
         &self,
         includes_installed: bool,
-    ) -> Vec<PluginRequest> {
-        let requested = self.plugin_requests();
+    ) -> Vec<PluginLookupRequest> {
+        let requested = self.required_plugins();
         if includes_installed {
-            add_requests_for_installed_plugins(requested, self.machine, &self.cli_rules())
+            add_installed_plugins_to_check(requested, self.scanned_machine, &self.cli_behaviors())
         } else {
             requested
         }
     }
 
-    pub fn request_for_provider(
+    pub fn plugin_required_by_provider(
         &self,
         id: StackId,
         stack: &StackState,
         provider: &StoredProvider,
-    ) -> Option<PluginRequest> {
+    ) -> Option<PluginLookupRequest> {
         if provider.has_malformed_inputs {
             return None;
         }
         let plugin = provider.plugin_name.as_ref()?;
-        let uses_plugin_name = provider.has_internal_inputs_key
-            || self.cli_rules().has_rule(CliRule::PluginNameFromInputs);
+        let uses_plugin_name = provider.has_engine_internal_input
+            || self.cli_behaviors().has_behavior(CliBehavior::PluginNameFromInputs);
         let name = if uses_plugin_name { plugin } else { &provider.package };
         let is_outside_project = self.project.is_some_and(|project| !project.owns_stack(stack));
         let target =
             self.upgrade_plan_for_stack(stack).and_then(|plan| plan.target_version_of(name));
         let mut entries = self.project.iter().flat_map(|project| &project.local_plugins);
-        Some(PluginRequest {
+        Some(PluginLookupRequest {
             kind: Kind::Resource,
             name: name.clone(),
             version: target.or(provider.plugin_version.as_ref()).cloned(),
             download_url: provider.download_url.clone(),
             is_download_url_redacted: provider.url_is_masked,
             resource_counts_by_stack: vec![(id, provider.resource_count)],
-            is_requested_directly: target.is_some() && target != provider.plugin_version.as_ref(),
+            is_needed_regardless_of_state: target.is_some()
+                && target != provider.plugin_version.as_ref(),
             is_from_other_project: is_outside_project && entries.any(|entry| entry.name == *name),
-            is_replaced_by_upgrade: false,
+            is_version_before_upgrade: false,
         })
     }
 
     /// Returns the plugin version that the state pins for `provider`, if an upgrade replaces that
     /// version with `target`. The old version is looked up only to check that Pulumi can still
     /// start it.
-    fn request_for_old_version(
+    fn plugin_required_before_upgrade(
         &self,
         provider: &StoredProvider,
-        target: &PluginRequest,
-    ) -> Option<PluginRequest> {
+        target: &PluginLookupRequest,
+    ) -> Option<PluginLookupRequest> {
         let pinned = provider.plugin_version.as_ref()?;
         let may_start = provider.resource_count > 0
-            || !self.cli_rules().has_rule(CliRule::StartsProvidersOnDemand);
-        (self.machine.knows_cache_or_path_contents()
+            || !self.cli_behaviors().has_behavior(CliBehavior::StartsProvidersOnDemand);
+        (self.scanned_machine.has_cache_or_path_listing()
             && may_start
             && target.version.as_ref() != Some(pinned))
-        .then(|| PluginRequest {
+        .then(|| PluginLookupRequest {
             version: Some(pinned.clone()),
-            is_requested_directly: false,
-            is_replaced_by_upgrade: true,
+            is_needed_regardless_of_state: false,
+            is_version_before_upgrade: true,
             ..target.clone()
         })
     }
 
-    fn plugins_required_by_program(&self, project: &Project) -> Vec<PluginRequest> {
-        let host = project
-            .runtime
-            .iter()
-            .map(|it| PluginRequest::new_direct_request(Kind::Language, it, None));
+    fn plugins_required_by_program(&self, project: &Project) -> Vec<PluginLookupRequest> {
+        let host = project.runtime.iter().map(|it| {
+            PluginLookupRequest::new_needed_regardless_of_state(Kind::Language, it, None)
+        });
         let sdks = project.sdks.iter().chain(&project.sdks_not_loaded_by_program);
         let sdks = sdks.filter(|sdk| !self.is_sdk_replaced_by_target(&sdk.plugin));
-        let sdks = sdks.map(|sdk| PluginRequest {
+        let sdks = sdks.map(|sdk| PluginLookupRequest {
             download_url: sdk.download_url.clone(),
             is_download_url_redacted: sdk.url_is_masked,
-            ..PluginRequest::new_direct_request(
+            ..PluginLookupRequest::new_needed_regardless_of_state(
                 Kind::Resource,
                 &sdk.plugin,
                 Some(sdk.plugin_version.clone()),
@@ -124,11 +129,11 @@ impl AnalysisInput<'_> {
 
 /// Adds the installed plugins to `requests`, the list of plugins to look up and check. This is for
 /// runs that read no stack, and so cannot tell which plugins are needed.
-pub fn add_requests_for_installed_plugins(
-    mut requests: Vec<PluginRequest>,
+pub fn add_installed_plugins_to_check(
+    mut requests: Vec<PluginLookupRequest>,
     machine: &Machine,
-    rules: &CliRules,
-) -> Vec<PluginRequest> {
+    rules: &CliBehaviors,
+) -> Vec<PluginLookupRequest> {
     let entries = machine.search_path.get().into_iter().flat_map(|path| &path.entries);
     let provider_name = |file: &str| {
         Some(file.to_lowercase().strip_prefix("pulumi-resource-")?.split('.').next()?.to_owned())
@@ -151,7 +156,12 @@ pub fn add_requests_for_installed_plugins(
         // such a plugin: the one already required, or else the newest. The older cached versions
         // are usually no longer used.
         if requested.insert(name.clone()) || !on_path.contains(&name) {
-            requests.push(PluginRequest { kind, name, version, ..PluginRequest::default() });
+            requests.push(PluginLookupRequest {
+                kind,
+                name,
+                version,
+                ..PluginLookupRequest::default()
+            });
         }
     }
     merge_requests(requests)
@@ -159,8 +169,10 @@ pub fn add_requests_for_installed_plugins(
 
 /// Merges the requests that Pulumi would resolve to the same plugin. The result is sorted by kind,
 /// name and version.
-pub fn merge_requests(requests: impl IntoIterator<Item = PluginRequest>) -> Vec<PluginRequest> {
-    let mut merged = BTreeMap::<_, PluginRequest>::new();
+pub fn merge_requests(
+    requests: impl IntoIterator<Item = PluginLookupRequest>,
+) -> Vec<PluginLookupRequest> {
+    let mut merged = BTreeMap::<_, PluginLookupRequest>::new();
     for request in requests {
         // Requests that differ only in their download URL are merged, because the URL does not
         // change which cached plugin Pulumi uses. A Git URL is the exception, so it is part of the
@@ -173,12 +185,12 @@ pub fn merge_requests(requests: impl IntoIterator<Item = PluginRequest>) -> Vec<
             git_url,
             request.is_from_other_project,
         );
-        let entry = merged.entry(key).or_insert_with(|| PluginRequest {
+        let entry = merged.entry(key).or_insert_with(|| PluginLookupRequest {
             resource_counts_by_stack: Vec::new(),
             ..request.clone()
         });
-        entry.is_requested_directly |= request.is_requested_directly;
-        entry.is_replaced_by_upgrade &= request.is_replaced_by_upgrade;
+        entry.is_needed_regardless_of_state |= request.is_needed_regardless_of_state;
+        entry.is_version_before_upgrade &= request.is_version_before_upgrade;
         if entry.download_url.is_none() {
             entry.download_url = request.download_url;
             entry.is_download_url_redacted = request.is_download_url_redacted;

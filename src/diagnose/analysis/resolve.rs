@@ -4,16 +4,19 @@ use foldhash::HashMap;
 
 use super::requests;
 use crate::diagnose::checks::{AnalysisInput, CheckContext};
-use crate::plugins::facts::{Kind, PluginRequest};
-use crate::plugins::lookup::{self, CacheIndex, LookupContext, ResolvedPlugin};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
+use crate::plugins::lookup::{self, CacheIndex, LookupContext, PluginRequestWithResult};
 use crate::state::facts::StackState;
 
 impl AnalysisInput<'_> {
     /// Looks up each requested plugin. If a plugin is a script, also looks up the language host
     /// that runs it.
-    pub fn resolve_plugins(&self, requests: &[PluginRequest]) -> Vec<ResolvedPlugin> {
+    pub fn resolve_plugins(
+        &self,
+        requests: &[PluginLookupRequest],
+    ) -> Vec<PluginRequestWithResult> {
         self.with_lookup_context(requests.len(), |lookup_context| {
-            let resolve = |request| ResolvedPlugin {
+            let resolve = |request| PluginRequestWithResult {
                 lookup: lookup::look_up_plugin(&request, lookup_context),
                 request,
             };
@@ -29,14 +32,14 @@ impl AnalysisInput<'_> {
 
     pub fn with_check_context<T>(
         &self,
-        plugins: &[ResolvedPlugin],
+        plugins: &[PluginRequestWithResult],
         run: impl FnOnce(&CheckContext) -> T,
     ) -> T {
         self.with_lookup_context(plugins.len(), |lookup_context| {
             let stack_names = &unique_stack_names(self.stacks);
             run(&CheckContext {
-                input: *self,
-                lookup_context,
+                analysis_input: *self,
+                plugin_lookup_context: lookup_context,
                 stack_names,
                 resolved_plugins: plugins,
             })
@@ -48,22 +51,22 @@ impl AnalysisInput<'_> {
         lookup_count: usize,
         run: impl FnOnce(LookupContext) -> T,
     ) -> T {
-        let rules = &self.cli_rules();
+        let rules = &self.cli_behaviors();
         run(LookupContext {
-            machine: self.machine,
+            machine: self.scanned_machine,
             local_plugins: self.project.map_or(&[], |project| &project.local_plugins),
-            cache: &CacheIndex::new(self.machine, rules, lookup_count),
-            cli_rules: rules,
+            cache: &CacheIndex::new(self.scanned_machine, rules, lookup_count),
+            cli_behaviors: rules,
             platform: &self.assumed_platform(),
         })
     }
 }
 
 fn language_host_for_script_plugin(
-    ResolvedPlugin { request, lookup }: &ResolvedPlugin,
-) -> Option<PluginRequest> {
+    PluginRequestWithResult { request, lookup }: &PluginRequestWithResult,
+) -> Option<PluginLookupRequest> {
     let name = lookup.selected_copy.as_ref()?.script_plugin_settings.as_ref()?.runtime.clone()?;
-    Some(PluginRequest {
+    Some(PluginLookupRequest {
         kind: Kind::Language,
         name,
         version: None,

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crate::core::{Severity, Source, Version};
 use crate::diagnose::code::PluginStatus;
-use crate::diagnose::finding::{Finding, FindingRole};
-use crate::plugins::lookup::ResolvedPlugin;
+use crate::diagnose::finding::{DeduplicationRole, Finding};
+use crate::plugins::lookup::PluginRequestWithResult;
 
 /// The status that the report shows for each plugin, such as "missing" or "shadowed", keyed by the
 /// plugin's name and required version. The status comes from the most severe finding about the
@@ -15,7 +15,10 @@ pub struct PluginStatuses<'a>(HashMap<(&'a str, Option<&'a Version>), (Severity,
 impl<'a> PluginStatuses<'a> {
     pub fn from_findings(findings: &'a [Finding]) -> Self {
         let mut worst = HashMap::new();
-        for finding in findings.iter().filter(|finding| finding.role != FindingRole::Inconclusive) {
+        for finding in findings
+            .iter()
+            .filter(|finding| finding.deduplication_role != DeduplicationRole::Inconclusive)
+        {
             let Some((plugin, status)) =
                 finding.plugin.as_deref().zip(finding.code.plugin_status())
             else {
@@ -30,8 +33,8 @@ impl<'a> PluginStatuses<'a> {
             // Store a language host's status without a version, because that is how `for_plugin`
             // looks it up. The version in its finding is the CLI's version, which would never
             // match.
-            let is_host = status == PluginStatus::Mismatched;
-            let key = (plugin, if is_host { None } else { finding.wanted_version.as_ref() });
+            let is_host = status == PluginStatus::VersionDiffersFromCli;
+            let key = (plugin, if is_host { None } else { finding.expected_version.as_ref() });
             let rank = (finding.severity, status);
             worst.entry(key).and_modify(|it| *it = rank.max(*it)).or_insert(rank);
         }
@@ -39,11 +42,16 @@ impl<'a> PluginStatuses<'a> {
     }
 
     /// The plugin's status, and the severity of the finding that determined it.
-    pub fn for_plugin(&self, resolved: &ResolvedPlugin) -> (PluginStatus, Option<Severity>) {
-        let ResolvedPlugin { request, lookup } = resolved;
+    pub fn for_plugin(
+        &self,
+        resolved: &PluginRequestWithResult,
+    ) -> (PluginStatus, Option<Severity>) {
+        let PluginRequestWithResult { request, lookup } = resolved;
         match self.0.get(&(&*request.name, request.version.as_ref())) {
             Some((severity, status)) => (*status, Some(*severity)),
-            None if lookup.source() == Source::Unknown => (PluginStatus::NotChecked, None),
+            None if lookup.selected_plugin_source() == Source::Unknown => {
+                (PluginStatus::NotChecked, None)
+            }
             None => (PluginStatus::Ok, None),
         }
     }

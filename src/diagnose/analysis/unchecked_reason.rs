@@ -8,7 +8,7 @@ use crate::core::knowledge::catalogue;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::diagnose::checks::AnalysisInput;
 use crate::project::facts::DependencyProblem;
-use crate::state::facts::{StackState, StoredProvider, UncheckedPart};
+use crate::state::facts::{StackState, StoredProvider, UncheckedStatePart};
 use crate::upgrade::facts::{InconclusiveReason, UpgradeTargets};
 use crate::upgrade::knowledge::known_bugs::CLI_PACKAGE;
 use crate::upgrade::knowledge::sdk_changes::{self, SdkChangeList};
@@ -22,15 +22,15 @@ pub enum UncheckedReason {
     IncompleteInput,
     /// The provider versions to upgrade to were taken from a project's SDKs, but the stack does not
     /// belong to that project.
-    VersionsFromOtherProject,
-    UsesNoUpgradedPackage,
+    StackNotInUpgradedProject,
+    UpgradedPackagesNotUsed,
     ValuesTooLarge,
     /// The installed packages are out of date, so the next install will change their versions.
     InstalledPackagesOutdated,
     /// `--rehearse` skipped some of the stack's resources.
-    SomeResourcesNotRehearsed,
-    Inconclusive(InconclusiveReason),
-    Unpinned {
+    RehearsalSkippedResources,
+    RehearsalInconclusive(InconclusiveReason),
+    ProviderVersionUnpinned {
         package: String,
     },
     /// The package's SDK could not be read, so the program may require any version of it.
@@ -41,7 +41,7 @@ pub enum UncheckedReason {
     /// it will replace.
     MajorUpgrade {
         package: String,
-        compared_with: Option<InputsComparedWith>,
+        compared_with: Option<InputValidationSource>,
     },
     UnknownTargetVersion {
         package: String,
@@ -56,14 +56,14 @@ pub enum UncheckedReason {
 /// The source of information about the new provider version that stackscan used to check the
 /// resource types and inputs in the state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum InputsComparedWith {
+pub enum InputValidationSource {
     Schema,
-    Sdk,
+    TargetVersionSdk,
     /// stackscan's built-in lists of removed types and inputs.
-    BuiltInChangeLists,
+    BuiltInBreakingChanges,
 }
 
-pub fn unchecked_reasons_for_stack(
+pub fn reasons_upgrade_is_unchecked(
     input: AnalysisInput,
     plan: &UpgradeTargets,
     stack: &StackState,
@@ -71,7 +71,7 @@ pub fn unchecked_reasons_for_stack(
     if plan.versions_come_from_project_sdks
         && !input.project.is_some_and(|project| project.owns_stack(stack))
     {
-        return vec![UncheckedReason::VersionsFromOtherProject];
+        return vec![UncheckedReason::StackNotInUpgradedProject];
     }
     let mut reasons = Vec::new();
     let has_unread_sdks = plan.versions_come_from_project_sdks
@@ -83,7 +83,7 @@ pub fn unchecked_reasons_for_stack(
             // Skip the packages that `--rehearse` tested. If that test was incomplete, the code
             // below reports it.
             if stack
-                .upgrade_rehearsals
+                .provider_upgrade_rehearsals
                 .iter()
                 .all(|it| it.package != name && it.plugin_name != name)
             {
@@ -98,7 +98,7 @@ pub fn unchecked_reasons_for_stack(
         {
             reasons.push(UncheckedReason::UnreadSdk { package: name.into() });
         }
-        uses_a_target |= plan.packages_with_target_schema.contains(name);
+        uses_a_target |= plan.packages_with_supplied_schema.contains(name);
     }
     if let Some(cli) = &plan.target_cli_version
         && *cli > CLI_VERSION_HISTORY.newest
@@ -117,22 +117,27 @@ pub fn unchecked_reasons_for_stack(
     let is_about_values = |part| {
         matches!(
             part,
-            &UncheckedPart::ValuesTooLargeOrDeep { .. } | &UncheckedPart::ValuesOfUnnamedResources
+            &UncheckedStatePart::ValuesTooLargeOrDeep { .. }
+                | &UncheckedStatePart::ValuesOfUnnamedResources
         )
     };
     reasons.extend(
         stack
-            .unchecked_parts
+            .unchecked_state_parts
             .iter()
             .any(is_about_values)
             .then_some(UncheckedReason::ValuesTooLarge),
     );
-    let is_partial = stack.upgrade_rehearsals.iter().any(|it| !it.skipped_resources.is_empty());
-    reasons.extend(is_partial.then_some(UncheckedReason::SomeResourcesNotRehearsed));
-    let inconclusive = stack.upgrade_rehearsals.iter().flat_map(|it| it.inconclusive_resources());
+    let is_partial =
+        stack.provider_upgrade_rehearsals.iter().any(|it| !it.skipped_resources.is_empty());
+    reasons.extend(is_partial.then_some(UncheckedReason::RehearsalSkippedResources));
+    let inconclusive = stack
+        .provider_upgrade_rehearsals
+        .iter()
+        .flat_map(|it| it.resources_with_inconclusive_result());
     let uncertainties: BTreeSet<_> = inconclusive.map(|(_, why)| *why).collect();
-    reasons.extend(uncertainties.into_iter().map(UncheckedReason::Inconclusive));
-    reasons.extend((!uses_a_target).then_some(UncheckedReason::UsesNoUpgradedPackage));
+    reasons.extend(uncertainties.into_iter().map(UncheckedReason::RehearsalInconclusive));
+    reasons.extend((!uses_a_target).then_some(UncheckedReason::UpgradedPackagesNotUsed));
     reasons
 }
 
@@ -168,12 +173,12 @@ fn unchecked_reason_for_package(
     let is_unpinned = pins.iter().all(|(_, version)| version.is_none())
         || pins.iter().any(|(provider, version)| version.is_none() && provider.resource_count > 0);
     if is_unpinned {
-        return Some(UncheckedReason::Unpinned { package });
+        return Some(UncheckedReason::ProviderVersionUnpinned { package });
     }
     if pins.iter().all(|(_, version)| version.is_none_or(|it| it == target)) {
         return None;
     }
-    if let Some(schema_version) = plan.schema_version_if_not_target(name) {
+    if let Some(schema_version) = plan.mismatched_schema_version(name) {
         return Some(UncheckedReason::SchemaVersionMismatch {
             package,
             schema_version: schema_version.clone(),
@@ -189,17 +194,17 @@ fn unchecked_reason_for_package(
         in_use.filter_map(|(_, version)| *version).filter(|it| !is_still_required(it));
     if let Some(from) = upgraded_versions.find(|from| from.major() != target.major()) {
         let was_checked = |it: &&SdkChangeList| {
-            input.bug_query_ids_in_snapshot.is_none_or(|ids| ids.contains(it.id))
+            input.check_ids_recorded_in_snapshot.is_none_or(|ids| ids.contains(it.id))
         };
-        let mut change_lists = sdk_changes::change_lists_for_package(name).filter(was_checked);
-        let compared_with = if stack.packages_checked_against_target_sdk.contains(name) {
-            Some(InputsComparedWith::Sdk)
+        let mut change_lists = sdk_changes::sdk_change_lists_for_package(name).filter(was_checked);
+        let compared_with = if stack.packages_checked_against_upgrade_sdk.contains(name) {
+            Some(InputValidationSource::TargetVersionSdk)
         } else if plan.were_inputs_checked_against_target(stack, name) {
-            Some(InputsComparedWith::Schema)
+            Some(InputValidationSource::Schema)
         } else {
             change_lists
-                .any(|it| it.is_crossed_by_upgrade(Some(from), target))
-                .then_some(InputsComparedWith::BuiltInChangeLists)
+                .any(|it| it.applies_to_upgrade(Some(from), target))
+                .then_some(InputValidationSource::BuiltInBreakingChanges)
         };
         return Some(UncheckedReason::MajorUpgrade { package, compared_with });
     }
@@ -215,7 +220,7 @@ impl UncheckedReason {
     ///
     /// The caller ignores this result if one of the warnings says that the program must be edited
     /// before the upgrade.
-    pub fn takes_precedence_over_warnings(&self) -> bool {
+    pub fn overrides_needs_edits_verdict(&self) -> bool {
         matches!(self, Self::MajorUpgrade { .. } | Self::InstalledPackagesOutdated)
     }
 }
@@ -224,11 +229,11 @@ impl fmt::Display for UncheckedReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::IncompleteInput => f.write_str("Some of the input files were not read."),
-            Self::VersionsFromOtherProject => f.write_str(
+            Self::StackNotInUpgradedProject => f.write_str(
                 "The target versions come from another project's SDKs. Pass this stack's project \
                  to `--project`, or use `--to`.",
             ),
-            Self::UsesNoUpgradedPackage => {
+            Self::UpgradedPackagesNotUsed => {
                 f.write_str("The stack uses none of the target packages, so nothing was compared.")
             }
             Self::ValuesTooLarge => f.write_str("Some resource values were too large to check."),
@@ -236,10 +241,10 @@ impl fmt::Display for UncheckedReason {
                 "The installed package versions are not the ones that the program requires. \
                  Install the program's packages and check again.",
             ),
-            Self::SomeResourcesNotRehearsed => {
+            Self::RehearsalSkippedResources => {
                 f.write_str("Some of the stack's resources could not be rehearsed.")
             }
-            Self::Inconclusive(why) => {
+            Self::RehearsalInconclusive(why) => {
                 write!(
                     f,
                     "The rehearsal was inconclusive. {} {}",
@@ -250,7 +255,7 @@ impl fmt::Display for UncheckedReason {
             Self::UnreadSdk { package } => {
                 write!(f, "Could not read which version of {package} the program requires.")
             }
-            Self::Unpinned { package } => {
+            Self::ProviderVersionUnpinned { package } => {
                 write!(
                     f,
                     "The state pins no version of {package}, so it is not known which version the \
@@ -259,13 +264,13 @@ impl fmt::Display for UncheckedReason {
             }
             Self::MajorUpgrade { package, compared_with } => {
                 let compared = match compared_with {
-                    Some(InputsComparedWith::Schema) => {
+                    Some(InputValidationSource::Schema) => {
                         "The resource types and inputs in the state match the new schema."
                     }
-                    Some(InputsComparedWith::Sdk) => {
+                    Some(InputValidationSource::TargetVersionSdk) => {
                         "The resource types and inputs in the state match the installed SDK."
                     }
-                    Some(InputsComparedWith::BuiltInChangeLists) => {
+                    Some(InputValidationSource::BuiltInBreakingChanges) => {
                         "This stack uses none of the types or inputs that are known to be removed."
                     }
                     None => "The resource types and inputs in the state were not checked.",

@@ -2,14 +2,14 @@
 
 use super::unchecked_reason::{self, UncheckedReason};
 use crate::core::{Severity, Verdict};
-use crate::diagnose::advice::{Step, StepPurpose};
+use crate::diagnose::advice::{FixStepPurpose, Step};
 use crate::diagnose::checks::AnalysisInput;
-use crate::diagnose::code::{Code, PartToFix};
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::code::{Code, FixCategory};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::state::facts::StackId;
 
 #[derive(Default)]
-pub struct StackVerdict {
+pub struct StackUpgradeVerdict {
     pub verdict: Option<Verdict>,
     /// What to do before the upgrade, in order.
     pub steps_before_upgrade: Vec<String>,
@@ -19,7 +19,7 @@ pub struct StackVerdict {
 
 /// How much of the run's input could be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum InputCompleteness {
+pub enum InputReadStatus {
     Complete,
     /// A file could not be read, or a file that may be a state was skipped.
     Partial,
@@ -30,20 +30,20 @@ pub enum InputCompleteness {
 
 /// Decides for each stack whether the upgrade is safe, needs edits, is blocked or could not be
 /// checked. A finding whose `stacks` list is empty counts against every stack.
-pub fn verdicts_for_stacks(
+pub fn upgrade_verdicts_for_stacks(
     findings: &[Finding],
     input: AnalysisInput,
-    completeness: InputCompleteness,
-) -> Vec<StackVerdict> {
+    completeness: InputReadStatus,
+) -> Vec<StackUpgradeVerdict> {
     // Include `major-upgrade` findings even if they are only notes, because they contain the
     // provider's migration steps.
-    let affects_verdict = |it: &&Finding| match it.code.part_to_fix() {
-        _ if it.role == FindingRole::Inconclusive => false,
-        PartToFix::StateMaintenance => it.severity == Severity::Error,
+    let affects_verdict = |it: &&Finding| match it.code.fix_category() {
+        _ if it.deduplication_role == DeduplicationRole::Inconclusive => false,
+        FixCategory::StateMaintenance => it.severity == Severity::Error,
         _ => it.severity > Severity::Note || it.code == Code::MajorUpgrade,
     };
     let mut serious: Vec<_> = findings.iter().filter(affects_verdict).collect();
-    serious.sort_by_key(|finding| finding.code.part_to_fix());
+    serious.sort_by_key(|finding| finding.code.fix_category());
     let mut by_stack = vec![Vec::new(); input.stacks.len()];
     for finding in serious {
         if finding.stacks.is_empty() {
@@ -55,10 +55,9 @@ pub fn verdicts_for_stacks(
         let own = input
             .upgrade_plan
             .into_iter()
-            .flat_map(|plan| unchecked_reason::unchecked_reasons_for_stack(input, plan, stack));
+            .flat_map(|plan| unchecked_reason::reasons_upgrade_is_unchecked(input, plan, stack));
         own.chain(
-            (completeness == InputCompleteness::Partial)
-                .then_some(UncheckedReason::IncompleteInput),
+            (completeness == InputReadStatus::Partial).then_some(UncheckedReason::IncompleteInput),
         )
         .collect()
     };
@@ -115,17 +114,17 @@ fn requires_edit_before_upgrade(code: Code) -> bool {
 fn verdict_for_stack(
     findings: &[&Finding],
     mut unchecked_reasons: Vec<UncheckedReason>,
-    completeness: InputCompleteness,
-) -> StackVerdict {
+    completeness: InputReadStatus,
+) -> StackUpgradeVerdict {
     let needs_edits = findings
         .iter()
         .any(|it| it.severity > Severity::Note && requires_edit_before_upgrade(it.code));
     let stays_unchecked = !needs_edits
-        && unchecked_reasons.iter().any(UncheckedReason::takes_precedence_over_warnings);
+        && unchecked_reasons.iter().any(UncheckedReason::overrides_needs_edits_verdict);
     let verdict = match findings.iter().map(|finding| finding.severity).max() {
         Some(Severity::Error) => Some(Verdict::Blocked),
         Some(Severity::Warning) if !stays_unchecked => Some(Verdict::NeedsEdits),
-        _ if completeness == InputCompleteness::InvalidTargetVersion => None,
+        _ if completeness == InputReadStatus::InvalidTargetVersion => None,
         _ if unchecked_reasons.is_empty() => Some(Verdict::Safe),
         _ => Some(Verdict::Unchecked),
     };
@@ -134,9 +133,9 @@ fn verdict_for_stack(
     }
     let may_update = verdict != Some(Verdict::Blocked);
     let is_shown = |step: &&Step| match step.purpose {
-        StepPurpose::Prepare | StepPurpose::Alternative => false,
-        StepPurpose::Fix => true,
-        StepPurpose::Update => may_update,
+        FixStepPurpose::PrepareForFix | FixStepPurpose::Alternative => false,
+        FixStepPurpose::Fix => true,
+        FixStepPurpose::UpdateStack => may_update,
     };
     let first_steps = findings.iter().filter_map(|finding| {
         let text = &finding.fix.iter().find(is_shown)?.text;
@@ -152,7 +151,7 @@ fn verdict_for_stack(
     });
     let mut steps: Vec<_> = first_steps.collect();
     if may_update {
-        steps.extend(findings.iter().flat_map(|it| &it.final_upgrade_steps).cloned());
+        steps.extend(findings.iter().flat_map(|it| &it.steps_to_finish_upgrade).cloned());
     }
-    StackVerdict { verdict, steps_before_upgrade: steps, unchecked_reasons }
+    StackUpgradeVerdict { verdict, steps_before_upgrade: steps, unchecked_reasons }
 }

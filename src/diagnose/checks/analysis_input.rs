@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::core::knowledge::CliRules;
-use crate::core::{FrontEnd, Platform};
+use crate::core::knowledge::CliBehaviors;
+use crate::core::{DeploymentTool, Platform};
 use crate::input::facts::LostCheckpoint;
 use crate::logs::facts::{Log, RunBySst};
 use crate::plugins::facts::{CliInUse, Machine};
@@ -17,12 +17,12 @@ use crate::upgrade::knowledge::known_bugs::KnownBugs;
 /// of the command.
 #[derive(Clone, Copy)]
 pub struct AnalysisInput<'a> {
-    pub machine: &'a Machine,
+    pub scanned_machine: &'a Machine,
     /// Whether the user chose not to inspect a machine. If so, the report does not list the checks
     /// that need a machine as skipped.
     pub skips_machine_inspection: bool,
     /// Whether the user asked `--rehearse` to use decrypted secrets.
-    pub rehearsal_uses_decrypted_secrets: bool,
+    pub decrypt_secrets_for_rehearsal: bool,
     pub cli: &'a CliInUse,
     /// The platform of the machine, or the one the user specified. `None` if neither is known.
     pub platform: Option<&'a Platform>,
@@ -37,14 +37,14 @@ pub struct AnalysisInput<'a> {
     /// be searched for problems with any other ID.
     ///
     /// `None` if the input is not a snapshot.
-    pub bug_query_ids_in_snapshot: Option<&'a BTreeSet<String>>,
+    pub check_ids_recorded_in_snapshot: Option<&'a BTreeSet<String>>,
     pub upgrade_plan: Option<&'a UpgradeTargets>,
 }
 
 impl<'a> AnalysisInput<'a> {
     /// The version-dependent behaviors of the Pulumi CLI in use.
-    pub fn cli_rules(&self) -> CliRules {
-        CliRules::for_cli(&self.cli.version)
+    pub fn cli_behaviors(&self) -> CliBehaviors {
+        CliBehaviors::for_cli(&self.cli.version)
     }
 
     pub fn stacks_with_ids(
@@ -82,13 +82,15 @@ impl<'a> AnalysisInput<'a> {
     ///
     /// If no IDs are given, the tool is inferred from the first of these that identifies one: the
     /// log, all the scanned states, the project, the machine.
-    pub fn front_end_of(&self, stacks: &[StackId]) -> FrontEnd {
+    pub fn deployment_tool_of(&self, stacks: &[StackId]) -> DeploymentTool {
         let log_is_from_sst = self.log.has_event_of_type::<RunBySst>();
-        FrontEnd::sst_if_all_sst_else_pulumi(stacks.iter().map(|id| self.stacks[id.0].front_end))
-            .or(log_is_from_sst.then_some(FrontEnd::Sst))
-            .or_else(|| common_front_end_of_stacks(self.stacks, self.lost_checkpoints))
-            .or(self.project.map(Project::front_end))
-            .unwrap_or(self.machine.front_end)
+        DeploymentTool::common_tool_or_pulumi(
+            stacks.iter().map(|id| self.stacks[id.0].deployment_tool),
+        )
+        .or(log_is_from_sst.then_some(DeploymentTool::Sst))
+        .or_else(|| common_tool_of_stacks(self.stacks, self.lost_checkpoints))
+        .or(self.project.map(Project::deployment_tool))
+        .unwrap_or(self.scanned_machine.deployment_tool)
     }
 
     /// What the project and the log show about the SST installation.
@@ -115,11 +117,14 @@ impl<'a> AnalysisInput<'a> {
 
 /// The tool (Pulumi or SST) that manages all of these states. Returns Pulumi if the states have
 /// different tools, and `None` if there are no states.
-pub fn common_front_end_of_stacks(
+pub fn common_tool_of_stacks(
     stacks: &[StackState],
     lost_checkpoints: &[LostCheckpoint],
-) -> Option<FrontEnd> {
-    FrontEnd::sst_if_all_sst_else_pulumi(
-        stacks.iter().map(|it| it.front_end).chain(lost_checkpoints.iter().map(|it| it.front_end)),
+) -> Option<DeploymentTool> {
+    DeploymentTool::common_tool_or_pulumi(
+        stacks
+            .iter()
+            .map(|it| it.deployment_tool)
+            .chain(lost_checkpoints.iter().map(|it| it.deployment_tool)),
     )
 }

@@ -4,29 +4,31 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use super::analysis_input::AnalysisInput;
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, Severity, Version, text};
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, PluginSearchStep, PredictedMessage, ReportedVersion};
-use crate::plugins::facts::{Kind, PluginRequest};
-use crate::plugins::lookup::{LookupCandidate, LookupContext, PluginCopy, ResolvedPlugin};
+use crate::diagnose::finding::{
+    ExpectedPulumiMessage, Finding, PluginReportedVersion, PluginSearchRow,
+};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
+use crate::plugins::lookup::{LookupCandidate, LookupContext, PluginCopy, PluginRequestWithResult};
 use crate::state::facts::{StackId, StackState, StateHealth, StoredProvider};
 
 /// An [`AnalysisInput`] plus the result of looking up each plugin. It dereferences to the
 /// `AnalysisInput`.
 pub struct CheckContext<'a> {
-    pub input: AnalysisInput<'a>,
-    pub lookup_context: LookupContext<'a>,
+    pub analysis_input: AnalysisInput<'a>,
+    pub plugin_lookup_context: LookupContext<'a>,
     /// The name that the report shows for each stack.
     pub stack_names: &'a [String],
-    pub resolved_plugins: &'a [ResolvedPlugin],
+    pub resolved_plugins: &'a [PluginRequestWithResult],
 }
 
 impl<'a> Deref for CheckContext<'a> {
     type Target = AnalysisInput<'a>;
 
     fn deref(&self) -> &AnalysisInput<'a> {
-        &self.input
+        &self.analysis_input
     }
 }
 
@@ -42,19 +44,19 @@ impl<'a> CheckContext<'a> {
     /// affected stacks.
     pub fn run_check(&self, check: fn(&CheckContext) -> Vec<Finding>) -> Vec<Finding> {
         let adapt = |finding: Finding| {
-            let front_end = self.front_end_of(&finding.stacks);
-            finding.adapted_to_front_end(front_end)
+            let deployment_tool = self.deployment_tool_of(&finding.stacks);
+            finding.adapted_to_deployment_tool(deployment_tool)
         };
         check(self).into_iter().map(adapt).collect()
     }
 
-    pub fn cli_has_behavior(&self, rule: CliRule) -> bool {
-        self.lookup_context.cli_rules.has_rule(rule)
+    pub fn cli_has_behavior(&self, rule: CliBehavior) -> bool {
+        self.plugin_lookup_context.cli_behaviors.has_behavior(rule)
     }
 
     /// Whether the CLI in use includes this plugin and cannot download it.
     pub fn plugin_ships_only_with_cli(&self, kind: Kind, name: &str) -> bool {
-        self.lookup_context.cli_rules.is_bundled_and_not_downloadable(kind, name)
+        self.plugin_lookup_context.cli_behaviors.is_bundled_and_not_downloadable(kind, name)
     }
 
     /// Iterates over the stacks with their [`StateHealth`], which describes secrets, pending
@@ -96,7 +98,7 @@ impl<'a> CheckContext<'a> {
     /// Runs `check` on each plugin that was found, with the copy that Pulumi will run.
     pub fn check_each_selected_copy(
         &self,
-        check: fn(&CheckContext, &ResolvedPlugin, &PluginCopy) -> Option<Finding>,
+        check: fn(&CheckContext, &PluginRequestWithResult, &PluginCopy) -> Option<Finding>,
     ) -> Vec<Finding> {
         self.plugins_with_selected_copy()
             .filter_map(|(plugin, copy)| check(self, plugin, copy))
@@ -106,7 +108,7 @@ impl<'a> CheckContext<'a> {
     /// Iterates over the plugins that were found, each with the copy that Pulumi will run.
     pub fn plugins_with_selected_copy(
         &self,
-    ) -> impl Iterator<Item = (&'a ResolvedPlugin, &'a PluginCopy)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a PluginRequestWithResult, &'a PluginCopy)> + use<'a> {
         self.resolved_plugins
             .iter()
             .filter_map(|plugin| Some((plugin, plugin.lookup.selected_copy.as_ref()?)))
@@ -153,19 +155,19 @@ impl<'a> CheckContext<'a> {
 
     /// Whether Pulumi will start the plugin. Older CLIs start every provider in the state, even if
     /// no resource uses it.
-    pub fn pulumi_starts_plugin(&self, request: &PluginRequest) -> bool {
-        request.is_requested_directly
-            || request.resource_count() > 0 && !request.is_replaced_by_upgrade
-            || !self.cli_has_behavior(CliRule::StartsProvidersOnDemand)
+    pub fn pulumi_starts_plugin(&self, request: &PluginLookupRequest) -> bool {
+        request.is_needed_regardless_of_state
+            || request.resource_count() > 0 && !request.is_version_before_upgrade
+            || !self.cli_has_behavior(CliBehavior::StartsProvidersOnDemand)
     }
 
     /// The warning that Pulumi will print about a plugin's version.
     pub fn predicted_version_warning(
         &self,
-        ResolvedPlugin { request, lookup }: &ResolvedPlugin,
+        PluginRequestWithResult { request, lookup }: &PluginRequestWithResult,
     ) -> Option<String> {
         if self.pulumi_starts_plugin(request) {
-            lookup.version_warning(request, self.lookup_context)
+            lookup.version_warning(request, self.plugin_lookup_context)
         } else {
             None
         }
@@ -183,7 +185,7 @@ impl<'a> CheckContext<'a> {
     /// note if this is the version being upgraded from and it can still start.
     pub fn new_plugin_finding(
         &self,
-        plugin: &ResolvedPlugin,
+        plugin: &PluginRequestWithResult,
         code: Code,
         severity: Severity,
         message: String,
@@ -193,8 +195,8 @@ impl<'a> CheckContext<'a> {
             .lookup
             .selected_copy
             .as_ref()
-            .is_some_and(|it| it.can_start_on(self.lookup_context.platform));
-        let severity = if request.is_replaced_by_upgrade && can_start {
+            .is_some_and(|it| it.can_start_on(self.plugin_lookup_context.platform));
+        let severity = if request.is_version_before_upgrade && can_start {
             Severity::Note
         } else if self.pulumi_starts_plugin(request) {
             severity
@@ -209,7 +211,7 @@ impl<'a> CheckContext<'a> {
         let mut finding = Finding::new(code, severity, message)
             .with_confidence(confidence)
             .with_plugin(&*request.name)
-            .with_wanted_version(request.version.as_ref())
+            .with_expected_version(request.version.as_ref())
             .with_stacks(request.stack_ids());
         if severity > Severity::Note {
             finding.affected_operations_text = self.describe_affected_operations(request);
@@ -221,7 +223,7 @@ impl<'a> CheckContext<'a> {
     /// is used as the merge key (`cause_id`), so the report merges findings about the same file.
     pub fn finding_for_selected_plugin_copy(
         &self,
-        plugin: &ResolvedPlugin,
+        plugin: &PluginRequestWithResult,
         code: Code,
         severity: Severity,
         message: String,
@@ -229,8 +231,8 @@ impl<'a> CheckContext<'a> {
         let mut finding = self.new_plugin_finding(plugin, code, severity, message);
         let Some(selected_copy) = &plugin.lookup.selected_copy else { return finding };
         finding.predicted_pulumi_message =
-            self.predicted_version_warning(plugin).map(PredictedMessage::Warning);
-        finding.found_version = ReportedVersion::of_binary(&selected_copy.binary);
+            self.predicted_version_warning(plugin).map(ExpectedPulumiMessage::Warning);
+        finding.actual_version = PluginReportedVersion::of_binary(&selected_copy.binary);
         if selected_copy.binary.version_inferred {
             finding.confidence = Confidence::Likely;
         }
@@ -243,22 +245,23 @@ impl<'a> CheckContext<'a> {
 
     /// Lists each location searched and each copy found for a plugin, in the form that reports
     /// show.
-    pub fn plugin_search_steps(&self, plugin: &ResolvedPlugin) -> Vec<PluginSearchStep> {
-        plugin.lookup.candidates.iter().map(candidate_as_plugin_search_step).collect()
+    pub fn plugin_search_steps(&self, plugin: &PluginRequestWithResult) -> Vec<PluginSearchRow> {
+        plugin.lookup.candidates.iter().map(describe_plugin_lookup_candidate).collect()
     }
 
-    fn describe_affected_operations(&self, request: &PluginRequest) -> Option<String> {
+    fn describe_affected_operations(&self, request: &PluginLookupRequest) -> Option<String> {
         if request.resource_counts_by_stack.is_empty() {
-            let is_from_program = request.is_requested_directly && self.log.events.is_empty();
+            let is_from_program =
+                request.is_needed_regardless_of_state && self.log.events.is_empty();
             return is_from_program.then(|| "Affects `up` and `preview`.".into());
         }
-        Some(if !self.cli_has_behavior(CliRule::StartsProvidersOnDemand) {
+        Some(if !self.cli_has_behavior(CliBehavior::StartsProvidersOnDemand) {
             "Affects every operation, because this CLI version starts every provider that is in \
              the state."
                 .into()
-        } else if request.is_requested_directly {
+        } else if request.is_needed_regardless_of_state {
             "Affects every operation.".into()
-        } else if request.is_replaced_by_upgrade {
+        } else if request.is_version_before_upgrade {
             "Affects any update that deletes or replaces a resource that still uses this version. \
              Also affects `refresh` until the upgrade is done."
                 .into()
@@ -276,13 +279,13 @@ impl<'a> CheckContext<'a> {
     }
 }
 
-fn candidate_as_plugin_search_step(
+fn describe_plugin_lookup_candidate(
     LookupCandidate { search_location, plugin_copy, outcome, .. }: &LookupCandidate,
-) -> PluginSearchStep {
-    let step_for_location = PluginSearchStep {
-        source: *search_location,
+) -> PluginSearchRow {
+    let step_for_location = PluginSearchRow {
+        search_location: *search_location,
         outcome: outcome.clone(),
-        ..PluginSearchStep::default()
+        ..PluginSearchRow::default()
     };
     let Some(copy) = plugin_copy else { return step_for_location };
     let (label, cached_version) = copy.cache_entry_name_and_version.clone().unzip();
@@ -293,12 +296,12 @@ fn candidate_as_plugin_search_step(
             .map(|runtime| format!("a script run by the {runtime} language host")),
         None => copy.binary.shim.as_ref().map(|shim| shim.describe()),
     };
-    let reported_version = ReportedVersion::of_binary(&copy.binary);
-    PluginSearchStep {
-        describes_plugin_copy: true,
+    let reported_version = PluginReportedVersion::of_binary(&copy.binary);
+    PluginSearchRow {
+        is_copy_of_plugin: true,
         path: copy.path.clone(),
-        version: cached_version.map(ReportedVersion::Version).or(reported_version),
-        short_path_label: label.or(copy.path.is_none().then(|| "a running process".into())),
+        version: cached_version.map(PluginReportedVersion::Version).or(reported_version),
+        label_instead_of_path: label.or(copy.path.is_none().then(|| "a running process".into())),
         detail,
         ..step_for_location
     }

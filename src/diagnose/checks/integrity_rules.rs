@@ -8,15 +8,15 @@ use std::collections::{HashMap, HashSet};
 
 use crate::core::urn::{self, PROVIDER_TYPE_PREFIX, ROOT_STACK_TYPE, Urn, redact_urn};
 use crate::state::facts::graph::{
-    DependencyFieldFlags, InternedName, ProviderScope, ResourceFlags, ResourceGraph, ResourceNode,
-    is_same_cloud_object,
+    DependencyFieldFlags, InternedName, ProviderCloudLocations, ResourceFlags, ResourceGraph,
+    ResourceNode, is_same_cloud_object,
 };
 use crate::state::facts::{IntegrityError, IntegrityErrorDetail, IntegrityErrorKind};
 
 pub fn find_integrity_errors(graph: &ResourceGraph) -> Vec<IntegrityError> {
     let mut checker = IntegrityChecker {
         graph,
-        status_by_urn: vec![SeenUrnStatus::NotSeen; graph.urns.count()],
+        status_by_urn: vec![EarlierEntriesWithUrn::NotSeen; graph.urns.count()],
         seen_providers: vec![false; graph.provider_references.count()],
         violations: Vec::new(),
     };
@@ -63,11 +63,14 @@ fn find_missing_providers_without_safe_substitute(
     let mut scopes = HashMap::new();
     let mut references_by_urn = HashMap::new();
     let mut default_references_by_package = HashMap::new();
-    for (provider, reference) in
-        live_nodes(graph).filter_map(|node| Some((node, node.own_provider_reference?)))
+    for (provider, reference) in nodes_not_pending_delete(graph)
+        .filter_map(|node| Some((node, node.reference_to_this_provider?)))
     {
         let urn = &graph.urns[provider.urn];
-        scopes.insert(reference, ProviderScope::for_provider(provider.location));
+        scopes.insert(
+            reference,
+            ProviderCloudLocations::from_configured_location(provider.cloud_location),
+        );
         references_by_urn.insert(urn, reference);
         if let Some(urn) = Urn::parse(urn).filter(Urn::is_default_provider) {
             default_references_by_package.insert(urn.provider_package(), reference);
@@ -75,24 +78,24 @@ fn find_missing_providers_without_safe_substitute(
     }
     for node in graph.nodes() {
         if let Some(scope) = node.provider.and_then(|reference| scopes.get_mut(&reference)) {
-            scope.add_resource(node.location);
+            scope.add_resource(node.cloud_location);
         }
     }
     let reference_without_safe_substitute = |violation: &IntegrityViolation| {
         if violation.kind != IntegrityErrorKind::UnknownProvider {
             return None;
         }
-        let reference = violation.target?;
+        let reference = violation.referenced_urn_or_provider?;
         let (urn, _) = graph.provider_references[reference].rsplit_once("::")?;
         let default = || default_references_by_package.get(&Urn::parse(urn)?.provider_package());
         let substitute = references_by_urn.get(urn).or_else(default)?;
-        scopes[substitute].excludes_location(violation.node.location).then_some(reference)
+        scopes[substitute].excludes_location(violation.node.cloud_location).then_some(reference)
     };
     violations.iter().filter_map(reference_without_safe_substitute).collect()
 }
 
 /// Iterates over the resources that are not marked `delete`.
-fn live_nodes(graph: &ResourceGraph) -> impl Iterator<Item = &ResourceNode> {
+fn nodes_not_pending_delete(graph: &ResourceGraph) -> impl Iterator<Item = &ResourceNode> {
     graph.nodes().iter().filter(|node| !node.flags.contains(ResourceFlags::PENDING_DELETE))
 }
 
@@ -109,9 +112,10 @@ fn urn_matches_parent(graph: &ResourceGraph, node: &ResourceNode) -> bool {
 fn first_resource_blocked_by_cycle(graph: &ResourceGraph) -> Option<&ResourceNode> {
     let mut unsorted_dependencies = vec![0_usize; graph.urns.count()];
     let mut dependents = vec![Vec::new(); graph.urns.count()];
-    let providers: HashMap<_, _> =
-        live_nodes(graph).filter_map(|it| Some((it.own_provider_reference?, it.urn))).collect();
-    for node in live_nodes(graph) {
+    let providers: HashMap<_, _> = nodes_not_pending_delete(graph)
+        .filter_map(|it| Some((it.reference_to_this_provider?, it.urn)))
+        .collect();
+    for node in nodes_not_pending_delete(graph) {
         let provider = node.provider.and_then(|reference| providers.get(&reference).copied());
         for target in
             graph.edges_of(node).iter().map(|edge| edge.target).chain(node.parent).chain(provider)
@@ -128,14 +132,14 @@ fn first_resource_blocked_by_cycle(graph: &ResourceGraph) -> Option<&ResourceNod
             ready.extend((unsorted_dependencies[dependent] == 0).then_some(dependent));
         }
     }
-    live_nodes(graph).find(|node| unsorted_dependencies[node.urn.index()] > 0)
+    nodes_not_pending_delete(graph).find(|node| unsorted_dependencies[node.urn.index()] > 0)
 }
 
 /// Maps the URN of each provider that is not marked `delete` to its ID.
 fn live_provider_ids_by_urn(graph: &ResourceGraph) -> HashMap<&str, &str> {
-    live_nodes(graph)
+    nodes_not_pending_delete(graph)
         .filter_map(|node| {
-            graph.provider_references[node.own_provider_reference?].rsplit_once("::")
+            graph.provider_references[node.reference_to_this_provider?].rsplit_once("::")
         })
         .collect()
 }
@@ -143,17 +147,17 @@ fn live_provider_ids_by_urn(graph: &ResourceGraph) -> HashMap<&str, &str> {
 /// Whether a URN appeared earlier in the state and, if so, whether every earlier entry with that
 /// URN is marked `delete`.
 #[derive(Clone, Copy)]
-enum SeenUrnStatus<'a> {
+enum EarlierEntriesWithUrn<'a> {
     NotSeen,
-    OnlyDeleted,
-    Live(&'a ResourceNode),
+    AllPendingDelete,
+    NotPendingDelete(&'a ResourceNode),
 }
 
 /// Checks a state's resource entries against the integrity rules, in one pass and in file order.
 struct IntegrityChecker<'a> {
     graph: &'a ResourceGraph,
     /// Whether each URN has appeared in the state so far, indexed by interned URN.
-    status_by_urn: Vec<SeenUrnStatus<'a>>,
+    status_by_urn: Vec<EarlierEntriesWithUrn<'a>>,
     /// Whether each provider has been seen so far, indexed by provider reference.
     seen_providers: Vec<bool>,
     violations: Vec<IntegrityViolation<'a>>,
@@ -164,7 +168,7 @@ struct IntegrityViolation<'a> {
     node: &'a ResourceNode,
     /// What the resource refers to: a provider reference for
     /// [`IntegrityErrorKind::UnknownProvider`], and otherwise a URN.
-    target: Option<InternedName>,
+    referenced_urn_or_provider: Option<InternedName>,
     detail: IntegrityErrorDetail,
 }
 
@@ -185,7 +189,12 @@ impl<'a> IntegrityChecker<'a> {
         target: Option<InternedName>,
         detail: IntegrityErrorDetail,
     ) {
-        self.violations.push(IntegrityViolation { kind, node, target, detail });
+        self.violations.push(IntegrityViolation {
+            kind,
+            node,
+            referenced_urn_or_provider: target,
+            detail,
+        });
     }
 
     fn is_provider(&self, node: &ResourceNode) -> bool {
@@ -248,22 +257,23 @@ impl<'a> IntegrityChecker<'a> {
         }
         let urn_status = &mut self.status_by_urn[node.urn.index()];
         if node.flags.contains(ResourceFlags::PENDING_DELETE) {
-            if matches!(urn_status, SeenUrnStatus::NotSeen) {
-                *urn_status = SeenUrnStatus::OnlyDeleted;
+            if matches!(urn_status, EarlierEntriesWithUrn::NotSeen) {
+                *urn_status = EarlierEntriesWithUrn::AllPendingDelete;
             }
             return;
         }
-        match std::mem::replace(urn_status, SeenUrnStatus::Live(node)) {
-            SeenUrnStatus::Live(duplicate) => {
-                let location =
-                    |node: &ResourceNode| (node.location, self.graph.provider_identity_of(node));
+        match std::mem::replace(urn_status, EarlierEntriesWithUrn::NotPendingDelete(node)) {
+            EarlierEntriesWithUrn::NotPendingDelete(duplicate) => {
+                let location = |node: &ResourceNode| {
+                    (node.cloud_location, self.graph.provider_identity_of(node))
+                };
                 let is_same_object = duplicate.id_hash == node.id_hash
                     && (node.id_hash.is_none()
                         || is_same_cloud_object(location(duplicate), location(node)));
                 let detail = if is_same_object {
                     IntegrityErrorDetail::Plain
                 } else {
-                    IntegrityErrorDetail::MayBeDifferentObjects
+                    IntegrityErrorDetail::MayBeDifferentCloudObjects
                 };
                 self.add_violation_with_detail(
                     IntegrityErrorKind::DuplicateUrn,
@@ -272,16 +282,16 @@ impl<'a> IntegrityChecker<'a> {
                     detail,
                 );
             }
-            SeenUrnStatus::OnlyDeleted => {
+            EarlierEntriesWithUrn::AllPendingDelete => {
                 self.add_violation(IntegrityErrorKind::LiveAfterDeleted, node, None)
             }
-            SeenUrnStatus::NotSeen => {}
+            EarlierEntriesWithUrn::NotSeen => {}
         }
     }
 
     /// If the resource is a provider, checks its URN and inputs, and records that it has been seen.
     fn check_provider_entry(&mut self, node: &'a ResourceNode) {
-        if let Some(reference) = node.own_provider_reference {
+        if let Some(reference) = node.reference_to_this_provider {
             self.seen_providers[reference.index()] = true;
         } else if self.is_provider(node) {
             self.add_violation(IntegrityErrorKind::BadProviderUrn, node, None);
@@ -292,7 +302,7 @@ impl<'a> IntegrityChecker<'a> {
     }
 
     fn has_seen_urn(&self, urn: InternedName) -> bool {
-        !matches!(self.status_by_urn[urn.index()], SeenUrnStatus::NotSeen)
+        !matches!(self.status_by_urn[urn.index()], EarlierEntriesWithUrn::NotSeen)
     }
 
     /// Converts a violation to an [`IntegrityError`]. Call this method only after every resource
@@ -304,7 +314,8 @@ impl<'a> IntegrityChecker<'a> {
         live_provider_ids: &HashMap<&str, &str>,
         providers_without_substitute: &HashSet<InternedName>,
     ) -> IntegrityError {
-        let &IntegrityViolation { kind, node, target, detail } = violation;
+        let &IntegrityViolation { kind, node, referenced_urn_or_provider: target, detail } =
+            violation;
         let provider = if kind == IntegrityErrorKind::UnknownProvider { target } else { None };
         let (provider_urn, provider_id) =
             provider.and_then(|it| self.graph.provider_references[it].rsplit_once("::")).unzip();
@@ -323,7 +334,7 @@ impl<'a> IntegrityChecker<'a> {
                 .and_then(|urn| live_provider_ids.get(urn))
                 .map(|id| (*id).into()),
             missing_provider_id: provider_id.map(Into::into),
-            substitute_provider_location_differs: provider
+            is_replacement_provider_unsafe: provider
                 .is_some_and(|it| providers_without_substitute.contains(&it)),
         }
     }

@@ -6,11 +6,13 @@ mod states;
 
 pub use states::{State, encrypted_secret, secret, urn};
 
-use crate::core::FrontEnd;
+use crate::core::DeploymentTool;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::search::{DirectoryListing, FileState, ListedFile, SearchPath, SearchPathEntry};
-use crate::core::{Known, MachinePath, Platform, Severity, Version};
-use crate::diagnose::advice::{CommandWriter, StacksToFix, audit};
+use crate::core::search::{
+    DirectoryEntry, DirectoryListing, ExecutableStatus, SearchPath, SearchPathEntry,
+};
+use crate::core::{MachinePath, MaybeKnown, Platform, Severity, Version};
+use crate::diagnose::advice::{ShellCommandWriter, StacksToFix, audit};
 use crate::diagnose::analysis::analyse;
 use crate::diagnose::checks::{AnalysisInput, Check, integrity_rules};
 use crate::diagnose::finding::Finding;
@@ -20,7 +22,7 @@ use crate::plugins::facts::*;
 use crate::project::facts::*;
 use crate::state;
 use crate::state::facts::*;
-use crate::state::read::{ReadPlan, StateOrSnapshot};
+use crate::state::read::{StateOrStackscanSnapshot, StateReadPlan};
 use crate::upgrade::facts::*;
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
@@ -33,13 +35,13 @@ pub fn version(text: &str) -> Version {
 pub fn assert_minimum_cli_version(check: Check, from: &Version, scenario: impl Fn() -> Scenario) {
     let minor: u64 = from.to_string().split('.').nth(1).unwrap().parse().unwrap();
     let finding = scenario().cli(&format!("3.{}.99", minor - 1)).expect_one_finding(check);
-    assert_eq!(finding.wanted_version.as_ref(), Some(from));
+    assert_eq!(finding.expected_version.as_ref(), Some(from));
     assert_eq!(scenario().cli(&from.to_string()).finding_summary(check), "");
 }
 
 /// Returns a valid binary that reports `version`. Pass "" for a binary that reports no version.
 pub fn binary_with_reported_version(version: &str) -> PluginBinary {
-    PluginBinary::from_reported_version(Known::Is(Version::parse_tolerant(version)))
+    PluginBinary::from_reported_version(MaybeKnown::Is(Version::parse_tolerant(version)))
 }
 
 impl State {
@@ -47,9 +49,11 @@ impl State {
     pub fn read(&self) -> StackState {
         let bugs = KnownBugs::default();
         let read_plan =
-            ReadPlan::for_any_target_version(&bugs, integrity_rules::find_integrity_errors);
+            StateReadPlan::for_checking_any_upgrade(&bugs, integrity_rules::find_integrity_errors);
         let read = state::read::read(self.export().to_string().as_bytes(), &read_plan);
-        let Some(StateOrSnapshot::Stack(stack)) = read.unwrap().pop() else { panic!("no stack") };
+        let Some(StateOrStackscanSnapshot::State(stack)) = read.unwrap().pop() else {
+            panic!("no stack")
+        };
         *stack
     }
 }
@@ -73,12 +77,12 @@ pub struct Scenario {
 }
 
 fn directory_listing(path: &str, file: Option<&str>) -> DirectoryListing {
-    let file = file.map(|name| ListedFile {
+    let file = file.map(|name| DirectoryEntry {
         name: name.into(),
-        state: FileState::Executable,
+        state: ExecutableStatus::Executable,
         real_path: None,
     });
-    DirectoryListing { path: MachinePath::parse(path), files: Known::Is(Vec::from_iter(file)) }
+    DirectoryListing { path: MachinePath::parse(path), files: MaybeKnown::Is(Vec::from_iter(file)) }
 }
 
 impl Scenario {
@@ -91,15 +95,15 @@ impl Scenario {
         };
         let machine = Machine {
             platform: Some(Platform::new("linux", "amd64")),
-            plugin_files_beside_cli: Known::Is(directory_listing("/cli", None)),
-            settings: Known::Is(PulumiEnvironment::default()),
-            search_path: Known::Is(search_path),
-            cache: Known::Is(Vec::new()),
+            plugin_files_beside_cli: MaybeKnown::Is(directory_listing("/cli", None)),
+            settings: MaybeKnown::Is(PulumiEnvVarSettings::default()),
+            search_path: MaybeKnown::Is(search_path),
+            cache: MaybeKnown::Is(Vec::new()),
             ..Machine::unknown("")
         };
         let cli = CliInUse {
             version: CLI_VERSION_HISTORY.newest.clone(),
-            version_source: CliVersionSource::Machine,
+            version_source: CliVersionSource::InstalledCli,
             kubernetes_operator_version: None,
         };
         Self {
@@ -135,7 +139,7 @@ impl Scenario {
     }
 
     /// An empty stack in this self-managed backend.
-    pub fn with_backend(backend: Backend) -> Self {
+    pub fn with_backend(backend: StackBackendInfo) -> Self {
         Self::new().stack(StackState { backend: Some(backend), ..StackState::default() })
     }
 
@@ -144,9 +148,11 @@ impl Scenario {
         let mut scenario = Self { machine: Machine::unknown("no machine"), ..Self::new() };
         scenario.cli.version_source = CliVersionSource::AssumedLatest(String::new());
         scenario.log = crate::logs::read::parse_log_text(text);
-        if let Known::Is(version) = crate::logs::read::machine_from_log(&scenario.log).cli_version {
+        if let MaybeKnown::Is(version) =
+            crate::logs::read::infer_machine_details_from_log(&scenario.log).cli_version
+        {
             scenario.cli.version = version;
-            scenario.cli.version_source = CliVersionSource::Machine;
+            scenario.cli.version_source = CliVersionSource::InstalledCli;
         }
         scenario
     }
@@ -165,7 +171,7 @@ impl Scenario {
     /// Sets the version of the Pulumi CLI.
     pub fn cli(mut self, version_text: &str) -> Self {
         self.cli.version = version(version_text);
-        self.cli.version_source = CliVersionSource::Machine;
+        self.cli.version_source = CliVersionSource::InstalledCli;
         self
     }
 
@@ -178,10 +184,10 @@ impl Scenario {
         self.machine(|machine| machine.platform = platform.parse().ok())
     }
 
-    pub fn environment(self, change: impl FnOnce(&mut PulumiEnvironment)) -> Self {
-        let mut environment = PulumiEnvironment::default();
+    pub fn environment(self, change: impl FnOnce(&mut PulumiEnvVarSettings)) -> Self {
+        let mut environment = PulumiEnvVarSettings::default();
         change(&mut environment);
-        self.machine(|machine| machine.settings = Known::Is(environment))
+        self.machine(|machine| machine.settings = MaybeKnown::Is(environment))
     }
 
     pub fn cached_plugin(mut self, version: &str, binary: PluginBinary) -> Self {
@@ -189,8 +195,8 @@ impl Scenario {
         let file = "pulumi-resource-acme";
         let folder = directory_listing(&format!("/cache/{name}"), Some(file));
         self.machine.binaries.insert(folder.path.join(file), binary);
-        let contents = Some(PluginFolder { folder, script: None });
-        let Known::Is(cache) = &mut self.machine.cache else { unreachable!() };
+        let contents = Some(PluginFolder { listing: folder, script: None });
+        let MaybeKnown::Is(cache) = &mut self.machine.cache else { unreachable!() };
         cache.push(CacheEntry {
             name,
             contents,
@@ -208,7 +214,7 @@ impl Scenario {
         self.machine
             .binaries
             .insert(folder.path.join(&file), binary_with_reported_version(version));
-        let Known::Is(search_path) = &mut self.machine.search_path else { unreachable!() };
+        let MaybeKnown::Is(search_path) = &mut self.machine.search_path else { unreachable!() };
         search_path.entries.push(SearchPathEntry { folder, is_relative: false });
         self
     }
@@ -253,9 +259,9 @@ impl Scenario {
 
     fn with_analysis_input<T>(&self, use_input: impl FnOnce(AnalysisInput) -> T) -> T {
         use_input(AnalysisInput {
-            machine: &self.machine,
+            scanned_machine: &self.machine,
             skips_machine_inspection: false,
-            rehearsal_uses_decrypted_secrets: false,
+            decrypt_secrets_for_rehearsal: false,
             cli: &self.cli,
             platform: self.machine.platform.as_ref(),
             project: self.project.as_ref(),
@@ -264,7 +270,7 @@ impl Scenario {
             log: &self.log,
             known_bugs: &KnownBugs::default(),
             version_requirements: &self.version_requirements,
-            bug_query_ids_in_snapshot: None,
+            check_ids_recorded_in_snapshot: None,
             upgrade_plan: self.upgrade_plan.as_ref(),
         })
     }
@@ -273,11 +279,12 @@ impl Scenario {
     /// with SST.
     pub fn assert_advice_is_safe(&self, check: Check) {
         let with_pulumi =
-            audit::TESTED_CLI_VERSIONS.map(|version_text| (version_text, FrontEnd::Pulumi));
-        for (version_text, front_end) in with_pulumi.into_iter().chain([("3.215.0", FrontEnd::Sst)])
+            audit::TESTED_CLI_VERSIONS.map(|version_text| (version_text, DeploymentTool::Pulumi));
+        for (version_text, deployment_tool) in
+            with_pulumi.into_iter().chain([("3.215.0", DeploymentTool::Sst)])
         {
             let stacks: Vec<_> =
-                self.stacks.iter().map(|it| StackState { front_end, ..it.clone() }).collect();
+                self.stacks.iter().map(|it| StackState { deployment_tool, ..it.clone() }).collect();
             let cli = CliInUse {
                 version: version(version_text),
                 version_source: CliVersionSource::UserSpecified,
@@ -285,28 +292,28 @@ impl Scenario {
             };
             self.with_analysis_input(|input| {
                 let input = AnalysisInput { cli: &cli, stacks: &stacks, ..input };
-                let command_writer = CommandWriter {
-                    front_end,
+                let command_writer = ShellCommandWriter {
+                    deployment_tool,
                     sst: &Default::default(),
                     sst_directory: None,
                     buckets: &[],
                     platform: &input.assumed_platform(),
-                    cli_rules: &input.cli_rules(),
+                    cli_behaviors: &input.cli_behaviors(),
                     stacks: input.stacks,
                     stack_in_log: None,
                     project: input.project,
                     current_project_name: None,
                     repair_run: None,
-                    is_tool_plugin: false,
+                    is_running_as_pulumi_plugin: false,
                 };
                 for finding in input
-                    .with_check_context(&input.resolve_plugins(&input.plugin_requests()), check)
+                    .with_check_context(&input.resolve_plugins(&input.required_plugins()), check)
                 {
-                    let finding = finding.adapted_to_front_end(front_end);
+                    let finding = finding.adapted_to_deployment_tool(deployment_tool);
                     let scope = StacksToFix { stacks: &finding.stacks, is_update_blocked: false };
                     let steps = command_writer.write_steps(&finding.fix, scope);
                     audit::assert_safe(&steps, &cli.version);
-                    if front_end == FrontEnd::Sst && self.lost_checkpoints.is_empty() {
+                    if deployment_tool == DeploymentTool::Sst && self.lost_checkpoints.is_empty() {
                         audit::assert_free_of_pulumi_commands(&steps);
                     }
                     assert!(finding.severity == Severity::Note || !finding.fix.is_empty());
@@ -318,7 +325,7 @@ impl Scenario {
     pub fn run_check(&self, check: Check) -> Vec<Finding> {
         self.assert_advice_is_safe(check);
         self.with_analysis_input(|it| {
-            it.with_check_context(&it.resolve_plugins(&it.plugin_requests()), |it| {
+            it.with_check_context(&it.resolve_plugins(&it.required_plugins()), |it| {
                 it.run_check(check)
             })
         })
@@ -341,7 +348,7 @@ impl Scenario {
     }
 
     pub fn run_all_checks(&self) -> Vec<Finding> {
-        self.with_analysis_input(|it| analyse(it, &it.plugin_requests()).findings)
+        self.with_analysis_input(|it| analyse(it, &it.required_plugins()).findings)
     }
 }
 

@@ -1,11 +1,11 @@
 //! Every finding code, with its properties and its help text.
 
-use super::properties::{BlockedCommands, CheckCategory, PartToFix, PluginStatus};
+use super::properties::{BlockedCommands, CheckCategory, FixCategory, PluginStatus};
 
 macro_rules! catalogue {
     ($($variant:ident {
         name: $name:literal,
-        category: $category:ident, part_to_fix: $part_to_fix:ident,
+        category: $category:ident, fix_category: $fix_category:ident,
         blocks: $blocks:expr, plugin_status: $plugin_status:expr,
         summary: $summary:literal,
         explanation: $explanation:literal,
@@ -52,8 +52,8 @@ macro_rules! catalogue {
                 match self { $(Self::$variant => CheckCategory::$category),* }
             }
 
-            pub(crate) fn part_to_fix(self) -> PartToFix {
-                match self { $(Self::$variant => PartToFix::$part_to_fix),* }
+            pub(crate) fn fix_category(self) -> FixCategory {
+                match self { $(Self::$variant => FixCategory::$fix_category),* }
             }
 
             /// The Pulumi commands that fail until an error or a warning with this code is fixed.
@@ -74,8 +74,8 @@ macro_rules! catalogue {
 catalogue! {
     PluginShadowed {
         name: "plugin-shadowed",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::Shadowed),
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::ShadowedByAnotherCopy),
         summary: "Another copy of a plugin runs instead of the one in the cache",
         explanation: "Pulumi looks for a plugin in the project and on PATH before it looks in its \
             cache, and runs the first copy that it finds, whatever its version. The finding is an \
@@ -90,7 +90,7 @@ catalogue! {
 
     PluginMisreportsVersion {
         name: "plugin-misreports-version",
-        category: Scan, part_to_fix: Machine,
+        category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: Some(PluginStatus::MisreportsVersion),
         summary: "A cached plugin reports a different version than its directory name says",
         explanation: "Pulumi chooses a cached plugin by its directory name, and only then asks the \
@@ -107,8 +107,8 @@ catalogue! {
 
     PluginMissing {
         name: "plugin-missing",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::Missing),
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::Missing),
         summary: "A plugin is not installed",
         explanation: "Pulumi needs exactly the pinned version, so another version in the cache \
             does not help. The finding is a note if Pulumi can download the plugin by itself, and \
@@ -121,8 +121,8 @@ catalogue! {
 
     PluginBroken {
         name: "plugin-broken",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::Broken),
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::Broken),
         summary: "A plugin is installed but cannot start",
         explanation: "Pulumi uses the first copy that it finds, and does not try another or \
             download a new one. Typical causes are an empty or symlinked cache directory, a \
@@ -137,8 +137,8 @@ catalogue! {
 
     PluginWrongPlatform {
         name: "plugin-wrong-platform",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::WrongPlatform),
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::WrongPlatform),
         summary: "A plugin was built for another operating system, CPU or C library",
         explanation: "A plugin ends up on the wrong platform when a cache is copied between \
             machines, or when a glibc build runs on Alpine. The finding is an error, or a warning \
@@ -152,7 +152,7 @@ catalogue! {
 
     HomeInsidePackageManager {
         name: "home-inside-package-manager",
-        category: Scan, part_to_fix: Machine,
+        category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "The plugin cache is inside Chocolatey's directory, so plugins end up on PATH",
         explanation: "Whenever Chocolatey installs or upgrades a package, it creates a shim on \
@@ -167,8 +167,8 @@ catalogue! {
 
     BundledPluginMissing {
         name: "bundled-plugin-missing",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::Missing),
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::Missing),
         summary: "A plugin that ships with the Pulumi CLI is missing",
         explanation: "Language hosts and dynamic providers are part of the CLI's own archive. \
             These plugins cannot be downloaded separately, even though Pulumi's error suggests \
@@ -180,8 +180,8 @@ catalogue! {
 
     LanguageHostMismatch {
         name: "language-host-mismatch",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::Mismatched),
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::VersionDiffersFromCli),
         summary: "The language host and the Pulumi CLI are different versions",
         explanation: "The Node.js, Python and Go language hosts are released with the CLI and must \
             match its version. The versions can differ when another installation comes first on \
@@ -194,7 +194,7 @@ catalogue! {
 
     CliTooOld {
         name: "cli-too-old",
-        category: Scan, part_to_fix: Cli,
+        category: Scan, fix_category: Cli,
         blocks: Some(BlockedCommands::Everything), plugin_status: None,
         summary: "The project, the state or an SDK needs a different version of the Pulumi CLI",
         explanation: "An older CLI may not support a runtime option, project key or state feature. \
@@ -210,8 +210,8 @@ catalogue! {
 
     CoreSdkMismatch {
         name: "core-sdk-mismatch",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: None,
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "The core Pulumi SDK is incompatible with the other installed packages",
         explanation: "Each provider SDK needs a minimum version of the core SDK. A program can \
             also fail if two major versions of the core SDK are installed, or if its dependencies \
@@ -224,8 +224,8 @@ catalogue! {
 
     NoBuildForPlatform {
         name: "no-build-for-platform",
-        category: Scan, part_to_fix: ProviderVersion,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::Unavailable),
+        category: Scan, fix_category: ProviderVersion,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::Unavailable),
         summary: "This version of the plugin was not built for this platform",
         explanation: "Most plugins released before 2021 have no darwin-arm64 build, and the \
             download fails with a 403. If the state pins a version with no build, upgrading the \
@@ -238,8 +238,8 @@ catalogue! {
 
     VersionNotPublished {
         name: "version-not-published",
-        category: Scan, part_to_fix: ProviderVersion,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: Some(PluginStatus::Unavailable),
+        category: Scan, fix_category: ProviderVersion,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::Unavailable),
         summary: "This version of the plugin was withdrawn or never published",
         explanation: "An SDK is sometimes published without its plugin, and a faulty plugin is \
             sometimes withdrawn. The download then fails with a 403 or a 404.",
@@ -251,8 +251,8 @@ catalogue! {
 
     WrongDownloadSource {
         name: "wrong-download-source",
-        category: LogOnly, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: None,
+        category: DetectedOnlyInLogs, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "Pulumi tries to download a plugin from a server that does not have it",
         explanation: "Without a download URL, Pulumi looks only for official Pulumi plugins, so it \
             cannot find a third-party provider. Pulumi can also mistake a library for a provider \
@@ -265,8 +265,8 @@ catalogue! {
 
     GithubApiRefused {
         name: "github-api-refused",
-        category: LogOnly, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: None,
+        category: DetectedOnlyInLogs, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "GitHub's API rejected a plugin download",
         explanation: "Pulumi first tries to download a plugin from GitHub, and then from \
             get.pulumi.com. When get.pulumi.com returns a 403, the real cause may be a GitHub rate \
@@ -278,8 +278,8 @@ catalogue! {
 
     DownloadBlocked {
         name: "download-blocked",
-        category: LogOnly, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: None,
+        category: DetectedOnlyInLogs, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "A plugin download failed because of the network",
         explanation: "A proxy, a DNS failure, a timeout or an untrusted certificate stopped the \
             download. The reason is usually in the retry warnings before the final error.",
@@ -291,7 +291,7 @@ catalogue! {
 
     BackendLayoutRefused {
         name: "backend-layout-refused",
-        category: Scan, part_to_fix: Cli,
+        category: Scan, fix_category: Cli,
         blocks: Some(BlockedCommands::Everything), plugin_status: None,
         summary: "The Pulumi CLI rejects a self-managed backend that uses the legacy layout",
         explanation: "From Pulumi 3.257.0, every command fails on a backend whose stacks are not \
@@ -305,8 +305,8 @@ catalogue! {
 
     ProviderCrash {
         name: "provider-crash",
-        category: Scan, part_to_fix: ProviderVersion,
-        blocks: None, plugin_status: Some(PluginStatus::KnownBad),
+        category: Scan, fix_category: ProviderVersion,
+        blocks: None, plugin_status: Some(PluginStatus::HasKnownBug),
         summary: "A provider crashes",
         explanation: "The provider panics because it has a bug. The connection errors that Pulumi \
             then prints for each resource are only a side effect of the crash.",
@@ -318,8 +318,8 @@ catalogue! {
 
     StateMigrationFailed {
         name: "state-migration-failed",
-        category: Scan, part_to_fix: ProviderVersion,
-        blocks: None, plugin_status: Some(PluginStatus::KnownBad),
+        category: Scan, fix_category: ProviderVersion,
+        blocks: None, plugin_status: Some(PluginStatus::HasKnownBug),
         summary: "A provider cannot read the state that another version wrote",
         explanation: "A property changed its type between provider versions, and the provider does \
             not convert the stored value. The resource itself is unharmed.",
@@ -331,8 +331,8 @@ catalogue! {
 
     KnownBadRelease {
         name: "known-bad-release",
-        category: Scan, part_to_fix: ProviderVersion,
-        blocks: None, plugin_status: Some(PluginStatus::KnownBad),
+        category: Scan, fix_category: ProviderVersion,
+        blocks: None, plugin_status: Some(PluginStatus::HasKnownBug),
         summary: "This version has a known bug",
         explanation: "The version matches a public bug report, which the finding links to. A bug \
             that affects only certain resources is reported only for stacks that contain those \
@@ -345,7 +345,7 @@ catalogue! {
 
     StateBehindProgram {
         name: "state-behind-program",
-        category: Scan, part_to_fix: Machine,
+        category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "The state pins an older provider version than the program uses",
         explanation: "`pulumi refresh` and `pulumi destroy` take their providers from the state. \
@@ -358,7 +358,7 @@ catalogue! {
 
     TargetAcrossProviderChange {
         name: "target-across-provider-change",
-        category: Scan, part_to_fix: Machine,
+        category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "An update uses `--target` while the default provider is changing",
         explanation: "A targeted update leaves the other resources on a default provider that the \
@@ -371,7 +371,7 @@ catalogue! {
 
     ProviderUnpinned {
         name: "provider-unpinned",
-        category: Scan, part_to_fix: Machine,
+        category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "A provider has no version in the state",
         explanation: "A provider does not need a version. Without one, Pulumi runs the highest \
@@ -385,7 +385,7 @@ catalogue! {
 
     ProviderSeveralVersions {
         name: "provider-several-versions",
-        category: Scan, part_to_fix: Machine,
+        category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "A stack uses several versions of one provider",
         explanation: "Pulumi allows several versions in one stack. Components can depend on their \
@@ -399,8 +399,8 @@ catalogue! {
 
     DanglingProvider {
         name: "dangling-provider",
-        category: Scan, part_to_fix: State,
-        blocks: Some(BlockedCommands::LoadingState), plugin_status: None,
+        category: Scan, fix_category: State,
+        blocks: Some(BlockedCommands::CommandsThatLoadState), plugin_status: None,
         summary: "A resource uses a provider that is missing from the state, or listed after it",
         explanation: "Pulumi rejects a state in which a resource refers to a provider that is not \
             listed before that resource. The usual causes are a manual edit or an interrupted \
@@ -415,8 +415,8 @@ catalogue! {
 
     StateIntegrity {
         name: "state-integrity",
-        category: Scan, part_to_fix: State,
-        blocks: Some(BlockedCommands::LoadingState), plugin_status: None,
+        category: Scan, fix_category: State,
+        blocks: Some(BlockedCommands::CommandsThatLoadState), plugin_status: None,
         summary: "Pulumi rejects the state as invalid",
         explanation: "A parent or a dependency is missing or out of order, a URN appears twice, or \
             a field is malformed. Pulumi also cannot load a state that has a field of the wrong \
@@ -433,8 +433,8 @@ catalogue! {
 
     PendingOperations {
         name: "pending-operations",
-        category: Scan, part_to_fix: State,
-        blocks: Some(BlockedCommands::Updating), plugin_status: None,
+        category: Scan, fix_category: State,
+        blocks: Some(BlockedCommands::CommandsThatUpdateStack), plugin_status: None,
         summary: "An operation was started, and its result was not recorded",
         explanation: "An update is still running, or it was interrupted. The cloud may have \
             resources or changes that are missing from the state.",
@@ -446,7 +446,7 @@ catalogue! {
 
     StackLocked {
         name: "stack-locked",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: Some(BlockedCommands::Everything), plugin_status: None,
         summary: "The stack is locked",
         explanation: "An update is running, or one was killed and left its lock behind. Every \
@@ -459,7 +459,7 @@ catalogue! {
 
     MajorUpgrade {
         name: "major-upgrade",
-        category: Upgrade, part_to_fix: Migration,
+        category: Upgrade, fix_category: MajorVersionMigration,
         blocks: None, plugin_status: None,
         summary: "The upgrade changes a provider's major version",
         explanation: "Major versions remove and rename resource types and inputs. The finding is a \
@@ -474,7 +474,7 @@ catalogue! {
 
     ProviderDowngrade {
         name: "provider-downgrade",
-        category: Upgrade, part_to_fix: ProviderVersion,
+        category: Upgrade, fix_category: ProviderVersion,
         blocks: None, plugin_status: None,
         summary: "The target provider version is older than the version in the state",
         explanation: "Providers only convert state from older versions to newer ones. An older \
@@ -487,7 +487,7 @@ catalogue! {
 
     ResourceTypeRemoved {
         name: "resource-type-removed",
-        category: Upgrade, part_to_fix: Program,
+        category: Upgrade, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "The new provider version no longer has a resource type that the stack uses",
         explanation: "The new version cannot read, update or delete resources of the removed type. \
@@ -501,7 +501,7 @@ catalogue! {
 
     ResourceTypeRenamed {
         name: "resource-type-renamed",
-        category: Upgrade, part_to_fix: Program,
+        category: Upgrade, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "The new provider version renames a resource type that the stack uses",
         explanation: "The provider has an alias for the old name, so nothing is replaced. The \
@@ -513,7 +513,7 @@ catalogue! {
 
     InputIncompatible {
         name: "input-incompatible",
-        category: Upgrade, part_to_fix: Program,
+        category: Upgrade, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "An input is not valid for the new provider version",
         explanation: "The input was removed, changed its type, or became required. If the input is \
@@ -525,7 +525,7 @@ catalogue! {
 
     KustomizeNotAPluginConfig {
         name: "kustomize-not-a-plugin-config",
-        category: Kustomize, part_to_fix: Machine,
+        category: Kustomize, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "An ordinary Kubernetes object is listed as a kustomize plugin",
         explanation: "kustomize treats every object under `generators`, `transformers` and \
@@ -538,7 +538,7 @@ catalogue! {
 
     KustomizeBadFunctionAnnotation {
         name: "kustomize-bad-function-annotation",
-        category: Kustomize, part_to_fix: Machine,
+        category: Kustomize, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "kustomize cannot find or parse the `config.kubernetes.io/function` annotation",
         explanation: "Without a valid annotation, kustomize looks for a legacy plugin instead of \
@@ -551,7 +551,7 @@ catalogue! {
 
     KustomizeFlagMissing {
         name: "kustomize-flag-missing",
-        category: Kustomize, part_to_fix: Machine,
+        category: Kustomize, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "A plugin needs a flag that `kustomize build` was not given",
         explanation: "Every external plugin needs `--enable-alpha-plugins`. An exec function also \
@@ -564,7 +564,7 @@ catalogue! {
 
     KustomizePluginNotFound {
         name: "kustomize-plugin-not-found",
-        category: Kustomize, part_to_fix: Machine,
+        category: Kustomize, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "A legacy or builtin plugin is not where kustomize looks for it",
         explanation: "kustomize has four possible plugin directories, and searches only the first \
@@ -577,7 +577,7 @@ catalogue! {
 
     KustomizeExecMissing {
         name: "kustomize-exec-missing",
-        category: Kustomize, part_to_fix: Machine,
+        category: Kustomize, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "The executable of a kustomize function does not exist",
         explanation: "A relative path is resolved from the kustomization that lists the function, \
@@ -589,7 +589,7 @@ catalogue! {
 
     KustomizeExecNotExecutable {
         name: "kustomize-exec-not-executable",
-        category: Kustomize, part_to_fix: Machine,
+        category: Kustomize, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "A kustomize plugin's file cannot be executed",
         explanation: "The file has no execute permission, or it is a directory. Git keeps the \
@@ -601,7 +601,7 @@ catalogue! {
 
     KustomizeExecBadInterpreter {
         name: "kustomize-exec-bad-interpreter",
-        category: Kustomize, part_to_fix: Machine,
+        category: Kustomize, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "The `#!` line of a plugin script does not name a program that can run",
         explanation: "The operating system reports a missing interpreter as if the script itself \
@@ -615,8 +615,8 @@ catalogue! {
 
     ProjectNotReady {
         name: "project-not-ready",
-        category: Scan, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: None,
+        category: Scan, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "The program cannot start, or its installed packages are not the ones that it \
             asks for",
         explanation: "The runtime or the packages are not installed, the virtual environment has \
@@ -630,7 +630,7 @@ catalogue! {
 
     StoredProviderConfig {
         name: "stored-provider-config",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: None, plugin_status: None,
         summary: "The state has provider settings that expire, or that work on only one machine",
         explanation: "Refreshes and deletes configure a provider from the state, not from the \
@@ -646,7 +646,7 @@ catalogue! {
 
     SecretsInClear {
         name: "secrets-in-clear",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: None, plugin_status: None,
         summary: "The file contains decrypted secrets or an unencrypted credential",
         explanation: "An export made with `--show-secrets` has every secret in plain text. A \
@@ -660,8 +660,8 @@ catalogue! {
 
     SecretsProviderFault {
         name: "secrets-provider-fault",
-        category: Scan, part_to_fix: StateMaintenance,
-        blocks: Some(BlockedCommands::LoadingState), plugin_status: None,
+        category: Scan, fix_category: StateMaintenance,
+        blocks: Some(BlockedCommands::CommandsThatLoadState), plugin_status: None,
         summary: "The stack's secrets cannot be decrypted",
         explanation: "Pulumi decrypts a state with the settings in its `secrets_providers` block. \
             The finding is an error if the state has encrypted values and that block is missing, \
@@ -676,8 +676,8 @@ catalogue! {
 
     PendingDeletes {
         name: "pending-deletes",
-        category: Scan, part_to_fix: StateMaintenance,
-        blocks: Some(BlockedCommands::Updating), plugin_status: None,
+        category: Scan, fix_category: StateMaintenance,
+        blocks: Some(BlockedCommands::CommandsThatUpdateStack), plugin_status: None,
         summary: "A replacement was interrupted halfway",
         explanation: "The next update deletes every resource marked `delete`, even a protected \
             one, and creates every resource marked `pendingReplacement`. The finding is normally a \
@@ -691,7 +691,7 @@ catalogue! {
 
     InitFailed {
         name: "init-failed",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: None, plugin_status: None,
         summary: "A resource was created but never became ready",
         explanation: "The resource has `initErrors` in the state, and the next update tries again. \
@@ -704,8 +704,8 @@ catalogue! {
 
     SharedCloudId {
         name: "shared-cloud-id",
-        category: Scan, part_to_fix: StateMaintenance,
-        blocks: Some(BlockedCommands::Updating), plugin_status: None,
+        category: Scan, fix_category: StateMaintenance,
+        blocks: Some(BlockedCommands::CommandsThatUpdateStack), plugin_status: None,
         summary: "Several resources manage the same cloud object",
         explanation: "The resources have the same type and id, in the same account and region. \
             This happens when an object is imported twice. Deleting or replacing one of these \
@@ -718,8 +718,8 @@ catalogue! {
 
     ProjectMismatch {
         name: "project-mismatch",
-        category: Scan, part_to_fix: State,
-        blocks: Some(BlockedCommands::Updating), plugin_status: None,
+        category: Scan, fix_category: State,
+        blocks: Some(BlockedCommands::CommandsThatUpdateStack), plugin_status: None,
         summary: "The state's URNs have a different stack or project name than the program",
         explanation: "An update deletes every resource that the program does not register under \
             the same URN. The finding is an error if the URNs are from another stack, because \
@@ -734,7 +734,7 @@ catalogue! {
 
     StateLarge {
         name: "state-large",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: None, plugin_status: None,
         summary: "The state is large enough to slow down updates",
         explanation: "Pulumi saves the whole state after every step. If the uncompressed state is \
@@ -747,7 +747,7 @@ catalogue! {
 
     StaleDynamicProvider {
         name: "stale-dynamic-provider",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: None, plugin_status: None,
         summary: "A dynamic provider's serialized code in the state needs a module that is no \
             longer installed",
@@ -762,7 +762,7 @@ catalogue! {
 
     CheckpointLost {
         name: "checkpoint-lost",
-        category: Scan, part_to_fix: State,
+        category: Scan, fix_category: State,
         blocks: None, plugin_status: None,
         summary: "A checkpoint in a self-managed backend is empty, damaged or missing",
         explanation: "An interrupted write or a manual edit can leave a checkpoint that Pulumi \
@@ -777,7 +777,7 @@ catalogue! {
 
     ResourceWillBeReplaced {
         name: "resource-will-be-replaced",
-        category: Rehearsal, part_to_fix: Program,
+        category: UpgradeRehearsal, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "An update would replace a resource",
         explanation: "The update deletes the cloud object and creates a new one, because a changed \
@@ -794,7 +794,7 @@ catalogue! {
 
     ResourceWillChange {
         name: "resource-will-change",
-        category: Rehearsal, part_to_fix: Program,
+        category: UpgradeRehearsal, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "A provider version would update a resource in place, although the resource's \
             inputs have not changed",
@@ -808,7 +808,7 @@ catalogue! {
 
     StateNotImportable {
         name: "state-not-importable",
-        category: LogOnly, part_to_fix: State,
+        category: DetectedOnlyInLogs, fix_category: State,
         blocks: None, plugin_status: None,
         summary: "`pulumi stack import` cannot read the file",
         explanation: "Pulumi can import only a stack export that is UTF-8 with no byte order mark. \
@@ -822,7 +822,7 @@ catalogue! {
 
     ResourceProtected {
         name: "resource-protected",
-        category: LogOnly, part_to_fix: State,
+        category: DetectedOnlyInLogs, fix_category: State,
         blocks: None, plugin_status: None,
         summary: "An operation stopped at a protected resource",
         explanation: "Pulumi reads `protect` from the state. Removing `protect` from the program \
@@ -835,8 +835,8 @@ catalogue! {
 
     PluginNameWrong {
         name: "plugin-name-wrong",
-        category: LogOnly, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: None,
+        category: DetectedOnlyInLogs, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "No plugin has the requested name or kind",
         explanation: "Plugin names are in lower case, keep their dashes, and have no `pulumi-` \
             prefix. The name may also belong to a library, which has no plugin, or to a language \
@@ -849,8 +849,8 @@ catalogue! {
 
     PluginRuntimeMissing {
         name: "plugin-runtime-missing",
-        category: LogOnly, part_to_fix: Machine,
-        blocks: Some(BlockedCommands::RunningPlugins), plugin_status: None,
+        category: DetectedOnlyInLogs, fix_category: MachineSetup,
+        blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "A plugin needs a runtime that is not installed",
         explanation: "Some plugins are written in Node.js, Python or another language, which may \
             differ from the language of your project. Such a plugin cannot be installed or started \
@@ -862,7 +862,7 @@ catalogue! {
 
     InstallRace {
         name: "install-race",
-        category: LogOnly, part_to_fix: Machine,
+        category: DetectedOnlyInLogs, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "Two processes installed or started the same plugin at the same time",
         explanation: "One process ran or moved a plugin file that another process was still \
@@ -875,7 +875,7 @@ catalogue! {
 
     HarmlessMessage {
         name: "harmless-message",
-        category: LogOnly, part_to_fix: Machine,
+        category: DetectedOnlyInLogs, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "The message looks like a failure, but needs no action",
         explanation: "Pulumi, its SDKs and its plugins print some alarming lines that do not \
@@ -886,7 +886,7 @@ catalogue! {
 
     StackReferenceBroken {
         name: "stack-reference-broken",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: None, plugin_status: None,
         summary: "A stack reference points to a stack or an output that does not exist",
         explanation: "The referenced stack was removed or renamed, no longer exports the output, \
@@ -901,7 +901,7 @@ catalogue! {
 
     StackReferenceStale {
         name: "stack-reference-stale",
-        category: Scan, part_to_fix: StateMaintenance,
+        category: Scan, fix_category: StateMaintenance,
         blocks: None, plugin_status: None,
         summary: "An output of another stack changed after this stack read it",
         explanation: "Pulumi reads a stack reference only during an update or a refresh of the \
@@ -914,7 +914,7 @@ catalogue! {
 
     UsageError {
         name: "usage-error",
-        category: LogOnly, part_to_fix: Cli,
+        category: DetectedOnlyInLogs, fix_category: Cli,
         blocks: None, plugin_status: None,
         summary: "Pulumi rejected the command",
         explanation: "The command ran in the wrong directory, without a login or a selected stack, \
@@ -927,7 +927,7 @@ catalogue! {
 
     NotPulumi {
         name: "not-pulumi",
-        category: LogOnly, part_to_fix: Program,
+        category: DetectedOnlyInLogs, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "The error comes from the cloud, the program or a package manager",
         explanation: "Some errors come from elsewhere, and Pulumi only passes them on: for example \
@@ -940,7 +940,7 @@ catalogue! {
 
     VersionNotAllowed {
         name: "version-not-allowed",
-        category: Scan, part_to_fix: ProviderVersion,
+        category: Scan, fix_category: ProviderVersion,
         blocks: None, plugin_status: None,
         summary: "A provider's version is outside the required range",
         explanation: "The range comes from a `[[require]]` entry in stackscan.toml, or from a \
@@ -953,7 +953,7 @@ catalogue! {
 
     ResourceLost {
         name: "resource-lost",
-        category: Scan, part_to_fix: State,
+        category: Scan, fix_category: State,
         blocks: None, plugin_status: None,
         summary: "A resource is missing from the repaired state",
         explanation: "`stackscan repair` removes the references to a missing resource, unless an \
@@ -968,7 +968,7 @@ catalogue! {
 
     AliasMissing {
         name: "alias-missing",
-        category: Preview, part_to_fix: Program,
+        category: Preview, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "A resource was renamed or moved, and Pulumi will delete it and create it again",
         explanation: "Pulumi identifies a resource by its name, its type and the types of its \
@@ -984,7 +984,7 @@ catalogue! {
 
     ResourceWillBeDeleted {
         name: "resource-will-be-deleted",
-        category: Preview, part_to_fix: Program,
+        category: Preview, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "The update deletes a resource",
         explanation: "A delete is reported as an error if the resource type stores data or keys, \
@@ -998,7 +998,7 @@ catalogue! {
 
     ReplacementNameConflict {
         name: "replacement-name-conflict",
-        category: Preview, part_to_fix: Program,
+        category: Preview, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "A replacement resource is created with a name that the old resource still uses",
         explanation: "Pulumi creates a replacement before it deletes the old resource. If the \

@@ -7,7 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use catalogue::Code;
-pub use properties::{BlockedCommands, CheckCategory, PartToFix, PluginStatus};
+pub use properties::{BlockedCommands, CheckCategory, FixCategory, PluginStatus};
 
 use crate::core::{ParseError, serde_as_text};
 

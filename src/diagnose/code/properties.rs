@@ -11,17 +11,17 @@ use std::fmt;
 pub enum CheckCategory {
     Scan,
     Upgrade,
-    Rehearsal,
+    UpgradeRehearsal,
     Preview,
     Kustomize,
     /// The problem can be seen only in a log, so only `explain` reports it.
-    LogOnly,
+    DetectedOnlyInLogs,
 }
 
 /// What the user has to change to fix a finding, such as the CLI, the state or the program. The
 /// steps to take before an upgrade are listed in the order of these variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum PartToFix {
+pub enum FixCategory {
     Cli,
     State,
     /// The fix is routine upkeep of the state, such as releasing a lock. A finding in this category
@@ -29,10 +29,10 @@ pub enum PartToFix {
     StateMaintenance,
     /// The fix is to use a different version of a provider.
     ProviderVersion,
-    Machine,
+    MachineSetup,
     /// The finding is about a new major version of a provider, and is fixed by following that
     /// version's migration steps.
-    Migration,
+    MajorVersionMigration,
     Program,
 }
 
@@ -43,16 +43,20 @@ pub enum BlockedCommands {
     /// Pulumi cannot even export the stack.
     Everything,
     /// Every command that loads and validates the state.
-    LoadingState,
+    CommandsThatLoadState,
     /// Every command that starts plugins or the program.
-    RunningPlugins,
+    CommandsThatStartPlugins,
     /// Only commands that update the stack.
-    Updating,
+    CommandsThatUpdateStack,
 }
 
 impl BlockedCommands {
-    pub const ALL: [Self; 4] =
-        [Self::Everything, Self::LoadingState, Self::RunningPlugins, Self::Updating];
+    pub const ALL: [Self; 4] = [
+        Self::Everything,
+        Self::CommandsThatLoadState,
+        Self::CommandsThatStartPlugins,
+        Self::CommandsThatUpdateStack,
+    ];
 }
 
 /// A plugin's status in the report. If two equally severe findings give a plugin different
@@ -63,11 +67,11 @@ pub enum PluginStatus {
     NotChecked,
     Ok,
     Broken,
-    KnownBad,
-    Mismatched,
+    HasKnownBug,
+    VersionDiffersFromCli,
     MisreportsVersion,
     Missing,
-    Shadowed,
+    ShadowedByAnotherCopy,
     Unavailable,
     WrongPlatform,
 }
@@ -78,11 +82,11 @@ impl fmt::Display for PluginStatus {
             Self::NotChecked => "not checked",
             Self::Ok => "ok",
             Self::Broken => "broken",
-            Self::KnownBad => "known bad",
-            Self::Mismatched => "mismatched",
+            Self::HasKnownBug => "known bad",
+            Self::VersionDiffersFromCli => "mismatched",
             Self::MisreportsVersion => "misreports",
             Self::Missing => "missing",
-            Self::Shadowed => "shadowed",
+            Self::ShadowedByAnotherCopy => "shadowed",
             Self::Unavailable => "unavailable",
             Self::WrongPlatform => "wrong platform",
         })

@@ -3,16 +3,16 @@
 use std::hash::Hash;
 
 use super::parts::{
-    CauseId, Evidence, FindingRole, MissingAlias, PluginSearchStep, PredictedMessage,
-    ReportedVersion,
+    CauseId, DeduplicationRole, Evidence, ExpectedPulumiMessage, MissingAlias,
+    PluginReportedVersion, PluginSearchRow,
 };
-use crate::core::urn::ResourceKey;
-use crate::core::{Confidence, FrontEnd, MachinePath, Severity, Version};
+use crate::core::urn::ResourceTypeAndNameHash;
+use crate::core::{Confidence, DeploymentTool, MachinePath, Severity, Version};
 use crate::diagnose::advice::{
-    Command, StackAction, Step, reword_if_front_end_is_sst, steps_for_front_end,
+    Command, StackAction, Step, adapt_steps_to_deployment_tool, reword_for_deployment_tool,
 };
-use crate::diagnose::code::{BlockedCommands, Code, PartToFix};
-use crate::logs::facts::{LogQuote, QuoteContext};
+use crate::diagnose::code::{BlockedCommands, Code, FixCategory};
+use crate::logs::facts::{LogMessageKind, LogQuote};
 use crate::preview::facts::ReplacementOrigin;
 use crate::state::facts::StackId;
 
@@ -28,7 +28,7 @@ pub struct Finding {
     pub cause_id: Option<CauseId>,
     /// Tags the finding for the rules in `analysis/replace/`, which drop a finding from the report
     /// when another finding explains the same problem better.
-    pub role: FindingRole,
+    pub deduplication_role: DeduplicationRole,
     /// Whether this finding explains the fatal error in a log. If a finding with this flag is
     /// dropped as a mere symptom of another finding, the other finding inherits the flag.
     pub explains_fatal_error: bool,
@@ -37,10 +37,10 @@ pub struct Finding {
     /// The codes of other findings that this problem may cause as symptoms. A finding that comes
     /// from a log and has one of these codes is dropped from the report, unless the two findings
     /// name different plugins.
-    pub symptom_codes: &'static [Code],
+    pub symptom_finding_codes: &'static [Code],
     pub plugin: Option<String>,
-    pub wanted_version: Option<Version>,
-    pub found_version: Option<ReportedVersion>,
+    pub expected_version: Option<Version>,
+    pub actual_version: Option<PluginReportedVersion>,
     pub stacks: Vec<StackId>,
     /// In a monorepo, the index of the project that the finding belongs to.
     pub project_index: Option<usize>,
@@ -49,8 +49,8 @@ pub struct Finding {
     pub resources: Vec<String>,
     /// The affected resources that were left out of `resources` to keep that list short. `diff` and
     /// ignore rules take them into account.
-    pub resources_omitted_from_list: Vec<ResourceKey>,
-    pub paths: Vec<MachinePath>,
+    pub unlisted_affected_resources: Vec<ResourceTypeAndNameHash>,
+    pub related_paths: Vec<MachinePath>,
     /// The file and line to edit.
     pub location: Option<(MachinePath, usize)>,
     pub message: String,
@@ -60,25 +60,25 @@ pub struct Finding {
     pub fix: Vec<Step>,
     /// Steps to list at the end of a stack's upgrade instructions, after the steps of all other
     /// findings.
-    pub final_upgrade_steps: Vec<String>,
+    pub steps_to_finish_upgrade: Vec<String>,
     /// A request for information that would confirm an uncertain finding.
     pub follow_up_question: Option<String>,
     pub reference_url: Option<String>,
-    pub predicted_pulumi_message: Option<PredictedMessage>,
-    pub search_steps: Vec<PluginSearchStep>,
+    pub predicted_pulumi_message: Option<ExpectedPulumiMessage>,
+    pub plugin_search_steps: Vec<PluginSearchRow>,
     /// File lines to show verbatim, with their line numbers.
     pub file_excerpt: Vec<(usize, String)>,
     /// For `alias-missing`, the aliases to add to the program.
     pub missing_aliases: Vec<MissingAlias>,
     /// Why the resource will be replaced, if the finding is about a replacement in a preview.
-    pub replacement_origin: Option<ReplacementOrigin>,
+    pub replacement_reason: Option<ReplacementOrigin>,
     /// If the resource is replaced because one of its dependencies is recreated, the URN of that
     /// dependency.
     pub replacement_cause_urn: Option<String>,
     /// The original findings, if this finding was made by merging several. They are kept so that
     /// this finding can be rebuilt from the remaining originals when the user ignores it for only
     /// some of its stacks.
-    pub merged_findings: Vec<Finding>,
+    pub findings_before_merge: Vec<Finding>,
 }
 
 impl Finding {
@@ -88,34 +88,34 @@ impl Finding {
             severity,
             confidence: Confidence::Certain,
             cause_id: None,
-            role: FindingRole::Ordinary,
+            deduplication_role: DeduplicationRole::NoSpecialRole,
             explains_fatal_error: false,
             blocked_commands: code.blocked_commands(),
-            symptom_codes: &[],
+            symptom_finding_codes: &[],
             plugin: None,
-            wanted_version: None,
-            found_version: None,
+            expected_version: None,
+            actual_version: None,
             stacks: Vec::new(),
             project_index: None,
             message_includes_stack_name: false,
             resources: Vec::new(),
-            resources_omitted_from_list: Vec::new(),
-            paths: Vec::new(),
+            unlisted_affected_resources: Vec::new(),
+            related_paths: Vec::new(),
             location: None,
             message: message.into(),
             evidence: Vec::new(),
             affected_operations_text: None,
             fix: Vec::new(),
-            final_upgrade_steps: Vec::new(),
+            steps_to_finish_upgrade: Vec::new(),
             follow_up_question: None,
             reference_url: None,
             predicted_pulumi_message: None,
-            search_steps: Vec::new(),
+            plugin_search_steps: Vec::new(),
             file_excerpt: Vec::new(),
             missing_aliases: Vec::new(),
-            replacement_origin: None,
+            replacement_reason: None,
             replacement_cause_urn: None,
-            merged_findings: Vec::new(),
+            findings_before_merge: Vec::new(),
         }
     }
 
@@ -126,21 +126,21 @@ impl Finding {
 
     /// Adapts the fix to the tool that the user runs (Pulumi or SST): removes the steps meant for
     /// the other tool, and rewords the remaining steps.
-    pub fn adapted_to_front_end(mut self, front_end: FrontEnd) -> Self {
-        self.fix = steps_for_front_end(self.fix, front_end);
-        if front_end.is_pulumi() {
+    pub fn adapted_to_deployment_tool(mut self, deployment_tool: DeploymentTool) -> Self {
+        self.fix = adapt_steps_to_deployment_tool(self.fix, deployment_tool);
+        if deployment_tool.is_pulumi() {
             return self;
         }
-        for text in self.follow_up_question.iter_mut().chain(&mut self.final_upgrade_steps) {
-            *text = reword_if_front_end_is_sst(text, front_end);
+        for text in self.follow_up_question.iter_mut().chain(&mut self.steps_to_finish_upgrade) {
+            *text = reword_for_deployment_tool(text, deployment_tool);
         }
-        let sst_note = match self.code.part_to_fix() {
+        let sst_note = match self.code.fix_category() {
             _ if self.fix.is_empty() => return self,
             _ if matches!(self.code, Code::CoreSdkMismatch | Code::UsageError) => return self,
-            PartToFix::Cli => {
+            FixCategory::Cli => {
                 "SST installs and runs its own Pulumi CLI. To change that CLI, change the SST release."
             }
-            PartToFix::ProviderVersion | PartToFix::Migration => {
+            FixCategory::ProviderVersion | FixCategory::MajorVersionMigration => {
                 "To change a provider's version in SST, set it under `providers` in `sst.config.ts`, and run `sst install`."
             }
             _ => return self,
@@ -150,10 +150,10 @@ impl Finding {
 
     /// The findings that were merged into this one, or this finding alone if it is not a merge.
     pub fn original_findings(&self) -> &[Self] {
-        if self.merged_findings.is_empty() {
+        if self.findings_before_merge.is_empty() {
             std::slice::from_ref(self)
         } else {
-            &self.merged_findings
+            &self.findings_before_merge
         }
     }
 
@@ -178,7 +178,7 @@ impl Finding {
 
     /// Marks this finding to be merged with the others that have the same code, severity and
     /// plugin.
-    pub fn with_one_finding_per_plugin(self) -> Self {
+    pub fn mergeable_by_plugin(self) -> Self {
         self.with_cause_id(())
     }
 
@@ -186,25 +186,25 @@ impl Finding {
         Self { blocked_commands: blocked.into(), ..self }
     }
 
-    pub fn with_role(self, role: FindingRole) -> Self {
-        Self { role, ..self }
+    pub fn with_role(self, role: DeduplicationRole) -> Self {
+        Self { deduplication_role: role, ..self }
     }
 
     pub fn with_plugin<'a>(self, name: impl Into<Option<&'a str>>) -> Self {
         Self { plugin: name.into().map(str::to_owned), ..self }
     }
 
-    pub fn with_wanted_version<'a>(self, version: impl Into<Option<&'a Version>>) -> Self {
-        Self { wanted_version: version.into().cloned(), ..self }
+    pub fn with_expected_version<'a>(self, version: impl Into<Option<&'a Version>>) -> Self {
+        Self { expected_version: version.into().cloned(), ..self }
     }
 
-    pub fn with_found_version<'a>(self, version: impl Into<Option<&'a Version>>) -> Self {
-        Self { found_version: version.into().cloned().map(ReportedVersion::Version), ..self }
+    pub fn with_actual_version<'a>(self, version: impl Into<Option<&'a Version>>) -> Self {
+        Self { actual_version: version.into().cloned().map(PluginReportedVersion::Version), ..self }
     }
 
     /// Sets the version that the plugin reports. `None` means that it reports an empty version.
-    pub fn with_reported_version(self, version: Option<&Version>) -> Self {
-        Self { found_version: Some(version.cloned().into()), ..self }
+    pub fn with_version_reported_by_plugin(self, version: Option<&Version>) -> Self {
+        Self { actual_version: Some(version.cloned().into()), ..self }
     }
 
     pub fn with_stacks(mut self, stacks: impl IntoIterator<Item = StackId>) -> Self {
@@ -223,7 +223,7 @@ impl Finding {
     }
 
     pub fn with_paths<'a>(mut self, paths: impl IntoIterator<Item = &'a MachinePath>) -> Self {
-        self.paths.extend(paths.into_iter().cloned());
+        self.related_paths.extend(paths.into_iter().cloned());
         self
     }
 
@@ -249,7 +249,7 @@ impl Finding {
     }
 
     pub fn add_log_quote(&mut self, quote: &LogQuote) {
-        self.explains_fatal_error |= quote.part_of_log == QuoteContext::FatalError;
+        self.explains_fatal_error |= quote.message_kind == LogMessageKind::FatalError;
         self.evidence.push(Evidence::Quote(quote.clone()));
     }
 
@@ -283,7 +283,7 @@ impl Finding {
         Self { reference_url: url.into().map(str::to_owned), ..self }
     }
 
-    pub fn with_search_steps(self, search_steps: Vec<PluginSearchStep>) -> Self {
-        Self { search_steps, ..self }
+    pub fn with_search_steps(self, search_steps: Vec<PluginSearchRow>) -> Self {
+        Self { plugin_search_steps: search_steps, ..self }
     }
 }

@@ -5,5 +5,6 @@ mod parts;
 
 pub use builder::Finding;
 pub use parts::{
-    Evidence, FindingRole, MissingAlias, PluginSearchStep, PredictedMessage, ReportedVersion,
+    DeduplicationRole, Evidence, ExpectedPulumiMessage, MissingAlias, PluginReportedVersion,
+    PluginSearchRow,
 };

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::core::{MachinePath, SearchOutcome, Source, Version};
+use crate::core::{MachinePath, PluginSearchOutcome, Source, Version};
 use crate::logs::facts::LogQuote;
 use crate::plugins::facts::PluginBinary;
 
@@ -23,14 +23,14 @@ impl CauseId {
 /// Tags a finding for the rules in `analysis/replace/`, which drop the findings that another
 /// finding explains better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum FindingRole {
-    Ordinary,
+pub enum DeduplicationRole {
+    NoSpecialRole,
     /// The problem makes a language host exit at startup. If a log shows a language host exiting,
     /// this finding is the explanation.
-    ExplainsHostExit,
+    ExplainsLanguageHostExit,
     /// The finding comes from a built-in rule that matched a log message. If the finding is an
     /// error, stackscan drops any finding that only guesses why a language host exited.
-    FromLogRule,
+    ReportedByLogRule,
     /// A fallback explanation of a log message. It is dropped if another finding is more certain.
     FallbackExplanation,
     /// A problem that was downgraded to a note because it does not explain the log's error.
@@ -40,45 +40,45 @@ pub enum FindingRole {
     /// report an upgrade as `unchecked`, but never as blocked.
     Inconclusive,
     /// The problem prevents downloading any plugin, not only the plugin in the finding.
-    StopsEveryDownload,
+    BlocksAllPluginDownloads,
     /// The finding is one possible cause of an HTTP error during a plugin download.
     FromHttpError,
     /// A guess at why a language host exited immediately, used when nothing else explains the exit.
-    GuessFromHostExit,
+    GuessesWhyLanguageHostExited,
     /// The finding is a guess at why a plugin exited as soon as Pulumi started it. This variant is
     /// for plugins other than language hosts.
-    GuessFromPluginExit,
+    GuessesWhyPluginExited,
     /// The finding reports a known bug in the CLI or provider version in use.
     KnownBug,
     /// The finding reports a known bug whose symptom appears in a log, and is merged with the
     /// finding for that symptom. `causes_false_crash_reports` is true if the bug makes Pulumi say
     /// that a provider crashed when it did not.
     KnownBugInLog {
-        rules_out_crash: bool,
+        causes_false_crash_reports: bool,
     },
 }
 
 /// The version that a plugin reports to Pulumi.
 #[derive(Debug, Clone, PartialEq)]
-pub enum ReportedVersion {
+pub enum PluginReportedVersion {
     Empty,
     Version(Version),
 }
 
-impl ReportedVersion {
+impl PluginReportedVersion {
     /// Returns `None` if it is not known what the binary reports.
     pub fn of_binary(binary: &PluginBinary) -> Option<Self> {
         binary.version.get().cloned().map(Self::from)
     }
 }
 
-impl From<Option<Version>> for ReportedVersion {
+impl From<Option<Version>> for PluginReportedVersion {
     fn from(version: Option<Version>) -> Self {
         version.map_or(Self::Empty, Self::Version)
     }
 }
 
-impl fmt::Display for ReportedVersion {
+impl fmt::Display for PluginReportedVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Empty => Ok(()),
@@ -93,7 +93,7 @@ pub enum Evidence {
     Sentence(String),
     /// A file's path and a sentence that mentions the file. To avoid repeating the path, the report
     /// leaves it out of the finding's list of files.
-    SentenceAboutFile(MachinePath, String),
+    SentenceWithFilePath(MachinePath, String),
     Quote(LogQuote),
 }
 
@@ -105,7 +105,7 @@ impl Evidence {
 
 /// The exact warning or error message that Pulumi is expected to print.
 #[derive(Debug, Clone, PartialEq)]
-pub enum PredictedMessage {
+pub enum ExpectedPulumiMessage {
     Warning(String),
     Failure(String),
 }
@@ -113,18 +113,18 @@ pub enum PredictedMessage {
 /// One row in the report of a plugin search: a location that Pulumi searches, or a copy of the
 /// plugin found there.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct PluginSearchStep {
-    pub source: Source,
-    pub outcome: SearchOutcome,
+pub struct PluginSearchRow {
+    pub search_location: Source,
+    pub outcome: PluginSearchOutcome,
     /// True if a copy of the plugin was found at this search location, and false if the location
     /// has none.
-    pub describes_plugin_copy: bool,
+    pub is_copy_of_plugin: bool,
     pub path: Option<MachinePath>,
     /// For a cache entry, the version in its name.
-    pub version: Option<ReportedVersion>,
+    pub version: Option<PluginReportedVersion>,
     /// A short label to show instead of the path: the name of a cache entry, or "a running process"
     /// for a copy that has no path.
-    pub short_path_label: Option<String>,
+    pub label_instead_of_path: Option<String>,
     /// More details about the plugin file that was found. For example, if the file is a shim (a
     /// small launcher), this names the executable that the shim runs.
     pub detail: Option<String>,

@@ -13,7 +13,7 @@ pub fn has_s3_endpoint(backend_url: &str) -> bool {
 
 /// The self-managed backend that stores a stack.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Backend {
+pub struct StackBackendInfo {
     /// Whether the backend stores stacks by name alone, without a directory for each project.
     #[serde(rename = "legacy_layout")]
     pub uses_legacy_layout: bool,
@@ -33,11 +33,11 @@ pub struct Backend {
     /// The path of the stack's current checkpoint file. `None` if a shell command cannot access it,
     /// for example inside an archive.
     #[serde(skip)]
-    pub checkpoint: Option<MachinePath>,
+    pub stack_checkpoint_path: Option<MachinePath>,
     /// Whether the user's `pulumi` is logged in to a different backend. If so, the scanned
     /// directory may be an outdated copy that is no longer in use.
     #[serde(skip)]
-    pub is_logged_in_elsewhere: bool,
+    pub is_cli_using_other_backend: bool,
 }
 
 /// The contents of a stack's lock file. The file may be empty, so every field is optional.
@@ -73,7 +73,7 @@ pub struct ResourceFoundInHistory {
 
 /// A file that contains a newer state of a stack than the state that stackscan was given.
 #[derive(Debug, Clone, PartialEq)]
-pub struct NewerStateFile {
+pub struct FileWithNewerState {
     pub file: MachinePath,
     pub written_at: SystemTime,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::{FrontEnd, MachinePath};
+use crate::core::{DeploymentTool, MachinePath};
 
 /// A missing or damaged checkpoint, and the copies that it could be restored from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -10,8 +10,8 @@ pub struct LostCheckpoint {
     /// The stack name to pass to `--stack`.
     pub stack: String,
     /// The tool that manages the stack: Pulumi or SST.
-    #[serde(default, skip_serializing_if = "FrontEnd::is_pulumi")]
-    pub front_end: FrontEnd,
+    #[serde(default, rename = "front_end", skip_serializing_if = "DeploymentTool::is_pulumi")]
+    pub deployment_tool: DeploymentTool,
     /// The backend's `.pulumi` directory, or SST's state directory. `None` if the backend is inside
     /// an archive, or if the stack was read from a stackscan snapshot with masked names.
     #[serde(rename = "store")]
@@ -28,7 +28,7 @@ pub struct LostCheckpoint {
     /// A copy of the checkpoint that was saved after `newest_intact_copy` but contains an older
     /// state. Importing an old export creates such a copy.
     #[serde(default, rename = "saved_later", skip_serializing_if = "Option::is_none")]
-    pub later_copy_with_older_state: Option<CheckpointCopy>,
+    pub rolled_back_copy: Option<CheckpointCopy>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

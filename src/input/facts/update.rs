@@ -9,7 +9,7 @@ use crate::core::MachinePath;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct UpdateRecord {
     /// When the update ended, or when it started if it has not ended.
-    pub time: Option<SystemTime>,
+    pub end_or_start_time: Option<SystemTime>,
     /// Pulumi's name for the operation, such as `update` or `refresh`.
     pub kind: Option<String>,
     /// Pulumi's name for the outcome, such as `succeeded` or `failed`.
@@ -23,7 +23,7 @@ pub struct UpdateRecord {
     /// Whether the update is known not to have deleted any cloud resource.
     pub deleted_nothing: bool,
     /// Where the backend stores the state as it was after the update.
-    pub saved_state: Option<SavedStateLocation>,
+    pub saved_state_location: Option<SavedStateLocation>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -33,8 +33,8 @@ pub enum SavedStateLocation {
         path: MachinePath,
         /// The checkpoint path to copy the file to when restoring it. The extension matches the
         /// file's compression format.
-        restore_to: MachinePath,
+        restore_destination: MachinePath,
     },
     /// The number to pass to `pulumi stack export --version`, in Pulumi Cloud.
-    Version(u64),
+    PulumiCloudVersion(u64),
 }

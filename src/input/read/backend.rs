@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use super::loaded::LoadedInputs;
 use super::stack_location::{
-    self, StackLocation, format_stack_path, is_legacy_stack_path, is_pulumi_directory,
+    self, StackLocation, format_stack_path, is_legacy_stack_path, is_pulumi_state_directory,
     to_machine_path,
 };
 use super::state_source::{StackIdentity, StateSource};
 use super::{history, in_backend, locks, lost, sst};
 use crate::core::sys::System;
 use crate::core::sys::system::{WalkAction, WalkOptions};
-use crate::core::{FrontEnd, InputFailure, NotCheckedTopic, text};
-use crate::input::facts::Backend;
+use crate::core::{DeploymentTool, InputFailure, NotCheckedTopic, text};
+use crate::input::facts::StackBackendInfo;
 
 /// Returns the backend's `.pulumi` directory if `directory` is that directory, its `stacks`
 /// directory, or inside `stacks`.
@@ -27,7 +27,7 @@ pub fn enclosing_pulumi_directory<'a>(
     [Some(directory), stacks.and_then(Path::parent)]
         .into_iter()
         .flatten()
-        .find(|path| is_pulumi_directory(system, path))
+        .find(|path| is_pulumi_state_directory(system, path))
 }
 
 /// Which of a backend's stacks to read.
@@ -36,7 +36,7 @@ pub enum StackSelection<'a> {
     All,
     /// Only the stacks below this subdirectory of the backend's `stacks` directory. With this
     /// selection, stackscan does not record which other stacks exist in the backend.
-    Directory(&'a Path),
+    InSubdirectory(&'a Path),
     /// The stacks of the project with this name.
     Project(&'a str),
 }
@@ -46,7 +46,7 @@ impl StackSelection<'_> {
         let stack = &location.relative_stack_path;
         match self {
             Self::All => true,
-            Self::Directory(directory) => stack.starts_with(directory),
+            Self::InSubdirectory(directory) => stack.starts_with(directory),
             Self::Project(name) if !is_legacy_stack_path(stack) => stack.starts_with(name),
             // In the legacy layout, only a stack's URNs show its project. A stack that cannot be
             // read may belong to this project, so it is included.
@@ -114,7 +114,7 @@ pub fn find_current_checkpoints(
         let names = paths
             .filter(|it| is_legacy_stack_path(it) == uses_legacy_layout)
             .map(format_stack_path);
-        let is_partial = matches!(selection, StackSelection::Directory(_));
+        let is_partial = matches!(selection, StackSelection::InSubdirectory(_));
         all_stacks_in_backend = (!is_partial).then(|| Arc::new(names.collect()));
     }
     missing.retain(|location| selection.includes(system, location));
@@ -124,7 +124,7 @@ pub fn find_current_checkpoints(
         .partition(|(stack, _)| is_legacy_stack_path(stack) == uses_legacy_layout);
     if !ignored.is_empty() {
         let files = text::count_with_noun(ignored.len(), "checkpoint");
-        loaded.not_checked.push(NotCheckedTopic::Inputs.with_message(format!(
+        loaded.not_checked_items.push(NotCheckedTopic::Inputs.with_message(format!(
             "{} also has {files} in a directory layout that the backend does not use. Pulumi \
              ignores those files. To read those files, pass them as arguments.",
             state_directory.display()
@@ -132,7 +132,7 @@ pub fn find_current_checkpoints(
     }
     let absolute_directory = system.real_path(state_directory).ok();
     system.prefetch(
-        &mut visible.iter().map(|(stack, _)| locks::lock_directory(state_directory, stack)),
+        &mut visible.iter().map(|(stack, _)| locks::stack_locks_directory(state_directory, stack)),
     );
     let mut lock_failure = None;
     let describe = |(stack, file): (PathBuf, PathBuf)| {
@@ -147,19 +147,19 @@ pub fn find_current_checkpoints(
             });
         let checkpoint = absolute_directory.as_ref().zip(file.strip_prefix(state_directory).ok());
         let identity = StackIdentity {
-            backend: Some(Backend {
-                is_logged_in_elsewhere: false,
+            backend: Some(StackBackendInfo {
+                is_cli_using_other_backend: false,
                 uses_legacy_layout,
                 lock_count,
                 newest_lock,
                 has_unknown_meta_yaml_version: unknown_version,
                 state_directory: absolute_directory.as_deref().map(to_machine_path),
-                checkpoint: checkpoint
+                stack_checkpoint_path: checkpoint
                     .map(|(state_directory, below)| to_machine_path(&state_directory.join(below))),
             }),
             full_name: Some(location.full_name()),
             is_exported_by_cli: false,
-            front_end: Some(FrontEnd::Pulumi),
+            deployment_tool: Some(DeploymentTool::Pulumi),
             all_stacks_in_backend: all_stacks_in_backend.clone(),
         };
         Some((file.display().to_string(), StateSource::StateFile(file, Some(identity))))
@@ -196,7 +196,7 @@ pub fn find_sst_checkpoints(
         let identity = selection.includes(system, &location).then(|| StackIdentity {
             backend: in_backend::read_backend_info(system, &location),
             full_name: Some(location.full_name()),
-            front_end: Some(FrontEnd::Sst),
+            deployment_tool: Some(DeploymentTool::Sst),
             ..StackIdentity::default()
         })?;
         Some((file.display().to_string(), StateSource::StateFile(file, Some(identity))))
@@ -210,7 +210,7 @@ pub fn find_all_checkpoints(
     state_directory: &Path,
     loaded: &mut LoadedInputs,
 ) -> Vec<(String, StateSource)> {
-    if is_pulumi_directory(system, state_directory) {
+    if is_pulumi_state_directory(system, state_directory) {
         find_current_checkpoints(system, state_directory, StackSelection::All, loaded)
     } else {
         find_sst_checkpoints(system, state_directory, StackSelection::All, loaded)

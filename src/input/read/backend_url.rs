@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::live::PulumiCli;
 use super::sst::is_sst_state_directory;
-use super::stack_location::is_pulumi_directory;
+use super::stack_location::is_pulumi_state_directory;
 use crate::core::InputFailure;
 use crate::core::bucket::{BucketUrl, StorageService};
 use crate::core::redact::redact_url;
@@ -48,7 +48,7 @@ fn open_local_backend(pulumi: &PulumiCli, root: PathBuf) -> Result<PathBuf, Stri
     // Read only the `.pulumi` subdirectory, because the URL's directory may contain unrelated
     // files. For example, `file://~` is the whole home directory.
     let state_directory = root.join(".pulumi");
-    if is_pulumi_directory(pulumi.system, &state_directory) {
+    if is_pulumi_state_directory(pulumi.system, &state_directory) {
         Ok(state_directory)
     } else if root.iter().any(|name| name == ".pulumi")
         || pulumi.system.is_file(&root)

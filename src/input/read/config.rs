@@ -9,7 +9,7 @@ use crate::core::sys::toml::parse_toml;
 use crate::core::sys::{self, System};
 use crate::core::{InputFailure, Severity};
 use crate::diagnose::code::Code;
-use crate::preview::knowledge::TypePatterns;
+use crate::preview::knowledge::DeletionImpactPatterns;
 use crate::state::facts::{PackageVersionRange, VersionRequirement};
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
@@ -23,7 +23,7 @@ pub struct Config {
     /// The paths of files that list provider versions with known bugs.
     pub known_bad: Vec<PathBuf>,
     pub ignore: Vec<IgnoreEntry>,
-    pub preview: TypePatterns,
+    pub preview: DeletionImpactPatterns,
     /// The `[[require]]` entries as written. `read_config_file` converts them to `requirements`.
     require: Vec<RequireEntry>,
     #[serde(skip)]
@@ -124,7 +124,7 @@ pub fn load_known_bugs_file(
     path: &Path,
     bugs: &mut KnownBugs,
 ) -> Result<(), InputFailure> {
-    bugs.add_user_file(read_toml(system, path)?)
+    bugs.add_user_supplied_bugs(read_toml(system, path)?)
         .map_err(|why| InputFailure::new(path.display(), why))
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::backend::StackSelection;
-use super::file_name_hint::FileNameHint;
+use super::file_name_hint::StateFileNameHint;
 use super::loaded::LoadedInputs;
 use super::state_source::StateSource;
 use super::{backend, sst, stack_location};
@@ -23,13 +23,13 @@ pub fn find_state_files(
 ) -> Vec<(String, StateSource)> {
     if let Some(state_directory) = backend::enclosing_pulumi_directory(system, root) {
         let selection = match root.strip_prefix(state_directory.join("stacks")) {
-            Ok(below) if !below.as_os_str().is_empty() => StackSelection::Directory(below),
+            Ok(below) if !below.as_os_str().is_empty() => StackSelection::InSubdirectory(below),
             _ => StackSelection::All,
         };
         return backend::find_current_checkpoints(system, state_directory, selection, loaded);
     }
     if let Some(state_directory) = sst::enclosing_state_directory(system, root, &["app"]) {
-        let selection = StackSelection::Directory(
+        let selection = StackSelection::InSubdirectory(
             root.strip_prefix(state_directory.join("app")).unwrap_or(root),
         );
         return backend::find_sst_checkpoints(system, state_directory, selection, loaded);
@@ -46,7 +46,7 @@ pub fn find_state_files(
         if kind == FileKind::File || kind == FileKind::Link && system.is_file(&path) {
             found.push((path.display().to_string(), StateSource::PossibleStateFile(path)));
         } else if kind == FileKind::Directory {
-            if stack_location::is_pulumi_directory(system, &path)
+            if stack_location::is_pulumi_state_directory(system, &path)
                 || sst::is_sst_state_directory(system, &path)
             {
                 found.extend(backend::find_all_checkpoints(system, &path, loaded));
@@ -68,8 +68,8 @@ pub fn find_state_files(
 
 /// Why a link or special file was skipped, or `None` if the user does not need to be told.
 fn why_file_was_skipped(system: &dyn System, root: &Path, path: &Path) -> Option<&'static str> {
-    let name = FileNameHint::from_path(path);
-    if name == FileNameHint::NotState {
+    let name = StateFileNameHint::from_path(path);
+    if name == StateFileNameHint::NotState {
         return None;
     }
     let Ok(target) = system.real_path(path) else { return Some("a broken link") };
@@ -77,6 +77,6 @@ fn why_file_was_skipped(system: &dyn System, root: &Path, path: &Path) -> Option
         let is_searched = system.real_path(root).is_ok_and(|root| target.starts_with(root));
         (!is_searched).then_some("a link to a directory; pass it as an argument to read it")
     } else {
-        (name == FileNameHint::LikelyState).then_some("not a regular file")
+        (name == StateFileNameHint::LikelyState).then_some("not a regular file")
     }
 }

@@ -12,7 +12,7 @@ const NON_STATE_EXTENSIONS: &str = "\
 
 /// What a file's name suggests about whether the file is a state.
 #[derive(Clone, Copy, PartialEq)]
-pub enum FileNameHint {
+pub enum StateFileNameHint {
     /// A typical name for a state, such as `prod.json`, `prod.json.bak` or `prod.export`.
     LikelyState,
     /// A name without an extension, such as `prod`.
@@ -23,7 +23,7 @@ pub enum FileNameHint {
     Inconclusive,
 }
 
-impl FileNameHint {
+impl StateFileNameHint {
     pub fn from_path(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if name.ends_with(".json") {

@@ -11,7 +11,7 @@ use crate::core::urn::redact_urn;
 use crate::input::facts::ResourceFoundInHistory;
 use crate::state;
 use crate::state::facts::StackState;
-use crate::state::read::{IntegrityCheck, ReadPlan, StateOrSnapshot};
+use crate::state::read::{IntegrityCheck, StateOrStackscanSnapshot, StateReadPlan};
 
 /// The maximum number of history checkpoints to read, newest first. A history can have tens of
 /// thousands.
@@ -23,12 +23,12 @@ pub struct HistoryQuery<'a> {
     /// The URNs to look for, which the state refers to but does not contain. For a provider, the
     /// value is the ID that the state refers to, and only a provider with that ID counts as a
     /// match. For other resources, the value is `None`.
-    pub required_id_by_missing_urn: BTreeMap<&'a str, Option<&'a str>>,
+    pub missing_urns_with_provider_ids: BTreeMap<&'a str, Option<&'a str>>,
     /// Given the URNs found so far, returns whether the search should continue.
     pub should_continue_search: &'a dyn Fn(&BTreeMap<String, ResourceFoundInHistory>) -> bool,
-    /// Given a URN that is not in `required_id_by_missing_urn`, returns whether to add it to the
-    /// results anyway. Callers use this to find the dependencies of a missing resource.
-    pub should_include_extra_urn: &'a dyn Fn(&str) -> bool,
+    /// Given a URN that is not in `missing_urns_with_provider_ids`, returns whether to add it to
+    /// the results anyway. Callers use this to find the dependencies of a missing resource.
+    pub should_include_unrequested_urn: &'a dyn Fn(&str) -> bool,
 }
 
 impl<'a> HistoryQuery<'a> {
@@ -38,12 +38,12 @@ impl<'a> HistoryQuery<'a> {
         let absent = errors
             .filter_map(|it| Some((it.missing_target_urn()?, it.missing_provider_id.as_deref())));
         let mut query = Self {
-            required_id_by_missing_urn: BTreeMap::new(),
+            missing_urns_with_provider_ids: BTreeMap::new(),
             should_continue_search: &|_| false,
-            should_include_extra_urn: &|_| false,
+            should_include_unrequested_urn: &|_| false,
         };
         for (urn, provider_id) in absent {
-            let id = query.required_id_by_missing_urn.entry(urn).or_default();
+            let id = query.missing_urns_with_provider_ids.entry(urn).or_default();
             *id = id.or(provider_id);
         }
         query
@@ -56,7 +56,7 @@ pub fn search_history_for_missing_resources(
     system: &dyn System,
     location: &StackLocation,
     query: &HistoryQuery,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
 ) -> BTreeMap<String, ResourceFoundInHistory> {
     let mut found = BTreeMap::new();
     // Whether the next update after this checkpoint may have deleted a resource. The loop reads
@@ -68,7 +68,8 @@ pub fn search_history_for_missing_resources(
     let copies = backup.iter().map(|file| (Some(&**file), None)).chain(in_history);
     for (newer_checkpoint_count, (file, update)) in copies.take(MAX_HISTORY_CHECKPOINTS).enumerate()
     {
-        let has_all = query.required_id_by_missing_urn.keys().all(|urn| found.contains_key(*urn));
+        let has_all =
+            query.missing_urns_with_provider_ids.keys().all(|urn| found.contains_key(*urn));
         if has_all && !(query.should_continue_search)(&found) {
             break;
         }
@@ -78,12 +79,13 @@ pub fn search_history_for_missing_resources(
             continue;
         };
         let providers: HashSet<_> = copy.providers.iter().map(|it| (&*it.urn, &*it.id)).collect();
-        let live = copy.live_urns_and_id_hashes.iter().flatten().map(|(urn, _)| redact_urn(urn));
+        let live =
+            copy.undeleted_urns_and_id_hashes.iter().flatten().map(|(urn, _)| redact_urn(urn));
         for urn in live.chain(copy.providers.iter().map(|it| it.urn.clone())) {
-            let is_wanted = match query.required_id_by_missing_urn.get(&*urn) {
+            let is_wanted = match query.missing_urns_with_provider_ids.get(&*urn) {
                 Some(Some(id)) => providers.contains(&(&*urn, *id)),
                 Some(None) => true,
-                None => (query.should_include_extra_urn)(&urn),
+                None => (query.should_include_unrequested_urn)(&urn),
             };
             if is_wanted {
                 let file = to_machine_path(file);
@@ -94,7 +96,7 @@ pub fn search_history_for_missing_resources(
                 });
             }
         }
-        let record = update.and_then(|it| it.read_record(system, location.front_end));
+        let record = update.and_then(|it| it.read_record(system, location.deployment_tool));
         may_have_been_deleted = record.is_none_or(|it| !it.deleted_nothing);
     }
     found
@@ -107,7 +109,7 @@ fn find_backup_newer_than_history(
     system: &dyn System,
     location: &StackLocation,
     updates: &[HistoryFilesOfUpdate],
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
 ) -> Option<PathBuf> {
     let last_file = updates.last()?.checkpoint_path.as_deref()?;
     let backup_file = location.checkpoint_file(system)?.with_added_extension("bak");
@@ -138,13 +140,13 @@ fn read_checkpoint(
     if !system.is_file(file) {
         return None;
     }
-    let mut plan = ReadPlan::without_integrity_checks();
+    let mut plan = StateReadPlan::without_integrity_checks();
     plan.check_integrity = check_integrity;
     plan.records_live_urns_and_ids = true;
     let text = decompress_and_decode(system.open(file).ok()?).ok()?;
     let documents = state::read::read(text, &plan).ok()?;
-    match <[StateOrSnapshot; 1]>::try_from(documents) {
-        Ok([StateOrSnapshot::Stack(stack)]) => Some(*stack),
+    match <[StateOrStackscanSnapshot; 1]>::try_from(documents) {
+        Ok([StateOrStackscanSnapshot::State(stack)]) => Some(*stack),
         _ => None,
     }
 }

@@ -25,14 +25,14 @@ pub enum HistoryLocation {
     /// A self-managed backend, which may be inside an archive.
     Backend(StackLocation, Option<Arc<Archive>>),
     /// A backend that only `pulumi` can read. Contains the name to pass to `--stack`.
-    Cli(String),
+    ReadThroughPulumiCli(String),
 }
 
 /// Collects the location of each stack's history while the inputs are loaded.
 #[derive(Default)]
 pub struct HistorySearch {
     /// The only stack whose history is wanted. `None` selects all stacks.
-    pub only_stack: Option<QualifiedStackName>,
+    pub stack_filter: Option<QualifiedStackName>,
     pub histories: Vec<StackHistory>,
 }
 
@@ -45,13 +45,17 @@ impl HistorySearch {
             let stack = parts.next().unwrap_or_default();
             QualifiedStackName { stack, project: parts.next(), organization: None }
         };
-        Self { only_stack: only_stack.map(parse), histories: Vec::new() }
+        Self { stack_filter: only_stack.map(parse), histories: Vec::new() }
     }
 
     /// Replaces `--stack` or `--all-stacks` with the current backend's URL, if that backend is a
     /// directory or a bucket. `pulumi` cannot export older states from those backends, so stackscan
     /// reads them directly.
-    pub fn resolve_input_to_diy_backend_url(&mut self, pulumi: &PulumiCli, input: Input) -> Input {
+    pub fn replace_stack_input_with_backend_url(
+        &mut self,
+        pulumi: &PulumiCli,
+        input: Input,
+    ) -> Input {
         if !matches!(input.0, InputSource::Stack(_) | InputSource::AllStacks) {
             return input;
         }
@@ -61,7 +65,7 @@ impl HistorySearch {
         if let InputSource::Stack(name) = &input.0 {
             let mut name = QualifiedStackName::parse(name);
             name.project = name.project.or_else(|| pulumi.backend_login().project_name.clone());
-            self.only_stack = Some(name);
+            self.stack_filter = Some(name);
         }
         Input(InputSource::Url(url.into()))
     }
@@ -70,22 +74,24 @@ impl HistorySearch {
     ///
     /// Returns false if the job does not need to run: either the user did not select its stack, or
     /// its file was found by searching a directory and has no history.
-    pub(super) fn record_history_location_for_job(
+    pub(super) fn record_history_location_for_read_job(
         &mut self,
         system: &dyn System,
         archive: Option<&Arc<Archive>>,
         job: &ReadJob,
     ) -> bool {
         let state_source = Some(job.display_name.clone());
-        if let StateSource::LiveStack(name) = &job.state_source {
+        if let StateSource::PulumiStackExport(name) = &job.state_source {
             let parsed = QualifiedStackName::parse(name);
             let is_selected = self.is_stack_selected(parsed.project.as_deref(), &parsed.stack);
-            let location = HistoryLocation::Cli(name.clone());
+            let location = HistoryLocation::ReadThroughPulumiCli(name.clone());
             self.histories.extend(is_selected.then_some(StackHistory { state_source, location }));
             return is_selected;
         }
         match job.state_source.path().and_then(|it| StackLocation::from_checkpoint(system, it)) {
-            Some(stack_location) => self.add_location(stack_location, archive, state_source),
+            Some(stack_location) => {
+                self.record_backend_history_location(stack_location, archive, state_source)
+            }
             // Skip a file that was found in a directory but is not in a backend, because it has no
             // history.
             None => !matches!(job.state_source, StateSource::PossibleStateFile(_)),
@@ -94,7 +100,7 @@ impl HistorySearch {
 
     /// Records where the history is stored for a stack in a self-managed backend. Returns false if
     /// the stack should be skipped.
-    pub(super) fn add_location(
+    pub(super) fn record_backend_history_location(
         &mut self,
         stack_location: StackLocation,
         archive: Option<&Arc<Archive>>,
@@ -111,7 +117,7 @@ impl HistorySearch {
     }
 
     fn is_stack_selected(&self, project: Option<&str>, stack: &str) -> bool {
-        self.only_stack.as_ref().is_none_or(|wanted| {
+        self.stack_filter.as_ref().is_none_or(|wanted| {
             wanted.stack == stack
                 && wanted.project.as_deref().zip(project).is_none_or(|(one, other)| one == other)
         })

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::{InputPaths, MachinePath};
 
-pub fn find_input_paths<'a>(host: &Host, inputs: impl IntoIterator<Item = &'a str>) -> InputPaths {
+pub fn find_input_paths<'a>(
+    host: &HostSystem,
+    inputs: impl IntoIterator<Item = &'a str>,
+) -> InputPaths {
     let named = |name: &str| Some((name.to_owned(), input_file_path(host, name)?));
     InputPaths {
         repository_root: Some(find_repository_root(host)),
@@ -16,12 +19,12 @@ pub fn find_input_paths<'a>(host: &Host, inputs: impl IntoIterator<Item = &'a st
 
 /// Resolves a command-line argument to the path of a file. Returns `None` for `-` (standard input),
 /// and for anything else that is not a file.
-pub fn input_file_path(host: &Host, name: &str) -> Option<MachinePath> {
+pub fn input_file_path(host: &HostSystem, name: &str) -> Option<MachinePath> {
     let path = host.resolve_argument_path(Path::new(name));
     (name != "-" && host.is_file(&path)).then_some(path)
 }
 
-fn find_repository_root(host: &Host) -> MachinePath {
+fn find_repository_root(host: &HostSystem) -> MachinePath {
     let here = &host.working_directory;
     // Accept any kind of `.git` entry, because in a Git worktree it is a file. A CI checkout made
     // without Git has no `.git`, so fall back to `GITHUB_WORKSPACE`.

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::login::BackendLogin;
 use crate::core::sys::decode::{MAX_DECOMPRESSED_BYTES, Stream, read_up_to};
-use crate::core::sys::program::{ProgramCommand, ProgramExit};
+use crate::core::sys::program::{ProgramExit, ProgramLaunchOptions};
 use crate::core::sys::{self, System};
 
 const MAX_CLI_JSON_BYTES: u64 = 64 << 20;
@@ -103,7 +103,7 @@ impl<'a> PulumiCli<'a> {
 
     /// The `.pulumi` directory of the backend that the user is logged in to. `None` unless that
     /// backend has a `file://` URL.
-    pub(super) fn local_pulumi_directory(&self) -> Option<&Path> {
+    pub(super) fn local_backend_state_directory(&self) -> Option<&Path> {
         let find = || {
             self.backend_login()
                 .pulumi_directory(self.system, self.backend_login().backend_url.as_ref()?)
@@ -188,7 +188,7 @@ impl<'a> PulumiCli<'a> {
     }
 
     fn run<T>(&self, arguments: &[&str], parse: impl FnOnce(Stream) -> T) -> Result<T, CliError> {
-        let program = ProgramCommand {
+        let program = ProgramLaunchOptions {
             path: Path::new("pulumi"),
             arguments: &[arguments, &["--non-interactive"]].concat(),
             added_env_vars: &[("PULUMI_SKIP_UPDATE_CHECK", "true".into())],

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::file_name_hint::FileNameHint;
+use super::file_name_hint::StateFileNameHint;
 use super::history_search::HistorySearch;
 use super::input_source::{Input, InputSource};
 use super::job::{self, ReadJob, ReadJobOutput};
@@ -18,7 +18,7 @@ use crate::core::sys::archive::Archive;
 use crate::core::sys::{System, parallel};
 use crate::core::{InputFailure, NotCheckedTopic, text};
 use crate::input::facts::{CheckpointDamage, LostCheckpoint};
-use crate::state::read::{ReadBuffers, ReadPlan, StateError, StateOrSnapshot};
+use crate::state::read::{ReadBuffers, StateError, StateOrStackscanSnapshot, StateReadPlan};
 
 /// The maximum number of skipped files to list by name.
 const MAX_LISTED_SKIPPED_FILES: usize = 20;
@@ -26,14 +26,14 @@ const MAX_LISTED_SKIPPED_FILES: usize = 20;
 /// Reads the inputs. With a `history_search`, also finds where each stack's history is kept.
 pub fn load_inputs(
     inputs: Vec<Input>,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
     pulumi: &PulumiCli,
     progress: &(dyn Fn(usize, usize) + Sync),
     history_search: Option<&mut HistorySearch>,
 ) -> LoadedInputs {
     let mut loader = InputLoader {
         history_search,
-        plan,
+        read_plan: plan,
         pulumi,
         progress,
         loaded: LoadedInputs::default(),
@@ -52,59 +52,74 @@ pub fn load_inputs(
             format!("{rest} more")
         });
         loaded
-            .not_checked
+            .not_checked_items
             .push(NotCheckedTopic::Inputs.with_message(format!("{count} skipped: {files}.")));
     }
     loaded
 }
 
 /// The result of running one `ReadJob`.
-struct FinishedJob {
+struct FinishedReadJob {
     input_index: usize,
     display_name: String,
     /// Whether the file's name suggests that the file is a state. Set only for a file that was
     /// found by searching a directory.
-    name_hint: Option<FileNameHint>,
+    state_file_name_hint: Option<StateFileNameHint>,
     result: Result<ReadJobOutput, StateError>,
     /// Set if the stack's checkpoint is missing, is damaged or has lost its resources.
-    lost_checkpoint: Option<Box<LostCheckpoint>>,
+    missing_or_damaged_checkpoint: Option<Box<LostCheckpoint>>,
 }
 
-impl FinishedJob {
+impl FinishedReadJob {
     fn run(
         system: &dyn System,
         job: ReadJob,
-        plan: &ReadPlan,
+        plan: &StateReadPlan,
         pulumi: &PulumiCli,
         buffers: &mut ReadBuffers,
     ) -> Self {
         let ReadJob { input_index, display_name, state_source } = job;
         let file = state_source.path().map(ToOwned::to_owned);
         let (name_hint, live_stack) = match &state_source {
-            StateSource::PossibleStateFile(path) => (Some(FileNameHint::from_path(path)), None),
-            StateSource::LiveStack(name) => (None, Some(name.clone())),
+            StateSource::PossibleStateFile(path) => {
+                (Some(StateFileNameHint::from_path(path)), None)
+            }
+            StateSource::PulumiStackExport(name) => (None, Some(name.clone())),
             _ => (None, None),
         };
-        let result = job::run_read_job(system, &display_name, state_source, plan, pulumi, buffers);
+        let result = job::read_states_from_source(
+            system,
+            &display_name,
+            state_source,
+            plan,
+            pulumi,
+            buffers,
+        );
         let lost_checkpoint = match &result {
             Err(error) => {
                 let (file, live_stack) = (file.as_deref(), live_stack.as_deref());
-                lost::lost_checkpoint_for_failed_read(system, pulumi, plan, file, live_stack, error)
+                lost::diagnose_failed_state_read(system, pulumi, plan, file, live_stack, error)
             }
             Ok(ReadJobOutput::States(documents, _))
-                if let [StateOrSnapshot::Stack(stack)] = &documents[..] =>
+                if let [StateOrStackscanSnapshot::State(stack)] = &documents[..] =>
             {
-                lost::lost_checkpoint_for_empty_stack(system, stack)
+                lost::diagnose_unexpectedly_empty_stack(system, stack)
             }
             Ok(_) => None,
         };
         let lost_checkpoint = lost_checkpoint.map(Box::new);
-        Self { input_index, display_name, name_hint, result, lost_checkpoint }
+        Self {
+            input_index,
+            display_name,
+            state_file_name_hint: name_hint,
+            result,
+            missing_or_damaged_checkpoint: lost_checkpoint,
+        }
     }
 }
 
 struct InputLoader<'a> {
-    plan: &'a ReadPlan<'a>,
+    read_plan: &'a StateReadPlan<'a>,
     pulumi: &'a PulumiCli<'a>,
     progress: &'a (dyn Fn(usize, usize) + Sync),
     history_search: Option<&'a mut HistorySearch>,
@@ -121,14 +136,15 @@ impl InputLoader<'_> {
         archive: Option<&Arc<Archive>>,
         inputs: Vec<Input>,
     ) {
-        let Self { plan, pulumi, progress, .. } = *self;
+        let Self { read_plan: plan, pulumi, progress, .. } = *self;
         let (mut jobs, mut directories_without_states) =
             build_read_jobs(system, inputs, pulumi, &mut self.loaded, &mut self.skipped_files);
         let mut missing_checkpoints = std::mem::take(&mut self.loaded.missing_checkpoints);
         if let Some(search) = &mut self.history_search {
-            jobs.retain(|job| search.record_history_location_for_job(system, archive, job));
-            missing_checkpoints
-                .retain(|location| search.add_location(location.clone(), archive, None));
+            jobs.retain(|job| search.record_history_location_for_read_job(system, archive, job));
+            missing_checkpoints.retain(|location| {
+                search.record_backend_history_location(location.clone(), archive, None)
+            });
             directories_without_states.clear();
         }
         self.loaded.stacks.reserve(jobs.len());
@@ -138,14 +154,14 @@ impl InputLoader<'_> {
         let spare_buffers = Mutex::new(Vec::<ReadBuffers>::new());
         let run = |job: ReadJob| {
             let mut buffers = parallel::lock(&spare_buffers).pop().unwrap_or_default();
-            let finished = FinishedJob::run(system, job, plan, pulumi, &mut buffers);
+            let finished = FinishedReadJob::run(system, job, plan, pulumi, &mut buffers);
             parallel::lock(&spare_buffers).push(buffers);
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             finished
         };
         for finished in parallel::map(jobs, run) {
             let input_index = finished.input_index;
-            if self.record_finished_job(finished) {
+            if self.record_read_result(finished) {
                 directories_without_states.retain(|(index, _)| *index != input_index);
             }
         }
@@ -168,8 +184,14 @@ impl InputLoader<'_> {
 
     /// Records the outcome of reading one file, stream or stack: either its states or an error.
     /// Returns false if the file was skipped, or turned out not to be a state.
-    fn record_finished_job(&mut self, job: FinishedJob) -> bool {
-        let FinishedJob { display_name: name, name_hint, result, lost_checkpoint, .. } = job;
+    fn record_read_result(&mut self, job: FinishedReadJob) -> bool {
+        let FinishedReadJob {
+            display_name: name,
+            state_file_name_hint: name_hint,
+            result,
+            missing_or_damaged_checkpoint: lost_checkpoint,
+            ..
+        } = job;
         if let Some(lost) = lost_checkpoint {
             self.loaded.lost_checkpoints.push(*lost);
             if result.is_err() {
@@ -182,7 +204,10 @@ impl InputLoader<'_> {
             Ok(ReadJobOutput::Archive(archive)) => self.add_archive(&Arc::from(archive)),
             Ok(ReadJobOutput::States(documents, _))
                 if name_hint.is_some()
-                    && matches!(documents[..], [StateOrSnapshot::Snapshot(_)]) =>
+                    && matches!(
+                        documents[..],
+                        [StateOrStackscanSnapshot::StackscanSnapshot(_)]
+                    ) =>
             {
                 self.skipped_files.push(format!(
                     "{name} (a stackscan snapshot; pass it as an argument to use it)"
@@ -190,11 +215,11 @@ impl InputLoader<'_> {
                 return false;
             }
             Ok(ReadJobOutput::States(documents, reread_source)) => {
-                self.loaded.add_documents(&name, documents, reread_source);
+                self.loaded.add_states_and_snapshots(&name, documents, reread_source);
             }
             Err(error) => {
                 match name_hint.map(|hint| UnreadableFileOutcome::from_error(&error, hint)) {
-                    None | Some(UnreadableFileOutcome::Failed) => {
+                    None | Some(UnreadableFileOutcome::BrokenState) => {
                         self.loaded.failures.push(InputFailure::new(name, error));
                     }
                     Some(UnreadableFileOutcome::Skipped(why)) => {
@@ -222,7 +247,7 @@ impl InputLoader<'_> {
         }
         let may_be_states = links_and_devices
             .iter()
-            .filter(|it| FileNameHint::from_path(it) == FileNameHint::LikelyState);
+            .filter(|it| StateFileNameHint::from_path(it) == StateFileNameHint::LikelyState);
         self.skipped_files
             .extend(may_be_states.map(|it| format!("{} (not a regular file)", it.display())));
         // Remove the backend paths so that no fix uses them, because a shell command cannot access
@@ -231,7 +256,7 @@ impl InputLoader<'_> {
             stack.is_in_archive = true;
             if let Some(backend) = &mut stack.backend {
                 backend.state_directory = None;
-                backend.checkpoint = None;
+                backend.stack_checkpoint_path = None;
             }
         }
         self.loaded.lost_checkpoints[first_lost..]
@@ -252,7 +277,7 @@ pub(super) fn build_read_jobs(
     let mut jobs = Vec::new();
     let mut directories = Vec::new();
     let mut seen = HashSet::new();
-    let live = |name: String| (format!("--stack {name}"), StateSource::LiveStack(name));
+    let live = |name: String| (format!("--stack {name}"), StateSource::PulumiStackExport(name));
     for (input_index, Input(input_source)) in inputs.into_iter().enumerate() {
         let mut directory_name = None;
         let mut find_in_path = |path: PathBuf, loaded: &mut LoadedInputs| {

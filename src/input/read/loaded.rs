@@ -1,12 +1,12 @@
 //! The stacks, snapshots and errors that result from reading the inputs of a command.
 
-use super::reread::{RereadSource, RereadableInput};
+use super::reread::{RereadableInput, SourceForSecondRead};
 use super::snapshot::Snapshot;
 use super::stack_location::StackLocation;
-use crate::core::{InputFailure, NotChecked};
+use crate::core::{InputFailure, NotCheckedItem};
 use crate::input::facts::LostCheckpoint;
 use crate::state::facts::{StackId, StackState};
-use crate::state::read::StateOrSnapshot;
+use crate::state::read::StateOrStackscanSnapshot;
 
 /// Everything that was read from the inputs, in input order.
 #[derive(Default)]
@@ -16,9 +16,10 @@ pub struct LoadedInputs {
     pub referenced_stacks: Vec<StackState>,
     pub snapshots: Vec<(String, Snapshot)>,
     pub failures: Vec<InputFailure>,
-    pub not_checked: Vec<NotChecked>,
+    pub not_checked_items: Vec<NotCheckedItem>,
     pub lost_checkpoints: Vec<LostCheckpoint>,
-    /// Inputs that can be read a second time. Empty unless `ReadPlan::will_reread_states` is set.
+    /// Inputs that can be read a second time. Empty unless `StateReadPlan::will_reread_states` is
+    /// set.
     pub rereadable_inputs: Vec<RereadableInput>,
     /// Whether the user passed `--all-stacks`.
     pub used_all_stacks_flag: bool,
@@ -32,31 +33,32 @@ impl LoadedInputs {
         Self { stacks: vec![stack], ..Self::default() }
     }
 
-    pub(super) fn add_documents(
+    pub(super) fn add_states_and_snapshots(
         &mut self,
         source: &str,
-        documents: Vec<StateOrSnapshot>,
-        reread_source: Option<RereadSource>,
+        documents: Vec<StateOrStackscanSnapshot>,
+        reread_source: Option<SourceForSecondRead>,
     ) {
         let mut stack_ids = Vec::new();
         for document in documents {
-            if reread_source.is_some() && matches!(document, StateOrSnapshot::Stack(_)) {
+            if reread_source.is_some() && matches!(document, StateOrStackscanSnapshot::State(_)) {
                 stack_ids.push(Some(StackId(self.stacks.len())));
             }
-            self.add_document(source, document);
+            self.add_state_or_snapshot(source, document);
         }
         self.rereadable_inputs
             .extend(reread_source.map(|source| RereadableInput { source, stack_ids }));
     }
 
-    fn add_document(&mut self, source: &str, document: StateOrSnapshot) {
+    fn add_state_or_snapshot(&mut self, source: &str, document: StateOrStackscanSnapshot) {
         match document {
-            StateOrSnapshot::Stack(stack) => {
+            StateOrStackscanSnapshot::State(stack) => {
                 self.stacks.push(StackState { source: source.into(), ..*stack })
             }
-            StateOrSnapshot::Snapshot(value) => match Snapshot::from_value(value) {
+            StateOrStackscanSnapshot::StackscanSnapshot(value) => match Snapshot::from_value(value)
+            {
                 Ok(mut snapshot) => {
-                    if !snapshot.not_included_messages.is_empty() {
+                    if !snapshot.unread_input_messages.is_empty() {
                         let why = "some inputs could not be read when this snapshot was \
                                    created; they are listed as not checked";
                         self.failures.push(InputFailure::new(source, why));

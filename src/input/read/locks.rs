@@ -8,10 +8,10 @@ use serde::Deserialize;
 use super::sst;
 use super::stack_location::{StackLocation, is_legacy_stack_path};
 use crate::core::sys::{self, System};
-use crate::core::{FrontEnd, InputFailure, text, time};
+use crate::core::{DeploymentTool, InputFailure, text, time};
 use crate::input::facts::StackLock;
 
-const MAX_OWNER_NAME_LENGTH: usize = 100;
+const MAX_LOCK_OWNER_NAME_LENGTH: usize = 100;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -23,7 +23,7 @@ struct LockFile {
     timestamp: String,
 }
 
-pub fn lock_directory(state_directory: &Path, stack: &Path) -> PathBuf {
+pub fn stack_locks_directory(state_directory: &Path, stack: &Path) -> PathBuf {
     let locks = if is_legacy_stack_path(stack) { "locks" } else { "locks/organization" };
     state_directory.join(locks).join(stack)
 }
@@ -34,12 +34,12 @@ pub fn read_stack_locks(
     system: &dyn System,
     location: &StackLocation,
 ) -> Result<(usize, Option<StackLock>), InputFailure> {
-    if location.front_end == FrontEnd::Sst {
+    if location.deployment_tool == DeploymentTool::Sst {
         let locks = location.state_directory.join("lock");
-        let file = sst::find_stage_file(system, &locks, &location.relative_stack_path);
+        let file = sst::find_sst_stage_file(system, &locks, &location.relative_stack_path);
         return Ok((usize::from(file.is_some()), file.map(|file| read_lock(system, &file))));
     }
-    let directory = lock_directory(&location.state_directory, &location.relative_stack_path);
+    let directory = stack_locks_directory(&location.state_directory, &location.relative_stack_path);
     let mut names = match system.list_directory(&directory) {
         Ok(names) => names,
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
@@ -59,7 +59,8 @@ pub fn read_stack_locks(
 fn read_lock(system: &dyn System, file: &Path) -> StackLock {
     let text = if system.is_file(file) { system.read_text(file).ok() } else { None };
     let content: LockFile = text.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
-    let name = |name: &str| (!name.is_empty()).then(|| text::shorten(name, MAX_OWNER_NAME_LENGTH));
+    let name =
+        |name: &str| (!name.is_empty()).then(|| text::shorten(name, MAX_LOCK_OWNER_NAME_LENGTH));
     let taken_at = time::parse_rfc3339(&content.timestamp);
     let age = system.now().zip(taken_at).map(|(now, then)| now.duration_since(then));
     StackLock {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::stack_location::{StackLocation, is_pulumi_directory};
+use super::stack_location::{StackLocation, is_pulumi_state_directory};
 use crate::core::knowledge::sst::sst_directory;
 use crate::core::sys::{System, yaml};
 use crate::core::{MachinePath, Platform};
@@ -57,7 +57,7 @@ impl BackendLogin {
                 .or(credentials.current.filter(|it| !it.is_empty())),
             has_encrypted_credentials: credentials.secure_store.is_some(),
             // Pulumi expands `~` using the account's home directory, not `$HOME`.
-            home_directory: system.account_home_directory().or(home),
+            home_directory: system.home_directory_from_passwd().or(home),
             working_directory: directory,
         }
     }
@@ -83,7 +83,9 @@ impl BackendLogin {
     /// The `.pulumi` directory of a `file://` backend.
     pub fn pulumi_directory(&self, system: &dyn System, url: &str) -> Option<PathBuf> {
         let state_directory = system.real_path(&self.backend_directory(url)?.join(".pulumi"));
-        state_directory.ok().filter(|state_directory| is_pulumi_directory(system, state_directory))
+        state_directory
+            .ok()
+            .filter(|state_directory| is_pulumi_state_directory(system, state_directory))
     }
 }
 

@@ -14,35 +14,35 @@ use super::{history, in_backend, login};
 use crate::core::json::JsonProblem;
 use crate::core::sys::System;
 use crate::core::sys::decode::decompress_and_decode;
-use crate::core::{FrontEnd, time};
+use crate::core::{DeploymentTool, time};
 use crate::input::facts::{CheckpointCopy, CheckpointDamage, LostCheckpoint};
 use crate::state;
 use crate::state::facts::StackState;
-use crate::state::read::{ReadPlan, StateError};
+use crate::state::read::{StateError, StateReadPlan};
 
 /// The maximum number of checkpoint copies to try reading in each directory, starting with the
 /// newest.
-const MAX_COPIES_PER_DIRECTORY: usize = 10;
+const MAX_CHECKPOINT_COPIES_PER_DIRECTORY: usize = 10;
 
 /// Builds a `LostCheckpoint` if a state could not be read because its checkpoint is missing or
 /// damaged. The state came either from `file`, or from exporting the stack named `live_stack`.
-pub fn lost_checkpoint_for_failed_read(
+pub fn diagnose_failed_state_read(
     system: &dyn System,
     pulumi: &PulumiCli,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
     file: Option<&Path>,
     live_stack: Option<&str>,
     error: &StateError,
 ) -> Option<LostCheckpoint> {
     match file {
-        Some(file) => lost_checkpoint_for_unreadable_file(system, file, error),
-        None => lost_checkpoint_for_failed_export(pulumi, live_stack?, plan),
+        Some(file) => diagnose_unreadable_checkpoint(system, file, error),
+        None => diagnose_failed_stack_export(pulumi, live_stack?, plan),
     }
 }
 
 /// Builds a `LostCheckpoint` for a file that could not be read as a state. Returns `None` unless
 /// the file is a backend's checkpoint.
-fn lost_checkpoint_for_unreadable_file(
+fn diagnose_unreadable_checkpoint(
     system: &dyn System,
     file: &Path,
     error: &StateError,
@@ -51,7 +51,7 @@ fn lost_checkpoint_for_unreadable_file(
         StateError::Empty => CheckpointDamage::Empty,
         StateError::NotACheckpoint => CheckpointDamage::Export,
         StateError::Malformed { problem: JsonProblem::Truncated, .. } => CheckpointDamage::CutShort,
-        StateError::Io(_) | StateError::TooMany(_) => return None,
+        StateError::Io(_) | StateError::ItemCountLimitExceeded(_) => return None,
         StateError::Malformed { .. } if error.is_fatal() => return None,
         StateError::Malformed { line, column, .. } => CheckpointDamage::Invalid { line, column },
         // A crash can leave a file of the right length that is all zeros.
@@ -62,14 +62,14 @@ fn lost_checkpoint_for_unreadable_file(
 
 /// Builds a `LostCheckpoint` for a stack that `pulumi` could not export because its checkpoint is
 /// missing or damaged.
-fn lost_checkpoint_for_failed_export(
+fn diagnose_failed_stack_export(
     pulumi: &PulumiCli,
     name: &str,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
 ) -> Option<LostCheckpoint> {
     let system = pulumi.system;
     let login = pulumi.backend_login();
-    let state_directory = pulumi.local_pulumi_directory()?;
+    let state_directory = pulumi.local_backend_state_directory()?;
     let locations =
         login::possible_stack_locations(state_directory, name, login.project_name.as_deref());
     let Some(file) = locations.iter().find_map(|location| location.checkpoint_file(system)) else {
@@ -80,17 +80,17 @@ fn lost_checkpoint_for_failed_export(
     };
     let text = decompress_and_decode(system.open(&file).ok()?).map_err(StateError::from);
     let read = text.and_then(|it| state::read::read(it, plan));
-    lost_checkpoint_for_unreadable_file(system, &file, &read.err()?)
+    diagnose_unreadable_checkpoint(system, &file, &read.err()?)
 }
 
 /// Builds a `LostCheckpoint` if the stack has no resources, but the last checkpoint in its history
 /// has some. A destroyed stack is not reported, because `pulumi destroy` adds an empty checkpoint
 /// to the history.
-pub fn lost_checkpoint_for_empty_stack(
+pub fn diagnose_unexpectedly_empty_stack(
     system: &dyn System,
     stack: &StackState,
 ) -> Option<LostCheckpoint> {
-    if stack.resource_count > 0 || !stack.front_end.is_pulumi() {
+    if stack.resource_count > 0 || !stack.deployment_tool.is_pulumi() {
         return None;
     }
     let location = in_backend::locate_stack_from_checkpoint(system, stack)?;
@@ -145,10 +145,11 @@ pub fn inspect_lost_checkpoint(
         system.real_path(&location.state_directory).unwrap_or(location.state_directory.clone());
     let location = &StackLocation { state_directory: state_directory.clone(), ..location.clone() };
     let copies = list_checkpoint_copies(system, location).into_iter().flat_map(|newest_first| {
-        let newest = newest_first.into_iter().take(MAX_COPIES_PER_DIRECTORY);
-        let intact = newest.filter_map(|file| read_intact_checkpoint_copy(system, location, file));
+        let newest = newest_first.into_iter().take(MAX_CHECKPOINT_COPIES_PER_DIRECTORY);
         let intact =
-            intact.filter(|it| it.resources > 0 || damage != CheckpointDamage::NoResources);
+            newest.filter_map(|file| read_checkpoint_copy_if_intact(system, location, file));
+        let intact =
+            intact.filter(|it| it.resource_count > 0 || damage != CheckpointDamage::NoResources);
         intact.take(2).collect::<Vec<_>>()
     });
     let copies: Vec<_> = copies.collect();
@@ -157,12 +158,12 @@ pub fn inspect_lost_checkpoint(
     let newest =
         copies.iter().rev().max_by_key(|copy| (copy.written_at, copy.old_stack_name.is_none()));
     let last_saved = copies.iter().max_by_key(|copy| copy.saved_at);
-    let saved_later = last_saved
-        .filter(|last| newest.is_some_and(|newest| last.is_saved_later_with_older_state(newest)));
+    let saved_later =
+        last_saved.filter(|last| newest.is_some_and(|newest| last.is_rollback_from(newest)));
     let describe_copy = |IntactCheckpointCopy {
                              file,
                              written_at,
-                             resources,
+                             resource_count: resources,
                              old_stack_name,
                              ..
                          }: &IntactCheckpointCopy| {
@@ -182,12 +183,12 @@ pub fn inspect_lost_checkpoint(
     };
     LostCheckpoint {
         stack: location.full_name(),
-        front_end: location.front_end,
+        deployment_tool: location.deployment_tool,
         state_directory: Some(to_machine_path(&state_directory)),
         damage,
         file: location.checkpoint_file(system).as_deref().map(to_machine_path),
         newest_intact_copy: newest.map(describe_copy),
-        later_copy_with_older_state: saved_later.map(describe_copy),
+        rolled_back_copy: saved_later.map(describe_copy),
     }
 }
 
@@ -196,7 +197,7 @@ pub fn inspect_lost_checkpoint(
 fn list_checkpoint_copies(system: &dyn System, location: &StackLocation) -> Vec<Vec<PathBuf>> {
     let updates = list_update_files(system, location).into_iter().rev();
     let history = updates.filter_map(|update| update.checkpoint_path).collect();
-    if location.front_end == FrontEnd::Sst {
+    if location.deployment_tool == DeploymentTool::Sst {
         return vec![history];
     }
     // Reverse name order is newest first, because each name ends in a timestamp or in `bak`, which
@@ -239,14 +240,14 @@ struct IntactCheckpointCopy {
     written_at: Option<SystemTime>,
     /// The file's modification time, which may be lost when the backend is copied.
     saved_at: Option<SystemTime>,
-    resources: usize,
+    resource_count: usize,
     old_stack_name: Option<String>,
 }
 
 impl IntactCheckpointCopy {
     /// Whether this copy's file is newer than `other`'s but holds an older state, as after a
     /// rollback.
-    fn is_saved_later_with_older_state(&self, other: &Self) -> bool {
+    fn is_rollback_from(&self, other: &Self) -> bool {
         let times = self.saved_at.zip(other.saved_at);
         let saved_after = times.and_then(|(own, other)| own.duration_since(other).ok());
         self.written_at < other.written_at
@@ -254,19 +255,19 @@ impl IntactCheckpointCopy {
     }
 }
 
-fn read_intact_checkpoint_copy(
+fn read_checkpoint_copy_if_intact(
     system: &dyn System,
     location: &StackLocation,
     file: PathBuf,
 ) -> Option<IntactCheckpointCopy> {
     let stack = history::read_intact_checkpoint(system, &file)
-        .filter(|it| it.can_be_loaded_by(location.front_end))?;
+        .filter(|it| it.can_be_loaded_by(location.deployment_tool))?;
     let saved_at = system.modified_at(&file);
     Some(IntactCheckpointCopy {
         file,
         written_at: stack.written_at,
         saved_at,
-        resources: stack.resource_count,
+        resource_count: stack.resource_count,
         old_stack_name: stack
             .has_urns_of_other_stack(&location.full_name())
             .then(|| stack.display_name()),

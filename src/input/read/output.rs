@@ -7,14 +7,14 @@ use super::stack_location;
 use crate::core::sys::System;
 use crate::state;
 use crate::state::facts::StackState;
-use crate::state::read::{ReadPlan, StateError, StateOrSnapshot};
+use crate::state::read::{StateError, StateOrStackscanSnapshot, StateReadPlan};
 
 /// What is already at an output path, and would be overwritten.
 pub enum OutputPathContents {
     /// The path does not exist, or is a file that contains no state.
     NoState,
     /// Any path in a backend's `.pulumi` directory, whether or not a file is there.
-    InBackend,
+    PartOfBackend,
     /// `Pulumi.yaml`, or a `Pulumi.<stack>.yaml` file, which contains the stack's encryption salt.
     ProjectFile,
     State(Box<StackState>),
@@ -25,7 +25,7 @@ pub enum OutputPathContents {
 
 pub fn inspect_output_path(system: &dyn System, path: &Path) -> OutputPathContents {
     if stack_location::is_in_a_backend(system, path) {
-        return OutputPathContents::InBackend;
+        return OutputPathContents::PartOfBackend;
     }
     if !system.is_file(path) {
         return OutputPathContents::NoState;
@@ -35,10 +35,10 @@ pub fn inspect_output_path(system: &dyn System, path: &Path) -> OutputPathConten
     {
         return OutputPathContents::ProjectFile;
     }
-    match read_states_or_snapshots(system, path).map(<[StateOrSnapshot; 1]>::try_from) {
-        Ok(Ok([StateOrSnapshot::Stack(stack)])) => OutputPathContents::State(stack),
-        Ok(Ok([StateOrSnapshot::Snapshot(_)])) => OutputPathContents::NoState,
-        Ok(Err(_)) | Err(StateError::Archive | StateError::Terraform) => {
+    match read_states_or_snapshots(system, path).map(<[StateOrStackscanSnapshot; 1]>::try_from) {
+        Ok(Ok([StateOrStackscanSnapshot::State(stack)])) => OutputPathContents::State(stack),
+        Ok(Ok([StateOrStackscanSnapshot::StackscanSnapshot(_)])) => OutputPathContents::NoState,
+        Ok(Err(_)) | Err(StateError::FileIsArchive | StateError::FileIsTerraformState) => {
             OutputPathContents::MayContainStates
         }
         Err(error) if error.is_damaged_state() || error.is_fatal() => {
@@ -59,9 +59,9 @@ pub fn file_contains_stack_urn(system: &dyn System, file: &Path, stack: &StackSt
 fn read_states_or_snapshots(
     system: &dyn System,
     path: &Path,
-) -> Result<Vec<StateOrSnapshot>, StateError> {
+) -> Result<Vec<StateOrStackscanSnapshot>, StateError> {
     match detect_file_type(system.open(path)?)? {
-        (FileType::Archive(_), _) => Err(StateError::Archive),
-        (_, text) => state::read::read(text, &ReadPlan::without_integrity_checks()),
+        (FileType::Archive(_), _) => Err(StateError::FileIsArchive),
+        (_, text) => state::read::read(text, &StateReadPlan::without_integrity_checks()),
     }
 }

@@ -27,7 +27,7 @@ pub fn find_project_stacks(
         let Some((state_directory, name)) =
             login.local_sst_state_directory().zip(app.name.as_ref())
         else {
-            loaded.not_checked.push(NotCheckedTopic::Stacks.with_message(
+            loaded.not_checked_items.push(NotCheckedTopic::Stacks.with_message(
                 "The app's stages were not checked. To check one stage, run `sst state export \
                  --stage STAGE | stackscan -`. To check all stages, pass the `s3://` URL of SST's \
                  state bucket, or SST's state directory.",
@@ -50,7 +50,7 @@ pub fn find_project_stacks(
     if let Ok(bucket) = BucketUrl::parse(url) {
         let url = bucket.url_for_path(&bucket.url_without_parameters());
         let command = Shell::for_platform(&Platform::host()).quote_command(["stackscan", &url]);
-        loaded.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
+        loaded.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
             "The project's stacks were not checked, because they are in a bucket. To read them \
              over the network, run `{command}`."
         )));
@@ -60,7 +60,7 @@ pub fn find_project_stacks(
             "this directory does not exist, but Pulumi is configured to use it as the backend";
         loaded.failures.push(InputFailure::new(root.display(), why));
     }
-    let Some(state_directory) = pulumi.local_pulumi_directory() else { return Vec::new() };
+    let Some(state_directory) = pulumi.local_backend_state_directory() else { return Vec::new() };
     backend::find_current_checkpoints(
         system,
         state_directory,
@@ -74,7 +74,7 @@ pub fn find_project_stacks(
 /// An unreadable stack is reported as "not checked" instead of as a failure, so that another
 /// project's problem does not fail the scan of this project.
 pub fn read_referenced_stacks(pulumi: &PulumiCli, loaded: &mut LoadedInputs) {
-    let Some(state_directory) = pulumi.local_pulumi_directory() else { return };
+    let Some(state_directory) = pulumi.local_backend_state_directory() else { return };
     let stacks = &loaded.stacks;
     let mut paths = BTreeSet::new();
     for stack in stacks {
@@ -102,7 +102,9 @@ pub fn read_referenced_stacks(pulumi: &PulumiCli, loaded: &mut LoadedInputs) {
     for result in parallel::map(locations, |it| read(&it).ok_or_else(|| it.full_name())) {
         match result {
             Ok(stack) => loaded.referenced_stacks.push(stack),
-            Err(name) => loaded.not_checked.push(NotCheckedTopic::Stacks.with_message(format!(
+            Err(name) => loaded
+                .not_checked_items
+                .push(NotCheckedTopic::Stacks.with_message(format!(
                 "The references to {name} were not checked, because its checkpoint is missing or \
                  cannot be read. Pulumi cannot read that stack's outputs either. For the fix, pass \
                  the backend's directory to stackscan."

@@ -12,18 +12,18 @@ use super::live::PulumiCli;
 use super::stack_location::{StackLocation, to_machine_path};
 use super::state_with_text::load_state_with_text;
 use crate::core::urn::matches_name_or_urn;
-use crate::input::facts::{Backend, NewerStateFile, ResourceFoundInHistory};
+use crate::input::facts::{FileWithNewerState, ResourceFoundInHistory, StackBackendInfo};
 use crate::state::facts::{StackState, StateWithText};
-use crate::state::read::ReadPlan;
+use crate::state::read::StateReadPlan;
 
 /// What `repair` reads from the stack's backend, in addition to the state being repaired.
 #[derive(Default)]
 pub struct BackendDataForRepair {
     /// The backend that `pulumi stack import` would write to, if stackscan can read that backend
     /// directly.
-    pub backend: Option<Backend>,
+    pub backend: Option<StackBackendInfo>,
     pub checkpoint_saved_at: Option<SystemTime>,
-    pub freshness: StateFreshness,
+    pub freshness: RepairInputStatus,
     pub found_in_history_by_urn: BTreeMap<String, ResourceFoundInHistory>,
     /// The checkpoints from the stack's history that contain the resources to restore. Those are
     /// the resources that the state refers to but lacks, and any that the user named with
@@ -33,14 +33,14 @@ pub struct BackendDataForRepair {
 
 /// Whether the state being repaired is the stack's current state or a copy of it.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum StateFreshness {
+pub enum RepairInputStatus {
     /// The state being repaired is the stack's current state.
     Current,
     /// The state being repaired is a copy of the stack's state, such as an exported file. stackscan
     /// does not know of a newer state.
     #[default]
-    Copy,
-    Outdated(NewerStateFile),
+    CopyNotKnownToBeOutdated,
+    Outdated(FileWithNewerState),
     /// The state is a copy, and the backend has no checkpoint that Pulumi can read.
     CheckpointLost,
 }
@@ -54,19 +54,21 @@ impl BackendDataForRepair {
         state: &StateWithText,
         restore_from: Option<&Path>,
         names_to_restore: &[String],
-        plan: &ReadPlan,
+        plan: &StateReadPlan,
     ) -> Self {
         let system = pulumi.system;
         let stack = &state.stack;
         let location = match &stack.full_name {
-            Some(name) if stack.is_exported_by_cli => in_backend::locate_live_stack(pulumi, name),
+            Some(name) if stack.is_exported_by_cli => {
+                in_backend::locate_stack_in_current_backend(pulumi, name)
+            }
             _ => (in_backend::locate_stack_from_checkpoint(system, stack))
                 .or_else(|| StackLocation::from_checkpoint_copy(system, Path::new(&stack.source)))
                 .or_else(|| in_backend::locate_exported_stack(pulumi, stack)),
         };
         let mut recovery = Self::default();
         if stack.full_name.is_some() {
-            recovery.freshness = StateFreshness::Current;
+            recovery.freshness = RepairInputStatus::Current;
         }
         if let Some(location) = &location {
             let checkpoint = location.checkpoint_file(system);
@@ -80,16 +82,16 @@ impl BackendDataForRepair {
         // Also check whether the backend that the user is logged in to has a newer state of this
         // stack, because `pulumi stack import` would write the repaired state there.
         if !stack.is_exported_by_cli
-            && recovery.freshness == StateFreshness::Current
+            && recovery.freshness == RepairInputStatus::Current
             && let Some(live) = in_backend::locate_exported_stack(pulumi, stack)
-            && let outdated @ StateFreshness::Outdated(_) =
+            && let outdated @ RepairInputStatus::Outdated(_) =
                 check_freshness_of_state_copy(pulumi, stack, live.checkpoint_file(system))
         {
             recovery.freshness = outdated;
         }
         // Skip the history search if the state being repaired is outdated. The resources that it
         // lacks were not lost: they were created after that state was saved.
-        if !matches!(recovery.freshness, StateFreshness::Outdated(_))
+        if !matches!(recovery.freshness, RepairInputStatus::Outdated(_))
             && let Some(location) =
                 location.or_else(|| StackLocation::from_checkpoint_copy(system, restore_from?))
         {
@@ -104,9 +106,9 @@ impl BackendDataForRepair {
         location: &StackLocation,
         state: &StateWithText,
         names_to_restore: &[String],
-        plan: &ReadPlan,
+        plan: &StateReadPlan,
     ) {
-        let graph = &state.outline.graph;
+        let graph = &state.graph_and_byte_ranges.graph;
         let mut is_present = vec![false; graph.urns.count()];
         graph.nodes().iter().for_each(|node| is_present[node.urn.index()] = true);
         let is_found = |name: &str, found: &BTreeMap<String, ResourceFoundInHistory>| {
@@ -116,7 +118,7 @@ impl BackendDataForRepair {
             should_continue_search: &|found| {
                 !names_to_restore.iter().all(|name| is_found(name, found))
             },
-            should_include_extra_urn: &|urn| {
+            should_include_unrequested_urn: &|urn| {
                 graph.urns.find(urn).is_none_or(|it| !is_present[it.index()])
             },
             ..HistoryQuery::for_stack(&state.stack)
@@ -124,7 +126,7 @@ impl BackendDataForRepair {
         self.found_in_history_by_urn =
             history::search_history_for_missing_resources(pulumi.system, location, &query, plan);
         let is_needed = |urn: &str| {
-            query.required_id_by_missing_urn.contains_key(urn)
+            query.missing_urns_with_provider_ids.contains_key(urn)
                 || names_to_restore.iter().any(|name| matches_name_or_urn(urn, name))
         };
         let needed = self.found_in_history_by_urn.iter().filter(|(urn, _)| is_needed(urn));
@@ -142,14 +144,17 @@ fn check_freshness_of_state_copy(
     pulumi: &PulumiCli,
     copy: &StackState,
     checkpoint: Option<PathBuf>,
-) -> StateFreshness {
+) -> RepairInputStatus {
     let current =
         checkpoint.and_then(|it| Some((history::read_intact_checkpoint(pulumi.system, &it)?, it)));
-    let Some((current, file)) = current else { return StateFreshness::CheckpointLost };
+    let Some((current, file)) = current else { return RepairInputStatus::CheckpointLost };
     match current.written_at {
         Some(written_at) if current.written_at > copy.written_at => {
-            StateFreshness::Outdated(NewerStateFile { file: to_machine_path(&file), written_at })
+            RepairInputStatus::Outdated(FileWithNewerState {
+                file: to_machine_path(&file),
+                written_at,
+            })
         }
-        _ => StateFreshness::Copy,
+        _ => RepairInputStatus::CopyNotKnownToBeOutdated,
     }
 }

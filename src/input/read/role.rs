@@ -7,21 +7,21 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::file_name_hint::FileNameHint;
+use super::file_name_hint::StateFileNameHint;
 use super::file_type::{FileType, detect_file_type};
 use super::{Input, snapshot};
 use crate::core::sys::System;
 use crate::core::sys::decode::{Stream, read_up_to};
 use crate::core::text::compile_regex;
 use crate::logs::facts::Log;
-use crate::logs::read::classify_inputs::ClassifiedInputs;
+use crate::logs::read::classify_inputs::LogOrStateClassifier;
 use crate::logs::read::embedded_state::{self, EmbeddedState};
 use crate::project::read::file_names;
-use crate::state::read::{ReadPlan, StateOrSnapshot};
+use crate::state::read::{StateOrStackscanSnapshot, StateReadPlan};
 use crate::{logs, plugins, project, state};
 
 /// How many bytes from the start of a text file are parsed to detect what kind of input it is.
-const BYTES_READ_TO_DETECT_FILE_ROLE: u64 = 1 << 20;
+const BYTES_READ_TO_CLASSIFY_FILE: u64 = 1 << 20;
 
 /// How stackscan uses a file. More variants may be added.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,9 +53,9 @@ pub enum FileRole {
     Settings,
 }
 
-pub fn detect_file_role(system: &dyn System, path: &Path, plan: &ReadPlan) -> FileRole {
+pub fn detect_file_role(system: &dyn System, path: &Path, plan: &StateReadPlan) -> FileRole {
     let content = system.open(path).and_then(|file| detect_file_type(file));
-    match (content, role_from_name(path)) {
+    match (content, classify_file_by_name(path)) {
         (Ok((FileType::State, text)), _) => {
             let log = embedded_state::read_log_after_state_json(text)
                 .and_then(|(log, _)| read_text_sample(log).ok());
@@ -64,14 +64,14 @@ pub fn detect_file_role(system: &dyn System, path: &Path, plan: &ReadPlan) -> Fi
             if has_log { FileRole::Mixed } else { FileRole::State }
         }
         (_, Some(role)) => role,
-        (Ok((FileType::Archive(_), _)), None) => detect_archive_role(system, path),
+        (Ok((FileType::Archive(_), _)), None) => classify_archive_by_contents(system, path),
         (Ok((FileType::OtherJson | FileType::Text { .. }, text)), None) => read_text_sample(text)
             .map_or(FileRole::State, |it| detect_text_file_role(&it, path, plan)),
         _ => FileRole::State,
     }
 }
 
-fn role_from_name(path: &Path) -> Option<FileRole> {
+fn classify_file_by_name(path: &Path) -> Option<FileRole> {
     let name = path.file_name()?.to_str()?;
     if project::read::PROJECT_FILE_NAMES.contains(&name) {
         Some(FileRole::Project)
@@ -82,7 +82,7 @@ fn role_from_name(path: &Path) -> Option<FileRole> {
     }
 }
 
-fn detect_text_file_role(text: &str, path: &Path, plan: &ReadPlan) -> FileRole {
+fn detect_text_file_role(text: &str, path: &Path, plan: &StateReadPlan) -> FileRole {
     let log = logs::read::parse_log_text(text);
     static PREVIEW_STEPS_PATTERN: LazyLock<Regex> =
         LazyLock::new(|| compile_regex(r#""steps"\s*:\s*\[\s*\{\s*"op""#));
@@ -95,7 +95,9 @@ fn detect_text_file_role(text: &str, path: &Path, plan: &ReadPlan) -> FileRole {
     }
     let read = state::read::read(text.as_bytes(), plan);
     let has_state = match read.as_deref() {
-        Ok(documents) => documents.iter().any(|it| matches!(it, StateOrSnapshot::Stack(_))),
+        Ok(documents) => {
+            documents.iter().any(|it| matches!(it, StateOrStackscanSnapshot::State(_)))
+        }
         Err(error) => error.is_damaged_state(),
     };
     let has_stackscan_snapshot = has_stackscan_snapshot(text);
@@ -103,8 +105,8 @@ fn detect_text_file_role(text: &str, path: &Path, plan: &ReadPlan) -> FileRole {
         (true, true) => FileRole::Mixed,
         (true, false) if has_stackscan_snapshot => FileRole::Snapshot,
         (true, false) => FileRole::State,
-        (false, false) if plugins::read::has_about_or_plugin_ls_output(&log) => FileRole::Listing,
-        (false, false) if FileNameHint::from_path(path) == FileNameHint::LikelyState => {
+        (false, false) if plugins::read::has_saved_pulumi_cli_output(&log) => FileRole::Listing,
+        (false, false) if StateFileNameHint::from_path(path) == StateFileNameHint::LikelyState => {
             FileRole::State
         }
         (false, _) => FileRole::Text,
@@ -115,12 +117,12 @@ fn detect_text_file_role(text: &str, path: &Path, plan: &ReadPlan) -> FileRole {
 ///
 /// A stackscan snapshot inside an archive can only be read by `explain`, the command for logs. Such
 /// a snapshot is therefore counted as a log, so that the archive is passed to that command.
-fn detect_archive_role(system: &dyn System, path: &Path) -> FileRole {
-    let mut classified = ClassifiedInputs::default();
+fn classify_archive_by_contents(system: &dyn System, path: &Path) -> FileRole {
+    let mut classified = LogOrStateClassifier::default();
     let mut has_text = false;
     let mut has_log = false;
     classified.add_as_log_or_state(system, Input::path(path), &mut |name, text| {
-        if role_from_name(Path::new(&name)).is_none() {
+        if classify_file_by_name(Path::new(&name)).is_none() {
             has_text = true;
             has_log = has_log
                 || text.is_ok_and(|(log, attached)| {
@@ -130,7 +132,7 @@ fn detect_archive_role(system: &dyn System, path: &Path) -> FileRole {
                 });
         }
     });
-    match classified.state_inputs.is_empty() {
+    match classified.inputs_containing_states.is_empty() {
         true if has_text => FileRole::Text,
         false if has_log => FileRole::Mixed,
         _ => FileRole::State,
@@ -138,7 +140,7 @@ fn detect_archive_role(system: &dyn System, path: &Path) -> FileRole {
 }
 
 fn read_text_sample(text: Stream) -> io::Result<String> {
-    let bytes = read_up_to(text, BYTES_READ_TO_DETECT_FILE_ROLE)?;
+    let bytes = read_up_to(text, BYTES_READ_TO_CLASSIFY_FILE)?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
@@ -148,5 +150,5 @@ fn has_stackscan_snapshot(text: &str) -> bool {
 
 fn log_shows_problems(log: &Log) -> bool {
     !log.fatal_errors.is_empty()
-        || log.events.iter().any(|logged| !logged.event.is_background_info())
+        || log.events.iter().any(|logged| !logged.event.is_only_informational())
 }

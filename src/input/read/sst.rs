@@ -60,7 +60,7 @@ pub fn stage_path_from_file(relative_file: &Path) -> Option<PathBuf> {
 
 /// Finds a stage's file in one of SST's directories, such as `app` or `lock`. `stage` has the form
 /// `APP/STAGE`.
-pub fn find_stage_file(system: &dyn System, directory: &Path, stage: &Path) -> Option<PathBuf> {
+pub fn find_sst_stage_file(system: &dyn System, directory: &Path, stage: &Path) -> Option<PathBuf> {
     let file = directory.join(stage);
     [file.with_added_extension("json"), file].into_iter().find(|it| system.is_file(it))
 }
@@ -80,7 +80,7 @@ pub fn parse_update_record(text: &str) -> Option<UpdateRecord> {
     let completed = time::parse_rfc3339(&stored.time_completed);
     let has_errors = stored.errors.is_some_and(|errors| !errors.is_empty());
     Some(UpdateRecord {
-        time: completed.or(time::parse_rfc3339(&stored.time_started)),
+        end_or_start_time: completed.or(time::parse_rfc3339(&stored.time_started)),
         result: if has_errors {
             Some("failed".into())
         } else {

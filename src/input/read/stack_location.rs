@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use super::sst;
 use crate::core::bucket::StorageService;
 use crate::core::sys::{self, System, yaml};
-use crate::core::{FrontEnd, MachinePath};
+use crate::core::{DeploymentTool, MachinePath};
 
 pub const CHECKPOINT_SUFFIXES: [&str; 3] = [".json", ".json.gz", ".json.zst"];
 
 #[derive(Clone)]
 pub struct StackLocation {
     /// The tool that manages the stack: Pulumi or SST.
-    pub front_end: FrontEnd,
+    pub deployment_tool: DeploymentTool,
     /// The `.pulumi` directory, or SST's state directory.
     pub state_directory: PathBuf,
     /// `project/stack`, or only the stack name in the legacy layout.
@@ -23,14 +23,17 @@ pub struct StackLocation {
 impl StackLocation {
     pub fn in_pulumi_backend(state_directory: &Path, stack: impl Into<PathBuf>) -> Self {
         Self {
-            front_end: FrontEnd::Pulumi,
+            deployment_tool: DeploymentTool::Pulumi,
             state_directory: state_directory.into(),
             relative_stack_path: stack.into(),
         }
     }
 
     pub fn in_sst_state(state_directory: &Path, stage: impl Into<PathBuf>) -> Self {
-        Self { front_end: FrontEnd::Sst, ..Self::in_pulumi_backend(state_directory, stage) }
+        Self {
+            deployment_tool: DeploymentTool::Sst,
+            ..Self::in_pulumi_backend(state_directory, stage)
+        }
     }
 
     /// Finds the stack whose current checkpoint is `file`.
@@ -67,9 +70,9 @@ impl StackLocation {
     /// The stack's checkpoint file. If it exists in several compression formats, the newest file is
     /// used.
     pub fn checkpoint_file(&self, system: &dyn System) -> Option<PathBuf> {
-        let suffixes: &[&str] = match self.front_end {
-            FrontEnd::Pulumi => &CHECKPOINT_SUFFIXES,
-            FrontEnd::Sst => &[".json", ""],
+        let suffixes: &[&str] = match self.deployment_tool {
+            DeploymentTool::Pulumi => &CHECKPOINT_SUFFIXES,
+            DeploymentTool::Sst => &[".json", ""],
         };
         let files = suffixes.iter().map(|suffix| self.checkpoint_path(suffix));
         files.rev().filter(|file| system.is_file(file)).max_by_key(|file| system.modified_at(file))
@@ -77,27 +80,27 @@ impl StackLocation {
 
     /// Builds the path of the stack's checkpoint with the given extension, such as `.json.gz`.
     pub fn checkpoint_path(&self, suffix: &str) -> PathBuf {
-        let mut path = self.stack_path_in_subdirectory("stacks", "app").into_os_string();
+        let mut path = self.stack_path_in_backend_subdirectory("stacks", "app").into_os_string();
         path.push(suffix);
         path.into()
     }
 
     /// The directory that contains a record of each of the stack's updates.
-    pub fn update_directory(&self) -> PathBuf {
-        self.stack_path_in_subdirectory("history", "update")
+    pub fn update_records_directory(&self) -> PathBuf {
+        self.stack_path_in_backend_subdirectory("history", "update")
     }
 
-    fn stack_path_in_subdirectory(&self, pulumi_name: &str, sst_name: &str) -> PathBuf {
-        let name = match self.front_end {
-            FrontEnd::Pulumi => pulumi_name,
-            FrontEnd::Sst => sst_name,
+    fn stack_path_in_backend_subdirectory(&self, pulumi_name: &str, sst_name: &str) -> PathBuf {
+        let name = match self.deployment_tool {
+            DeploymentTool::Pulumi => pulumi_name,
+            DeploymentTool::Sst => sst_name,
         };
         self.state_directory.join(name).join(&self.relative_stack_path)
     }
 
     /// The directory that contains a copy of the checkpoint from each update.
     pub fn history_directory(&self) -> PathBuf {
-        self.stack_path_in_subdirectory("history", "snapshot")
+        self.stack_path_in_backend_subdirectory("history", "snapshot")
     }
 
     /// The stack name to pass to `--stack`.
@@ -109,7 +112,7 @@ impl StackLocation {
 }
 
 /// Whether `directory` is a backend's `.pulumi` directory, even if it has been renamed.
-pub fn is_pulumi_directory(system: &dyn System, directory: &Path) -> bool {
+pub fn is_pulumi_state_directory(system: &dyn System, directory: &Path) -> bool {
     let is_named = |path: &Path| path.ends_with(".pulumi");
     system.is_directory(&directory.join("stacks"))
         && (system.file_kind(&directory.join("meta.yaml")).is_some()
@@ -118,7 +121,7 @@ pub fn is_pulumi_directory(system: &dyn System, directory: &Path) -> bool {
 }
 
 fn find_pulumi_directory_above<'a>(system: &dyn System, real_path: &'a Path) -> Option<&'a Path> {
-    real_path.ancestors().find(|directory| is_pulumi_directory(system, directory))
+    real_path.ancestors().find(|directory| is_pulumi_state_directory(system, directory))
 }
 
 /// Whether a path, which does not have to exist, is inside a backend's `.pulumi` directory or SST's
@@ -132,7 +135,7 @@ pub fn is_in_a_backend(system: &dyn System, file: &Path) -> bool {
         |it: &Path| it.ends_with(".pulumi") && system.is_directory(&it.join("history"));
     nearest.is_some_and(|real| {
         real.ancestors().any(|it| {
-            is_pulumi_directory(system, it)
+            is_pulumi_state_directory(system, it)
                 || has_history(it)
                 || sst::is_sst_state_directory(system, it)
         })

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use super::in_backend;
 use super::live::PulumiCli;
 use super::stack_location::StackLocation;
-use crate::core::FrontEnd;
+use crate::core::DeploymentTool;
 use crate::core::sys::System;
 use crate::core::sys::archive::Archive;
 use crate::core::sys::decode::Stream;
-use crate::input::facts::Backend;
+use crate::input::facts::StackBackendInfo;
 use crate::state::facts::StackState;
 use crate::state::read::StateError;
 
@@ -25,7 +25,7 @@ pub enum StateSource {
     PossibleStateFile(PathBuf),
     Stream(Stream<'static>),
     /// A stack to export with `pulumi stack export`. Contains the name to pass to `--stack`.
-    LiveStack(String),
+    PulumiStackExport(String),
     /// An archive that has already been read.
     Archive(Box<Archive>),
 }
@@ -34,13 +34,13 @@ pub enum StateSource {
 /// content.
 #[derive(Clone, Default)]
 pub struct StackIdentity {
-    pub backend: Option<Backend>,
+    pub backend: Option<StackBackendInfo>,
     /// The stack's name for `--stack`.
     pub full_name: Option<String>,
     pub is_exported_by_cli: bool,
     /// The tool that manages the stack: Pulumi or SST. `None` if the state's location does not show
     /// which.
-    pub front_end: Option<FrontEnd>,
+    pub deployment_tool: Option<DeploymentTool>,
     pub all_stacks_in_backend: Option<Arc<BTreeSet<String>>>,
 }
 
@@ -48,7 +48,7 @@ impl StateSource {
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::StateFile(path, _) | Self::PossibleStateFile(path) => Some(path),
-            Self::Stream(_) | Self::LiveStack(_) | Self::Archive(_) => None,
+            Self::Stream(_) | Self::PulumiStackExport(_) | Self::Archive(_) => None,
         }
     }
 
@@ -58,16 +58,16 @@ impl StateSource {
             Self::StateFile(path, None) => match StackLocation::from_checkpoint(system, path) {
                 Some(location) => StackIdentity {
                     backend: in_backend::read_backend_info(system, &location),
-                    front_end: Some(location.front_end),
+                    deployment_tool: Some(location.deployment_tool),
                     full_name: Some(location.full_name()),
                     ..StackIdentity::default()
                 },
                 None => StackIdentity::default(),
             },
-            Self::LiveStack(name) => StackIdentity {
+            Self::PulumiStackExport(name) => StackIdentity {
                 full_name: Some(name.clone()),
                 is_exported_by_cli: true,
-                front_end: Some(FrontEnd::Pulumi),
+                deployment_tool: Some(DeploymentTool::Pulumi),
                 ..StackIdentity::default()
             },
             Self::PossibleStateFile(_) | Self::Stream(_) | Self::Archive(_) => {
@@ -89,8 +89,10 @@ impl StateSource {
             }
             Self::StateFile(path, _) | Self::PossibleStateFile(path) => parse(system.open(&path)?),
             Self::Stream(source) => parse(source),
-            Self::Archive(_) => Err(StateError::Archive),
-            Self::LiveStack(name) => pulumi.export_stack(&name, parse).map_err(StateError::Io)?,
+            Self::Archive(_) => Err(StateError::FileIsArchive),
+            Self::PulumiStackExport(name) => {
+                pulumi.export_stack(&name, parse).map_err(StateError::Io)?
+            }
         }
     }
 }
@@ -106,10 +108,12 @@ impl StackIdentity {
         // stack as a stage of that app. The state cannot be relied on for this, because it looks
         // like any Pulumi state if the app uses none of SST's components.
         let app = || pulumi.backend_login().sst_app.as_ref()?.name.as_ref();
-        let of_enclosing_app = || (app()? == stack.project.as_ref()?).then_some(FrontEnd::Sst);
-        stack.front_end = self.front_end.or_else(of_enclosing_app).unwrap_or(stack.front_end);
+        let of_enclosing_app =
+            || (app()? == stack.project.as_ref()?).then_some(DeploymentTool::Sst);
+        stack.deployment_tool =
+            self.deployment_tool.or_else(of_enclosing_app).unwrap_or(stack.deployment_tool);
         Self {
-            front_end: _,
+            deployment_tool: _,
             backend: stack.backend,
             full_name: stack.full_name,
             is_exported_by_cli: stack.is_exported_by_cli,

@@ -13,12 +13,12 @@ use crate::core::sys::{archive, parallel};
 use crate::core::{InputFailure, text};
 use crate::state;
 use crate::state::facts::StateWithText;
-use crate::state::read::{ReadPlan, StateError, StateOrSnapshot};
+use crate::state::read::{StateError, StateOrStackscanSnapshot, StateReadPlan};
 
 /// Reads the only state in the input. On failure, the returned `LoadedInputs` contains the reason.
 pub fn load_state_with_text(
     input: Input,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
     pulumi: &PulumiCli,
 ) -> Result<StateWithText, Box<LoadedInputs>> {
     let mut loaded = LoadedInputs::default();
@@ -55,7 +55,7 @@ fn not_exactly_one_state_message(count: usize, noun: &str) -> String {
 fn read_state_with_text(
     state_source: StateSource,
     name: &str,
-    plan: &ReadPlan,
+    plan: &StateReadPlan,
     pulumi: &PulumiCli,
     loaded: &mut LoadedInputs,
 ) -> Result<StateWithText, String> {
@@ -65,11 +65,16 @@ fn read_state_with_text(
     let size = path.as_ref().and_then(|path| system.metadata(path).ok()).map(|file| file.size);
     let parse = |source: Stream| {
         let (text, was_encoded, had_invalid_utf8) = read_text(source, size)?;
-        Ok((state::read::read_with_outline(&text, plan)?, text, was_encoded, had_invalid_utf8))
+        Ok((
+            state::read::read_with_graph_and_ranges(&text, plan)?,
+            text,
+            was_encoded,
+            had_invalid_utf8,
+        ))
     };
     let ((documents, outline), text, was_encoded, had_invalid_utf8) =
         state_source.open(system, pulumi, parse).map_err(|error| {
-            loaded.lost_checkpoints.extend(lost::lost_checkpoint_for_failed_read(
+            loaded.lost_checkpoints.extend(lost::diagnose_failed_state_read(
                 system,
                 pulumi,
                 plan,
@@ -83,9 +88,9 @@ fn read_state_with_text(
                 lost::UNREADABLE_CHECKPOINT_MESSAGE.into()
             }
         })?;
-    let mut stack = match <[StateOrSnapshot; 1]>::try_from(documents) {
-        Ok([StateOrSnapshot::Stack(stack)]) => *stack,
-        Ok([StateOrSnapshot::Snapshot(_)]) => {
+    let mut stack = match <[StateOrStackscanSnapshot; 1]>::try_from(documents) {
+        Ok([StateOrStackscanSnapshot::State(stack)]) => *stack,
+        Ok([StateOrStackscanSnapshot::StackscanSnapshot(_)]) => {
             return Err("the input is a stackscan snapshot, which has no values to repair; use a \
                         state from `pulumi stack export`"
                 .into());
@@ -99,7 +104,7 @@ fn read_state_with_text(
         was_compressed_or_had_bom: was_encoded,
         had_invalid_utf8,
         stack,
-        outline,
+        graph_and_byte_ranges: outline,
     })
 }
 
@@ -108,7 +113,7 @@ fn read_text(mut source: Stream, size: Option<u64>) -> Result<(String, bool, boo
     let head = decode::read_up_to(&mut source, 4)?;
     let bytes = read_all(decode::decompress_and_decode(head.chain(source))?, size.unwrap_or(0))?;
     if archive::detect_archive_format(&bytes).is_some() {
-        return Err(StateError::Archive);
+        return Err(StateError::FileIsArchive);
     }
     let was_encoded = !bytes.starts_with(&head);
     Ok(match String::from_utf8(bytes) {

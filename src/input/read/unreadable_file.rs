@@ -1,6 +1,6 @@
 //! Decides how to report a file that was found in a directory and could not be read as a state.
 
-use super::file_name_hint::FileNameHint;
+use super::file_name_hint::StateFileNameHint;
 use crate::core::json::JsonProblem;
 use crate::state::read::StateError;
 
@@ -10,34 +10,42 @@ pub enum UnreadableFileOutcome {
     /// The file may be a state, and is listed as skipped with this reason.
     Skipped(String),
     /// The file is a broken state, and is reported as an error.
-    Failed,
+    BrokenState,
 }
 
 impl UnreadableFileOutcome {
-    pub fn from_error(error: &StateError, name_hint: FileNameHint) -> Self {
+    pub fn from_error(error: &StateError, name_hint: StateFileNameHint) -> Self {
         let skipped = |why: &str| Self::Skipped(why.into());
         let is_truncated =
             matches!(error, StateError::Malformed { problem: JsonProblem::Truncated, .. });
         if error.is_damaged_state() {
             // Notes and logs often quote part of a state, so report an error only if the file is
             // truncated or is named like a state.
-            let is_certainly_a_state = is_truncated || name_hint == FileNameHint::LikelyState;
-            return if is_certainly_a_state { Self::Failed } else { skipped("part of a state") };
+            let is_certainly_a_state = is_truncated || name_hint == StateFileNameHint::LikelyState;
+            return if is_certainly_a_state {
+                Self::BrokenState
+            } else {
+                skipped("part of a state")
+            };
         }
         match (error, name_hint) {
             (
-                StateError::OtherJson
-                | StateError::Terraform
-                | StateError::Preview
-                | StateError::Image,
+                StateError::FileIsUnrelatedJson
+                | StateError::FileIsTerraformState
+                | StateError::FileIsPreviewOutput
+                | StateError::FileIsImage,
                 _,
             )
-            | (_, FileNameHint::NotState) => Self::NotAState,
-            (StateError::Archive, _) => skipped("an archive; pass it as an argument to read it"),
-            (StateError::Io(_) | StateError::Damaged(_), FileNameHint::LikelyState) => Self::Failed,
+            | (_, StateFileNameHint::NotState) => Self::NotAState,
+            (StateError::FileIsArchive, _) => {
+                skipped("an archive; pass it as an argument to read it")
+            }
+            (StateError::Io(_) | StateError::Damaged(_), StateFileNameHint::LikelyState) => {
+                Self::BrokenState
+            }
             (StateError::Io(why) | StateError::Damaged(why), _) => skipped(why),
-            (StateError::Empty, FileNameHint::NoExtension) => skipped("empty"),
-            (_, FileNameHint::LikelyState) => {
+            (StateError::Empty, StateFileNameHint::NoExtension) => skipped("empty"),
+            (_, StateFileNameHint::LikelyState) => {
                 skipped(if error.is_fatal() { "too large" } else { "empty, or not JSON" })
             }
             _ => Self::NotAState,

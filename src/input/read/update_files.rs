@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::sst;
 use super::stack_location::{CHECKPOINT_SUFFIXES, StackLocation, sorted_file_names};
 use crate::core::sys::System;
-use crate::core::{FrontEnd, text, time};
+use crate::core::{DeploymentTool, text, time};
 use crate::input::facts::{SavedStateLocation, UpdateRecord};
 
 const MAX_FIELD_LENGTH: usize = 100;
@@ -20,10 +20,10 @@ const MAX_FIELD_LENGTH: usize = 100;
 #[derive(Default)]
 pub struct HistoryFilesOfUpdate {
     /// The time of the update, taken from the file names.
-    pub time: Option<SystemTime>,
-    pub record_file: Option<PathBuf>,
+    pub update_time: Option<SystemTime>,
+    pub update_record_path: Option<PathBuf>,
     pub checkpoint_path: Option<PathBuf>,
-    /// The extension of `checkpoint`, which shows how it is compressed.
+    /// The extension of `checkpoint_path`, which shows how it is compressed.
     pub checkpoint_suffix: &'static str,
 }
 
@@ -34,20 +34,21 @@ pub fn list_update_files(
 ) -> Vec<HistoryFilesOfUpdate> {
     let mut updates = BTreeMap::<_, HistoryFilesOfUpdate>::new();
     for (directory, is_checkpoint) in
-        [(location.history_directory(), true), (location.update_directory(), false)]
+        [(location.history_directory(), true), (location.update_records_directory(), false)]
     {
         for name in sorted_file_names(system, &directory) {
-            let Some((time, suffix)) = parse_file_name(location.front_end, &name, is_checkpoint)
+            let Some((time, suffix)) =
+                parse_file_name(location.deployment_tool, &name, is_checkpoint)
             else {
                 continue;
             };
             let update = updates.entry(time).or_default();
-            update.time = Some(time);
+            update.update_time = Some(time);
             if is_checkpoint {
                 (update.checkpoint_path, update.checkpoint_suffix) =
                     (Some(directory.join(name)), suffix);
             } else {
-                update.record_file = Some(directory.join(name));
+                update.update_record_path = Some(directory.join(name));
             }
         }
     }
@@ -57,14 +58,14 @@ pub fn list_update_files(
 /// Parses the name of an update's file into a time and an extension. Pulumi names the files
 /// `STACK-NANOSECONDS.checkpoint.json` and `STACK-NANOSECONDS.history.json`, and may compress them.
 fn parse_file_name(
-    front_end: FrontEnd,
+    deployment_tool: DeploymentTool,
     name: &str,
     is_checkpoint: bool,
 ) -> Option<(SystemTime, &'static str)> {
     let suffix = CHECKPOINT_SUFFIXES.into_iter().find(|suffix| name.ends_with(suffix));
-    let time = match front_end {
-        FrontEnd::Sst => time::sst_update_time(name)?,
-        FrontEnd::Pulumi => {
+    let time = match deployment_tool {
+        DeploymentTool::Sst => time::sst_update_time(name)?,
+        DeploymentTool::Pulumi => {
             let content = if is_checkpoint { ".checkpoint" } else { ".history" };
             let stem = name.strip_suffix(suffix?)?.strip_suffix(content)?;
             let nanoseconds = stem.rsplit('-').next()?.parse().ok()?;
@@ -76,14 +77,19 @@ fn parse_file_name(
 
 impl HistoryFilesOfUpdate {
     /// Reads the update's record file. Returns `None` if the file is missing or damaged.
-    pub fn read_record(&self, system: &dyn System, front_end: FrontEnd) -> Option<UpdateRecord> {
-        let text =
-            system.read_text(self.record_file.as_ref().filter(|it| system.is_file(it))?).ok()?;
-        match front_end {
-            FrontEnd::Pulumi => {
+    pub fn read_record(
+        &self,
+        system: &dyn System,
+        deployment_tool: DeploymentTool,
+    ) -> Option<UpdateRecord> {
+        let text = system
+            .read_text(self.update_record_path.as_ref().filter(|it| system.is_file(it))?)
+            .ok()?;
+        match deployment_tool {
+            DeploymentTool::Pulumi => {
                 serde_json::from_str(&text).ok().map(PulumiHistoryEntry::into_record)
             }
-            FrontEnd::Sst => sst::parse_update_record(&text),
+            DeploymentTool::Sst => sst::parse_update_record(&text),
         }
     }
 }
@@ -140,14 +146,14 @@ impl PulumiHistoryEntry {
         UpdateRecord {
             is_damaged: false,
             deleted_nothing: self.resource_changes.is_some_and(|it| !it.iter().any(is_deletion)),
-            time: to_time(self.end_time).or(to_time(self.start_time)),
+            end_or_start_time: to_time(self.end_time).or(to_time(self.start_time)),
             kind: field(self.kind),
             result: field(self.result),
             author: field(author.as_deref().map(without_email_domains)),
             commit: field(commit),
             cli_version: field(cli_version.map(|it| it.trim_start_matches('v').into())),
-            saved_state: (self.update_number > 0)
-                .then_some(SavedStateLocation::Version(self.update_number)),
+            saved_state_location: (self.update_number > 0)
+                .then_some(SavedStateLocation::PulumiCloudVersion(self.update_number)),
         }
     }
 }

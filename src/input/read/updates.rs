@@ -9,19 +9,19 @@ use super::stack_location::{StackLocation, format_stack_path, to_machine_path};
 use super::update_files::{HistoryFilesOfUpdate, PulumiHistoryEntry, list_update_files};
 use crate::core::sys::decode::{Stream, decompress_and_decode};
 use crate::core::sys::{self, System};
-use crate::core::{FrontEnd, InputFailure};
+use crate::core::{DeploymentTool, InputFailure};
 use crate::input::facts::{SavedStateLocation, UpdateRecord};
 use crate::state;
 use crate::state::facts::StackState;
-use crate::state::read::{ReadBuffers, ReadPlan, StateError, StateOrSnapshot};
+use crate::state::read::{ReadBuffers, StateError, StateOrStackscanSnapshot, StateReadPlan};
 
 /// An update whose files have not been read yet.
 #[derive(Default)]
-pub struct ListedUpdate {
+pub struct UnreadUpdate {
     /// The details that are known from listing the history, before the update's record file and
     /// checkpoint are read. For a self-managed backend, only the time and the location of the saved
     /// state are set.
-    record: UpdateRecord,
+    details_from_listing: UpdateRecord,
     files: HistoryFilesOfUpdate,
     /// Whether to skip reading the state after this update, because exporting each state is slow.
     pub should_skip_reading_state: bool,
@@ -30,25 +30,25 @@ pub struct ListedUpdate {
 /// The newest updates of a stack, oldest first.
 #[derive(Default)]
 pub struct UpdateList {
-    pub updates: Vec<ListedUpdate>,
+    pub updates: Vec<UnreadUpdate>,
     /// The number of older updates that are not included in `updates`.
     pub omitted_older_update_count: usize,
 }
 
 /// The result of reading a stack's state as it was after an update.
 pub enum StateAfterUpdate {
-    Read(Box<StackState>),
+    Loaded(Box<StackState>),
     /// The backend has no state for this update, or `should_skip_reading_state` was set to avoid a
     /// slow export.
     Unavailable,
     /// The file is not a state, for example because it is truncated.
     Damaged,
-    Failed(InputFailure),
+    ReadFailed(InputFailure),
 }
 
-impl ListedUpdate {
+impl UnreadUpdate {
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        [&self.files.record_file, &self.files.checkpoint_path].into_iter().flatten().cloned()
+        [&self.files.update_record_path, &self.files.checkpoint_path].into_iter().flatten().cloned()
     }
 }
 
@@ -59,7 +59,7 @@ impl StackHistory {
             HistoryLocation::Backend(location, _) => {
                 format_stack_path(&location.relative_stack_path)
             }
-            HistoryLocation::Cli(name) => name.clone(),
+            HistoryLocation::ReadThroughPulumiCli(name) => name.clone(),
         }
     }
 
@@ -67,7 +67,7 @@ impl StackHistory {
     /// `pulumi`.
     pub fn directories(&self) -> Vec<PathBuf> {
         let HistoryLocation::Backend(location, _) = &self.location else { return Vec::new() };
-        vec![location.history_directory(), location.update_directory()]
+        vec![location.history_directory(), location.update_records_directory()]
     }
 
     fn file_system<'a>(&'a self, pulumi: &PulumiCli<'a>) -> &'a dyn System {
@@ -90,32 +90,37 @@ impl StackHistory {
                 updates.drain(..omitted_older_update_count);
                 Ok(UpdateList { updates, omitted_older_update_count })
             }
-            HistoryLocation::Cli(name) => list_updates_with_cli(pulumi, name, limit),
+            HistoryLocation::ReadThroughPulumiCli(name) => {
+                list_updates_with_cli(pulumi, name, limit)
+            }
         }
     }
 
     pub fn read_update(
         &self,
         pulumi: &PulumiCli,
-        update: &ListedUpdate,
-        plan: &ReadPlan,
+        update: &UnreadUpdate,
+        plan: &StateReadPlan,
         buffers: &mut ReadBuffers,
     ) -> (UpdateRecord, StateAfterUpdate) {
         let system = self.file_system(pulumi);
-        let front_end = match &self.location {
-            HistoryLocation::Backend(location, _) => location.front_end,
-            HistoryLocation::Cli(_) => FrontEnd::Pulumi,
+        let deployment_tool = match &self.location {
+            HistoryLocation::Backend(location, _) => location.deployment_tool,
+            HistoryLocation::ReadThroughPulumiCli(_) => DeploymentTool::Pulumi,
         };
-        let mut record = update.files.read_record(system, front_end).unwrap_or_else(|| {
-            UpdateRecord { is_damaged: update.files.record_file.is_some(), ..update.record.clone() }
-        });
-        record.time = record.time.or(update.record.time);
-        record.saved_state.clone_from(&update.record.saved_state);
+        let mut record =
+            update.files.read_record(system, deployment_tool).unwrap_or_else(|| UpdateRecord {
+                is_damaged: update.files.update_record_path.is_some(),
+                ..update.details_from_listing.clone()
+            });
+        record.end_or_start_time =
+            record.end_or_start_time.or(update.details_from_listing.end_or_start_time);
+        record.saved_state_location.clone_from(&update.details_from_listing.saved_state_location);
         let mut parse = |source: Stream, is_checkpoint| {
             state::read::read_file(decompress_and_decode(source)?, plan, buffers, is_checkpoint)
         };
         let (source, read) =
-            match (&update.files.checkpoint_path, &record.saved_state, &self.location) {
+            match (&update.files.checkpoint_path, &record.saved_state_location, &self.location) {
                 _ if update.should_skip_reading_state => {
                     return (record, StateAfterUpdate::Unavailable);
                 }
@@ -123,19 +128,25 @@ impl StackHistory {
                     let opened = system.open(file).map_err(|error| sys::describe_io_error(&error));
                     (file.display().to_string(), opened.map(|file| parse(file, true)))
                 }
-                (_, Some(SavedStateLocation::Version(version)), HistoryLocation::Cli(name)) => (
+                (
+                    _,
+                    Some(SavedStateLocation::PulumiCloudVersion(version)),
+                    HistoryLocation::ReadThroughPulumiCli(name),
+                ) => (
                     format!("version {version} of {name}"),
                     pulumi.export_stack_version(name, *version, |output| parse(output, false)),
                 ),
                 _ => return (record, StateAfterUpdate::Unavailable),
             };
         let state = match read.map(|documents| documents.map(|all| all.into_iter().next())) {
-            Err(why) => StateAfterUpdate::Failed(InputFailure::new(source, why)),
-            Ok(Err(error @ StateError::TooMany(_))) => {
-                StateAfterUpdate::Failed(InputFailure::new(source, error))
+            Err(why) => StateAfterUpdate::ReadFailed(InputFailure::new(source, why)),
+            Ok(Err(error @ StateError::ItemCountLimitExceeded(_))) => {
+                StateAfterUpdate::ReadFailed(InputFailure::new(source, error))
             }
-            Ok(Ok(Some(StateOrSnapshot::Stack(stack)))) if stack.can_be_loaded_by(front_end) => {
-                StateAfterUpdate::Read(stack)
+            Ok(Ok(Some(StateOrStackscanSnapshot::State(stack))))
+                if stack.can_be_loaded_by(deployment_tool) =>
+            {
+                StateAfterUpdate::Loaded(stack)
             }
             Ok(_) => StateAfterUpdate::Damaged,
         };
@@ -146,8 +157,8 @@ impl StackHistory {
 fn list_updates_in_backend(
     system: &dyn System,
     location: &StackLocation,
-) -> Result<Vec<ListedUpdate>, InputFailure> {
-    for directory in [location.history_directory(), location.update_directory()] {
+) -> Result<Vec<UnreadUpdate>, InputFailure> {
+    for directory in [location.history_directory(), location.update_records_directory()] {
         if let Err(error) = system.list_directory(&directory)
             && !sys::is_not_found(&error)
         {
@@ -157,10 +168,16 @@ fn list_updates_in_backend(
     let listed = |files: HistoryFilesOfUpdate| {
         let saved_state = files.checkpoint_path.as_ref().map(|file| SavedStateLocation::File {
             path: to_machine_path(file),
-            restore_to: to_machine_path(&location.checkpoint_path(files.checkpoint_suffix)),
+            restore_destination: to_machine_path(
+                &location.checkpoint_path(files.checkpoint_suffix),
+            ),
         });
-        let record = UpdateRecord { time: files.time, saved_state, ..UpdateRecord::default() };
-        ListedUpdate { record, files, should_skip_reading_state: false }
+        let record = UpdateRecord {
+            end_or_start_time: files.update_time,
+            saved_state_location: saved_state,
+            ..UpdateRecord::default()
+        };
+        UnreadUpdate { details_from_listing: record, files, should_skip_reading_state: false }
     };
     Ok(list_update_files(system, location).into_iter().map(listed).collect())
 }
@@ -175,8 +192,8 @@ fn list_updates_with_cli(
     // Pulumi Cloud numbers a stack's updates from 1. Other backends give every update the number 0.
     let omitted_older_update_count =
         newest_first.last().map_or(0, |oldest| oldest.update_number.saturating_sub(1));
-    let listed = |stored: PulumiHistoryEntry| ListedUpdate {
-        record: stored.into_record(),
+    let listed = |stored: PulumiHistoryEntry| UnreadUpdate {
+        details_from_listing: stored.into_record(),
         ..Default::default()
     };
     Ok(UpdateList {

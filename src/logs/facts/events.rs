@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::plugin_file::PluginFile;
+use super::plugin_file::LoggedPluginExecutable;
 use crate::core::Version;
-use crate::plugins::facts::{Kind, PluginRequest};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
 
 /// The text of each named regex capture in one rule match, keyed by capture name.
 pub type NamedCaptures = BTreeMap<String, String>;
@@ -118,7 +118,7 @@ define_events! {
         found: Option<Version>,
     }
     /// Pulumi uses a plugin from PATH.
-    "on-path" => OnPath { #[serde(rename = "path")] file: PluginFile }
+    "on-path" => OnPath { #[serde(rename = "path")] file: LoggedPluginExecutable }
     /// Pulumi cannot find a plugin. `wanted` holds the requested version. Some CLI versions word
     /// the error differently, and the requested version is then captured in `found` instead.
     "not-found" => NotFound {
@@ -158,27 +158,27 @@ define_events! {
     }
     /// The system could not start a plugin, or Pulumi could not talk to it.
     "cannot-start" => CannotStart {
-        #[serde(rename = "path")] file: Option<PluginFile>,
+        #[serde(rename = "path")] file: Option<LoggedPluginExecutable>,
         means: String,
         advice: Option<String>,
     }
     /// A plugin was built for another platform. If the log does not prove the mismatch, `doubt`
     /// holds a question that the user can answer to confirm it.
     "wrong-platform" => WrongPlatform {
-        #[serde(rename = "path")] file: PluginFile,
+        #[serde(rename = "path")] file: LoggedPluginExecutable,
         means: String,
         #[serde(rename = "doubt")] confirmation_question: Option<String>,
         #[serde(default)] lacks_c_library: bool,
     }
     /// A shim (a small launcher for a plugin) points to a file that no longer exists.
-    "dangling-shim" => DanglingShim { target: PluginFile }
+    "dangling-shim" => DanglingShim { target: LoggedPluginExecutable }
     /// A plugin exited before it printed its port.
     "died-at-start" => PluginExitedAtStartup {
-        #[serde(rename = "path")] file: PluginFile,
+        #[serde(rename = "path")] file: LoggedPluginExecutable,
         #[serde(default)] printed_usage: bool,
     }
     /// A plugin exited in the middle of a run.
-    "died-later" => PluginExitedDuringRun { #[serde(rename = "path")] file: PluginFile }
+    "died-later" => PluginExitedDuringRun { #[serde(rename = "path")] file: LoggedPluginExecutable }
     /// The engine lost its connection to a provider.
     "connection-lost" => ConnectionLost {
         plugin: Option<String>,
@@ -307,7 +307,7 @@ impl HttpError {
 impl Event {
     /// Whether the event only gives background information, such as a version or a platform, and
     /// does not indicate a problem.
-    pub fn is_background_info(&self) -> bool {
+    pub fn is_only_informational(&self) -> bool {
         use Event::*;
         matches!(
             self,
@@ -354,7 +354,7 @@ impl Event {
     }
 
     /// The plugin's executable, if the event includes its path.
-    pub fn plugin_file(&self) -> Option<&PluginFile> {
+    pub fn plugin_file(&self) -> Option<&LoggedPluginExecutable> {
         match self {
             Self::OnPath(OnPath { file })
             | Self::WrongPlatform(WrongPlatform { file, .. })
@@ -366,7 +366,7 @@ impl Event {
     }
 
     /// The requested plugin, if the event is a failure to find or start one.
-    pub fn failed_plugin_request(&self) -> Option<PluginRequest> {
+    pub fn failed_plugin_request(&self) -> Option<PluginLookupRequest> {
         let (kind, name, version) = match self {
             Self::VersionWarning(it) => (Kind::Resource, &it.plugin, Some(&it.wanted)),
             Self::NotFound(it) => (it.kind, &it.plugin, it.wanted.as_ref().or(it.found.as_ref())),
@@ -378,6 +378,6 @@ impl Event {
             }
             _ => return None,
         };
-        Some(PluginRequest::new_direct_request(kind, name, version.cloned()))
+        Some(PluginLookupRequest::new_needed_regardless_of_state(kind, name, version.cloned()))
     }
 }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 pub use error::FatalError;
 pub use events::*;
-pub use plugin_file::PluginFile;
-pub use quote::{LogPosition, LogQuote, QuoteContext};
+pub use plugin_file::LoggedPluginExecutable;
+pub use quote::{LogMessageKind, LogPosition, LogQuote};
 
 use crate::core::Version;
 use crate::state::facts::StackState;
@@ -38,21 +38,21 @@ pub struct LogEvent {
 
 /// An event of type `T`, with the log text that shows it. It derefs to the event's fields.
 #[derive(Debug)]
-pub struct QuotedEvent<'a, T> {
+pub struct EventWithLogQuote<'a, T> {
     pub event: &'a T,
     pub rule_id: &'a str,
     pub quote: &'a LogQuote,
 }
 
-impl<T> Clone for QuotedEvent<'_, T> {
+impl<T> Clone for EventWithLogQuote<'_, T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for QuotedEvent<'_, T> {}
+impl<T> Copy for EventWithLogQuote<'_, T> {}
 
-impl<T> Deref for QuotedEvent<'_, T> {
+impl<T> Deref for EventWithLogQuote<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -63,13 +63,13 @@ impl<T> Deref for QuotedEvent<'_, T> {
 impl Log {
     pub fn events_of_type<'a, T: EventFields + 'a>(
         &'a self,
-    ) -> impl DoubleEndedIterator<Item = QuotedEvent<'a, T>> + Clone {
+    ) -> impl DoubleEndedIterator<Item = EventWithLogQuote<'a, T>> + Clone {
         self.events.iter().filter_map(|LogEvent { event, rule_id, quote }| {
-            Some(QuotedEvent { event: T::from_event(event)?, rule_id, quote })
+            Some(EventWithLogQuote { event: T::from_event(event)?, rule_id, quote })
         })
     }
 
-    pub fn first_event_of_type<T: EventFields>(&self) -> Option<QuotedEvent<'_, T>> {
+    pub fn first_event_of_type<T: EventFields>(&self) -> Option<EventWithLogQuote<'_, T>> {
         self.events_of_type().next()
     }
 
@@ -131,7 +131,7 @@ impl Log {
     pub fn shows_finished_update_after(&self, error: &LogQuote) -> bool {
         // A repeated error is quoted where it first appears, but the fatal error is the last one.
         let last_seen = match self.fatal_error_in_same_log(error) {
-            Some(fatal) if error.part_of_log == QuoteContext::FatalError => fatal.position,
+            Some(fatal) if error.message_kind == LogMessageKind::FatalError => fatal.position,
             _ => error.position,
         };
         let is_later = |quote: &LogQuote| {
@@ -182,7 +182,7 @@ impl Log {
     pub fn first_event_for_plugin<T: EventFields + HasPluginName>(
         &self,
         plugin: &str,
-    ) -> Option<QuotedEvent<'_, T>> {
+    ) -> Option<EventWithLogQuote<'_, T>> {
         self.events_of_type::<T>().find(|seen| seen.plugin() == Some(plugin))
     }
 
@@ -190,7 +190,7 @@ impl Log {
     pub fn nearest_event_of_type<T: EventFields>(
         &self,
         to: &LogQuote,
-    ) -> Option<QuotedEvent<'_, T>> {
+    ) -> Option<EventWithLogQuote<'_, T>> {
         self.events_of_type::<T>().min_by_key(|seen| {
             let at = seen.quote.position;
             (
@@ -203,7 +203,10 @@ impl Log {
     /// Guesses the plugin and version for a download error that does not name them. It takes the
     /// failed install that is closest to `line`. If there is none, it takes the closest HTTP error,
     /// or else the closest install that was started.
-    pub fn nearest_plugin_download(&self, line: &LogQuote) -> Option<(&str, Option<&Version>)> {
+    pub fn guess_plugin_being_downloaded(
+        &self,
+        line: &LogQuote,
+    ) -> Option<(&str, Option<&Version>)> {
         let install = self.nearest_event_of_type::<InstallFailed>(line).map(|it| it.event);
         let refused = self.nearest_event_of_type::<HttpError>(line).map(|it| it.event);
         (install.map(|it| (&*it.plugin, it.wanted.as_ref())))

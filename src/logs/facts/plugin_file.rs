@@ -8,7 +8,7 @@ use crate::plugins::facts::{CacheEntryName, Kind};
 /// The path of a plugin executable, with the kind, name and version parsed from that path.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(from = "String")]
-pub struct PluginFile {
+pub struct LoggedPluginExecutable {
     /// The path as printed in the log. It may be relative.
     pub path_in_log: String,
     pub kind: Kind,
@@ -17,13 +17,13 @@ pub struct PluginFile {
     pub cache_directory_version: Option<Version>,
 }
 
-impl PluginFile {
+impl LoggedPluginExecutable {
     pub fn path(&self) -> MachinePath {
         MachinePath::parse(&self.path_in_log)
     }
 }
 
-impl From<String> for PluginFile {
+impl From<String> for LoggedPluginExecutable {
     fn from(printed: String) -> Self {
         let file = printed.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
         let stem =

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::core::redact::Redacted;
+use crate::core::redact::RedactedText;
 
 /// The text that a log rule matched, and its position in the log.
 #[derive(Debug, Clone, PartialEq)]
@@ -10,19 +10,19 @@ pub struct LogQuote {
     /// The log's file name. It is only set when there are several input logs.
     pub log_name: Option<String>,
     pub position: LogPosition,
-    pub text: Redacted,
-    pub part_of_log: QuoteContext,
+    pub text: RedactedText,
+    pub message_kind: LogMessageKind,
 }
 
 /// The kind of message that a `LogQuote` was taken from: the fatal error, a warning, or neither.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum QuoteContext {
+pub enum LogMessageKind {
     /// The quoted text is part of the error that ended the run. If the log prints that error more
     /// than once, the quote's position may be that of an earlier occurrence.
     FatalError,
     Warning,
     /// The text is in neither the fatal error nor a warning.
-    Elsewhere,
+    OtherOutput,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

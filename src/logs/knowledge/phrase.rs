@@ -9,7 +9,7 @@ const MAX_WILDCARD_MATCH_LENGTH: usize = 300;
 /// To save time, a phrase's regex is only run on logs that contain a fixed substring of the phrase.
 /// This is the maximum length of that substring. A longer one would not filter logs any better, and
 /// would make the search index slower to build.
-const MAX_REQUIRED_SUBSTRING_LENGTH: usize = 24;
+const MAX_PREFILTER_SUBSTRING_LENGTH: usize = 24;
 
 /// Converts a phrase to an equivalent regex pattern. A phrase is the literal text of a log message,
 /// in which `...` matches any text and `{name}` is a capture.
@@ -33,12 +33,12 @@ pub fn phrase_to_pattern(phrase: &str) -> String {
 
 /// Returns a piece of literal text from `phrase`, outside its `...` wildcards and `{name}`
 /// captures, that every match must contain. Whitespace is removed from the result.
-pub fn find_required_substring(phrase: &str) -> Vec<u8> {
+pub fn find_prefilter_substring(phrase: &str) -> Vec<u8> {
     let parts = phrase.split(PHRASE_WILDCARD).flat_map(|piece| piece.split_inclusive('}'));
     let literals =
         parts.map(|part| split_trailing_placeholder(part).map_or(part, |(text, _)| text));
     let longest = literals.max_by_key(|literal| literal.len()).unwrap_or_default();
-    longest.bytes().filter(|byte| *byte > b' ').take(MAX_REQUIRED_SUBSTRING_LENGTH).collect()
+    longest.bytes().filter(|byte| *byte > b' ').take(MAX_PREFILTER_SUBSTRING_LENGTH).collect()
 }
 
 /// Splits `text {name}` into the text and the placeholder.
@@ -60,6 +60,6 @@ mod tests {
             phrase_to_pattern(phrase),
             r"(?i)plugin \[{plugin}\] \(a\) (?<wildcard1>.{0,300}?) did not start"
         );
-        assert_eq!(find_required_substring(phrase), b"didnotstart");
+        assert_eq!(find_prefilter_substring(phrase), b"didnotstart");
     }
 }

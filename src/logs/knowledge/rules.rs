@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::embedded::{self, EmbeddedFiles};
 use crate::core::{Confidence, ErrorOrigin, Severity};
 use crate::diagnose::code::Code;
@@ -79,7 +79,7 @@ pub struct FindingTemplate {
     pub unless: Vec<String>,
     /// A version-dependent CLI behavior. If set, the finding is reported only if the CLI version is
     /// known to have that behavior.
-    pub cli_has: Option<CliRule>,
+    pub cli_has: Option<CliBehavior>,
     /// A version range for each package. The finding is reported only if each package's version is
     /// known and is in its range. The key `pulumi` means the CLI.
     #[serde(default)]
@@ -100,7 +100,7 @@ pub struct FindingTemplate {
     #[serde(rename = "kind", default)]
     pub plugin_kind: Kind,
     pub message: String,
-    pub fix: Vec<RuleFixStep>,
+    pub fix: Vec<FixStepTemplate>,
     /// A question that the user can answer to confirm the finding.
     pub ask: Option<String>,
 }
@@ -129,7 +129,7 @@ impl LogRule {
         Event::deserialize(Value::from_iter([(&**name, fields)]))
     }
 
-    pub fn is_plugin_ls_row(&self) -> bool {
+    pub fn matches_plugin_ls_rows(&self) -> bool {
         self.shows.as_deref() == Some("cached")
     }
 }
@@ -146,18 +146,18 @@ pub enum PluginNameSource {
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub enum RuleFixStep {
+pub enum FixStepTemplate {
     /// A fix step that is only text.
-    Say(String),
+    TextOnly(String),
     /// A fix step with a command and the text that describes it.
-    Run(RuleFixCommand, String),
+    Run(FixStepCommand, String),
 }
 
 /// The command that a log rule's fix step runs. Rule files choose from this list and never contain
 /// command lines, so that their commands are quoted as safely as those in stackscan's other fixes.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum RuleFixCommand {
+pub enum FixStepCommand {
     /// Marks the fix step as the start of an alternative to the steps before it. The step has no
     /// command, and its text starts with "Or".
     Alternative,

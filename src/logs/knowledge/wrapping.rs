@@ -6,7 +6,7 @@ use regex_syntax::hir::{Capture, Class, ClassBytes, ClassBytesRange, Hir, HirKin
 
 /// The minimum length of a substring that is used to prefilter logs. A pattern is only run on logs
 /// that contain one of its substrings, and a shorter substring would occur in almost every log.
-const MIN_REQUIRED_SUBSTRING_LENGTH: usize = 3;
+const MIN_PREFILTER_SUBSTRING_LENGTH: usize = 3;
 
 pub fn compile_allowing_line_wraps(pattern: &Hir) -> Option<Regex> {
     RegexBuilder::new(&allow_line_wraps(pattern).to_string()).unicode(false).build().ok()
@@ -70,7 +70,7 @@ pub fn find_required_substrings(hir: &Hir) -> Option<Vec<Vec<u8>>> {
         HirKind::Literal(literal) => {
             let without_whitespace: Vec<u8> =
                 literal.0.iter().copied().filter(|&byte| byte > b' ').collect();
-            (without_whitespace.len() >= MIN_REQUIRED_SUBSTRING_LENGTH)
+            (without_whitespace.len() >= MIN_PREFILTER_SUBSTRING_LENGTH)
                 .then(|| vec![without_whitespace])
         }
         HirKind::Capture(inner) => find_required_substrings(&inner.sub),

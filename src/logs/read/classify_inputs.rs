@@ -22,12 +22,12 @@ pub type LogWithEmbeddedState = io::Result<(Stream<'static>, EmbeddedState)>;
 pub type LogCallback<'a> = dyn FnMut(String, LogWithEmbeddedState) + 'a;
 
 #[derive(Default)]
-pub struct ClassifiedInputs {
-    pub state_inputs: Vec<Input>,
+pub struct LogOrStateClassifier {
+    pub inputs_containing_states: Vec<Input>,
     pub input_failures: Vec<InputFailure>,
 }
 
-impl ClassifiedInputs {
+impl LogOrStateClassifier {
     pub fn add_as_log_or_state(
         &mut self,
         system: &dyn System,
@@ -38,12 +38,12 @@ impl ClassifiedInputs {
             // Never read a file in SST's secrets directories as a log. Pass the path to the state
             // reader instead, which rejects it with an error.
             InputSource::Path(path) if is_in_sst_secrets_directory(system, &path) => {
-                return self.state_inputs.push(Input(InputSource::Path(path)));
+                return self.inputs_containing_states.push(Input(InputSource::Path(path)));
             }
             InputSource::Path(path) if system.is_directory(&path) => {
-                let has_states = emit_logs_in_directory(system, &path, on_log);
+                let has_states = visit_logs_in_directory(system, &path, on_log);
                 return self
-                    .state_inputs
+                    .inputs_containing_states
                     .extend(has_states.then_some(Input(InputSource::Path(path))));
             }
             InputSource::Path(path) => {
@@ -51,18 +51,18 @@ impl ClassifiedInputs {
                 (path.display().to_string(), source, system.is_file(&path).then_some(path))
             }
             InputSource::Reader(name, reader) => (name, Ok(reader), None),
-            other => return self.state_inputs.push(Input(other)),
+            other => return self.inputs_containing_states.push(Input(other)),
         };
         match source.and_then(detect_file_type) {
             Ok((FileType::State, text)) => match file {
                 Some(file) => {
-                    emit_log_that_follows_state_json(name, text, on_log);
-                    self.state_inputs.push(Input(InputSource::Path(file)));
+                    visit_log_after_state_json(name, text, on_log);
+                    self.inputs_containing_states.push(Input(InputSource::Path(file)));
                 }
                 None => self.add_piped_state(name, text, on_log),
             },
             Ok((FileType::Image, _)) => {
-                self.input_failures.push(InputFailure::new(name, StateError::Image))
+                self.input_failures.push(InputFailure::new(name, StateError::FileIsImage))
             }
             Ok((FileType::Archive(format), text)) => {
                 self.add_archive(archive::read_archive(text, format, Path::new(&name)), on_log);
@@ -84,8 +84,8 @@ impl ClassifiedInputs {
                 .push(InputFailure::new(name, sys::describe_io_error(&error)));
         }
         let bytes = Bytes::from(bytes);
-        emit_log_that_follows_state_json(name.clone(), Box::new(bytes.clone().reader()), on_log);
-        self.state_inputs.push(Input::reader(name, bytes.reader()));
+        visit_log_after_state_json(name.clone(), Box::new(bytes.clone().reader()), on_log);
+        self.inputs_containing_states.push(Input::reader(name, bytes.reader()));
     }
 
     fn add_archive(&mut self, archive: Archive, on_log: &mut LogCallback) {
@@ -94,8 +94,8 @@ impl ClassifiedInputs {
             logs += 1;
             on_log(name, text);
         };
-        if emit_logs_in_directory(&archive.files, &archive.root, &mut count) {
-            self.state_inputs.push(Input(InputSource::Archive(archive.into())));
+        if visit_logs_in_directory(&archive.files, &archive.root, &mut count) {
+            self.inputs_containing_states.push(Input(InputSource::Archive(archive.into())));
         } else if let Some(why) =
             archive.error.or((logs == 0).then(|| "it does not contain a log or a state".into()))
         {
@@ -104,14 +104,14 @@ impl ClassifiedInputs {
     }
 }
 
-fn emit_log_that_follows_state_json(name: String, state: Stream, on_log: &mut LogCallback) {
+fn visit_log_after_state_json(name: String, state: Stream, on_log: &mut LogCallback) {
     if let Some(log) = embedded_state::read_log_after_state_json(state) {
         on_log(name, Ok(log));
     }
 }
 
 /// Passes each log under `root` to `on_log`. Returns whether the directory also contains states.
-fn emit_logs_in_directory(system: &dyn System, root: &Path, on_log: &mut LogCallback) -> bool {
+fn visit_logs_in_directory(system: &dyn System, root: &Path, on_log: &mut LogCallback) -> bool {
     let mut has_states = false;
     system.walk(root, WalkOptions::WHOLE_TREE, &mut |entry| {
         let Ok(entry) = entry else { return WalkAction::Continue };
@@ -128,7 +128,7 @@ fn emit_logs_in_directory(system: &dyn System, root: &Path, on_log: &mut LogCall
             match system.open(&entry.path).and_then(|file| detect_file_type(file)) {
                 Ok((FileType::State, text)) => {
                     has_states = true;
-                    emit_log_that_follows_state_json(name, text, on_log);
+                    visit_log_after_state_json(name, text, on_log);
                 }
                 Ok((FileType::Binary | FileType::Image, _)) => {}
                 Ok((FileType::Archive(_), _)) => on_log(

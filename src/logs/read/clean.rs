@@ -19,13 +19,13 @@ static INCOMPLETE_ESCAPE_SEQUENCE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Log text without colors, line prefixes and escapes, and the position of each line in it.
 #[derive(Default)]
-pub struct CleanedText {
+pub struct CleanedLogText {
     pub text: Vec<u8>,
     pub line_starts: Vec<LineStart>,
     /// Whether the text being cleaned is inside a Windows path such as `C:\new\tmp`, where `\n` and
     /// `\t` are not escapes. Becomes true after a single backslash that does not start a JSON
     /// escape.
-    is_in_windows_path: bool,
+    is_reading_windows_path: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,7 @@ pub struct LineStart {
     pub previous_line_width: usize,
 }
 
-impl CleanedText {
+impl CleanedLogText {
     /// Returns the text of the line at `index`.
     pub fn line(&self, index: usize) -> &[u8] {
         let end = self.line_starts.get(index + 1).map_or(self.text.len(), |next| next.byte_offset);
@@ -116,9 +116,9 @@ impl CleanedText {
     fn decode_backslash_escape<'a>(&mut self, text: &'a [u8], number: usize) -> &'a [u8] {
         let (run, after) = text.split_at(text.iter().take_while(|&&byte| byte == b'\\').count());
         let at_drive = matches!(self.text[..], [.., before, b'A'..=b'Z' | b'a'..=b'z', b':'] if !before.is_ascii_alphanumeric());
-        let is_escape = run.len() % 2 == 1 && !self.is_in_windows_path && !at_drive;
+        let is_escape = run.len() % 2 == 1 && !self.is_reading_windows_path && !at_drive;
         match after {
-            [b'"', ..] => self.is_in_windows_path = false,
+            [b'"', ..] => self.is_reading_windows_path = false,
             [letter @ (b'n' | b'r' | b't'), rest @ ..] if is_escape => {
                 self.push_space();
                 if *letter == b'n' {
@@ -140,7 +140,7 @@ impl CleanedText {
                 return rest;
             }
             _ => {
-                self.is_in_windows_path |= run.len() == 1;
+                self.is_reading_windows_path |= run.len() == 1;
                 self.text.push(b'\\');
             }
         }
@@ -148,12 +148,15 @@ impl CleanedText {
     }
 }
 
-pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedText {
-    let mut cleaned = CleanedText { text: Vec::with_capacity(raw.len()), ..CleanedText::default() };
+pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedLogText {
+    let mut cleaned =
+        CleanedLogText { text: Vec::with_capacity(raw.len()), ..CleanedLogText::default() };
     let mut incomplete_escape = Vec::new();
     let mut last_indent = 0;
     let mut previous_line_width = 0;
-    for LogLine { text, number, original_width } in lines::split_into_lines(raw, first_line) {
+    for LogLine { text, number, width_before_cleaning: original_width } in
+        lines::split_into_lines(raw, first_line)
+    {
         let mut line = &text[..];
         let joined;
         if !incomplete_escape.is_empty() {
@@ -167,7 +170,7 @@ pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedText {
         let indent = line.len() - line.trim_ascii_start().len();
         if indent == line.len() || indent > last_indent {
             cleaned.push_space();
-            cleaned.is_in_windows_path &= indent == 1;
+            cleaned.is_reading_windows_path &= indent == 1;
         } else if !matches!(cleaned.text.last(), Some(b' ' | b'\n')) {
             cleaned.text.push(b'\n');
         }
@@ -187,7 +190,7 @@ pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedText {
             incomplete_escape = cut.as_bytes().to_vec();
             line = &line[..cut.start()];
         }
-        cleaned.is_in_windows_path &= !line.starts_with(b"{\"");
+        cleaned.is_reading_windows_path &= !line.starts_with(b"{\"");
         cleaned.append_line_text(line, number);
     }
     cleaned

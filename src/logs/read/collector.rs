@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
-use super::clean::{self, CleanedText};
+use super::clean::{self, CleanedLogText};
 use super::errors::markers::{self, LineKind};
 use super::errors::{self, ErrorContext, UnredactedError};
-use super::matcher::{RuleMatch, RuleMatcher};
+use super::matcher::{LogRuleMatch, RuleMatcher};
 use super::resource_values::ResourceValueBlanker;
-use super::unwrapped::UnwrappedText;
+use super::unwrapped::LogWithRejoinedLines;
 use super::{commands, versions};
-use crate::core::redact::Redacted;
+use crate::core::redact::RedactedText;
 use crate::core::sys::parallel;
 use crate::diagnose::code::Code;
 use crate::logs::facts::{
-    Event, Log, LogEvent, LogPosition, LogQuote, NamedCaptures, QuoteContext,
+    Event, Log, LogEvent, LogMessageKind, LogPosition, LogQuote, NamedCaptures,
 };
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
@@ -42,7 +42,7 @@ pub struct EventCollector {
     /// Pulumi prints most messages at least twice.
     event_index_by_match: HashMap<(usize, NamedCaptures, Option<String>), usize>,
     /// The number of distinct matches, by pattern index.
-    match_counts: BTreeMap<usize, usize>,
+    match_count_by_pattern_index: BTreeMap<usize, usize>,
     /// The most recent errors in the log that is being read.
     errors: Vec<UnredactedError>,
 }
@@ -54,7 +54,7 @@ impl EventCollector {
             matcher,
             log: Log::default(),
             event_index_by_match: HashMap::new(),
-            match_counts: BTreeMap::new(),
+            match_count_by_pattern_index: BTreeMap::new(),
             errors: Vec::new(),
         }
     }
@@ -94,7 +94,7 @@ impl EventCollector {
     fn match_rules_in_chunks(&mut self, batch: &[LogChunk], log_index: usize) {
         let search = |chunk: &LogChunk| {
             let text = clean::clean_log_text(&chunk.bytes, chunk.first_line);
-            let unwrapped = UnwrappedText::new(&text);
+            let unwrapped = LogWithRejoinedLines::new(&text);
             let is_skipped = |pattern| {
                 self.matcher.rule_for_pattern(pattern).in_error
                     || self.has_reached_match_limit(pattern)
@@ -105,7 +105,7 @@ impl EventCollector {
                     &unwrapped.line(text.line_index_at_offset(quote.position.byte_offset)).text,
                 ) == LineKind::Warning
                 {
-                    quote.part_of_log = QuoteContext::Warning;
+                    quote.message_kind = LogMessageKind::Warning;
                 }
             }
             (
@@ -130,15 +130,15 @@ impl EventCollector {
     /// many matches.
     fn record_match(
         &mut self,
-        RuleMatch { pattern_index, captures, matched_line, log_event }: RuleMatch,
+        LogRuleMatch { pattern_index, captures, matched_line, log_event }: LogRuleMatch,
         log_index: usize,
     ) -> Option<usize> {
         let key = (pattern_index, captures, matched_line);
-        let is_fatal = log_event.quote.part_of_log == QuoteContext::FatalError;
+        let is_fatal = log_event.quote.message_kind == LogMessageKind::FatalError;
         if !self.event_index_by_match.contains_key(&key)
             && (is_fatal || !self.has_reached_match_limit(pattern_index))
         {
-            *self.match_counts.entry(pattern_index).or_default() += 1;
+            *self.match_count_by_pattern_index.entry(pattern_index).or_default() += 1;
             self.event_index_by_match.insert(key.clone(), self.log.events.len());
             self.push_event(log_event, log_index);
         }
@@ -152,7 +152,7 @@ impl EventCollector {
 
     fn add_fatal_error(&mut self, log_index: usize) {
         let mut errors = std::mem::take(&mut self.errors);
-        let search = |text: &CleanedText| self.matcher.find_rule_matches(text, true, |_| false);
+        let search = |text: &CleanedLogText| self.matcher.find_rule_matches(text, true, |_| false);
         let is_harmless = |error: &UnredactedError| {
             let findings = search(&clean::clean_log_text(error.message.as_bytes(), 1)).into_iter();
             let mut findings = findings
@@ -167,9 +167,9 @@ impl EventCollector {
             .filter_map(|it| self.matcher.rule_for_pattern(it.pattern_index).origin)
             .min();
         for mut found in matches {
-            found.log_event.quote.part_of_log = QuoteContext::FatalError;
+            found.log_event.quote.message_kind = LogMessageKind::FatalError;
             if let Some(index) = self.record_match(found, log_index) {
-                self.log.events[index].quote.part_of_log = QuoteContext::FatalError;
+                self.log.events[index].quote.message_kind = LogMessageKind::FatalError;
             }
         }
         let is_command = |log_event: &LogEvent| {
@@ -188,15 +188,15 @@ impl EventCollector {
         ));
     }
 
-    pub fn has_problem_in_log(&self, log_index: usize) -> bool {
+    pub fn log_shows_any_problem(&self, log_index: usize) -> bool {
         self.log.fatal_errors.iter().any(|it| it.position.log_index == log_index)
             || self.log.events.iter().any(|it| {
-                it.quote.position.log_index == log_index && !it.event.is_background_info()
+                it.quote.position.log_index == log_index && !it.event.is_only_informational()
             })
     }
 
     fn has_reached_match_limit(&self, pattern: usize) -> bool {
-        self.match_counts
+        self.match_count_by_pattern_index
             .get(&pattern)
             .is_some_and(|&count| count >= self.matcher.max_matches_for_pattern(pattern))
     }
@@ -206,9 +206,11 @@ impl EventCollector {
     ///
     /// Patterns with a limit of 1 are ignored. They have no captures, so their dropped matches
     /// contain no new information.
-    pub fn match_limits_reached(&self) -> BTreeSet<usize> {
-        let full =
-            self.match_counts.keys().filter(|&&pattern| self.has_reached_match_limit(pattern));
+    pub fn reached_match_limit_values(&self) -> BTreeSet<usize> {
+        let full = self
+            .match_count_by_pattern_index
+            .keys()
+            .filter(|&&pattern| self.has_reached_match_limit(pattern));
         full.map(|&pattern| self.matcher.max_matches_for_pattern(pattern))
             .filter(|limit| *limit > 1)
             .collect()
@@ -222,8 +224,8 @@ impl EventCollector {
 
 /// Finds the `pulumi` commands that were run, and any mentions of CLI or provider versions. Only
 /// the lines near the start and the end of a log are searched.
-fn find_commands_and_versions(unwrapped: &UnwrappedText, chunk: &LogChunk) -> Vec<LogEvent> {
-    let lines = &unwrapped.cleaned_text.line_starts;
+fn find_commands_and_versions(unwrapped: &LogWithRejoinedLines, chunk: &LogChunk) -> Vec<LogEvent> {
+    let lines = &unwrapped.text_without_formatting.line_starts;
     let head = if chunk.is_first { LINES_SEARCHED_AT_EACH_END_OF_LOG } else { 0 };
     let tail = if chunk.is_last {
         lines.len().saturating_sub(LINES_SEARCHED_AT_EACH_END_OF_LOG).max(head)
@@ -232,11 +234,11 @@ fn find_commands_and_versions(unwrapped: &UnwrappedText, chunk: &LogChunk) -> Ve
     };
     let outer = unwrapped
         .lines_from(0)
-        .take_while(|it| it.cleaned_line_range.start < head)
+        .take_while(|it| it.wrapped_line_indexes.start < head)
         .chain(unwrapped.lines_from(tail));
     let mut events = Vec::new();
     for line in outer {
-        let start = lines[line.cleaned_line_range.start];
+        let start = lines[line.wrapped_line_indexes.start];
         let position = LogPosition {
             log_index: 0,
             line_number: start.line_number,
@@ -245,8 +247,8 @@ fn find_commands_and_versions(unwrapped: &UnwrappedText, chunk: &LogChunk) -> Ve
         let quote = LogQuote {
             log_name: None,
             position,
-            text: Redacted::default(),
-            part_of_log: QuoteContext::Elsewhere,
+            text: RedactedText::default(),
+            message_kind: LogMessageKind::OtherOutput,
         };
         let found = commands::find_pulumi_command_in_line(&line.text)
             .map(Event::Command)

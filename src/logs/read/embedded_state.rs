@@ -19,7 +19,7 @@ const MAX_BYTES_SEARCHED_FOR_STATE: u64 = 64 << 10;
 /// The maximum number of extra lines, such as a prompt or a code fence, that may surround a
 /// complete stack export. If there are more, the file is treated as a log that quotes a possibly
 /// incomplete state.
-const MAX_LINES_AROUND_EXPORT: usize = 5;
+const MAX_TEXT_LINES_AROUND_STACK_EXPORT: usize = 5;
 
 /// The stack state or stackscan snapshot, if any, that was found in the text of a log.
 pub enum EmbeddedState {
@@ -29,9 +29,9 @@ pub enum EmbeddedState {
     Export(Vec<u8>),
     /// The input is a stack export followed by a few lines of text. Only those lines are read as a
     /// log, and the export is read separately.
-    LinesAfterExport,
+    ExportFollowedByText,
     /// The input is a log that includes all or part of a state's JSON.
-    QuotedState,
+    StateInsideLog,
 }
 
 /// Splits decoded text into the log and any stackscan snapshot or stack state embedded in it.
@@ -70,10 +70,10 @@ pub fn split_log_and_embedded_state(
     log.extend(rest);
     let embedded = match snapshot {
         Some(json) => EmbeddedState::StackscanSnapshot(json),
-        None if count_non_blank_lines(&log) <= MAX_LINES_AROUND_EXPORT => {
+        None if count_non_blank_lines(&log) <= MAX_TEXT_LINES_AROUND_STACK_EXPORT => {
             EmbeddedState::Export(text)
         }
-        None => EmbeddedState::QuotedState,
+        None => EmbeddedState::StateInsideLog,
     };
     Ok((Box::new(Cursor::new(log)), embedded))
 }
@@ -86,7 +86,7 @@ pub fn read_log_after_state_json(text: Stream<'_>) -> Option<(Stream<'static>, E
     let log = decode::read_text(split_log_and_embedded_state(Box::new(text.inner)).ok()?.0).ok()?;
     let embedded = match count_non_blank_lines(log.as_bytes()) {
         0 => return None,
-        1..=MAX_LINES_AROUND_EXPORT => EmbeddedState::LinesAfterExport,
+        1..=MAX_TEXT_LINES_AROUND_STACK_EXPORT => EmbeddedState::ExportFollowedByText,
         _ => EmbeddedState::Nothing,
     };
     Some((Box::new(io::repeat(b'\n').take(text.lines).chain(Cursor::new(log))), embedded))

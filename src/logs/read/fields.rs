@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::clean::CleanedText;
+use super::clean::CleanedLogText;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::{MachinePath, Version, redact};
 use crate::logs::facts::NamedCaptures;
@@ -14,7 +14,7 @@ use crate::plugins::facts::CacheEntryName;
 
 /// The names of the regex captures that may run past their real end. When one of them is the last
 /// part of a log rule's pattern, no delimiter stops it from matching text on the next line.
-const CAPTURES_WITHOUT_END_DELIMITER: [&str; 5] = ["wanted", "found", "flag", "features", "value"];
+const CAPTURES_THAT_MAY_OVERRUN_LINE: [&str; 5] = ["wanted", "found", "flag", "features", "value"];
 
 /// The name and byte range of each regex capture in one match.
 pub type CaptureSpans<'a> = [(&'a str, Range<usize>)];
@@ -26,7 +26,7 @@ pub type CaptureSpans<'a> = [(&'a str, Range<usize>)];
 /// that text from the capture, and shrinks `whole` (the range of the whole match) by the same
 /// amount.
 pub fn extract_event_fields(
-    cleaned: &CleanedText,
+    cleaned: &CleanedLogText,
     spans: &CaptureSpans,
     whole: &mut Range<usize>,
 ) -> NamedCaptures {
@@ -35,12 +35,12 @@ pub fn extract_event_fields(
     for (name, span) in spans {
         let mut span = span.clone();
         if span.start == start && *name == "type" {
-            span.start = trimmed_capture_start(cleaned, &span);
+            span.start = start_of_captured_resource_type(cleaned, &span);
             whole.start = span.start;
         }
-        if span.end == end && CAPTURES_WITHOUT_END_DELIMITER.contains(name) {
+        if span.end == end && CAPTURES_THAT_MAY_OVERRUN_LINE.contains(name) {
             span.end =
-                span.start + capture_length_without_extra_lines(name, &cleaned.text[span.clone()]);
+                span.start + length_without_unrelated_lines(name, &cleaned.text[span.clone()]);
             whole.end = span.end;
         }
         let value = join_lines(&cleaned.text[span]);
@@ -85,7 +85,7 @@ fn join_lines(bytes: &[u8]) -> String {
 /// Patterns match across line breaks, so the last word of one line can be mistaken for the start of
 /// a type on the next line. If the capture begins in the middle of a line and has a line break
 /// before its first `:`, the text before that break is skipped.
-fn trimmed_capture_start(cleaned: &CleanedText, span: &Range<usize>) -> usize {
+fn start_of_captured_resource_type(cleaned: &CleanedLogText, span: &Range<usize>) -> usize {
     let starts_line =
         span.start == 0 || cleaned.next_line_start_offset(span.start - 1) == span.start;
     let first_word =
@@ -99,7 +99,7 @@ fn trimmed_capture_start(cleaned: &CleanedText, span: &Range<usize>) -> usize {
 /// Returns the real length of the capture at the end of a match. Patterns match across line breaks
 /// to allow for wrapping, so the capture may have run on into unrelated lines, which are not
 /// counted.
-fn capture_length_without_extra_lines(name: &str, value: &[u8]) -> usize {
+fn length_without_unrelated_lines(name: &str, value: &[u8]) -> usize {
     let breaks = || memchr::memchr_iter(b'\n', value).filter(|&at| at > 0);
     if matches!(name, "wanted" | "found") {
         // End the version at a line break in its prerelease suffix, because the suffix's pattern

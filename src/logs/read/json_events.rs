@@ -32,7 +32,7 @@ pub fn unpack_json_events(lines: Vec<LogLine>) -> (Vec<LogLine>, Vec<LogLine>) {
         let to_line = |text: &str| LogLine {
             text: text.as_bytes().to_vec().into(),
             number,
-            original_width: 0,
+            width_before_cleaning: 0,
         };
         if let Some(diagnostic) = engine_diagnostic_as_text(&line) {
             messages.extend(diagnostic.lines().map(to_line));
@@ -47,7 +47,7 @@ pub fn unpack_json_events(lines: Vec<LogLine>) -> (Vec<LogLine>, Vec<LogLine>) {
             messages.push(LogLine { number, ..LogLine::default() });
         }
         let rest = [&line.text[..span.start], &line.text[span.end..]].concat();
-        others.push(LogLine { text: rest.into(), number, original_width: 0 });
+        others.push(LogLine { text: rest.into(), number, width_before_cleaning: 0 });
     }
     (messages, others)
 }

@@ -23,7 +23,7 @@ pub struct LogLine<'a> {
     pub number: usize,
     /// The line's width in characters, before colors and prefixes were removed. It is 0 for a line
     /// that was extracted from a JSON log entry.
-    pub original_width: usize,
+    pub width_before_cleaning: usize,
 }
 
 impl LogLine<'_> {

@@ -19,14 +19,14 @@ pub fn split_into_lines(raw: &[u8], first_number: usize) -> Vec<LogLine<'_>> {
     let line = |(number, end): (usize, usize)| {
         let text = &raw[std::mem::replace(&mut start, end + 1)..end];
         let text = text.strip_suffix(b"\r").unwrap_or(text);
-        LogLine { text: text.into(), number, original_width: bytecount::num_chars(text) }
+        LogLine { text: text.into(), number, width_before_cleaning: bytecount::num_chars(text) }
     };
     let mut lines: Vec<_> = (first_number..).zip(ends).map(line).collect();
-    strip_colors_html_and_prefixes(&mut lines);
+    strip_log_formatting(&mut lines);
     if lines.iter().any(json_events::is_json_event) {
         let rest;
         (lines, rest) = json_events::unpack_json_events(lines);
-        strip_colors_html_and_prefixes(&mut lines);
+        strip_log_formatting(&mut lines);
         lines.extend(rest);
     }
     if memchr::memmem::find(raw, powershell::NATIVE_COMMAND_ERROR_ID).is_some() {
@@ -35,7 +35,7 @@ pub fn split_into_lines(raw: &[u8], first_number: usize) -> Vec<LogLine<'_>> {
     lines
 }
 
-fn strip_colors_html_and_prefixes(lines: &mut [LogLine]) {
+fn strip_log_formatting(lines: &mut [LogLine]) {
     for line in lines.iter_mut() {
         if let Cow::Owned(text) = strip_colors(&line.text) {
             line.text = text.into();

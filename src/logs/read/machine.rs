@@ -4,11 +4,12 @@
 
 use super::limits::MAX_PLUGIN_LS_ROWS;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::knowledge::sst::SST;
-use crate::core::{Known, Platform, Version, text};
+use crate::core::knowledge::sst::SST_RELEASES;
+use crate::core::{MaybeKnown, Platform, Version, text};
 use crate::logs::facts::{
-    AboutCliVersion, AboutOsAndCpu, CliVersion, CliVersionInProse, FailingPlatform, Log,
-    NeedsNewerCli, PluginLsHeader, PluginLsRow, QuotedEvent, RunByKubernetesOperator, RunBySst,
+    AboutCliVersion, AboutOsAndCpu, CliVersion, CliVersionInProse, EventWithLogQuote,
+    FailingPlatform, Log, NeedsNewerCli, PluginLsHeader, PluginLsRow, RunByKubernetesOperator,
+    RunBySst,
 };
 use crate::plugins::facts::{CacheEntry, Machine};
 
@@ -22,7 +23,7 @@ pub fn kubernetes_operator_version(log: &Log) -> Option<Version> {
     log.events_of_type::<RunByKubernetesOperator>().find_map(|it| it.found.clone())
 }
 
-pub fn machine_from_log(log: &Log) -> Machine {
+pub fn infer_machine_details_from_log(log: &Log) -> Machine {
     let mut machine = Machine::unknown(
         "PATH, the plugin files and the environment were not checked, because Pulumi's output does \
          not show them. To check them, run `stackscan snapshot` on that machine.",
@@ -61,19 +62,21 @@ pub fn machine_from_log(log: &Log) -> Machine {
     versions.sort();
     versions.dedup();
     machine.cli_version = match &versions[..] {
-        [] => Known::unknown("the log does not show it"),
-        [only] => Known::Is(only.clone()),
-        several => Known::Unknown(format!("the log mentions {}", text::join_with_and(several))),
+        [] => MaybeKnown::unknown("the log does not show it"),
+        [only] => MaybeKnown::Is(only.clone()),
+        several => {
+            MaybeKnown::Unknown(format!("the log mentions {}", text::join_with_and(several)))
+        }
     };
     if log.has_event_of_type::<RunBySst>() {
         machine.mark_as_run_by_sst(
             log.events_of_type::<RunBySst>()
-                .find_map(|it| SST.cli_version(it.event.found.as_ref()?)),
+                .find_map(|it| SST_RELEASES.cli_version(it.event.found.as_ref()?)),
         );
     }
     machine.platform = platform.or(about_blocks.into_iter().find_map(|about| about.platform));
     machine.cache = if log.events_of_type::<PluginLsRow>().count() >= MAX_PLUGIN_LS_ROWS {
-        Known::Unknown(format!(
+        MaybeKnown::Unknown(format!(
             "The plugin cache was not checked: its listing has {MAX_PLUGIN_LS_ROWS} rows or more."
         ))
     } else if log.has_event_of_type::<PluginLsHeader>() || log.has_event_of_type::<PluginLsRow>() {
@@ -83,9 +86,9 @@ pub fn machine_from_log(log: &Log) -> Machine {
             .collect();
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         entries.dedup_by(|a, b| a.name == b.name);
-        Known::Is(entries)
+        MaybeKnown::Is(entries)
     } else {
-        Known::unknown(
+        MaybeKnown::unknown(
             "The plugin cache was not checked. To check it, include the output of `pulumi plugin ls`.",
         )
     };
@@ -127,13 +130,13 @@ fn parse_platform(os: &str, arch: &str) -> Platform {
 }
 
 fn find_pulumi_about_outputs(log: &Log) -> Vec<PulumiAboutOutput> {
-    let block = |cli: QuotedEvent<AboutCliVersion>| {
+    let block = |cli: EventWithLogQuote<AboutCliVersion>| {
         let start = cli.quote.position;
         let end = log
             .events_of_type::<AboutCliVersion>()
             .map(|next| next.quote.position)
             .find(|next| *next > start);
-        let is_in_block = |host: &QuotedEvent<AboutOsAndCpu>| {
+        let is_in_block = |host: &EventWithLogQuote<AboutOsAndCpu>| {
             host.quote.position > start && end.is_none_or(|end| host.quote.position < end)
         };
         // Prefer the OS and CPU line that follows this CLI version, and fall back to the nearest

@@ -8,19 +8,19 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashSet;
 use regex::bytes::Regex;
 
-use super::clean::CleanedText;
+use super::clean::CleanedLogText;
 use super::limits::MAX_MATCHES_PER_PATTERN;
 use super::patterns::{self, RulePattern};
 use super::{fields, quote};
 use crate::core::redact;
-use crate::logs::facts::{LogEvent, LogPosition, LogQuote, NamedCaptures, QuoteContext};
+use crate::logs::facts::{LogEvent, LogMessageKind, LogPosition, LogQuote, NamedCaptures};
 use crate::logs::knowledge::phrase::WILDCARD_GROUP_PREFIX;
 use crate::logs::knowledge::rules::LogRule;
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
 /// One match of a rule in a log, before duplicate matches are removed.
 #[derive(Debug)]
-pub struct RuleMatch {
+pub struct LogRuleMatch {
     /// The index of the pattern that matched.
     pub pattern_index: usize,
     pub captures: NamedCaptures,
@@ -36,7 +36,7 @@ pub struct RuleMatcher {
     patterns: Vec<RulePattern>,
     literal_searcher: AhoCorasick,
     /// For each literal in `literal_searcher`, the index of the pattern that requires it.
-    pattern_index_by_literal: Vec<usize>,
+    pattern_index_by_literal_index: Vec<usize>,
 }
 
 impl RuleMatcher {
@@ -63,7 +63,11 @@ impl RuleMatcher {
         let mut builder = AhoCorasick::builder();
         builder.kind(Some(AhoCorasickKind::DFA)).ascii_case_insensitive(true);
         let literal_searcher = builder.build(literals).expect("the literals fit in the searcher");
-        Self { patterns, literal_searcher, pattern_index_by_literal }
+        Self {
+            patterns,
+            literal_searcher,
+            pattern_index_by_literal_index: pattern_index_by_literal,
+        }
     }
 
     /// How many distinct matches of a pattern are kept.
@@ -77,16 +81,16 @@ impl RuleMatcher {
 
     pub fn find_rule_matches(
         &self,
-        cleaned: &CleanedText,
+        cleaned: &CleanedLogText,
         is_last_chunk: bool,
         is_skipped: impl Fn(usize) -> bool,
-    ) -> Vec<RuleMatch> {
+    ) -> Vec<LogRuleMatch> {
         let mut without_whitespace = cleaned.text.clone();
         without_whitespace.retain(|&byte| byte > b' ');
         let mut present: Vec<_> =
             self.patterns.iter().map(|it| it.required_substrings.is_none()).collect();
         for literal in self.literal_searcher.find_overlapping_iter(&without_whitespace) {
-            present[self.pattern_index_by_literal[literal.pattern()]] = true;
+            present[self.pattern_index_by_literal_index[literal.pattern()]] = true;
         }
         let patterns = self
             .patterns
@@ -102,10 +106,10 @@ impl RuleMatcher {
 impl RulePattern {
     fn find_matches(
         &self,
-        cleaned: &CleanedText,
+        cleaned: &CleanedLogText,
         is_last_chunk: bool,
         index: usize,
-    ) -> Vec<RuleMatch> {
+    ) -> Vec<LogRuleMatch> {
         let (Some(regex), row) = self.compiled_regexes() else { return Vec::new() };
         let text = &cleaned.text;
         let mut matches = Vec::new();
@@ -150,7 +154,7 @@ impl RulePattern {
     fn first_match_in_range(
         &self,
         regex: &Regex,
-        cleaned: &CleanedText,
+        cleaned: &CleanedLogText,
         range: Range<usize>,
     ) -> Option<(NamedCaptures, LogQuote, usize)> {
         let captures = regex.captures_at(&cleaned.text[..range.end], range.start)?;
@@ -176,7 +180,7 @@ impl RulePattern {
         } else {
             redact::redact_text(&line)
         };
-        let text = text.shortened_at_word_boundary(quote::MAX_QUOTE_LENGTH);
+        let text = text.shortened_at_word_boundary(quote::MAX_LOG_QUOTE_LENGTH);
         let offset = whole.start
             + usize::from(cleaned.text.get(whole.start).is_some_and(|&byte| byte <= b' '));
         let position = LogPosition {
@@ -186,7 +190,7 @@ impl RulePattern {
         };
         Some((
             fields,
-            LogQuote { log_name: None, position, text, part_of_log: QuoteContext::Elsewhere },
+            LogQuote { log_name: None, position, text, message_kind: LogMessageKind::OtherOutput },
             end,
         ))
     }
@@ -198,11 +202,11 @@ impl RulePattern {
         pattern_index: usize,
         captures: NamedCaptures,
         quote: LogQuote,
-    ) -> Option<RuleMatch> {
+    ) -> Option<LogRuleMatch> {
         let event = self.rule.event_from_captures(&captures).ok()?;
         let rule_id = self.rule.id.clone();
         let matched_line = self.rule.quote_line.then(|| quote.text.to_string());
-        Some(RuleMatch {
+        Some(LogRuleMatch {
             pattern_index,
             captures,
             matched_line,

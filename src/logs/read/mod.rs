@@ -26,14 +26,14 @@ mod versions;
 
 use std::io;
 
-pub use machine::{kubernetes_operator_version, machine_from_log};
+pub use machine::{infer_machine_details_from_log, kubernetes_operator_version};
 
 use super::facts::Log;
 use crate::core::sys::{self, InMemorySystem, System};
-use crate::core::{InputFailure, NotChecked, NotCheckedTopic};
+use crate::core::{InputFailure, NotCheckedItem, NotCheckedTopic};
 use crate::input::read::Input;
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
-use classify_inputs::ClassifiedInputs;
+use classify_inputs::LogOrStateClassifier;
 use collector::EventCollector;
 use embedded_state::EmbeddedState;
 
@@ -48,17 +48,17 @@ pub struct LoadedLog {
     /// it.
     pub logs_to_diagnose: Vec<String>,
     /// The inputs that are not logs: stack exports, backends and stackscan snapshots.
-    pub state_inputs: Vec<Input>,
+    pub inputs_containing_states: Vec<Input>,
     pub has_stackscan_snapshot: bool,
     pub failures: Vec<InputFailure>,
     /// Messages about the parts of the logs that were not checked.
-    pub gaps: Vec<NotChecked>,
+    pub not_checked_items: Vec<NotCheckedItem>,
 }
 
 pub fn read_logs(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> LoadedLog {
     let mut collector = EventCollector::new(bugs);
     let mut loaded = LoadedLog::default();
-    let mut classified = ClassifiedInputs::default();
+    let mut classified = LogOrStateClassifier::default();
     for input in inputs {
         classified.add_as_log_or_state(system, input, &mut |name, text| {
             let log_index = loaded.log_names.len();
@@ -66,7 +66,7 @@ pub fn read_logs(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> L
             let embedded = text.and_then(|(log, embedded)| {
                 let quotes_state = collector.read_log(log, log_index)?;
                 Ok(match embedded {
-                    EmbeddedState::Nothing if quotes_state => EmbeddedState::QuotedState,
+                    EmbeddedState::Nothing if quotes_state => EmbeddedState::StateInsideLog,
                     embedded => embedded,
                 })
             });
@@ -75,21 +75,25 @@ pub fn read_logs(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> L
             match embedded {
                 Ok(EmbeddedState::Nothing) => loaded.logs_to_diagnose.push(name),
                 Ok(EmbeddedState::StackscanSnapshot(json)) => {
-                    loaded.state_inputs.push(Input::reader(name, io::Cursor::new(json)));
+                    loaded
+                        .inputs_containing_states
+                        .push(Input::reader(name, io::Cursor::new(json)));
                 }
                 Ok(EmbeddedState::Export(json)) => {
                     loaded
                         .logs_to_diagnose
-                        .extend(collector.has_problem_in_log(log_index).then(|| name.clone()));
-                    loaded.state_inputs.push(Input::reader(name, io::Cursor::new(json)));
+                        .extend(collector.log_shows_any_problem(log_index).then(|| name.clone()));
+                    loaded
+                        .inputs_containing_states
+                        .push(Input::reader(name, io::Cursor::new(json)));
                 }
-                Ok(EmbeddedState::LinesAfterExport) => {
+                Ok(EmbeddedState::ExportFollowedByText) => {
                     loaded
                         .logs_to_diagnose
-                        .extend(collector.has_problem_in_log(log_index).then_some(name));
+                        .extend(collector.log_shows_any_problem(log_index).then_some(name));
                 }
-                Ok(EmbeddedState::QuotedState) => {
-                    loaded.gaps.push(NotCheckedTopic::Log.with_message(format!(
+                Ok(EmbeddedState::StateInsideLog) => {
+                    loaded.not_checked_items.push(NotCheckedTopic::Log.with_message(format!(
                         "The state quoted in {name} was not checked, because it may be \
                          incomplete. To check it, pass the export as a separate file."
                     )));
@@ -101,14 +105,14 @@ pub fn read_logs(system: &dyn System, inputs: Vec<Input>, bugs: &KnownBugs) -> L
             }
         });
     }
-    loaded.state_inputs.append(&mut classified.state_inputs);
+    loaded.inputs_containing_states.append(&mut classified.inputs_containing_states);
     loaded.failures.append(&mut classified.input_failures);
-    for limit in collector.match_limits_reached() {
+    for limit in collector.reached_match_limit_values() {
         let message = format!(
             "The log has many similar messages, and only the first {limit} distinct ones \
                 of each kind were checked."
         );
-        loaded.gaps.push(NotCheckedTopic::Log.with_message(message));
+        loaded.not_checked_items.push(NotCheckedTopic::Log.with_message(message));
     }
     let mut log = collector.into_log();
     if loaded.log_names.len() > 1 {
@@ -132,5 +136,5 @@ pub fn parse_log_text(text: &str) -> Log {
 pub fn fuzz(bytes: &[u8]) {
     let mut collector = EventCollector::new(&KnownBugs::default());
     collector.read_log(bytes, 0).expect("reading from memory should not fail");
-    machine_from_log(&collector.into_log());
+    infer_machine_details_from_log(&collector.into_log());
 }

@@ -28,7 +28,7 @@ pub fn all_rule_patterns(bugs: &KnownBugs) -> Vec<RulePattern> {
     let mut all = Vec::new();
     for rule in LOG_RULES.iter().cloned().chain(user_rules) {
         let phrases = rule.phrases.iter().map(|it| {
-            (phrase::phrase_to_pattern(it), Some(vec![phrase::find_required_substring(it)]))
+            (phrase::phrase_to_pattern(it), Some(vec![phrase::find_prefilter_substring(it)]))
         });
         let patterns = rule.patterns.iter().filter_map(|it| {
             Some((
@@ -63,7 +63,7 @@ impl RulePattern {
     pub fn max_matches_kept(&self) -> usize {
         let captures =
             || self.compiled_regexes().0.as_ref().is_some_and(|it| it.captures_len() > 1);
-        if self.rule.is_plugin_ls_row() {
+        if self.rule.matches_plugin_ls_rows() {
             MAX_PLUGIN_LS_ROWS
         } else if self.rule.quote_line || captures() {
             MAX_MATCHES_PER_PATTERN

@@ -13,7 +13,7 @@ use crate::core::text::compile_bytes_regex;
 
 /// Matches the line prefixes that have a fixed format: timestamps with any job name and log level,
 /// Markdown quote markers, and container labels such as `web |`.
-static FIXED_FORMAT_PREFIX_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+static KNOWN_LINE_PREFIX_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     compile_bytes_regex(concat!(
         r"^(?:(?:[^\t]{1,80}\t){0,2}\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?",
         r"(?:Z|[+-]\d\d:?\d\d)?\]?(?:\t[A-Z]+\t\w+)?(?: \d\d[OE]\+?| std(?:out|err) [FP])?(?:[ \t]|$)",
@@ -36,7 +36,7 @@ const MAX_NESTED_PREFIXES: usize = 3;
 pub fn strip_line_prefixes(lines: &mut [LogLine]) {
     lines.iter_mut().for_each(strip_fixed_format_prefix);
     for _ in 0..MAX_NESTED_PREFIXES {
-        let mut detected = find_label_prefixes(lines);
+        let mut detected = find_label_like_line_prefixes(lines);
         if detected.is_empty() {
             detected.extend(find_common_prefix(lines));
         }
@@ -55,14 +55,14 @@ pub fn strip_line_prefixes(lines: &mut [LogLine]) {
 }
 
 fn strip_fixed_format_prefix(line: &mut LogLine) {
-    if let Some(length) = FIXED_FORMAT_PREFIX_PATTERN.find(&line.text).map(|prefix| prefix.end()) {
+    if let Some(length) = KNOWN_LINE_PREFIX_PATTERN.find(&line.text).map(|prefix| prefix.end()) {
         line.drop_leading_bytes(length);
     }
 }
 
 /// Finds prefixes that look like a label, such as `[pod/a]` or `app:deploy:`, on three consecutive
 /// lines.
-fn find_label_prefixes(lines: &[LogLine]) -> Vec<Vec<u8>> {
+fn find_label_like_line_prefixes(lines: &[LogLine]) -> Vec<Vec<u8>> {
     let mut detected: Vec<Vec<u8>> = Vec::new();
     for run in lines.windows(3) {
         let first = &*run[0].text;

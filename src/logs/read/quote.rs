@@ -3,18 +3,18 @@
 
 use std::ops::Range;
 
-use super::clean::CleanedText;
+use super::clean::CleanedLogText;
 use super::fields::CaptureSpans;
 use crate::core::redact::MASK;
 
-pub const MAX_QUOTE_LENGTH: usize = 300;
+pub const MAX_LOG_QUOTE_LENGTH: usize = 300;
 
 /// Returns the text that a log rule matched, extended to whole words and joined into one line.
 ///
 /// `wildcards` has the spans that matched a `...` (any text) in the rule. Such a span is masked if
 /// it contains quotes or brackets, because it may then contain a resource's property values.
 pub fn build_single_line_quote(
-    cleaned: &CleanedText,
+    cleaned: &CleanedLogText,
     whole: Range<usize>,
     spans: &CaptureSpans,
     wildcards: &CaptureSpans,
@@ -29,7 +29,7 @@ pub fn build_single_line_quote(
             || !pattern.contains(&format!("{before} {after}"))
                 && pattern.contains(&format!("{before}{after}"))
     };
-    let kept = widen_to_whole_words(text, whole).take(MAX_QUOTE_LENGTH * 8);
+    let kept = widen_to_whole_words(text, whole).take(MAX_LOG_QUOTE_LENGTH * 8);
     let may_hold_value = |span: &&Range<usize>| {
         let with_delimiters = &text[span.start.saturating_sub(1)..span.end];
         with_delimiters.iter().any(|byte| b"\"'[{".contains(byte))
@@ -54,7 +54,7 @@ fn widen_to_whole_words(text: &[u8], whole: Range<usize>) -> Range<usize> {
     let matched = &text[whole.clone()];
     let Range { mut start, mut end } = whole;
     if matched.first().is_some_and(in_word) {
-        let before = text[..start].iter().rev().take(MAX_QUOTE_LENGTH);
+        let before = text[..start].iter().rev().take(MAX_LOG_QUOTE_LENGTH);
         let word = &text[start - before.take_while(|byte| in_word(byte)).count()..start];
         // Leave out progress dots, which are printed with no space before the next message.
         if !word.ends_with(b"..") {
@@ -62,7 +62,8 @@ fn widen_to_whole_words(text: &[u8], whole: Range<usize>) -> Range<usize> {
         }
     }
     if matched.last().is_some_and(in_word) {
-        end += text[end..].iter().take(MAX_QUOTE_LENGTH).take_while(|byte| in_word(byte)).count();
+        end +=
+            text[end..].iter().take(MAX_LOG_QUOTE_LENGTH).take_while(|byte| in_word(byte)).count();
     }
     start..end
 }

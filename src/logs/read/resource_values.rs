@@ -43,7 +43,7 @@ static JSON_LINE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct ResourceValueBlanker {
     has_seen_resource: bool,
-    unclosed_object: Option<OpenJsonObjectParser>,
+    unclosed_object: Option<UnclosedJsonObjectParser>,
     has_blanked_values: bool,
     /// Whether the resources are in engine events, such as those of `pulumi up --json`.
     is_engine_event_log: bool,
@@ -52,16 +52,16 @@ pub struct ResourceValueBlanker {
 /// The parser state for a resource's `inputs` or `outputs` JSON object whose closing brace has not
 /// been read.
 #[derive(Default)]
-struct OpenJsonObjectParser {
+struct UnclosedJsonObjectParser {
     depth: usize,
     /// How many times this JSON has been escaped by being nested in a JSON string.
-    escape_level: u32,
+    json_escape_level: u32,
     backslash_count: usize,
     is_in_string: bool,
     /// In a JSON log, the resource's JSON can be split across the `message` strings of several
     /// events. This is true after one such string ends and before the next starts. Braces there
     /// belong to the log events, so they do not change `depth`.
-    is_between_messages: bool,
+    is_between_log_event_messages: bool,
 }
 
 impl ResourceValueBlanker {
@@ -101,7 +101,7 @@ impl ResourceValueBlanker {
         chunk: &[u8],
         at: usize,
         new_bytes_start: usize,
-    ) -> Option<(usize, OpenJsonObjectParser)> {
+    ) -> Option<(usize, UnclosedJsonObjectParser)> {
         let mut from =
             if at == new_bytes_start { at.saturating_sub(KEY_LOOKBACK_BYTES) } else { at };
         if !self.has_seen_resource {
@@ -112,16 +112,16 @@ impl ResourceValueBlanker {
         let key =
             INPUTS_OR_OUTPUTS_KEY.find_iter(&chunk[from..]).find(|key| from + key.end() > at)?;
         let backslash_count = key.as_bytes().iter().filter(|byte| **byte == b'\\').count();
-        let unclosed_object = OpenJsonObjectParser {
+        let unclosed_object = UnclosedJsonObjectParser {
             depth: 1,
-            escape_level: json_escape_depth(backslash_count),
+            json_escape_level: json_escape_depth(backslash_count),
             ..Default::default()
         };
         Some((from + key.end(), unclosed_object))
     }
 }
 
-impl OpenJsonObjectParser {
+impl UnclosedJsonObjectParser {
     /// Overwrites the JSON object's strings with spaces. Returns the offset where the object ends
     /// or is cut off, or `None` if it continues past `text`.
     fn overwrite_strings_with_spaces(&mut self, text: &mut [u8], from: usize) -> Option<usize> {
@@ -150,12 +150,12 @@ impl OpenJsonObjectParser {
         let level = json_escape_depth(self.backslash_count);
         self.backslash_count = if byte == b'\\' { self.backslash_count + 1 } else { 0 };
         match byte {
-            b'"' if level == self.escape_level => self.is_in_string ^= true,
-            b'"' if level + 1 == self.escape_level => {
-                self.is_between_messages ^= true;
+            b'"' if level == self.json_escape_level => self.is_in_string ^= true,
+            b'"' if level + 1 == self.json_escape_level => {
+                self.is_between_log_event_messages ^= true;
                 self.is_in_string = false;
             }
-            _ if self.is_in_string || self.is_between_messages => {}
+            _ if self.is_in_string || self.is_between_log_event_messages => {}
             b'{' => self.depth += 1,
             b'}' => self.depth -= 1,
             _ => {}

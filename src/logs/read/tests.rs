@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 
 use super::collector::{CHUNK_SIZE_BYTES, CHUNKS_PER_BATCH};
-use super::matcher::{RuleMatch, RuleMatcher};
+use super::matcher::{LogRuleMatch, RuleMatcher};
 use super::*;
 use crate::core::VersionRange;
 use crate::logs::facts::{Event, NamedCaptures, PluginExitedAtStartup, VersionWarning};
@@ -13,7 +13,7 @@ use crate::logs::knowledge::rules::{LOG_RULES, LogRule};
 const WARNING: &str =
     "warning: resource plugin acme is expected to have version >=2.4.0, but has 2.1.0; the wrong";
 
-fn rule_matches_in(text: &str) -> Vec<RuleMatch> {
+fn rule_matches_in(text: &str) -> Vec<LogRuleMatch> {
     RuleMatcher::with_known_bugs(&KnownBugs::default()).find_rule_matches(
         &clean::clean_log_text(text.as_bytes(), 1),
         true,
@@ -40,7 +40,7 @@ fn every_rule_is_complete_and_refers_only_to_existing_rules() {
         assert!(
             rule.phrases
                 .iter()
-                .all(|it| phrase::find_required_substring(it).len() >= 4 && !it.ends_with('}')),
+                .all(|it| phrase::find_prefilter_substring(it).len() >= 4 && !it.ends_with('}')),
             "{id}"
         );
         let Some(finding) = &rule.finding else { continue };
@@ -101,7 +101,7 @@ fn every_example_matches_and_no_near_miss_does() {
 #[test]
 fn a_healthy_run_has_only_progress_events() {
     let log = parse_log_text(include_str!("../../../testdata/logs/healthy.log"));
-    let is_problem = |it: &&crate::logs::facts::LogEvent| !it.event.is_background_info();
+    let is_problem = |it: &&crate::logs::facts::LogEvent| !it.event.is_only_informational();
     let rules = BTreeSet::from_iter(log.events.iter().filter(is_problem).map(|it| &*it.rule_id));
     assert_eq!(Vec::from_iter(rules), ["install-started", "operation-ended"]);
     assert!(log.fatal_errors.is_empty());

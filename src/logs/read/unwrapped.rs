@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::clean::CleanedText;
+use super::clean::CleanedLogText;
 
 /// The narrowest width at which a terminal is assumed to wrap.
 const MIN_WRAP_WIDTH: usize = 20;
@@ -11,8 +11,8 @@ const MAX_LINE_BYTES: usize = 4000;
 
 /// A view of a log's text that rejoins the lines that a terminal wrapped. Colors, line prefixes and
 /// escapes have already been removed from the text.
-pub struct UnwrappedText<'a> {
-    pub cleaned_text: &'a CleanedText,
+pub struct LogWithRejoinedLines<'a> {
+    pub text_without_formatting: &'a CleanedLogText,
     /// The width at which the text was wrapped, if it was.
     wrap_width: Option<usize>,
 }
@@ -20,12 +20,12 @@ pub struct UnwrappedText<'a> {
 pub struct UnwrappedLine {
     pub text: String,
     pub indent: usize,
-    /// The indexes in `CleanedText::line_starts` of the wrapped pieces that make up this line.
-    pub cleaned_line_range: Range<usize>,
+    /// The indexes in `CleanedLogText::line_starts` of the wrapped pieces that make up this line.
+    pub wrapped_line_indexes: Range<usize>,
 }
 
-impl<'a> UnwrappedText<'a> {
-    pub fn new(cleaned: &'a CleanedText) -> Self {
+impl<'a> LogWithRejoinedLines<'a> {
+    pub fn new(cleaned: &'a CleanedLogText) -> Self {
         let widths = || cleaned.line_starts.iter().map(|line| line.previous_line_width);
         let widest = widths().max().filter(|widest| *widest >= MIN_WRAP_WIDTH);
         // A line that fills the terminal's width counts as wrapped only if the next line has text
@@ -50,7 +50,10 @@ impl<'a> UnwrappedText<'a> {
         };
         let is_wrapped = continuations.len() > 1
             || (1..cleaned.line_starts.len()).find(is_wrap).is_some_and(is_cut_json);
-        Self { cleaned_text: cleaned, wrap_width: if is_wrapped { widest } else { None } }
+        Self {
+            text_without_formatting: cleaned,
+            wrap_width: if is_wrapped { widest } else { None },
+        }
     }
 
     pub fn has_wrapped_lines(&self) -> bool {
@@ -58,7 +61,7 @@ impl<'a> UnwrappedText<'a> {
     }
 
     fn continues_wrapped_line(&self, index: usize) -> bool {
-        let line = self.cleaned_text.line_starts.get(index);
+        let line = self.text_without_formatting.line_starts.get(index);
         line.is_some_and(|it| Some(it.previous_line_width) == self.wrap_width)
     }
 
@@ -67,19 +70,21 @@ impl<'a> UnwrappedText<'a> {
     pub fn line(&self, index: usize) -> UnwrappedLine {
         let start = (1..=index).rev().find(|it| !self.continues_wrapped_line(*it)).unwrap_or(0);
         let end = (index + 1..).find(|it| !self.continues_wrapped_line(*it)).unwrap_or(index);
-        let pieces = (start..end).flat_map(|it| self.cleaned_text.line(it));
+        let pieces = (start..end).flat_map(|it| self.text_without_formatting.line(it));
         let bytes: Vec<_> =
             pieces.copied().filter(|byte| *byte != b'\n').take(MAX_LINE_BYTES).collect();
         let text = String::from_utf8_lossy(&bytes).trim().into();
         UnwrappedLine {
             text,
-            indent: self.cleaned_text.line_starts[start].indent,
-            cleaned_line_range: start..end,
+            indent: self.text_without_formatting.line_starts[start].indent,
+            wrapped_line_indexes: start..end,
         }
     }
 
     pub fn lines_from(&self, index: usize) -> impl Iterator<Item = UnwrappedLine> {
-        let at = |index| (index < self.cleaned_text.line_starts.len()).then(|| self.line(index));
-        std::iter::successors(at(index), move |line| at(line.cleaned_line_range.end))
+        let at = |index| {
+            (index < self.text_without_formatting.line_starts.len()).then(|| self.line(index))
+        };
+        std::iter::successors(at(index), move |line| at(line.wrapped_line_indexes.end))
     }
 }

@@ -10,7 +10,7 @@ pub type TableRows = Vec<Vec<String>>;
 /// One part of a report, such as the findings or the plugin table.
 pub struct Section<'a> {
     pub kind: SectionKind,
-    pub blocks: Vec<Block<'a>>,
+    pub blocks: Vec<ContentBlock<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +21,7 @@ pub enum SectionKind {
     RepairEdits,
     /// The resources that a previewed update deletes or replaces.
     DestroyedResources,
-    DiffChanges,
+    ChangesBetweenInputs,
     UpdateHistory,
     Plugins,
     StacksByPlugin,
@@ -32,7 +32,7 @@ pub enum SectionKind {
     /// Findings that are reduced to one line each.
     OneLineFindings,
     UnexplainedError,
-    InputErrors,
+    UnreadableInputs,
     NotChecked,
     /// The ignore rules in `stackscan.toml` that matched no finding.
     StaleIgnores,
@@ -43,19 +43,19 @@ pub enum SectionKind {
 }
 
 /// The emphasis of a piece of text. Each format chooses its own colour or weight for it.
-/// More serious tones compare as greater.
+/// More serious emphases compare as greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tone {
+pub enum Emphasis {
     #[default]
     Plain,
-    Strong,
+    Bold,
     Good,
     Note,
     Warning,
     Error,
 }
 
-impl From<Severity> for Tone {
+impl From<Severity> for Emphasis {
     fn from(severity: Severity) -> Self {
         match severity {
             Severity::Error => Self::Error,
@@ -66,14 +66,14 @@ impl From<Severity> for Tone {
 }
 
 /// A piece of report content, such as a paragraph or a table, that every format can lay out.
-pub enum Block<'a> {
+pub enum ContentBlock<'a> {
     Paragraph(String),
     LabelledText(LabelledText<'a>),
     /// A labelled line of text with a blank line before and after it.
-    SpacedLabelledText(LabelledText<'a>),
+    LabelledTextWithBlankLines(LabelledText<'a>),
     /// The outcome of an upgrade. The label shows the version change, and the text shows the
     /// verdict.
-    Verdict(LabelledText<'a>),
+    UpgradeVerdict(LabelledText<'a>),
     Finding(FindingCard<'a>),
     Bullets(Vec<String>),
     /// Nested items in reading order, each with its depth.
@@ -85,15 +85,15 @@ pub enum Block<'a> {
         lines: Vec<&'a str>,
     },
     /// A table, and the emphasis of each row except the header.
-    Table(TableRows, Vec<Tone>),
+    Table(TableRows, Vec<Emphasis>),
     /// A list of names, labelled with what they are, such as `stack` or `resource`.
     NameList {
-        noun: &'static str,
+        item_noun: &'static str,
         names: Vec<String>,
     },
     /// The locations where Pulumi looks for a plugin, in search order.
     PluginSearch {
-        steps: Vec<&'a Candidate>,
+        searched_locations: Vec<&'a Candidate>,
         shows_details: bool,
     },
     /// Lines of a file, shown unchanged.
@@ -109,9 +109,9 @@ pub enum Block<'a> {
 /// A labelled line of text, with further blocks under it. The label may be empty.
 pub struct LabelledText<'a> {
     pub label: String,
-    pub tone: Tone,
+    pub emphasis: Emphasis,
     pub text: String,
-    pub body: Vec<Block<'a>>,
+    pub body: Vec<ContentBlock<'a>>,
 }
 
 /// A finding that is shown in full, with the evidence and other details that appear under its
@@ -119,28 +119,28 @@ pub struct LabelledText<'a> {
 pub struct FindingCard<'a> {
     pub finding: &'a Finding,
     /// The stacks, files and resources that are affected.
-    pub affected_items: Vec<Block<'a>>,
-    pub evidence: Vec<Block<'a>>,
+    pub affected_items: Vec<ContentBlock<'a>>,
+    pub evidence: Vec<ContentBlock<'a>>,
     pub confirmation_question: Option<&'a str>,
-    pub reference_link: Vec<Block<'a>>,
+    pub more_information_link: Vec<ContentBlock<'a>>,
     pub other_possible_causes: Vec<FindingCard<'a>>,
 }
 
-impl Block<'_> {
+impl ContentBlock<'_> {
     /// A table with this header, and these rows with their emphasis.
-    pub fn table(header: &[&str], rows: impl IntoIterator<Item = (Vec<String>, Tone)>) -> Self {
-        let (mut rows, tones): (TableRows, _) = rows.into_iter().unzip();
+    pub fn table(header: &[&str], rows: impl IntoIterator<Item = (Vec<String>, Emphasis)>) -> Self {
+        let (mut rows, emphases): (TableRows, _) = rows.into_iter().unzip();
         rows.insert(0, header.iter().map(ToString::to_string).collect());
-        Self::Table(rows, tones)
+        Self::Table(rows, emphases)
     }
 }
 
 impl<'a> LabelledText<'a> {
-    pub fn new(label: impl Into<String>, tone: Tone, text: impl Into<String>) -> Self {
-        Self { label: label.into(), tone, text: text.into(), body: Vec::new() }
+    pub fn new(label: impl Into<String>, emphasis: Emphasis, text: impl Into<String>) -> Self {
+        Self { label: label.into(), emphasis, text: text.into(), body: Vec::new() }
     }
 
-    pub fn with_body(self, body: Vec<Block<'a>>) -> Self {
+    pub fn with_body(self, body: Vec<ContentBlock<'a>>) -> Self {
         Self { body, ..self }
     }
 }
@@ -148,7 +148,7 @@ impl<'a> LabelledText<'a> {
 /// Splits a fix's steps into alternative fixes. Every alternative except the first starts with the
 /// word "Or".
 pub fn split_fix_alternatives(fix: &[Fix]) -> impl Iterator<Item = &[Fix]> {
-    fix.chunk_by(|_, next| !next.begins_alternative)
+    fix.chunk_by(|_, next| !next.starts_alternative_fix)
 }
 
 /// Whether a URL is safe to render as a link. The check is needed because URLs from a `--known-bad`

@@ -15,7 +15,7 @@ pub fn escape_ci_commands(report: &str) -> String {
         }
         safe += rest;
     }
-    text::replace_ci_commands(safe, r"##${1}\[")
+    text::replace_ci_logging_commands(safe, r"##${1}\[")
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Renders the report sections that are specific to the `diff` command.
 
 use super::Style;
-use super::blocks::{Block, Tone};
+use super::blocks::{ContentBlock, Emphasis};
 use crate::core::ChangeKind;
 use crate::core::text::count_with_noun;
 use crate::output::report::{Change, Report};
@@ -55,7 +55,7 @@ pub fn diff_summary_sentences(report: &Report, style: &Style) -> Vec<String> {
     sentences
 }
 
-pub fn render_table_of_changes(report: &Report, style: &Style) -> Vec<Block<'static>> {
+pub fn render_table_of_changes(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     if report.changes.is_empty() {
         return Vec::new();
     }
@@ -63,11 +63,11 @@ pub fn render_table_of_changes(report: &Report, style: &Style) -> Vec<Block<'sta
         let cell = |value: &Option<String>| value.clone().unwrap_or("-".into());
         let (before, after) = (cell(&change.before), cell(&change.after));
         let (kind, name) = (change_kind_label(change.kind), changed_item_name(change));
-        let tone = if change.explains_failure { Tone::Warning } else { Tone::Plain };
-        (vec![kind.into(), cell(&change.stack), before, after, name.into()], tone)
+        let emphasis = if change.explains_failure { Emphasis::Warning } else { Emphasis::Plain };
+        (vec![kind.into(), cell(&change.stack), before, after, name.into()], emphasis)
     };
     let rows = report.changes.iter().take(style.list_limit(MAX_CHANGES_SHOWN)).map(row);
-    vec![Block::table(&["KIND", "STACK", "BEFORE", "AFTER", "NAME"], rows)]
+    vec![ContentBlock::table(&["KIND", "STACK", "BEFORE", "AFTER", "NAME"], rows)]
 }
 
 /// The name of what changed. For a URN, the stack and project are omitted because the report

@@ -1,7 +1,7 @@
 //! Decides what a report shows, and in which order. The text, Markdown and HTML renderers only
 //! lay it out.
 
-use super::blocks::{Block, LabelledText, Section, SectionKind, Tone};
+use super::blocks::{ContentBlock, Emphasis, LabelledText, Section, SectionKind};
 use super::{
     Style, diff, explanation, findings, history, plugins, preview, references, repair, summary,
     verdicts,
@@ -21,25 +21,25 @@ pub fn report_sections<'a>(report: &'a Report, style: &Style) -> Vec<Section<'a>
     let lost_on_import = if report.next_steps.is_empty() { &[][..] } else { &report.import_drops };
     let mut sections = [
         (UpgradeVerdicts, verdicts::upgrade_verdict_blocks(report, style)),
-        (RehearsalSummary, verdicts::rehearsal_summary_blocks(report)),
-        (RepairEdits, repair::repair_edit_blocks(report, style)),
+        (RehearsalSummary, verdicts::summarize_rehearsal_results(report)),
+        (RepairEdits, repair::list_repair_edits(report, style)),
         (UpdateHistory, history::blocks_for_update_history(report, style)),
         (Findings, findings),
-        (UnexplainedError, explanation::unexplained_error_blocks(report)),
-        (InputErrors, input_error_blocks(report)),
+        (UnexplainedError, explanation::build_unexplained_error_blocks(report)),
+        (UnreadableInputs, input_error_blocks(report)),
         (InputSummary, summary::input_summary_blocks(report, style)),
-        (DestroyedResources, preview::destroyed_resource_blocks(report, style)),
-        (DiffChanges, diff::render_table_of_changes(report, style)),
+        (DestroyedResources, preview::build_destroyed_resources_table(report, style)),
+        (ChangesBetweenInputs, diff::render_table_of_changes(report, style)),
         (Plugins, plugins::plugin_overview_blocks(report, style)),
-        (StacksByPlugin, plugins::stacks_by_plugin_blocks(report, style)),
-        (PluginCache, plugins::plugin_cache_blocks(report)),
-        (StackReferences, references::reference_table_blocks(report, style)),
+        (StacksByPlugin, plugins::list_stacks_using_each_plugin(report, style)),
+        (PluginCache, plugins::build_plugin_cache_blocks(report)),
+        (StackReferences, references::build_stack_references_table(report, style)),
         (OneLineFindings, notes),
         (NotChecked, bullet_list_blocks(not_checked_items(report, style))),
         (StaleIgnores, bullet_list_blocks(report.stale_ignores.clone())),
         (DataLostOnImport, bullet_list_blocks(lost_on_import.to_vec())),
-        (NextSteps, repair::next_step_blocks(report)),
-        (Caveats, summary::caveat_blocks(report, style)),
+        (NextSteps, repair::describe_repair_and_next_steps(report)),
+        (Caveats, summary::describe_limitations_of_check(report, style)),
     ];
     sections.sort_by_key(|(kind, _)| match report.kind {
         ReportKind::Which => *kind != Plugins,
@@ -62,11 +62,11 @@ pub fn section_heading(kind: SectionKind) -> Option<&'static str> {
     }
 }
 
-fn bullet_list_blocks(items: Vec<String>) -> Vec<Block<'static>> {
-    if items.is_empty() { Vec::new() } else { vec![Block::Bullets(items)] }
+fn bullet_list_blocks(items: Vec<String>) -> Vec<ContentBlock<'static>> {
+    if items.is_empty() { Vec::new() } else { vec![ContentBlock::Bullets(items)] }
 }
 
-fn input_error_blocks(report: &Report) -> Vec<Block<'static>> {
+fn input_error_blocks(report: &Report) -> Vec<ContentBlock<'static>> {
     // If `explain` could not find the cause of the error in a log, the last entry of
     // `report.errors` says so. Skip that entry, because the "unexplained error" section already
     // tells the user.
@@ -74,9 +74,13 @@ fn input_error_blocks(report: &Report) -> Vec<Block<'static>> {
     let errors = report.errors[..shown].iter();
     errors
         .map(|error| {
-            LabelledText::new("error", Tone::Error, format!("{}: {}", error.source, error.message))
+            LabelledText::new(
+                "error",
+                Emphasis::Error,
+                format!("{}: {}", error.source, error.message),
+            )
         })
-        .map(Block::SpacedLabelledText)
+        .map(ContentBlock::LabelledTextWithBlankLines)
         .collect()
 }
 
@@ -87,8 +91,8 @@ fn not_checked_items(report: &Report, style: &Style) -> Vec<String> {
         return report.not_checked.clone();
     }
     let matters = |topic: NotCheckedTopic| match topic {
-        NotCheckedTopic::Routine | NotCheckedTopic::NoProject => false,
-        NotCheckedTopic::Machine => {
+        NotCheckedTopic::RoutineLimitation | NotCheckedTopic::NoProject => false,
+        NotCheckedTopic::InstalledPluginsOrCli => {
             !matches!(report.kind, ReportKind::Explain | ReportKind::Repair)
         }
         NotCheckedTopic::Inputs
@@ -98,7 +102,7 @@ fn not_checked_items(report: &Report, style: &Style) -> Vec<String> {
         | NotCheckedTopic::Log => true,
     };
     let mut items: Vec<_> =
-        report.not_checked_with_topics().filter(|(topic, _)| matters(*topic)).collect();
+        report.not_checked_messages_with_topics().filter(|(topic, _)| matters(*topic)).collect();
     items.sort_by_key(|(topic, _)| *topic == NotCheckedTopic::Project);
     let mut texts: Vec<_> = items.into_iter().map(|(_, text)| text.to_owned()).collect();
     if texts.len() > MAX_NOT_CHECKED_ITEMS + 1 && !style.list_all {

@@ -1,6 +1,6 @@
 //! The parts of a report that only `explain` has.
 
-use super::blocks::Block;
+use super::blocks::ContentBlock;
 use crate::core::text::{join_with_and, name_with_version};
 use crate::core::{Confidence, ErrorOrigin};
 use crate::output::report::{Finding, Report, ReportKind, Understood};
@@ -24,12 +24,13 @@ pub fn group_findings_by_error(report: &Report) -> Vec<(&Finding, Vec<&Finding>)
 /// Whether two findings are possible causes of the same error. Findings about different plugins
 /// count as causes of the same error only if they quote the same log line.
 fn are_causes_of_same_error(first: &Finding, later: &Finding) -> bool {
-    let both_quote = first.first_quote_position.is_some() && later.first_quote_position.is_some();
+    let both_quote = first.first_quoted_log_line_position.is_some()
+        && later.first_quoted_log_line_position.is_some();
     let plugins_differ =
         first.plugin.is_some() && later.plugin.is_some() && first.plugin != later.plugin;
     both_quote
         && first.severity >= later.severity
-        && (first.first_quote_position == later.first_quote_position
+        && (first.first_quoted_log_line_position == later.first_quoted_log_line_position
             || !plugins_differ && first.code != later.code)
 }
 
@@ -56,7 +57,7 @@ pub fn is_log_error_unexplained(report: &Report) -> bool {
 }
 
 /// If no cause was found, shows the log's error, where it comes from, and what to do next.
-pub fn unexplained_error_blocks(report: &Report) -> Vec<Block<'_>> {
+pub fn build_unexplained_error_blocks(report: &Report) -> Vec<ContentBlock<'_>> {
     let Some(understood) = report.understood.as_ref().filter(|_| is_log_error_unexplained(report))
     else {
         return Vec::new();
@@ -64,28 +65,28 @@ pub fn unexplained_error_blocks(report: &Report) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     // Do not repeat the error if a note-level finding has already quoted it and suggested a fix.
     if report.findings.first().is_some_and(|note| note.explains_error) {
-        blocks.push(Block::Paragraph("If that does not help, please send:".into()));
+        blocks.push(ContentBlock::Paragraph("If that does not help, please send:".into()));
     } else if understood.error.is_none() {
         let request = "No error message was found in the text. If something failed, please send:";
-        blocks.push(Block::Paragraph(request.into()));
+        blocks.push(ContentBlock::Paragraph(request.into()));
     } else {
         let chain: Vec<_> =
             understood.wrapped_in.iter().chain(&understood.error).cloned().collect();
         blocks.extend([
-            Block::Paragraph(format!(
+            ContentBlock::Paragraph(format!(
                 "The run failed with this error, on line {}:",
                 understood.error_line
             )),
-            Block::Quote(chain.join(": ")),
-            Block::Paragraph(format!(
+            ContentBlock::Quote(chain.join(": ")),
+            ContentBlock::Paragraph(format!(
                 "{}The log alone does not show the cause. To help find it, please send:",
                 describe_error_origin(understood)
             )),
         ]);
     }
-    blocks.push(Block::Bullets(understood.information_to_request.clone()));
+    blocks.push(ContentBlock::Bullets(understood.information_to_request.clone()));
     let label = "Search for reports of the same error";
-    blocks.extend(understood.search.iter().map(|url| Block::Link { label, url }));
+    blocks.extend(understood.search.iter().map(|url| ContentBlock::Link { label, url }));
     blocks
 }
 

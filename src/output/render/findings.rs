@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::blocks::{Block, FindingCard, LabelledText};
-use super::preview::ReplacementGraph;
+use super::blocks::{ContentBlock, FindingCard, LabelledText};
+use super::preview::ResourceReplacementGraph;
 use super::{Style, explanation, plugins};
 use crate::core::text::{count_with_noun, join_with_and, name_with_version};
 use crate::core::{Confidence, Severity, remove_duplicates};
@@ -20,7 +20,7 @@ struct FindingGroup<'a> {
     finding: &'a Finding,
     /// Findings with the same message and fix, for other projects or stacks.
     duplicates: Vec<&'a Finding>,
-    other_causes: Vec<&'a Finding>,
+    other_causes_of_same_error: Vec<&'a Finding>,
 }
 
 /// Returns the findings to show in full, and one-line summaries of the other findings, grouped by
@@ -28,11 +28,11 @@ struct FindingGroup<'a> {
 pub fn split_into_full_and_one_line_findings<'a>(
     report: &'a Report,
     style: &Style,
-) -> (Vec<Block<'a>>, Vec<Block<'a>>) {
+) -> (Vec<ContentBlock<'a>>, Vec<ContentBlock<'a>>) {
     let mut cards = Vec::new();
     let mut cards_left_by_kind = HashMap::new();
     let mut shortened: Vec<Vec<&Finding>> = Vec::new();
-    let replacements = ReplacementGraph::new(report);
+    let replacements = ResourceReplacementGraph::new(report);
     let mut shown_in_a_tree = HashSet::new();
     for group in group_findings(report, style) {
         let finding = group.finding;
@@ -47,7 +47,7 @@ pub fn split_into_full_and_one_line_findings<'a>(
             *cards_left = cards_left.saturating_sub(1);
             let mut card = build_finding_card(report, &group, style);
             card.evidence.extend(replacements.replacement_tree_blocks(finding, style));
-            cards.push(Block::Finding(card));
+            cards.push(ContentBlock::Finding(card));
             let dependents = replacements.replacements_caused_by(finding).into_iter();
             shown_in_a_tree.extend(dependents.map(|(_, it)| std::ptr::from_ref(it)));
         } else if !is_note_shown_in_another_section(report, finding) {
@@ -59,7 +59,7 @@ pub fn split_into_full_and_one_line_findings<'a>(
         }
     }
     let note = |similar: &Vec<&Finding>| {
-        Block::LabelledText(summarize_findings_in_one_line(report, similar, style))
+        ContentBlock::LabelledText(summarize_findings_in_one_line(report, similar, style))
     };
     (cards, shortened.iter().map(note).collect())
 }
@@ -75,7 +75,11 @@ fn group_findings<'a>(report: &'a Report, style: &Style) -> Vec<FindingGroup<'a>
         if first < groups.len() && !style.verbose && other_causes.is_empty() {
             groups[first].duplicates.push(finding);
         } else {
-            groups.push(FindingGroup { finding, duplicates: Vec::new(), other_causes });
+            groups.push(FindingGroup {
+                finding,
+                duplicates: Vec::new(),
+                other_causes_of_same_error: other_causes,
+            });
         }
     }
     groups
@@ -176,8 +180,11 @@ fn build_finding_card<'a>(
 ) -> FindingCard<'a> {
     let finding = group.finding;
     let other_cause = |other: &&'a Finding| {
-        let alone =
-            FindingGroup { finding: other, duplicates: Vec::new(), other_causes: Vec::new() };
+        let alone = FindingGroup {
+            finding: other,
+            duplicates: Vec::new(),
+            other_causes_of_same_error: Vec::new(),
+        };
         let question = other.ask.as_deref().filter(|_| other.ask != finding.ask);
         let mut card = FindingCard {
             confirmation_question: question,
@@ -190,19 +197,19 @@ fn build_finding_card<'a>(
     };
     FindingCard {
         finding,
-        affected_items: affected_item_blocks(report, group, style),
+        affected_items: list_what_finding_affects(report, group, style),
         evidence: evidence_blocks(report, finding, style),
         confirmation_question: finding.ask.as_deref(),
-        reference_link: Vec::from_iter(reference_link_block(finding, style)),
-        other_possible_causes: group.other_causes.iter().map(other_cause).collect(),
+        more_information_link: Vec::from_iter(build_more_information_link(finding, style)),
+        other_possible_causes: group.other_causes_of_same_error.iter().map(other_cause).collect(),
     }
 }
 
-fn affected_item_blocks<'a>(
+fn list_what_finding_affects<'a>(
     report: &Report,
     group: &FindingGroup,
     style: &Style,
-) -> Vec<Block<'a>> {
+) -> Vec<ContentBlock<'a>> {
     let (mut stacks, mut files, mut resources) = (Vec::new(), Vec::new(), Vec::new());
     for finding in [&group.finding].into_iter().chain(&group.duplicates) {
         if (report.stacks.len() > 1 || report.kind == ReportKind::Preview)
@@ -216,7 +223,8 @@ fn affected_item_blocks<'a>(
     }
     let names = |(noun, mut names): (&'static str, Vec<String>)| {
         remove_duplicates(&mut names);
-        (!names.is_empty()).then(|| Block::NameList { noun, names: style.shorten_list(&names) })
+        (!names.is_empty())
+            .then(|| ContentBlock::NameList { item_noun: noun, names: style.shorten_list(&names) })
     };
     [("stack", stacks), ("file", files), ("resource", resources)]
         .into_iter()
@@ -235,37 +243,48 @@ fn paths_not_already_shown(finding: &Finding) -> impl Iterator<Item = &String> {
     })
 }
 
-fn evidence_blocks<'a>(report: &Report, finding: &'a Finding, style: &Style) -> Vec<Block<'a>> {
+fn evidence_blocks<'a>(
+    report: &Report,
+    finding: &'a Finding,
+    style: &Style,
+) -> Vec<ContentBlock<'a>> {
     let mut blocks = Vec::new();
     if !finding.file_excerpt.is_empty() {
         let lines = finding.file_excerpt.iter().map(|(line, text)| format!("{line:>4} | {text}"));
-        blocks.push(Block::FileExcerpt(lines.collect()));
+        blocks.push(ContentBlock::FileExcerpt(lines.collect()));
     }
     if let Some(message) = &finding.predicted_pulumi_message
         && style.verbose
     {
-        let prefix = if finding.predicts_warning { "warning: " } else { "" };
-        blocks.push(Block::Paragraph("Pulumi will print:".into()));
-        blocks.push(Block::Quote(format!("{prefix}{message}")));
+        let prefix = if finding.is_predicted_message_a_warning { "warning: " } else { "" };
+        blocks.push(ContentBlock::Paragraph("Pulumi will print:".into()));
+        blocks.push(ContentBlock::Quote(format!("{prefix}{message}")));
     }
     if !finding.plugin_search.is_empty() && !report.kind.lists_all_plugin_search_locations() {
-        blocks.push(Block::Paragraph("Pulumi uses the first copy that it finds:".into()));
-        blocks.push(plugins::plugin_search_block(&finding.plugin_search, style.verbose));
+        blocks.push(ContentBlock::Paragraph("Pulumi uses the first copy that it finds:".into()));
+        blocks.push(plugins::list_plugin_search_locations(&finding.plugin_search, style.verbose));
     }
     for (text, is_quote) in finding.evidence.iter().cloned().zip(&finding.evidence_is_log_quote) {
-        blocks.push(if *is_quote { Block::Quote(text) } else { Block::Paragraph(text) });
+        blocks.push(if *is_quote {
+            ContentBlock::Quote(text)
+        } else {
+            ContentBlock::Paragraph(text)
+        });
     }
-    blocks.extend(finding.affects.clone().map(Block::Paragraph));
+    blocks.extend(finding.affects.clone().map(ContentBlock::Paragraph));
     blocks
 }
 
 /// The finding's reference link. Links to source code are shown only with `-v`, because few users
 /// need them.
-pub fn reference_link_block<'a>(finding: &'a Finding, style: &Style) -> Option<Block<'a>> {
+pub fn build_more_information_link<'a>(
+    finding: &'a Finding,
+    style: &Style,
+) -> Option<ContentBlock<'a>> {
     let url = finding.reference.as_deref()?;
     let is_source_code = url.contains("/blob/") && !url.contains(".md");
     match is_source_code {
-        true => style.verbose.then_some(Block::Link { label: "Source", url }),
-        false => Some(Block::Link { label: "More information", url }),
+        true => style.verbose.then_some(ContentBlock::Link { label: "Source", url }),
+        false => Some(ContentBlock::Link { label: "More information", url }),
     }
 }

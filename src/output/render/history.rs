@@ -1,7 +1,7 @@
 //! The list of updates that `history` shows.
 
 use super::Style;
-use super::blocks::{Block, LabelledText, Tone};
+use super::blocks::{ContentBlock, Emphasis, LabelledText};
 use crate::core::ChangeKind;
 use crate::core::text::{count_with_noun, join_first, join_in_backticks};
 use crate::core::urn::Urn;
@@ -12,7 +12,7 @@ const MAX_UPDATES_SHOWN: usize = 20;
 const MAX_NAMES_SHOWN: usize = 3;
 const SHORT_COMMIT_LENGTH: usize = 7;
 
-pub fn blocks_for_update_history(report: &Report, style: &Style) -> Vec<Block<'static>> {
+pub fn blocks_for_update_history(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     let limit = style.list_limit(MAX_UPDATES_SHOWN);
     let (hidden, shown) = report.updates.split_at(report.updates.len().saturating_sub(limit));
     let unread = report.histories.iter().map(|it| it.older_updates).sum();
@@ -29,8 +29,8 @@ pub fn blocks_for_update_history(report: &Report, style: &Style) -> Vec<Block<'s
         .histories
         .iter()
         .filter_map(|it| describe_changes_since_last_update(it, shows_stack_name, style));
-    let opening = (!omissions.is_empty()).then(|| Block::Paragraph(omissions.join(" ")));
-    opening.into_iter().chain(updates.chain(later).map(Block::LabelledText)).collect()
+    let opening = (!omissions.is_empty()).then(|| ContentBlock::Paragraph(omissions.join(" ")));
+    opening.into_iter().chain(updates.chain(later).map(ContentBlock::LabelledText)).collect()
 }
 
 pub fn describe_unread_updates(count: usize) -> Option<String> {
@@ -67,7 +67,12 @@ pub fn render_update_summary(
     if update.resources.is_some() && update.loadable == Some(false) {
         details.push("Pulumi cannot load this state".into());
     }
-    labelled_text_with_bullets(format_update_time(update), tone_for_update(update), text, details)
+    labelled_text_with_bullets(
+        format_update_time(update),
+        emphasis_for_update(update),
+        text,
+        details,
+    )
 }
 
 /// Describes how a stack's current state differs from the state that its last recorded update
@@ -87,17 +92,17 @@ pub fn describe_changes_since_last_update(
         "{state} has changed since its last recorded update. Interrupted updates, imports and \
          state edits are not recorded."
     );
-    Some(labelled_text_with_bullets("Later".into(), Tone::Warning, text, details))
+    Some(labelled_text_with_bullets("Later".into(), Emphasis::Warning, text, details))
 }
 
 fn labelled_text_with_bullets(
     label: String,
-    tone: Tone,
+    emphasis: Emphasis,
     text: String,
     details: Vec<String>,
 ) -> LabelledText<'static> {
-    let body = Vec::from_iter((!details.is_empty()).then_some(Block::Bullets(details)));
-    LabelledText { label, tone, text, body }
+    let body = Vec::from_iter((!details.is_empty()).then_some(ContentBlock::Bullets(details)));
+    LabelledText { label, emphasis, text, body }
 }
 
 /// Formats the time of an update, for example "2026-03-05 09:30 UTC".
@@ -125,12 +130,12 @@ pub fn describe_update(update: &Update) -> String {
     text
 }
 
-pub fn tone_for_update(update: &Update) -> Tone {
+pub fn emphasis_for_update(update: &Update) -> Emphasis {
     match update.worst_new_severity {
-        _ if update.loadable == Some(false) => Tone::Error,
+        _ if update.loadable == Some(false) => Emphasis::Error,
         Some(severity) => severity.into(),
-        None if update.result.as_deref() == Some("failed") => Tone::Warning,
-        None => Tone::Plain,
+        None if update.result.as_deref() == Some("failed") => Emphasis::Warning,
+        None => Emphasis::Plain,
     }
 }
 

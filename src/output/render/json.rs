@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::core::text::{is_unprintable, replace_ci_commands};
+use crate::core::text::{is_unprintable, replace_ci_logging_commands};
 
 /// Formats a value as indented JSON, and escapes control characters that a terminal would
 /// interpret.
@@ -14,7 +14,7 @@ pub fn to_escaped_json(value: &impl Serialize) -> String {
     serde_json::to_writer_pretty(&mut buffer, value).expect("report map keys are strings");
     let json = String::from_utf8(buffer.0).expect("JSON is UTF-8") + "\n";
     // A CI runner executes logging commands such as `##[error]` even inside a JSON string.
-    let json = replace_ci_commands(json, r"#\u0023${1}[");
+    let json = replace_ci_logging_commands(json, r"#\u0023${1}[");
     if json.is_ascii() && !json.contains('\x7f') {
         return json;
     }

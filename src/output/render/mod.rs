@@ -23,7 +23,7 @@ mod verdicts;
 
 pub use style::Style;
 
-use crate::core::text::replace_ci_commands;
+use crate::core::text::replace_ci_logging_commands;
 use crate::output::report::Report;
 
 /// The output format of a report.
@@ -51,6 +51,6 @@ pub fn render(report: &Report, format: Format, style: &Style) -> String {
         Format::Json => json::to_escaped_json(report),
         Format::Markdown => ci_commands::escape_ci_commands(&markdown::render(report, style)),
         Format::Sarif => json::to_escaped_json(&sarif::to_sarif_log(report)),
-        Format::Html => replace_ci_commands(html::render(report, style), "#&#35;${1}["),
+        Format::Html => replace_ci_logging_commands(html::render(report, style), "#&#35;${1}["),
     }
 }

@@ -2,23 +2,23 @@
 
 use humansize::{DECIMAL, format_size};
 
-use super::blocks::{Block, LabelledText, Tone};
+use super::blocks::{ContentBlock, Emphasis, LabelledText};
 use super::{Style, summary};
 use crate::core::text::{count_with_noun, join_with_and, name_with_version};
-use crate::core::{PluginSkipReason, SearchOutcome, Source};
+use crate::core::{PluginSearchOutcome, PluginSkipReason, Source};
 use crate::diagnose::code::PluginStatus;
 use crate::output::report::{CachedPlugin, Candidate, Plugin, Report, ReportKind};
 
 /// The maximum number of rows in a scan's plugin table, by default.
 const MAX_PLUGINS_SHOWN: usize = 20;
 
-pub fn plugin_overview_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Block<'a>> {
+pub fn plugin_overview_blocks<'a>(report: &'a Report, style: &Style) -> Vec<ContentBlock<'a>> {
     match report.kind {
         ReportKind::Kustomize if summary::has_problems(report) && !style.verbose => Vec::new(),
         ReportKind::Which | ReportKind::Kustomize => report
             .plugins
             .iter()
-            .map(|plugin| plugin_search_block_with_title(report, plugin))
+            .map(|plugin| describe_plugin_and_search_locations(report, plugin))
             .collect(),
         ReportKind::Plugins => plugin_table(report, usize::MAX),
         ReportKind::Scan | ReportKind::Upgrade if style.shows_whole_lists() => {
@@ -32,7 +32,7 @@ pub fn plugin_overview_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Bloc
 
 /// Lists the plugins of a healthy stack on one line. Missing plugins are reported in a separate
 /// note.
-fn one_line_plugin_list(report: &Report, style: &Style) -> Vec<Block<'static>> {
+fn one_line_plugin_list(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     let describe = |plugin: &Plugin| match plugin.resolution.source {
         Source::None => None,
         Source::Unknown => {
@@ -44,18 +44,21 @@ fn one_line_plugin_list(report: &Report, style: &Style) -> Vec<Block<'static>> {
     if names.is_empty() {
         return Vec::new();
     }
-    vec![Block::Paragraph(format!("Plugins: {}", join_with_and(style.shorten_list(&names))))]
+    vec![ContentBlock::Paragraph(format!("Plugins: {}", join_with_and(style.shorten_list(&names))))]
 }
 
-fn plugin_search_block_with_title<'a>(report: &Report, plugin: &'a Plugin) -> Block<'a> {
+fn describe_plugin_and_search_locations<'a>(
+    report: &Report,
+    plugin: &'a Plugin,
+) -> ContentBlock<'a> {
     let version = plugin.version.as_ref().filter(|_| report.kind != ReportKind::Kustomize);
     let entry = LabelledText::new(
         name_with_version(&plugin.name, version),
-        Tone::Strong,
+        Emphasis::Bold,
         describe_plugin_search_outcome(report, plugin),
     );
-    let search = plugin_search_block(&plugin.searched_locations, true);
-    Block::SpacedLabelledText(entry.with_body(vec![search]))
+    let search = list_plugin_search_locations(&plugin.searched_locations, true);
+    ContentBlock::LabelledTextWithBlankLines(entry.with_body(vec![search]))
 }
 
 /// Says in a few words which copy of a plugin Pulumi will run.
@@ -70,21 +73,24 @@ pub fn describe_plugin_search_outcome(report: &Report, plugin: &Plugin) -> Strin
 
 /// Builds the block that lists where Pulumi looks for a plugin. Unless `shows_details` is true, it
 /// leaves out locations that do not have the plugin, and cached copies of other versions.
-pub fn plugin_search_block(steps: &[Candidate], shows_details: bool) -> Block<'_> {
+pub fn list_plugin_search_locations(steps: &[Candidate], shows_details: bool) -> ContentBlock<'_> {
     let is_relevant = |step: &&Candidate| {
-        let is_copy =
-            step.path.is_some() || step.label.is_some() || step.outcome == SearchOutcome::Selected;
+        let is_copy = step.path.is_some()
+            || step.label.is_some()
+            || step.outcome == PluginSearchOutcome::Selected;
         shows_details
-            || is_copy && step.outcome != SearchOutcome::Skipped(PluginSkipReason::OtherVersion)
+            || is_copy
+                && step.outcome
+                    != PluginSearchOutcome::Skipped(PluginSkipReason::NotRequestedVersion)
     };
     let relevant: Vec<_> = steps.iter().filter(is_relevant).collect();
     let steps = if relevant.is_empty() { steps.iter().collect() } else { relevant };
-    Block::PluginSearch { steps, shows_details }
+    ContentBlock::PluginSearch { searched_locations: steps, shows_details }
 }
 
 /// Says whether Pulumi uses or skips one copy of a plugin, for example "5.9.2, used".
-pub fn describe_whether_candidate_is_used(step: &Candidate) -> String {
-    let result = if step.outcome == SearchOutcome::Selected { "used" } else { &step.verdict };
+pub fn describe_plugin_candidate_outcome(step: &Candidate) -> String {
+    let result = if step.outcome == PluginSearchOutcome::Selected { "used" } else { &step.verdict };
     // Omit the version of a cache entry, because its directory name already shows it.
     match step.version.as_ref().filter(|it| !it.is_empty() && step.source != Source::Cache) {
         Some(version) => format!("{version}, {result}"),
@@ -92,7 +98,7 @@ pub fn describe_whether_candidate_is_used(step: &Candidate) -> String {
     }
 }
 
-fn plugin_table(report: &Report, max_rows: usize) -> Vec<Block<'static>> {
+fn plugin_table(report: &Report, max_rows: usize) -> Vec<ContentBlock<'static>> {
     let plugins = &report.plugins;
     if plugins.is_empty() {
         return Vec::new();
@@ -113,17 +119,17 @@ fn plugin_table(report: &Report, max_rows: usize) -> Vec<Block<'static>> {
     let shown = || columns.iter().filter(|(is_shown, ..)| *is_shown);
     let header: Vec<_> = shown().map(|(_, heading, _)| *heading).collect();
     let row = |plugin: &Plugin| {
-        let tone = match plugin.status_kind {
-            PluginStatus::Ok => Tone::Good,
-            PluginStatus::NotChecked => Tone::Plain,
-            _ => Tone::Warning,
+        let emphasis = match plugin.status_kind {
+            PluginStatus::Ok => Emphasis::Good,
+            PluginStatus::NotChecked => Emphasis::Plain,
+            _ => Emphasis::Warning,
         };
-        (shown().map(|(.., cell)| cell(plugin)).collect(), tone)
+        (shown().map(|(.., cell)| cell(plugin)).collect(), emphasis)
     };
-    let mut blocks = vec![Block::table(&header, plugins.iter().take(max_rows).map(row))];
+    let mut blocks = vec![ContentBlock::table(&header, plugins.iter().take(max_rows).map(row))];
     if plugins.len() > max_rows {
         let hidden = count_with_noun(plugins.len() - max_rows, "more plugin");
-        blocks.push(Block::Paragraph(format!("Use `-v` to see {hidden}.")));
+        blocks.push(ContentBlock::Paragraph(format!("Use `-v` to see {hidden}.")));
     }
     blocks
 }
@@ -141,7 +147,7 @@ pub fn describe_plugin_usage(plugin: &Plugin, count: fn(usize, &str) -> String) 
     }
 }
 
-pub fn stacks_by_plugin_blocks(report: &Report, style: &Style) -> Vec<Block<'static>> {
+pub fn list_stacks_using_each_plugin(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     let has_table =
         matches!(report.kind, ReportKind::Scan | ReportKind::Upgrade | ReportKind::Plugins);
     if !has_table || !style.shows_whole_lists() || report.stacks.len() < 2 {
@@ -150,7 +156,7 @@ pub fn stacks_by_plugin_blocks(report: &Report, style: &Style) -> Vec<Block<'sta
     let entry = |it: &Plugin| {
         LabelledText::new(
             name_with_version(&it.name, it.version.as_ref()),
-            Tone::Strong,
+            Emphasis::Bold,
             it.stacks.join(", "),
         )
     };
@@ -159,23 +165,23 @@ pub fn stacks_by_plugin_blocks(report: &Report, style: &Style) -> Vec<Block<'sta
         .iter()
         .filter(|it| !it.stacks.is_empty())
         .map(entry)
-        .map(Block::LabelledText)
+        .map(ContentBlock::LabelledText)
         .collect()
 }
 
 /// Builds the table of cached plugins, and the commands that install missing plugins and remove
 /// unused ones.
-pub fn plugin_cache_blocks(report: &Report) -> Vec<Block<'_>> {
+pub fn build_plugin_cache_blocks(report: &Report) -> Vec<ContentBlock<'_>> {
     let mut blocks = Vec::new();
     if !report.cache.is_empty() {
         let header = ["CACHED PLUGIN", "VERSION", "SIZE", "STATUS"];
-        blocks.push(Block::table(&header, report.cache.iter().map(cache_table_row)));
+        blocks.push(ContentBlock::table(&header, report.cache.iter().map(cache_table_row)));
     }
     if !report.install.is_empty() {
         let is_unknown = report.plugins.iter().all(|it| it.resolution.source == Source::Unknown);
         let intro =
             format!("To install the {} plugins:", if is_unknown { "required" } else { "missing" });
-        blocks.push(Block::Commands {
+        blocks.push(ContentBlock::Commands {
             intro,
             lines: report.install.iter().map(String::as_str).collect(),
         });
@@ -184,7 +190,7 @@ pub fn plugin_cache_blocks(report: &Report) -> Vec<Block<'_>> {
     if !removable.is_empty() {
         let bytes: u64 = removable.iter().filter_map(|entry| entry.bytes).sum();
         let space = format_size(bytes, DECIMAL.decimal_places(1));
-        blocks.push(Block::Commands {
+        blocks.push(ContentBlock::Commands {
             intro: format!("To free {space}, if no other stack or project uses this cache:"),
             lines: removable.iter().filter_map(|entry| entry.remove.as_deref()).collect(),
         });
@@ -192,9 +198,9 @@ pub fn plugin_cache_blocks(report: &Report) -> Vec<Block<'_>> {
     blocks
 }
 
-fn cache_table_row(entry: &CachedPlugin) -> (Vec<String>, Tone) {
+fn cache_table_row(entry: &CachedPlugin) -> (Vec<String>, Emphasis) {
     let size = entry.bytes.map(|bytes| format_size(bytes, DECIMAL.decimal_places(0)));
     let status = entry.keep_because.clone().unwrap_or("unused".into());
-    let tone = if entry.keep_because.is_none() { Tone::Warning } else { Tone::Plain };
-    (vec![entry.name.clone(), entry.version.clone(), size.unwrap_or_default(), status], tone)
+    let emphasis = if entry.keep_because.is_none() { Emphasis::Warning } else { Emphasis::Plain };
+    (vec![entry.name.clone(), entry.version.clone(), size.unwrap_or_default(), status], emphasis)
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Style;
-use super::blocks::Block;
+use super::blocks::ContentBlock;
 use crate::core::urn::{Urn, short_type_token};
 use crate::diagnose::code::Code;
 use crate::output::report::{Finding, Report};
@@ -15,13 +15,13 @@ const MAX_DEPENDENT_REPLACEMENTS_SHOWN: usize = 10;
 
 /// An index from each replaced resource to the resources that are replaced as a result.
 #[derive(Default)]
-pub struct ReplacementGraph<'a> {
+pub struct ResourceReplacementGraph<'a> {
     dependents_by_urn: HashMap<&'a str, Vec<&'a Finding>>,
     /// The URNs of the resources that a finding reports as replaced or recreated.
     replaced_urns: HashSet<&'a str>,
 }
 
-impl<'a> ReplacementGraph<'a> {
+impl<'a> ResourceReplacementGraph<'a> {
     pub fn new(report: &'a Report) -> Self {
         let mut graph = Self::default();
         for finding in report
@@ -62,7 +62,11 @@ impl<'a> ReplacementGraph<'a> {
         dependents
     }
 
-    pub fn replacement_tree_blocks(&self, root: &Finding, style: &Style) -> Vec<Block<'static>> {
+    pub fn replacement_tree_blocks(
+        &self,
+        root: &Finding,
+        style: &Style,
+    ) -> Vec<ContentBlock<'static>> {
         let dependents = self.replacements_caused_by(root);
         if dependents.is_empty() {
             return Vec::new();
@@ -76,7 +80,10 @@ impl<'a> ReplacementGraph<'a> {
         if dependents.len() > shown {
             lines.push((0, format!("{} more", dependents.len() - shown)));
         }
-        vec![Block::Paragraph("As a result, Pulumi also replaces:".into()), Block::Tree(lines)]
+        vec![
+            ContentBlock::Paragraph("As a result, Pulumi also replaces:".into()),
+            ContentBlock::Tree(lines),
+        ]
     }
 }
 
@@ -109,7 +116,10 @@ pub fn describe_preview_counts(report: &Report) -> Option<String> {
 }
 
 /// A table of every resource that the update destroys, for the verbose report.
-pub fn destroyed_resource_blocks(report: &Report, style: &Style) -> Vec<Block<'static>> {
+pub fn build_destroyed_resources_table(
+    report: &Report,
+    style: &Style,
+) -> Vec<ContentBlock<'static>> {
     let mut rows = Vec::new();
     for finding in report.findings.iter().filter(|_| style.verbose && report.preview.is_some()) {
         let action = match finding.code {
@@ -125,5 +135,5 @@ pub fn destroyed_resource_blocks(report: &Report, style: &Style) -> Vec<Block<'s
     if rows.is_empty() {
         return Vec::new();
     }
-    vec![Block::table(&["NAME", "TYPE", "WHAT HAPPENS"], rows)]
+    vec![ContentBlock::table(&["NAME", "TYPE", "WHAT HAPPENS"], rows)]
 }

@@ -1,21 +1,21 @@
 //! The table of stack references.
 
 use super::Style;
-use super::blocks::{Block, Tone};
+use super::blocks::{ContentBlock, Emphasis};
 use crate::core::ReferenceStatus;
 use crate::output::report::{Reference, Report, ReportKind};
 
 /// Builds the table of stack references. The table is shown only with `-v`, because each broken
 /// reference is also reported as a finding.
-pub fn reference_table_blocks(report: &Report, style: &Style) -> Vec<Block<'static>> {
+pub fn build_stack_references_table(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     if !style.verbose || !should_show_stack_references(report) {
         return Vec::new();
     }
     let row = |it: &Reference| {
-        let cells = vec![it.from.clone(), it.to.clone(), describe_reference_status(it)];
-        (cells, tone_for_reference_status(it.status))
+        let cells = vec![it.from.clone(), it.to.clone(), describe_stack_reference_status(it)];
+        (cells, emphasis_for_reference_status(it.status))
     };
-    vec![Block::table(&["STACK", "READS", "STATUS"], report.references.iter().map(row))]
+    vec![ContentBlock::table(&["STACK", "READS", "STATUS"], report.references.iter().map(row))]
 }
 
 pub fn should_show_stack_references(report: &Report) -> bool {
@@ -26,7 +26,7 @@ pub fn should_show_stack_references(report: &Report) -> bool {
         )
 }
 
-pub fn describe_reference_status(Reference { status, outputs, .. }: &Reference) -> String {
+pub fn describe_stack_reference_status(Reference { status, outputs, .. }: &Reference) -> String {
     match status {
         ReferenceStatus::Ok => "ok".into(),
         ReferenceStatus::NotRead => "not checked".into(),
@@ -36,11 +36,11 @@ pub fn describe_reference_status(Reference { status, outputs, .. }: &Reference) 
     }
 }
 
-pub fn tone_for_reference_status(status: ReferenceStatus) -> Tone {
+pub fn emphasis_for_reference_status(status: ReferenceStatus) -> Emphasis {
     match status {
-        ReferenceStatus::Ok | ReferenceStatus::NotRead => Tone::Plain,
-        ReferenceStatus::Stale => Tone::Note,
-        ReferenceStatus::OutputsRemoved => Tone::Warning,
-        ReferenceStatus::Missing => Tone::Error,
+        ReferenceStatus::Ok | ReferenceStatus::NotRead => Emphasis::Plain,
+        ReferenceStatus::Stale => Emphasis::Note,
+        ReferenceStatus::OutputsRemoved => Emphasis::Warning,
+        ReferenceStatus::Missing => Emphasis::Error,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Style;
-use super::blocks::{Block, LabelledText, Tone};
+use super::blocks::{ContentBlock, Emphasis, LabelledText};
 use crate::core::text::count_with_noun;
 use crate::core::{Severity, time};
 use crate::output::report::{ImportObstacle, RepairResult, Report};
@@ -14,7 +14,7 @@ const MAX_EDITS_SHOWN_PER_KIND: usize = 10;
 /// Lists the edits that `repair` made to the state. An edit can come with warnings, such as an
 /// assumption that it makes. If several edits have the same warning, only the first of them shows
 /// it.
-pub fn repair_edit_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Block<'a>> {
+pub fn list_repair_edits<'a>(report: &'a Report, style: &Style) -> Vec<ContentBlock<'a>> {
     let mut count_by_kind = HashMap::new();
     let mut cautions_shown = HashSet::new();
     let mut blocks = Vec::new();
@@ -27,23 +27,21 @@ pub fn repair_edit_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Block<'a
         }
         let mut body = Vec::new();
         if !edit.resources.is_empty() {
-            body.push(Block::NameList {
-                noun: "resource",
+            body.push(ContentBlock::NameList {
+                item_noun: "resource",
                 names: style.shorten_list(&edit.resources),
             });
         }
-        body.extend(
-            cautions
-                .into_iter()
-                .map(|it| Block::LabelledText(LabelledText::new("Caution", Tone::Warning, it))),
-        );
+        body.extend(cautions.into_iter().map(|it| {
+            ContentBlock::LabelledText(LabelledText::new("Caution", Emphasis::Warning, it))
+        }));
         let label = format!("Edit {}", blocks.len() + 1);
-        let entry = LabelledText::new(label, Tone::Strong, &edit.text).with_body(body);
-        blocks.push(Block::SpacedLabelledText(entry));
+        let entry = LabelledText::new(label, Emphasis::Bold, &edit.text).with_body(body);
+        blocks.push(ContentBlock::LabelledTextWithBlankLines(entry));
     }
     let hidden = report.edits.len() - blocks.len();
     if hidden > 0 {
-        blocks.push(Block::Paragraph(format!(
+        blocks.push(ContentBlock::Paragraph(format!(
             "Use `-v` to see {}.",
             count_with_noun(hidden, "more edit")
         )));
@@ -52,11 +50,11 @@ pub fn repair_edit_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Block<'a
 }
 
 /// Describes the result of the repair, and lists the steps that import the repaired state.
-pub fn next_step_blocks(report: &Report) -> Vec<Block<'static>> {
-    let mut blocks = Vec::from_iter(describe_repair_result(report).map(Block::Paragraph));
+pub fn describe_repair_and_next_steps(report: &Report) -> Vec<ContentBlock<'static>> {
+    let mut blocks = Vec::from_iter(describe_repair_result(report).map(ContentBlock::Paragraph));
     if !report.next_steps.is_empty() {
-        blocks.push(Block::Paragraph("Next steps:".into()));
-        blocks.push(Block::FixSteps(report.next_steps.clone()));
+        blocks.push(ContentBlock::Paragraph("Next steps:".into()));
+        blocks.push(ContentBlock::FixSteps(report.next_steps.clone()));
     }
     blocks
 }
@@ -64,7 +62,7 @@ pub fn next_step_blocks(report: &Report) -> Vec<Block<'static>> {
 fn describe_repair_result(report: &Report) -> Option<String> {
     let Some(result) = report.repair_result else { return report.stale_output_message.clone() };
     let edits = count_with_noun(report.edits.len(), "edit");
-    let verb = if result == RepairResult::ReturnedToCaller { "Created" } else { "Wrote" };
+    let verb = if result == RepairResult::ReturnedToLibraryCaller { "Created" } else { "Wrote" };
     let mut sentences = vec![match (&report.written, report.edits.is_empty()) {
         _ if result == RepairResult::StillInvalid => {
             "No file was written, because Pulumi would still reject this state.".into()
@@ -98,12 +96,12 @@ fn describe_import_obstacle(obstacle: &ImportObstacle, result: RepairResult) -> 
     Some(match obstacle {
         ImportObstacle::NoEdits if result == RepairResult::StillInvalid => return None,
         ImportObstacle::NoEdits => "There is no need to import this state.".into(),
-        ImportObstacle::NoResources => {
+        ImportObstacle::RepairedStateHasNoResources => {
             "Do not import it: this state has no resources, so Pulumi would forget everything in \
              the stack."
                 .into()
         }
-        ImportObstacle::Outdated(newer) => format!(
+        ImportObstacle::BackendHasNewerState(newer) => format!(
             "Do not import it: the backend has a newer state, saved at {}, and the import would \
              discard the newer changes. To repair the current state, use {} as the input.",
             time::format_rfc3339(newer.written_at).unwrap_or_default(),

@@ -1,9 +1,9 @@
 //! The summary of the inputs that were read, and the closing line of a report.
 
-use super::blocks::{Block, Tone};
+use super::blocks::{ContentBlock, Emphasis};
 use super::{Style, diff, explanation, preview};
 use crate::core::text::{count_with_noun, join_with_and};
-use crate::core::{MachineOrigin, Severity};
+use crate::core::{MachineInfoOrigin, Severity};
 use crate::output::report::{Report, ReportKind, Stack};
 
 /// If there are more stacks than this, the report shows their number instead of their names.
@@ -11,7 +11,7 @@ const MAX_STACKS_LISTED: usize = 3;
 
 /// Describes the stacks or the log that were read. By default, the description is omitted if the
 /// findings, or the results that `upgrade` shows for each stack, already give enough context.
-pub fn input_summary_blocks(report: &Report, style: &Style) -> Vec<Block<'static>> {
+pub fn input_summary_blocks(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     let is_wanted = style.shows_whole_lists()
         || report.excluded_stack_count.is_some()
         || match report.kind {
@@ -27,7 +27,7 @@ pub fn input_summary_blocks(report: &Report, style: &Style) -> Vec<Block<'static
     let lines = stack_summary_lines(report, style)
         .into_iter()
         .chain(explanation::describe_log_contents(report));
-    lines.map(Block::Paragraph).collect()
+    lines.map(ContentBlock::Paragraph).collect()
 }
 
 fn stack_summary_lines(report: &Report, style: &Style) -> Vec<String> {
@@ -88,31 +88,32 @@ pub fn describe_problem_counts(report: &Report, count: fn(usize, &str) -> String
 }
 
 /// The outcome of the run in a few words, without a full stop.
-pub fn describe_overall_outcome(report: &Report) -> (Tone, String) {
+pub fn describe_overall_outcome(report: &Report) -> (Emphasis, String) {
     let new = if report.kind == ReportKind::Diff { "new " } else { "" };
     let has_errors = report.findings.iter().any(|finding| finding.severity == Severity::Error);
     let counts = describe_problem_counts(report, count_with_noun);
-    let (tone, mut words) = match (has_problems(report), report.is_complete()) {
-        (true, true) => {
-            (if has_errors { Tone::Error } else { Tone::Warning }, format!("Found {counts}"))
-        }
-        (true, false) => (Tone::Error, format!("Found {counts}, but the check is incomplete")),
+    let (emphasis, mut words) = match (has_problems(report), report.is_complete()) {
+        (true, true) => (
+            if has_errors { Emphasis::Error } else { Emphasis::Warning },
+            format!("Found {counts}"),
+        ),
+        (true, false) => (Emphasis::Error, format!("Found {counts}, but the check is incomplete")),
         (false, false) if report.kind == ReportKind::Explain => match report.findings.first() {
             Some(note) if note.explains_error => {
-                (Tone::Warning, "The cause is not confirmed".into())
+                (Emphasis::Warning, "The cause is not confirmed".into())
             }
-            _ => (Tone::Warning, "No cause was found".into()),
+            _ => (Emphasis::Warning, "No cause was found".into()),
         },
-        (false, false) => (Tone::Warning, "The check is incomplete".into()),
+        (false, false) => (Emphasis::Warning, "The check is incomplete".into()),
         (false, true) if report.kind == ReportKind::Repair && !report.edits.is_empty() => {
-            (Tone::Good, "No problems remain after these edits".into())
+            (Emphasis::Good, "No problems remain after these edits".into())
         }
-        (false, true) => (Tone::Good, format!("No {new}problems found")),
+        (false, true) => (Emphasis::Good, format!("No {new}problems found")),
     };
     if report.ignored > 0 {
         words += &format!(" ({} ignored)", report.ignored);
     }
-    (tone, words)
+    (emphasis, words)
 }
 
 /// The end of the report's last line, which says which machine and Pulumi version were checked.
@@ -122,11 +123,11 @@ pub fn describe_checked_machine_and_cli(report: &Report) -> String {
     let cli = format!("{assuming}Pulumi {}", judged_by.cli_version);
     match (report.kind, &judged_by.origin) {
         (ReportKind::Explain, _) if judged_by.cli_guessed => ".".into(),
-        (ReportKind::Scan, MachineOrigin::None) => {
+        (ReportKind::Scan, MachineInfoOrigin::None) => {
             format!(" ({cli}). Installed plugins were not checked.")
         }
-        (ReportKind::Explain, _) | (_, MachineOrigin::None) => format!(" ({cli})."),
-        (_, MachineOrigin::Local) => format!(" (this machine, {cli})."),
+        (ReportKind::Explain, _) | (_, MachineInfoOrigin::None) => format!(" ({cli})."),
+        (_, MachineInfoOrigin::Local) => format!(" (this machine, {cli})."),
         (_, file) => match &judged_by.machine_recorded_at {
             Some(time) => format!(" ({file} from {time}, {cli})."),
             None => format!(" ({file}, {cli})."),
@@ -136,16 +137,16 @@ pub fn describe_checked_machine_and_cli(report: &Report) -> String {
 
 /// Describes minor limitations of the check, such as the age of stackscan's release data. These are
 /// shown only with `-v`.
-pub fn caveat_blocks(report: &Report, style: &Style) -> Vec<Block<'static>> {
+pub fn describe_limitations_of_check(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     let Some(judged_by) = report.judged_by.as_ref().filter(|_| style.verbose) else {
         return Vec::new();
     };
     let mut sentences = Vec::new();
-    if judged_by.origin == MachineOrigin::Local && !report.stacks.is_empty() {
+    if judged_by.origin == MachineInfoOrigin::Local && !report.stacks.is_empty() {
         sentences
             .push("If the stack is deployed from another machine, add `--machine none`.".into());
     }
     let date = &judged_by.knowledge_as_of;
     sentences.push(format!("stackscan may not know about releases and bugs after {date}."));
-    vec![Block::Paragraph(sentences.join(" "))]
+    vec![ContentBlock::Paragraph(sentences.join(" "))]
 }

@@ -2,10 +2,12 @@
 
 use anstyle::Style as Color;
 
-use super::blocks::{self, Block, FindingCard, LabelledText, Section, SectionKind, Tone};
+use super::blocks::{
+    self, ContentBlock, Emphasis, FindingCard, LabelledText, Section, SectionKind,
+};
 use super::terminal::{BLUE, BOLD, CYAN, DIM, GREEN, PLAIN, RED, TerminalWriter, YELLOW};
 use super::{Style, document, findings, plugins, summary};
-use crate::core::SearchOutcome;
+use crate::core::PluginSearchOutcome;
 use crate::output::report::{Candidate, Fix, Report, ReportKind};
 
 pub fn render(report: &Report, style: &Style) -> String {
@@ -13,7 +15,7 @@ pub fn render(report: &Report, style: &Style) -> String {
     let mut previous = None;
     for Section { kind, blocks } in document::report_sections(report, style) {
         let continues_summary = previous.replace(kind) == Some(SectionKind::InputSummary)
-            && matches!((kind, &blocks[0]), (SectionKind::Plugins, Block::Paragraph(_)));
+            && matches!((kind, &blocks[0]), (SectionKind::Plugins, ContentBlock::Paragraph(_)));
         if !continues_summary {
             out.ensure_blank_line();
         }
@@ -23,31 +25,31 @@ pub fn render(report: &Report, style: &Style) -> String {
         write_blocks(&mut out, &blocks, 0);
     }
     out.ensure_blank_line();
-    let (tone, outcome) = summary::describe_overall_outcome(report);
+    let (emphasis, outcome) = summary::describe_overall_outcome(report);
     let mut rest = summary::describe_checked_machine_and_cli(report);
     let has_details = !report.findings.is_empty() || report.kind == ReportKind::Upgrade;
     if has_details && !style.verbose {
         rest += " Use -v for details.";
     }
-    out.write_wrapped(0, (&outcome, color_for_tone(tone)), (&rest, PLAIN), 0);
+    out.write_wrapped(0, (&outcome, color_for_emphasis(emphasis)), (&rest, PLAIN), 0);
     out.finish()
 }
 
-fn color_for_tone(tone: Tone) -> Color {
-    match tone {
-        Tone::Plain => PLAIN,
-        Tone::Strong => BOLD,
-        Tone::Good => GREEN,
-        Tone::Note => BLUE,
-        Tone::Warning => YELLOW,
-        Tone::Error => RED,
+fn color_for_emphasis(emphasis: Emphasis) -> Color {
+    match emphasis {
+        Emphasis::Plain => PLAIN,
+        Emphasis::Bold => BOLD,
+        Emphasis::Good => GREEN,
+        Emphasis::Note => BLUE,
+        Emphasis::Warning => YELLOW,
+        Emphasis::Error => RED,
     }
 }
 
-fn write_blocks(out: &mut TerminalWriter, blocks: &[Block], indent: usize) {
+fn write_blocks(out: &mut TerminalWriter, blocks: &[ContentBlock], indent: usize) {
     for (index, block) in blocks.iter().enumerate() {
-        let starts_part = matches!(block, Block::Link { .. })
-            || matches!(blocks.get(index + 1), Some(Block::FixSteps(_)));
+        let starts_part = matches!(block, ContentBlock::Link { .. })
+            || matches!(blocks.get(index + 1), Some(ContentBlock::FixSteps(_)));
         if starts_part && index > 0 {
             out.ensure_blank_line();
         }
@@ -55,20 +57,20 @@ fn write_blocks(out: &mut TerminalWriter, blocks: &[Block], indent: usize) {
     }
 }
 
-fn write_block(out: &mut TerminalWriter, block: &Block, indent: usize) {
+fn write_block(out: &mut TerminalWriter, block: &ContentBlock, indent: usize) {
     match block {
-        Block::Paragraph(text) => out.write_paragraph(indent, text),
-        Block::LabelledText(entry) => write_labelled_text(out, entry, indent),
-        Block::SpacedLabelledText(entry) => {
+        ContentBlock::Paragraph(text) => out.write_paragraph(indent, text),
+        ContentBlock::LabelledText(entry) => write_labelled_text(out, entry, indent),
+        ContentBlock::LabelledTextWithBlankLines(entry) => {
             out.ensure_blank_line();
             write_labelled_text(out, entry, indent);
             out.ensure_blank_line();
         }
-        Block::Verdict(LabelledText { label, tone, text, body }) => {
+        ContentBlock::UpgradeVerdict(LabelledText { label, emphasis, text, body }) => {
             out.write_wrapped(
                 indent,
                 (&format!("{label}: "), BOLD),
-                (text, color_for_tone(*tone)),
+                (text, color_for_emphasis(*emphasis)),
                 indent + 2,
             );
             let (stacks, rest) = body.split_at(1);
@@ -77,44 +79,52 @@ fn write_block(out: &mut TerminalWriter, block: &Block, indent: usize) {
             write_blocks(out, rest, indent + 2);
             out.ensure_blank_line();
         }
-        Block::Finding(card) => {
+        ContentBlock::Finding(card) => {
             let label = format!("{}: ", findings::severity_and_code_label(card.finding));
-            write_finding(out, card, (&label, color_for_tone(card.finding.severity.into())));
+            write_finding(out, card, (&label, color_for_emphasis(card.finding.severity.into())));
         }
-        Block::Bullets(items) => items
+        ContentBlock::Bullets(items) => items
             .iter()
             .for_each(|it| out.write_wrapped(indent + 2, ("- ", PLAIN), (it, PLAIN), indent + 4)),
-        Block::Tree(items) => {
+        ContentBlock::Tree(items) => {
             for (depth, text) in items {
                 let indent = indent + 2 + 2 * depth;
                 out.write_wrapped(indent, ("- ", PLAIN), (text, PLAIN), indent + 2);
             }
         }
-        Block::FixSteps(steps) => write_fix_steps(out, steps, indent, None),
-        Block::Commands { intro, lines } => {
+        ContentBlock::FixSteps(steps) => write_fix_steps(out, steps, indent, None),
+        ContentBlock::Commands { intro, lines } => {
             out.ensure_blank_line();
             out.write_paragraph(indent, intro);
             lines.iter().for_each(|command| out.write_line(indent + 4, &[(command, CYAN)]));
         }
-        Block::Table(rows, tones) => out.write_table(rows, |row| color_for_tone(tones[row])),
-        Block::NameList { noun, names } => write_name_list(out, noun, names, indent),
-        Block::PluginSearch { steps, shows_details } => {
+        ContentBlock::Table(rows, emphases) => {
+            out.write_table(rows, |row| color_for_emphasis(emphases[row]))
+        }
+        ContentBlock::NameList { item_noun: noun, names } => {
+            write_name_list(out, noun, names, indent)
+        }
+        ContentBlock::PluginSearch { searched_locations: steps, shows_details } => {
             write_plugin_search(out, steps, indent, *shows_details);
             out.ensure_blank_line();
         }
-        Block::FileExcerpt(lines) => {
+        ContentBlock::FileExcerpt(lines) => {
             lines.iter().for_each(|line| out.write_line(indent, &[(line, PLAIN)]))
         }
-        Block::Quote(text) if indent == 0 => {
+        ContentBlock::Quote(text) if indent == 0 => {
             out.ensure_blank_line();
             out.write_wrapped(2, ("> ", DIM), (text, BOLD), 4);
             out.ensure_blank_line();
         }
-        Block::Quote(text) => out.write_wrapped(indent, ("> ", DIM), (text, PLAIN), indent + 2),
-        Block::Link { label, url } if indent + label.len() + url.len() + 2 < out.style.width => {
+        ContentBlock::Quote(text) => {
+            out.write_wrapped(indent, ("> ", DIM), (text, PLAIN), indent + 2)
+        }
+        ContentBlock::Link { label, url }
+            if indent + label.len() + url.len() + 2 < out.style.width =>
+        {
             out.write_line(indent, &[(&format!("{label}: "), DIM), (url, PLAIN)])
         }
-        Block::Link { label, url } => {
+        ContentBlock::Link { label, url } => {
             out.write_line(indent, &[(&format!("{label}:"), DIM)]);
             out.write_line(indent + 2, &[(url, PLAIN)]);
         }
@@ -123,11 +133,11 @@ fn write_block(out: &mut TerminalWriter, block: &Block, indent: usize) {
 
 fn write_labelled_text(
     out: &mut TerminalWriter,
-    LabelledText { label, tone, text, body }: &LabelledText,
+    LabelledText { label, emphasis, text, body }: &LabelledText,
     indent: usize,
 ) {
     let label = if label.is_empty() { String::new() } else { format!("{label}: ") };
-    out.write_wrapped(indent, (&label, color_for_tone(*tone)), (text, PLAIN), indent + 2);
+    out.write_wrapped(indent, (&label, color_for_emphasis(*emphasis)), (text, PLAIN), indent + 2);
     write_blocks(out, body, indent + 2);
 }
 
@@ -166,8 +176,8 @@ fn write_plugin_search(
     let below = indent + SOURCE_COLUMN_WIDTH;
     for step in steps {
         let source = format!("{:<SOURCE_COLUMN_WIDTH$}", step.source.to_string());
-        let result = plugins::describe_whether_candidate_is_used(step);
-        let emphasis = if step.outcome == SearchOutcome::Selected { BOLD } else { PLAIN };
+        let result = plugins::describe_plugin_candidate_outcome(step);
+        let emphasis = if step.outcome == PluginSearchOutcome::Selected { BOLD } else { PLAIN };
         match location_of(step) {
             Some(place) if below + widest + 3 + result.len() < out.style.width => {
                 out.write_line(
@@ -191,7 +201,7 @@ fn write_finding(out: &mut TerminalWriter, card: &FindingCard, label: (&str, Col
         affected_items,
         evidence,
         confirmation_question,
-        reference_link,
+        more_information_link: reference_link,
         other_possible_causes,
     } = card;
     out.ensure_blank_line();

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::blocks::{Block, LabelledText, Tone};
+use super::blocks::{ContentBlock, Emphasis, LabelledText};
 use super::{Style, findings};
 use crate::core::text::{count_with_noun, name_with_version};
 use crate::core::{Severity, Verdict, Version};
@@ -11,7 +11,7 @@ use crate::diagnose::code::Code;
 use crate::output::report::{Fix, Rehearsal, Report, Stack};
 
 /// Groups stacks that have the same verdict, reasons and steps into one block, worst verdict first.
-pub fn upgrade_verdict_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Block<'a>> {
+pub fn upgrade_verdict_blocks<'a>(report: &'a Report, style: &Style) -> Vec<ContentBlock<'a>> {
     let problems = report.findings.iter().filter(|finding| finding.severity > Severity::Note);
     let with_problems: HashSet<_> = problems.flat_map(|finding| &finding.stacks).collect();
     let mut groups = BTreeMap::<_, Vec<&Stack>>::new();
@@ -33,34 +33,42 @@ pub fn upgrade_verdict_blocks<'a>(report: &'a Report, style: &Style) -> Vec<Bloc
     let mut blocks = Vec::new();
     for ((Reverse(verdict), words, reasons, steps), stacks) in groups {
         let names: Vec<_> = stacks.iter().map(|stack| stack.name.clone()).collect();
-        let mut body = vec![Block::NameList { noun: "stack", names: style.shorten_list(&names) }];
-        body.extend(reasons.iter().cloned().map(Block::Paragraph));
+        let mut body =
+            vec![ContentBlock::NameList { item_noun: "stack", names: style.shorten_list(&names) }];
+        body.extend(reasons.iter().cloned().map(ContentBlock::Paragraph));
         if verdict == Verdict::Safe && steps.is_empty() && !style.verbose {
             let limit = "Changes to the program were not checked, so preview before you update.";
-            body.push(Block::Paragraph(limit.into()));
+            body.push(ContentBlock::Paragraph(limit.into()));
         }
         if !steps.is_empty() {
-            body.push(Block::Paragraph("To upgrade:".into()));
-            body.push(Block::FixSteps(steps.iter().map(Fix::from_text).collect()));
+            body.push(ContentBlock::Paragraph("To upgrade:".into()));
+            body.push(ContentBlock::FixSteps(steps.iter().map(Fix::from_text).collect()));
             if !style.verbose {
                 body.extend(migration_guide_links(report, &stacks[0].name, style));
             }
         }
-        let entry =
-            LabelledText::new(describe_version_changes(&stacks), tone_for_verdict(verdict), words);
-        blocks.push(Block::Verdict(entry.with_body(body)));
+        let entry = LabelledText::new(
+            describe_version_changes(&stacks),
+            emphasis_for_upgrade_verdict(verdict),
+            words,
+        );
+        blocks.push(ContentBlock::UpgradeVerdict(entry.with_body(body)));
     }
     if report.fails_due_to_unchecked_stacks() {
         let hint = "Unchecked stacks cause exit status 3, unless you add `--fail-unchecked=false`.";
-        blocks.push(Block::Paragraph(hint.into()));
+        blocks.push(ContentBlock::Paragraph(hint.into()));
     }
     blocks
 }
 
-fn migration_guide_links<'a>(report: &'a Report, stack: &String, style: &Style) -> Vec<Block<'a>> {
+fn migration_guide_links<'a>(
+    report: &'a Report,
+    stack: &String,
+    style: &Style,
+) -> Vec<ContentBlock<'a>> {
     let majors = report.findings.iter().filter(|finding| finding.code == Code::MajorUpgrade);
     let of_stack = majors.filter(|finding| finding.stacks.contains(stack));
-    of_stack.filter_map(|finding| findings::reference_link_block(finding, style)).collect()
+    of_stack.filter_map(|finding| findings::build_more_information_link(finding, style)).collect()
 }
 
 /// Describes the planned upgrades, for example `aws 6.66.0 → 7.48.0`. The current version is shown
@@ -96,15 +104,15 @@ pub fn verdict_text(verdict: Verdict, is_rehearsed: bool) -> &'static str {
     }
 }
 
-pub fn tone_for_verdict(verdict: Verdict) -> Tone {
+pub fn emphasis_for_upgrade_verdict(verdict: Verdict) -> Emphasis {
     match verdict {
-        Verdict::Blocked => Tone::Error,
-        Verdict::NeedsEdits | Verdict::Unchecked => Tone::Warning,
-        Verdict::Safe => Tone::Good,
+        Verdict::Blocked => Emphasis::Error,
+        Verdict::NeedsEdits | Verdict::Unchecked => Emphasis::Warning,
+        Verdict::Safe => Emphasis::Good,
     }
 }
 
-pub fn rehearsal_summary_blocks(report: &Report) -> Vec<Block<'static>> {
+pub fn summarize_rehearsal_results(report: &Report) -> Vec<ContentBlock<'static>> {
     let line = |rehearsal: &Rehearsal| {
         let plugin = name_with_version(&rehearsal.plugin, rehearsal.version.as_ref());
         let tested = count_with_noun(rehearsal.asked, "resource");
@@ -123,7 +131,7 @@ pub fn rehearsal_summary_blocks(report: &Report) -> Vec<Block<'static>> {
                 count_with_noun(rehearsal.not_asked, "other resource")
             );
         }
-        Block::Paragraph(line + ".")
+        ContentBlock::Paragraph(line + ".")
     };
     report.rehearsals.iter().map(line).collect()
 }

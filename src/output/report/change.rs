@@ -1,7 +1,7 @@
 //! The report types for the differences between two states.
 
 use crate::core::ChangeKind;
-use crate::diagnose::analysis::changes::Difference;
+use crate::diagnose::analysis::changes::DiffEntry;
 
 super::report_part! {
     /// One difference between the two inputs of a `diff`, or between the states before and after an
@@ -26,8 +26,8 @@ super::report_part! {
 }
 
 impl Change {
-    pub(crate) fn from_difference(difference: Difference) -> Self {
-        let Difference {
+    pub(crate) fn from_difference(difference: DiffEntry) -> Self {
+        let DiffEntry {
             kind,
             stack,
             changed_item_name: subject,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::plugin::Candidate;
 use crate::core::{Confidence, Severity};
-use crate::diagnose::advice::RenderedStep;
+use crate::diagnose::advice::RenderedFixStep;
 use crate::diagnose::code::Code;
 use crate::preview::facts::ReplacementOrigin;
 
@@ -60,7 +60,7 @@ pub struct Finding {
     pub(crate) predicted_pulumi_message: Option<String>,
     /// True if `predicted_pulumi_message` is a warning, and false if it is an error.
     #[serde(skip)]
-    pub(crate) predicts_warning: bool,
+    pub(crate) is_predicted_message_a_warning: bool,
     /// The locations where Pulumi looks for the plugin, in order.
     #[serde(skip)]
     pub(crate) plugin_search: Vec<Candidate>,
@@ -72,7 +72,7 @@ pub struct Finding {
     pub(crate) evidence_is_log_quote: Vec<bool>,
     /// Where the first quoted log line comes from, as (log index, line number).
     #[serde(skip)]
-    pub(crate) first_quote_position: Option<(usize, usize)>,
+    pub(crate) first_quoted_log_line_position: Option<(usize, usize)>,
     /// The file paths in `paths` that the finding's evidence already mentions.
     #[serde(skip)]
     pub(crate) mentioned_paths: Vec<String>,
@@ -108,14 +108,14 @@ pub struct Fix {
     pub snippet: Option<String>,
     /// Whether this step starts an alternative to the steps before it.
     #[serde(skip)]
-    pub(crate) begins_alternative: bool,
+    pub(crate) starts_alternative_fix: bool,
 }
 
 impl Fix {
     pub(super) fn from_step(
-        RenderedStep { text, command, starts_alternative_fix: begins_alternative }: RenderedStep,
+        RenderedFixStep { text, command, starts_alternative_fix: begins_alternative }: RenderedFixStep,
     ) -> Self {
-        Self { text, command, snippet: None, begins_alternative }
+        Self { text, command, snippet: None, starts_alternative_fix: begins_alternative }
     }
 
     /// The command or the source code, whichever the step has.
@@ -124,7 +124,7 @@ impl Fix {
     }
 
     pub(crate) fn from_text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), command: None, snippet: None, begins_alternative: false }
+        Self { text: text.into(), command: None, snippet: None, starts_alternative_fix: false }
     }
 }
 

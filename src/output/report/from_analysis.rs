@@ -5,79 +5,84 @@ use std::collections::HashSet;
 use super::from_repair::RepairPlan;
 use super::plugin::{CachedPlugin, Download, Plugin, Resolution};
 use super::root::{JudgedBy, Provider, Report, ReportKind, Stack, VersionChange};
-use super::structure::StackStructure;
+use super::structure::StackProvidersAndResources;
 use super::{from_finding, reference, rehearsal};
 use crate::core::bucket::OpenedBucket;
 use crate::core::knowledge::catalogue;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::{InputFailure, MachineOrigin, NotChecked, Severity, remove_duplicates, time};
-use crate::diagnose::advice::{CommandWriter, PluginArchive};
+use crate::core::{
+    InputFailure, MachineInfoOrigin, NotCheckedItem, Severity, remove_duplicates, time,
+};
+use crate::diagnose::advice::{PluginArchive, ShellCommandWriter};
 use crate::diagnose::analysis::cache_usage::{CacheEntryUsage, ReasonToKeepPlugin};
 use crate::diagnose::analysis::{
-    Analysis, CheckedPlugin, StackVerdict, find_stacks_blocked_from_updating, fix_order,
+    Analysis, PluginWithStatus, StackUpgradeVerdict, find_stacks_blocked_from_updating, fix_order,
 };
 use crate::diagnose::checks::AnalysisInput;
 use crate::diagnose::finding::Finding;
 use crate::plugins::facts::Kind;
-use crate::plugins::lookup::ResolvedPlugin;
+use crate::plugins::lookup::PluginRequestWithResult;
 use crate::project::facts::Project;
 use crate::state::facts::{self, StackId};
-use crate::upgrade::facts::ProviderRehearsal;
+use crate::upgrade::facts::ProviderRehearsalResult;
 
 /// Details of this stackscan run that the report needs in addition to the analysis.
-pub struct RunDetails<'a> {
+pub struct StackscanRunDetails<'a> {
     pub report_kind: ReportKind,
     pub repair_plan: Option<RepairPlan<'a>>,
     pub buckets: &'a [OpenedBucket],
-    pub machine_origin: &'a MachineOrigin,
+    pub machine_info_origin: &'a MachineInfoOrigin,
     pub input_failures: &'a [InputFailure],
     /// The parts of the inputs that were skipped or could not be read.
-    pub skipped_checks: &'a [NotChecked],
+    pub skipped_checks: &'a [NotCheckedItem],
     pub min_failing_severity: Option<Severity>,
     /// The projects that `--projects` found.
     pub projects: &'a [Project],
     /// The name of the project that contains the working directory.
     pub current_project_name: Option<&'a str>,
     pub excluded_stack_count: Option<usize>,
-    pub is_tool_plugin: bool,
+    pub is_running_as_pulumi_plugin: bool,
 }
 
 impl Report {
     pub(crate) fn from_analysis(
         analysis: Analysis,
         input: AnalysisInput,
-        run: &RunDetails,
+        run: &StackscanRunDetails,
     ) -> Self {
         let Analysis {
             stack_names,
             plugins,
             mut findings,
-            not_checked,
-            ignore_summary,
+            not_checked_items: not_checked,
+            ignored_findings_summary: ignore_summary,
             verdicts,
             cache_usage: cache,
         } = analysis;
         let stack_in_log = input.log.stack_if_exactly_one_mentioned();
-        let command_writer = CommandWriter {
+        let command_writer = ShellCommandWriter {
             platform: &input.assumed_platform(),
-            cli_rules: &input.cli_rules(),
-            front_end: input.front_end_of(&[]),
+            cli_behaviors: &input.cli_behaviors(),
+            deployment_tool: input.deployment_tool_of(&[]),
             sst: &input.sst_installation(),
             sst_directory: input
-                .machine
+                .scanned_machine
                 .home
                 .as_ref()
-                .filter(|_| !input.machine.front_end.is_pulumi()),
+                .filter(|_| !input.scanned_machine.deployment_tool.is_pulumi()),
             buckets: run.buckets,
             stacks: input.stacks,
             stack_in_log: stack_in_log.as_ref(),
             project: input.project,
             current_project_name: run.current_project_name,
-            repair_run: run.repair_plan.as_ref().map(|plan| plan.repair_run),
-            is_tool_plugin: run.is_tool_plugin,
+            repair_run: run.repair_plan.as_ref().map(|plan| plan.repair_invocation),
+            is_running_as_pulumi_plugin: run.is_running_as_pulumi_plugin,
         };
-        let mut import =
-            run.repair_plan.as_ref().map(|it| it.import_steps(input.stacks)).unwrap_or_default();
+        let mut import = run
+            .repair_plan
+            .as_ref()
+            .map(|it| it.steps_to_import_repaired_state(input.stacks))
+            .unwrap_or_default();
         fix_order::reorder_fix_steps(&mut findings, input.stacks, &mut import);
         let blocked = find_stacks_blocked_from_updating(
             &findings,
@@ -88,7 +93,8 @@ impl Report {
         let stacks = (input.stacks.iter().zip(&stack_names)).map(|(facts, name)| {
             to_report_stack(input, facts, name, verdicts.next().unwrap_or_default())
         });
-        let unchecked = run.skipped_checks.iter().chain(&not_checked).chain(&cache.not_checked);
+        let unchecked =
+            run.skipped_checks.iter().chain(&not_checked).chain(&cache.not_checked_item);
         let mut listed = HashSet::new();
         let unchecked = unchecked.filter(|item| listed.insert(&item.text));
         let (not_checked_topics, not_checked) =
@@ -102,17 +108,17 @@ impl Report {
                 .project_index
                 .map(|position| &run.projects[position])
                 .or(command_writer.project);
-            let front_end = input.front_end_of(&found.stacks);
-            from_finding::to_report_finding(
+            let deployment_tool = input.deployment_tool_of(&found.stacks);
+            from_finding::convert_finding_for_report(
                 found,
                 &stack_names,
-                &CommandWriter { project, front_end, ..command_writer },
+                &ShellCommandWriter { project, deployment_tool, ..command_writer },
                 is_blocked,
             )
         };
         let report = Self {
             stacks: stacks.collect(),
-            references: reference::list_references(input.stacks, &stack_names),
+            references: reference::list_stack_references(input.stacks, &stack_names),
             plugins: plugins
                 .into_iter()
                 .map(|it| to_report_plugin(it, input.stacks, &stack_names))
@@ -120,7 +126,7 @@ impl Report {
             cache: cache
                 .entries
                 .into_iter()
-                .map(|it| to_report_cached_plugin(it, &command_writer))
+                .map(|it| convert_cache_entry_for_report(it, &command_writer))
                 .collect(),
             install: cache
                 .install_commands
@@ -143,19 +149,19 @@ impl Report {
                 .upgrade_plan
                 .is_some_and(|plan| plan.allows_unchecked_stacks),
             findings: findings.into_iter().map(finding).collect(),
-            rehearsals: rehearsal::totals_by_plugin_version(input.stacks),
+            rehearsals: rehearsal::rehearsal_totals_by_plugin_version(input.stacks),
             not_checked,
             not_checked_topics,
             judged_by: Some(JudgedBy {
-                machine: run.machine_origin.to_string(),
+                machine: run.machine_info_origin.to_string(),
                 platform: input.platform.map(ToString::to_string),
                 cli_version: input.cli.version.to_string(),
                 cli_guessed: input.cli.known_version().is_none(),
                 knowledge_as_of: catalogue::registry_data_date()
                     .min(&CLI_VERSION_HISTORY.newest_released_on)
                     .into(),
-                machine_recorded_at: input.machine.recorded_at.clone(),
-                origin: run.machine_origin.clone(),
+                machine_recorded_at: input.scanned_machine.recorded_at.clone(),
+                origin: run.machine_info_origin.clone(),
             }),
             ..Self::new(
                 run.report_kind,
@@ -175,7 +181,7 @@ fn to_report_stack(
     input: AnalysisInput,
     stack: &facts::StackState,
     name: &str,
-    StackVerdict { verdict, steps_before_upgrade: mut steps, unchecked_reasons }: StackVerdict,
+    StackUpgradeVerdict { verdict, steps_before_upgrade: mut steps, unchecked_reasons }: StackUpgradeVerdict,
 ) -> Stack {
     let providers = stack.providers.iter().map(|provider| Provider {
         urn: provider.urn.clone(),
@@ -198,14 +204,14 @@ fn to_report_stack(
         pending_operations: stack.pending_operations.len(),
         providers: providers.collect(),
         verdict,
-        rehearsed: !stack.upgrade_rehearsals.is_empty()
+        rehearsed: !stack.provider_upgrade_rehearsals.is_empty()
             && stack
-                .upgrade_rehearsals
+                .provider_upgrade_rehearsals
                 .iter()
-                .all(ProviderRehearsal::is_conclusive_for_all_resources),
+                .all(ProviderRehearsalResult::is_conclusive_for_all_resources),
         unchecked_because: unchecked_reasons.iter().map(ToString::to_string).collect(),
         steps,
-        structure: StackStructure::from_stack(stack),
+        structure: StackProvidersAndResources::from_stack(stack),
         version_changes: planned_version_changes(input, stack),
     }
 }
@@ -241,7 +247,7 @@ fn planned_version_changes(input: AnalysisInput, stack: &facts::StackState) -> V
 }
 
 fn to_report_plugin(
-    outcome: CheckedPlugin,
+    outcome: PluginWithStatus,
     stacks: &[facts::StackState],
     stack_names: &[String],
 ) -> Plugin {
@@ -249,21 +255,22 @@ fn to_report_plugin(
         outcome.reported_version(),
         outcome.describe_version_and_source(|source| source.to_string()),
     );
-    let CheckedPlugin {
-        resolved_plugin: ResolvedPlugin { request, lookup },
+    let PluginWithStatus {
+        resolved_plugin: PluginRequestWithResult { request, lookup },
         status,
         severity,
         version_warning: warning,
         search_steps: search,
     } = outcome;
-    let (winner, source) = (lookup.selected_copy.as_ref(), lookup.source());
+    let (winner, source) = (lookup.selected_copy.as_ref(), lookup.selected_plugin_source());
     Plugin {
         kind: request.kind.to_string(),
         name: request.name.clone(),
         version: request.version.as_ref().map(ToString::to_string),
         stacks: from_finding::names_of_stacks(request.stack_ids(), stack_names),
         resources: request.resource_count(),
-        is_only_installed: !request.is_requested_directly && request.stack_ids().next().is_none(),
+        is_only_installed: !request.is_needed_regardless_of_state
+            && request.stack_ids().next().is_none(),
         component_count: request
             .stack_ids()
             .map(|id| stacks[id.0].component_count(&request.name))
@@ -276,8 +283,11 @@ fn to_report_plugin(
             warning,
             certain: lookup.unchecked_locations.is_empty(),
         },
-        candidates: from_finding::candidates_from_plugin_search(&search),
-        searched_locations: search.iter().map(from_finding::to_plugin_candidate).collect(),
+        candidates: from_finding::plugin_copies_found_by_search(&search),
+        searched_locations: search
+            .iter()
+            .map(from_finding::convert_search_step_for_report)
+            .collect(),
         summary,
         is_provider: request.kind == Kind::Resource,
         status_kind: status,
@@ -285,14 +295,19 @@ fn to_report_plugin(
     }
 }
 
-fn to_report_cached_plugin(entry: CacheEntryUsage, command_writer: &CommandWriter) -> CachedPlugin {
+fn convert_cache_entry_for_report(
+    entry: CacheEntryUsage,
+    command_writer: &ShellCommandWriter,
+) -> CachedPlugin {
     let keep_because = entry.keep_reason.map(|keep| match keep {
-        ReasonToKeepPlugin::Needed => "needed",
-        ReasonToKeepPlugin::Referenced => "keep: a shim, PATH or Pulumi.yaml points to it",
+        ReasonToKeepPlugin::NeededByStackOrProject => "needed",
+        ReasonToKeepPlugin::ReferencedFromOutsideCache => {
+            "keep: a shim, PATH or Pulumi.yaml points to it"
+        }
         ReasonToKeepPlugin::NotAProvider => "keep: not a provider, so it may still be needed",
-        ReasonToKeepPlugin::ProgramMayNeed => "keep: the program may need it",
+        ReasonToKeepPlugin::MayBeNeededByUnreadSdk => "keep: the program may need it",
         ReasonToKeepPlugin::IgnoredByPulumi => "Pulumi ignores this entry",
-        ReasonToKeepPlugin::SameVersionAsKept => {
+        ReasonToKeepPlugin::SharesVersionWithKeptPlugin => {
             "keep: removing it would also remove a needed entry"
         }
     });
@@ -300,7 +315,7 @@ fn to_report_cached_plugin(entry: CacheEntryUsage, command_writer: &CommandWrite
         kind: entry.name.kind.to_string(),
         name: entry.name.name,
         version: entry.name.version.to_string(),
-        needed: entry.keep_reason == Some(ReasonToKeepPlugin::Needed),
+        needed: entry.keep_reason == Some(ReasonToKeepPlugin::NeededByStackOrProject),
         bytes: entry.size_in_bytes,
         keep_because: keep_because.map(String::from),
         remove: entry.remove_command.and_then(|command| command_writer.write_command(&command)),

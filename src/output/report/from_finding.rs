@@ -5,21 +5,23 @@ use std::collections::HashSet;
 use super::finding::{AliasPair, Finding, Fix, Location};
 use super::plugin::Candidate;
 use crate::core::remove_duplicates;
-use crate::diagnose::advice::{CommandWriter, StacksToFix};
-use crate::diagnose::finding::{self, Evidence, MissingAlias, PluginSearchStep, PredictedMessage};
+use crate::diagnose::advice::{ShellCommandWriter, StacksToFix};
+use crate::diagnose::finding::{
+    self, Evidence, ExpectedPulumiMessage, MissingAlias, PluginSearchRow,
+};
 use crate::state::facts::StackId;
 
-pub fn to_report_finding(
+pub fn convert_finding_for_report(
     found: finding::Finding,
     stack_names: &[String],
-    command_writer: &CommandWriter,
+    command_writer: &ShellCommandWriter,
     is_blocked: bool,
 ) -> Finding {
-    let mut paths = found.paths;
+    let mut paths = found.related_paths;
     remove_duplicates(&mut paths);
     let is_mentioned = |path: &&_| {
         found.evidence.iter().any(|evidence| match evidence {
-            Evidence::SentenceAboutFile(file, _) => file == *path,
+            Evidence::SentenceWithFilePath(file, _) => file == *path,
             Evidence::Quote(quote) => quote.text.contains(path.as_str()),
             Evidence::Sentence(_) => false,
         })
@@ -48,8 +50,8 @@ pub fn to_report_finding(
     let alias_pair =
         |alias: MissingAlias| AliasPair { resource: alias.new_urn, alias: alias.old_urn };
     let (predicted_pulumi_message, predicts_warning) = match found.predicted_pulumi_message {
-        Some(PredictedMessage::Warning(text)) => (Some(text), true),
-        Some(PredictedMessage::Failure(text)) => (Some(text), false),
+        Some(ExpectedPulumiMessage::Warning(text)) => (Some(text), true),
+        Some(ExpectedPulumiMessage::Failure(text)) => (Some(text), false),
         None => (None, false),
     };
     Finding {
@@ -57,8 +59,8 @@ pub fn to_report_finding(
         severity: found.severity,
         confidence: found.confidence,
         plugin: found.plugin,
-        wanted: found.wanted_version.map(|version| version.to_string()),
-        found: found.found_version.map(|version| version.to_string()),
+        wanted: found.expected_version.map(|version| version.to_string()),
+        found: found.actual_version.map(|version| version.to_string()),
         message_includes_stack_name: found.message_includes_stack_name && found.stacks.len() == 1,
         stacks: names_of_stacks(found.stacks, stack_names),
         resources,
@@ -69,17 +71,21 @@ pub fn to_report_finding(
         affects: found.affected_operations_text,
         fix,
         aliases: found.missing_aliases.into_iter().map(alias_pair).collect(),
-        origin: found.replacement_origin,
+        origin: found.replacement_reason,
         caused_by: found.replacement_cause_urn,
         ask: found.follow_up_question,
         reference: found.reference_url,
         explains_error: found.explains_fatal_error,
         predicted_pulumi_message,
-        predicts_warning,
-        plugin_search: found.search_steps.iter().map(to_plugin_candidate).collect(),
+        is_predicted_message_a_warning: predicts_warning,
+        plugin_search: found
+            .plugin_search_steps
+            .iter()
+            .map(convert_search_step_for_report)
+            .collect(),
         file_excerpt: found.file_excerpt,
         evidence_is_log_quote,
-        first_quote_position,
+        first_quoted_log_line_position: first_quote_position,
         mentioned_paths,
     }
 }
@@ -87,7 +93,7 @@ pub fn to_report_finding(
 /// The evidence without duplicates, and for each line whether it is quoted from a log.
 fn unique_evidence_lines(evidence: Vec<Evidence>) -> (Vec<String>, Vec<bool>) {
     let lines = evidence.into_iter().map(|evidence| match evidence {
-        Evidence::Sentence(text) | Evidence::SentenceAboutFile(_, text) => (text, false),
+        Evidence::Sentence(text) | Evidence::SentenceWithFilePath(_, text) => (text, false),
         Evidence::Quote(quote) => (quote.to_string(), true),
     });
     let mut shown = HashSet::new();
@@ -98,19 +104,23 @@ pub fn names_of_stacks(stacks: impl IntoIterator<Item = StackId>, names: &[Strin
     stacks.into_iter().map(|StackId(index)| names[index].clone()).collect()
 }
 
-pub fn to_plugin_candidate(step: &PluginSearchStep) -> Candidate {
+pub fn convert_search_step_for_report(step: &PluginSearchRow) -> Candidate {
     Candidate {
-        source: step.source,
+        source: step.search_location,
         path: step.path.as_ref().map(ToString::to_string),
         version: step.version.as_ref().map(ToString::to_string),
         verdict: step.outcome.to_string(),
         detail: step.detail.clone(),
         outcome: step.outcome.clone(),
-        label: step.short_path_label.clone(),
+        label: step.label_instead_of_path.clone(),
     }
 }
 
 /// Returns the copies of a plugin that a search found. Locations that have no copy are left out.
-pub fn candidates_from_plugin_search(search: &[PluginSearchStep]) -> Vec<Candidate> {
-    search.iter().filter(|step| step.describes_plugin_copy).map(to_plugin_candidate).collect()
+pub fn plugin_copies_found_by_search(search: &[PluginSearchRow]) -> Vec<Candidate> {
+    search
+        .iter()
+        .filter(|step| step.is_copy_of_plugin)
+        .map(convert_search_step_for_report)
+        .collect()
 }

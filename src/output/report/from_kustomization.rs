@@ -3,13 +3,13 @@
 use super::from_finding;
 use super::plugin::{Plugin, Resolution};
 use super::root::{Report, ReportKind};
-use crate::core::knowledge::CliRules;
+use crate::core::knowledge::CliBehaviors;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::{Platform, Severity, remove_duplicates};
-use crate::diagnose::advice::CommandWriter;
+use crate::diagnose::advice::ShellCommandWriter;
 use crate::diagnose::analysis::IgnoreSummary;
 use crate::diagnose::code::PluginStatus;
-use crate::kustomize::{CheckedConfigObject, CheckedKustomization, KustomizeFunction};
+use crate::kustomize::{CheckedKustomization, CheckedPluginConfig, KustomizeFunction};
 
 impl Report {
     pub(crate) fn from_kustomization(
@@ -19,32 +19,32 @@ impl Report {
         fail_on: Option<Severity>,
     ) -> Self {
         let CheckedKustomization {
-            objects,
+            plugin_configs: objects,
             findings,
             not_checked_messages: mut not_checked,
             failures,
         } = found;
-        let rules = CliRules::for_cli(&CLI_VERSION_HISTORY.newest);
-        let command_writer = CommandWriter {
-            front_end: Default::default(),
+        let rules = CliBehaviors::for_cli(&CLI_VERSION_HISTORY.newest);
+        let command_writer = ShellCommandWriter {
+            deployment_tool: Default::default(),
             sst: &Default::default(),
             sst_directory: None,
             buckets: &[],
             platform,
-            cli_rules: &rules,
+            cli_behaviors: &rules,
             stacks: &[],
             stack_in_log: None,
             project: None,
             current_project_name: None,
             repair_run: None,
-            is_tool_plugin: false,
+            is_running_as_pulumi_plugin: false,
         };
         remove_duplicates(&mut not_checked);
         Self {
-            plugins: objects.iter().map(to_report_plugin).collect(),
+            plugins: objects.iter().map(convert_config_object_for_report).collect(),
             findings: findings
                 .into_iter()
-                .map(|it| from_finding::to_report_finding(it, &[], &command_writer, false))
+                .map(|it| from_finding::convert_finding_for_report(it, &[], &command_writer, false))
                 .collect(),
             not_checked,
             ..Self::new(ReportKind::Kustomize, &failures, ignored, fail_on)
@@ -52,8 +52,8 @@ impl Report {
     }
 }
 
-fn to_report_plugin(
-    CheckedConfigObject { object, plugin_search, first_finding }: &CheckedConfigObject,
+fn convert_config_object_for_report(
+    CheckedPluginConfig { object, plugin_search, primary_code_and_severity: first_finding }: &CheckedPluginConfig,
 ) -> Plugin {
     let class = if object.is_builtin() {
         "builtin"
@@ -61,8 +61,10 @@ fn to_report_plugin(
         match &object.function {
             KustomizeFunction::Exec(_) => "exec function",
             KustomizeFunction::Container { .. } => "container function",
-            KustomizeFunction::Rejected(_) | KustomizeFunction::Empty => "function",
-            KustomizeFunction::None | KustomizeFunction::Ignored(_) => "legacy plugin",
+            KustomizeFunction::RejectedAnnotation(_) | KustomizeFunction::NothingToRun => {
+                "function"
+            }
+            KustomizeFunction::None | KustomizeFunction::IgnoredAnnotation(_) => "legacy plugin",
         }
     };
     let status =
@@ -72,16 +74,16 @@ fn to_report_plugin(
         name: object.kind.clone(),
         status: status.into(),
         resolution: Resolution {
-            source: plugin_search.source,
+            source: plugin_search.plugin_source,
             path: plugin_search.executable_path.as_ref().map(ToString::to_string),
-            certain: !object.may_be_patched,
+            certain: !object.might_be_changed_by_patches,
             ..Resolution::default()
         },
-        candidates: from_finding::candidates_from_plugin_search(&plugin_search.search_steps),
+        candidates: from_finding::plugin_copies_found_by_search(&plugin_search.search_steps),
         searched_locations: plugin_search
             .search_steps
             .iter()
-            .map(from_finding::to_plugin_candidate)
+            .map(from_finding::convert_search_step_for_report)
             .collect(),
         summary: format!(
             "{class} under `{}`, from {}:{}",

@@ -4,18 +4,18 @@
 use super::edit::Edit;
 use super::finding::Fix;
 use super::root::{ImportObstacle, RepairResult, Report};
-use crate::core::{FrontEnd, remove_duplicates};
+use crate::core::{DeploymentTool, remove_duplicates};
 use crate::diagnose::advice::{
-    CommandWriter, RepairRun, StackAction, StacksToFix, Step, StepPurpose,
+    CurrentRepairInvocation, FixStepPurpose, ShellCommandWriter, StackAction, StacksToFix, Step,
 };
-use crate::diagnose::advice::{reword_if_front_end_is_sst, steps_for_front_end};
+use crate::diagnose::advice::{adapt_steps_to_deployment_tool, reword_for_deployment_tool};
 use crate::state::facts::{RepairFlag, StackId, StackState};
 use crate::state::repair;
 
 /// The edits that `repair` made, and its outcome. The report uses them to tell the user how to
 /// import the repaired state.
 pub struct RepairPlan<'a> {
-    pub repair_run: RepairRun<'a>,
+    pub repair_invocation: CurrentRepairInvocation<'a>,
     pub edits: Vec<repair::RepairEdit>,
     pub result: RepairResult,
     pub import_obstacle: Option<ImportObstacle>,
@@ -29,32 +29,33 @@ impl Report {
         self,
         plan: &RepairPlan,
         steps: &[Step],
-        command_writer: &CommandWriter,
+        command_writer: &ShellCommandWriter,
     ) -> Self {
         let edit = |repair::RepairEdit {
                         kind,
                         description: text,
                         changed_urns: mut resources,
-                        cautions,
+                        risk_warnings: cautions,
                     }| {
             remove_duplicates(&mut resources);
-            let reword = |it: &String| reword_if_front_end_is_sst(it, command_writer.front_end);
+            let reword =
+                |it: &String| reword_for_deployment_tool(it, command_writer.deployment_tool);
             Edit { kind, text, resources, cautions: cautions.iter().map(reword).collect() }
         };
         let steps = command_writer
             .write_steps(steps, StacksToFix { stacks: &[StackId(0)], is_update_blocked: false });
         let has_file =
-            matches!(plan.result, RepairResult::Written | RepairResult::ReturnedToCaller);
+            matches!(plan.result, RepairResult::Written | RepairResult::ReturnedToLibraryCaller);
         Self {
             edits: plan.edits.iter().cloned().map(edit).collect(),
             import_drops: command_writer
                 .stacks
                 .iter()
-                .filter(|it| it.front_end.is_pulumi())
+                .filter(|it| it.deployment_tool.is_pulumi())
                 .flat_map(data_lost_on_import)
                 .collect(),
             next_steps: steps.into_iter().map(Fix::from_step).collect(),
-            written: plan.repair_run.output_file.filter(|_| has_file).map(String::from),
+            written: plan.repair_invocation.output_file.filter(|_| has_file).map(String::from),
             repair_result: Some(plan.result),
             import_obstacle: plan.import_obstacle.clone(),
             ..self
@@ -74,18 +75,21 @@ fn data_lost_on_import(stack: &StackState) -> Vec<String> {
 
 impl RepairPlan<'_> {
     /// The steps that import the repaired state. Empty if that state should not be imported.
-    pub(super) fn import_steps(&self, stacks: &[StackState]) -> Vec<Step> {
+    pub(super) fn steps_to_import_repaired_state(&self, stacks: &[StackState]) -> Vec<Step> {
         let mut steps = Vec::new();
         if self.result == RepairResult::StillInvalid || self.import_obstacle.is_some() {
             return steps;
         }
-        for flag in self.repair_run.flags {
+        for flag in self.repair_invocation.flags {
             if let RepairFlag::Repin { package, to, .. } = flag
                 && let Ok(version) = to.parse()
             {
                 let check = StackAction::CheckUpgrade { package: package.clone(), version };
                 let text = format!("Check for known problems with the upgrade to {package} {to}.");
-                steps.push(Step::with_stack_action(text, check).with_purpose(StepPurpose::Prepare));
+                steps.push(
+                    Step::with_stack_action(text, check)
+                        .with_purpose(FixStepPurpose::PrepareForFix),
+                );
             }
         }
         if self.result == RepairResult::NotWritten {
@@ -95,22 +99,22 @@ impl RepairPlan<'_> {
             ));
         }
         let backend = stacks.first().and_then(|stack| stack.backend.as_ref());
-        let has_checkpoint = backend.is_some_and(|it| it.checkpoint.is_some())
-            && self.repair_run.checkpoint_saved_at.is_some();
+        let has_checkpoint = backend.is_some_and(|it| it.stack_checkpoint_path.is_some())
+            && self.repair_invocation.checkpoint_saved_at.is_some();
         if has_checkpoint {
             let text = "Back up the checkpoint file, so that the import can be undone.";
             steps.push(
                 Step::with_stack_action(text, StackAction::CopyCheckpoint)
-                    .with_purpose(StepPurpose::Prepare),
+                    .with_purpose(FixStepPurpose::PrepareForFix),
             );
         }
         steps.extend([
             Step::with_stack_action(
                 "Make sure that no update is running, and import the repaired state. This needs the stack's passphrase or key.",
                 StackAction::ImportRepairedFile,
-            ).only_for(FrontEnd::Pulumi),
+            ).only_for(DeploymentTool::Pulumi),
             Step::with_stack_action("Make sure that no update is running, and import the repaired state.", StackAction::ImportRepairedFile)
-                .only_for(FrontEnd::Sst),
+                .only_for(DeploymentTool::Sst),
             Step::with_stack_action(
                 "Run a preview. If it shows an unexpected create, replace or delete, do not run an update.",
                 StackAction::Preview,
@@ -123,16 +127,19 @@ impl RepairPlan<'_> {
                 before you run an update.";
             steps.push(
                 Step::with_stack_action(text, StackAction::RestoreCheckpoint)
-                    .with_purpose(StepPurpose::Alternative),
+                    .with_purpose(FixStepPurpose::Alternative),
             );
         } else if self.was_original_state_valid {
             steps.push(Step::alternative(
                 "Or, to undo the import, import the backup with `pulumi stack import` before you run an update.",
-            ).only_for(FrontEnd::Pulumi));
+            ).only_for(DeploymentTool::Pulumi));
             steps.push(Step::alternative(
                 "Or, to undo the import, run `stackscan repair` on the backup, and import its output in the same way.",
-            ).only_for(FrontEnd::Sst));
+            ).only_for(DeploymentTool::Sst));
         }
-        steps_for_front_end(steps, stacks.first().map(|stack| stack.front_end).unwrap_or_default())
+        adapt_steps_to_deployment_tool(
+            steps,
+            stacks.first().map(|stack| stack.deployment_tool).unwrap_or_default(),
+        )
     }
 }

@@ -6,15 +6,16 @@ use crate::core::ErrorOrigin;
 use crate::core::knowledge::catalogue;
 use crate::logs::facts::FatalError;
 
-const MAX_SEARCH_WORDS: usize = 10;
+const MAX_WORDS_IN_ISSUE_SEARCH: usize = 10;
 
 /// Returns the URL of a GitHub issue search, or `None` if the error has no words to search for.
 pub fn issue_search_url(error: &FatalError) -> Option<String> {
     let words = longest_searchable_phrase(&error.message)
         .or_else(|| longest_searchable_phrase(&error.to_log_quote().text))?;
-    let of_provider = error.provider.as_deref().filter(|_| {
-        matches!(error.origin_component, Some(ErrorOrigin::Provider | ErrorOrigin::Cloud))
-    });
+    let of_provider = error
+        .provider
+        .as_deref()
+        .filter(|_| matches!(error.error_origin, Some(ErrorOrigin::Provider | ErrorOrigin::Cloud)));
     let repository = of_provider
         .and_then(catalogue::find_published_package)
         .and_then(|it| it.repository.strip_prefix("https://github.com/"));
@@ -36,7 +37,7 @@ fn longest_searchable_phrase(message: &str) -> Option<String> {
     let words: Vec<_> = message.split(' ').collect();
     let runs = words.split(|word| !is_word(word));
     let longest = runs.rev().max_by_key(|run| run.iter().map(|it| it.len()).sum::<usize>())?;
-    let kept = longest[longest.len().saturating_sub(MAX_SEARCH_WORDS)..].join(" ");
+    let kept = longest[longest.len().saturating_sub(MAX_WORDS_IN_ISSUE_SEARCH)..].join(" ");
     (!kept.is_empty()).then(|| kept.trim_end_matches([':', ',', '.', ';', '!']).into())
 }
 

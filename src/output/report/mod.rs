@@ -21,10 +21,10 @@ mod update;
 pub use change::Change;
 pub use edit::Edit;
 pub use finding::{AliasPair, Finding, Fix, Location};
-pub use from_analysis::RunDetails;
+pub use from_analysis::StackscanRunDetails;
 pub use from_repair::RepairPlan;
 pub use plugin::{CachedPlugin, Candidate, Download, Plugin, Resolution};
-pub use problem::ProblemSummary;
+pub use problem::ErrorOrWarningSummary;
 pub use reference::Reference;
 pub use rehearsal::Rehearsal;
 pub use root::{

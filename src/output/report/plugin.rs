@@ -1,7 +1,7 @@
 //! The report types that describe required plugins, the copies of them that were found, plugin
 //! downloads and the plugin cache.
 
-use crate::core::{SearchOutcome, Severity, Source};
+use crate::core::{PluginSearchOutcome, Severity, Source};
 use crate::diagnose::code::PluginStatus;
 
 super::report_part! {
@@ -82,7 +82,7 @@ super::report_part! {
         /// Whether Pulumi uses or skips this copy of the plugin. `verdict` has the same information
         /// as text.
         #[serde(skip)]
-        pub(crate) outcome: SearchOutcome,
+        pub(crate) outcome: PluginSearchOutcome,
         /// A short label to display instead of the full path.
         #[serde(skip)]
         pub(crate) label: Option<String>,

@@ -8,14 +8,14 @@ use crate::diagnose::code::Code;
 /// The stacks and resources that an error or a warning affects, for marking them in the HTML
 /// report.
 #[derive(Debug, Clone, PartialEq)]
-pub struct ProblemSummary {
+pub struct ErrorOrWarningSummary {
     pub code: Code,
     pub severity: Severity,
     pub stack_names: Vec<String>,
     pub resource_urns: Vec<String>,
 }
 
-impl ProblemSummary {
+impl ErrorOrWarningSummary {
     pub fn summarize_errors_and_warnings(analysis: &Analysis) -> Vec<Self> {
         let problems = analysis.findings.iter().filter(|finding| finding.severity > Severity::Note);
         problems

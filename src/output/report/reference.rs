@@ -21,7 +21,10 @@ super::report_part! {
     }
 }
 
-pub(super) fn list_references(stacks: &[StackState], stack_names: &[String]) -> Vec<Reference> {
+pub(super) fn list_stack_references(
+    stacks: &[StackState],
+    stack_names: &[String],
+) -> Vec<Reference> {
     let names_by_source: HashMap<_, _> = (stacks.iter().zip(stack_names))
         .map(|(stack, name)| {
             ((&stack.source, stack.qualified_name().map(|it| it.to_string())), name)
@@ -29,7 +32,7 @@ pub(super) fn list_references(stacks: &[StackState], stack_names: &[String]) -> 
         .collect();
     let producer_name = |consumer: &StackState, reference: &StackReference| {
         let name = reference.referenced_stack.to_string();
-        let source = reference.referenced_state_source.as_ref();
+        let source = reference.referenced_state_input_name.as_ref();
         if let Some(unique) = source.and_then(|it| names_by_source.get(&(it, Some(name.clone())))) {
             return (*unique).clone();
         }

@@ -34,23 +34,22 @@ super::report_part! {
     }
 }
 
-pub(super) fn totals_by_plugin_version(stacks: &[facts::StackState]) -> Vec<Rehearsal> {
+pub(super) fn rehearsal_totals_by_plugin_version(stacks: &[facts::StackState]) -> Vec<Rehearsal> {
     let mut by_release = BTreeMap::<_, Rehearsal>::new();
-    for rehearsal in stacks.iter().flat_map(|stack| &stack.upgrade_rehearsals) {
-        let totals =
-            by_release.entry((&rehearsal.plugin_name, &rehearsal.version)).or_insert_with(|| {
-                Rehearsal {
-                    plugin: rehearsal.plugin_name.clone(),
-                    version: rehearsal.version.as_ref().map(ToString::to_string),
-                    ..Rehearsal::default()
-                }
+    for rehearsal in stacks.iter().flat_map(|stack| &stack.provider_upgrade_rehearsals) {
+        let totals = by_release
+            .entry((&rehearsal.plugin_name, &rehearsal.tested_version))
+            .or_insert_with(|| Rehearsal {
+                plugin: rehearsal.plugin_name.clone(),
+                version: rehearsal.tested_version.as_ref().map(ToString::to_string),
+                ..Rehearsal::default()
             });
-        totals.asked += rehearsal.rehearsed_count();
-        totals.unchanged += rehearsal.unchanged_count();
-        totals.inconclusive += rehearsal.inconclusive_resources().len();
-        totals
-            .inconclusive_resources
-            .extend(rehearsal.inconclusive_resources().iter().map(|(urn, _)| urn.clone()));
+        totals.asked += rehearsal.checked_resource_count();
+        totals.unchanged += rehearsal.unchanged_resource_count();
+        totals.inconclusive += rehearsal.resources_with_inconclusive_result().len();
+        totals.inconclusive_resources.extend(
+            rehearsal.resources_with_inconclusive_result().iter().map(|(urn, _)| urn.clone()),
+        );
         totals.not_asked += rehearsal.skipped_count();
         totals
             .not_asked_resources

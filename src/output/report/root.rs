@@ -4,17 +4,17 @@ use super::change::Change;
 use super::edit::Edit;
 use super::finding::{Finding, Fix};
 use super::plugin::{CachedPlugin, Download, Plugin};
-use super::problem::ProblemSummary;
+use super::problem::ErrorOrWarningSummary;
 use super::reference::Reference;
 use super::rehearsal::Rehearsal;
-use super::structure::StackStructure;
+use super::structure::StackProvidersAndResources;
 use super::understood::Understood;
 use super::update::{StackHistory, Update};
 use crate::core::{
-    InputFailure, InputPaths, MachineOrigin, NotCheckedTopic, Severity, Verdict, Version,
+    InputFailure, InputPaths, MachineInfoOrigin, NotCheckedTopic, Severity, Verdict, Version,
 };
 use crate::diagnose::analysis::IgnoreSummary;
-use crate::input::facts::NewerStateFile;
+use crate::input::facts::FileWithNewerState;
 use crate::preview::facts::PreviewCounts;
 
 super::report_part! {
@@ -85,7 +85,7 @@ super::report_part! {
         /// In a `diff`, every error and warning of the second input, including those that
         /// `findings` omits because the first input has them too.
         #[serde(skip)]
-        pub(crate) all_problems: Vec<ProblemSummary>,
+        pub(crate) all_problems: Vec<ErrorOrWarningSummary>,
         /// What each message in `not_checked` is about, such as the project or the log. Both lists
         /// have the same order.
         #[serde(skip)]
@@ -134,7 +134,7 @@ super::report_part! {
         /// machine's details come from a snapshot file that has this time.
         pub machine_recorded_at: Option<String>,
         #[serde(skip)]
-        pub(crate) origin: MachineOrigin,
+        pub(crate) origin: MachineInfoOrigin,
     }
 
     /// A stack, as read from one state file.
@@ -169,7 +169,7 @@ super::report_part! {
         /// The steps needed to upgrade this stack, in order.
         pub steps: Vec<String>,
         #[serde(skip)]
-        pub(crate) structure: StackStructure,
+        pub(crate) structure: StackProvidersAndResources,
         /// What an `upgrade` changes in this stack.
         #[serde(skip)]
         pub(crate) version_changes: Vec<VersionChange>,
@@ -245,16 +245,16 @@ pub enum RepairResult {
     NotWritten,
     Written,
     /// The state was returned to the library caller, who saves it.
-    ReturnedToCaller,
+    ReturnedToLibraryCaller,
 }
 
 /// Why the repaired state should not be imported.
 #[derive(Debug, Clone, PartialEq)]
 pub enum ImportObstacle {
     NoEdits,
-    NoResources,
+    RepairedStateHasNoResources,
     /// The backend has a newer state than the one that was repaired.
-    Outdated(NewerStateFile),
+    BackendHasNewerState(FileWithNewerState),
     /// The stack's checkpoint in the backend is missing or damaged. Pulumi cannot import a state
     /// into a stack whose checkpoint it cannot read.
     CheckpointLost,
@@ -288,7 +288,9 @@ impl Report {
     /// Returns each message in `not_checked`, together with what the message is about, such as the
     /// project or the log. That is not recorded for a message that a library user added, so such a
     /// message gets `NotCheckedTopic::Inputs`.
-    pub(crate) fn not_checked_with_topics(&self) -> impl Iterator<Item = (NotCheckedTopic, &str)> {
+    pub(crate) fn not_checked_messages_with_topics(
+        &self,
+    ) -> impl Iterator<Item = (NotCheckedTopic, &str)> {
         let topics = self
             .not_checked_topics
             .iter()

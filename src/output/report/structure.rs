@@ -5,12 +5,12 @@ use crate::core::urn::{Urn, short_type_token};
 use crate::state::facts::{self, IntegrityError, IntegrityErrorKind, StateSize};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct StackStructure {
+pub struct StackProvidersAndResources {
     /// The providers in the state, followed by those that the engine adds when it loads the state.
     pub providers: Vec<StackProvider>,
     /// The resources, grouped by provider and type. `None` if the list of resources is not
     /// available, for example because the input is a stackscan snapshot.
-    pub resource_groups: Option<Vec<ResourceGroup>>,
+    pub resources_by_type_and_provider: Option<Vec<ResourcesOfTypeAndProvider>>,
     pub broken_references: Vec<BrokenReference>,
     pub state_size: Option<StateSize>,
 }
@@ -29,7 +29,7 @@ pub struct StackProvider {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct ResourceGroup {
+pub struct ResourcesOfTypeAndProvider {
     /// The index of the group's provider in the stack's list of providers.
     pub provider_index: Option<usize>,
     pub type_name: String,
@@ -48,7 +48,7 @@ pub struct BrokenReference {
     pub reference_kind: ReferenceKind,
     pub target_urn: ResourceUrn,
     /// True if the referenced resource exists, but is listed after the one that refers to it.
-    pub is_target_listed_later: bool,
+    pub is_target_later_in_state: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -58,7 +58,7 @@ pub enum ReferenceKind {
     Dependency,
 }
 
-impl StackStructure {
+impl StackProvidersAndResources {
     pub(super) fn from_stack(stack: &facts::StackState) -> Self {
         let provider = |it: &facts::StoredProvider| StackProvider {
             urn_in_state: (!it.urn.is_empty()).then(|| ResourceUrn::from_urn(&it.urn)),
@@ -70,15 +70,15 @@ impl StackStructure {
                 .map(|name| (name, it.plugin_version.clone())),
             resource_count: it.resource_count,
         };
-        let group = |it: &facts::ResourceGroup| ResourceGroup {
+        let group = |it: &facts::ResourcesOfTypeAndProvider| ResourcesOfTypeAndProvider {
             provider_index: it.provider_index,
             type_name: short_type_token(&it.type_token),
             resources: it.urns.iter().map(|urn| ResourceUrn::from_urn(urn)).collect(),
         };
         Self {
             providers: stack.all_providers().map(provider).collect(),
-            resource_groups: stack
-                .resource_groups
+            resources_by_type_and_provider: stack
+                .resources_by_type_and_provider
                 .as_ref()
                 .map(|all| all.iter().map(group).collect()),
             broken_references: stack
@@ -126,7 +126,7 @@ impl BrokenReference {
             from: ResourceUrn::from_urn(error.urn.as_ref()?),
             reference_kind,
             target_urn: ResourceUrn::from_urn(error.target.as_ref()?),
-            is_target_listed_later: error.target_comes_later,
+            is_target_later_in_state: error.target_comes_later,
         })
     }
 }

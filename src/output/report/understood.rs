@@ -3,7 +3,7 @@
 
 use super::issue_search;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::{ErrorOrigin, FrontEnd, Version};
+use crate::core::{DeploymentTool, ErrorOrigin, Version};
 use crate::diagnose::checks::AnalysisInput;
 use crate::diagnose::finding::{Evidence, Finding};
 use crate::logs::facts::ProgramRuntime;
@@ -58,7 +58,7 @@ super::report_part! {
 }
 
 impl Understood {
-    pub(crate) fn from_log(input: AnalysisInput, findings: &[Finding]) -> Self {
+    pub(crate) fn from_analysis_of_log(input: AnalysisInput, findings: &[Finding]) -> Self {
         let log = input.log;
         let first = findings.first().filter(|it| it.explains_fatal_error);
         let quote = first.and_then(|it| it.evidence.iter().find_map(Evidence::quote));
@@ -83,30 +83,30 @@ impl Understood {
             error: error.map(|it| it.message.to_string()),
             wrapped_in: error
                 .iter()
-                .flat_map(|it| &it.outer_errors)
+                .flat_map(|it| &it.wrapping_errors)
                 .map(ToString::to_string)
                 .collect(),
-            origin: error.and_then(|it| it.origin_component),
+            origin: error.and_then(|it| it.error_origin),
             search: error.and_then(issue_search::issue_search_url),
             provider: error.and_then(|it| it.provider.clone()),
             error_line: error.map_or(0, |it| it.position.line_number),
             ..Self::default()
         };
         understood.information_to_request =
-            understood.information_to_request(input.front_end_of(&[]));
+            understood.details_to_ask_user_for(input.deployment_tool_of(&[]));
         understood
     }
 
-    fn information_to_request(&self, front_end: FrontEnd) -> Vec<String> {
+    fn details_to_ask_user_for(&self, deployment_tool: DeploymentTool) -> Vec<String> {
         let has_no_versions =
             self.cli_version.is_none() || self.plugins.iter().all(|it| it.version.is_none());
         let has_output = self.error.is_some();
         let parts = [
             (!has_output, "the whole output of the command that fails"),
             (self.command.is_none(), "the exact command that was run"),
-            (!front_end.is_pulumi(), "the file `.sst/log/pulumi.log`"),
+            (!deployment_tool.is_pulumi(), "the file `.sst/log/pulumi.log`"),
             (
-                has_no_versions && front_end.is_pulumi(),
+                has_no_versions && deployment_tool.is_pulumi(),
                 "the output of `pulumi about` from the machine where the failure happens",
             ),
             (

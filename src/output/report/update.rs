@@ -2,8 +2,8 @@
 
 use super::change::Change;
 use crate::core::{Severity, time};
-use crate::diagnose::analysis::changes::Difference;
-use crate::diagnose::analysis::history::{Timeline, TimelineEntry};
+use crate::diagnose::analysis::changes::DiffEntry;
+use crate::diagnose::analysis::history::{StackTimeline, TimelineEntry};
 use crate::diagnose::code::Code;
 use crate::input::facts::SavedStateLocation;
 
@@ -63,7 +63,9 @@ super::report_part! {
 }
 
 /// Returns the updates of all stacks, oldest first, and a summary for each stack.
-pub fn list_updates_and_histories(timelines: Vec<Timeline>) -> (Vec<Update>, Vec<StackHistory>) {
+pub fn list_updates_and_histories(
+    timelines: Vec<StackTimeline>,
+) -> (Vec<Update>, Vec<StackHistory>) {
     let mut histories = Vec::new();
     let mut updates = Vec::new();
     for timeline in timelines {
@@ -71,12 +73,12 @@ pub fn list_updates_and_histories(timelines: Vec<Timeline>) -> (Vec<Update>, Vec
         // own time. This keeps a stack's updates in order even if a machine's clock was wrong.
         let mut latest = None;
         for entry in timeline.entries {
-            latest = latest.max(entry.record.time);
+            latest = latest.max(entry.update_record.end_or_start_time);
             updates.push((latest, Update::from_entry(&timeline.stack_name, entry)));
         }
         histories.push(StackHistory {
             stack: timeline.stack_name,
-            older_updates: timeline.older_update_count,
+            older_updates: timeline.omitted_update_count,
             changes_since_last_update: timeline.changes_since_last_update.map(to_changes),
         });
     }
@@ -84,30 +86,30 @@ pub fn list_updates_and_histories(timelines: Vec<Timeline>) -> (Vec<Update>, Vec
     (updates.into_iter().map(|(_, update)| update).collect(), histories)
 }
 
-fn to_changes(differences: Vec<Difference>) -> Vec<Change> {
+fn to_changes(differences: Vec<DiffEntry>) -> Vec<Change> {
     differences.into_iter().map(Change::from_difference).collect()
 }
 
 impl Update {
     fn from_entry(stack: &str, entry: TimelineEntry) -> Self {
         let TimelineEntry {
-            record,
-            written_by,
+            update_record: record,
+            written_by_cli_version: written_by,
             resource_count,
             is_loadable,
             changes,
             new_problems,
         } = entry;
-        let (checkpoint, version) = match record.saved_state {
+        let (checkpoint, version) = match record.saved_state_location {
             Some(SavedStateLocation::File { path, .. }) => (Some(path.to_string()), None),
-            Some(SavedStateLocation::Version(version)) => (None, Some(version)),
+            Some(SavedStateLocation::PulumiCloudVersion(version)) => (None, Some(version)),
             None => (None, None),
         };
         let mut new_findings: Vec<_> = new_problems.iter().map(|(code, _)| *code).collect();
         crate::core::remove_duplicates(&mut new_findings);
         Self {
             stack: stack.into(),
-            time: record.time.and_then(time::format_rfc3339),
+            time: record.end_or_start_time.and_then(time::format_rfc3339),
             kind: record.kind,
             result: record.result,
             author: record.author,

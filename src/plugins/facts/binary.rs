@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::{Known, MachinePath, Platform, Version};
+use crate::core::{MachinePath, MaybeKnown, Platform, Version};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PluginBinary {
     /// The version that the plugin reports to Pulumi. `Known::Is(None)` means that the plugin
     /// reports an empty string as its version.
-    pub version: Known<Option<Version>>,
+    pub version: MaybeKnown<Option<Version>>,
     /// Whether the plugin's version was inferred, instead of read from a linker flag or reported by
     /// the running plugin.
     #[serde(default)]
@@ -22,12 +22,12 @@ pub struct PluginBinary {
 }
 
 impl PluginBinary {
-    pub fn from_reported_version(version: Known<Option<Version>>) -> Self {
+    pub fn from_reported_version(version: MaybeKnown<Option<Version>>) -> Self {
         Self { version, version_inferred: false, built_for: Vec::new(), shim: None, defect: None }
     }
 
     pub fn with_unknown_version(reason: impl Into<String>) -> Self {
-        Self::from_reported_version(Known::unknown(reason))
+        Self::from_reported_version(MaybeKnown::unknown(reason))
     }
 
     pub fn from_defect(defect: BinaryDefect) -> Self {

@@ -15,7 +15,7 @@ pub struct CliInUse {
 #[derive(Debug, Clone, PartialEq)]
 pub enum CliVersionSource {
     /// The version is that of the CLI installed on the machine.
-    Machine,
+    InstalledCli,
     /// The user specified the CLI version. The installed CLI, and the plugins bundled with it, may
     /// have a different version.
     UserSpecified,
@@ -28,7 +28,7 @@ impl CliInUse {
     pub fn known_version(&self) -> Option<&Version> {
         match self.version_source {
             CliVersionSource::AssumedLatest(_) => None,
-            CliVersionSource::Machine | CliVersionSource::UserSpecified => Some(&self.version),
+            CliVersionSource::InstalledCli | CliVersionSource::UserSpecified => Some(&self.version),
         }
     }
 }

@@ -6,29 +6,29 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, PluginBinary};
-use crate::core::search::{DirectoryListing, FileState, SearchPath};
-use crate::core::{FrontEnd, Known, MachinePath, Platform, Version};
+use crate::core::search::{DirectoryListing, ExecutableStatus, SearchPath};
+use crate::core::{DeploymentTool, MachinePath, MaybeKnown, Platform, Version};
 
 /// The contents of every location where Pulumi looks for plugins, as far as they could be read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Machine {
     /// Which tool's CLI and plugin cache this struct describes: Pulumi's, or the separate ones that
     /// SST installs.
-    #[serde(default, skip_serializing_if = "FrontEnd::is_pulumi")]
-    pub front_end: FrontEnd,
+    #[serde(default, rename = "front_end", skip_serializing_if = "DeploymentTool::is_pulumi")]
+    pub deployment_tool: DeploymentTool,
     pub platform: Option<Platform>,
-    pub cli_version: Known<Version>,
+    pub cli_version: MaybeKnown<Version>,
     /// The plugin files in the directory that contains the `pulumi` executable, after following any
     /// symlink or shim.
     #[serde(rename = "beside_cli")]
-    pub plugin_files_beside_cli: Known<DirectoryListing>,
-    pub settings: Known<PulumiEnvironment>,
-    pub search_path: Known<SearchPath>,
+    pub plugin_files_beside_cli: MaybeKnown<DirectoryListing>,
+    pub settings: MaybeKnown<PulumiEnvVarSettings>,
+    pub search_path: MaybeKnown<SearchPath>,
     /// Pulumi's home directory: `PULUMI_HOME`, or else `~/.pulumi`.
     pub home: Option<MachinePath>,
     /// The plugin cache's entries, sorted bytewise by name, which is the order Pulumi reads them
     /// in.
-    pub cache: Known<Vec<CacheEntry>>,
+    pub cache: MaybeKnown<Vec<CacheEntry>>,
     /// The binaries that were inspected, keyed by the path that Pulumi would run.
     pub binaries: BTreeMap<MachinePath, PluginBinary>,
     /// Messages that say which parts of the machine were not checked, and why.
@@ -43,15 +43,15 @@ impl Machine {
     /// Creates a description of a machine about which nothing is known. `reason` says why.
     pub fn unknown(reason: &str) -> Self {
         Self {
-            front_end: FrontEnd::Pulumi,
+            deployment_tool: DeploymentTool::Pulumi,
             recorded_at: None,
             platform: None,
-            cli_version: Known::unknown("no machine was inspected"),
-            plugin_files_beside_cli: Known::unknown(reason),
-            settings: Known::unknown(reason),
-            search_path: Known::unknown(reason),
+            cli_version: MaybeKnown::unknown("no machine was inspected"),
+            plugin_files_beside_cli: MaybeKnown::unknown(reason),
+            settings: MaybeKnown::unknown(reason),
+            search_path: MaybeKnown::unknown(reason),
             home: None,
-            cache: Known::unknown(reason),
+            cache: MaybeKnown::unknown(reason),
             binaries: BTreeMap::new(),
             not_checked_messages: Vec::new(),
         }
@@ -60,22 +60,22 @@ impl Machine {
     /// Records that SST runs Pulumi on this machine. `cli` is the Pulumi version that SST installs,
     /// if known.
     pub fn mark_as_run_by_sst(&mut self, cli: Option<&Version>) {
-        self.front_end = FrontEnd::Sst;
+        self.deployment_tool = DeploymentTool::Sst;
         if let Some(cli) = cli {
-            self.cli_version = Known::Is(cli.clone());
+            self.cli_version = MaybeKnown::Is(cli.clone());
         }
     }
 
     /// Whether the contents of the plugin cache or of PATH are known.
-    pub fn knows_cache_or_path_contents(&self) -> bool {
+    pub fn has_cache_or_path_listing(&self) -> bool {
         self.cache.get().is_some() || self.search_path.get().is_some()
     }
 
     /// Whether this `Machine` can be used to look up plugins for the given tool, Pulumi or SST. The
     /// two tools install plugins separately, so a `Machine` that lists one tool's plugins cannot be
     /// used for the other. If it lists neither the plugin cache nor PATH, it can be used for both.
-    pub fn applies_to(&self, front_end: FrontEnd) -> bool {
-        self.front_end == front_end || !self.knows_cache_or_path_contents()
+    pub fn can_look_up_plugins_for(&self, deployment_tool: DeploymentTool) -> bool {
+        self.deployment_tool == deployment_tool || !self.has_cache_or_path_listing()
     }
 
     /// Returns every plugin executable in the directories on PATH.
@@ -86,14 +86,14 @@ impl Machine {
 
     /// Whether the machine's Pulumi environment variables turn on `setting`. Returns false if those
     /// variables are not known.
-    pub fn is_setting_enabled(&self, setting: impl Fn(&PulumiEnvironment) -> bool) -> bool {
+    pub fn is_setting_enabled(&self, setting: impl Fn(&PulumiEnvVarSettings) -> bool) -> bool {
         self.settings.get().is_some_and(setting)
     }
 }
 
 pub fn plugin_executables_in(folder: &DirectoryListing) -> impl Iterator<Item = MachinePath> {
     let files =
-        folder.files.known_items().iter().filter(|file| file.state == FileState::Executable);
+        folder.files.known_items().iter().filter(|file| file.state == ExecutableStatus::Executable);
     files
         .filter(|file| {
             file.name.to_lowercase().starts_with("pulumi-") && !file.name.ends_with(".shim")
@@ -105,7 +105,7 @@ pub fn plugin_executables_in(folder: &DirectoryListing) -> impl Iterator<Item = 
 /// on or off, is stored, and never its raw value.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct PulumiEnvironment {
+pub struct PulumiEnvVarSettings {
     /// Whether `PULUMI_IGNORE_AMBIENT_PLUGINS` is true, so Pulumi ignores plugins on PATH.
     #[serde(rename = "ignore_path")]
     pub ignore_ambient_plugins: bool,
@@ -205,18 +205,18 @@ impl CacheEntryName {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PluginFolder {
     #[serde(flatten)]
-    pub folder: DirectoryListing,
+    pub listing: DirectoryListing,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub script: Option<ScriptPlugin>,
+    pub script: Option<PulumiPluginYaml>,
 }
 
 /// The `PulumiPlugin.yaml` settings of a plugin that a language host runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ScriptPlugin {
+pub struct PulumiPluginYaml {
     /// The plugin's language runtime. `None` when `PulumiPlugin.yaml` does not specify a runtime or
     /// cannot be parsed.
     pub runtime: Option<String>,
     /// The range of Pulumi CLI versions that the plugin requires.
     #[serde(rename = "required_cli")]
-    pub required_cli_range: Option<String>,
+    pub required_cli_version_range: Option<String>,
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::redact::Redacted;
+use crate::core::redact::RedactedText;
 use crate::core::{ParseError, Version, text};
 use crate::state::facts::StackId;
 
@@ -46,11 +46,11 @@ impl FromStr for Kind {
 
 /// One plugin that Pulumi will look for, with the stacks and other sources that require it.
 #[derive(Debug, Clone, Default)]
-pub struct PluginRequest {
+pub struct PluginLookupRequest {
     pub kind: Kind,
     pub name: String,
     pub version: Option<Version>,
-    pub download_url: Option<Redacted>,
+    pub download_url: Option<RedactedText>,
     /// Whether part of `download_url` was redacted. A download from a redacted URL may fail.
     pub is_download_url_redacted: bool,
     /// The stacks that need the plugin, sorted by `StackId`. Each is paired with the number of its
@@ -59,19 +59,29 @@ pub struct PluginRequest {
     /// Whether the plugin is needed because the program, a command-line flag or a log names it, and
     /// not only because a state does. Pulumi starts such a plugin even if no resource in the state
     /// uses it.
-    pub is_requested_directly: bool,
+    pub is_needed_regardless_of_state: bool,
     /// Whether the request comes from a stack outside the scanned project. The local plugins in the
     /// scanned project's Pulumi.yaml do not apply to such a stack.
     pub is_from_other_project: bool,
     /// Whether this is the old version of a plugin, which the upgrade being checked moves away
     /// from. After the upgrade, `pulumi up` starts the old version only when a resource has to be
     /// deleted.
-    pub is_replaced_by_upgrade: bool,
+    pub is_version_before_upgrade: bool,
 }
 
-impl PluginRequest {
-    pub fn new_direct_request(kind: Kind, name: &str, version: Option<Version>) -> Self {
-        Self { kind, name: name.into(), version, is_requested_directly: true, ..Self::default() }
+impl PluginLookupRequest {
+    pub fn new_needed_regardless_of_state(
+        kind: Kind,
+        name: &str,
+        version: Option<Version>,
+    ) -> Self {
+        Self {
+            kind,
+            name: name.into(),
+            version,
+            is_needed_regardless_of_state: true,
+            ..Self::default()
+        }
     }
 
     /// Whether both requests are for the same version of the same plugin.
@@ -96,7 +106,7 @@ impl PluginRequest {
     }
 }
 
-impl fmt::Display for PluginRequest {
+impl fmt::Display for PluginLookupRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&text::name_with_version(&self.name, self.version.as_ref()))
     }

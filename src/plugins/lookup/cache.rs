@@ -4,14 +4,14 @@ use super::cache_index::is_visible_to_pulumi;
 use super::candidate::LookupCandidate;
 use super::plugin_copy::PluginCopy;
 use super::setup::LookupContext;
-use crate::core::knowledge::{CliRule, CliRules};
-use crate::core::{Known, NotFoundReason, PluginSkipReason, Source, Version};
-use crate::plugins::facts::{BinaryDefect, CacheEntry, PluginBinary, PluginRequest};
+use crate::core::knowledge::{CliBehavior, CliBehaviors};
+use crate::core::{MaybeKnown, PluginNotFoundReason, PluginSkipReason, Source, Version};
+use crate::plugins::facts::{BinaryDefect, CacheEntry, PluginBinary, PluginLookupRequest};
 
 /// Finds a cache entry that matches the request, but that Pulumi ignores because it is a symlink or
 /// is only partly installed.
 pub fn find_cache_entry_ignored_by_pulumi<'a>(
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     context: LookupContext<'a>,
 ) -> Option<&'a CacheEntry> {
     let is_wanted =
@@ -25,10 +25,10 @@ pub fn find_cache_entry_ignored_by_pulumi<'a>(
 /// Returns the cache entries for the requested plugin that the report should show, in directory
 /// order.
 fn find_cache_entries_for_request<'a>(
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     context: LookupContext<'a>,
 ) -> Vec<(&'a CacheEntry, Version)> {
-    let name = git_plugin_cache_name(request, context.cli_rules)
+    let name = git_plugin_cache_name(request, context.cli_behaviors)
         .map_or(request.name.clone(), |(name, _)| name);
     let is_legacy_search = context.uses_legacy_plugin_search();
     context.cache.find_entries_near_requested_version(
@@ -40,11 +40,11 @@ fn find_cache_entries_for_request<'a>(
 }
 
 pub fn find_candidates_in_cache(
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     context: LookupContext,
 ) -> Vec<LookupCandidate> {
-    if let Known::Unknown(reason) = &context.machine.cache {
-        return vec![LookupCandidate::for_unchecked_location(Source::Cache, reason)];
+    if let MaybeKnown::Unknown(reason) = &context.machine.cache {
+        return vec![LookupCandidate::for_unchecked_search_location(Source::Cache, reason)];
     }
     let entries = find_cache_entries_for_request(request, context);
     let visible: Vec<_> = entries.iter().filter(|(entry, _)| is_visible_to_pulumi(entry)).collect();
@@ -54,31 +54,31 @@ pub fn find_candidates_in_cache(
         &versions,
         request.version.as_ref(),
         is_legacy_search,
-        context.cli_rules,
+        context.cli_behaviors,
     )
     .map(|index| &visible[index].0.name);
     let candidate = |(entry, version): &(&CacheEntry, Version)| {
         let copy = PluginCopy {
             cache_entry_name_and_version: Some((entry.name.clone(), version.clone())),
-            ..describe_plugin_in_cache_entry(entry, version, request, context)
+            ..plugin_copy_in_cache_entry(entry, version, request, context)
         };
         let is_other_version = |wanted| version < wanted || version > wanted && !is_legacy_search;
         let reason = if chosen == Some(&entry.name) {
-            return LookupCandidate::for_selected_copy(copy);
+            return LookupCandidate::for_selected_plugin_copy(copy);
         } else if entry.is_symlink {
             PluginSkipReason::CacheEntryIsLink
         } else if entry.is_partly_installed {
             PluginSkipReason::IncompleteInstall
         } else if request.version.as_ref().is_some_and(is_other_version) {
-            PluginSkipReason::OtherVersion
+            PluginSkipReason::NotRequestedVersion
         } else {
-            PluginSkipReason::OtherCopyPreferred
+            PluginSkipReason::OtherCacheEntryPreferred
         };
         // Leave out the binary of a cache entry that Pulumi does not select. Inspecting the binary
         // would be slow and would not change the result.
         let uninspected =
             PluginCopy::new_without_executable(Source::Cache, "the binary was not inspected");
-        LookupCandidate::for_skipped_copy(
+        LookupCandidate::for_skipped_plugin_copy(
             PluginCopy {
                 path: copy.path,
                 cache_entry_name_and_version: copy.cache_entry_name_and_version,
@@ -89,7 +89,7 @@ pub fn find_candidates_in_cache(
     };
     let mut candidates: Vec<_> = entries.iter().map(candidate).collect();
     if chosen.is_none() {
-        let not_found_reason = NotFoundReason::CacheEntry {
+        let not_found_reason = PluginNotFoundReason::NoCacheEntry {
             plugin: request.name.clone(),
             version: request.version.clone(),
         };
@@ -99,10 +99,10 @@ pub fn find_candidates_in_cache(
     candidates
 }
 
-fn describe_plugin_in_cache_entry(
+fn plugin_copy_in_cache_entry(
     entry: &CacheEntry,
     version: &Version,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     context: LookupContext,
 ) -> PluginCopy {
     let Some(contents) = &entry.contents else {
@@ -111,19 +111,20 @@ fn describe_plugin_in_cache_entry(
             "only a list of the cached plugins is available, not their files",
         );
     };
-    let git_location = git_plugin_cache_name(request, context.cli_rules);
+    let git_location = git_plugin_cache_name(request, context.cli_behaviors);
     if matches!(git_location, Some((_, true))) {
         let uninspected = PluginCopy::new_without_executable(
             Source::Cache,
             "the plugin is in a subdirectory of a git checkout",
         );
-        return PluginCopy { path: Some(contents.folder.path.clone()), ..uninspected };
+        return PluginCopy { path: Some(contents.listing.path.clone()), ..uninspected };
     }
     // Pulumi looks for an executable with the same plugin name as the cache directory. A git
     // plugin's directory is named after its repository, so use that name instead of the name in the
     // request.
-    let as_cached =
-        git_location.map(|(name, _)| PluginRequest::new_direct_request(request.kind, &name, None));
+    let as_cached = git_location.map(|(name, _)| {
+        PluginLookupRequest::new_needed_regardless_of_state(request.kind, &name, None)
+    });
     let copy = PluginCopy::from_plugin_directory(
         Source::Cache,
         contents,
@@ -132,7 +133,7 @@ fn describe_plugin_in_cache_entry(
     );
     // Older CLIs build the cache directory's name from the parsed version, such as `v2.4.0`. So
     // they cannot start a plugin whose directory name ends in `v2.4`.
-    if !context.cli_rules.has_rule(CliRule::UsesActualCacheDirectoryName)
+    if !context.cli_behaviors.has_behavior(CliBehavior::RunsCachedPluginWhereFound)
         && !entry.name.ends_with(&format!("-v{version}"))
     {
         return PluginCopy {
@@ -150,7 +151,7 @@ fn select_cached_version(
     versions: &[&Version],
     wanted: Option<&Version>,
     is_legacy_search: bool,
-    rules: &CliRules,
+    rules: &CliBehaviors,
 ) -> Option<usize> {
     let indexed = || versions.iter().copied().enumerate();
     let new_enough =
@@ -162,12 +163,12 @@ fn select_cached_version(
         let mut equal = indexed().filter(|(_, version)| *version == wanted);
         let is_commit =
             wanted.is_prerelease() && wanted.without_prerelease() == Version::new(0, 0, 0);
-        if is_commit && rules.has_rule(CliRule::GitPlugins) {
+        if is_commit && rules.has_behavior(CliBehavior::GitPlugins) {
             equal.next()
         } else {
             equal.max_by_key(|(_, version)| version.to_string())
         }
-    } else if rules.has_rule(CliRule::PrefersStable) {
+    } else if rules.has_behavior(CliBehavior::PrefersStable) {
         // Iterate in reverse, because Pulumi picks the first of several equal versions.
         new_enough().rev().max_by_key(|(_, version)| (!version.is_prerelease(), *version))
     } else if wanted.is_some() {
@@ -180,8 +181,11 @@ fn select_cached_version(
 
 /// Returns the name that a git plugin is cached under, which is based on its repository, and
 /// whether the plugin is in a subdirectory of that repository.
-fn git_plugin_cache_name(request: &PluginRequest, rules: &CliRules) -> Option<(String, bool)> {
-    if !rules.has_rule(CliRule::GitPlugins) {
+fn git_plugin_cache_name(
+    request: &PluginLookupRequest,
+    rules: &CliBehaviors,
+) -> Option<(String, bool)> {
+    if !rules.has_behavior(CliBehavior::GitPlugins) {
         return None;
     }
     let url = request.download_url.as_deref()?.strip_prefix("git://")?;
@@ -201,7 +205,7 @@ fn git_plugin_cache_name(request: &PluginRequest, rules: &CliRules) -> Option<(S
     let last = segments.iter().rposition(|segment| segment.ends_with(".git")).unwrap_or(2);
     let (repository, subdirectory) = segments.split_at_checked(last + 1)?;
     let mut name = format!("{}.git", repository.join("_").trim_end_matches(".git"));
-    if rules.has_rule(CliRule::GitSubdirectoryInName) {
+    if rules.has_behavior(CliBehavior::GitSubdirectoryInName) {
         name.extend(subdirectory.iter().map(|segment| format!("_{segment}")));
     }
     Some((name, !subdirectory.is_empty()))
@@ -213,14 +217,16 @@ mod tests {
 
     #[test]
     fn azure_devops_and_gist_urls_have_special_cache_names() {
-        let rules = CliRules::for_cli(&Version::new(3, 259, 0));
+        let rules = CliBehaviors::for_cli(&Version::new(3, 259, 0));
         for (url, name) in [
             ("git://dev.azure.com/org/proj/_git/net", "dev.azure.com_org_proj__git_net"),
             ("git://gist.github.com/me/0a1b", "gist.github.com_0a1b.git"),
             ("git://github.com/me/net", "github.com_me_net.git"),
         ] {
-            let request =
-                PluginRequest { download_url: Some(url.into()), ..PluginRequest::default() };
+            let request = PluginLookupRequest {
+                download_url: Some(url.into()),
+                ..PluginLookupRequest::default()
+            };
             assert_eq!(git_plugin_cache_name(&request, &rules), Some((name.into(), false)));
         }
     }

@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 
 use crate::core::Version;
-use crate::core::knowledge::{CliRule, CliRules};
+use crate::core::knowledge::{CliBehavior, CliBehaviors};
 use crate::plugins::facts::{CacheEntry, CacheEntryName, Kind, Machine};
 
 /// Limits how many older and newer cached versions the report lists next to the requested plugin
 /// versions. Each lookup in a run gets an equal share of this number. Without a limit, the report
 /// would grow with the number of requests times the number of cached versions.
-const MAX_OTHER_CACHED_VERSIONS_SHOWN_PER_RUN: usize = 2000;
-const MIN_OTHER_CACHED_VERSIONS_SHOWN_PER_LOOKUP: usize = 4;
+const MAX_NEARBY_VERSIONS_PER_RUN: usize = 2000;
+const MIN_NEARBY_VERSIONS_PER_LOOKUP: usize = 4;
 
 /// Parses a cache directory's name by the rules of the CLI version in use. Returns `None` if the
 /// name is not that of a plugin.
-pub fn parse_cache_entry_name(entry: &CacheEntry, rules: &CliRules) -> Option<CacheEntryName> {
-    CacheEntryName::parse(&entry.name, rules.has_rule(CliRule::GitPlugins))
+pub fn parse_cache_entry_name(entry: &CacheEntry, rules: &CliBehaviors) -> Option<CacheEntryName> {
+    CacheEntryName::parse(&entry.name, rules.has_behavior(CliBehavior::GitPlugins))
 }
 
 /// Whether Pulumi can use a cache entry. Pulumi ignores symlinks and partly installed plugins.
@@ -26,7 +26,7 @@ pub fn is_visible_to_pulumi(entry: &CacheEntry) -> bool {
 pub struct CacheIndex<'a> {
     all_entries: &'a [CacheEntry],
     plugins: HashMap<(Kind, String), CachedVersions>,
-    max_versions_shown_on_each_side: usize,
+    max_nearby_versions_per_direction: usize,
 }
 
 #[derive(Default)]
@@ -37,21 +37,21 @@ struct CachedVersions {
     /// With `PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH` set, Pulumi accepts any cached version that is at
     /// least the requested one. Item `i` holds the versions that Pulumi could then select from
     /// `sorted_versions[i..]`.
-    legacy_candidates: Vec<CandidatesForLegacyPluginSearch>,
+    legacy_search_candidates: Vec<LegacySearchCandidates>,
 }
 
 /// The cached versions that Pulumi may select when `PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH` is set.
 /// Each is an index into `CachedVersions::sorted_versions`.
 #[derive(Clone, Copy, Default)]
-struct CandidatesForLegacyPluginSearch {
-    highest_version: Option<usize>,
-    highest_stable_version: Option<usize>,
-    last_in_directory_order: Option<usize>,
+struct LegacySearchCandidates {
+    highest_version_index: Option<usize>,
+    highest_stable_version_index: Option<usize>,
+    last_listed_version_index: Option<usize>,
 }
 
 impl<'a> CacheIndex<'a> {
     /// Indexes the machine's plugin cache. `request_count` is how many plugins will be looked up.
-    pub fn new(machine: &'a Machine, rules: &CliRules, request_count: usize) -> Self {
+    pub fn new(machine: &'a Machine, rules: &CliBehaviors, request_count: usize) -> Self {
         let all_entries = machine.cache.known_items();
         let mut plugins = HashMap::<_, CachedVersions>::new();
         for (position, entry) in all_entries.iter().enumerate() {
@@ -62,10 +62,13 @@ impl<'a> CacheIndex<'a> {
             }
         }
         plugins.values_mut().for_each(|versions| versions.sort_and_index_versions(all_entries));
-        let max_versions_shown_on_each_side = (MAX_OTHER_CACHED_VERSIONS_SHOWN_PER_RUN
-            / request_count.max(1))
-        .max(MIN_OTHER_CACHED_VERSIONS_SHOWN_PER_LOOKUP);
-        Self { all_entries, plugins, max_versions_shown_on_each_side }
+        let max_versions_shown_on_each_side = (MAX_NEARBY_VERSIONS_PER_RUN / request_count.max(1))
+            .max(MIN_NEARBY_VERSIONS_PER_LOOKUP);
+        Self {
+            all_entries,
+            plugins,
+            max_nearby_versions_per_direction: max_versions_shown_on_each_side,
+        }
     }
 
     /// Returns the cache entries that Pulumi could select for the request, and the entries whose
@@ -77,7 +80,7 @@ impl<'a> CacheIndex<'a> {
         wanted: Option<&Version>,
         is_legacy_search: bool,
     ) -> Vec<(&'a CacheEntry, Version)> {
-        let Some(CachedVersions { sorted_versions, legacy_candidates }) =
+        let Some(CachedVersions { sorted_versions, legacy_search_candidates: legacy_candidates }) =
             self.plugins.get(&(kind, name))
         else {
             return Vec::new();
@@ -86,14 +89,18 @@ impl<'a> CacheIndex<'a> {
             wanted.map_or(0, |wanted| sorted_versions.partition_point(|(it, _)| it < wanted));
         let end =
             sorted_versions.partition_point(|(it, _)| wanted.is_none_or(|wanted| it <= wanted));
-        let near = start.saturating_sub(self.max_versions_shown_on_each_side)
-            ..sorted_versions.len().min(end + self.max_versions_shown_on_each_side);
-        let legacy_matches = (legacy_candidates
-            .get(start)
-            .filter(|_| is_legacy_search)
-            .into_iter())
-        .flat_map(|it| [it.highest_version, it.highest_stable_version, it.last_in_directory_order])
-        .flatten();
+        let near = start.saturating_sub(self.max_nearby_versions_per_direction)
+            ..sorted_versions.len().min(end + self.max_nearby_versions_per_direction);
+        let legacy_matches =
+            (legacy_candidates.get(start).filter(|_| is_legacy_search).into_iter())
+                .flat_map(|it| {
+                    [
+                        it.highest_version_index,
+                        it.highest_stable_version_index,
+                        it.last_listed_version_index,
+                    ]
+                })
+                .flatten();
         let mut found: Vec<_> =
             near.chain(legacy_matches).map(|index| &sorted_versions[index]).collect();
         found.sort_by_key(|(_, position)| position);
@@ -106,33 +113,34 @@ impl CachedVersions {
     fn sort_and_index_versions(&mut self, all_entries: &[CacheEntry]) {
         self.sorted_versions.sort();
         let sorted_versions = &self.sorted_versions;
-        let mut best = CandidatesForLegacyPluginSearch::default();
+        let mut best = LegacySearchCandidates::default();
         for (index, (version, position)) in sorted_versions.iter().enumerate().rev() {
             if is_visible_to_pulumi(&all_entries[*position]) {
                 // If versions are equal, Pulumi picks the first one in directory order.
                 let is_better = |current: Option<usize>| {
                     current.is_none_or(|it| sorted_versions[it].0 == *version)
                 };
-                if is_better(best.highest_version) {
-                    best.highest_version = Some(index);
+                if is_better(best.highest_version_index) {
+                    best.highest_version_index = Some(index);
                 }
-                if !version.is_prerelease() && is_better(best.highest_stable_version) {
-                    best.highest_stable_version = Some(index);
+                if !version.is_prerelease() && is_better(best.highest_stable_version_index) {
+                    best.highest_stable_version_index = Some(index);
                 }
-                if best.last_in_directory_order.is_none_or(|it| sorted_versions[it].1 < *position) {
-                    best.last_in_directory_order = Some(index);
+                if best.last_listed_version_index.is_none_or(|it| sorted_versions[it].1 < *position)
+                {
+                    best.last_listed_version_index = Some(index);
                 }
             }
-            self.legacy_candidates.push(best);
+            self.legacy_search_candidates.push(best);
         }
-        self.legacy_candidates.reverse();
+        self.legacy_search_candidates.reverse();
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::Known;
+    use crate::core::MaybeKnown;
 
     /// Returns the minor versions that the report would show for a request for acme 1.20.0, when
     /// the cache has 1.0.0 to 1.99.0.
@@ -144,10 +152,13 @@ mod tests {
             is_partly_installed: minor == 99,
             size_in_bytes: Some(minor),
         };
-        let cache = Known::Is((0..100).map(entry).collect());
+        let cache = MaybeKnown::Is((0..100).map(entry).collect());
         let machine = Machine { cache, ..Machine::unknown("") };
-        let index =
-            CacheIndex::new(&machine, &CliRules::for_cli(&Version::new(3, 200, 0)), request_count);
+        let index = CacheIndex::new(
+            &machine,
+            &CliBehaviors::for_cli(&Version::new(3, 200, 0)),
+            request_count,
+        );
         let found = index.find_entries_near_requested_version(
             Kind::Resource,
             "acme".into(),

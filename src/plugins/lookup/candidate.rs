@@ -1,7 +1,7 @@
 //! The result of searching one location for a plugin.
 
 use super::plugin_copy::PluginCopy;
-use crate::core::{NotFoundReason, PluginSkipReason, SearchOutcome, Source};
+use crate::core::{PluginNotFoundReason, PluginSearchOutcome, PluginSkipReason, Source};
 
 /// The result of searching one location for a plugin: the copy that was found there, if any, and
 /// why Pulumi uses or skips that copy.
@@ -11,42 +11,48 @@ pub struct LookupCandidate {
     /// The plugin that was found. `None` when the search location does not have the plugin or could
     /// not be read.
     pub plugin_copy: Option<PluginCopy>,
-    pub outcome: SearchOutcome,
+    pub outcome: PluginSearchOutcome,
     pub(super) not_checked_reason: Option<String>,
 }
 
 impl LookupCandidate {
     /// Whether this location has a copy of the plugin that Pulumi would accept, even if Pulumi
     /// finds another copy first.
-    pub fn satisfies_request(&self) -> bool {
-        matches!(self.outcome, SearchOutcome::Selected | SearchOutcome::NeverReached)
+    pub fn has_acceptable_plugin_copy(&self) -> bool {
+        matches!(
+            self.outcome,
+            PluginSearchOutcome::Selected | PluginSearchOutcome::ShadowedByEarlierCopy
+        )
     }
 
     pub(super) fn for_location_without_plugin(
         search_location: Source,
-        reason: NotFoundReason,
+        reason: PluginNotFoundReason,
     ) -> Self {
         Self {
             search_location,
             plugin_copy: None,
-            outcome: SearchOutcome::NotFound(reason),
+            outcome: PluginSearchOutcome::NotFound(reason),
             not_checked_reason: None,
         }
     }
 
-    pub(super) fn for_unchecked_location(
+    pub(super) fn for_unchecked_search_location(
         search_location: Source,
         not_checked_reason: &str,
     ) -> Self {
         Self {
             search_location,
             plugin_copy: None,
-            outcome: SearchOutcome::NotChecked,
+            outcome: PluginSearchOutcome::NotChecked,
             not_checked_reason: Some(not_checked_reason.into()),
         }
     }
 
-    pub(super) fn from_copy_and_outcome(copy: PluginCopy, outcome: SearchOutcome) -> Self {
+    pub(super) fn from_plugin_copy_and_outcome(
+        copy: PluginCopy,
+        outcome: PluginSearchOutcome,
+    ) -> Self {
         Self {
             search_location: copy.search_location,
             plugin_copy: Some(copy),
@@ -55,11 +61,11 @@ impl LookupCandidate {
         }
     }
 
-    pub(super) fn for_selected_copy(copy: PluginCopy) -> Self {
-        Self::from_copy_and_outcome(copy, SearchOutcome::Selected)
+    pub(super) fn for_selected_plugin_copy(copy: PluginCopy) -> Self {
+        Self::from_plugin_copy_and_outcome(copy, PluginSearchOutcome::Selected)
     }
 
-    pub(super) fn for_skipped_copy(copy: PluginCopy, reason: PluginSkipReason) -> Self {
-        Self::from_copy_and_outcome(copy, SearchOutcome::Skipped(reason))
+    pub(super) fn for_skipped_plugin_copy(copy: PluginCopy, reason: PluginSkipReason) -> Self {
+        Self::from_plugin_copy_and_outcome(copy, PluginSearchOutcome::Skipped(reason))
     }
 }

@@ -11,9 +11,9 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
-use crate::core::knowledge::CliRule;
-use crate::core::{SearchOutcome, Source, Version};
-use crate::plugins::facts::{Kind, PluginRequest};
+use crate::core::knowledge::CliBehavior;
+use crate::core::{PluginSearchOutcome, Source, Version};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
 
 pub use cache::find_cache_entry_ignored_by_pulumi;
 pub use cache_index::{CacheIndex, parse_cache_entry_name};
@@ -24,14 +24,14 @@ pub use setup::LookupContext;
 
 /// A plugin that Pulumi needs, and the result of searching for it.
 #[derive(Debug)]
-pub struct ResolvedPlugin {
-    pub request: PluginRequest,
-    pub lookup: PluginLookup,
+pub struct PluginRequestWithResult {
+    pub request: PluginLookupRequest,
+    pub lookup: PluginLookupResult,
 }
 
 /// The result of searching every location for one plugin.
 #[derive(Debug, Default)]
-pub struct PluginLookup {
+pub struct PluginLookupResult {
     /// What was found in each location, in the order that Pulumi searches them. This includes
     /// locations that Pulumi never reaches because it finds the plugin earlier.
     pub candidates: Vec<LookupCandidate>,
@@ -47,13 +47,15 @@ pub struct PluginLookup {
 
 /// Searches for a plugin as Pulumi does. The first match is final: if that copy cannot start,
 /// Pulumi does not try another copy or download the plugin.
-pub fn look_up_plugin(request: &PluginRequest, context: LookupContext) -> PluginLookup {
-    if !context.machine.knows_cache_or_path_contents() {
-        let reasons =
-            [context.machine.search_path.unknown_reason(), context.machine.cache.unknown_reason()];
-        return PluginLookup {
+pub fn look_up_plugin(request: &PluginLookupRequest, context: LookupContext) -> PluginLookupResult {
+    if !context.machine.has_cache_or_path_listing() {
+        let reasons = [
+            context.machine.search_path.reason_if_unknown(),
+            context.machine.cache.reason_if_unknown(),
+        ];
+        return PluginLookupResult {
             unchecked_locations: reasons.into_iter().flatten().cloned().collect(),
-            ..PluginLookup::default()
+            ..PluginLookupResult::default()
         };
     }
     let searches = [
@@ -63,7 +65,7 @@ pub fn look_up_plugin(request: &PluginRequest, context: LookupContext) -> Plugin
         places::find_candidates_in_cli_directory,
         cache::find_candidates_in_cache,
     ];
-    let mut lookup = PluginLookup::default();
+    let mut lookup = PluginLookupResult::default();
     let mut usual_location_is_unread = false;
     for mut candidate in searches.iter().flat_map(|search| search(request, context)) {
         // The CLI's directory is often on PATH too, so avoid listing the same file twice.
@@ -74,7 +76,8 @@ pub fn look_up_plugin(request: &PluginRequest, context: LookupContext) -> Plugin
                 .flat_map(|candidate| &candidate.plugin_copy)
                 .any(|it| it.path == copy.path)
         };
-        let cannot_be_selected = lookup.selected_copy.is_some() || !candidate.satisfies_request();
+        let cannot_be_selected =
+            lookup.selected_copy.is_some() || !candidate.has_acceptable_plugin_copy();
         if candidate.search_location == Source::Bundled
             && cannot_be_selected
             && candidate.plugin_copy.as_ref().is_some_and(is_listed)
@@ -86,9 +89,9 @@ pub fn look_up_plugin(request: &PluginRequest, context: LookupContext) -> Plugin
                 && matches!(candidate.search_location, Source::Bundled | Source::Cache);
             lookup.unchecked_locations.extend(candidate.not_checked_reason.take());
         }
-        if candidate.outcome == SearchOutcome::Selected && lookup.selected_copy.is_some() {
-            candidate.outcome = SearchOutcome::NeverReached;
-        } else if candidate.outcome == SearchOutcome::Selected {
+        if candidate.outcome == PluginSearchOutcome::Selected && lookup.selected_copy.is_some() {
+            candidate.outcome = PluginSearchOutcome::ShadowedByEarlierCopy;
+        } else if candidate.outcome == PluginSearchOutcome::Selected {
             lookup.selected_copy.clone_from(&candidate.plugin_copy);
         }
         lookup.candidates.push(candidate);
@@ -97,10 +100,10 @@ pub fn look_up_plugin(request: &PluginRequest, context: LookupContext) -> Plugin
     lookup
 }
 
-impl PluginLookup {
+impl PluginLookupResult {
     /// Where the selected copy was found. If there is no copy, says whether the plugin is missing
     /// or its location is unknown.
-    pub fn source(&self) -> Source {
+    pub fn selected_plugin_source(&self) -> Source {
         match &self.selected_copy {
             Some(selected) => selected.search_location,
             None if self.is_missing => Source::None,
@@ -112,7 +115,7 @@ impl PluginLookup {
     /// copied from `ensureProvider` in `host.go`.
     pub fn version_warning(
         &self,
-        request: &PluginRequest,
+        request: &PluginLookupRequest,
         context: LookupContext,
     ) -> Option<String> {
         let selected = self.selected_copy.as_ref()?;
@@ -120,7 +123,8 @@ impl PluginLookup {
         let reported = selected.binary.version.get()?;
         let is_silent = request.kind != Kind::Resource
             || context.machine.is_setting_enabled(|settings| settings.dev)
-            || request.is_from_git() && context.cli_rules.has_rule(CliRule::GitPluginsNeverWarn)
+            || request.is_from_git()
+                && context.cli_behaviors.has_behavior(CliBehavior::GitPluginsNeverWarn)
             || !selected.can_start_on(context.platform)
             || reported.as_ref().is_some_and(|reported| reported >= wanted);
         (!is_silent).then(|| {

@@ -1,11 +1,11 @@
 //! One copy of a plugin, and what is known about it.
 
 use super::setup::LookupContext;
-use crate::core::knowledge::CliRule;
-use crate::core::search::FileState;
+use crate::core::knowledge::CliBehavior;
+use crate::core::search::ExecutableStatus;
 use crate::core::{MachinePath, Platform, Source, Version};
 use crate::plugins::facts::{
-    BinaryDefect, Kind, PluginBinary, PluginFolder, PluginRequest, ScriptPlugin,
+    BinaryDefect, Kind, PluginBinary, PluginFolder, PluginLookupRequest, PulumiPluginYaml,
 };
 
 /// One copy of a plugin, found in a location that Pulumi searches.
@@ -21,7 +21,7 @@ pub struct PluginCopy {
     /// The line number of the plugin's entry in the project file.
     pub project_file_line: Option<usize>,
     pub binary: PluginBinary,
-    pub script_plugin_settings: Option<ScriptPlugin>,
+    pub script_plugin_settings: Option<PulumiPluginYaml>,
     /// Whether an executable file exists at `path`.
     pub has_executable_file: bool,
     /// Whether this plugin file ships in the CLI's directory. This is true even if Pulumi reaches
@@ -46,20 +46,20 @@ impl PluginCopy {
     pub(super) fn from_executable_path(
         source: Source,
         path: MachinePath,
-        state: Option<FileState>,
+        state: Option<ExecutableStatus>,
         context: LookupContext,
     ) -> Self {
         let uninspected = Self::new_without_executable(source, "the binary was not inspected");
         let binary = match state {
-            Some(FileState::Executable) => context.machine.binaries.get(&path).cloned(),
-            Some(FileState::NotExecutable) => {
+            Some(ExecutableStatus::Executable) => context.machine.binaries.get(&path).cloned(),
+            Some(ExecutableStatus::NotExecutable) => {
                 Some(PluginBinary::from_defect(BinaryDefect::NotExecutable))
             }
             _ => Some(PluginBinary::from_defect(BinaryDefect::Absent)),
         };
         Self {
             path: Some(path),
-            has_executable_file: state == Some(FileState::Executable),
+            has_executable_file: state == Some(ExecutableStatus::Executable),
             binary: binary.unwrap_or(uninspected.binary.clone()),
             ..uninspected
         }
@@ -70,25 +70,25 @@ impl PluginCopy {
     pub(super) fn from_plugin_directory(
         source: Source,
         contents: &PluginFolder,
-        request: &PluginRequest,
+        request: &PluginLookupRequest,
         context: LookupContext,
     ) -> Self {
         let extensions: &[&str] = if !context.platform.is_windows() {
             &[""]
-        } else if context.cli_rules.has_rule(CliRule::CmdFilesInCache) {
+        } else if context.cli_behaviors.has_behavior(CliBehavior::CmdFilesInCache) {
             &[".exe", ".cmd"]
         } else {
             &[".exe"]
         };
         let names: Vec<_> = extensions.iter().map(|ext| request.executable_name() + ext).collect();
-        let file = names.iter().find_map(|name| contents.folder.find_file(name, context.platform));
-        let path = contents.folder.path.join(file.map_or(&names[0], |file| &file.name));
+        let file = names.iter().find_map(|name| contents.listing.find_file(name, context.platform));
+        let path = contents.listing.path.join(file.map_or(&names[0], |file| &file.name));
         let mut copy =
             Self::from_executable_path(source, path, file.map(|file| file.state), context);
         let may_be_script = copy.binary.defect == Some(BinaryDefect::Absent)
             && request.kind != Kind::Language
-            && context.cli_rules.has_rule(CliRule::RunsPluginsFromSource);
-        if contents.folder.files.unknown_reason().is_some() {
+            && context.cli_behaviors.has_behavior(CliBehavior::RunsPluginsFromSource);
+        if contents.listing.files.reason_if_unknown().is_some() {
             copy.binary =
                 PluginBinary::with_unknown_version("the plugin's directory cannot be listed");
         } else if let Some(script) = &contents.script

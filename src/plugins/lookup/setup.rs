@@ -2,7 +2,7 @@
 
 use super::cache_index::CacheIndex;
 use crate::core::Platform;
-use crate::core::knowledge::CliRules;
+use crate::core::knowledge::CliBehaviors;
 use crate::plugins::facts::Machine;
 use crate::project::facts::LocalPlugin;
 
@@ -12,7 +12,7 @@ pub struct LookupContext<'a> {
     pub machine: &'a Machine,
     pub cache: &'a CacheIndex<'a>,
     pub local_plugins: &'a [LocalPlugin],
-    pub cli_rules: &'a CliRules,
+    pub cli_behaviors: &'a CliBehaviors,
     pub platform: &'a Platform,
 }
 

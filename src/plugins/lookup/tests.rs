@@ -3,14 +3,15 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::core::knowledge::CliRules;
+use crate::core::knowledge::CliBehaviors;
 use crate::core::search::{
-    DirectoryListing, FileState, ListedFile, SearchPath, SearchPathEntry, split_pathext_variable,
+    DirectoryEntry, DirectoryListing, ExecutableStatus, SearchPath, SearchPathEntry,
+    split_pathext_variable,
 };
-use crate::core::{Known, MachinePath, Platform};
+use crate::core::{MachinePath, MaybeKnown, Platform};
 use crate::plugins::facts::{
     AttachedPlugin, BinaryDefect, CacheEntry, Machine, PluginBinary, PluginFolder,
-    PulumiEnvironment, ScriptPlugin,
+    PulumiEnvVarSettings, PulumiPluginYaml,
 };
 use crate::project::facts::{LocalPlugin, LocalPluginFolder};
 
@@ -21,20 +22,20 @@ struct LookupFixture {
     local_plugins: Vec<LocalPlugin>,
     cli: &'static str,
     platform: Platform,
-    request: PluginRequest,
+    request: PluginLookupRequest,
 }
 
-fn directory_listing(path: &str, names: &[&str], state: FileState) -> DirectoryListing {
-    let file = |name: &&str| ListedFile { name: (*name).into(), state, real_path: None };
+fn directory_listing(path: &str, names: &[&str], state: ExecutableStatus) -> DirectoryListing {
+    let file = |name: &&str| DirectoryEntry { name: (*name).into(), state, real_path: None };
     DirectoryListing {
         path: MachinePath::parse(path),
-        files: Known::Is(names.iter().map(file).collect()),
+        files: MaybeKnown::Is(names.iter().map(file).collect()),
     }
 }
 
 fn plugin_folder(path: &str) -> PluginFolder {
     PluginFolder {
-        folder: directory_listing(path, &[PLUGIN_FILE_NAME], FileState::Executable),
+        listing: directory_listing(path, &[PLUGIN_FILE_NAME], ExecutableStatus::Executable),
         script: None,
     }
 }
@@ -52,18 +53,25 @@ fn fixture_requesting_version(version: &str, cached: &[&str]) -> LookupFixture {
     let mut entries: Vec<_> = cached.iter().map(entry).collect();
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     let machine = Machine {
-        plugin_files_beside_cli: Known::Is(directory_listing("/cli", &[], FileState::Executable)),
-        settings: Known::Is(PulumiEnvironment::default()),
-        search_path: Known::Is(SearchPath {
+        plugin_files_beside_cli: MaybeKnown::Is(directory_listing(
+            "/cli",
+            &[],
+            ExecutableStatus::Executable,
+        )),
+        settings: MaybeKnown::Is(PulumiEnvVarSettings::default()),
+        search_path: MaybeKnown::Is(SearchPath {
             entries: vec![],
             executable_extensions: vec![],
             allows_relative_entries: false,
         }),
-        cache: Known::Is(entries),
+        cache: MaybeKnown::Is(entries),
         ..Machine::unknown("")
     };
-    let request =
-        PluginRequest::new_direct_request(Kind::Resource, "acme", Version::parse_tolerant(version));
+    let request = PluginLookupRequest::new_needed_regardless_of_state(
+        Kind::Resource,
+        "acme",
+        Version::parse_tolerant(version),
+    );
     LookupFixture {
         machine,
         local_plugins: vec![],
@@ -89,7 +97,7 @@ impl LookupFixture {
     }
 
     fn search_path(&mut self) -> &mut SearchPath {
-        let Known::Is(search_path) = &mut self.machine.search_path else { unreachable!() };
+        let MaybeKnown::Is(search_path) = &mut self.machine.search_path else { unreachable!() };
         search_path
     }
 
@@ -100,17 +108,20 @@ impl LookupFixture {
 
     fn with_plugin_on_path(self, directory: &str) -> Self {
         let file = self.request.executable_name();
-        self.with_path_entry(directory_listing(directory, &[&file], FileState::Executable), false)
+        self.with_path_entry(
+            directory_listing(directory, &[&file], ExecutableStatus::Executable),
+            false,
+        )
     }
 
-    fn with_setting(mut self, change: fn(&mut PulumiEnvironment)) -> Self {
-        let Known::Is(settings) = &mut self.machine.settings else { unreachable!() };
+    fn with_setting(mut self, change: fn(&mut PulumiEnvVarSettings)) -> Self {
+        let MaybeKnown::Is(settings) = &mut self.machine.settings else { unreachable!() };
         change(settings);
         self
     }
 
     fn with_changed_cache_entry(mut self, change: fn(&mut CacheEntry)) -> Self {
-        let Known::Is(entries) = &mut self.machine.cache else { unreachable!() };
+        let MaybeKnown::Is(entries) = &mut self.machine.cache else { unreachable!() };
         change(&mut entries[0]);
         self
     }
@@ -123,10 +134,10 @@ impl LookupFixture {
             version: None,
             has_invalid_version: false,
             is_declared_under_packages: false,
-            is_declared_by_component: false,
+            is_from_component_plugin_yaml: false,
             line: 1,
-            folder_from_project_root: at("/project"),
-            folder_from_working_directory: Some(at("/here")),
+            folder_relative_to_project_root: at("/project"),
+            folder_relative_to_working_directory: Some(at("/here")),
         };
         change(&mut entry);
         self.local_plugins.push(entry);
@@ -134,22 +145,22 @@ impl LookupFixture {
     }
 
     fn with_plugin_beside_cli(mut self, kind: Kind, name: &str) -> Self {
-        self.request = PluginRequest::new_direct_request(kind, name, None);
-        self.machine.plugin_files_beside_cli = Known::Is(directory_listing(
+        self.request = PluginLookupRequest::new_needed_regardless_of_state(kind, name, None);
+        self.machine.plugin_files_beside_cli = MaybeKnown::Is(directory_listing(
             "/cli",
             &[&self.request.executable_name()],
-            FileState::Executable,
+            ExecutableStatus::Executable,
         ));
         self
     }
 
-    fn run_lookup(&self) -> (PluginLookup, Option<String>) {
-        let rules = CliRules::for_cli(&self.cli.parse().unwrap());
+    fn run_lookup(&self) -> (PluginLookupResult, Option<String>) {
+        let rules = CliBehaviors::for_cli(&self.cli.parse().unwrap());
         let context = LookupContext {
             machine: &self.machine,
             cache: &CacheIndex::new(&self.machine, &rules, 1),
             local_plugins: &self.local_plugins,
-            cli_rules: &rules,
+            cli_behaviors: &rules,
             platform: &self.platform,
         };
         let lookup = look_up_plugin(&self.request, context);
@@ -166,12 +177,12 @@ impl LookupFixture {
     fn describe_selected_copy(&self) -> String {
         let lookup = self.run_lookup().0;
         let path = lookup.selected_copy.as_ref().and_then(|selected| selected.path.as_ref());
-        path.map_or(lookup.source().to_string(), |path| path.parent().to_string())
+        path.map_or(lookup.selected_plugin_source().to_string(), |path| path.parent().to_string())
     }
 
     fn warning_if_plugin_reports_version(mut self, version: &str) -> Option<String> {
         let binary =
-            PluginBinary::from_reported_version(Known::Is(Version::parse_tolerant(version)));
+            PluginBinary::from_reported_version(MaybeKnown::Is(Version::parse_tolerant(version)));
         self.machine.binaries.insert(self.selected_copy().path.unwrap(), binary);
         self.run_lookup().1
     }
@@ -179,7 +190,7 @@ impl LookupFixture {
 
 #[test]
 fn an_attached_process_is_preferred_to_every_other_copy() {
-    let attach: fn(&mut PulumiEnvironment) =
+    let attach: fn(&mut PulumiEnvVarSettings) =
         |s| s.attached_providers.push(AttachedPlugin { name: "acme".into(), port: Some(9) });
     assert_eq!(
         fixture_with_requested_version_cached()
@@ -272,7 +283,11 @@ fn the_first_copy_on_path_is_preferred_to_the_cache() {
 
 #[test]
 fn the_path_search_skips_files_that_cannot_run() {
-    for state in [FileState::NotExecutable, FileState::Directory, FileState::DanglingLink] {
+    for state in [
+        ExecutableStatus::NotExecutable,
+        ExecutableStatus::Directory,
+        ExecutableStatus::DanglingLink,
+    ] {
         assert_eq!(
             fixture_with_requested_version_cached()
                 .with_path_entry(directory_listing("/a", &[PLUGIN_FILE_NAME], state), false)
@@ -288,7 +303,7 @@ fn a_plugin_in_a_relative_path_directory_ends_the_path_search() {
     let fixture = || {
         fixture_with_requested_version_cached()
             .with_path_entry(
-                directory_listing("/here", &[PLUGIN_FILE_NAME], FileState::Executable),
+                directory_listing("/here", &[PLUGIN_FILE_NAME], ExecutableStatus::Executable),
                 true,
             )
             .with_plugin_on_path("/b")
@@ -337,14 +352,15 @@ fn windows_tries_each_extension_in_any_letter_case() {
     let names = [PLUGIN_FILE_NAME, "pulumi-resource-acme.cmd", "Pulumi-Resource-Acme.EXE"];
     let fixture = fixture_with_requested_version_cached()
         .on_windows()
-        .with_path_entry(directory_listing(r"C:\bin", &names, FileState::Executable), false);
+        .with_path_entry(directory_listing(r"C:\bin", &names, ExecutableStatus::Executable), false);
     assert_eq!(fixture.selected_copy().path.unwrap().file_name(), names[2]);
 }
 
 #[test]
 fn windows_uses_a_plugin_in_the_working_directory_only_if_path_also_leads_there() {
-    let here =
-        || directory_listing(r"C:\here", &["pulumi-resource-acme.exe"], FileState::Executable);
+    let here = || {
+        directory_listing(r"C:\here", &["pulumi-resource-acme.exe"], ExecutableStatus::Executable)
+    };
     assert_eq!(
         fixture_with_requested_version_cached()
             .on_windows()
@@ -492,7 +508,7 @@ fn an_entry_name_is_split_at_the_last_valid_version_separator() {
 #[test]
 fn an_empty_cache_entry_is_selected_but_cannot_start() {
     let fixture = fixture_with_requested_version_cached().with_changed_cache_entry(|entry| {
-        entry.contents.as_mut().unwrap().folder.files = Known::Is(vec![])
+        entry.contents.as_mut().unwrap().listing.files = MaybeKnown::Is(vec![])
     });
     assert_eq!(fixture.selected_copy().binary.defect, Some(BinaryDefect::Absent));
 }
@@ -514,10 +530,12 @@ fn older_clis_cannot_start_a_cache_entry_whose_name_has_no_patch_version() {
 fn a_script_plugin_needs_no_executable() {
     let fixture = || {
         fixture_with_requested_version_cached().with_changed_cache_entry(|entry| {
-            let script =
-                Some(ScriptPlugin { runtime: Some("nodejs".into()), required_cli_range: None });
+            let script = Some(PulumiPluginYaml {
+                runtime: Some("nodejs".into()),
+                required_cli_version_range: None,
+            });
             entry.contents = Some(PluginFolder {
-                folder: directory_listing("/x", &[], FileState::Executable),
+                listing: directory_listing("/x", &[], ExecutableStatus::Executable),
                 script,
             });
         })
@@ -531,8 +549,8 @@ fn a_git_plugin_is_cached_under_its_repository_and_never_warns() {
     let mut fixture = fixture_with_requested_version_cached().with_changed_cache_entry(|entry| {
         entry.name = "resource-example.com_me_acme.git-v2.4.0".into();
         let files = ["pulumi-resource-example.com_me_acme.git"];
-        entry.contents.as_mut().unwrap().folder =
-            directory_listing("/git", &files, FileState::Executable);
+        entry.contents.as_mut().unwrap().listing =
+            directory_listing("/git", &files, ExecutableStatus::Executable);
     });
     fixture.request.download_url = Some("git://example.com/me/acme".into());
     assert_eq!(fixture.describe_selected_copy(), "/git");
@@ -574,13 +592,13 @@ fn pulumi_dev_turns_off_the_version_warning() {
 #[test]
 fn an_unreadable_location_is_not_treated_as_empty() {
     let mut fixture = fixture_with_requested_version_cached();
-    fixture.machine.search_path = Known::unknown("no PATH");
+    fixture.machine.search_path = MaybeKnown::unknown("no PATH");
     assert_eq!(
         (fixture.describe_selected_copy(), fixture.run_lookup().0.unchecked_locations),
         ("/cache/2.4.0".into(), vec!["no PATH".into()])
     );
     let mut fixture = fixture_with_requested_version_cached();
-    fixture.machine.cache = Known::unknown("no cache");
+    fixture.machine.cache = MaybeKnown::unknown("no cache");
     assert_eq!(fixture.describe_selected_copy(), "unknown");
 }
 
@@ -599,9 +617,9 @@ proptest! {
         if legacy { fixture = fixture.with_setting(|settings| settings.legacy_plugin_search_enabled = true) }
         if shadowed { fixture = fixture.with_plugin_on_path("/bin") }
         let lookup = fixture.run_lookup().0;
-        prop_assert_eq!(lookup.candidates.iter().filter(|candidate| candidate.outcome == SearchOutcome::Selected).count(), usize::from(lookup.selected_copy.is_some()));
+        prop_assert_eq!(lookup.candidates.iter().filter(|candidate| candidate.outcome == PluginSearchOutcome::Selected).count(), usize::from(lookup.selected_copy.is_some()));
         prop_assert_eq!(lookup.candidates.iter().filter(|candidate| candidate.plugin_copy.is_some()).count(), cached.len() + usize::from(shadowed));
-        prop_assert_eq!(lookup.source() == Source::Path, shadowed);
+        prop_assert_eq!(lookup.selected_plugin_source() == Source::Path, shadowed);
         if let Some((_, version)) = lookup.selected_copy.and_then(|selected| selected.cache_entry_name_and_version) {
             prop_assert!(fixture.request.version.is_none_or(|wanted| version == wanted || legacy && version > wanted));
         }

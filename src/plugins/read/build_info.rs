@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use crate::core::{Known, Version};
+use crate::core::{MaybeKnown, Version};
 
 const BUILD_INFO_MAGIC: &[u8] = b"\xff Go buildinf:";
 const BUILD_INFO_HEADER_LEN: usize = 32;
@@ -21,40 +21,43 @@ const LANGUAGE_HOST_VERSION_SYMBOLS: [&str; 2] = [
 
 /// Returns the version that linker flags set in a Go binary. `Known::Is(None)` means that no flag
 /// sets the version, so the plugin most likely reports an empty version.
-pub fn version_from_linker_flags(section: &[u8], is_language_host: bool) -> Known<Option<Version>> {
+pub fn version_from_linker_flags(
+    section: &[u8],
+    is_language_host: bool,
+) -> MaybeKnown<Option<Version>> {
     let Some(text) = read_go_module_info(section) else {
-        return Known::unknown("the binary has no Go build info that records a version");
+        return MaybeKnown::unknown("the binary has no Go build info that records a version");
     };
     let field = |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix));
     let module = field("mod\t").and_then(|rest| rest.split('\t').next());
     let Some(flags) = field("build\t-ldflags=") else {
         return if field("build\t-trimpath=") == Some("true") {
-            Known::unknown("the binary was built with `-trimpath`, which hides the version")
+            MaybeKnown::unknown("the binary was built with `-trimpath`, which hides the version")
         } else if field("build\t").is_none() {
-            Known::unknown("the binary's build info has no linker flags")
+            MaybeKnown::unknown("the binary's build info has no linker flags")
         } else {
-            Known::Is(None)
+            MaybeKnown::Is(None)
         };
     };
     // Unquote the linker flags as a JSON string. Go's string quoting is close enough to JSON's.
     let flags = serde_json::from_str(flags).unwrap_or_else(|_| flags.to_owned());
     let words = shlex::split(&flags).unwrap_or_default();
-    let mut linker_version = Known::Is(None);
+    let mut linker_version = MaybeKnown::Is(None);
     for (symbol, value) in parse_linker_symbol_assignments(&words) {
         let is_own_symbol = module.is_none_or(|module| is_symbol_in_module(symbol, module));
         if is_own_symbol && symbol.ends_with("/version.Version")
             || is_language_host && LANGUAGE_HOST_VERSION_SYMBOLS.contains(&symbol)
         {
             linker_version = match Version::parse_tolerant(value) {
-                Some(version) => Known::Is(Some(version)),
-                None if value.is_empty() => Known::Is(None),
-                None => Known::unknown("the binary's linker flags set an invalid version"),
+                Some(version) => MaybeKnown::Is(Some(version)),
+                None if value.is_empty() => MaybeKnown::Is(None),
+                None => MaybeKnown::unknown("the binary's linker flags set an invalid version"),
             };
-        } else if linker_version == Known::Is(None)
+        } else if linker_version == MaybeKnown::Is(None)
             && (is_own_symbol || symbol.starts_with("main."))
             && symbol.to_lowercase().ends_with(".version")
         {
-            linker_version = Known::unknown(
+            linker_version = MaybeKnown::unknown(
                 "the binary's linker flags set a version in a non-standard variable",
             );
         }
@@ -131,7 +134,7 @@ mod tests {
         .concat()
     }
 
-    fn version_from_flags(module: &str, flags: &str) -> Known<Option<Version>> {
+    fn version_from_flags(module: &str, flags: &str) -> MaybeKnown<Option<Version>> {
         version_from_linker_flags(
             &build_info_section(module, &format!("-ldflags={flags:?}")),
             false,
@@ -141,7 +144,7 @@ mod tests {
     #[test]
     fn the_version_comes_from_the_linker_flag_for_the_plugins_own_module() {
         let flags = "-s -X up/version.ProviderVersion=9.0.0 -X=a/v5/pkg/version.Version=v5.1.0";
-        assert_eq!(version_from_flags("a/v5", flags), Known::Is(Some(Version::new(5, 1, 0))));
+        assert_eq!(version_from_flags("a/v5", flags), MaybeKnown::Is(Some(Version::new(5, 1, 0))));
     }
 
     #[test]
@@ -149,7 +152,7 @@ mod tests {
         for module in ["a", "a/v5"] {
             assert_eq!(
                 version_from_flags(module, "-X a/v4/pkg/version.Version=v5.1.0"),
-                Known::Is(None)
+                MaybeKnown::Is(None)
             );
         }
     }
@@ -158,9 +161,12 @@ mod tests {
     fn the_version_is_unknown_with_trimpath_or_a_non_standard_variable() {
         assert!(matches!(
             version_from_linker_flags(&build_info_section("a", "-trimpath=true"), false),
-            Known::Unknown(_)
+            MaybeKnown::Unknown(_)
         ));
-        assert!(matches!(version_from_flags("a", "-X 'main.version=1.0.0'"), Known::Unknown(_)));
+        assert!(matches!(
+            version_from_flags("a", "-X 'main.version=1.0.0'"),
+            MaybeKnown::Unknown(_)
+        ));
     }
 
     #[test]
@@ -171,9 +177,9 @@ mod tests {
         );
         assert_eq!(
             version_from_linker_flags(&host, true),
-            Known::Is(Some(Version::new(3, 109, 0)))
+            MaybeKnown::Is(Some(Version::new(3, 109, 0)))
         );
-        assert_eq!(version_from_linker_flags(&host, false), Known::Is(None));
+        assert_eq!(version_from_linker_flags(&host, false), MaybeKnown::Is(None));
     }
 
     proptest! {
@@ -184,7 +190,7 @@ mod tests {
             let mut bytes = build_info_section("a", "-ldflags=\"-X a/version.Version=1.2.3\"");
             bytes[at] = byte;
             bytes.truncate(cut);
-            if let Known::Is(Some(version)) = version_from_linker_flags(&bytes, false) {
+            if let MaybeKnown::Is(Some(version)) = version_from_linker_flags(&bytes, false) {
                 prop_assert_eq!(version, Version::new(1, 2, 3));
             }
         }

@@ -6,25 +6,26 @@ use std::time::Duration;
 use super::folder::list_plugin_files;
 use super::shim;
 use crate::core::search::{DirectoryListing, SearchPath};
-use crate::core::sys::program::ProgramCommand;
-use crate::core::sys::{self, Host};
-use crate::core::{Known, MachinePath, SearchOutcome, Version};
+use crate::core::sys::program::ProgramLaunchOptions;
+use crate::core::sys::{self, HostSystem};
+use crate::core::{MachinePath, MaybeKnown, PluginSearchOutcome, Version};
 use crate::plugins::facts::Shim;
 
 const PULUMI_VERSION_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_CLI_HEADER_OR_OUTPUT_BYTES: u64 = 4096;
+const MAX_BYTES_READ_FROM_CLI: u64 = 4096;
 
 /// Returns the CLI's version and the plugins in the CLI's directory.
 pub fn find_pulumi_cli(
-    host: &Host,
+    host: &HostSystem,
     search_path: &SearchPath,
     should_run_cli: bool,
-) -> (Known<Version>, Known<DirectoryListing>) {
+) -> (MaybeKnown<Version>, MaybeKnown<DirectoryListing>) {
     let (hits, _) = search_path.find_program("pulumi", &host.platform, false);
-    let Some(hit) = hits.into_iter().find(|hit| hit.outcome == SearchOutcome::Selected) else {
+    let Some(hit) = hits.into_iter().find(|hit| hit.outcome == PluginSearchOutcome::Selected)
+    else {
         return (
-            Known::unknown("there is no `pulumi` on PATH"),
-            Known::unknown(
+            MaybeKnown::unknown("there is no `pulumi` on PATH"),
+            MaybeKnown::unknown(
                 "Plugins that ship with the CLI were not checked: there is no `pulumi` on PATH.",
             ),
         );
@@ -40,9 +41,9 @@ pub fn find_pulumi_cli(
         Some((folder, real))
             if !is_cli_wrapper(host, &real) || contains_language_hosts(&folder) =>
         {
-            Known::Is(folder)
+            MaybeKnown::Is(folder)
         }
-        _ => Known::Unknown(format!(
+        _ => MaybeKnown::Unknown(format!(
             "Plugins that ship with the CLI were not checked: {} is a wrapper that starts the real \
              CLI, so the CLI's directory is unknown.",
             hit.path
@@ -51,7 +52,7 @@ pub fn find_pulumi_cli(
     let version = if should_run_cli {
         run_pulumi_version(host, &hit.path)
     } else {
-        Known::unknown("`pulumi version` was not run")
+        MaybeKnown::unknown("`pulumi version` was not run")
     };
     (version, cli_directory)
 }
@@ -60,20 +61,20 @@ fn contains_language_hosts(folder: &DirectoryListing) -> bool {
     folder.files.known_items().iter().any(|file| file.name.starts_with("pulumi-language-"))
 }
 
-fn is_cli_wrapper(host: &Host, path: &MachinePath) -> bool {
-    let head = host.read_first_bytes(path, MAX_CLI_HEADER_OR_OUTPUT_BYTES).unwrap_or_default();
+fn is_cli_wrapper(host: &HostSystem, path: &MachinePath) -> bool {
+    let head = host.read_first_bytes(path, MAX_BYTES_READ_FROM_CLI).unwrap_or_default();
     let contains = |word: &[u8]| memchr::memmem::find(&head, word).is_some();
     let is_renamed = !path.file_name().to_lowercase().starts_with("pulumi");
     is_renamed || head.starts_with(b"#!") && (contains(b"exec ") || contains(b"\"$@\""))
 }
 
-pub(super) fn run_pulumi_version(host: &Host, cli: &MachinePath) -> Known<Version> {
+pub(super) fn run_pulumi_version(host: &HostSystem, cli: &MachinePath) -> MaybeKnown<Version> {
     let path = host.path_to_open(cli);
     // Stop `pulumi version` from checking for updates and writing a log. To prevent the log,
     // `PULUMI_HOME` is set to a path inside a regular file, where no directory can be created.
     let variables =
         [("PULUMI_SKIP_UPDATE_CHECK", "true".into()), ("PULUMI_HOME", path.join("home").into())];
-    let program = ProgramCommand {
+    let program = ProgramLaunchOptions {
         path: &path,
         arguments: &["version"],
         added_env_vars: &variables,
@@ -82,16 +83,17 @@ pub(super) fn run_pulumi_version(host: &Host, cli: &MachinePath) -> Known<Versio
         timeout: PULUMI_VERSION_TIMEOUT,
     };
     let running = host.system.program_launcher().and_then(|programs| programs.start(&program));
-    let output = running
-        .and_then(|running| io::read_to_string(running.take(MAX_CLI_HEADER_OR_OUTPUT_BYTES)));
+    let output =
+        running.and_then(|running| io::read_to_string(running.take(MAX_BYTES_READ_FROM_CLI)));
     let version = |text: &str| {
         text.lines().filter(|line| line.contains('.')).find_map(Version::parse_tolerant)
     };
     match output.map(|text| version(&text)) {
-        Ok(Some(version)) => Known::Is(version),
-        Ok(None) => Known::unknown("`pulumi version` did not print a version"),
-        Err(error) => {
-            Known::Unknown(format!("`pulumi version` failed: {}", sys::describe_io_error(&error)))
-        }
+        Ok(Some(version)) => MaybeKnown::Is(version),
+        Ok(None) => MaybeKnown::unknown("`pulumi version` did not print a version"),
+        Err(error) => MaybeKnown::Unknown(format!(
+            "`pulumi version` failed: {}",
+            sys::describe_io_error(&error)
+        )),
     }
 }

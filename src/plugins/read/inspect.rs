@@ -5,14 +5,14 @@ use object::ReadCache;
 use super::build_info;
 use super::executable::{self, ExecutableParseError};
 use super::shim;
-use crate::core::sys::{self, Host};
-use crate::core::{Known, MachinePath};
+use crate::core::sys::{self, HostSystem};
+use crate::core::{MachinePath, MaybeKnown};
 use crate::plugins::facts::{BinaryDefect, CacheEntryName, PluginBinary};
 
 /// The maximum number of shims to follow. A shim can point to another shim, or form a cycle.
 const MAX_SHIM_CHAIN_LENGTH: usize = 8;
 
-pub fn inspect_plugin_binary(host: &Host, path: &MachinePath) -> PluginBinary {
+pub fn inspect_plugin_binary(host: &HostSystem, path: &MachinePath) -> PluginBinary {
     let mut first_shim = None;
     let mut target = path.clone();
     for _ in 0..MAX_SHIM_CHAIN_LENGTH {
@@ -38,16 +38,20 @@ pub fn inspect_plugin_binary(host: &Host, path: &MachinePath) -> PluginBinary {
     );
     // If a shim points into the plugin cache and the binary's version is unknown, take the version
     // from the name of the cache directory.
-    if let (Known::Unknown(_), None, Some(_)) = (&binary.version, &binary.defect, &first_shim)
+    if let (MaybeKnown::Unknown(_), None, Some(_)) = (&binary.version, &binary.defect, &first_shim)
         && let Some(entry) = CacheEntryName::from_path_inside_entry(target.as_str())
     {
-        binary.version = Known::Is(Some(entry.version));
+        binary.version = MaybeKnown::Is(Some(entry.version));
         binary.version_inferred = true;
     }
     PluginBinary { shim: first_shim, ..binary }
 }
 
-fn inspect_executable(host: &Host, path: &MachinePath, is_language_host: bool) -> PluginBinary {
+fn inspect_executable(
+    host: &HostSystem,
+    path: &MachinePath,
+    is_language_host: bool,
+) -> PluginBinary {
     if host.is_pipe_socket_or_device(path) {
         return PluginBinary::from_defect(BinaryDefect::NotAProgram);
     }
@@ -74,7 +78,7 @@ fn inspect_executable(host: &Host, path: &MachinePath, is_language_host: bool) -
         .dynamic_loader_path
         .filter(|loader| is_native && !host.is_file(&host.absolute_path(loader)));
     PluginBinary {
-        version_inferred: linker_version == Known::Is(None),
+        version_inferred: linker_version == MaybeKnown::Is(None),
         version: linker_version,
         built_for: executable.target_platforms,
         shim: None,
@@ -82,7 +86,7 @@ fn inspect_executable(host: &Host, path: &MachinePath, is_language_host: bool) -
     }
 }
 
-fn inspect_script(host: &Host, path: &MachinePath) -> PluginBinary {
+fn inspect_script(host: &HostSystem, path: &MachinePath) -> PluginBinary {
     let head = host.read_first_bytes(path, 512).unwrap_or_default();
     let defect = if head.is_empty() {
         Some(BinaryDefect::CutShort)

@@ -6,15 +6,15 @@ use std::io::ErrorKind;
 use super::folder::read_plugin_directory;
 use super::{cli, settings};
 use crate::core::search::SearchPath;
-use crate::core::sys::{self, Host};
-use crate::core::{FrontEnd, InputFailure, Known, MachinePath};
+use crate::core::sys::{self, HostSystem};
+use crate::core::{DeploymentTool, InputFailure, MachinePath, MaybeKnown};
 use crate::plugins::facts::{CacheEntry, Machine};
 
 /// Collects this computer's Pulumi settings, and lists the plugins on PATH, next to the CLI and in
 /// the cache. The plugin binaries are not inspected. If `should_run_cli` is set, this also runs
 /// `pulumi version`.
 pub fn read_local_machine(
-    host: &Host,
+    host: &HostSystem,
     should_run_cli: bool,
     failures: &mut Vec<InputFailure>,
 ) -> Machine {
@@ -24,18 +24,18 @@ pub fn read_local_machine(
     let home = find_pulumi_home(host, &mut not_checked_messages);
     let cache = match &home {
         Some(home) => read_plugin_cache(host, &home.join("plugins"), failures),
-        None => Known::unknown(
+        None => MaybeKnown::unknown(
             "The plugin cache was not checked: no home directory was found. Set `PULUMI_HOME`.",
         ),
     };
     Machine {
-        front_end: FrontEnd::Pulumi,
+        deployment_tool: DeploymentTool::Pulumi,
         recorded_at: None,
         platform: Some(host.platform.clone()),
         cli_version,
         plugin_files_beside_cli: beside_cli,
-        settings: Known::Is(settings::read_pulumi_environment(host)),
-        search_path: Known::Is(search_path),
+        settings: MaybeKnown::Is(settings::read_pulumi_environment(host)),
+        search_path: MaybeKnown::Is(search_path),
         home,
         cache,
         binaries: BTreeMap::new(),
@@ -44,13 +44,16 @@ pub fn read_local_machine(
 }
 
 /// Lists the directories on PATH that have Pulumi's CLI or any plugin.
-pub(super) fn list_pulumi_files_on_path(host: &Host) -> SearchPath {
+pub(super) fn list_pulumi_files_on_path(host: &HostSystem) -> SearchPath {
     let mut search_path = host.list_files_on_search_path("pulumi");
     search_path.entries.retain(|entry| entry.folder.files.get().is_none_or(|f| !f.is_empty()));
     search_path
 }
 
-fn find_pulumi_home(host: &Host, not_checked_messages: &mut Vec<String>) -> Option<MachinePath> {
+fn find_pulumi_home(
+    host: &HostSystem,
+    not_checked_messages: &mut Vec<String>,
+) -> Option<MachinePath> {
     if let Some(home) = host.non_empty_env_var("PULUMI_HOME") {
         return Some(host.absolute_path(home));
     }
@@ -68,10 +71,10 @@ fn find_pulumi_home(host: &Host, not_checked_messages: &mut Vec<String>) -> Opti
 }
 
 pub(super) fn read_plugin_cache(
-    host: &Host,
+    host: &HostSystem,
     directory: &MachinePath,
     failures: &mut Vec<InputFailure>,
-) -> Known<Vec<CacheEntry>> {
+) -> MaybeKnown<Vec<CacheEntry>> {
     let is_not_directory = host.file_info(directory).is_some() && !host.is_directory(directory);
     let names = if is_not_directory {
         Err(ErrorKind::NotADirectory.into())
@@ -86,7 +89,7 @@ pub(super) fn read_plugin_cache(
                 directory,
                 format!("the plugin cache cannot be listed: {why}"),
             ));
-            return Known::Unknown(format!("{directory} could not be listed: {why}."));
+            return MaybeKnown::Unknown(format!("{directory} could not be listed: {why}."));
         }
     };
     let entry = |name: &String| {
@@ -99,15 +102,15 @@ pub(super) fn read_plugin_cache(
             size_in_bytes: None,
         })
     };
-    Known::Is(names.iter().filter_map(entry).collect())
+    MaybeKnown::Is(names.iter().filter_map(entry).collect())
 }
 
 /// Adds the size of each cache entry, which requires visiting every file in the cache.
-pub fn measure_cache_entry_sizes(host: &Host, machine: &mut Machine) {
-    if let Known::Is(entries) = &mut machine.cache {
+pub fn measure_cache_entry_sizes(host: &HostSystem, machine: &mut Machine) {
+    if let MaybeKnown::Is(entries) = &mut machine.cache {
         for entry in entries {
             entry.size_in_bytes =
-                entry.contents.as_ref().map(|contents| host.directory_size(&contents.folder.path));
+                entry.contents.as_ref().map(|contents| host.directory_size(&contents.listing.path));
         }
     }
 }

@@ -8,8 +8,8 @@ use prost::Message;
 use crate::core::sys::plugin::{
     GrpcMethod, PluginCallError, PluginLaunchOptions, PluginStartError,
 };
-use crate::core::sys::{self, Host};
-use crate::core::{Known, MachinePath, Version};
+use crate::core::sys::{self, HostSystem};
+use crate::core::{MachinePath, MaybeKnown, Version};
 use crate::plugins::facts::{BinaryDefect, Kind, PluginBinary};
 use crate::plugins::read::wire::PluginInfo;
 
@@ -18,25 +18,25 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Starts the plugin, and updates `binary` with the version that it reports or the reason it
 /// failed.
 pub fn probe_plugin_version(
-    host: &Host,
+    host: &HostSystem,
     path: &MachinePath,
     kind: Kind,
     binary: &mut PluginBinary,
 ) {
     match request_plugin_version(host, path, kind) {
         Ok(version) => {
-            binary.version = Known::Is(version);
+            binary.version = MaybeKnown::Is(version);
             binary.version_inferred = false;
         }
         Err(reason) => {
-            binary.version = Known::unknown("the plugin did not respond to `--probe`");
+            binary.version = MaybeKnown::unknown("the plugin did not respond to `--probe`");
             binary.defect = Some(BinaryDefect::FailedProbe(reason));
         }
     }
 }
 
 fn request_plugin_version(
-    host: &Host,
+    host: &HostSystem,
     path: &MachinePath,
     kind: Kind,
 ) -> Result<Option<Version>, String> {

@@ -1,16 +1,16 @@
 //! Reads the environment variables that affect Pulumi's plugin lookup. No other variable is stored.
 
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::input::facts::has_s3_endpoint;
-use crate::plugins::facts::{AttachedPlugin, PulumiEnvironment};
+use crate::plugins::facts::{AttachedPlugin, PulumiEnvVarSettings};
 
-pub fn read_pulumi_environment(host: &Host) -> PulumiEnvironment {
+pub fn read_pulumi_environment(host: &HostSystem) -> PulumiEnvVarSettings {
     // Pulumi does not trim whitespace, and does not accept `yes` or `on` as true.
     let truthy =
         |name| host.env_var(name).is_some_and(|v| v == "1" || v.eq_ignore_ascii_case("true"));
     let set = |name| host.non_empty_env_var(name).is_some();
     let attachments = |name| parse_attached_plugins(host.env_var(name).unwrap_or_default());
-    PulumiEnvironment {
+    PulumiEnvVarSettings {
         ignore_ambient_plugins: truthy("PULUMI_IGNORE_AMBIENT_PLUGINS"),
         has_ignore_ambient_plugins_var: host.env_var("PULUMI_IGNORE_AMBIENT_PLUGINS").is_some(),
         // Pulumi treats this variable as enabled if it has any non-empty value, even `false`.

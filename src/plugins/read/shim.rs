@@ -6,14 +6,14 @@ use memchr::memmem;
 use regex::bytes::Regex;
 
 use crate::core::MachinePath;
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::text::compile_bytes_regex;
 use crate::plugins::facts::{Shim, ShimKind};
 
 /// Shims are small, so a file of at least this many bytes is not searched for a shim target.
 const MAX_SHIM_BYTES: u64 = 1 << 20;
 
-pub fn detect_shim(host: &Host, path: &MachinePath) -> Option<Shim> {
+pub fn detect_shim(host: &HostSystem, path: &MachinePath) -> Option<Shim> {
     let resolve_target = |target: &str| Some(path.parent().resolve(target, &host.platform));
     if let Some(target) = read_scoop_shim_file_target(host, path) {
         return Some(Shim { kind: ShimKind::Scoop, target: resolve_target(&target) });
@@ -49,7 +49,7 @@ pub fn detect_shim(host: &Host, path: &MachinePath) -> Option<Shim> {
 }
 
 /// Reads the target of a Scoop shim `NAME.exe` from the `NAME.shim` file next to it.
-fn read_scoop_shim_file_target(host: &Host, path: &MachinePath) -> Option<String> {
+fn read_scoop_shim_file_target(host: &HostSystem, path: &MachinePath) -> Option<String> {
     if !host.platform.is_windows() {
         return None;
     }
@@ -93,7 +93,11 @@ pub fn parse_chocolatey_shim_target(bytes: &[u8]) -> Option<String> {
 
 /// Returns the path of the program that an asdf shim runs. The path is known only if exactly one
 /// installed version provides the program.
-fn resolve_asdf_shim_target(host: &Host, path: &MachinePath, script: &[u8]) -> Option<MachinePath> {
+fn resolve_asdf_shim_target(
+    host: &HostSystem,
+    path: &MachinePath,
+    script: &[u8],
+) -> Option<MachinePath> {
     static ASDF_PLUGIN_COMMENT: LazyLock<Regex> =
         LazyLock::new(|| compile_bytes_regex(r"# asdf-plugin: (\S+) (\S+)"));
     let candidates: Vec<_> = ASDF_PLUGIN_COMMENT.captures_iter(script).collect();

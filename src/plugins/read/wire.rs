@@ -42,13 +42,13 @@ pub struct HandshakeResponse {
 #[derive(Message)]
 pub struct ParameterizeRequest {
     #[prost(message, tag = "2")]
-    pub value: Option<PackageParameter>,
+    pub value: Option<ProviderParameterization>,
 }
 
 /// The parameter that turns a generic plugin, such as `terraform-provider`, into the provider of
 /// one package.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Message)]
-pub struct PackageParameter {
+pub struct ProviderParameterization {
     #[prost(string, tag = "1")]
     pub name: String,
     #[prost(string, tag = "2")]

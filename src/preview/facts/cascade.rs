@@ -33,7 +33,7 @@ impl<'a> RecreatedResources<'a> {
     /// Finds the resource that the property `name` gets its new value from, if the update also
     /// deletes and recreates that resource. The property belongs to the resource that is being
     /// replaced.
-    fn find_source_of_property(
+    fn find_resource_supplying_property(
         &self,
         Replacement { old, new, .. }: &Replacement,
         name: &str,
@@ -42,7 +42,10 @@ impl<'a> RecreatedResources<'a> {
             return self.by_new_urn.get(new.provider_urn.as_deref()?).copied();
         }
         if name == "replaceWith" {
-            return new.replace_with.iter().find_map(|urn| self.by_new_urn.get(&**urn).copied());
+            return new
+                .replace_with_urns
+                .iter()
+                .find_map(|urn| self.by_new_urn.get(&**urn).copied());
         }
         let (before, after) = (old.input(name), new.input(name)?);
         let recreated_dependency =
@@ -74,10 +77,10 @@ impl<'a> RecreatedResources<'a> {
 pub struct ChangedProperties<'a> {
     pub set_by_program: Vec<&'a str>,
     /// The first property whose value comes from a recreated resource, and that resource.
-    pub from_recreated_resource: Option<(&'a str, &'a PlannedResource)>,
+    pub property_from_recreated_resource: Option<(&'a str, &'a PlannedResource)>,
     /// The properties whose new values are not known until the update runs, because they come from
     /// a resource that the update changes but does not recreate.
-    pub not_known_yet: Vec<&'a str>,
+    pub properties_with_unknown_values: Vec<&'a str>,
 }
 
 impl<'a> ChangedProperties<'a> {
@@ -105,10 +108,10 @@ impl<'a> ChangedProperties<'a> {
                     && BTreeSet::from_iter(&before.dependencies)
                         == BTreeSet::from_iter(&after.dependencies)
             });
-            if let Some(source) = recreated.find_source_of_property(replacement, name) {
-                changed.from_recreated_resource.get_or_insert((name, source));
+            if let Some(source) = recreated.find_resource_supplying_property(replacement, name) {
+                changed.property_from_recreated_resource.get_or_insert((name, source));
             } else if has_same_source && other_resources_change {
-                changed.not_known_yet.push(name);
+                changed.properties_with_unknown_values.push(name);
             } else if !is_unnamed && before.map(|it| it.hash) != after.map(|it| it.hash) {
                 changed.set_by_program.push(name);
             }

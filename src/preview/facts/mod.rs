@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 pub use alias::{Alias, Language};
 pub use cascade::{ChangedProperties, RecreatedResources};
-pub use pairing::{RenameMatcher, RenamedResourceWithChildren};
+pub use pairing::{RenameMatcher, RenamesOfResourceAndChildren};
 use serde::Serialize;
 
 use crate::core::Version;
@@ -62,7 +62,7 @@ pub enum ExplicitReplacement {
     Import,
     /// The program stops managing the resource's cloud object, and uses `get` to read a different
     /// cloud object in its place.
-    Get,
+    ReadWithGet,
 }
 
 /// How many resources a preview changes, as in Pulumi's own summary.
@@ -113,9 +113,9 @@ pub struct PlannedResource {
     /// The URN in the resource's `deletedWith` option, if the update destroys that resource.
     pub deleted_with: Option<String>,
     /// The URNs in the resource's `replaceWith` option.
-    pub replace_with: Vec<String>,
+    pub replace_with_urns: Vec<String>,
     /// Whether the same update imports this resource's cloud object as another resource.
-    pub is_imported_again: bool,
+    pub is_imported_as_another_resource: bool,
     /// The inputs that the program sets, sorted by name. Defaults that the provider filled in are
     /// left out.
     pub inputs: Vec<HashedInput>,
@@ -131,7 +131,7 @@ pub struct HashedInput {
     pub hash: u64,
     /// A hash that ignores the resource's own name inside tags, labels and descriptions, so that it
     /// is the same before and after a rename.
-    pub hash_without_own_name: u64,
+    pub hash_without_resource_name: u64,
     /// The hashes of the strings inside a list or map, which may be other resources' outputs.
     pub nested_string_hashes: Vec<u64>,
     pub kind: InputValueKind,
@@ -145,7 +145,7 @@ pub struct HashedInput {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum InputValueKind {
     #[default]
-    Plain,
+    OrdinaryValue,
     /// A name that Pulumi generated, which is the resource's name plus a random suffix.
     AutoName,
     /// A secret. Previews hide the values of secrets, so all secrets have the same hash.
@@ -187,7 +187,7 @@ impl PlannedResource {
     }
 
     /// Whether the resource manages a cloud object. Components and providers do not.
-    pub fn is_managed(&self) -> bool {
+    pub fn manages_cloud_object(&self) -> bool {
         self.is_custom && !self.is_provider() && self.type_token() != ROOT_STACK_TYPE
     }
 

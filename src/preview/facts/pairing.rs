@@ -24,18 +24,18 @@ const MAX_RENAME_CANDIDATES: usize = 6;
 /// `usize` is an index into [`Preview::creates`] or [`Preview::deletes`].
 pub struct RenameMatcher<'a> {
     preview: &'a Preview,
-    create_index_by_urn: HashMap<&'a str, usize>,
-    delete_index_by_urn: HashMap<&'a str, usize>,
-    matched_delete_by_create: Vec<Option<usize>>,
-    matched_create_by_delete: Vec<Option<usize>>,
+    created_resource_index_by_urn: HashMap<&'a str, usize>,
+    deleted_resource_index_by_urn: HashMap<&'a str, usize>,
+    rename_source_indexes: Vec<Option<usize>>,
+    rename_target_indexes: Vec<Option<usize>>,
     /// For each deleted resource, up to `MAX_RENAME_CANDIDATES` created resources that have the
     /// same inputs.
-    possible_creates_by_delete: Vec<Vec<usize>>,
+    possible_rename_target_indexes: Vec<Vec<usize>>,
 }
 
 /// A renamed or moved resource, followed by the children that move with it. Each item has the
 /// resource before and after the rename.
-pub type RenamedResourceWithChildren<'a> = Vec<(&'a PlannedResource, &'a PlannedResource)>;
+pub type RenamesOfResourceAndChildren<'a> = Vec<(&'a PlannedResource, &'a PlannedResource)>;
 
 /// Created and deleted resources that have the same type, provider and inputs, apart from inputs
 /// whose values are not known yet.
@@ -54,20 +54,21 @@ impl<'a> RenameMatcher<'a> {
         let index = |all: &'a [PlannedResource]| all.iter().map(|it| &*it.urn).zip(0..).collect();
         let mut pairing = Self {
             preview,
-            create_index_by_urn: index(&preview.creates),
-            delete_index_by_urn: index(&preview.deletes),
-            matched_delete_by_create: vec![None; preview.creates.len()],
-            matched_create_by_delete: vec![None; preview.deletes.len()],
-            possible_creates_by_delete: vec![Vec::new(); preview.deletes.len()],
+            created_resource_index_by_urn: index(&preview.creates),
+            deleted_resource_index_by_urn: index(&preview.deletes),
+            rename_source_indexes: vec![None; preview.creates.len()],
+            rename_target_indexes: vec![None; preview.deletes.len()],
+            possible_rename_target_indexes: vec![Vec::new(); preview.deletes.len()],
         };
         for _ in 0..MAX_RENAME_MATCHING_PASSES {
             let exact = pairing.match_renames_by_equal_inputs(|input| input.hash);
-            let tagged = pairing.match_renames_by_equal_inputs(|input| input.hash_without_own_name);
+            let tagged =
+                pairing.match_renames_by_equal_inputs(|input| input.hash_without_resource_name);
             if exact + tagged + pairing.match_renamed_components() == 0 {
                 break;
             }
         }
-        pairing.discard_renames_if_inputs_may_change();
+        pairing.discard_uncertain_renames();
         pairing.match_renamed_components();
         pairing.match_renames_by_inherited_alias();
         pairing
@@ -77,7 +78,7 @@ impl<'a> RenameMatcher<'a> {
     pub fn find_resource_before_rename(&self, new_urn: &str) -> Option<&'a PlannedResource> {
         Some(
             &self.preview.deletes
-                [self.matched_delete_by_create[*self.create_index_by_urn.get(new_urn)?]?],
+                [self.rename_source_indexes[*self.created_resource_index_by_urn.get(new_urn)?]?],
         )
     }
 
@@ -86,23 +87,23 @@ impl<'a> RenameMatcher<'a> {
     pub fn deletes_that_are_not_renames(
         &self,
     ) -> impl Iterator<Item = (&'a PlannedResource, Vec<&'a PlannedResource>)> {
-        let unpaired = (0..self.preview.deletes.len())
-            .filter(|it| self.matched_create_by_delete[*it].is_none());
+        let unpaired =
+            (0..self.preview.deletes.len()).filter(|it| self.rename_target_indexes[*it].is_none());
         unpaired.map(|delete| {
-            let free = self.possible_creates_by_delete[delete]
+            let free = self.possible_rename_target_indexes[delete]
                 .iter()
-                .filter(|it| self.matched_delete_by_create[**it].is_none());
+                .filter(|it| self.rename_source_indexes[**it].is_none());
             (&self.preview.deletes[delete], free.map(|it| &self.preview.creates[*it]).collect())
         })
     }
 
     pub fn creates_that_are_not_renames(&self) -> impl Iterator<Item = &'a PlannedResource> {
-        let creates = self.preview.creates.iter().zip(&self.matched_delete_by_create);
+        let creates = self.preview.creates.iter().zip(&self.rename_source_indexes);
         creates.filter(|(_, delete)| delete.is_none()).map(|(create, _)| create)
     }
 
-    pub fn renamed_resources_with_children(&self) -> Vec<RenamedResourceWithChildren<'a>> {
-        let mut groups = Vec::<RenamedResourceWithChildren>::new();
+    pub fn renamed_resources_with_children(&self) -> Vec<RenamesOfResourceAndChildren<'a>> {
+        let mut groups = Vec::<RenamesOfResourceAndChildren>::new();
         let mut group_by_urn = HashMap::new();
         for new in &self.preview.creates {
             let Some(old) = self.find_resource_before_rename(&new.urn) else { continue };
@@ -128,13 +129,13 @@ impl<'a> RenameMatcher<'a> {
     }
 
     fn record_rename(&mut self, create: usize, delete: usize) {
-        self.matched_delete_by_create[create] = Some(delete);
-        self.matched_create_by_delete[delete] = Some(create);
+        self.rename_source_indexes[create] = Some(delete);
+        self.rename_target_indexes[delete] = Some(create);
     }
 
     fn discard_rename(&mut self, create: usize) {
-        if let Some(delete) = self.matched_delete_by_create[create].take() {
-            self.matched_create_by_delete[delete] = None;
+        if let Some(delete) = self.rename_source_indexes[create].take() {
+            self.rename_target_indexes[delete] = None;
         }
     }
 
@@ -165,14 +166,14 @@ impl<'a> RenameMatcher<'a> {
         let mut groups = std::collections::BTreeMap::<u64, EqualInputsGroup>::new();
         let mut unknown_by_type = HashMap::<&str, BTreeSet<Vec<&str>>>::new();
         for (position, create) in self.preview.creates.iter().enumerate() {
-            if create.is_custom && self.matched_delete_by_create[position].is_none() {
+            if create.is_custom && self.rename_source_indexes[position].is_none() {
                 let unknown: Vec<_> = unknown_inputs(create).map(|input| &*input.name).collect();
                 groups.entry(key(create, &unknown)).or_default().creates.push(position);
                 unknown_by_type.entry(create.type_token()).or_default().insert(unknown);
             }
         }
         for (position, delete) in self.preview.deletes.iter().enumerate() {
-            if delete.is_custom && self.matched_create_by_delete[position].is_none() {
+            if delete.is_custom && self.rename_target_indexes[position].is_none() {
                 for unknown in unknown_by_type.get(delete.type_token()).into_iter().flatten() {
                     groups.entry(key(delete, unknown)).and_modify(|it| it.deletes.push(position));
                 }
@@ -188,8 +189,8 @@ impl<'a> RenameMatcher<'a> {
         let mut proposals = HashMap::<usize, Vec<Option<usize>>>::new();
         for group in &groups {
             for delete in &group.deletes {
-                if self.possible_creates_by_delete[*delete].is_empty() {
-                    self.possible_creates_by_delete[*delete]
+                if self.possible_rename_target_indexes[*delete].is_empty() {
+                    self.possible_rename_target_indexes[*delete]
                         .extend(group.creates.iter().take(MAX_RENAME_CANDIDATES));
                 }
             }
@@ -271,18 +272,17 @@ impl<'a> RenameMatcher<'a> {
                 let only = old_parents.get(&*new.urn).filter(|parents| parents.len() == 1);
                 let old_urn = only.and_then(|parents| *parents.iter().next()?);
                 let delete = old_urn
-                    .and_then(|urn| self.delete_index_by_urn.get(urn).copied())
+                    .and_then(|urn| self.deleted_resource_index_by_urn.get(urn).copied())
                     .filter(|it| {
                         let old = &self.preview.deletes[*it];
                         let is_related =
                             old.name() == new.name() || old.type_token() == new.type_token();
-                        let is_free = self.matched_create_by_delete[*it]
-                            .is_none_or(|other| other == position);
+                        let is_free =
+                            self.rename_target_indexes[*it].is_none_or(|other| other == position);
                         !old.is_custom && is_related && is_free && new_parents[&*old.urn].len() == 1
                     });
-                count += usize::from(
-                    delete.is_some() && self.matched_delete_by_create[position].is_none(),
-                );
+                count +=
+                    usize::from(delete.is_some() && self.rename_source_indexes[position].is_none());
                 self.discard_rename(position);
                 delete.inspect(|delete| self.record_rename(position, *delete));
             }
@@ -302,7 +302,7 @@ impl<'a> RenameMatcher<'a> {
     /// An input whose value is not known yet could differ from its old value. It is assumed to be
     /// unchanged only if it depends on the same resources as before. A dependency that was renamed
     /// counts as the same resource.
-    fn discard_renames_if_inputs_may_change(&mut self) {
+    fn discard_uncertain_renames(&mut self) {
         let replaced: HashSet<_> =
             self.preview.replacements.iter().map(|it| &*it.new.urn).collect();
         let mut renamed_outputs = HashSet::default();
@@ -336,19 +336,19 @@ impl<'a> RenameMatcher<'a> {
             for (create, new) in self.preview.creates.iter().enumerate() {
                 let alias = self.inherited_alias(new);
                 let Some(delete) =
-                    alias.and_then(|urn| self.delete_index_by_urn.get(&*urn).copied())
+                    alias.and_then(|urn| self.deleted_resource_index_by_urn.get(&*urn).copied())
                 else {
                     continue;
                 };
-                match (self.matched_delete_by_create[create], self.matched_create_by_delete[delete])
-                {
+                match (self.rename_source_indexes[create], self.rename_target_indexes[delete]) {
                     (None, None) => {
                         self.record_rename(create, delete);
                         inherited.push(create);
                     }
                     (Some(own), _) if own == delete => {}
-                    _ => contradicted
-                        .extend(new.parent.as_deref().map(|it| self.create_index_by_urn[it])),
+                    _ => contradicted.extend(
+                        new.parent.as_deref().map(|it| self.created_resource_index_by_urn[it]),
+                    ),
                 }
             }
             if contradicted.is_empty() {
@@ -362,7 +362,7 @@ impl<'a> RenameMatcher<'a> {
                 while let (true, Some(parent)) =
                     (inherited.contains(&create), &self.preview.creates[create].parent)
                 {
-                    create = self.create_index_by_urn[&**parent];
+                    create = self.created_resource_index_by_urn[&**parent];
                 }
                 self.discard_rename(create);
             }

@@ -84,7 +84,7 @@ fn build_program(
         let mut inputs = vec![HashedInput {
             name: "a".into(),
             hash: resource.input_value.into(),
-            hash_without_own_name: resource.input_value.into(),
+            hash_without_resource_name: resource.input_value.into(),
             ..HashedInput::default()
         }];
         if let Some(source) =
@@ -94,7 +94,7 @@ fn build_program(
             inputs.push(HashedInput {
                 name: "b".into(),
                 hash,
-                hash_without_own_name: hash,
+                hash_without_resource_name: hash,
                 dependencies: vec![all[source].urn.clone()],
                 ..HashedInput::default()
             });
@@ -124,7 +124,7 @@ fn build_preview(before: &[PlannedResource], after: &[PlannedResource]) -> Previ
             *input = HashedInput {
                 kind: InputValueKind::Unknown,
                 hash: 0,
-                hash_without_own_name: 0,
+                hash_without_resource_name: 0,
                 ..input.clone()
             };
         }

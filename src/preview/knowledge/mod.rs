@@ -12,37 +12,37 @@ use crate::core::text::matches_wildcards;
 pub enum DeletionImpact {
     HoldsData,
     RoutinelyRecreated,
-    Unlisted,
+    Unclassified,
 }
 
 /// Type token patterns, in which `*` matches any text. The `[preview]` table in `stackscan.toml`
 /// has this format too.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct TypePatterns {
+pub struct DeletionImpactPatterns {
     holds_data: Vec<String>,
     routine: Vec<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct BuiltInTypeData {
+struct EmbeddedResourceTypeData {
     physical_name_inputs: Vec<(String, String)>,
-    package: Vec<PackageTypePatterns>,
+    package: Vec<DeletionImpactPatternsForPackage>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct PackageTypePatterns {
+struct DeletionImpactPatternsForPackage {
     #[serde(rename = "source")]
-    _source: String,
-    types: TypePatterns,
+    _checked_against_sdk_versions: String,
+    types: DeletionImpactPatterns,
 }
 
-static EMBEDDED_RESOURCE_TYPE_DATA: LazyLock<BuiltInTypeData> =
+static EMBEDDED_RESOURCE_TYPE_DATA: LazyLock<EmbeddedResourceTypeData> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/types.toml")));
 
-impl TypePatterns {
+impl DeletionImpactPatterns {
     /// Returns how serious it is to delete or replace a resource of this type. The user's patterns
     /// in `self` override the built-in patterns.
     pub fn classify(&self, type_token: &str) -> DeletionImpact {
@@ -58,7 +58,7 @@ impl TypePatterns {
                 return DeletionImpact::RoutinelyRecreated;
             }
         }
-        DeletionImpact::Unlisted
+        DeletionImpact::Unclassified
     }
 }
 

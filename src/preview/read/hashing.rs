@@ -13,7 +13,7 @@ const TAG_AND_DESCRIPTION_INPUTS: [&str; 5] =
     ["tags", "tagsAll", "labels", "description", "comment"];
 /// Outputs shorter than this, such as "1" or "none", are ignored because they are too common to
 /// identify a resource.
-const MIN_IDENTIFYING_OUTPUT_LENGTH: usize = 5;
+const MIN_HASHED_OUTPUT_LENGTH: usize = 5;
 /// The text that a preview shows instead of a secret's value.
 const HIDDEN_SECRET_TEXT: &str = "[secret]";
 
@@ -28,7 +28,7 @@ pub fn hash_inputs(inputs: &Map<String, Value>, resource_name: &str) -> Vec<Hash
         HashedInput {
             name: name.clone(),
             hash,
-            hash_without_own_name,
+            hash_without_resource_name: hash_without_own_name,
             nested_string_hashes,
             kind: hasher.kind,
             dependencies: Vec::new(),
@@ -41,8 +41,8 @@ pub fn hash_inputs(inputs: &Map<String, Value>, resource_name: &str) -> Vec<Hash
 /// with the inputs of other resources.
 pub fn hash_outputs(id: &str, outputs: &Map<String, Value>) -> Vec<u64> {
     let texts = outputs.values().filter_map(Value::as_str).chain([id]);
-    let identifying = texts
-        .filter(|text| text.len() >= MIN_IDENTIFYING_OUTPUT_LENGTH && *text != HIDDEN_SECRET_TEXT);
+    let identifying =
+        texts.filter(|text| text.len() >= MIN_HASHED_OUTPUT_LENGTH && *text != HIDDEN_SECRET_TEXT);
     let mut hasher = ValueHasher::default();
     identifying.map(|text| hasher.hash(&text.into())).collect()
 }
@@ -82,16 +82,16 @@ impl ValueHasher<'_> {
                 self.kind = self.kind.max(match &**text {
                     UNKNOWN_VALUE_PLACEHOLDER => InputValueKind::Unknown,
                     HIDDEN_SECRET_TEXT => InputValueKind::Secret,
-                    _ => InputValueKind::Plain,
+                    _ => InputValueKind::OrdinaryValue,
                 });
                 text.hash(&mut state);
             }
             Value::Array(items) => {
-                items.iter().for_each(|item| self.hash_nested(item).hash(&mut state))
+                items.iter().for_each(|item| self.hash_collection_element(item).hash(&mut state))
             }
             Value::Object(object) => {
                 for (name, value) in members_set_by_program(object) {
-                    (name, self.hash_nested(value)).hash(&mut state);
+                    (name, self.hash_collection_element(value)).hash(&mut state);
                 }
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => value.hash(&mut state),
@@ -99,7 +99,7 @@ impl ValueHasher<'_> {
         state.finish()
     }
 
-    fn hash_nested(&mut self, value: &Value) -> u64 {
+    fn hash_collection_element(&mut self, value: &Value) -> u64 {
         let hash = self.hash(value);
         self.nested_string_hashes.extend(value.is_string().then_some(hash));
         hash

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use steps::{Step, StepCollector};
+use steps::{PreviewStepCollector, Step};
 
 use super::facts::{Preview, PreviewCounts};
 use crate::core::sys;
@@ -26,12 +26,12 @@ pub enum PreviewError {
         "the input is an update plan, which does not have the resources' old inputs; \
          create a preview with {PREVIEW_COMMAND}"
     )]
-    UpdatePlan,
+    InputIsUpdatePlan,
     #[error(
         "the input contains several previews or updates; save each one separately, \
          with {PREVIEW_COMMAND}"
     )]
-    SeveralRuns,
+    MultiplePreviewsOrUpdates,
     #[error(
         "the preview is truncated or damaged, so it may be missing deletes; \
          create it again with {PREVIEW_COMMAND}"
@@ -49,35 +49,36 @@ pub enum PreviewError {
 pub fn read(source: impl Read) -> (Preview, Option<PreviewError>) {
     let mut reader = PreviewReader::default();
     let error = reader.read_all(BufReader::new(source)).err().or(match reader {
-        PreviewReader { is_update_plan: true, .. } => Some(PreviewError::UpdatePlan),
+        PreviewReader { is_update_plan: true, .. } => Some(PreviewError::InputIsUpdatePlan),
         PreviewReader { is_recognized_as_preview: false, .. } => Some(PreviewError::NotAPreview),
-        PreviewReader { summary_count: 2.., .. } => Some(PreviewError::SeveralRuns),
-        PreviewReader { has_failed: true, .. } => Some(PreviewError::Failed),
-        PreviewReader { is_damaged: true, .. } | PreviewReader { summary_count: 0, .. } => {
-            Some(PreviewError::Truncated)
+        PreviewReader { change_summaries_seen: 2.., .. } => {
+            Some(PreviewError::MultiplePreviewsOrUpdates)
         }
+        PreviewReader { has_preview_failed: true, .. } => Some(PreviewError::Failed),
+        PreviewReader { has_malformed_preview_json: true, .. }
+        | PreviewReader { change_summaries_seen: 0, .. } => Some(PreviewError::Truncated),
         _ => None,
     });
     let preview = match error {
-        Some(PreviewError::SeveralRuns) => Preview::default(),
+        Some(PreviewError::MultiplePreviewsOrUpdates) => Preview::default(),
         _ => reader.steps.finish(),
     };
-    let counts = reader.counts_from_summary.unwrap_or(preview.counts);
+    let counts = reader.counts_from_change_summary.unwrap_or(preview.counts);
     (Preview { counts, is_complete: error.is_none(), ..preview }, error)
 }
 
 #[derive(Default)]
 struct PreviewReader {
-    steps: StepCollector,
+    steps: PreviewStepCollector,
     /// Whether any JSON read so far identifies the file as a preview.
     is_recognized_as_preview: bool,
     /// Whether the JSON has a `steps` key. Other programs' JSON may have one too.
     has_steps_key: bool,
-    has_failed: bool,
-    is_damaged: bool,
+    has_preview_failed: bool,
+    has_malformed_preview_json: bool,
     is_update_plan: bool,
-    summary_count: usize,
-    counts_from_summary: Option<PreviewCounts>,
+    change_summaries_seen: usize,
+    counts_from_change_summary: Option<PreviewCounts>,
 }
 
 #[derive(Deserialize)]
@@ -111,7 +112,8 @@ impl PreviewReader {
                     return Err(PreviewError::Io(error.into()));
                 }
                 self.is_recognized_as_preview |= self.has_steps_key && error.is_eof();
-                self.is_damaged |= self.is_recognized_as_preview && self.summary_count == 0;
+                self.has_malformed_preview_json |=
+                    self.is_recognized_as_preview && self.change_summaries_seen == 0;
                 source.skip_until(b'\n')?;
             }
         }
@@ -124,13 +126,13 @@ impl PreviewReader {
     }
 
     fn add_diagnostic(&mut self, diagnostic: Diagnostic) {
-        self.has_failed |= diagnostic.severity.as_deref() == Some("error");
+        self.has_preview_failed |= diagnostic.severity.as_deref() == Some("error");
     }
 
     fn add_summary(&mut self, counts: Option<PreviewCounts>) {
         self.is_recognized_as_preview = true;
-        self.summary_count += 1;
-        self.counts_from_summary = counts;
+        self.change_summaries_seen += 1;
+        self.counts_from_change_summary = counts;
     }
 }
 
@@ -166,7 +168,7 @@ impl<'de> Visitor<'de> for &mut PreviewReader {
                 "changeSummary" => self.add_summary(object.next_value()?),
                 "summaryEvent" => {
                     let SummaryEvent { resource_changes, result } = object.next_value()?;
-                    self.has_failed |= result.is_some_and(|it| it != "succeeded");
+                    self.has_preview_failed |= result.is_some_and(|it| it != "succeeded");
                     self.add_summary(resource_changes);
                 }
                 other => {

@@ -20,9 +20,9 @@ pub struct Step {
     op: String,
     urn: String,
     #[serde(alias = "old")]
-    old_state: Option<StepResourceState>,
+    old_state: Option<ResourceStateInPreviewStep>,
     #[serde(alias = "new")]
-    new_state: Option<StepResourceState>,
+    new_state: Option<ResourceStateInPreviewStep>,
     #[serde(alias = "keys")]
     replace_reasons: Option<Vec<String>>,
     /// How each property changes, keyed by property path.
@@ -49,7 +49,7 @@ impl Step {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct StepResourceState {
+struct ResourceStateInPreviewStep {
     urn: String,
     custom: bool,
     delete: bool,
@@ -74,7 +74,7 @@ struct StepResourceState {
 
 /// Builds a [`Preview`] from its steps.
 #[derive(Default)]
-pub struct StepCollector {
+pub struct PreviewStepCollector {
     preview: Preview,
     /// The `delete-replaced` steps that have no `replace` step yet, by URN. If a `replace` step
     /// follows, the resource is deleted before its replacement is created.
@@ -82,12 +82,12 @@ pub struct StepCollector {
     /// The old and new URN of each `replace` step.
     replaced_urns: HashSet<String>,
     /// The resources that the update keeps, and that have the `deletedWith` option.
-    kept_resources_with_deleted_with: Vec<PlannedResource>,
+    kept_resources_using_deleted_with: Vec<PlannedResource>,
     /// The type, explicit provider and id of each imported cloud object.
     imported_objects: HashSet<(String, Option<String>, String)>,
 }
 
-impl StepCollector {
+impl PreviewStepCollector {
     pub fn add_step(&mut self, step: Step) -> Result<(), serde_json::Error> {
         let urn = Urn::parse(&step.urn).ok_or_else(|| serde::de::Error::custom("invalid URN"))?;
         let preview = &mut self.preview;
@@ -98,9 +98,9 @@ impl StepCollector {
         if let ("same" | "update", Some(new)) = (&*step.op, &step.new_state)
             && new.deleted_with.is_some()
         {
-            self.kept_resources_with_deleted_with.push(new.to_resource(&urn)?);
+            self.kept_resources_using_deleted_with.push(new.to_resource(&urn)?);
         }
-        let cloud_object = |state: &StepResourceState, id: &str| {
+        let cloud_object = |state: &ResourceStateInPreviewStep, id: &str| {
             // An ID alone does not identify a cloud object, because the same ID can exist in
             // another account or region. So include the resource's explicit provider in the key.
             let provider = urn::parse_provider_reference(&state.provider);
@@ -119,9 +119,10 @@ impl StepCollector {
             ("delete", Some(old), _) if !old.external => {
                 preview.counts.delete += 1;
                 let is_imported_again = self.imported_objects.contains(&cloud_object(old, &old.id));
-                preview
-                    .deletes
-                    .push(PlannedResource { is_imported_again, ..old.to_resource(&urn)? });
+                preview.deletes.push(PlannedResource {
+                    is_imported_as_another_resource: is_imported_again,
+                    ..old.to_resource(&urn)?
+                });
             }
             ("import", _, Some(new)) if !new.import_id.is_empty() => {
                 self.imported_objects.insert(cloud_object(new, &new.import_id));
@@ -152,7 +153,7 @@ impl StepCollector {
                     new: new.to_resource(&urn)?,
                     properties_forcing_replacement: step.properties_forcing_replacement(),
                     deletes_before_creating,
-                    explicit_cause: find_explicit_cause(old, new),
+                    explicit_cause: find_explicit_replacement_cause(old, new),
                 });
             }
             ("update", Some(old), Some(new)) => {
@@ -180,14 +181,16 @@ impl StepCollector {
         // the deletes in reverse, so that the target of a `deletedWith` option is handled before
         // the resource that names it.
         let replaced = replacements.iter_mut().map(|it| &mut it.old);
-        for resource in replaced.chain(deletes.iter_mut().rev()).filter(|it| it.is_managed()) {
+        for resource in
+            replaced.chain(deletes.iter_mut().rev()).filter(|it| it.manages_cloud_object())
+        {
             resource.deleted_with.take_if(|urn| !destroyed.contains(&*urn));
             resource.is_retained_on_delete &= resource.deleted_with.is_none();
             if !resource.is_retained_on_delete {
                 destroyed.insert(&resource.urn);
             }
         }
-        let lost_with_other = (self.kept_resources_with_deleted_with.into_iter())
+        let lost_with_other = (self.kept_resources_using_deleted_with.into_iter())
             .filter(|it| it.deleted_with.as_ref().is_some_and(|urn| destroyed.contains(urn)))
             .map(|it| (it, IndirectDeleteCause::DeletedWith));
         let not_replaced = self.deletes_without_replacement.into_values();
@@ -216,13 +219,13 @@ impl StepCollector {
     }
 }
 
-fn find_explicit_cause(
-    old: &StepResourceState,
-    new: &StepResourceState,
+fn find_explicit_replacement_cause(
+    old: &ResourceStateInPreviewStep,
+    new: &ResourceStateInPreviewStep,
 ) -> Option<ExplicitReplacement> {
     let triggers = [&old.replacement_trigger, &new.replacement_trigger];
     if new.external {
-        Some(ExplicitReplacement::Get)
+        Some(ExplicitReplacement::ReadWithGet)
     } else if !new.import_id.is_empty() && ![&old.id, &old.import_id].contains(&&new.import_id) {
         Some(ExplicitReplacement::Import)
     } else if old.taint {
@@ -248,7 +251,7 @@ fn parse_object(json: &Option<Box<RawValue>>) -> Result<Map<String, Value>, serd
     json.as_ref().map_or(Ok(Map::new()), |json| serde_json::from_str(json.get()))
 }
 
-impl StepResourceState {
+impl ResourceStateInPreviewStep {
     fn to_resource(&self, urn: &Urn) -> Result<PlannedResource, serde_json::Error> {
         let mut inputs = hashing::hash_inputs(&parse_object(&self.inputs)?, urn.name);
         for input in &mut inputs {
@@ -267,8 +270,8 @@ impl StepResourceState {
             is_protected: self.protect,
             is_retained_on_delete: self.retain_on_delete,
             deleted_with: self.deleted_with.clone(),
-            replace_with: self.replace_with.clone().unwrap_or_default(),
-            is_imported_again: false,
+            replace_with_urns: self.replace_with.clone().unwrap_or_default(),
+            is_imported_as_another_resource: false,
             inputs,
             output_hashes: hashing::hash_outputs(&self.id, &parse_object(&self.outputs)?),
             declared_at: self.parse_source_position(),

@@ -3,7 +3,7 @@
 
 use crate::core::MachinePath;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::sys::yaml::YamlNode;
 use crate::project::facts::ProjectSetting;
 
@@ -25,7 +25,7 @@ pub fn read_required_cli_range(root: &YamlNode) -> Option<ProjectSetting> {
 }
 
 pub fn find_version_dependent_project_keys(
-    host: &Host,
+    host: &HostSystem,
     file: &MachinePath,
     root: &YamlNode,
 ) -> Vec<ProjectSetting> {
@@ -54,8 +54,8 @@ fn find_key_line(node: &YamlNode, pattern: &str) -> Option<usize> {
     })
 }
 
-fn any_stack_uses_esc_environment(host: &Host, file: &MachinePath, root: &YamlNode) -> bool {
-    let directory = super::stack_settings::settings_directory(host, file, root);
+fn any_stack_uses_esc_environment(host: &HostSystem, file: &MachinePath, root: &YamlNode) -> bool {
+    let directory = super::stack_settings::stack_settings_directory(host, file, root);
     let names = host.list_directory(&directory).unwrap_or_default();
     let stack_files =
         names.iter().filter(|name| name.starts_with("Pulumi.") && *name != file.file_name());

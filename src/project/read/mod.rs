@@ -23,13 +23,13 @@ pub use sst::find_sst_installation;
 pub use sst_config::{SST_CONFIG_FILE_NAME, SstConfig};
 
 use super::facts::{DependencyProblem, Project};
-use crate::core::sys::{Host, yaml};
+use crate::core::sys::{HostSystem, yaml};
 use crate::core::{InputFailure, MachinePath};
 use crate::state::facts::StackState;
 
 /// Finds the nearest project file in `start` or a parent directory. If `start` is a file, it is
 /// returned.
-pub fn find_project_file(host: &Host, start: &MachinePath) -> Option<MachinePath> {
+pub fn find_project_file(host: &HostSystem, start: &MachinePath) -> Option<MachinePath> {
     let nearby =
         start.ancestors().flat_map(|directory| PROJECT_FILE_NAMES.map(|name| directory.join(name)));
     std::iter::once(start.clone())
@@ -38,7 +38,7 @@ pub fn find_project_file(host: &Host, start: &MachinePath) -> Option<MachinePath
 }
 
 pub fn read_project(
-    host: &Host,
+    host: &HostSystem,
     file: MachinePath,
     context: &ProjectReadContext,
     failures: &mut Vec<InputFailure>,
@@ -53,7 +53,7 @@ pub fn read_project(
     let mut project = Project {
         runtime: runtime.map(str::to_owned),
         options: keys::read_runtime_options(&root, runtime),
-        version_dependent_keys: keys::find_version_dependent_project_keys(host, &file, &root),
+        cli_version_dependent_keys: keys::find_version_dependent_project_keys(host, &file, &root),
         required_cli: keys::read_required_cli_range(&root),
         backend_has_s3_endpoint: root
             .text_at(&["backend", "url"])
@@ -79,7 +79,9 @@ pub fn read_project(
 /// user may have left out files that do exist.
 fn remove_problems_about_missing_files(project: &mut Project) {
     project.dependency_problems.retain(|it| !matches!(it, DependencyProblem::NotInstalled { .. }));
-    for plugin in project.local_plugins.extract_if(.., |it| !it.folder_from_project_root.exists) {
+    for plugin in
+        project.local_plugins.extract_if(.., |it| !it.folder_relative_to_project_root.exists)
+    {
         project.not_checked_messages.push(format!(
             "The local plugin {} was not checked, because its directory is not among the provided \
              files.",
@@ -92,7 +94,7 @@ fn remove_problems_about_missing_files(project: &mut Project) {
 /// stack's `health` whether the encryption salt in `Pulumi.STACK.yaml` differs from the state's,
 /// and which modules required by dynamic providers are missing.
 pub fn compare_project_files_with_stacks(
-    host: &Host,
+    host: &HostSystem,
     project: &Project,
     stacks: &mut [StackState],
 ) {
@@ -104,14 +106,14 @@ pub fn compare_project_files_with_stacks(
 
 /// Finds modules that the stacks' dynamic providers require but that the project no longer has.
 fn find_missing_dynamic_provider_modules(
-    host: &Host,
+    host: &HostSystem,
     project: &Project,
     stacks: &mut [StackState],
 ) {
     let own_stacks = stacks.iter_mut().filter(|stack| project.owns_stack(stack));
     let dynamic_providers = own_stacks
         .flat_map(|stack| &mut stack.health)
-        .flat_map(|health| &mut health.dynamic_resource_groups);
+        .flat_map(|health| &mut health.dynamic_resources_by_modules);
     // Skip dynamic providers that list no required modules. They may have been loaded from a file
     // written by `stackscan snapshot`. Such a file omits the list of required modules, but already
     // records which ones were missing.
@@ -132,7 +134,7 @@ fn find_missing_dynamic_provider_modules(
     }
 }
 
-fn parse_project_file(host: &Host, file: &MachinePath) -> Result<yaml::YamlNode, String> {
+fn parse_project_file(host: &HostSystem, file: &MachinePath) -> Result<yaml::YamlNode, String> {
     let first = host.read_yaml(file)?.into_iter().next();
     let root = first.ok_or("the file is empty; a project needs at least `name`")?;
     match root.text_at(&["name"]) {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::core::MachinePath;
-use crate::core::sys::{self, Host};
+use crate::core::sys::{self, HostSystem};
 use crate::state::facts::{DynamicResourceGroup, MissingModule};
 
 const MODULE_EXTENSIONS: [&str; 5] = ["", ".js", ".json", ".node", ".ts"];
@@ -12,7 +12,7 @@ const MODULE_EXTENSIONS: [&str; 5] = ["", ".js", ".json", ".node", ".ts"];
 /// Records the missing modules of each dynamic provider. Records nothing if there is no
 /// `node_modules` directory.
 pub fn record_missing_modules(
-    host: &Host,
+    host: &HostSystem,
     directory: &MachinePath,
     dynamic_providers: Vec<&mut DynamicResourceGroup>,
 ) {
@@ -37,7 +37,7 @@ pub fn record_missing_modules(
 }
 
 fn module_may_exist(
-    host: &Host,
+    host: &HostSystem,
     directory: &MachinePath,
     node_modules_dirs: &[MachinePath],
     module: &str,
@@ -61,7 +61,7 @@ fn module_may_exist(
     node_modules_dirs.iter().any(|node_modules| is_below(node_modules) || has_exports(node_modules))
 }
 
-fn is_file_path(host: &Host, module: &str) -> bool {
+fn is_file_path(host: &HostSystem, module: &str) -> bool {
     matches!(module.split('/').next(), Some("." | ".." | ""))
         || MachinePath::is_absolute(module, &host.platform)
         || module.get(1..2) == Some(":")
@@ -76,7 +76,7 @@ fn leading_package_name(module: &str) -> &str {
 
 /// Returns the name of the package that contains a module: the name after the last `node_modules/`
 /// in the module's path.
-fn innermost_package_name<'a>(host: &Host, module: &'a str) -> Option<&'a str> {
+fn innermost_package_name<'a>(host: &HostSystem, module: &'a str) -> Option<&'a str> {
     let inner = module.rsplit_once("node_modules/").map(|(_, inner)| inner);
     inner.or((!is_file_path(host, module)).then_some(module)).map(leading_package_name)
 }

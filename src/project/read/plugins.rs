@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::source::{self, PackageSource};
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::sys::yaml::YamlNode;
 use crate::core::{InputFailure, MachinePath, Version};
 use crate::plugins::facts::Kind;
@@ -16,7 +16,7 @@ const PLUGIN_MANIFEST_NAMES: [&str; 3] =
     ["PulumiPlugin.json", "PulumiPlugin.yaml", "PulumiPlugin.yml"];
 
 pub fn read_local_plugins(
-    host: &Host,
+    host: &HostSystem,
     file: &MachinePath,
     working_directory: &MachinePath,
     root: &YamlNode,
@@ -35,10 +35,11 @@ pub fn read_local_plugins(
             version: None,
             has_invalid_version: false,
             is_declared_under_packages: false,
-            is_declared_by_component: false,
+            is_from_component_plugin_yaml: false,
             line,
-            folder_from_working_directory: (from_here != from_root).then(|| folder(from_here)),
-            folder_from_project_root: folder(from_root),
+            folder_relative_to_working_directory: (from_here != from_root)
+                .then(|| folder(from_here)),
+            folder_relative_to_project_root: folder(from_root),
         }
     };
     let mut plugins = Vec::new();
@@ -55,7 +56,7 @@ pub fn read_local_plugins(
     }
     let package = |name: &str, path: &str, line, nested| LocalPlugin {
         is_declared_under_packages: true,
-        is_declared_by_component: nested,
+        is_from_component_plugin_yaml: nested,
         ..plugin(Kind::Resource, name, path, line)
     };
     let mut next = plugins.len();
@@ -70,7 +71,7 @@ pub fn read_local_plugins(
     while let Some(outer) = plugins.get(next) {
         next += 1;
         let line = outer.line;
-        let Some(file) = find_plugin_manifest(host, &outer.folder_from_project_root) else {
+        let Some(file) = find_plugin_manifest(host, &outer.folder_relative_to_project_root) else {
             continue;
         };
         if !files.insert(file.clone()) {
@@ -101,9 +102,9 @@ fn list_local_package_entries(root: &YamlNode) -> impl Iterator<Item = (&str, &s
 
 /// Finds a component's PulumiPlugin file. Like Pulumi, this searches the component's directory and
 /// its parents.
-fn find_plugin_manifest(host: &Host, folder: &LocalPluginFolder) -> Option<MachinePath> {
+fn find_plugin_manifest(host: &HostSystem, folder: &LocalPluginFolder) -> Option<MachinePath> {
     if !folder.exists {
         return None;
     }
-    host.find_nearest_file(&folder.contents.folder.path, &PLUGIN_MANIFEST_NAMES)
+    host.find_nearest_file(&folder.contents.listing.path, &PLUGIN_MANIFEST_NAMES)
 }

@@ -1,13 +1,13 @@
 //! Checks whether this machine has the executable that the language host runs.
 
-use crate::core::sys::Host;
-use crate::core::{MachinePath, SearchOutcome};
+use crate::core::sys::HostSystem;
+use crate::core::{MachinePath, PluginSearchOutcome};
 use crate::project::facts::Project;
 
 /// Returns the first of `programs` if none of them is installed, so that it can be reported as
 /// missing.
 pub fn find_missing_runtime_executable(
-    host: &Host,
+    host: &HostSystem,
     project: &Project,
     programs: &[String],
 ) -> Option<String> {
@@ -17,7 +17,7 @@ pub fn find_missing_runtime_executable(
     programs.first().cloned()
 }
 
-fn executable_may_be_installed(host: &Host, project: &Project, program: &str) -> bool {
+fn executable_may_be_installed(host: &HostSystem, project: &Project, program: &str) -> bool {
     if program.contains(['/', '\\']) {
         return host.is_file(&project.file.parent().resolve(program, &host.platform));
     }
@@ -34,7 +34,7 @@ fn executable_may_be_installed(host: &Host, project: &Project, program: &str) ->
         "java" => host.path_in_env_var("JAVA_HOME"),
         _ => None,
     };
-    hits.iter().any(|hit| hit.outcome == SearchOutcome::Selected)
+    hits.iter().any(|hit| hit.outcome == PluginSearchOutcome::Selected)
         || !unread.is_empty()
         || home.is_some_and(|home| contains_program(home.join("bin")))
 }

@@ -5,13 +5,13 @@ use serde::Deserialize;
 use super::context::ProjectReadContext;
 use super::sdk;
 use super::sst_config::SstConfig;
-use crate::core::sys::{self, Host};
+use crate::core::sys::{self, HostSystem};
 use crate::core::{InputFailure, MachinePath, Version};
 use crate::project::facts::{DependencyProblem, Project, SstInstallation};
 
 /// Finds the version of SST that the app in `directory` uses, and whether it was installed from
 /// npm.
-pub fn find_sst_installation(host: &Host, directory: &MachinePath) -> SstInstallation {
+pub fn find_sst_installation(host: &HostSystem, directory: &MachinePath) -> SstInstallation {
     #[derive(Deserialize)]
     struct SstPackageJson {
         version: Version,
@@ -27,13 +27,13 @@ pub fn find_sst_installation(host: &Host, directory: &MachinePath) -> SstInstall
     }
 }
 
-fn read_last_used_sst_version(host: &Host, directory: &MachinePath) -> Option<Version> {
+fn read_last_used_sst_version(host: &HostSystem, directory: &MachinePath) -> Option<Version> {
     let text = host.read_text(&directory.resolve(".sst/platform/version", &host.platform)).ok()?;
     Version::parse_tolerant(text.trim())
 }
 
 pub fn read_sst_app(
-    host: &Host,
+    host: &HostSystem,
     file: MachinePath,
     context: &ProjectReadContext,
     failures: &mut Vec<InputFailure>,

@@ -30,10 +30,10 @@ impl SstConfig {
     pub fn parse(text: &str) -> Self {
         static COMMENT_PATTERN: LazyLock<Regex> =
             LazyLock::new(|| compile_regex(r"(?ms)(?:^|\s)(?://.*?$|/\*.*?\*/)"));
-        static APP_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+        static APP_FUNCTION_BODY_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
             compile_regex(r"(?s)\bapp\s*[(:](.*?)(?:\b(?:run|console)\s*[(:]|\z)")
         });
-        static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        static NAME_OR_HOME_SETTING_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
             compile_regex(r#"\b(name|home)\s*:\s*(?:["'`]([\w-]+)["'`]\s*[,}]|\S)"#)
         });
         static PROVIDER_VERSION_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
@@ -42,11 +42,12 @@ impl SstConfig {
         });
         let code = COMMENT_PATTERN.replace_all(text, " ");
         let config = code.split_once("$config").map_or(&*code, |(_, rest)| rest);
-        let Some(app) = APP_FUNCTION.captures(config).and_then(|it| it.get(1)) else {
+        let Some(app) = APP_FUNCTION_BODY_PATTERN.captures(config).and_then(|it| it.get(1)) else {
             return Self::default();
         };
         let setting = |key: &str| {
-            let found = SETTING.captures_iter(app.as_str()).filter(|it| &it[1] == key);
+            let found =
+                NAME_OR_HOME_SETTING_PATTERN.captures_iter(app.as_str()).filter(|it| &it[1] == key);
             let mut values: BTreeSet<_> = found.map(|it| it.get(2).map(|it| it.as_str())).collect();
             values.pop_first().filter(|_| values.is_empty()).flatten().map(String::from)
         };

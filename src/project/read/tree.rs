@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::file_names::{PROJECT_FILE_NAMES, is_project_file};
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::sys::system::{FileKind, WalkAction, WalkOptions};
 use crate::core::{InputFailure, MachinePath};
 
 /// Returns the project files under `root`, at most one per directory, sorted by path.
 pub fn find_projects(
-    host: &Host,
+    host: &HostSystem,
     root: &Path,
     failures: &mut Vec<InputFailure>,
 ) -> Vec<MachinePath> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::graph::IdHash;
 use crate::core::MachinePath;
-use crate::core::urn::{ResourceKey, redact_urn};
+use crate::core::urn::{ResourceTypeAndNameHash, redact_urn};
 
 /// The maximum number of URNs or property keys stored in any one list in [`StateHealth`]. URNs
 /// beyond this limit are counted but not listed.
@@ -27,18 +27,18 @@ pub struct StateHealth {
     pub init_failed: UrnList,
     /// Cloud objects that more than one live resource manages.
     #[serde(rename = "shared", skip_serializing_if = "is_default")]
-    pub shared_cloud_objects: SharedCloudObjects,
+    pub shared_cloud_objects: CloudObjectsWithMultipleOwners,
     /// Resources that belong to another stack or project, and extra root resources.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(rename = "strays")]
-    pub foreign_resources: ForeignResources,
+    pub resources_foreign_to_stack: ResourcesForeignToStack,
     /// A breakdown of what takes up space in the state. It is computed only for large states.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(rename = "weight")]
     pub state_size: Option<StateSize>,
     /// Dynamic resources, grouped by the modules that their serialized provider code requires.
     #[serde(rename = "dynamic", skip_serializing_if = "is_default")]
-    pub dynamic_resource_groups: Vec<DynamicResourceGroup>,
+    pub dynamic_resources_by_modules: Vec<DynamicResourceGroup>,
     /// The number of dynamic resources whose provider code could not be read, because it is
     /// encrypted or is a Python pickle.
     #[serde(rename = "unread_code", skip_serializing_if = "is_default")]
@@ -59,7 +59,7 @@ pub struct UrnList {
     /// uses these hashes to detect resources that have a problem in the newer state but did not
     /// have it in the older one.
     #[serde(skip)]
-    pub unlisted_resource_keys: Vec<ResourceKey>,
+    pub keys_of_omitted_resources: Vec<ResourceTypeAndNameHash>,
 }
 
 impl UrnList {
@@ -68,7 +68,7 @@ impl UrnList {
         if self.listed.len() < MAX_LISTED_ITEMS {
             self.listed.push(redact_urn(urn));
         } else {
-            self.unlisted_resource_keys.push(ResourceKey::from_urn(urn));
+            self.keys_of_omitted_resources.push(ResourceTypeAndNameHash::from_urn(urn));
         }
     }
 
@@ -83,21 +83,21 @@ pub struct StoredProviderSetting {
     /// The provider that has this setting, as an index into `StackState::providers`.
     #[serde(rename = "provider")]
     pub provider_index: usize,
-    pub kind: SettingKind,
+    pub kind: ProviderSettingRisk,
     pub key: String,
     /// Whether the setting is nested inside the value of `key`, such as the token in a kubeconfig.
     #[serde(rename = "is_nested")]
-    pub is_nested_in_value: bool,
+    pub is_nested_under_key: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum SettingKind {
+pub enum ProviderSettingRisk {
     /// A token that expires soon, such as a session token.
     ShortLived,
     /// A value that works only with its session token, such as a temporary AWS access key.
     #[serde(rename = "of_session")]
-    NeedsSessionToken,
+    TiedToSessionToken,
     /// A credential that is stored unencrypted.
     #[serde(rename = "in_clear")]
     UnencryptedCredential,
@@ -128,16 +128,16 @@ pub struct SecretsSummary {
     #[serde(skip)]
     pub key_url_hash: Option<IdHash>,
     #[serde(skip_serializing_if = "is_default")]
-    pub salt_check: SaltComparison,
+    pub salt_check: PassphraseSaltComparison,
     /// The path of the `Pulumi.STACK.yaml` whose salt differs from the salt in the state.
     #[serde(skip)]
-    pub file_with_different_salt: Option<MachinePath>,
+    pub settings_file_with_conflicting_salt: Option<MachinePath>,
 }
 
 /// The result of comparing the passphrase salt in `Pulumi.STACK.yaml` with the salt in the state.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum SaltComparison {
+pub enum PassphraseSaltComparison {
     /// The salts are equal, or one of them is missing.
     #[default]
     NoConflict,
@@ -155,7 +155,7 @@ pub enum SecretsManager {
     /// `secrets_providers` has the wrong JSON type. The error is recorded in
     /// `StackState::load_errors`.
     #[serde(rename = "mistyped")]
-    WrongJsonType,
+    ConfigHasWrongJsonType,
     /// `secrets_providers.type` is not a type that Pulumi supports.
     Unknown,
     /// The `b64` secrets provider, which is meant for tests and does not encrypt.
@@ -164,7 +164,7 @@ pub enum SecretsManager {
     /// A required field of `secrets_providers.state` is missing or malformed. The string is the
     /// field's name.
     #[serde(rename = "lacks")]
-    MissingRequiredField(String),
+    ConfigLacksRequiredField(String),
     /// Pulumi Cloud manages the key that encrypts the stack's secrets.
     Service,
     /// The user supplies the key, as a passphrase or through a key management service.
@@ -180,12 +180,12 @@ pub struct PendingDeletes {
     pub old_copies: UrnList,
     /// The entries marked `delete` that refer to the same cloud object as a live entry.
     #[serde(rename = "of_live_objects")]
-    pub same_object_as_live_entry: UrnList,
+    pub old_copies_still_in_use: UrnList,
     /// The entries marked `delete` that may refer to the same cloud object as a resource that is
     /// still in use. The two have the same type and id, but differ in their provider or in where
     /// they are in the cloud, such as the region.
     #[serde(rename = "of_like_objects")]
-    pub possibly_same_object_as_live_entry: UrnList,
+    pub old_copies_possibly_in_use: UrnList,
     /// Entries marked `pendingReplacement`.
     #[serde(rename = "unreplaced")]
     pub pending_replacements: UrnList,
@@ -194,19 +194,19 @@ pub struct PendingDeletes {
 /// Cloud objects that are each managed by more than one live resource.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct SharedCloudObjects {
+pub struct CloudObjectsWithMultipleOwners {
     pub count: usize,
     /// For each shared cloud object, the URNs of the resources that manage it. Only the first few
     /// objects are included.
     #[serde(rename = "owners")]
-    pub managing_urns_per_object: Vec<UrnList>,
+    pub owner_urns_per_cloud_object: Vec<UrnList>,
 }
 
 /// Resources that the stack's program cannot have created, because they belong to another stack or
 /// project or are extra root resources.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct ForeignResources {
+pub struct ResourcesForeignToStack {
     pub of_other_stacks: UrnList,
     pub of_other_projects: UrnList,
     /// Root stack resources other than the stack's own.
@@ -264,26 +264,26 @@ pub enum MissingModule {
 /// A check of [`StateHealth`] that needs data which older versions of `stackscan snapshot` did not
 /// save. Each snapshot file lists the ids of the checks that it has data for. A check that the file
 /// does not list is reported as not run.
-pub struct NewerHealthCheck {
-    pub id: &'static str,
+pub struct CheckAbsentFromOldSnapshots {
+    pub check_id: &'static str,
     /// The name of the field that holds the data for this check. The field is in [`StateHealth`] or
     /// in a struct inside it.
     #[cfg_attr(not(test), expect(dead_code, reason = "only a test reads this field"))]
-    field: &'static str,
+    state_health_field_name: &'static str,
     /// The text for the report's "Not checked" section, if a snapshot was written by a stackscan
     /// version that did not have this check.
     pub not_checked_text: &'static str,
 }
 
-pub const NEWER_HEALTH_CHECKS: [NewerHealthCheck; 2] = [
-    NewerHealthCheck {
-        id: "health/stack-salt",
-        field: "salt_check",
+pub const CHECKS_ABSENT_FROM_OLD_SNAPSHOTS: [CheckAbsentFromOldSnapshots; 2] = [
+    CheckAbsentFromOldSnapshots {
+        check_id: "health/stack-salt",
+        state_health_field_name: "salt_check",
         not_checked_text: "Whether the salt in each `Pulumi.STACK.yaml` matches the state",
     },
-    NewerHealthCheck {
-        id: "health/sdk-secrets",
-        field: "settings",
+    CheckAbsentFromOldSnapshots {
+        check_id: "health/sdk-secrets",
+        state_health_field_name: "settings",
         not_checked_text: "Provider settings that only the provider's SDK marks as secret",
     },
 ];
@@ -298,9 +298,9 @@ impl StateHealth {
             pending_deletes,
             init_failed,
             shared_cloud_objects,
-            foreign_resources,
+            resources_foreign_to_stack: foreign_resources,
             state_size: _,
-            dynamic_resource_groups: dynamic,
+            dynamic_resources_by_modules: dynamic,
             unreadable_dynamic_resource_count: _,
         } = self;
         let SecretsSummary {
@@ -311,17 +311,17 @@ impl StateHealth {
             salt_hash: _,
             key_url_hash: _,
             salt_check: _,
-            file_with_different_salt: _,
+            settings_file_with_conflicting_salt: _,
         } = secrets;
         let PendingDeletes {
             old_copies,
-            same_object_as_live_entry,
-            possibly_same_object_as_live_entry,
+            old_copies_still_in_use: same_object_as_live_entry,
+            old_copies_possibly_in_use: possibly_same_object_as_live_entry,
             pending_replacements,
         } = pending_deletes;
-        let SharedCloudObjects { count: _, managing_urns_per_object: owners } =
+        let CloudObjectsWithMultipleOwners { count: _, owner_urns_per_cloud_object: owners } =
             shared_cloud_objects;
-        let ForeignResources { of_other_stacks, of_other_projects, extra_root_resources } =
+        let ResourcesForeignToStack { of_other_stacks, of_other_projects, extra_root_resources } =
             foreign_resources;
         let dynamic_urns = dynamic.iter_mut().map(
             |DynamicResourceGroup { resources, required_modules: _, missing_modules: _ }| resources,
@@ -338,7 +338,7 @@ impl StateHealth {
         .chain([of_other_stacks, of_other_projects, extra_root_resources])
         .chain(owners)
         .chain(dynamic_urns)
-        .flat_map(|UrnList { count: _, listed, unlisted_resource_keys: _ }| listed)
+        .flat_map(|UrnList { count: _, listed, keys_of_omitted_resources: _ }| listed)
     }
 }
 
@@ -346,22 +346,29 @@ impl StateHealth {
 mod tests {
     use super::*;
 
-    /// The fields that need no entry in `NEWER_HEALTH_CHECKS`, because they are either in every
-    /// stackscan snapshot or never serialized. Never add a new serialized field to this list.
+    /// The fields that need no entry in `CHECKS_ABSENT_FROM_OLD_SNAPSHOTS`, because they are either
+    /// in every stackscan snapshot or never serialized. Never add a new serialized field to this
+    /// list.
     const FIELDS_WITHOUT_NEWER_CHECK: &str = "secrets manager has_ciphertext \
-        entries_with_plaintext_secrets count listed unlisted_resource_keys decrypted_keys \
-        salt_hash key_url_hash \
-        file_with_different_salt pending_deletes old_copies same_object_as_live_entry \
-        possibly_same_object_as_live_entry pending_replacements init_failed shared_cloud_objects \
-        managing_urns_per_object foreign_resources of_other_stacks of_other_projects \
-        extra_root_resources state_size dynamic_resource_groups unreadable_dynamic_resource_count";
+        entries_with_plaintext_secrets count listed keys_of_omitted_resources decrypted_keys \
+        salt_hash key_url_hash settings_file_with_conflicting_salt pending_deletes old_copies \
+        old_copies_still_in_use old_copies_possibly_in_use pending_replacements init_failed \
+        shared_cloud_objects owner_urns_per_cloud_object resources_foreign_to_stack \
+        of_other_stacks of_other_projects extra_root_resources state_size \
+        dynamic_resources_by_modules unreadable_dynamic_resource_count";
 
     #[test]
     fn every_new_field_is_listed_in_newer_health_checks() {
         let fields = format!("{:#?}", StateHealth::default());
         for (field, _) in fields.lines().filter_map(|line| line.trim().split_once(':')) {
             let is_old = FIELDS_WITHOUT_NEWER_CHECK.split(' ').any(|it| it == field);
-            assert!(is_old || NEWER_HEALTH_CHECKS.iter().any(|it| it.field == field), "{field}");
+            assert!(
+                is_old
+                    || CHECKS_ABSENT_FROM_OLD_SNAPSHOTS
+                        .iter()
+                        .any(|it| it.state_health_field_name == field),
+                "{field}"
+            );
         }
     }
 }

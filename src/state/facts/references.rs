@@ -16,7 +16,7 @@ pub struct StackOutputs(pub BTreeMap<String, Option<u64>>);
 
 impl StackOutputs {
     /// The names of the outputs that `other` does not have.
-    pub fn names_missing_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+    pub fn output_names_not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
         self.0.keys().filter(|name| !other.0.contains_key(*name))
     }
 
@@ -45,11 +45,11 @@ pub struct StackReference {
     /// The copy dates from the last update of the stack that contains the resource. `None` if even
     /// the output names are encrypted.
     #[serde(skip)]
-    pub copied_outputs: Option<StackOutputs>,
+    pub cached_referenced_stack_outputs: Option<StackOutputs>,
     /// The file or other input from which the referenced stack's state was read. `None` if that
     /// state was not read.
     #[serde(skip)]
-    pub referenced_state_source: Option<String>,
+    pub referenced_state_input_name: Option<String>,
 }
 
 /// A stack name in the form `[ORGANIZATION/[PROJECT/]]STACK`.

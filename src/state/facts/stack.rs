@@ -10,12 +10,12 @@ use super::graph::IdHash;
 use super::health::StateHealth;
 use super::references::{QualifiedStackName, StackOutputs, StackReference};
 use super::unloadable::LoadError;
-use crate::core::FrontEnd;
+use crate::core::DeploymentTool;
 use crate::core::Version;
-use crate::core::redact::{self, Redacted};
+use crate::core::redact::{self, RedactedText};
 use crate::core::urn::{Urn, redact_urn};
-use crate::input::facts::{Backend, ResourceFoundInHistory};
-use crate::upgrade::facts::ProviderRehearsal;
+use crate::input::facts::{ResourceFoundInHistory, StackBackendInfo};
+use crate::upgrade::facts::ProviderRehearsalResult;
 
 /// The index of a stack in the list of stacks being analysed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,8 +35,8 @@ pub struct StackState {
     pub full_name: Option<String>,
     /// Whether Pulumi or SST manages the stack. This is detected from where the state is stored, or
     /// else from the state's content.
-    #[serde(skip_serializing_if = "FrontEnd::is_pulumi")]
-    pub front_end: FrontEnd,
+    #[serde(rename = "front_end", skip_serializing_if = "DeploymentTool::is_pulumi")]
+    pub deployment_tool: DeploymentTool,
     /// Whether the state is an export, as opposed to a checkpoint, which is the format that
     /// backends store.
     #[serde(skip)]
@@ -60,7 +60,7 @@ pub struct StackState {
     /// For each state field that older CLI versions do not support, the number of resources that
     /// set the field.
     #[serde(rename = "fields")]
-    pub resource_count_by_newer_field: BTreeMap<String, usize>,
+    pub version_dependent_field_counts: BTreeMap<String, usize>,
     #[serde(rename = "resources")]
     pub resource_count: usize,
     pub providers: Vec<StoredProvider>,
@@ -82,12 +82,12 @@ pub struct StackState {
     /// The resources that are or may be affected by each known bug or breaking change, keyed by the
     /// id of that bug or change.
     #[serde(rename = "answers")]
-    pub query_matches: BTreeMap<String, Vec<QueryMatch>>,
-    pub backend: Option<Backend>,
+    pub affected_resources_by_query_id: BTreeMap<String, Vec<StateQueryMatch>>,
+    pub backend: Option<StackBackendInfo>,
     /// The resources that are missing from the state but still in the backend's history, keyed by
     /// URN.
     #[serde(rename = "in_history", skip_serializing_if = "BTreeMap::is_empty")]
-    pub missing_resources_in_history: BTreeMap<String, ResourceFoundInHistory>,
+    pub missing_resources_found_in_history: BTreeMap<String, ResourceFoundInHistory>,
     /// The names of all stacks in the same backend, as `project/stack`, or as `stack` where the
     /// project is not known. `None` unless the whole backend was listed.
     #[serde(skip)]
@@ -111,7 +111,7 @@ pub struct StackState {
     pub health: Option<StateHealth>,
     /// The parts of the state that could not be checked.
     #[serde(rename = "gaps")]
-    pub unchecked_parts: BTreeSet<UncheckedPart>,
+    pub unchecked_state_parts: BTreeSet<UncheckedStatePart>,
     /// Resources that do not match the provider schemas given for this run. The `stackscan
     /// snapshot` command never saves them.
     #[serde(skip)]
@@ -119,29 +119,29 @@ pub struct StackState {
     /// Whether the stack was loaded from a file written by `stackscan snapshot`. Such a file has no
     /// resource inputs to compare with a schema.
     #[serde(skip)]
-    pub is_from_snapshot: bool,
+    pub is_from_stackscan_snapshot: bool,
     /// The packages for which every resource was compared with the installed SDK of the version
     /// that the user is upgrading to.
     #[serde(skip)]
-    pub packages_checked_against_target_sdk: BTreeSet<String>,
+    pub packages_checked_against_upgrade_sdk: BTreeSet<String>,
     /// The results of `--rehearse`, which asks each upgraded provider plugin to check and diff the
     /// stored resources. The results depend on this machine's plugins, so the `stackscan snapshot`
     /// command never saves them.
     #[serde(skip)]
-    pub upgrade_rehearsals: Vec<ProviderRehearsal>,
+    pub provider_upgrade_rehearsals: Vec<ProviderRehearsalResult>,
     /// The unredacted URN of each resource that is not marked `delete`, with a hash of the
     /// resource's `id` if it has one. Collected only for `stackscan diff`.
     #[serde(skip)]
-    pub live_urns_and_id_hashes: Option<Vec<(String, Option<IdHash>)>>,
+    pub undeleted_urns_and_id_hashes: Option<Vec<(String, Option<IdHash>)>>,
     /// All resources except providers, grouped by type and provider. They are collected only when
     /// the report lists resources.
     #[serde(skip)]
-    pub resource_groups: Option<Vec<ResourceGroup>>,
+    pub resources_by_type_and_provider: Option<Vec<ResourcesOfTypeAndProvider>>,
 }
 
 /// The resources in a state that have the same type and provider.
 #[derive(Debug, Clone, PartialEq)]
-pub struct ResourceGroup {
+pub struct ResourcesOfTypeAndProvider {
     /// An index into [`StackState::all_providers`]. `None` for components, or if the provider is
     /// missing.
     pub provider_index: Option<usize>,
@@ -200,20 +200,20 @@ impl StackState {
 
     /// Whether the new version of this plugin or package was tested against the stored resources,
     /// with a conclusive result for every resource.
-    pub fn has_complete_upgrade_rehearsal(&self, name: &str) -> bool {
+    pub fn was_upgrade_conclusively_rehearsed(&self, name: &str) -> bool {
         let mut rehearsals = self
-            .upgrade_rehearsals
+            .provider_upgrade_rehearsals
             .iter()
             .filter(|it| it.package == name || it.plugin_name == name)
             .peekable();
         rehearsals.peek().is_some()
-            && rehearsals.all(ProviderRehearsal::is_conclusive_for_all_resources)
+            && rehearsals.all(ProviderRehearsalResult::is_conclusive_for_all_resources)
     }
 
     /// Whether the given tool (Pulumi or SST) can load this state from its backend. SST cannot load
     /// a state in the export format, even though `sst state edit` can save a state in that format.
-    pub fn can_be_loaded_by(&self, front_end: FrontEnd) -> bool {
-        front_end.is_pulumi() || !self.is_export
+    pub fn can_be_loaded_by(&self, deployment_tool: DeploymentTool) -> bool {
+        deployment_tool.is_pulumi() || !self.is_export
     }
 
     pub fn is_locked(&self) -> bool {
@@ -230,13 +230,14 @@ impl StackState {
             detail: IntegrityErrorDetail::Plain,
             live_provider_id: None,
             missing_provider_id: None,
-            substitute_provider_location_differs: false,
+            is_replacement_provider_unsafe: false,
         });
     }
 
     /// Records that a resource's values are too large or too deeply nested to check.
     pub fn add_resource_with_unchecked_values(&mut self, urn: &str) {
-        self.unchecked_parts.insert(UncheckedPart::ValuesTooLargeOrDeep { urn: redact_urn(urn) });
+        self.unchecked_state_parts
+            .insert(UncheckedStatePart::ValuesTooLargeOrDeep { urn: redact_urn(urn) });
     }
 
     /// The name to show for the stack: `project/stack`, or else the stack name, or else `source`.
@@ -253,7 +254,7 @@ impl StackState {
 /// the value is reduced to its `Display` text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
-pub enum UncheckedPart {
+pub enum UncheckedStatePart {
     /// The plugins required by the deployment's `snippets` list, in which Pulumi stores resource
     /// definitions as code.
     SnippetPlugins,
@@ -270,7 +271,7 @@ pub enum UncheckedPart {
     Stored(String),
 }
 
-impl fmt::Display for UncheckedPart {
+impl fmt::Display for UncheckedStatePart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SnippetPlugins => f.write_str(
@@ -292,14 +293,14 @@ impl fmt::Display for UncheckedPart {
     }
 }
 
-impl From<String> for UncheckedPart {
+impl From<String> for UncheckedStatePart {
     fn from(message: String) -> Self {
         Self::Stored(message)
     }
 }
 
-impl From<UncheckedPart> for String {
-    fn from(part: UncheckedPart) -> Self {
+impl From<UncheckedStatePart> for String {
+    fn from(part: UncheckedStatePart) -> Self {
         part.to_string()
     }
 }
@@ -320,7 +321,7 @@ pub struct StoredProvider {
     pub plugin_version: Option<Version>,
     /// The plugin's download URL, with credentials removed.
     #[serde(default, deserialize_with = "redact::deserialize_and_redact_url")]
-    pub download_url: Option<Redacted>,
+    pub download_url: Option<RedactedText>,
     /// Credentials were removed from `download_url`, so downloading from that URL may fail.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub url_is_masked: bool,
@@ -329,7 +330,7 @@ pub struct StoredProvider {
     /// Whether the provider has an `__internal` input. If so, the plugin's name and download URL
     /// are read from that input.
     #[serde(rename = "has_internal")]
-    pub has_internal_inputs_key: bool,
+    pub has_engine_internal_input: bool,
     /// Whether the provider's inputs are invalid, so that Pulumi cannot tell which plugin to load.
     /// An [`IntegrityError`] records the reason.
     #[serde(rename = "malformed")]
@@ -391,7 +392,7 @@ pub struct IntegrityError {
     /// resources is in a region, account or project that the substitute is not known to use. Always
     /// false for other kinds of error.
     #[serde(default, rename = "is_located_elsewhere", skip_serializing_if = "std::ops::Not::not")]
-    pub substitute_provider_location_differs: bool,
+    pub is_replacement_provider_unsafe: bool,
 }
 
 impl IntegrityError {
@@ -417,7 +418,7 @@ pub enum IntegrityErrorDetail {
     /// Two entries with the same URN have different ids, locations or providers, so they may be two
     /// different cloud objects.
     #[serde(rename = "another_id")]
-    MayBeDifferentObjects,
+    MayBeDifferentCloudObjects,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -453,23 +454,23 @@ pub enum IntegrityErrorKind {
 
 /// A resource that matches, or may match, a query for a known bug or a breaking change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct QueryMatch {
+pub struct StateQueryMatch {
     pub urn: String,
     /// The index of the resource's provider in the stack's providers. If the resource is itself a
     /// provider, this is its own index.
     #[serde(rename = "provider")]
     pub provider_index: Option<usize>,
-    pub certainty: MatchCertainty,
+    pub certainty: QueryMatchCertainty,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum MatchCertainty {
+pub enum QueryMatchCertainty {
     /// The query applies only to resources that list a particular input in `ignoreChanges`, and
     /// this resource meets the query's other conditions. The state cannot confirm the match,
     /// because older CLIs do not record `ignoreChanges`.
     #[serde(rename = "if_ignored")]
-    OnlyIfInIgnoreChanges,
+    DependsOnUnrecordedIgnoreChanges,
     /// It is unknown whether the resource matches, because a value is encrypted.
     #[serde(rename = "hidden")]
     UnknownBecauseEncrypted,
@@ -490,24 +491,25 @@ pub enum SchemaMismatchKind {
     TypeRemoved,
     TypeRenamed { to: String },
     TypeDeprecated,
-    Input { property: String, problem: InputSchemaProblem, ignored: bool },
+    InputMismatch { property: String, problem: InputMismatchKind, is_in_ignore_changes: bool },
 }
 
 impl SchemaMismatchKind {
     pub fn is_deprecation(&self) -> bool {
         matches!(
             self,
-            Self::TypeDeprecated | Self::Input { problem: InputSchemaProblem::Deprecated, .. }
+            Self::TypeDeprecated
+                | Self::InputMismatch { problem: InputMismatchKind::Deprecated, .. }
         )
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Hash)]
-pub enum InputSchemaProblem {
+pub enum InputMismatchKind {
     Removed,
-    Required,
+    RequiredButMissing,
     Deprecated,
-    Shape { stored: ValueShape, expected: ValueShape },
+    WrongValueShape { actual: ValueShape, expected: ValueShape },
 }
 
 /// The broad type of a property value. Providers convert between scalar types, such as a string and

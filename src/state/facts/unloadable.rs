@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LoadError {
     #[serde(rename = "place")]
-    pub deployment_part: DeploymentPart,
+    pub location_in_deployment: DeploymentPart,
     pub urn: Option<String>,
     /// The field's path, such as `customTimeouts.create`, using only field names defined by Pulumi.
     /// Empty if the whole entry is invalid.
@@ -39,7 +39,7 @@ pub enum LoadErrorKind {
     /// The field decodes, but Pulumi rejects its value later, when loading or using the state.
     Unusable(FieldFormat),
     /// The field contains a malformed special value, such as a secret or an asset, at any depth.
-    Malformed(SpecialValueKind),
+    Malformed(PulumiSpecialValueKind),
     Missing,
     IdOnComponent,
     ProviderWithoutId,
@@ -77,7 +77,7 @@ pub enum FieldFormat {
 /// state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum SpecialValueKind {
+pub enum PulumiSpecialValueKind {
     Secret,
     Asset,
     Archive,
@@ -89,9 +89,9 @@ pub enum SpecialValueKind {
 
 impl LoadError {
     /// The field's path within the deployment, such as `resources[2].protect`.
-    pub fn path(&self) -> String {
+    pub fn json_path(&self) -> String {
         let dot = if self.field.is_empty() { "" } else { "." };
-        match self.deployment_part {
+        match self.location_in_deployment {
             DeploymentPart::Deployment => self.field.clone(),
             DeploymentPart::Resource(index) => format!("resources[{index}]{dot}{}", self.field),
             DeploymentPart::PendingOperation(index) => {

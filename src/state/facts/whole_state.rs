@@ -15,13 +15,13 @@ pub struct StateWithText {
     pub was_compressed_or_had_bom: bool,
     pub had_invalid_utf8: bool,
     pub stack: StackState,
-    pub outline: StateOutline,
+    pub graph_and_byte_ranges: StateGraphAndByteRanges,
 }
 
 /// A state's resource graph, and the positions of the state and its `resources` list in the file.
 #[derive(Debug, Default)]
-pub struct StateOutline {
-    pub state_range: Range<usize>,
+pub struct StateGraphAndByteRanges {
+    pub state_json_byte_range: Range<usize>,
     /// The range of the `resources` list, including its brackets.
     pub resources_range: Option<Range<usize>>,
     pub is_export: bool,

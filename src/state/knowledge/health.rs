@@ -11,12 +11,12 @@ use crate::core::knowledge::embedded::{self, ListWithSourceUrl};
 use crate::core::redact::CREDENTIAL_NAMES;
 use crate::core::text::matches_wildcards;
 
-pub static SETTING_RULES: LazyLock<ProviderSettingRules> =
+pub static PROVIDER_SETTING_RULES: LazyLock<ProviderSettingRules> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/settings.toml")));
-pub static RESOURCE_ID_RULES: LazyLock<ResourceIdRules> =
+pub static RESOURCE_ID_RULES: LazyLock<ResourceIdUniquenessRules> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/ids.toml")));
 /// Data extracted from provider SDKs, one row per package. The file's header describes the columns.
-const PROVIDER_TABLE: &str = include_str!("data/providers.tsv");
+const PROVIDER_SDK_DATA_TSV: &str = include_str!("data/providers.tsv");
 static NODE_BUILT_IN_MODULES: LazyLock<ListWithSourceUrl<String>> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/node_modules.toml")));
 
@@ -32,16 +32,16 @@ pub struct ProviderSettingRules {
     #[serde(rename = "added_inputs")]
     pub inputs_added_by_providers: ListWithSourceUrl<String>,
     #[serde(rename = "keys")]
-    rules: Vec<ProviderSettingRule>,
+    rules: Vec<SettingClassificationRule>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(test), expect(dead_code, reason = "the tests read the source and the example"))]
-struct ProviderSettingRule {
+struct SettingClassificationRule {
     /// What kind of value the matching settings contain, such as a credential or a path.
     #[serde(rename = "are")]
-    meaning: SettingMeaning,
+    value_kind: SettingValueKind,
     /// The packages that this rule applies to. Empty means all packages.
     #[serde(default)]
     packages: Vec<String>,
@@ -55,7 +55,7 @@ struct ProviderSettingRule {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum SettingMeaning {
+pub enum SettingValueKind {
     /// A map of labels, which contains no credentials regardless of its key names.
     Labels,
     ShortLived,
@@ -83,40 +83,40 @@ impl ProviderSettingRules {
     ///
     /// A key that ends in `Id` is not a credential even if it is marked secret, because the azure
     /// provider marks keys such as `tenantId` as secret.
-    pub fn classify_setting(&self, package: &str, key: &str) -> Option<SettingMeaning> {
+    pub fn classify_setting(&self, package: &str, key: &str) -> Option<SettingValueKind> {
         let snake_case_key = to_snake_case(key);
         let ends_with_words = |ending: &str| {
             snake_case_key
                 .strip_suffix(ending)
                 .is_some_and(|rest| rest.is_empty() || rest.ends_with('_'))
         };
-        let applies = |rule: &&ProviderSettingRule| {
+        let applies = |rule: &&SettingClassificationRule| {
             rule.packages.is_empty() || rule.packages.iter().any(|it| it == package)
         };
         let mut rules = self.rules.iter().filter(applies);
         let is_secret = || {
             let is_id = snake_case_key.ends_with("_id") || snake_case_key.ends_with("_ids");
             !is_id
-                && provider_table_entries(package, ProviderTableColumn::SecretSettings)
+                && provider_sdk_data_entries(package, ProviderTableColumn::SecretSettings)
                     .any(|it| it == key)
         };
         let matching_rule =
             rules.find(|rule| rule.key_suffixes.iter().any(|it| ends_with_words(it)));
-        matching_rule.map(|rule| rule.meaning).or_else(|| {
+        matching_rule.map(|rule| rule.value_kind).or_else(|| {
             (CREDENTIAL_NAMES.into_iter().any(ends_with_words) || is_secret())
-                .then_some(SettingMeaning::Credential)
+                .then_some(SettingValueKind::Credential)
         })
     }
 
     /// Whether the whole key is a common name for a credential.
     pub fn is_credential_name(&self, key: &str) -> bool {
         let snake_case_key = to_snake_case(key);
-        let is_credential_rule = |rule: &&ProviderSettingRule| {
+        let is_credential_rule = |rule: &&SettingClassificationRule| {
             matches!(
-                rule.meaning,
-                SettingMeaning::Credential
-                    | SettingMeaning::CredentialOrPath
-                    | SettingMeaning::ShortLived
+                rule.value_kind,
+                SettingValueKind::Credential
+                    | SettingValueKind::CredentialOrPath
+                    | SettingValueKind::ShortLived
             )
         };
         CREDENTIAL_NAMES.contains(&&*snake_case_key)
@@ -144,7 +144,7 @@ pub fn to_snake_case(key: &str) -> String {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ResourceIdRules {
+pub struct ResourceIdUniquenessRules {
     /// Placeholder ids that providers use when a resource has no real id.
     #[serde(rename = "constants")]
     pub placeholder_ids: ListWithSourceUrl<String>,
@@ -161,7 +161,7 @@ struct TypesWithoutCloudObject {
     example: String,
 }
 
-impl ResourceIdRules {
+impl ResourceIdUniquenessRules {
     /// Whether the id of a resource of this type identifies a cloud object that the resource
     /// manages. This is false for types such as `random:*`, whose id is only a generated value.
     pub fn id_identifies_cloud_object(&self, type_token: &str) -> bool {
@@ -175,7 +175,7 @@ impl ResourceIdRules {
 /// example, the notifications of two scaling groups both use their topic's id.
 pub fn is_unimportable_type(type_token: &str) -> bool {
     let (package, module_and_name) = type_token.split_once(':').unwrap_or_default();
-    provider_table_entries(package, ProviderTableColumn::UnimportableTypes)
+    provider_sdk_data_entries(package, ProviderTableColumn::UnimportableTypes)
         .any(|it| it == module_and_name)
 }
 
@@ -184,15 +184,15 @@ enum ProviderTableColumn {
     UnimportableTypes = 3,
 }
 
-fn provider_table_entries(
+fn provider_sdk_data_entries(
     package: &str,
     column: ProviderTableColumn,
 ) -> impl Iterator<Item = &'static str> {
-    static ROWS_BY_PACKAGE: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
-        let rows = PROVIDER_TABLE.lines().map(|row| row.split('\t').collect::<Vec<_>>());
+    static SDK_DATA_ROWS_BY_PACKAGE: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
+        let rows = PROVIDER_SDK_DATA_TSV.lines().map(|row| row.split('\t').collect::<Vec<_>>());
         rows.map(|row| (row[0], row)).collect()
     });
-    let cell = ROWS_BY_PACKAGE.get(package).and_then(|row| row.get(column as usize));
+    let cell = SDK_DATA_ROWS_BY_PACKAGE.get(package).and_then(|row| row.get(column as usize));
     cell.into_iter().flat_map(|cell| cell.split_whitespace())
 }
 
@@ -208,11 +208,11 @@ mod tests {
 
     #[test]
     fn each_example_key_matches_its_own_rule() {
-        for rule in &SETTING_RULES.rules {
+        for rule in &PROVIDER_SETTING_RULES.rules {
             let package = rule.packages.first().map_or("acme", String::as_str);
             assert_eq!(
-                SETTING_RULES.classify_setting(package, &rule.example),
-                Some(rule.meaning),
+                PROVIDER_SETTING_RULES.classify_setting(package, &rule.example),
+                Some(rule.value_kind),
                 "{rule:?}"
             );
             assert!(rule.source.starts_with("https://"));
@@ -222,19 +222,19 @@ mod tests {
     #[test]
     fn a_key_is_matched_by_whole_words_and_by_package() {
         assert_eq!(
-            SETTING_RULES.classify_setting("aws", "token"),
-            Some(SettingMeaning::ShortLived)
+            PROVIDER_SETTING_RULES.classify_setting("aws", "token"),
+            Some(SettingValueKind::ShortLived)
         );
         assert_eq!(
-            SETTING_RULES.classify_setting("github", "token"),
-            Some(SettingMeaning::Credential)
+            PROVIDER_SETTING_RULES.classify_setting("github", "token"),
+            Some(SettingValueKind::Credential)
         );
         assert_eq!(
-            SETTING_RULES.classify_setting("acme", "AWS_SESSION_TOKEN"),
-            Some(SettingMeaning::ShortLived)
+            PROVIDER_SETTING_RULES.classify_setting("acme", "AWS_SESSION_TOKEN"),
+            Some(SettingValueKind::ShortLived)
         );
         for key in ["tokenName", "secretId", "publicKey", "clientId", "betoken", "region"] {
-            assert_eq!(SETTING_RULES.classify_setting("acme", key), None, "{key}");
+            assert_eq!(PROVIDER_SETTING_RULES.classify_setting("acme", key), None, "{key}");
         }
     }
 
@@ -257,13 +257,13 @@ mod tests {
     #[test]
     fn a_secret_setting_is_a_credential_unless_it_is_an_id_or_a_path() {
         for (package, key, meaning) in [
-            ("azure", "clientCertificate", Some(SettingMeaning::Credential)),
-            ("newrelic", "insightsInsertKey", Some(SettingMeaning::Credential)),
-            ("azure", "clientCertificatePath", Some(SettingMeaning::Path)),
+            ("azure", "clientCertificate", Some(SettingValueKind::Credential)),
+            ("newrelic", "insightsInsertKey", Some(SettingValueKind::Credential)),
+            ("azure", "clientCertificatePath", Some(SettingValueKind::Path)),
             ("azure", "tenantId", None),
             ("kubernetes", "clientCertificate", None),
         ] {
-            assert_eq!(SETTING_RULES.classify_setting(package, key), meaning, "{key}");
+            assert_eq!(PROVIDER_SETTING_RULES.classify_setting(package, key), meaning, "{key}");
         }
     }
 }

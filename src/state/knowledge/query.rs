@@ -21,7 +21,7 @@ pub struct StateQuery {
     pub any_of_conditions: Vec<QueryCondition>,
     /// If set, a resource matches only if its `ignoreChanges` includes this top-level input.
     #[serde(rename = "ignores")]
-    pub ignored_input: Option<String>,
+    pub input_required_in_ignore_changes: Option<String>,
     /// Whether the parent of a matching resource is also reported as affected.
     #[serde(default)]
     pub names_parent: bool,
@@ -68,7 +68,9 @@ impl StateQuery {
     }
 
     pub fn needs_property_values(&self) -> bool {
-        !self.when.is_empty() || !self.any_of_conditions.is_empty() || self.ignored_input.is_some()
+        !self.when.is_empty()
+            || !self.any_of_conditions.is_empty()
+            || self.input_required_in_ignore_changes.is_some()
     }
 
     pub fn validate(&self) -> Result<(), String> {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::callback::{StateReadEvent, StoredEntry};
+use super::callback::{StateReadEvent, StoredResourceEntry};
 use super::entry::ResourceEntry;
-use super::health::{self, HealthCheckDataCollector};
+use super::health::{self, StateHealthCollector};
 use super::loading::collector::LoadErrorCollector;
 use super::loading::layout::{RESOURCE_FIELDS, ResourceField};
-use super::plan::ReadPlan;
-use super::values::ValueReader;
+use super::plan::StateReadPlan;
+use super::values::ResourceValueChecker;
 use super::window::decode_utf8_lossy;
 use super::{groups, outputs, provider};
 use crate::core::json::ObjectMembers;
@@ -18,11 +18,11 @@ use crate::core::sys::parallel;
 use crate::core::urn::{
     self, PROVIDER_TYPE_PREFIX, ROOT_STACK_TYPE, UNKNOWN_VALUE_PLACEHOLDER, Urn,
 };
-use crate::core::{FrontEnd, Version};
+use crate::core::{DeploymentTool, Version};
 use crate::state::facts::graph::{
     IdHash, InternedName, ResourceFlags, ResourceGraph, ResourceNode,
 };
-use crate::state::facts::{StackOutputs, StackState, StoredProvider, UncheckedPart};
+use crate::state::facts::{StackOutputs, StackState, StoredProvider, UncheckedStatePart};
 
 /// The number of resources to reserve space for in a new graph. Reserving space avoids
 /// reallocation, which is a large share of the time when scanning many small stacks.
@@ -33,40 +33,40 @@ const MAX_RESOURCES_FOR_SEQUENTIAL_CHECKS: usize = 5000;
 
 /// Builds a `StackState` and its `ResourceGraph`, one resource at a time.
 pub struct StackBuilder<'p> {
-    plan: &'p ReadPlan<'p>,
+    read_plan: &'p StateReadPlan<'p>,
     stack: StackState,
     graph: ResourceGraph,
-    has_root: bool,
+    has_seen_root_stack_resource: bool,
     /// Maps each provider reference (`<URN>::<id>`) to that provider's index in the stack's
     /// provider list.
     provider_index_by_reference: HashMap<InternedName, usize>,
     /// The provider references that were seen before their provider. Each of these providers either
     /// comes later in the file or is missing.
-    forward_provider_references: Vec<InternedName>,
+    references_seen_before_provider: Vec<InternedName>,
     /// The number of custom resources with no `provider` field, by package.
     providerless_resource_counts: BTreeMap<String, usize>,
     /// The number of resources that set each field, indexed like `RESOURCE_FIELDS`.
     field_use_counts: [usize; RESOURCE_FIELDS.len()],
-    value_reader: ValueReader<'p>,
+    property_value_reader: ResourceValueChecker<'p>,
     /// Collects load errors, including those in parts of the deployment other than `resources`.
     pub load_errors: LoadErrorCollector,
-    pub health_reader: HealthCheckDataCollector,
+    pub state_health_collector: StateHealthCollector,
 }
 
 impl<'p> StackBuilder<'p> {
-    pub fn new(plan: &'p ReadPlan) -> Self {
+    pub fn new(plan: &'p StateReadPlan) -> Self {
         Self {
-            plan,
+            read_plan: plan,
             stack: StackState { outputs: Some(StackOutputs::default()), ..StackState::default() },
             graph: ResourceGraph::default(),
-            has_root: false,
+            has_seen_root_stack_resource: false,
             provider_index_by_reference: HashMap::default(),
-            forward_provider_references: Vec::new(),
+            references_seen_before_provider: Vec::new(),
             providerless_resource_counts: BTreeMap::new(),
             field_use_counts: [0; RESOURCE_FIELDS.len()],
-            value_reader: ValueReader::new(plan),
+            property_value_reader: ResourceValueChecker::new(plan),
             load_errors: LoadErrorCollector::default(),
-            health_reader: HealthCheckDataCollector::default(),
+            state_health_collector: StateHealthCollector::default(),
         }
     }
 
@@ -78,11 +78,12 @@ impl<'p> StackBuilder<'p> {
     /// the second list.
     pub fn discard_resources(&mut self) {
         self.load_errors.discard_resource_errors();
-        let health = std::mem::take(&mut self.health_reader).reset_all_but_secrets_data();
+        let health =
+            std::mem::take(&mut self.state_health_collector).reset_keeping_secrets_summary();
         *self = Self {
             load_errors: std::mem::take(&mut self.load_errors),
-            health_reader: health,
-            ..Self::new(self.plan)
+            state_health_collector: health,
+            ..Self::new(self.read_plan)
         };
         self.graph.reserve(INITIAL_GRAPH_CAPACITY);
     }
@@ -102,8 +103,9 @@ impl<'p> StackBuilder<'p> {
         self.stack.resource_count += 1;
         // Take the stack name from the root resource, because the first entry in the file may
         // belong to another stack.
-        let is_first_root = !self.has_root && entry.type_token == ROOT_STACK_TYPE;
-        self.has_root |= is_first_root;
+        let is_first_root =
+            !self.has_seen_root_stack_resource && entry.type_token == ROOT_STACK_TYPE;
+        self.has_seen_root_stack_resource |= is_first_root;
         if (self.stack.name.is_none() || is_first_root)
             && let Some(urn) = Urn::parse(&entry.urn)
         {
@@ -130,26 +132,26 @@ impl<'p> StackBuilder<'p> {
                 ),
             }
             if entry.type_token.starts_with("sst:") {
-                self.stack.front_end = FrontEnd::Sst;
+                self.stack.deployment_tool = DeploymentTool::Sst;
             }
         }
         let mut node = self.build_node(entry, json);
         let provider = self.count_provider_use(entry, node.provider);
         let own_provider_index = inputs.and_then(|inputs| {
             let index = self.add_provider(entry, &inputs, &mut node)?;
-            self.health_reader.read_provider(json, &inputs, &mut self.stack);
+            self.state_health_collector.read_provider(json, &inputs, &mut self.stack);
             Some(index)
         });
-        self.health_reader.read_resource(entry, json);
+        self.state_health_collector.read_resource(entry, json);
         self.graph.add_node(node);
-        self.value_reader.check_resource(
+        self.property_value_reader.check_resource(
             entry,
             json,
             own_provider_index.or(provider),
             &mut self.stack,
         );
-        if let Some(on_event) = self.plan.on_event {
-            on_event(StateReadEvent::Entry(StoredEntry::new(
+        if let Some(on_event) = self.read_plan.on_event {
+            on_event(StateReadEvent::ResourceRead(StoredResourceEntry::new(
                 entry,
                 json,
                 own_provider_index.or(provider),
@@ -163,7 +165,9 @@ impl<'p> StackBuilder<'p> {
         }
         match outputs::read_stack_reference(&entry.urn, &decode_utf8_lossy(json)) {
             Some(reference) => self.stack.stack_references.push(reference),
-            None => drop(self.stack.unchecked_parts.insert(UncheckedPart::SecretStackReference)),
+            None => drop(
+                self.stack.unchecked_state_parts.insert(UncheckedStatePart::SecretStackReference),
+            ),
         }
     }
 
@@ -174,18 +178,18 @@ impl<'p> StackBuilder<'p> {
         flags.set(ResourceFlags::RETAIN_ON_DELETE, entry.uses_field(ResourceField::RetainOnDelete));
         flags.set(ResourceFlags::VIEW, entry.uses_field(ResourceField::ViewOf));
         flags.set(ResourceFlags::ID_IS_TIMESTAMP, health::starts_with_timestamp(&entry.id));
-        let mut location = entry.location;
+        let mut location = entry.cloud_location;
         location.record_location_from_id(&entry.id);
         ResourceNode {
             urn: graph.urns.intern(&entry.urn),
             type_token: graph.type_tokens.intern(&entry.type_token),
             id_hash: is_set(&entry.id).then(|| IdHash::new(&entry.id)),
-            location,
+            cloud_location: location,
             flags,
             parent: is_set(&entry.parent).then(|| graph.urns.intern(&entry.parent)),
             provider: is_set(&entry.provider)
                 .then(|| graph.provider_references.intern(&entry.provider)),
-            own_provider_reference: None,
+            reference_to_this_provider: None,
             json_length: json.len() as u32,
             edge_range: graph
                 .add_edges(entry.dependencies.iter().map(|(urn, fields)| (&**urn, *fields))),
@@ -210,7 +214,7 @@ impl<'p> StackBuilder<'p> {
         if let Some(index) = index {
             self.stack.providers[index].resource_count += 1;
         } else if !entry.flags.contains(ResourceFlags::PENDING_REPLACEMENT) {
-            self.forward_provider_references.push(reference);
+            self.references_seen_before_provider.push(reference);
         }
         index
     }
@@ -227,23 +231,23 @@ impl<'p> StackBuilder<'p> {
             ("__internal.pluginDownloadURL", provider.download_url.is_some()),
             ("__internal.parameterization", provider.is_parameterized),
         ] {
-            if used && provider.has_internal_inputs_key {
-                *self.stack.resource_count_by_newer_field.entry(field.into()).or_default() += 1;
+            if used && provider.has_engine_internal_input {
+                *self.stack.version_dependent_field_counts.entry(field.into()).or_default() += 1;
             }
         }
         let id = if entry.id.is_empty() { UNKNOWN_VALUE_PLACEHOLDER } else { &entry.id };
         let reference = self.graph.provider_references.intern(&format!("{}::{id}", entry.urn));
-        node.own_provider_reference = Some(reference);
+        node.reference_to_this_provider = Some(reference);
         self.graph
             .provider_accounts
             .insert(reference, health::hash_provider_account(&provider, inputs));
         if let Some(account) = health::configured_account_id(inputs) {
-            node.location.record_account(&account);
+            node.cloud_location.record_account(&account);
         }
         node.flags.set(ResourceFlags::MALFORMED_INPUTS, provider.has_malformed_inputs);
         let index = self.stack.providers.len();
         self.provider_index_by_reference.insert(reference, index);
-        self.value_reader.add_provider_queries(&provider);
+        self.property_value_reader.add_known_bug_queries_for(&provider);
         self.stack.providers.push(provider);
         Some(index)
     }
@@ -256,9 +260,10 @@ impl<'p> StackBuilder<'p> {
         is_checkpoint: bool,
         state_bytes: u64,
     ) -> (StackState, ResourceGraph) {
-        self.plan.on_event.inspect(|on_event| on_event(StateReadEvent::EndOfState));
-        let check_integrity = self.plan.check_integrity;
-        let find_health = || Some(self.health_reader.finish(&self.graph, &self.stack, state_bytes));
+        self.read_plan.on_event.inspect(|on_event| on_event(StateReadEvent::EndOfState));
+        let check_integrity = self.read_plan.check_integrity;
+        let find_health =
+            || Some(self.state_health_collector.finish(&self.graph, &self.stack, state_bytes));
         let find_integrity_errors = || check_integrity(&self.graph);
         (self.stack.health, self.stack.integrity_errors) =
             if self.stack.resource_count > MAX_RESOURCES_FOR_SEQUENTIAL_CHECKS {
@@ -266,17 +271,18 @@ impl<'p> StackBuilder<'p> {
             } else {
                 (find_health(), find_integrity_errors())
             };
-        self.stack.live_urns_and_id_hashes = self.plan.records_live_urns_and_ids.then(|| {
-            let live = self
-                .graph
-                .nodes()
-                .iter()
-                .filter(|it| !it.flags.contains(ResourceFlags::PENDING_DELETE));
-            live.map(|node| (self.graph.urns[node.urn].to_owned(), node.id_hash)).collect()
-        });
+        self.stack.undeleted_urns_and_id_hashes =
+            self.read_plan.records_live_urns_and_ids.then(|| {
+                let live = self
+                    .graph
+                    .nodes()
+                    .iter()
+                    .filter(|it| !it.flags.contains(ResourceFlags::PENDING_DELETE));
+                live.map(|node| (self.graph.urns[node.urn].to_owned(), node.id_hash)).collect()
+            });
         self.stack.load_errors = self.load_errors.finish(is_checkpoint);
         for index in self
-            .forward_provider_references
+            .references_seen_before_provider
             .iter()
             .filter_map(|it| self.provider_index_by_reference.get(it))
         {
@@ -291,7 +297,7 @@ impl<'p> StackBuilder<'p> {
         let used =
             RESOURCE_FIELDS.iter().zip(self.field_use_counts).filter(|(_, count)| *count > 0);
         self.stack
-            .resource_count_by_newer_field
+            .version_dependent_field_counts
             .extend(used.map(|((name, _), count)| ((*name).to_owned(), count)));
         for (package, resource_count) in self.providerless_resource_counts {
             let manifest_plugin = manifest_plugins.iter().find(|(name, _)| *name == package);
@@ -305,13 +311,13 @@ impl<'p> StackBuilder<'p> {
                 ..StoredProvider::default()
             });
         }
-        if self.plan.records_resource_groups {
+        if self.read_plan.records_resource_listing {
             let groups = groups::group_resources(
                 &self.graph,
                 &self.provider_index_by_reference,
                 &self.stack,
             );
-            self.stack.resource_groups = Some(groups);
+            self.stack.resources_by_type_and_provider = Some(groups);
         }
         (self.stack, self.graph)
     }

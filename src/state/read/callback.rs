@@ -14,12 +14,12 @@ use crate::state::facts::graph::ResourceFlags;
 pub type ReadCallback<'a> = &'a (dyn Fn(StateReadEvent) + Sync);
 
 pub enum StateReadEvent<'a> {
-    Entry(StoredEntry<'a>),
+    ResourceRead(StoredResourceEntry<'a>),
     EndOfState,
 }
 
 /// One resource of the state, as passed to a [`ReadCallback`].
-pub struct StoredEntry<'a> {
+pub struct StoredResourceEntry<'a> {
     pub urn: &'a str,
     pub id: &'a str,
     pub type_token: &'a str,
@@ -33,7 +33,7 @@ pub struct StoredEntry<'a> {
     json: &'a [u8],
 }
 
-impl<'a> StoredEntry<'a> {
+impl<'a> StoredResourceEntry<'a> {
     pub(super) fn new(
         entry: &'a ResourceEntry,
         json: &'a [u8],

@@ -81,7 +81,7 @@ pub fn is_json_but_not_state(file_start: &[u8]) -> bool {
 }
 
 /// Returns an error if the text is only part of a state: a bare deployment or a single resource.
-pub fn error_if_state_fragment(text: &[u8], starts_line: bool) -> Option<StateError> {
+pub fn error_if_partial_state_json(text: &[u8], starts_line: bool) -> Option<StateError> {
     static DEPLOYMENT_START_PATTERN: LazyLock<Regex> =
         LazyLock::new(|| compile_bytes_regex(r#"^\{([^{}]*)"manifest":\s*\{[^{}]*"magic":"#));
     static RESOURCE_START_PATTERN: LazyLock<Regex> =
@@ -89,7 +89,12 @@ pub fn error_if_state_fragment(text: &[u8], starts_line: bool) -> Option<StateEr
     if let Some(found) = DEPLOYMENT_START_PATTERN.captures(text) {
         let next_line = found[1].split(|&byte| byte == b'\n').nth(1).unwrap_or_default();
         let has_prefix = next_line.trim_ascii().first().is_some_and(|&byte| byte != b'"');
-        return Some(if has_prefix { StateError::PrefixedLines } else { StateError::MissingStart });
+        return Some(if has_prefix {
+            StateError::StateHasLinePrefixes
+        } else {
+            StateError::StartOfStateMissing
+        });
     }
-    (starts_line && RESOURCE_START_PATTERN.is_match(text)).then_some(StateError::MissingStart)
+    (starts_line && RESOURCE_START_PATTERN.is_match(text))
+        .then_some(StateError::StartOfStateMissing)
 }

@@ -3,7 +3,7 @@
 use crate::state::facts::StackState;
 
 #[derive(Debug, PartialEq)]
-pub enum StateOrSnapshot {
-    Stack(Box<StackState>),
-    Snapshot(serde_json::Value),
+pub enum StateOrStackscanSnapshot {
+    State(Box<StackState>),
+    StackscanSnapshot(serde_json::Value),
 }

@@ -10,7 +10,7 @@ use super::loading::layout::{RESOURCE_FIELDS, ResourceField as Field};
 use super::loading::shape::FieldErrors;
 use crate::core::json::tokens::{self, JsonTokens};
 use crate::core::json::{self, ObjectMembers};
-use crate::state::facts::graph::{DependencyFieldFlags, ResourceFlags, ResourceLocation};
+use crate::state::facts::graph::{CloudLocation, DependencyFieldFlags, ResourceFlags};
 
 /// A resource's URN, type, id, flags and references, without its property values. The fast parser
 /// borrows the strings from the read buffer.
@@ -25,7 +25,7 @@ pub struct ResourceEntry<'a> {
     /// resources must come earlier in the file.
     pub dependencies: SmallVec<[(Cow<'a, str>, DependencyFieldFlags); 3]>,
     pub flags: ResourceFlags,
-    pub location: ResourceLocation,
+    pub cloud_location: CloudLocation,
     /// One bit for each field that the resource sets. Only fields for which `is_usage_counted` is
     /// true are recorded.
     pub used_fields_bitmask: u64,
@@ -77,7 +77,7 @@ impl<'a> ResourceEntry<'a> {
     /// Records in `used_fields_bitmask` that the resource sets this field. `null`, `false` and
     /// empty values do not count as set.
     #[inline(always)]
-    pub fn record_field_use(&mut self, field: Field, json: &[u8]) {
+    pub fn record_if_field_is_set(&mut self, field: Field, json: &[u8]) {
         if field.is_usage_counted() && !matches!(json, b"null" | b"false" | b"\"\"" | b"[]" | b"{}")
         {
             self.used_fields_bitmask |= 1 << field as u8;
@@ -146,7 +146,7 @@ impl<'a> ResourceEntry<'a> {
                 let mut tokens = JsonTokens::new(&json.as_bytes()[1..]);
                 while let Some((key, first)) = tokens.next_member() {
                     let key = tokens::strip_string_quotes(key).unwrap_or_default();
-                    self.location.record_property(
+                    self.cloud_location.record_property(
                         field == Field::Inputs,
                         key,
                         tokens.consume_value(first),
@@ -155,7 +155,7 @@ impl<'a> ResourceEntry<'a> {
             }
             _ => {}
         }
-        self.record_field_use(field, json.as_bytes());
+        self.record_if_field_is_set(field, json.as_bytes());
     }
 
     fn add_dependencies(&mut self, list: &str, field: DependencyFieldFlags) {

@@ -6,22 +6,22 @@ use std::io::Read;
 use super::builder::StackBuilder;
 use super::entry::ResourceEntry;
 use super::error::StateError;
-use super::tuning::ReaderTuning;
+use super::tuning::ReadPerformanceSettings;
 use super::window::JsonWindow;
-use super::{ReadPlan, StateOrSnapshot, limits, pieces};
-use crate::core::FrontEnd;
+use super::{StateOrStackscanSnapshot, StateReadPlan, limits, pieces};
+use crate::core::DeploymentTool;
 use crate::core::json::{self, JsonProblem, LossyString, ObjectMembers, validate_json};
 use crate::core::urn::redact_urn;
 use crate::core::{Version, time};
 use crate::input::read::snapshot;
 use crate::state::facts::{
-    IntegrityErrorKind, PendingOperation, StackState, StateOutline, UncheckedPart,
+    IntegrityErrorKind, PendingOperation, StackState, StateGraphAndByteRanges, UncheckedStatePart,
     compute_manifest_magic,
 };
 
 /// How many levels of nested objects and arrays are streamed when a JSON value is skipped. A value
 /// that is nested more deeply is loaded into memory in full.
-const MAX_STREAMED_DEPTH_WHEN_SKIPPING: usize = 8;
+const MAX_UNBUFFERED_JSON_SKIP_DEPTH: usize = 8;
 const PENDING_OPERATION_TYPES: [&str; 5] =
     ["creating", "updating", "deleting", "reading", "importing"];
 
@@ -30,30 +30,30 @@ type ReadResult = Result<(), StateError>;
 /// Parses one top-level JSON object, and detects from its keys whether it is an export, a
 /// checkpoint or a stackscan snapshot. The keys may be in any order.
 pub struct TopLevelObjectParser<'w> {
-    plan: &'w ReadPlan<'w>,
-    tuning: ReaderTuning,
+    read_plan: &'w StateReadPlan<'w>,
+    performance_settings: ReadPerformanceSettings,
     format_version: Option<u64>,
     features: Vec<LossyString>,
     stack_name: Option<String>,
     is_export: bool,
     /// The object has a `deployment` or `checkpoint` member that contains only keys that a Pulumi
     /// state can have.
-    has_plausible_deployment: bool,
+    has_pulumi_like_deployment: bool,
     /// The object is certainly a state, because it has a key such as `deployment.manifest`.
     is_state: bool,
     /// The error to return if the object is not a state.
-    not_state_error: StateError,
+    error_if_not_a_state: StateError,
     deployment: Deployment<'w>,
     /// The resource graph of the state that was read, and the positions in the file of the state's
     /// JSON and its `resources` list.
-    pub outline: StateOutline,
+    pub graph_and_byte_ranges: StateGraphAndByteRanges,
 }
 
 struct Deployment<'w> {
     builder: StackBuilder<'w>,
     manifest: DeploymentManifest,
     pending_operations: Vec<PendingOperation>,
-    snippet_uuids: Vec<String>,
+    code_snippet_uuids: Vec<String>,
     uses_key_vault: bool,
     cloud_organization: Option<String>,
     resources_range: Option<std::ops::Range<usize>>,
@@ -68,34 +68,34 @@ struct DeploymentManifest {
 }
 
 impl<'w> TopLevelObjectParser<'w> {
-    pub fn new(plan: &'w ReadPlan, tuning: ReaderTuning) -> Self {
+    pub fn new(plan: &'w StateReadPlan, tuning: ReadPerformanceSettings) -> Self {
         Self {
-            plan,
-            tuning,
+            read_plan: plan,
+            performance_settings: tuning,
             format_version: None,
             features: Vec::new(),
             stack_name: None,
             is_export: false,
-            has_plausible_deployment: false,
+            has_pulumi_like_deployment: false,
             is_state: false,
-            not_state_error: StateError::OtherJson,
+            error_if_not_a_state: StateError::FileIsUnrelatedJson,
             deployment: Deployment::new(plan),
-            outline: StateOutline::default(),
+            graph_and_byte_ranges: StateGraphAndByteRanges::default(),
         }
     }
 
-    pub fn is_state(&self) -> bool {
+    pub fn input_is_pulumi_state(&self) -> bool {
         self.is_state
     }
 
     pub fn is_checkpoint(&self) -> bool {
-        self.has_plausible_deployment && !self.is_export
+        self.has_pulumi_like_deployment && !self.is_export
     }
 
     pub fn read<R: Read + Send>(
         &mut self,
         window: &mut JsonWindow<R>,
-    ) -> Result<StateOrSnapshot, StateError> {
+    ) -> Result<StateOrStackscanSnapshot, StateError> {
         let mut snapshot = None;
         // Other JSON files also have `version` and `features` keys, so a wrong type for either key
         // is reported only if the file turns out to be a state.
@@ -113,23 +113,23 @@ impl<'w> TopLevelObjectParser<'w> {
             }
             "deployment" | "checkpoint" => {
                 self.is_export = key == "deployment";
-                self.deployment = Deployment::new(self.plan);
+                self.deployment = Deployment::new(self.read_plan);
                 match window.peek()? {
                     Some(b'{' | b'n') | None if self.is_export => self.read_deployment(window),
                     Some(b'{' | b'n') | None => window.read_object(|window, key| {
-                        self.has_plausible_deployment |= key == "stack";
+                        self.has_pulumi_like_deployment |= key == "stack";
                         self.read_checkpoint_member(window, key)
                     }),
-                    _ => window.skip_value(MAX_STREAMED_DEPTH_WHEN_SKIPPING),
+                    _ => window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH),
                 }
             }
             "terraform_version" => {
-                self.not_state_error = StateError::Terraform;
+                self.error_if_not_a_state = StateError::FileIsTerraformState;
                 window.skip_value(0)
             }
             "changesummary" | "resourceplans" | "preludeevent" | "resourcepreevent" => {
-                self.not_state_error = StateError::Preview;
-                window.skip_value(MAX_STREAMED_DEPTH_WHEN_SKIPPING)
+                self.error_if_not_a_state = StateError::FileIsPreviewOutput;
+                window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH)
             }
             snapshot::SNAPSHOT_JSON_KEY => {
                 self.mark_input_as_pulumi_state(window);
@@ -138,15 +138,16 @@ impl<'w> TopLevelObjectParser<'w> {
             _ => self.read_checkpoint_member(window, key),
         })?;
         if let Some(snapshot) = snapshot {
-            Ok(StateOrSnapshot::Snapshot(snapshot))
+            Ok(StateOrStackscanSnapshot::StackscanSnapshot(snapshot))
         } else if let Some(error) = wrong_type_error
             && self.is_state
         {
-            Err(error.marked_as_inside_state())
-        } else if self.is_state || self.has_plausible_deployment && self.format_version.is_some() {
+            Err(error.mark_occurred_in_state_json())
+        } else if self.is_state || self.has_pulumi_like_deployment && self.format_version.is_some()
+        {
             Ok(self.finish(window.offset() - start))
         } else {
-            Err(self.not_state_error.clone())
+            Err(self.error_if_not_a_state.clone())
         }
     }
 
@@ -178,15 +179,16 @@ impl<'w> TopLevelObjectParser<'w> {
                 window.deserialize_value().map(|LossyString(name)| self.stack_name = Some(name))
             }
             ("latest", Some(b'{')) => {
-                let was_plausible = self.has_plausible_deployment;
-                self.read_deployment(window).map(|()| self.has_plausible_deployment = was_plausible)
+                let was_plausible = self.has_pulumi_like_deployment;
+                self.read_deployment(window)
+                    .map(|()| self.has_pulumi_like_deployment = was_plausible)
             }
-            _ => window.skip_value(MAX_STREAMED_DEPTH_WHEN_SKIPPING),
+            _ => window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH),
         }
     }
 
     fn read_deployment<R: Read + Send>(&mut self, window: &mut JsonWindow<R>) -> ReadResult {
-        self.has_plausible_deployment = true;
+        self.has_pulumi_like_deployment = true;
         window.read_object(|window, key| {
             let first_byte = window.peek()?;
             // A Helm values file can also have `deployment.resources`, but only a state has a
@@ -209,13 +211,14 @@ impl<'w> TopLevelObjectParser<'w> {
                     let Deployment { builder, pending_operations, .. } = &mut self.deployment;
                     pending_operations.clear();
                     window.read_object_or_array(*b"[]", |window| {
-                        limits::MAX_OPERATIONS_OR_SNIPPETS.check(pending_operations.len() + 1)?;
+                        limits::MAX_PENDING_OPERATIONS_OR_SNIPPETS
+                            .check(pending_operations.len() + 1)?;
                         window.parse_value(|json| {
                             builder.load_errors.check_pending_operation(
                                 pending_operations.len(),
                                 validate_json(json)?,
                             );
-                            builder.health_reader.read_pending_operation(json);
+                            builder.state_health_collector.read_pending_operation(json);
                             pending_operations.push(parse_pending_operation(json));
                             Ok(())
                         })
@@ -230,12 +233,12 @@ impl<'w> TopLevelObjectParser<'w> {
                 // Other JSON files have these keys too, so the keys do not prove that the file is a
                 // state.
                 "manifest" | "metadata" | "snippets" | "extensions" => {
-                    self.has_plausible_deployment = false;
+                    self.has_pulumi_like_deployment = false;
                     self.read_deployment_member(window, key)
                 }
                 _ => {
-                    self.has_plausible_deployment = false;
-                    window.skip_value(MAX_STREAMED_DEPTH_WHEN_SKIPPING)
+                    self.has_pulumi_like_deployment = false;
+                    window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH)
                 }
             }
         })
@@ -255,10 +258,10 @@ impl<'w> TopLevelObjectParser<'w> {
                 "manifest" => deployment.manifest = DeploymentManifest::parse(json),
                 "snippets" => {
                     let uuid = |it| ObjectMembers::parse(it).text_field("uuid").unwrap_or_default();
-                    deployment.snippet_uuids = json::list_items(json).map(uuid).collect();
+                    deployment.code_snippet_uuids = json::list_items(json).map(uuid).collect();
                 }
                 "secrets_providers" => {
-                    deployment.builder.health_reader.read_secrets_providers(json);
+                    deployment.builder.state_health_collector.read_secrets_providers(json);
                     let state = ObjectMembers::parse(json).object_field("state");
                     let url = state.text_field("url").unwrap_or_default();
                     deployment.uses_key_vault = url.starts_with("azurekeyvault://");
@@ -269,17 +272,17 @@ impl<'w> TopLevelObjectParser<'w> {
             }
             Ok(())
         })?;
-        limits::MAX_OPERATIONS_OR_SNIPPETS.check(deployment.snippet_uuids.len())
+        limits::MAX_PENDING_OPERATIONS_OR_SNIPPETS.check(deployment.code_snippet_uuids.len())
     }
 
     fn read_resources<R: Read + Send>(&mut self, window: &mut JsonWindow<R>) -> ReadResult {
         let builder = &mut self.deployment.builder;
-        let tuning = self.tuning;
+        let tuning = self.performance_settings;
         builder.discard_resources();
         window.read_object_or_array(*b"[]", |window| {
             limits::MAX_RESOURCES.check(builder.resource_count() + 1)?;
             if tuning.use_fast_parser {
-                let consumed = window.consume_with(|data, read_ahead| {
+                let consumed = window.consume_buffered_bytes(|data, read_ahead| {
                     pieces::parse_resources_into_builder(
                         data,
                         tuning.bytes_per_parallel_task,
@@ -304,19 +307,23 @@ impl<'w> TopLevelObjectParser<'w> {
         })
     }
 
-    fn finish(&mut self, state_bytes: u64) -> StateOrSnapshot {
+    fn finish(&mut self, state_bytes: u64) -> StateOrStackscanSnapshot {
         let Deployment {
             builder,
             manifest,
             pending_operations,
-            mut snippet_uuids,
+            code_snippet_uuids: mut snippet_uuids,
             uses_key_vault,
             cloud_organization,
             resources_range,
-        } = std::mem::replace(&mut self.deployment, Deployment::new(self.plan));
+        } = std::mem::replace(&mut self.deployment, Deployment::new(self.read_plan));
         let (mut stack, graph) = builder.finish(&manifest.plugins, !self.is_export, state_bytes);
-        self.outline =
-            StateOutline { state_range: 0..0, resources_range, is_export: self.is_export, graph };
+        self.graph_and_byte_ranges = StateGraphAndByteRanges {
+            state_json_byte_range: 0..0,
+            resources_range,
+            is_export: self.is_export,
+            graph,
+        };
         stack.written_at = time::parse_rfc3339(&manifest.time);
         stack.format_version = self.format_version.unwrap_or(0);
         stack.is_export = self.is_export;
@@ -326,7 +333,8 @@ impl<'w> TopLevelObjectParser<'w> {
         let has_organization =
             self.stack_name.as_ref().is_some_and(|it| it.starts_with("organization/"));
         if self.format_version.is_none() && !self.is_export && has_organization {
-            (stack.front_end, stack.is_export, stack.format_version) = (FrontEnd::Sst, true, 3);
+            (stack.deployment_tool, stack.is_export, stack.format_version) =
+                (DeploymentTool::Sst, true, 3);
         }
         stack.features = self.features.drain(..).map(|feature| feature.0).collect();
         stack.written_by = Version::parse_tolerant(&manifest.version);
@@ -347,8 +355,8 @@ impl<'w> TopLevelObjectParser<'w> {
             stack.add_integrity_error(IntegrityErrorKind::UnversionedExport);
         }
         if !snippet_uuids.is_empty() {
-            stack.resource_count_by_newer_field.insert("snippets".into(), snippet_uuids.len());
-            stack.unchecked_parts.insert(UncheckedPart::SnippetPlugins);
+            stack.version_dependent_field_counts.insert("snippets".into(), snippet_uuids.len());
+            stack.unchecked_state_parts.insert(UncheckedStatePart::SnippetPlugins);
             snippet_uuids.sort();
             if snippet_uuids[0].is_empty()
                 || snippet_uuids.windows(2).any(|pair| pair[0] == pair[1])
@@ -356,17 +364,17 @@ impl<'w> TopLevelObjectParser<'w> {
                 stack.add_integrity_error(IntegrityErrorKind::BadSnippet);
             }
         }
-        StateOrSnapshot::Stack(Box::new(stack))
+        StateOrStackscanSnapshot::State(Box::new(stack))
     }
 }
 
 impl<'w> Deployment<'w> {
-    fn new(plan: &'w ReadPlan) -> Self {
+    fn new(plan: &'w StateReadPlan) -> Self {
         Self {
             builder: StackBuilder::new(plan),
             manifest: DeploymentManifest::default(),
             pending_operations: Vec::new(),
-            snippet_uuids: Vec::new(),
+            code_snippet_uuids: Vec::new(),
             uses_key_vault: false,
             cloud_organization: None,
             resources_range: None,

@@ -22,42 +22,48 @@ pub enum StateError {
         "it is text, not a Pulumi state; make an export with {EXPORT_COMMAND}, or if it is a log, \
          pass it to `stackscan explain`"
     )]
-    Text,
+    FileIsPlainText,
     #[error(
         "it is JSON, but not a Pulumi state (it may be stack outputs); make an export with \
          {EXPORT_COMMAND}"
     )]
-    OtherJson,
+    FileIsUnrelatedJson,
     #[error("it is a Terraform state, not a Pulumi state; make an export with {EXPORT_COMMAND}")]
-    Terraform,
+    FileIsTerraformState,
     #[error(
         "it is the output of a preview or an update, not a Pulumi state; check it with `stackscan preview`"
     )]
-    Preview,
+    FileIsPreviewOutput,
     #[error(
         "it is an image, and stackscan reads only text; copy the text from the image into a text \
          file"
     )]
-    Image,
+    FileIsImage,
     #[error(
         "it contains a state with a prefix on each line, such as `> ` or a timestamp; remove the \
          prefix, or make an export with {EXPORT_COMMAND}"
     )]
-    PrefixedLines,
+    StateHasLinePrefixes,
     #[error(
         "it contains only part of a state: the start is missing or damaged; make an export with \
          {EXPORT_COMMAND}"
     )]
-    MissingStart,
+    StartOfStateMissing,
     #[error("it is an export, but SST can only load a checkpoint")]
     NotACheckpoint,
     #[error("it is an archive; unpack it and specify one state file")]
-    Archive,
+    FileIsArchive,
     /// The file has too many resources, operations or states. The string describes the limit.
     #[error("it exceeds the limit of {0}")]
-    TooMany(&'static str),
+    ItemCountLimitExceeded(&'static str),
     #[error("{problem} at line {line}, column {column}; {}", advice_for_malformed_json(*.in_checkpoint))]
-    Malformed { problem: JsonProblem, line: u64, column: u64, in_state: bool, in_checkpoint: bool },
+    Malformed {
+        problem: JsonProblem,
+        line: u64,
+        column: u64,
+        occurred_in_state_json: bool,
+        in_checkpoint: bool,
+    },
 }
 
 /// The advice for malformed JSON. A new export is not suggested for a checkpoint, because Pulumi
@@ -78,7 +84,7 @@ impl StateError {
             self,
             Self::Io(_)
                 | Self::Damaged(_)
-                | Self::TooMany(_)
+                | Self::ItemCountLimitExceeded(_)
                 | Self::Malformed {
                     problem: JsonProblem::TooDeep
                         | JsonProblem::TooLarge
@@ -88,14 +94,14 @@ impl StateError {
         )
     }
 
-    pub fn marked_as_inside_state(mut self) -> Self {
-        if let Self::Malformed { in_state, .. } = &mut self {
+    pub fn mark_occurred_in_state_json(mut self) -> Self {
+        if let Self::Malformed { occurred_in_state_json: in_state, .. } = &mut self {
             *in_state = true;
         }
         self
     }
 
-    pub fn with_checkpoint_flag(mut self, is_checkpoint: bool) -> Self {
+    pub fn with_occurred_in_checkpoint(mut self, is_checkpoint: bool) -> Self {
         if let Self::Malformed { in_checkpoint, .. } = &mut self {
             *in_checkpoint = is_checkpoint;
         }
@@ -106,10 +112,10 @@ impl StateError {
     pub fn is_damaged_state(&self) -> bool {
         matches!(
             self,
-            Self::Malformed { in_state: true, .. }
-                | Self::PrefixedLines
-                | Self::MissingStart
-                | Self::TooMany(_)
+            Self::Malformed { occurred_in_state_json: true, .. }
+                | Self::StateHasLinePrefixes
+                | Self::StartOfStateMissing
+                | Self::ItemCountLimitExceeded(_)
         )
     }
 }

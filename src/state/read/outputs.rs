@@ -56,8 +56,8 @@ pub fn read_stack_reference(urn: &str, resource: &str) -> Option<StackReference>
         referenced_stack: QualifiedStackName::parse(&name),
         status: ReferenceStatus::NotRead,
         affected_outputs: Vec::new(),
-        copied_outputs,
-        referenced_state_source: None,
+        cached_referenced_stack_outputs: copied_outputs,
+        referenced_state_input_name: None,
     })
 }
 

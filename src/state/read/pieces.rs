@@ -11,14 +11,14 @@ use memchr::memmem;
 use super::builder::StackBuilder;
 use super::entry::ResourceEntry;
 use super::scanner::scan_resource;
-use super::window::{ReadAheadCallback, decode_utf8_lossy};
+use super::window::{ReadNextChunkFn, decode_utf8_lossy};
 use crate::core::json::lexing::next_token;
 use crate::core::json::{self, JsonValueScanner};
 use crate::core::sys::parallel;
 
 /// Data is split into pieces of `piece_size` bytes to be read in parallel. If there would be fewer
 /// pieces than this, one thread reads the data, leaving the other threads for other files.
-const MIN_PIECES_FOR_PARALLEL_READ: usize = 4;
+const MIN_PARALLEL_JSON_PIECES: usize = 4;
 
 /// Adds the resources at the start of `data` to `builder` and returns the number of bytes consumed,
 /// including the comma after each resource. Stops before a truncated or invalid resource.
@@ -26,26 +26,26 @@ pub fn parse_resources_into_builder(
     data: &[u8],
     piece_size: usize,
     builder: &mut StackBuilder,
-    read_ahead: ReadAheadCallback,
+    read_ahead: ReadNextChunkFn,
 ) -> usize {
     let mut piece_boundaries = vec![0];
-    while data.len() >= MIN_PIECES_FOR_PARALLEL_READ * piece_size
+    while data.len() >= MIN_PARALLEL_JSON_PIECES * piece_size
         && let Some(guess) =
             guess_resource_boundary(data, piece_boundaries[piece_boundaries.len() - 1] + piece_size)
     {
         piece_boundaries.push(guess);
     }
     if piece_boundaries.len() == 1 {
-        return parse_resources_in_piece(data, |entry, json| builder.add_entry(entry, json));
+        return parse_resources_sequentially(data, |entry, json| builder.add_entry(entry, json));
     }
     piece_boundaries.push(data.len());
     let parse_piece = |piece: usize| {
         let start = piece_boundaries[piece];
         let mut entries = Vec::with_capacity(piece_size / 1024);
-        let consumed =
-            parse_resources_in_piece(&data[start..piece_boundaries[piece + 1]], |entry, json| {
-                entries.push((std::mem::take(entry), json))
-            });
+        let consumed = parse_resources_sequentially(
+            &data[start..piece_boundaries[piece + 1]],
+            |entry, json| entries.push((std::mem::take(entry), json)),
+        );
         (start..start + consumed, entries)
     };
     let mut confirmed_end = 0;
@@ -69,7 +69,7 @@ fn guess_resource_boundary(data: &[u8], from: usize) -> Option<usize> {
     })
 }
 
-fn parse_resources_in_piece<'a>(
+fn parse_resources_sequentially<'a>(
     data: &'a [u8],
     mut on_entry: impl FnMut(&mut ResourceEntry<'a>, &'a [u8]),
 ) -> usize {

@@ -6,9 +6,11 @@ use std::sync::LazyLock;
 
 use super::callback::ReadCallback;
 use crate::state::facts::graph::ResourceGraph;
-use crate::state::facts::{IntegrityError, NEWER_HEALTH_CHECKS, StoredProvider};
+use crate::state::facts::{CHECKS_ABSENT_FROM_OLD_SNAPSHOTS, IntegrityError, StoredProvider};
 use crate::state::knowledge::StateQuery;
-use crate::upgrade::knowledge::known_bugs::{CLI_PACKAGE, KnownBug, KnownBugs, VersionInUse};
+use crate::upgrade::knowledge::known_bugs::{
+    CLI_PACKAGE, KnownBug, KnownBugs, PackageVersionInUse,
+};
 use crate::upgrade::knowledge::{majors, sdk_changes};
 use crate::upgrade::read::schema::TargetAndCurrentSchemas;
 
@@ -18,12 +20,12 @@ pub type IntegrityCheck = fn(&ResourceGraph) -> Vec<IntegrityError>;
 /// Settings that say what to collect while a state is read. They include the queries that find
 /// resources affected by known bugs and breaking changes, and the integrity check to run on the
 /// resource graph.
-pub struct ReadPlan<'k> {
-    bugs: &'k KnownBugs,
+pub struct StateReadPlan<'k> {
+    known_bugs: &'k KnownBugs,
     /// Whether to look for the resources affected by every known bug and breaking change, so that
     /// an upgrade to any version can be checked. If false, only the provider versions in the state
     /// are considered.
-    pub(super) runs_all_queries: bool,
+    pub(super) checks_all_bugs_and_changes: bool,
     pub check_integrity: IntegrityCheck,
     /// The schemas to compare resources with, keyed by package.
     pub schemas: BTreeMap<String, TargetAndCurrentSchemas>,
@@ -36,11 +38,11 @@ pub struct ReadPlan<'k> {
     /// Whether to export each live stack an extra time with `--show-secrets`, so that `--rehearse`
     /// can give plugins the decrypted secrets. All other checks use the normal export, because they
     /// would report the decrypted secrets as stored in plaintext.
-    pub decrypts_secrets_on_reread: bool,
+    pub exports_secrets_for_rehearsal: bool,
     /// Whether to record the URN and id hash of each live resource, which `diff` needs.
     pub records_live_urns_and_ids: bool,
-    /// Whether to fill in `StackState::resource_groups`.
-    pub records_resource_groups: bool,
+    /// Whether to fill in `StackState::resources_by_type_and_provider`.
+    pub records_resource_listing: bool,
     /// A callback that receives each resource as it is read.
     pub on_event: Option<ReadCallback<'k>>,
 }
@@ -54,20 +56,23 @@ pub struct StateQueryWithId<'k> {
     pub query: &'k StateQuery,
 }
 
-impl<'k> ReadPlan<'k> {
+impl<'k> StateReadPlan<'k> {
     /// Creates a plan for checking only the provider versions that the state pins. Reading with
     /// this plan is fast, because the property values of most resources are not parsed.
-    pub fn for_pinned_versions(bugs: &'k KnownBugs, check_integrity: IntegrityCheck) -> Self {
+    pub fn for_checking_pinned_versions(
+        bugs: &'k KnownBugs,
+        check_integrity: IntegrityCheck,
+    ) -> Self {
         Self {
-            bugs,
-            runs_all_queries: false,
+            known_bugs: bugs,
+            checks_all_bugs_and_changes: false,
             check_integrity,
             schemas: BTreeMap::new(),
             collects_data_for_older_clis: false,
             will_reread_states: false,
-            decrypts_secrets_on_reread: false,
+            exports_secrets_for_rehearsal: false,
             records_live_urns_and_ids: false,
-            records_resource_groups: false,
+            records_resource_listing: false,
             on_event: None,
         }
     }
@@ -76,24 +81,24 @@ impl<'k> ReadPlan<'k> {
     /// resources of a stack.
     pub fn without_integrity_checks() -> Self {
         static BUILT_IN_BUGS: LazyLock<KnownBugs> = LazyLock::new(KnownBugs::default);
-        Self::for_pinned_versions(&BUILT_IN_BUGS, |_| Vec::new())
+        Self::for_checking_pinned_versions(&BUILT_IN_BUGS, |_| Vec::new())
     }
 
     /// Creates settings that look for the resources affected by every known bug and breaking
     /// change. An upgrade to any version can then be checked, either in this run or later from a
     /// file written by `stackscan snapshot`.
-    pub fn for_any_target_version(bugs: &'k KnownBugs, check_integrity: IntegrityCheck) -> Self {
+    pub fn for_checking_any_upgrade(bugs: &'k KnownBugs, check_integrity: IntegrityCheck) -> Self {
         Self {
-            runs_all_queries: true,
+            checks_all_bugs_and_changes: true,
             collects_data_for_older_clis: true,
-            ..Self::for_pinned_versions(bugs, check_integrity)
+            ..Self::for_checking_pinned_versions(bugs, check_integrity)
         }
     }
 
     /// The queries to run on every state, regardless of which providers it has. Each query finds
     /// the resources affected by one known bug or breaking change.
     pub fn queries_for_every_state(&self) -> Vec<StateQueryWithId<'k>> {
-        if self.runs_all_queries {
+        if self.checks_all_bugs_and_changes {
             let major_version_queries = majors::all_major_versions().flat_map(|major| {
                 let package = &*major.package;
                 major.changes.iter().map(move |it| StateQueryWithId {
@@ -102,9 +107,13 @@ impl<'k> ReadPlan<'k> {
                     query: &it.state,
                 })
             });
-            self.bugs.all().filter_map(query_for_bug).chain(major_version_queries).collect()
+            self.known_bugs
+                .all()
+                .filter_map(state_query_of_bug)
+                .chain(major_version_queries)
+                .collect()
         } else if self.collects_data_for_older_clis {
-            self.bugs.bugs_in_package(CLI_PACKAGE).filter_map(query_for_bug).collect()
+            self.known_bugs.bugs_in_package(CLI_PACKAGE).filter_map(state_query_of_bug).collect()
         } else {
             Vec::new()
         }
@@ -114,33 +123,41 @@ impl<'k> ReadPlan<'k> {
     /// affects the provider's version. Each query finds the resources affected by its bug. Bugs in
     /// the package's other versions are included because they determine which version is safe to
     /// recommend.
-    pub fn queries_for_provider(&self, provider: &StoredProvider) -> Vec<StateQueryWithId<'k>> {
+    pub fn known_bug_queries_for_provider(
+        &self,
+        provider: &StoredProvider,
+    ) -> Vec<StateQueryWithId<'k>> {
         let Some(version) = &provider.package_version else { return Vec::new() };
-        let usage = VersionInUse { previous_version: Some(version), ..VersionInUse::new(version) };
-        let bugs = || self.bugs.bugs_in_package(&provider.package);
-        if self.runs_all_queries || !bugs().any(|bug| !bug.log_only && bug.affects_version(usage)) {
+        let usage = PackageVersionInUse {
+            previous_version: Some(version),
+            ..PackageVersionInUse::new(version)
+        };
+        let bugs = || self.known_bugs.bugs_in_package(&provider.package);
+        if self.checks_all_bugs_and_changes
+            || !bugs().any(|bug| !bug.log_only && bug.affects_version(usage))
+        {
             return Vec::new();
         }
-        bugs().filter_map(query_for_bug).collect()
+        bugs().filter_map(state_query_of_bug).collect()
     }
 
     /// The ids of the checks for which data is collected from every stack: known bugs, breaking
     /// changes and the checks that older snapshots lack. `stackscan snapshot` saves these ids, so
     /// that a later run can tell which checks the file has data for.
-    pub fn query_ids(&self) -> BTreeSet<String> {
+    pub fn evaluated_query_ids(&self) -> BTreeSet<String> {
         let queries = self.queries_for_every_state().into_iter().map(|query| query.id);
-        let change_list_ids = sdk_changes::all_change_lists()
+        let change_list_ids = sdk_changes::all_sdk_change_lists()
             .iter()
-            .filter(|_| self.runs_all_queries)
+            .filter(|_| self.checks_all_bugs_and_changes)
             .map(|change_list| change_list.id);
         queries
             .chain(change_list_ids)
-            .chain(NEWER_HEALTH_CHECKS.map(|check| check.id))
+            .chain(CHECKS_ABSENT_FROM_OLD_SNAPSHOTS.map(|check| check.check_id))
             .map(String::from)
             .collect()
     }
 }
 
-fn query_for_bug(bug: &KnownBug) -> Option<StateQueryWithId<'_>> {
+fn state_query_of_bug(bug: &KnownBug) -> Option<StateQueryWithId<'_>> {
     Some(StateQueryWithId { id: &bug.id, package: &bug.package, query: bug.state.as_ref()? })
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::stored_values::parse_json_within_size_limit;
 use crate::core::urn::UNKNOWN_VALUE_PLACEHOLDER;
-use crate::state::facts::MatchCertainty;
+use crate::state::facts::QueryMatchCertainty;
 use crate::state::facts::signature::{
     SECRET_SIGNATURE, SPECIAL_VALUE_KEY, keys_set_by_provider_defaults,
 };
@@ -19,9 +19,9 @@ use crate::state::knowledge::{QueryCondition, StateQuery, ValueTest};
 pub fn evaluate_query<'v>(
     query: &StateQuery,
     parse_values: impl FnOnce() -> Option<&'v Value>,
-) -> Option<MatchCertainty> {
+) -> Option<QueryMatchCertainty> {
     if !query.needs_property_values() {
-        return Some(MatchCertainty::Yes);
+        return Some(QueryMatchCertainty::Yes);
     }
     let resource = parse_values()?;
     let evaluate = |condition: &QueryCondition| {
@@ -30,10 +30,12 @@ pub fn evaluate_query<'v>(
     };
     let any = (!query.any_of_conditions.is_empty())
         .then(|| query.any_of_conditions.iter().map(evaluate).max().flatten());
-    let ignored = query.ignored_input.as_deref().map(|input| match resource.get("ignoreChanges") {
-        None => Some(MatchCertainty::OnlyIfInIgnoreChanges),
-        Some(_) => {
-            IgnoreChangesPaths::new(resource).is_ignored(input).then_some(MatchCertainty::Yes)
+    let ignored = query.input_required_in_ignore_changes.as_deref().map(|input| {
+        match resource.get("ignoreChanges") {
+            None => Some(QueryMatchCertainty::DependsOnUnrecordedIgnoreChanges),
+            Some(_) => IgnoreChangesPaths::new(resource)
+                .is_ignored(input)
+                .then_some(QueryMatchCertainty::Yes),
         }
     });
     query.when.iter().map(evaluate).chain(any).chain(ignored).min().flatten()
@@ -78,8 +80,8 @@ fn evaluate_condition(
     condition: &QueryCondition,
     object: &Value,
     path: &[&str],
-) -> Option<MatchCertainty> {
-    let match_if = |is_match: bool| is_match.then_some(MatchCertainty::Yes);
+) -> Option<QueryMatchCertainty> {
+    let match_if = |is_match: bool| is_match.then_some(QueryMatchCertainty::Yes);
     let (segment, remaining_path) = path.split_first()?;
     let key = segment.strip_suffix("[]").unwrap_or(segment);
     let Some(stored) = object.get(key) else {
@@ -94,12 +96,12 @@ fn evaluate_condition(
         return match (condition.is, remaining_path) {
             (Some(ValueTest::Set), []) => match_if(true),
             (Some(ValueTest::Absent | ValueTest::Unset), []) => None,
-            _ => Some(MatchCertainty::UnknownBecauseEncrypted),
+            _ => Some(QueryMatchCertainty::UnknownBecauseEncrypted),
         };
     };
     if key != *segment {
         let evaluate_item = |item| {
-            unwrap_secret(item).map_or(Some(MatchCertainty::UnknownBecauseEncrypted), |v| {
+            unwrap_secret(item).map_or(Some(QueryMatchCertainty::UnknownBecauseEncrypted), |v| {
                 evaluate_condition(condition, &v, remaining_path)
             })
         };

@@ -57,7 +57,7 @@ pub fn read_provider(
         download_url: url.as_deref().map(redact::redact_url),
         url_is_masked: url.as_deref().is_some_and(|url| *redact::redact_url(url) != *url),
         is_parameterized,
-        has_internal_inputs_key: internal.is_some(),
+        has_engine_internal_input: internal.is_some(),
         has_malformed_inputs,
         resource_count: 0,
     }

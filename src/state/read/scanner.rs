@@ -11,18 +11,18 @@ use crate::core::json::lexing::{
     JsonMemberStart, find_quote_backslash_or_control, index_after_closing_quote, index_after_colon,
     index_after_keyword, index_after_number, next_token, read_member, read_member_fast,
 };
-use crate::state::facts::graph::{DependencyFieldFlags, ResourceFlags, ResourceLocation};
+use crate::state::facts::graph::{CloudLocation, DependencyFieldFlags, ResourceFlags};
 
 /// The value of the `container_stack` bit stack in `skip_value` when exactly one object is open.
 /// The high bit is the sentinel, and the low bit means that the open container is an object.
-const IN_OUTERMOST_OBJECT: u64 = 0b11;
+const OUTERMOST_OBJECT_BIT_PATTERN: u64 = 0b11;
 
 /// Parses the resource that starts at offset `at`, and returns the offset where it ends. The result
 /// is written to `entry`, which must be empty, because a `ResourceEntry` is too large to return
 /// cheaply.
 pub fn scan_resource<'a>(text: &'a str, at: usize, entry: &mut ResourceEntry<'a>) -> Option<usize> {
     let data = text.as_bytes();
-    let mut scanner = Scanner { text, data, at };
+    let mut scanner = ResourceJsonScanner { text, data, byte_offset: at };
     let mut last_valid_time = None;
     let mut next = scanner.read_first_key()?;
     while let Some(key) = next {
@@ -42,17 +42,17 @@ pub fn scan_resource<'a>(text: &'a str, at: usize, entry: &mut ResourceEntry<'a>
             Some(Field::DeletedWith | Field::ReplaceWith) => return None,
             Some(field @ (Field::Inputs | Field::Outputs)) => {
                 let are_inputs = field == Field::Inputs;
-                let mut collector = LocationAndSignatureCollector {
-                    are_inputs,
-                    location: entry.location,
-                    may_have_signature: false,
+                let mut collector = PropertyKeyInspector {
+                    is_reading_inputs: are_inputs,
+                    location: entry.cloud_location,
+                    may_contain_special_value: false,
                 };
                 let json = scanner.read_value(&mut collector)?;
-                entry.location = collector.location;
+                entry.cloud_location = collector.location;
                 // Validate property values only if they may contain a special value, such as a
                 // secret. Property values make up most of a state, so validating all of them would
                 // be slow.
-                match if collector.may_have_signature {
+                match if collector.may_contain_special_value {
                     special_values::count_encrypted_secrets(json)
                 } else {
                     Some(0)
@@ -71,41 +71,41 @@ pub fn scan_resource<'a>(text: &'a str, at: usize, entry: &mut ResourceEntry<'a>
                 (Some(time) == last_valid_time || string_formats::is_rfc3339_time(time))
                     .then_some(())?;
                 last_valid_time = Some(time);
-                entry.record_field_use(field, time);
+                entry.record_if_field_is_set(field, time);
             }
             other => {
-                let json = scanner.read_value(&mut LocationAndSignatureCollector::default())?;
+                let json = scanner.read_value(&mut PropertyKeyInspector::default())?;
                 if let Some(field) = other {
-                    entry.record_field_use(field, json);
+                    entry.record_if_field_is_set(field, json);
                     entry.check_field(field, json);
                 }
             }
         }
         next = scanner.read_next_key()?;
     }
-    Some(scanner.at)
+    Some(scanner.byte_offset)
 }
 
 /// A cursor over JSON text. All methods are inlined so that the position can stay in a register.
-struct Scanner<'a> {
+struct ResourceJsonScanner<'a> {
     text: &'a str,
     data: &'a [u8],
-    at: usize,
+    byte_offset: usize,
 }
 
-impl<'a> Scanner<'a> {
+impl<'a> ResourceJsonScanner<'a> {
     /// Moves to the next token and returns its first byte.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        let (byte, at) = next_token(self.data, self.at)?;
-        self.at = at;
+        let (byte, at) = next_token(self.data, self.byte_offset)?;
+        self.byte_offset = at;
         Some(byte)
     }
 
     /// Returns the first byte of the next token and moves past that byte.
     #[inline(always)]
     fn take_byte(&mut self) -> Option<u8> {
-        self.peek().inspect(|_| self.at += 1)
+        self.peek().inspect(|_| self.byte_offset += 1)
     }
 
     #[inline(always)]
@@ -117,31 +117,36 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn read_string_bytes(&mut self) -> Option<&'a [u8]> {
         self.expect(b'"')?;
-        let (start, (stop, end)) = (self.at, find_quote_backslash_or_control(self.data, self.at)?);
-        self.at = end + 1;
+        let (start, (stop, end)) =
+            (self.byte_offset, find_quote_backslash_or_control(self.data, self.byte_offset)?);
+        self.byte_offset = end + 1;
         (stop == b'"').then(|| &self.data[start..end])
     }
 
     #[inline(always)]
     fn read_string(&mut self) -> Option<Cow<'a, str>> {
         let length = self.read_string_bytes()?.len();
-        self.text.get(self.at - 1 - length..self.at - 1).map(Cow::Borrowed)
+        self.text.get(self.byte_offset - 1 - length..self.byte_offset - 1).map(Cow::Borrowed)
     }
 
     #[inline(always)]
     fn read_bool(&mut self) -> Option<bool> {
         let value = self.peek()? == b't';
-        self.at = index_after_keyword(self.data, self.at, if value { b"true" } else { b"false" })?;
+        self.byte_offset = index_after_keyword(
+            self.data,
+            self.byte_offset,
+            if value { b"true" } else { b"false" },
+        )?;
         Some(value)
     }
 
     /// Reads any value and returns its JSON.
     #[inline(always)]
-    fn read_value(&mut self, collector: &mut LocationAndSignatureCollector) -> Option<&'a [u8]> {
+    fn read_value(&mut self, collector: &mut PropertyKeyInspector) -> Option<&'a [u8]> {
         self.peek()?;
-        let start = self.at;
-        self.at = skip_value(self.data, start, collector)?;
-        Some(&self.data[start..self.at])
+        let start = self.byte_offset;
+        self.byte_offset = skip_value(self.data, start, collector)?;
+        Some(&self.data[start..self.byte_offset])
     }
 
     #[inline(always)]
@@ -151,7 +156,7 @@ impl<'a> Scanner<'a> {
         field: DependencyFieldFlags,
     ) -> Option<()> {
         if self.peek()? == b'n' {
-            self.at = index_after_keyword(self.data, self.at, b"null")?;
+            self.byte_offset = index_after_keyword(self.data, self.byte_offset, b"null")?;
             return Some(());
         }
         let mut has_more = self.enter_container(*b"[]")?;
@@ -198,8 +203,8 @@ impl<'a> Scanner<'a> {
     /// Reads the next member's key, or consumes the end of the object.
     #[inline(always)]
     fn read_next_key(&mut self) -> Option<Option<&'a [u8]>> {
-        if let Some(member) = read_member_fast(self.data, self.at) {
-            self.at = member.value_start;
+        if let Some(member) = read_member_fast(self.data, self.byte_offset) {
+            self.byte_offset = member.value_start;
             return Some(Some(member.key));
         }
         if self.consume_comma_or_close(b'}')? { self.read_key().map(Some) } else { Some(None) }
@@ -209,7 +214,7 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn read_key(&mut self) -> Option<&'a [u8]> {
         let key = self.read_string_bytes()?;
-        self.at = index_after_colon(self.data, self.at)?;
+        self.byte_offset = index_after_colon(self.data, self.byte_offset)?;
         Some(key)
     }
 }
@@ -219,20 +224,20 @@ impl<'a> Scanner<'a> {
 /// notes whether the JSON may contain the reserved key that Pulumi uses to mark secrets and other
 /// special values.
 #[derive(Default)]
-struct LocationAndSignatureCollector {
-    are_inputs: bool,
-    location: ResourceLocation,
+struct PropertyKeyInspector {
+    is_reading_inputs: bool,
+    location: CloudLocation,
     /// Whether the value may contain Pulumi's signature key, which marks secrets and other special
     /// values. For speed, only the length and first character of each key are compared.
-    may_have_signature: bool,
+    may_contain_special_value: bool,
 }
 
-impl LocationAndSignatureCollector {
+impl PropertyKeyInspector {
     /// Inspects the key of one JSON object member. Returns the first byte of the member's value,
     /// and the index of that byte in `data`. `container_stack` has one bit for each open object or
     /// list, as in `skip_value`.
     #[inline(always)]
-    fn observe_member(
+    fn inspect_json_member_key(
         &mut self,
         member: JsonMemberStart,
         data: &[u8],
@@ -244,10 +249,10 @@ impl LocationAndSignatureCollector {
             && key[0] == special_values::QUOTED_SIGNATURE_KEY[1]
         {
             std::hint::cold_path();
-            self.may_have_signature = true;
+            self.may_contain_special_value = true;
         }
-        if container_stack == IN_OUTERMOST_OBJECT {
-            self.location.record_property(self.are_inputs, key, &data[value_start..]);
+        if container_stack == OUTERMOST_OBJECT_BIT_PATTERN {
+            self.location.record_property(self.is_reading_inputs, key, &data[value_start..]);
         }
         (value_first_byte, value_start)
     }
@@ -256,11 +261,7 @@ impl LocationAndSignatureCollector {
 /// Validates one JSON value of any type, and returns the index after its end. This is the hottest
 /// function in the reader, because it handles most of the bytes of a state.
 #[inline(never)]
-fn skip_value(
-    data: &[u8],
-    at: usize,
-    collector: &mut LocationAndSignatureCollector,
-) -> Option<usize> {
+fn skip_value(data: &[u8], at: usize, collector: &mut PropertyKeyInspector) -> Option<usize> {
     // Tracks the open JSON containers, with one bit for each: 1 for an object and 0 for a list. The
     // lowest bit is the innermost container. The highest set bit is a sentinel and not a container,
     // so the value 1 means that nothing is open.
@@ -275,7 +276,7 @@ fn skip_value(
                 if next != byte + 2 {
                     container_stack = container_stack.checked_mul(2)? | u64::from(byte == b'{');
                     (byte, start) = match byte {
-                        b'{' => collector.observe_member(
+                        b'{' => collector.inspect_json_member_key(
                             read_member(data, inner)?,
                             data,
                             container_stack,
@@ -297,13 +298,17 @@ fn skip_value(
             }
             let in_object = container_stack & 1 == 1;
             if in_object && let Some(member) = read_member_fast(data, at) {
-                break collector.observe_member(member, data, container_stack);
+                break collector.inspect_json_member_key(member, data, container_stack);
             }
             let (byte, start) = next_token(data, at)?;
             at = start + 1;
             match (byte, in_object) {
                 (b',', true) => {
-                    break collector.observe_member(read_member(data, at)?, data, container_stack);
+                    break collector.inspect_json_member_key(
+                        read_member(data, at)?,
+                        data,
+                        container_stack,
+                    );
                 }
                 (b',', false) => break next_token(data, at)?,
                 (b'}', true) | (b']', false) => container_stack >>= 1,

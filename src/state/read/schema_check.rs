@@ -11,25 +11,25 @@ use crate::core::urn::{self, PROVIDER_TYPE_PREFIX};
 use crate::state::facts::signature::{
     ARCHIVE_SIGNATURE, ASSET_SIGNATURE, SPECIAL_VALUE_KEY, keys_set_by_provider_defaults,
 };
-use crate::state::facts::{InputSchemaProblem, SchemaMismatchKind, StoredProvider, ValueShape};
-use crate::state::knowledge::health::SETTING_RULES;
+use crate::state::facts::{InputMismatchKind, SchemaMismatchKind, StoredProvider, ValueShape};
+use crate::state::knowledge::health::PROVIDER_SETTING_RULES;
 use crate::upgrade::read::schema::{ExpectedType, Property, Schema};
 
-type InputProblems = Vec<(String, InputSchemaProblem)>;
+type InputProblems = Vec<(String, InputMismatchKind)>;
 
 const MAX_VISITED_VALUES: usize = 1_000_000;
 
 /// Counts the values visited for one resource, to limit the work. A limit is needed because nested
 /// union types make the number of visits grow exponentially.
 #[derive(Default)]
-pub struct VisitedValueBudget(Cell<usize>);
+pub struct SchemaCheckWorkBudget(Cell<usize>);
 
-impl VisitedValueBudget {
+impl SchemaCheckWorkBudget {
     pub fn is_exhausted(&self) -> bool {
         self.0.get() > MAX_VISITED_VALUES
     }
 
-    fn count_visited_value(&self) {
+    fn increment_visit_count(&self) {
         self.0.set(self.0.get() + 1);
     }
 }
@@ -44,7 +44,7 @@ pub fn find_mismatches(
     values: Option<&Value>,
     target: &Schema,
     current: Option<&Schema>,
-    budget: &VisitedValueBudget,
+    budget: &SchemaCheckWorkBudget,
 ) -> Vec<SchemaMismatchKind> {
     let mut mismatches = Vec::new();
     match target.find_resource(token) {
@@ -83,8 +83,8 @@ pub fn find_mismatches(
         // have let the user set that property, so the provider must have written it.
         if !already_invalid.contains(&property) {
             let top_level_input = property.split('.').next().unwrap_or_default();
-            mismatches.push(SchemaMismatchKind::Input {
-                ignored: ignored.is_ignored(top_level_input),
+            mismatches.push(SchemaMismatchKind::InputMismatch {
+                is_in_ignore_changes: ignored.is_ignored(top_level_input),
                 property,
                 problem,
             });
@@ -97,7 +97,7 @@ fn check_inputs_against_schema(
     schema: &Schema,
     token: &str,
     values: &Value,
-    budget: &VisitedValueBudget,
+    budget: &SchemaCheckWorkBudget,
 ) -> InputProblems {
     let Some((_, resource)) = schema.find_resource(token) else { return Vec::new() };
     let inputs = values.get("inputs").unwrap_or(&Value::Null);
@@ -109,7 +109,7 @@ fn check_inputs_against_schema(
             !StoredProvider::is_input_added_by_engine(key) && !resource.inputs.contains_key(*key)
         };
         let keys = members_set_by_user(inputs).map(|(key, _)| key).filter(is_unknown_key);
-        return keys.map(|key| (key.to_owned(), InputSchemaProblem::Removed)).collect();
+        return keys.map(|key| (key.to_owned(), InputMismatchKind::Removed)).collect();
     }
     walker.check_object(inputs, &resource.inputs, &resource.required_inputs, "");
     walker.problems.sort_by(|a, b| a.0.cmp(&b.0));
@@ -132,7 +132,7 @@ fn members_set_by_user(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
 
 struct SchemaWalker<'s> {
     schema: &'s Schema,
-    budget: &'s VisitedValueBudget,
+    budget: &'s SchemaCheckWorkBudget,
     problems: InputProblems,
 }
 
@@ -148,11 +148,11 @@ impl SchemaWalker<'_> {
             |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
         for (key, value) in members_set_by_user(object) {
             match properties.get(key) {
-                None if SETTING_RULES.inputs_added_by_providers.contains(key) => {}
-                None => self.problems.push((child_path(key), InputSchemaProblem::Removed)),
+                None if PROVIDER_SETTING_RULES.inputs_added_by_providers.contains(key) => {}
+                None => self.problems.push((child_path(key), InputMismatchKind::Removed)),
                 Some(property) => {
                     if property.deprecated {
-                        self.problems.push((child_path(key), InputSchemaProblem::Deprecated));
+                        self.problems.push((child_path(key), InputMismatchKind::Deprecated));
                     }
                     self.check_value(value, property, &child_path(key));
                 }
@@ -160,13 +160,13 @@ impl SchemaWalker<'_> {
         }
         for key in required.iter().filter(|key| object.get(key).is_none()) {
             if properties.get(key).is_some_and(|property| !property.has_default()) {
-                self.problems.push((child_path(key), InputSchemaProblem::Required));
+                self.problems.push((child_path(key), InputMismatchKind::RequiredButMissing));
             }
         }
     }
 
     fn check_value(&mut self, value: &Value, property: &Property, path: &str) {
-        self.budget.count_visited_value();
+        self.budget.increment_visit_count();
         if self.budget.is_exhausted() {
             return;
         }
@@ -215,7 +215,10 @@ impl SchemaWalker<'_> {
             }
         };
         if stored != expected {
-            self.problems.push((path.into(), InputSchemaProblem::Shape { stored, expected }));
+            self.problems.push((
+                path.into(),
+                InputMismatchKind::WrongValueShape { actual: stored, expected },
+            ));
         }
     }
 
@@ -228,10 +231,7 @@ impl SchemaWalker<'_> {
             walker.problems
         };
         let error_count = |problems: &InputProblems| {
-            problems
-                .iter()
-                .filter(|(_, problem)| *problem != InputSchemaProblem::Deprecated)
-                .count()
+            problems.iter().filter(|(_, problem)| *problem != InputMismatchKind::Deprecated).count()
         };
         let best = branches.iter().map(check_branch).min_by_key(error_count);
         self.problems.extend(best.unwrap_or_default());

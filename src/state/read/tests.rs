@@ -8,7 +8,7 @@ use crate::state::facts::StackState;
 use crate::state::facts::signature::{SECRET_SIGNATURE, SPECIAL_VALUE_KEY};
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
-const WITHOUT_SCANNER: ReaderTuning = ReaderTuning {
+const WITHOUT_SCANNER: ReadPerformanceSettings = ReadPerformanceSettings {
     use_fast_parser: false,
     bytes_per_read: 1 << 16,
     bytes_per_parallel_task: 1 << 16,
@@ -16,10 +16,13 @@ const WITHOUT_SCANNER: ReaderTuning = ReaderTuning {
 const ROOT_URN: &str = "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev";
 const PROVIDER_URN: &str = "urn:pulumi:dev::shop::pulumi:providers:aws::default";
 
-pub fn read_with(bytes: &[u8], tuning: ReaderTuning) -> Result<Vec<StateOrSnapshot>, StateError> {
-    read_with_tuning(
+pub fn read_with(
+    bytes: &[u8],
+    tuning: ReadPerformanceSettings,
+) -> Result<Vec<StateOrStackscanSnapshot>, StateError> {
+    read_with_performance_settings(
         bytes,
-        &ReadPlan::for_any_target_version(
+        &StateReadPlan::for_checking_any_upgrade(
             &KnownBugs::default(),
             integrity_rules::find_integrity_errors,
         ),
@@ -28,8 +31,8 @@ pub fn read_with(bytes: &[u8], tuning: ReaderTuning) -> Result<Vec<StateOrSnapsh
 }
 
 fn read_single_stack(text: &str) -> StackState {
-    match read_with(text.as_bytes(), ReaderTuning::default()).unwrap().as_slice() {
-        [StateOrSnapshot::Stack(stack)] => (**stack).clone(),
+    match read_with(text.as_bytes(), ReadPerformanceSettings::default()).unwrap().as_slice() {
+        [StateOrStackscanSnapshot::State(stack)] => (**stack).clone(),
         other => panic!("{other:?}"),
     }
 }
@@ -53,7 +56,7 @@ fn eip_resource(name: &str, extra: &Value) -> Value {
 }
 
 fn json_error_and_position(text: &str) -> (JsonProblem, u64, u64) {
-    match read_with(text.as_bytes(), ReaderTuning::default()) {
+    match read_with(text.as_bytes(), ReadPerformanceSettings::default()) {
         Err(StateError::Malformed { problem, line, column, .. }) => (problem, line, column),
         other => panic!("{other:?}"),
     }
@@ -87,7 +90,7 @@ fn other_json_with_the_same_keys_is_not_a_state() {
     ] {
         assert_eq!(
             read_with(text.as_bytes(), WITHOUT_SCANNER),
-            Err(StateError::OtherJson),
+            Err(StateError::FileIsUnrelatedJson),
             "{text}"
         );
     }
@@ -248,7 +251,7 @@ proptest! {
 
     #[test]
     fn the_fast_path_and_fallback_give_the_same_result(bytes in any_state(), window_bytes in 8..3000_usize, piece_bytes in 1..400_usize) {
-        let fast = ReaderTuning { use_fast_parser: true, bytes_per_read: window_bytes, bytes_per_parallel_task: piece_bytes };
+        let fast = ReadPerformanceSettings { use_fast_parser: true, bytes_per_read: window_bytes, bytes_per_parallel_task: piece_bytes };
         prop_assert_eq!(read_with(&bytes, fast), read_with(&bytes, WITHOUT_SCANNER));
     }
 }

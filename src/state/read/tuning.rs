@@ -2,7 +2,7 @@
 
 /// Buffer sizes and parser choice. These settings never change the result.
 #[derive(Debug, Clone, Copy)]
-pub struct ReaderTuning {
+pub struct ReadPerformanceSettings {
     pub use_fast_parser: bool,
     /// The number of bytes read from the file at a time.
     pub bytes_per_read: usize,
@@ -10,7 +10,7 @@ pub struct ReaderTuning {
     pub bytes_per_parallel_task: usize,
 }
 
-impl Default for ReaderTuning {
+impl Default for ReadPerformanceSettings {
     fn default() -> Self {
         Self { use_fast_parser: true, bytes_per_read: 1 << 20, bytes_per_parallel_task: 64 << 10 }
     }

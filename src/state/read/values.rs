@@ -11,13 +11,15 @@ use serde_json::Value;
 
 use super::entry::ResourceEntry;
 use super::loading::special_values::{QUOTED_BYTES_SIGNATURE, QUOTED_FLOAT_SIGNATURE};
-use super::plan::{ReadPlan, StateQueryWithId};
+use super::plan::{StateQueryWithId, StateReadPlan};
 use super::stored_values::parse_resource_values;
 use super::{predicate, schema_check};
 use crate::core::urn::{self, Urn, redact_urn};
 use crate::state::facts::graph::ResourceFlags;
 use crate::state::facts::signature::SPECIAL_VALUE_KEY;
-use crate::state::facts::{MatchCertainty, QueryMatch, SchemaMismatch, StackState, StoredProvider};
+use crate::state::facts::{
+    QueryMatchCertainty, SchemaMismatch, StackState, StateQueryMatch, StoredProvider,
+};
 use crate::upgrade::knowledge::sdk_changes;
 
 /// Kinds of property value that older CLIs cannot read. The state's `features` list does not
@@ -25,15 +27,15 @@ use crate::upgrade::knowledge::sdk_changes;
 ///
 /// Each pair holds the kind's name in `cli.toml`, and the signature string that marks such a value
 /// in the JSON.
-const SPECIAL_VALUES_WITHOUT_FEATURE_FLAG: [(&str, &[u8]); 2] =
+const VALUE_KINDS_OLD_CLIS_REJECT: [(&str, &[u8]); 2] =
     [("NaN or infinity", QUOTED_FLOAT_SIGNATURE), ("a byte string", QUOTED_BYTES_SIGNATURE)];
 static SPECIAL_VALUE_KEY_FINDER: LazyLock<Finder> =
     LazyLock::new(|| Finder::new(SPECIAL_VALUE_KEY));
 
 /// Checks the resources of one deployment against known bugs, breaking changes and provider
 /// schemas.
-pub struct ValueReader<'p> {
-    plan: &'p ReadPlan<'p>,
+pub struct ResourceValueChecker<'p> {
+    plan: &'p StateReadPlan<'p>,
     /// The queries to run on each resource. A query selects the resources affected by a known bug
     /// or by a change in a major version. The list starts with the queries that apply to every
     /// state, and a package's queries are added when one of its providers is found to be at a
@@ -44,25 +46,25 @@ pub struct ValueReader<'p> {
     /// The id and certainty of each query that matched a provider, keyed by the provider's index in
     /// the stack. These queries look for an affected provider, so every resource that uses the
     /// provider is recorded as a match too.
-    matches_by_provider: HashMap<usize, Vec<(&'p str, MatchCertainty)>>,
+    matched_queries_by_provider: HashMap<usize, Vec<(&'p str, QueryMatchCertainty)>>,
 }
 
-impl<'p> ValueReader<'p> {
-    pub fn new(plan: &'p ReadPlan) -> Self {
+impl<'p> ResourceValueChecker<'p> {
+    pub fn new(plan: &'p StateReadPlan) -> Self {
         let queries = plan.queries_for_every_state();
         Self {
             plan,
             queries,
             queries_by_type: HashMap::default(),
-            matches_by_provider: HashMap::default(),
+            matched_queries_by_provider: HashMap::default(),
         }
     }
 
-    pub fn add_provider_queries(&mut self, provider: &StoredProvider) {
+    pub fn add_known_bug_queries_for(&mut self, provider: &StoredProvider) {
         if self.queries.iter().any(|query| query.package == provider.package) {
             return;
         }
-        let added = self.plan.queries_for_provider(provider);
+        let added = self.plan.known_bug_queries_for_provider(provider);
         if !added.is_empty() {
             self.queries.extend(added);
             self.queries_by_type.clear();
@@ -80,11 +82,11 @@ impl<'p> ValueReader<'p> {
         stack: &mut StackState,
     ) {
         if self.plan.collects_data_for_older_clis && SPECIAL_VALUE_KEY_FINDER.find(json).is_some() {
-            for (name, _) in SPECIAL_VALUES_WITHOUT_FEATURE_FLAG
+            for (name, _) in VALUE_KINDS_OLD_CLIS_REJECT
                 .iter()
                 .filter(|(_, signature)| find(json, signature).is_some())
             {
-                *stack.resource_count_by_newer_field.entry((*name).into()).or_default() += 1;
+                *stack.version_dependent_field_counts.entry((*name).into()).or_default() += 1;
             }
         }
         // Skip resources marked `delete`. The old provider version deletes them, so the upgrade
@@ -94,10 +96,10 @@ impl<'p> ValueReader<'p> {
         }
         let values = LazyCell::new(|| parse_resource_values(json));
         if !entry.flags.contains(ResourceFlags::EXTERNAL) && !self.queries.is_empty() {
-            self.evaluate_queries(entry, || values.as_ref(), provider, stack);
+            self.record_state_query_matches(entry, || values.as_ref(), provider, stack);
         }
-        if self.plan.runs_all_queries {
-            check_major_version_changes(entry, || values.as_ref(), provider, stack);
+        if self.plan.checks_all_bugs_and_changes {
+            check_breaking_sdk_changes(entry, || values.as_ref(), provider, stack);
         }
         let package = match provider {
             Some(index) => &stack.providers[index].package,
@@ -106,7 +108,7 @@ impl<'p> ValueReader<'p> {
         if let Some(schemas) = self.plan.schemas.get(package)
             && entry.flags.contains(ResourceFlags::CUSTOM)
         {
-            let budget = schema_check::VisitedValueBudget::default();
+            let budget = schema_check::SchemaCheckWorkBudget::default();
             let managed_values =
                 values.as_ref().filter(|_| !entry.flags.contains(ResourceFlags::EXTERNAL));
             let kinds = schema_check::find_mismatches(
@@ -132,7 +134,7 @@ impl<'p> ValueReader<'p> {
         }
     }
 
-    fn evaluate_queries<'v>(
+    fn record_state_query_matches<'v>(
         &mut self,
         entry: &ResourceEntry,
         values: impl Fn() -> Option<&'v Value>,
@@ -140,11 +142,13 @@ impl<'p> ValueReader<'p> {
         stack: &mut StackState,
     ) {
         let mut record = |id: &str, urn: &str, certainty| {
-            let query_match = QueryMatch { urn: redact_urn(urn), provider_index, certainty };
-            stack.query_matches.entry(id.into()).or_default().push(query_match);
+            let query_match = StateQueryMatch { urn: redact_urn(urn), provider_index, certainty };
+            stack.affected_resources_by_query_id.entry(id.into()).or_default().push(query_match);
         };
-        for &(id, certainty) in
-            provider_index.and_then(|it| self.matches_by_provider.get(&it)).into_iter().flatten()
+        for &(id, certainty) in provider_index
+            .and_then(|it| self.matched_queries_by_provider.get(&it))
+            .into_iter()
+            .flatten()
         {
             record(id, &entry.urn, certainty);
         }
@@ -166,7 +170,7 @@ impl<'p> ValueReader<'p> {
             }
             match provider_index {
                 Some(index) if query.names_users => {
-                    self.matches_by_provider.entry(index).or_default().push((id, certainty))
+                    self.matched_queries_by_provider.entry(index).or_default().push((id, certainty))
                 }
                 _ => record(id, &entry.urn, certainty),
             }
@@ -177,7 +181,7 @@ impl<'p> ValueReader<'p> {
 /// Records which SDK changes would affect a resource if its provider were upgraded from the pinned
 /// version to a later major version. The property values of `external` resources are not checked,
 /// because the program does not set their inputs.
-fn check_major_version_changes<'v>(
+fn check_breaking_sdk_changes<'v>(
     entry: &ResourceEntry,
     values: impl Fn() -> Option<&'v Value>,
     provider_index: Option<usize>,
@@ -186,8 +190,8 @@ fn check_major_version_changes<'v>(
     let package = urn::package_of_type(&entry.type_token);
     let pinned =
         provider_index.and_then(|index| stack.providers[index].version_from_inputs_or_name());
-    let later_change_lists = sdk_changes::change_lists_for_package(package)
-        .filter(|it| it.is_crossed_by_upgrade(pinned.as_ref(), &it.new_sdk_version));
+    let later_change_lists = sdk_changes::sdk_change_lists_for_package(package)
+        .filter(|it| it.applies_to_upgrade(pinned.as_ref(), &it.new_sdk_version));
     for change in
         later_change_lists.flat_map(|change_list| change_list.changes_for_type(&entry.type_token))
     {
@@ -197,8 +201,13 @@ fn check_major_version_changes<'v>(
         if let Some(certainty) =
             predicate::evaluate_query(&change.state_query, values_set_by_program)
         {
-            let query_match = QueryMatch { urn: redact_urn(&entry.urn), provider_index, certainty };
-            stack.query_matches.entry(change.id.clone()).or_default().push(query_match);
+            let query_match =
+                StateQueryMatch { urn: redact_urn(&entry.urn), provider_index, certainty };
+            stack
+                .affected_resources_by_query_id
+                .entry(change.id.clone())
+                .or_default()
+                .push(query_match);
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::core::json::{JsonProblem, JsonValueScanner, LossyString};
 const CACHE_LINE_BYTES: usize = 64;
 
 /// A callback that reads the next chunk of the file while other threads parse the current chunk.
-pub type ReadAheadCallback<'a> = &'a mut (dyn FnMut() + Send);
+pub type ReadNextChunkFn<'a> = &'a mut (dyn FnMut() + Send);
 
 /// Buffers for reading a state file. They are reused across files, because allocating them costs
 /// more than reading a small state.
@@ -30,21 +30,21 @@ struct ChunkReader<'a, R> {
     buffer: &'a mut Vec<u8>,
     chunk_size: usize,
     /// The byte count and line break count of the next chunk, if it was read ahead.
-    prefetched: Option<io::Result<(usize, u64)>>,
+    prefetched_chunk_counts: Option<io::Result<(usize, u64)>>,
     reached_end: bool,
 }
 
 impl<R: Read> ChunkReader<'_, R> {
     /// The number of bytes to leave free before a chunk. The size is chosen so that the chunk
     /// starts on a cache line, because unaligned copies are three times slower on some CPUs.
-    fn bytes_reserved_before_chunk(&self) -> usize {
+    fn chunk_offset_in_buffer(&self) -> usize {
         let minimum = self.chunk_size / 8;
         minimum + (self.buffer.as_ptr().addr() + minimum).wrapping_neg() % CACHE_LINE_BYTES
     }
 
     fn read_ahead(&mut self) {
-        if self.prefetched.is_none() && !self.reached_end {
-            self.prefetched = Some(self.read_chunk());
+        if self.prefetched_chunk_counts.is_none() && !self.reached_end {
+            self.prefetched_chunk_counts = Some(self.read_chunk());
         }
     }
 
@@ -53,7 +53,7 @@ impl<R: Read> ChunkReader<'_, R> {
         if self.buffer.len() < length {
             *self.buffer = vec![0; length];
         }
-        let margin = self.bytes_reserved_before_chunk();
+        let margin = self.chunk_offset_in_buffer();
         let chunk_size = self.chunk_size;
         let space = &mut self.buffer[margin..margin + chunk_size];
         let mut filled = 0;
@@ -75,21 +75,21 @@ impl<R: Read> ChunkReader<'_, R> {
 pub struct JsonWindow<'a, R> {
     reader: ChunkReader<'a, R>,
     buffer: &'a mut Vec<u8>,
-    /// `start..end` is the part of `buffer` that has not been parsed yet.
-    start: usize,
-    end: usize,
+    /// `unread_start..unread_end` is the part of `buffer` that has not been parsed yet.
+    unread_start: usize,
+    unread_end: usize,
     /// The index in `buffer` at which the newest chunk starts.
     chunk_start: usize,
     /// The index of the first byte in `buffer` that holds data from the stream. This index is lower
     /// than `chunk_start` if unparsed bytes were carried over from earlier chunks.
-    buffered_start: usize,
+    buffer_data_start: usize,
     /// The number of line breaks in the stream before the newest chunk.
     lines_before_chunk: u64,
     lines_in_chunk: u64,
-    /// The position in the stream of the byte at `buffered_start`.
-    buffered_stream_offset: u64,
-    /// The stream offset of the line that contains the byte at `buffered_start`.
-    line_stream_offset: u64,
+    /// The position in the stream of the byte at `buffer_data_start`.
+    stream_offset_of_buffer_data: u64,
+    /// The stream offset of the line that contains the byte at `buffer_data_start`.
+    first_buffered_line_offset: u64,
     pub is_inside_pulumi_state: bool,
 }
 
@@ -100,81 +100,84 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
                 source,
                 buffer: &mut buffers.next,
                 chunk_size,
-                prefetched: None,
+                prefetched_chunk_counts: None,
                 reached_end: false,
             },
             buffer: &mut buffers.current,
-            start: 0,
-            end: 0,
+            unread_start: 0,
+            unread_end: 0,
             chunk_start: 0,
-            buffered_start: 0,
+            buffer_data_start: 0,
             lines_before_chunk: 0,
             lines_in_chunk: 0,
-            buffered_stream_offset: 0,
-            line_stream_offset: 0,
+            stream_offset_of_buffer_data: 0,
+            first_buffered_line_offset: 0,
             is_inside_pulumi_state: false,
         }
     }
 
     fn unread_bytes(&self) -> &[u8] {
-        &self.buffer[self.start..self.end]
+        &self.buffer[self.unread_start..self.unread_end]
     }
 
     pub fn offset(&self) -> u64 {
-        self.buffered_stream_offset + (self.start - self.buffered_start) as u64
+        self.stream_offset_of_buffer_data + (self.unread_start - self.buffer_data_start) as u64
     }
 
     /// Appends a chunk to the unread bytes. Returns `false` at the end of the stream.
     fn refill(&mut self) -> Result<bool, StateError> {
         self.reader.read_ahead();
-        let Some((count @ 1.., lines)) = self.reader.prefetched.take().transpose()? else {
+        let Some((count @ 1.., lines)) = self.reader.prefetched_chunk_counts.take().transpose()?
+        else {
             return Ok(false);
         };
-        let last_break_before = if self.lines_in_chunk == 0 { self.chunk_start } else { self.end };
-        self.line_stream_offset =
-            self.stream_offset_of_line_start(self.start.min(last_break_before));
-        self.buffered_stream_offset = self.offset();
+        let last_break_before =
+            if self.lines_in_chunk == 0 { self.chunk_start } else { self.unread_end };
+        self.first_buffered_line_offset =
+            self.stream_offset_of_line_start(self.unread_start.min(last_break_before));
+        self.stream_offset_of_buffer_data = self.offset();
         self.lines_before_chunk += std::mem::replace(&mut self.lines_in_chunk, lines);
-        let margin = self.reader.bytes_reserved_before_chunk();
-        let kept = self.end - self.start;
+        let margin = self.reader.chunk_offset_in_buffer();
+        let kept = self.unread_end - self.unread_start;
         if kept <= margin {
             self.reader.buffer[margin - kept..margin]
-                .copy_from_slice(&self.buffer[self.start..self.end]);
+                .copy_from_slice(&self.buffer[self.unread_start..self.unread_end]);
             std::mem::swap(self.buffer, self.reader.buffer);
-            self.start = margin - kept;
+            self.unread_start = margin - kept;
         } else {
-            self.buffer.truncate(self.end);
-            self.buffer.drain(..self.start);
+            self.buffer.truncate(self.unread_end);
+            self.buffer.drain(..self.unread_start);
             self.buffer.extend_from_slice(&self.reader.buffer[margin..margin + count]);
-            self.start = 0;
+            self.unread_start = 0;
         }
-        self.buffered_start = self.start;
-        self.chunk_start = self.start + kept;
-        self.end = self.chunk_start + count;
+        self.buffer_data_start = self.unread_start;
+        self.chunk_start = self.unread_start + kept;
+        self.unread_end = self.chunk_start + count;
         Ok(true)
     }
 
     fn stream_offset_of_line_start(&self, at: usize) -> u64 {
-        let line_break = memchr::memrchr(b'\n', &self.buffer[self.buffered_start..at]);
-        line_break
-            .map_or(self.line_stream_offset, |index| self.buffered_stream_offset + index as u64 + 1)
+        let line_break = memchr::memrchr(b'\n', &self.buffer[self.buffer_data_start..at]);
+        line_break.map_or(self.first_buffered_line_offset, |index| {
+            self.stream_offset_of_buffer_data + index as u64 + 1
+        })
     }
 
     /// Builds an error located `ahead` bytes after the current position.
     pub fn error_at(&self, problem: JsonProblem, ahead: usize) -> StateError {
-        let at = (self.start + ahead).min(self.end);
+        let at = (self.unread_start + ahead).min(self.unread_end);
         let lines = if at < self.chunk_start {
             self.lines_before_chunk - count_line_breaks(&self.buffer[at..self.chunk_start])
         } else {
             self.lines_before_chunk + count_line_breaks(&self.buffer[self.chunk_start..at])
         };
-        let column = self.buffered_stream_offset + (at - self.buffered_start) as u64
+        let column = self.stream_offset_of_buffer_data + (at - self.buffer_data_start) as u64
             - self.stream_offset_of_line_start(at);
         StateError::Malformed {
             problem,
             line: lines + 1,
             column: column + 1,
-            in_state: self.is_inside_pulumi_state,
+            occurred_in_state_json: self.is_inside_pulumi_state,
             in_checkpoint: false,
         }
     }
@@ -182,22 +185,23 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
     /// Calls `consume` with the unread bytes in the buffer, and with a callback that reads the next
     /// chunk ahead of time. `consume` returns the number of bytes that it used. This method
     /// advances past the used bytes and returns them as a slice.
-    pub fn consume_with(
+    pub fn consume_buffered_bytes(
         &mut self,
-        consume: impl FnOnce(&[u8], ReadAheadCallback) -> usize,
+        consume: impl FnOnce(&[u8], ReadNextChunkFn) -> usize,
     ) -> &[u8] {
-        let consumed =
-            consume(&self.buffer[self.start..self.end], &mut || self.reader.read_ahead());
-        self.start += consumed;
-        &self.buffer[self.start - consumed..self.start]
+        let consumed = consume(&self.buffer[self.unread_start..self.unread_end], &mut || {
+            self.reader.read_ahead()
+        });
+        self.unread_start += consumed;
+        &self.buffer[self.unread_start - consumed..self.unread_start]
     }
 
     /// The next byte that is not white space.
     pub fn peek(&mut self) -> Result<Option<u8>, StateError> {
         loop {
-            self.start +=
+            self.unread_start +=
                 self.unread_bytes().iter().take_while(|&&byte| is_json_whitespace(byte)).count();
-            if self.start < self.end || !self.refill()? {
+            if self.unread_start < self.unread_end || !self.refill()? {
                 return Ok(self.unread_bytes().first().copied());
             }
         }
@@ -215,10 +219,10 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
         loop {
             if let Some(at) = memchr::memchr2(b'\n', b'{', self.unread_bytes()) {
                 let is_line = self.unread_bytes()[at] == b'\n';
-                self.start += at + usize::from(is_line);
+                self.unread_start += at + usize::from(is_line);
                 return Ok(is_line);
             }
-            self.start = self.end;
+            self.unread_start = self.unread_end;
             if self.offset() > limit || !self.refill()? {
                 return Ok(false);
             }
@@ -229,7 +233,7 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
     pub fn expect_one_of(&mut self, allowed: &[u8]) -> Result<u8, StateError> {
         match self.peek()? {
             Some(byte) if allowed.contains(&byte) => {
-                self.start += 1;
+                self.unread_start += 1;
                 Ok(byte)
             }
             Some(_) => Err(self.error_at(JsonProblem::Syntax, 0)),
@@ -267,7 +271,7 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
                 )
             }
         })?;
-        self.start += length;
+        self.unread_start += length;
         Ok(value)
     }
 
@@ -301,7 +305,7 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
         if self.peek()? != Some(open) {
             return self.deserialize_value::<()>();
         }
-        self.start += 1;
+        self.unread_start += 1;
         if self.peek()? == Some(close) {
             return self.expect_one_of(&[close]).map(drop);
         }

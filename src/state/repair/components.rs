@@ -2,15 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, EditKind, RepairEdit};
-use super::resource::DraftResource;
+use super::resource::ResourceUnderRepair;
 use crate::core::knowledge::plugins::KNOWN_PLUGINS;
 use crate::core::urn::{ROOT_STACK_TYPE, Urn};
 
 /// Recreates missing parent components. This is safe because a component has no cloud object of its
 /// own.
-pub fn restore_missing_parents(draft: &mut DraftState) {
+pub fn restore_missing_parents(draft: &mut StateUnderRepair) {
     let resources = &draft.resources;
     let mut urns = draft.urns();
     let parents = resources.iter().filter_map(|it| it.parent.as_deref());
@@ -46,7 +46,7 @@ pub fn restore_missing_parents(draft: &mut DraftState) {
                 _ => root,
             }
         };
-        Some(DraftResource::new_component(urn_text, urn.type_without_parents(), parent))
+        Some(ResourceUnderRepair::new_component(urn_text, urn.type_without_parents(), parent))
     };
     let restored: Vec<_> = missing_parents.into_iter().filter_map(restore).collect();
     for component in restored {
@@ -55,7 +55,7 @@ pub fn restore_missing_parents(draft: &mut DraftState) {
             DisplayName(&component.urn)
         );
         let edit = RepairEdit::new(EditKind::Restore, text).with_resources([&component.urn]);
-        draft.edits.push(edit.with_cautions([
+        draft.edits.push(edit.with_risk_warnings([
             "Only the component's URN is known. The next update restores its outputs and options.",
         ]));
         draft.resources.push(component);

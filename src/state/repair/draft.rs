@@ -5,31 +5,31 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::edit::{RepairEdit, RepairError};
-use super::resource::DraftResource;
+use super::resource::ResourceUnderRepair;
 use crate::core::urn;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::StateWithText;
 use crate::state::facts::graph::ResourceFlags;
 
-pub struct DraftState<'t> {
+pub struct StateUnderRepair<'t> {
     /// The full text of the original state file.
     pub original_text: &'t str,
     /// The state's JSON with `[]` in place of the `resources` list.
-    pub json_without_resources: String,
-    pub resources: Vec<DraftResource<'t>>,
+    pub state_json_without_resources: String,
+    pub resources: Vec<ResourceUnderRepair<'t>>,
     /// The byte ranges of the brackets, commas and white space around the resources in the input.
-    pub separator_ranges: Vec<Range<usize>>,
+    pub resource_separator_ranges: Vec<Range<usize>>,
     /// The references (`<URN>::<id>`) of the providers that resources used before the `--repoint`
     /// flag assigned those resources to another provider.
-    pub old_references_from_repoint: HashSet<String>,
+    pub providers_replaced_by_repoint_flag: HashSet<String>,
     pub edits: Vec<RepairEdit>,
     pub findings: Vec<Finding>,
 }
 
-impl<'t> DraftState<'t> {
+impl<'t> StateUnderRepair<'t> {
     pub fn from_state(state: &'t StateWithText) -> Result<Self, RepairError> {
-        let StateWithText { text, outline, .. } = state;
-        let state_range = outline.state_range.clone();
+        let StateWithText { text, graph_and_byte_ranges: outline, .. } = state;
+        let state_range = outline.state_json_byte_range.clone();
         let graph = &outline.graph;
         if state.stack.resource_count != graph.nodes().len() {
             return Err(RepairError(format!(
@@ -48,7 +48,12 @@ impl<'t> DraftState<'t> {
                     let start = text.len() - rest.len();
                     separator_ranges.push(at..start);
                     at = start + node.json_length as usize;
-                    resources.push(DraftResource::from_node(graph, node, &text[start..at], start));
+                    resources.push(ResourceUnderRepair::from_node(
+                        graph,
+                        node,
+                        &text[start..at],
+                        start,
+                    ));
                 }
                 separator_ranges.push(at..list.end);
                 [&text[state_range.start..list.start], "[]", &text[list.end..state_range.end]]
@@ -58,10 +63,10 @@ impl<'t> DraftState<'t> {
         };
         Ok(Self {
             original_text: text,
-            json_without_resources,
+            state_json_without_resources: json_without_resources,
             resources,
-            separator_ranges,
-            old_references_from_repoint: HashSet::default(),
+            resource_separator_ranges: separator_ranges,
+            providers_replaced_by_repoint_flag: HashSet::default(),
             edits: Vec::new(),
             findings: Vec::new(),
         })
@@ -72,12 +77,12 @@ impl<'t> DraftState<'t> {
     }
 
     /// All providers and their indexes, including those marked `delete`.
-    pub fn providers(&self) -> impl Iterator<Item = (usize, &DraftResource<'t>)> + Clone {
+    pub fn providers(&self) -> impl Iterator<Item = (usize, &ResourceUnderRepair<'t>)> + Clone {
         self.resources.iter().enumerate().filter(|(_, resource)| resource.is_provider())
     }
 
     /// All providers, keyed by the reference (`<URN>::<id>`) that other entries use for them.
-    pub fn providers_by_reference(&self) -> HashMap<&str, &DraftResource<'t>> {
+    pub fn providers_by_reference(&self) -> HashMap<&str, &ResourceUnderRepair<'t>> {
         let resources = self.resources.iter();
         resources.filter_map(|it| Some((it.reference_to_this_provider.as_deref()?, it))).collect()
     }

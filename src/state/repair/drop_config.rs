@@ -1,12 +1,12 @@
 //! Removes one key from the stored configuration of providers.
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, EditKind, RepairEdit, RepairError};
 use super::providers::{self, PLUGIN_SELECTION_KEYS};
 use crate::core::urn::{matches_name_or_urn, redact_urn};
 
 pub fn remove_config_key(
-    draft: &mut DraftState,
+    draft: &mut StateUnderRepair,
     provider: &str,
     key: &str,
 ) -> Result<(), RepairError> {
@@ -26,7 +26,7 @@ pub fn remove_config_key(
                 DisplayName(&entry.urn)
             );
             draft.edits.push(
-                RepairEdit::new(EditKind::DropConfig, text).with_resources([&entry.urn]).with_cautions([
+                RepairEdit::new(EditKind::DropConfig, text).with_resources([&entry.urn]).with_risk_warnings([
                     "`refresh` and `destroy` will read the setting from your environment, or run \
                      without it. Check that both commands still use the same account and region.",
                     "The next update stores the setting again, unless you also remove it from the \
@@ -46,7 +46,7 @@ pub fn remove_config_key(
 /// Selects all providers of the package called `name`. If no package has that name, selects the
 /// providers whose own name or URN is `name`. The package is tried first because providers are
 /// often named after their package.
-fn select_providers(draft: &DraftState, name: &str) -> Result<Vec<usize>, RepairError> {
+fn select_providers(draft: &StateUnderRepair, name: &str) -> Result<Vec<usize>, RepairError> {
     let of_package = draft.providers().filter(|(_, it)| it.provider_package() == Some(name));
     let mut chosen: Vec<_> = of_package.collect();
     if chosen.is_empty() {

@@ -9,13 +9,13 @@ use std::time::SystemTime;
 use foldhash::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, EditKind, RepairEdit};
 use super::json;
 use super::json::PathSegment::Field;
-use super::resource::DraftResource;
+use super::resource::ResourceUnderRepair;
 use crate::core::{text, time};
-use crate::state::facts::graph::{ProviderIdentity, ResourceFlags, is_same_cloud_object};
+use crate::state::facts::graph::{ProviderAccountOrReference, ResourceFlags, is_same_cloud_object};
 
 /// The fields that affect the next update. The user is warned if duplicate entries differ in any of
 /// them.
@@ -35,7 +35,7 @@ const FIELDS_THAT_AFFECT_UPDATES: [&str; 9] = [
 /// removed entries.
 const DELETION_SAFEGUARDS: [&str; 2] = ["retainOnDelete", "protect"];
 
-pub fn remove_duplicate_entries(draft: &mut DraftState) {
+pub fn remove_duplicate_entries(draft: &mut StateUnderRepair) {
     let groups = find_duplicate_groups(draft);
     let missing_providers: HashSet<_> =
         draft.missing_provider_references().into_iter().map(String::from).collect();
@@ -43,7 +43,7 @@ pub fn remove_duplicate_entries(draft: &mut DraftState) {
     for mut group in groups {
         let resources = &draft.resources;
         group.sort_by_cached_key(|position| {
-            Reverse(DuplicateRank::new(&resources[*position], &missing_providers))
+            Reverse(DuplicateKeepPriority::new(&resources[*position], &missing_providers))
         });
         let kept = &resources[group[0]];
         let others = || group[1..].iter().map(|position| &resources[*position]);
@@ -52,8 +52,9 @@ pub fn remove_duplicate_entries(draft: &mut DraftState) {
              object. The kept entry is {}.",
             group.len(),
             DisplayName(&kept.urn),
-            DuplicateRank::new(kept, &missing_providers)
-                .describe_why_kept(&DuplicateRank::new(&resources[group[1]], &missing_providers))
+            DuplicateKeepPriority::new(kept, &missing_providers).describe_why_preferred_over(
+                &DuplicateKeepPriority::new(&resources[group[1]], &missing_providers)
+            )
         );
         let caution = describe_differences(kept, others());
         let is_only_on_removed_entries = |option: &&str| {
@@ -68,7 +69,7 @@ pub fn remove_duplicate_entries(draft: &mut DraftState) {
         }
         let edit = RepairEdit::new(EditKind::DropDuplicate, text)
             .with_resources([&kept.urn])
-            .with_cautions(caution);
+            .with_risk_warnings(caution);
         draft.edits.push(edit);
         dropped.extend(&group[1..]);
     }
@@ -76,16 +77,16 @@ pub fn remove_duplicate_entries(draft: &mut DraftState) {
 }
 
 /// Finds the groups of duplicate entries. Each group lists indexes into `draft.resources`.
-fn find_duplicate_groups(draft: &DraftState) -> Vec<Vec<usize>> {
+fn find_duplicate_groups(draft: &StateUnderRepair) -> Vec<Vec<usize>> {
     let providers = draft.providers_by_reference();
     let location = |position: usize| {
         let resource = &draft.resources[position];
         let reference = resource.provider.as_deref();
         let provider = match reference.and_then(|it| providers.get(it)?.provider_account) {
-            Some(account) => ProviderIdentity::Stored(account),
-            None => ProviderIdentity::Unknown(reference),
+            Some(account) => ProviderAccountOrReference::KnownAccount(account),
+            None => ProviderAccountOrReference::Unknown(reference),
         };
-        (resource.location, provider)
+        (resource.cloud_location, provider)
     };
     let mut first_positions = HashMap::default();
     let mut groups = BTreeMap::<usize, Vec<usize>>::new();
@@ -94,7 +95,8 @@ fn find_duplicate_groups(draft: &DraftState) -> Vec<Vec<usize>> {
             continue;
         }
         let first = *first_positions.entry((&*it.urn, it.id_hash)).or_insert(position);
-        if first == position || resource_id(it) != resource_id(&draft.resources[first]) {
+        if first == position || read_id_from_json(it) != read_id_from_json(&draft.resources[first])
+        {
             continue;
         }
         // An entry joins a group of duplicates only if it is the same cloud object as both the
@@ -110,13 +112,13 @@ fn find_duplicate_groups(draft: &DraftState) -> Vec<Vec<usize>> {
     groups.into_values().collect()
 }
 
-fn is_option_enabled(resource: &DraftResource, option: &str) -> bool {
+fn is_option_enabled(resource: &ResourceUnderRepair, option: &str) -> bool {
     json::get(&resource.json, &[Field(option)]) == Some("true")
 }
 
 /// Reads the entry's id from its JSON. The graph stores only a hash of the id, and a hash collision
 /// must not cause an entry to be removed.
-fn resource_id<'a>(resource: &'a DraftResource) -> std::borrow::Cow<'a, str> {
+fn read_id_from_json<'a>(resource: &'a ResourceUnderRepair) -> std::borrow::Cow<'a, str> {
     let id = json::get(&resource.json, &[Field("id")]).unwrap_or_default();
     json::decode_string(id).unwrap_or(id.into())
 }
@@ -125,7 +127,7 @@ fn resource_id<'a>(resource: &'a DraftResource) -> std::borrow::Cow<'a, str> {
 /// entry in the file is kept. That entry is likely the newest, because Pulumi writes updated
 /// resources first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct DuplicateRank {
+struct DuplicateKeepPriority {
     /// An `external` entry is the safest to keep, because Pulumi never deletes its cloud object.
     is_external: bool,
     has_provider: bool,
@@ -135,8 +137,8 @@ struct DuplicateRank {
     modified: Option<SystemTime>,
 }
 
-impl DuplicateRank {
-    fn new(resource: &DraftResource, missing_providers: &HashSet<String>) -> Self {
+impl DuplicateKeepPriority {
+    fn new(resource: &ResourceUnderRepair, missing_providers: &HashSet<String>) -> Self {
         let modified = json::get_decoded_string(&resource.json, &[Field("modified")]);
         Self {
             is_external: resource.flags.contains(ResourceFlags::EXTERNAL),
@@ -152,7 +154,7 @@ impl DuplicateRank {
     }
 
     /// Describes why this duplicate was kept instead of `runner_up`, the second-best duplicate.
-    fn describe_why_kept(&self, runner_up: &Self) -> &'static str {
+    fn describe_why_preferred_over(&self, runner_up: &Self) -> &'static str {
         if self.is_external != runner_up.is_external {
             "the one marked `external`, so Pulumi never deletes the cloud object"
         } else if self.has_provider != runner_up.has_provider {
@@ -172,10 +174,10 @@ impl DuplicateRank {
 }
 
 fn describe_differences<'a>(
-    kept: &DraftResource,
-    others: impl Iterator<Item = &'a DraftResource<'a>>,
+    kept: &ResourceUnderRepair,
+    others: impl Iterator<Item = &'a ResourceUnderRepair<'a>>,
 ) -> Option<String> {
-    let parse = |it: &DraftResource| {
+    let parse = |it: &ResourceUnderRepair| {
         serde_json::from_str::<Map<String, Value>>(&it.json).unwrap_or_default()
     };
     let kept_fields = parse(kept);

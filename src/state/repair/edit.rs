@@ -49,7 +49,7 @@ pub struct RepairEdit {
     pub changed_urns: Vec<String>,
     /// Warnings for the user about the edit's risks: the assumptions that the edit makes, and the
     /// safety checks that Pulumi would run if the same change were made by an update.
-    pub cautions: Vec<String>,
+    pub risk_warnings: Vec<String>,
 }
 
 impl RepairEdit {
@@ -58,7 +58,7 @@ impl RepairEdit {
             kind,
             description: description.into(),
             changed_urns: Vec::new(),
-            cautions: Vec::new(),
+            risk_warnings: Vec::new(),
         }
     }
 
@@ -70,11 +70,11 @@ impl RepairEdit {
         self
     }
 
-    pub(super) fn with_cautions(
+    pub(super) fn with_risk_warnings(
         mut self,
         texts: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
-        self.cautions.extend(texts.into_iter().map(Into::into));
+        self.risk_warnings.extend(texts.into_iter().map(Into::into));
         self
     }
 }

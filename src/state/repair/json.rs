@@ -14,10 +14,10 @@ pub enum PathSegment<'a> {
     /// A key inside a resource's inputs or outputs. It is matched case-sensitively.
     Property(&'a str),
     /// Every member of an object, or item of a list.
-    Each,
+    EveryChild,
 }
 
-pub enum ValueChange {
+pub enum JsonValueChange {
     Keep,
     Replace(String),
     Remove,
@@ -31,7 +31,7 @@ impl PathSegment<'_> {
                 name().is_some_and(|name| name.eq_ignore_ascii_case(field))
             }
             PathSegment::Property(property) => name().is_some_and(|name| name == property),
-            PathSegment::Each => true,
+            PathSegment::EveryChild => true,
         }
     }
 }
@@ -71,37 +71,42 @@ pub fn encode_string(text: &str) -> String {
 pub fn update(
     json: &str,
     path: &[PathSegment],
-    change: &mut dyn FnMut(&str) -> ValueChange,
+    change: &mut dyn FnMut(&str) -> JsonValueChange,
 ) -> Option<String> {
     let (segment, remaining_path) = path.split_first()?;
     let parts = split_object_or_list(json);
     let mut change_for_member = |part: &JsonMemberSpan| {
         let value = &json[part.value_range.clone()];
         if !segment.matches(part, json) {
-            ValueChange::Keep
+            JsonValueChange::Keep
         } else if remaining_path.is_empty() {
             change(value)
         } else {
-            update(value, remaining_path, change).map_or(ValueChange::Keep, ValueChange::Replace)
+            update(value, remaining_path, change)
+                .map_or(JsonValueChange::Keep, JsonValueChange::Replace)
         }
     };
     let changes: Vec<_> = parts.iter().map(&mut change_for_member).collect();
-    let is_changed = changes.iter().any(|change| !matches!(change, ValueChange::Keep));
-    is_changed.then(|| rebuild_container(json, &parts, &changes))
+    let is_changed = changes.iter().any(|change| !matches!(change, JsonValueChange::Keep));
+    is_changed.then(|| rebuild_object_or_array(json, &parts, &changes))
 }
 
 /// Rebuilds the JSON object or array `json`, applying each of `changes` to the member or item at
 /// the same index in `parts`. A member or item that is not removed keeps the comma and white space
 /// that precede it.
-fn rebuild_container(json: &str, parts: &[JsonMemberSpan], changes: &[ValueChange]) -> String {
+fn rebuild_object_or_array(
+    json: &str,
+    parts: &[JsonMemberSpan],
+    changes: &[JsonValueChange],
+) -> String {
     let (opening, closing) =
         (&json[..parts[0].key_range.start], &json[parts[parts.len() - 1].value_range.end..]);
     let mut body = String::new();
     for (index, (part, change)) in parts.iter().zip(changes).enumerate() {
         let value = match change {
-            ValueChange::Keep => &json[part.value_range.clone()],
-            ValueChange::Replace(value) => value,
-            ValueChange::Remove => continue,
+            JsonValueChange::Keep => &json[part.value_range.clone()],
+            JsonValueChange::Replace(value) => value,
+            JsonValueChange::Remove => continue,
         };
         let start =
             if body.is_empty() { part.key_range.start } else { parts[index - 1].value_range.end };
@@ -117,7 +122,7 @@ fn rebuild_container(json: &str, parts: &[JsonMemberSpan], changes: &[ValueChang
 
 /// Removes the values at the path. Returns `None` if there are none.
 pub fn remove(json: &str, path: &[PathSegment]) -> Option<String> {
-    update(json, path, &mut |_| ValueChange::Remove)
+    update(json, path, &mut |_| JsonValueChange::Remove)
 }
 
 /// Replaces or adds a member of an object, creating any missing parent objects.
@@ -128,22 +133,24 @@ pub fn set(object: &str, path: &[PathSegment], value: &str) -> String {
         return value.into();
     };
     let object = if object.trim_start().starts_with('{') { object } else { "{}" };
-    update(object, &[*segment], &mut |old| ValueChange::Replace(set(old, remaining_path, value)))
-        .unwrap_or_else(|| {
-            let member = format!("{}: {}", encode_string(name), set("{}", remaining_path, value));
-            let parts = split_object_or_list(object);
-            let Some((first, last)) = parts.first().zip(parts.last()) else {
-                return format!("{{{member}}}");
-            };
-            let indent = object[..first.key_range.start].rsplit('{').next().unwrap_or_default();
-            let (before, after) = object.split_at(last.value_range.end);
-            format!("{before},{indent}{member}{after}")
-        })
+    update(object, &[*segment], &mut |old| {
+        JsonValueChange::Replace(set(old, remaining_path, value))
+    })
+    .unwrap_or_else(|| {
+        let member = format!("{}: {}", encode_string(name), set("{}", remaining_path, value));
+        let parts = split_object_or_list(object);
+        let Some((first, last)) = parts.first().zip(parts.last()) else {
+            return format!("{{{member}}}");
+        };
+        let indent = object[..first.key_range.start].rsplit('{').next().unwrap_or_default();
+        let (before, after) = object.split_at(last.value_range.end);
+        format!("{before},{indent}{member}{after}")
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::PathSegment::{Each, Field, Property};
+    use super::PathSegment::{EveryChild, Field, Property};
     use super::*;
 
     #[test]
@@ -151,9 +158,9 @@ mod tests {
         let list = "{\"A\": [\n  1,\n  2.50,\n  3\n]}";
         let without = |removed: &[&str]| {
             let mut change = |it: &str| {
-                if removed.contains(&it) { ValueChange::Remove } else { ValueChange::Keep }
+                if removed.contains(&it) { JsonValueChange::Remove } else { JsonValueChange::Keep }
             };
-            update(list, &[Field("a"), Each], &mut change)
+            update(list, &[Field("a"), EveryChild], &mut change)
         };
         assert_eq!(without(&["1"]).unwrap(), "{\"A\": [\n  2.50,\n  3\n]}");
         assert_eq!(without(&["2.50", "3"]).unwrap(), "{\"A\": [\n  1\n]}");

@@ -28,7 +28,7 @@ pub use flags::{parse_download_url, parse_drop_config, parse_repin, parse_repoin
 pub use output::RepairedText;
 pub use request::RepairRequest;
 
-use self::draft::DraftState;
+use self::draft::StateUnderRepair;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{RepairFlag, StateWithText};
 
@@ -40,7 +40,10 @@ pub struct RepairedState {
     pub findings: Vec<Finding>,
 }
 
-pub fn run(state: StateWithText, request: &RepairRequest) -> Result<RepairedState, RepairError> {
+pub fn repair_state(
+    state: StateWithText,
+    request: &RepairRequest,
+) -> Result<RepairedState, RepairError> {
     let mut repoints = Vec::new();
     let mut dropped_keys = Vec::new();
     for flag in request.flags {
@@ -56,8 +59,8 @@ pub fn run(state: StateWithText, request: &RepairRequest) -> Result<RepairedStat
             | RepairFlag::ClearPendingCreates => {}
         }
     }
-    let mut draft = DraftState::from_state(&state)?;
-    let original_json = draft.json_without_resources.clone();
+    let mut draft = StateUnderRepair::from_state(&state)?;
+    let original_json = draft.state_json_without_resources.clone();
     envelope::convert_to_export(&mut draft, &state)?;
     envelope::fix_manifest_magic(&mut draft);
     if request.flags.contains(&RepairFlag::ClearPendingCreates) {
@@ -85,10 +88,10 @@ pub fn run(state: StateWithText, request: &RepairRequest) -> Result<RepairedStat
     components::restore_missing_parents(&mut draft);
     references::remove_missing_dependencies(&mut draft, request);
     order::sort_by_dependencies(&mut draft, request.cli_needs_pending_deletes_last);
-    if !state.stack.front_end.is_pulumi() {
+    if !state.stack.deployment_tool.is_pulumi() {
         envelope::convert_to_checkpoint(&mut draft, &state, &original_json)?;
     }
-    let pieces = output::build_output_pieces(&draft);
-    let DraftState { edits, findings, .. } = draft;
+    let pieces = output::build_repaired_text_pieces(&draft);
+    let StateUnderRepair { edits, findings, .. } = draft;
     Ok(RepairedState { output: RepairedText::new(state.text, pieces), edits, findings })
 }

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::envelope::DEPLOYMENT_KEY;
-use super::json::PathSegment::{self, Each, Field, Property};
-use super::json::{self, ValueChange};
-use super::resource::{DEPENDENCY_FIELDS, DraftResource};
+use super::json::PathSegment::{self, EveryChild, Field, Property};
+use super::json::{self, JsonValueChange};
+use super::resource::{DEPENDENCY_FIELDS, ResourceUnderRepair};
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::state::facts::signature::{REFERENCE_SIGNATURE, SPECIAL_VALUE_KEY};
 
@@ -17,7 +17,7 @@ use crate::state::facts::signature::{REFERENCE_SIGNATURE, SPECIAL_VALUE_KEY};
 /// work, because the JSON is parsed again at each level.
 const MAX_REFERENCE_SEARCH_DEPTH: usize = 64;
 const NON_DEPENDENCY_URN_FIELDS: [&[PathSegment]; 3] =
-    [&[Field("parent")], &[Field("viewOf")], &[Field("aliases"), Each]];
+    [&[Field("parent")], &[Field("viewOf")], &[Field("aliases"), EveryChild]];
 
 /// The provider references and provider URNs to replace throughout a state.
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct ProviderReferenceRewrites {
 pub type ResourceUrnsByProvider = HashMap<String, Vec<String>>;
 
 impl ProviderReferenceRewrites {
-    pub fn apply(&self, draft: &mut DraftState) -> ResourceUrnsByProvider {
+    pub fn apply(&self, draft: &mut StateUnderRepair) -> ResourceUrnsByProvider {
         let mut urns_by_provider = ResourceUrnsByProvider::default();
         if self.new_reference_by_old.is_empty() {
             return urns_by_provider;
@@ -53,26 +53,28 @@ impl ProviderReferenceRewrites {
                 resource.provider = Some(new.clone().into());
             }
         }
-        let pending = [DEPLOYMENT_KEY, Field("pending_operations"), Each, Field("resource")];
-        let snippets = [DEPLOYMENT_KEY, Field("snippets"), Each, Field("references"), Each];
-        let envelope = &mut draft.json_without_resources;
-        let mut update = |path: &[PathSegment], change: &mut dyn FnMut(&str) -> ValueChange| {
+        let pending = [DEPLOYMENT_KEY, Field("pending_operations"), EveryChild, Field("resource")];
+        let snippets =
+            [DEPLOYMENT_KEY, Field("snippets"), EveryChild, Field("references"), EveryChild];
+        let envelope = &mut draft.state_json_without_resources;
+        let mut update = |path: &[PathSegment], change: &mut dyn FnMut(&str) -> JsonValueChange| {
             if let Some(json) = json::update(envelope, path, change) {
                 *envelope = json;
             }
         };
         update(&pending, &mut |json| {
-            self.json_with_updated_urns(json).map_or(ValueChange::Keep, ValueChange::Replace)
+            self.json_with_updated_urns(json)
+                .map_or(JsonValueChange::Keep, JsonValueChange::Replace)
         });
         update(&[&pending[..], &[Field("provider")]].concat(), &mut |it| {
-            replace_using_map(&self.new_reference_by_old, it)
+            replace_json_string_if_mapped(&self.new_reference_by_old, it)
         });
-        update(&snippets, &mut |urn| replace_using_map(&self.new_urn_by_old, urn));
+        update(&snippets, &mut |urn| replace_json_string_if_mapped(&self.new_urn_by_old, urn));
         urns_by_provider
     }
 
     /// Updates the provider URNs in a resource, and returns the old URNs that were found.
-    fn update_resource_urns(&self, resource: &mut DraftResource) -> Vec<&String> {
+    fn update_resource_urns(&self, resource: &mut ResourceUnderRepair) -> Vec<&String> {
         let mut old_urns = Vec::new();
         for urn in resource.parent.iter_mut().chain(&mut resource.dependencies) {
             if let Some((old, new)) = self.new_urn_by_old.get_key_value(&**urn) {
@@ -104,9 +106,10 @@ impl ProviderReferenceRewrites {
     fn json_with_updated_urns(&self, entry: &str) -> Option<String> {
         let mut json = Cow::Borrowed(entry);
         for field in DEPENDENCY_FIELDS.into_iter().chain(NON_DEPENDENCY_URN_FIELDS) {
-            json =
-                json::update(&json, field, &mut |urn| replace_using_map(&self.new_urn_by_old, urn))
-                    .map_or(json, Cow::Owned);
+            json = json::update(&json, field, &mut |urn| {
+                replace_json_string_if_mapped(&self.new_urn_by_old, urn)
+            })
+            .map_or(json, Cow::Owned);
         }
         for values in ["inputs", "outputs"] {
             json = json::update(&json, &[Field(values)], &mut |it| {
@@ -119,27 +122,30 @@ impl ProviderReferenceRewrites {
 
     /// Updates resource references in a value. A plain string that contains a URN is user data and
     /// is not changed.
-    fn update_references_in_value(&self, value: &str, depth: usize) -> ValueChange {
+    fn update_references_in_value(&self, value: &str, depth: usize) -> JsonValueChange {
         if depth > MAX_REFERENCE_SEARCH_DEPTH || !value.contains(REFERENCE_SIGNATURE) {
-            return ValueChange::Keep;
+            return JsonValueChange::Keep;
         }
         let text = |key| json::get_decoded_string(value, &[Property(key)]);
         if text(SPECIAL_VALUE_KEY).is_none_or(|signature| signature != REFERENCE_SIGNATURE) {
-            let inner = json::update(value, &[Each], &mut |it| {
+            let inner = json::update(value, &[EveryChild], &mut |it| {
                 self.update_references_in_value(it, depth + 1)
             });
-            return inner.map_or(ValueChange::Keep, ValueChange::Replace);
+            return inner.map_or(JsonValueChange::Keep, JsonValueChange::Replace);
         }
         let reference = text("urn").zip(text("id")).map(|(urn, id)| format!("{urn}::{id}"));
         let new = reference.and_then(|it| self.new_reference_by_old.get(&it)?.rsplit_once("::"));
-        new.map_or(ValueChange::Keep, |(urn, id)| {
+        new.map_or(JsonValueChange::Keep, |(urn, id)| {
             let value = json::set(value, &[Property("urn")], &json::encode_string(urn));
-            ValueChange::Replace(json::set(&value, &[Property("id")], &json::encode_string(id)))
+            JsonValueChange::Replace(json::set(&value, &[Property("id")], &json::encode_string(id)))
         })
     }
 }
 
-fn replace_using_map(new_by_old: &HashMap<String, String>, json: &str) -> ValueChange {
+fn replace_json_string_if_mapped(
+    new_by_old: &HashMap<String, String>,
+    json: &str,
+) -> JsonValueChange {
     let new = json::decode_string(json).and_then(|old| new_by_old.get(&*old));
-    new.map_or(ValueChange::Keep, |new| ValueChange::Replace(json::encode_string(new)))
+    new.map_or(JsonValueChange::Keep, |new| JsonValueChange::Replace(json::encode_string(new)))
 }

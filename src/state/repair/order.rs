@@ -4,16 +4,16 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{EditKind, RepairEdit};
-use super::resource::DraftResource;
+use super::resource::ResourceUnderRepair;
 use crate::core::text;
 
 /// The indexes of all resources that have one URN or provider reference. There can be several, for
 /// example when a replaced resource is still waiting to be deleted. Resources marked `delete` are
 /// listed last. A dependency is satisfied if any of these resources comes before the resource that
 /// depends on it.
-type EntryPositions = SmallVec<[usize; 2]>;
+type ResourceIndexes = SmallVec<[usize; 2]>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum VisitState {
@@ -24,7 +24,7 @@ enum VisitState {
     Placed,
 }
 
-pub fn sort_by_dependencies(draft: &mut DraftState, live_entry_first: bool) {
+pub fn sort_by_dependencies(draft: &mut StateUnderRepair, live_entry_first: bool) {
     let (order, moved_earlier) =
         DependencyIndex::new(&draft.resources, live_entry_first).topological_order();
     if moved_earlier.is_empty() {
@@ -32,7 +32,7 @@ pub fn sort_by_dependencies(draft: &mut DraftState, live_entry_first: bool) {
     }
     let resources = moved_earlier.iter().map(|position| &draft.resources[*position]);
     let moved: Vec<_> =
-        resources.filter(|it| it.offset_in_original.is_some()).map(|it| &it.urn).collect();
+        resources.filter(|it| it.offset_in_original_text.is_some()).map(|it| &it.urn).collect();
     if !moved.is_empty() {
         let text = format!(
             "Move {} earlier in the file so that dependencies come first.",
@@ -45,16 +45,16 @@ pub fn sort_by_dependencies(draft: &mut DraftState, live_entry_first: bool) {
 }
 
 struct DependencyIndex<'a> {
-    resources: &'a [DraftResource<'a>],
-    by_urn: HashMap<&'a str, EntryPositions>,
-    by_reference: HashMap<&'a str, EntryPositions>,
-    live_entry_first: bool,
+    resources: &'a [ResourceUnderRepair<'a>],
+    by_urn: HashMap<&'a str, ResourceIndexes>,
+    by_provider_reference: HashMap<&'a str, ResourceIndexes>,
+    must_sort_pending_deletes_last: bool,
 }
 
 impl<'a> DependencyIndex<'a> {
-    fn new(resources: &'a [DraftResource<'a>], live_entry_first: bool) -> Self {
-        let mut by_urn = HashMap::<_, EntryPositions>::default();
-        let mut by_reference = HashMap::<_, EntryPositions>::default();
+    fn new(resources: &'a [ResourceUnderRepair<'a>], live_entry_first: bool) -> Self {
+        let mut by_urn = HashMap::<_, ResourceIndexes>::default();
+        let mut by_reference = HashMap::<_, ResourceIndexes>::default();
         by_urn.reserve(resources.len());
         let entries_by_liveness =
             |is_live| resources.iter().enumerate().filter(move |(_, it)| it.is_live() == is_live);
@@ -73,20 +73,26 @@ impl<'a> DependencyIndex<'a> {
             let earliest = entries.iter().copied().min().unwrap_or_default();
             *entries = [entries[0], earliest].into();
         }
-        Self { resources, by_urn, by_reference, live_entry_first }
+        Self {
+            resources,
+            by_urn,
+            by_provider_reference: by_reference,
+            must_sort_pending_deletes_last: live_entry_first,
+        }
     }
 
     /// The entry's dependencies, in reverse file order.
     fn dependencies_of(&self, position: usize) -> Vec<&[usize]> {
         let resource = &self.resources[position];
         let urns = resource.parent.iter().chain(&resource.dependencies);
-        let provider = resource.provider.as_deref().and_then(|it| self.by_reference.get(it));
+        let provider =
+            resource.provider.as_deref().and_then(|it| self.by_provider_reference.get(it));
         let mut dependencies: Vec<_> = urns
             .filter_map(|urn| self.by_urn.get(&**urn))
             .chain(provider)
             .map(|it| &it[..])
             .collect();
-        if self.live_entry_first && !resource.is_live() {
+        if self.must_sort_pending_deletes_last && !resource.is_live() {
             let first = &self.by_urn[&*resource.urn][..1];
             dependencies.extend(self.resources[first[0]].is_live().then_some(first));
         }

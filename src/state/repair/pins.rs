@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, EditKind, RepairEdit, RepairError};
 use super::json;
 use super::json::PathSegment::Property;
 use super::providers::{self, INPUTS_KEY, INTERNAL_KEY, OUTPUTS_KEY};
 use super::rename::{self, ProviderRename};
 use super::request::RepairRequest;
-use super::resource::DraftResource;
+use super::resource::ResourceUnderRepair;
 use crate::core::urn::{DefaultProviderName, Urn, redact_urn};
 use crate::core::{Severity, Version, redact, text};
 use crate::diagnose::code::Code;
@@ -23,13 +23,13 @@ use crate::state::facts::{RepairFlag, StackId};
 #[derive(Default)]
 struct VersionOrUrlChange<'a> {
     version: Option<Version>,
-    url: Option<&'a str>,
+    download_url: Option<&'a str>,
 }
 
 /// Applies `--repin` and `--download-url`. All flags are matched against the original providers
 /// before any provider is changed, so the order of the flags does not matter.
 pub fn apply_version_and_url_changes(
-    draft: &mut DraftState,
+    draft: &mut StateUnderRepair,
     request: &RepairRequest,
 ) -> Result<(), RepairError> {
     let mut changes = BTreeMap::<usize, VersionOrUrlChange>::new();
@@ -39,7 +39,7 @@ pub fn apply_version_and_url_changes(
     }
     let mut renames = Vec::new();
     let mut downgrades = Vec::new();
-    for (position, VersionOrUrlChange { version, url }) in changes {
+    for (position, VersionOrUrlChange { version, download_url: url }) in changes {
         let provider = &mut draft.resources[position];
         let stored_name =
             Urn::parse(&provider.urn).and_then(|urn| DefaultProviderName::parse(urn.name));
@@ -70,7 +70,7 @@ pub fn apply_version_and_url_changes(
 }
 
 fn collect_version_and_url_changes<'a>(
-    draft: &DraftState,
+    draft: &StateUnderRepair,
     flag: &'a RepairFlag,
     changes: &mut BTreeMap<usize, VersionOrUrlChange<'a>>,
 ) -> Result<(), RepairError> {
@@ -84,7 +84,7 @@ fn collect_version_and_url_changes<'a>(
     match flag {
         RepairFlag::Repin { package, from, to } => {
             let to: Version = to.parse().map_err(|error| RepairError(format!("{error}")))?;
-            for position in providers_to_repin(draft, package, from.as_ref())? {
+            for position in providers_matching_repin_flag(draft, package, from.as_ref())? {
                 if changes
                     .entry(position)
                     .or_default()
@@ -98,7 +98,12 @@ fn collect_version_and_url_changes<'a>(
         }
         RepairFlag::DownloadUrl { package, url } => {
             for (position, _) in providers_of_package_or_plugin(draft, package)? {
-                if changes.entry(position).or_default().url.replace(url).is_some_and(|it| it != url)
+                if changes
+                    .entry(position)
+                    .or_default()
+                    .download_url
+                    .replace(url)
+                    .is_some_and(|it| it != url)
                 {
                     return conflict();
                 }
@@ -112,12 +117,12 @@ fn collect_version_and_url_changes<'a>(
 /// The providers of the package `name`, and the parameterized providers whose base plugin is
 /// `name`.
 fn providers_of_package_or_plugin<'a>(
-    draft: &'a DraftState,
+    draft: &'a StateUnderRepair,
     name: &str,
-) -> Result<Vec<(usize, &'a DraftResource<'a>)>, RepairError> {
-    let is_match = |it: &DraftResource| {
+) -> Result<Vec<(usize, &'a ResourceUnderRepair<'a>)>, RepairError> {
+    let is_match = |it: &ResourceUnderRepair| {
         it.provider_package() == Some(name)
-            || providers::base_plugin_name(it).as_deref() == Some(name)
+            || providers::parameterization_base_plugin_name(it).as_deref() == Some(name)
     };
     let matching: Vec<_> = draft.providers().filter(|(_, it)| is_match(it)).collect();
     if matching.is_empty() {
@@ -132,15 +137,15 @@ fn providers_of_package_or_plugin<'a>(
     Ok(matching)
 }
 
-fn providers_to_repin(
-    draft: &DraftState,
+fn providers_matching_repin_flag(
+    draft: &StateUnderRepair,
     name: &str,
     from: Option<&Version>,
 ) -> Result<Vec<usize>, RepairError> {
     let mut matching = providers_of_package_or_plugin(draft, name)?;
     let versions: BTreeSet<_> = matching.iter().filter_map(|(_, it)| plugin_version(it)).collect();
     for (_, provider) in matching.iter().filter(|(_, it)| providers::is_parameterized(it)) {
-        let plugin = providers::base_plugin_name(provider).unwrap_or_default();
+        let plugin = providers::parameterization_base_plugin_name(provider).unwrap_or_default();
         if plugin != name || !providers::has_internal_key_in_inputs(provider) {
             return Err(RepairError(format!(
                 "{} is parameterized, so changing its package version requires a new SDK and a \
@@ -161,11 +166,11 @@ fn providers_to_repin(
     Ok(matching.into_iter().map(|(position, _)| position).collect())
 }
 
-fn plugin_version(provider: &DraftResource) -> Option<Version> {
+fn plugin_version(provider: &ResourceUnderRepair) -> Option<Version> {
     if providers::is_parameterized(provider) {
         providers::read_version_at_path(
             provider,
-            &providers::engine_input_json_path(provider, "version"),
+            &providers::json_path_of_internal_input(provider, "version"),
         )
     } else {
         providers::package_version(provider)
@@ -174,7 +179,11 @@ fn plugin_version(provider: &DraftResource) -> Option<Version> {
 
 /// Whether the program's SDK uses `url` as the plugin's download URL. `None` if the SDK is not
 /// known.
-fn sdk_uses_url(request: &RepairRequest, provider: &DraftResource, url: &str) -> Option<bool> {
+fn sdk_uses_url(
+    request: &RepairRequest,
+    provider: &ResourceUnderRepair,
+    url: &str,
+) -> Option<bool> {
     let sdk = request
         .sdks
         .iter()
@@ -183,12 +192,12 @@ fn sdk_uses_url(request: &RepairRequest, provider: &DraftResource, url: &str) ->
 }
 
 fn set_download_url(
-    provider: &mut DraftResource,
+    provider: &mut ResourceUnderRepair,
     url: &str,
     name: Option<&mut DefaultProviderName>,
 ) -> Option<RepairEdit> {
     const DOWNLOAD_URL_KEY: &str = "pluginDownloadURL";
-    let path = providers::engine_input_json_path(provider, DOWNLOAD_URL_KEY);
+    let path = providers::json_path_of_internal_input(provider, DOWNLOAD_URL_KEY);
     if json::get_decoded_string(&provider.json, &path).is_some_and(|stored| stored == url) {
         return None;
     }
@@ -204,16 +213,16 @@ fn set_download_url(
         redact::redact_url(url)
     );
     let edit = RepairEdit::new(EditKind::DownloadUrl, text)
-        .with_cautions([
+        .with_risk_warnings([
             "The program must specify the same download URL, or the next update reverts this \
              change.",
         ])
-        .with_cautions(keeps_name.then_some(
+        .with_risk_warnings(keeps_name.then_some(
             "A default provider's name includes its download URL. This provider was not renamed, \
              because stackscan could not confirm that the program's SDK uses the new URL. After \
              you switch the SDK, run one full update before any update with `--target`.",
         ))
-        .with_cautions(
+        .with_risk_warnings(
             (*redact::redact_url(url) != *url)
                 .then_some("The URL's credentials are stored in plain text."),
         );
@@ -221,7 +230,7 @@ fn set_download_url(
 }
 
 fn set_version(
-    provider: &mut DraftResource,
+    provider: &mut ResourceUnderRepair,
     to: &Version,
     name: Option<&mut DefaultProviderName>,
 ) -> Option<RepairEdit> {
@@ -252,14 +261,14 @@ fn set_version(
     );
     let is_major = from.is_some_and(|from| from.major() != to.major());
     let edit = RepairEdit::new(EditKind::Repin, text)
-        .with_cautions([
+        .with_risk_warnings([
             "Changing the version in the state bypasses a check: in a normal upgrade, the new \
              provider compares the old and new configuration and may request replacements. This \
              edit also does not migrate the stored resource values to the new version."
                 .into(),
             format!("The program must also use {to}, or the next update reverts this change."),
         ])
-        .with_cautions(is_major.then_some(
+        .with_risk_warnings(is_major.then_some(
             "The new provider has a different major version, and may not be able to read the \
              stored resource values.",
         ));
@@ -269,7 +278,7 @@ fn set_version(
 /// Builds a warning for each downgraded provider. Each item of `downgrades` is the provider's
 /// position, old version and new version.
 fn build_downgrade_findings(
-    draft: &DraftState,
+    draft: &StateUnderRepair,
     downgrades: &[(usize, Version, Version)],
 ) -> Vec<Finding> {
     let mut users = HashMap::<_, Vec<_>>::default();
@@ -292,7 +301,7 @@ fn build_downgrade_findings(
 
 /// Whether the resource stores a non-zero schema version. Bridged providers reject a resource whose
 /// schema version is higher than their own.
-fn has_nonzero_schema_version(resource: &DraftResource) -> bool {
+fn has_nonzero_schema_version(resource: &ResourceUnderRepair) -> bool {
     let meta = json::get_decoded_string(&resource.json, &[OUTPUTS_KEY, Property("__meta")])
         .unwrap_or_default();
     json::get(&meta, &[Property("schema_version")]).is_some_and(|it| it.trim_matches('"') != "0")
@@ -311,8 +320,8 @@ fn build_downgrade_finding(
     Finding::new(Code::ProviderDowngrade, Severity::Warning, message)
         .with_plugin(package)
         .with_cause_id((from, to))
-        .with_wanted_version(to)
-        .with_found_version(from)
+        .with_expected_version(to)
+        .with_actual_version(from)
         .with_stacks([StackId(0)])
         .with_evidence_sentences((!urns_with_schema_version.is_empty()).then_some(
             "The state records a schema version for these resources. The older provider rejects \

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::json;
 use super::json::PathSegment::{self, Field, Property};
-use super::resource::DraftResource;
+use super::resource::ResourceUnderRepair;
 use crate::core::{Version, text};
 
 pub const INPUTS_KEY: PathSegment = Field("inputs");
@@ -17,13 +17,16 @@ pub const INTERNAL_KEY: PathSegment = Property("__internal");
 pub const PLUGIN_SELECTION_KEYS: [&str; 5] =
     ["version", "__internal", "pluginDownloadURL", "pluginChecksums", "parameterization"];
 
-pub fn has_internal_key_in_inputs(provider: &DraftResource) -> bool {
+pub fn has_internal_key_in_inputs(provider: &ResourceUnderRepair) -> bool {
     json::get(&provider.json, &[INPUTS_KEY, INTERNAL_KEY]).is_some()
 }
 
 /// The JSON path of a provider input that the engine sets, such as `pluginDownloadURL`. It is under
 /// `inputs.__internal`, or directly under `inputs` in states from before Pulumi 3.128.0.
-pub fn engine_input_json_path<'k>(provider: &DraftResource, key: &'k str) -> Vec<PathSegment<'k>> {
+pub fn json_path_of_internal_input<'k>(
+    provider: &ResourceUnderRepair,
+    key: &'k str,
+) -> Vec<PathSegment<'k>> {
     [INPUTS_KEY]
         .into_iter()
         .chain(has_internal_key_in_inputs(provider).then_some(INTERNAL_KEY))
@@ -31,27 +34,31 @@ pub fn engine_input_json_path<'k>(provider: &DraftResource, key: &'k str) -> Vec
         .collect()
 }
 
-pub fn is_parameterized(provider: &DraftResource) -> bool {
-    json::get(&provider.json, &engine_input_json_path(provider, "parameterization")).is_some()
+pub fn is_parameterized(provider: &ResourceUnderRepair) -> bool {
+    json::get(&provider.json, &json_path_of_internal_input(provider, "parameterization")).is_some()
 }
 
 /// The name of the plugin that a parameterized package is built on.
-pub fn base_plugin_name(provider: &DraftResource) -> Option<String> {
-    let name = json::get_decoded_string(&provider.json, &engine_input_json_path(provider, "name"));
+pub fn parameterization_base_plugin_name(provider: &ResourceUnderRepair) -> Option<String> {
+    let name =
+        json::get_decoded_string(&provider.json, &json_path_of_internal_input(provider, "name"));
     name.filter(|_| is_parameterized(provider)).map(Into::into)
 }
 
-pub fn read_version_at_path(provider: &DraftResource, path: &[PathSegment]) -> Option<Version> {
+pub fn read_version_at_path(
+    provider: &ResourceUnderRepair,
+    path: &[PathSegment],
+) -> Option<Version> {
     Version::parse_tolerant(&json::get_decoded_string(&provider.json, path)?)
 }
 
-pub fn package_version(provider: &DraftResource) -> Option<Version> {
+pub fn package_version(provider: &ResourceUnderRepair) -> Option<Version> {
     read_version_at_path(provider, &[INPUTS_KEY, Property("version")])
 }
 
 /// Sets a provider input and the output of the same name. Pulumi's next diff uses the output as the
 /// old value.
-pub fn set_input_and_output(provider: &mut DraftResource, key: &str, text: &str) {
+pub fn set_input_and_output(provider: &mut ResourceUnderRepair, key: &str, text: &str) {
     provider.set_string(&[INPUTS_KEY, Property(key)], text);
     if json::get(&provider.json, &[OUTPUTS_KEY]).is_some() {
         provider.set_string(&[OUTPUTS_KEY, Property(key)], text);
@@ -59,7 +66,7 @@ pub fn set_input_and_output(provider: &mut DraftResource, key: &str, text: &str)
 }
 
 /// Removes `key` from the provider's inputs and outputs. Returns whether it was in either.
-pub fn remove_input_and_output(provider: &mut DraftResource, key: &str) -> bool {
+pub fn remove_input_and_output(provider: &mut ResourceUnderRepair, key: &str) -> bool {
     [INPUTS_KEY, OUTPUTS_KEY]
         .map(|side| provider.edit_json(|json| json::remove(json, &[side, Property(key)])))
         .contains(&true)
@@ -71,19 +78,22 @@ pub fn may_contain_ciphertext(json: &str) -> bool {
 }
 
 /// The result of comparing two providers' configurations.
-pub enum ConfigComparison {
+pub enum ProviderConfigComparison {
     Equal,
     /// The configurations differ. The string lists the keys that differ.
     Differs(String),
     /// Some values are encrypted and cannot be compared. The string lists their keys.
-    Encrypted(String),
+    UnknownDueToEncryption(String),
     TooDeeplyNested,
 }
 
-pub fn compare_configuration(first: &DraftResource, second: &DraftResource) -> ConfigComparison {
+pub fn compare_configuration(
+    first: &ResourceUnderRepair,
+    second: &ResourceUnderRepair,
+) -> ProviderConfigComparison {
     let Some((first, second)) = configuration_inputs(first).zip(configuration_inputs(second))
     else {
-        return ConfigComparison::TooDeeplyNested;
+        return ProviderConfigComparison::TooDeeplyNested;
     };
     let keys: BTreeSet<_> = first.keys().chain(second.keys()).collect();
     let is_encrypted = |key: &str| {
@@ -96,14 +106,16 @@ pub fn compare_configuration(first: &DraftResource, second: &DraftResource) -> C
     let differing: Vec<_> =
         plain.into_iter().filter(|key| first.get(*key) != second.get(*key)).collect();
     match (differing.is_empty(), encrypted.is_empty()) {
-        (true, true) => ConfigComparison::Equal,
-        (true, false) => ConfigComparison::Encrypted(text::join_in_backticks(encrypted)),
-        (false, _) => ConfigComparison::Differs(text::join_in_backticks(differing)),
+        (true, true) => ProviderConfigComparison::Equal,
+        (true, false) => {
+            ProviderConfigComparison::UnknownDueToEncryption(text::join_in_backticks(encrypted))
+        }
+        (false, _) => ProviderConfigComparison::Differs(text::join_in_backticks(differing)),
     }
 }
 
 /// The provider's inputs without the plugin's version, download URL and checksums.
-fn configuration_inputs(provider: &DraftResource) -> Option<Map<String, Value>> {
+fn configuration_inputs(provider: &ResourceUnderRepair) -> Option<Map<String, Value>> {
     let inputs = json::get(&provider.json, &[INPUTS_KEY]).unwrap_or("{}");
     let mut inputs: Map<String, Value> = serde_json::from_str(inputs).ok()?;
     let is_compared =

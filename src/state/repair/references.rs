@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, EditKind, RepairEdit};
 use super::json::PathSegment::Field;
-use super::json::{self, ValueChange};
+use super::json::{self, JsonValueChange};
 use super::request::RepairRequest;
 use super::resource::DEPENDENCY_FIELDS;
 use crate::core::knowledge::plugins::KNOWN_PLUGINS;
@@ -26,10 +26,10 @@ const MAX_EVIDENCE_LINES: usize = 5;
 struct DependentsOfMissingResource {
     urns: Vec<String>,
     /// Whether any of these resources names the missing resource in its `deletedWith` option.
-    is_deleted_with: bool,
+    has_deleted_with_reference: bool,
 }
 
-pub fn remove_missing_dependencies(draft: &mut DraftState, request: &RepairRequest) {
+pub fn remove_missing_dependencies(draft: &mut StateUnderRepair, request: &RepairRequest) {
     let urns = draft.urns();
     let dependency_urns = draft.resources.iter().flat_map(|it| &it.dependencies);
     let missing_urns: HashSet<_> =
@@ -48,14 +48,14 @@ pub fn remove_missing_dependencies(draft: &mut DraftState, request: &RepairReque
         for urn in removed {
             let is_deleted_with = deleted_with.as_ref() == Some(&urn);
             let dependents = dependents_by_missing_urn.entry(urn.into_owned()).or_default();
-            dependents.is_deleted_with |= is_deleted_with;
+            dependents.has_deleted_with_reference |= is_deleted_with;
             dependents.urns.push(resource.urn.to_string());
         }
         let mut change = |urn: &str| {
             if json::decode_string(urn).is_some_and(|urn| is_missing(&urn)) {
-                ValueChange::Remove
+                JsonValueChange::Remove
             } else {
-                ValueChange::Keep
+                JsonValueChange::Keep
             }
         };
         for field in DEPENDENCY_FIELDS {
@@ -64,8 +64,10 @@ pub fn remove_missing_dependencies(draft: &mut DraftState, request: &RepairReque
     }
     let warning = build_missing_resources_finding(draft, dependents_by_missing_urn.keys(), request);
     draft.findings.extend(warning);
-    for (urn, DependentsOfMissingResource { mut urns, is_deleted_with }) in
-        dependents_by_missing_urn
+    for (
+        urn,
+        DependentsOfMissingResource { mut urns, has_deleted_with_reference: is_deleted_with },
+    ) in dependents_by_missing_urn
     {
         urns.dedup();
         let count = text::count_with_noun(urns.len(), "resource");
@@ -78,14 +80,14 @@ pub fn remove_missing_dependencies(draft: &mut DraftState, request: &RepairReque
              `deletedWith`, Pulumi asks the provider to delete it instead of skipping the delete.",
         );
         let edit = RepairEdit::new(EditKind::DropReference, text).with_resources(urns);
-        draft.edits.push(edit.with_cautions(caution));
+        draft.edits.push(edit.with_risk_warnings(caution));
     }
 }
 
 /// Builds a warning that lists the missing resources. After the references to them are removed, a
 /// scan can no longer detect that they are missing.
 fn build_missing_resources_finding<'a>(
-    draft: &DraftState,
+    draft: &StateUnderRepair,
     missing_urns: impl Iterator<Item = &'a String>,
     request: &RepairRequest,
 ) -> Option<Finding> {
@@ -103,7 +105,7 @@ fn build_missing_resources_finding<'a>(
         return None;
     }
     let history_matches =
-        urns.iter().filter_map(|urn| Some((urn, request.history_matches_by_urn.get(*urn)?)));
+        urns.iter().filter_map(|urn| Some((urn, request.resources_found_in_history.get(*urn)?)));
     let in_history = history_matches.take(MAX_EVIDENCE_LINES).map(|(urn, history_match)| {
         let reason = if history_match.resource_may_be_deleted_from_cloud {
             "a later update may have deleted it, or it was moved or removed on purpose"

@@ -3,12 +3,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, RepairEdit, RepairError};
 use super::json::PathSegment::Field;
 use super::moves::ProviderReferenceRewrites;
-use super::providers::{self, ConfigComparison};
-use super::resource::{DraftResource, urn_of_provider_reference};
+use super::providers::{self, ProviderConfigComparison};
+use super::resource::{ResourceUnderRepair, urn_of_provider_reference};
 use crate::core::text;
 use crate::core::urn::{Urn, redact_urn};
 
@@ -20,7 +20,7 @@ pub struct ProviderRename {
 }
 
 pub fn rename_providers(
-    draft: &mut DraftState,
+    draft: &mut StateUnderRepair,
     renames: Vec<ProviderRename>,
 ) -> Result<(), RepairError> {
     let renamed: HashSet<_> =
@@ -50,7 +50,7 @@ pub fn rename_providers(
             set_urn(&mut draft.resources[position], &new_urn);
             edit.description += &format!(" It is renamed to {}", redacted_name(&new_urn));
         } else {
-            if !draft.old_references_from_repoint.contains(&old_reference) {
+            if !draft.providers_replaced_by_repoint_flag.contains(&old_reference) {
                 check_providers_can_merge(provider, &draft.resources[surviving_index])?;
             }
             merged.insert(position);
@@ -83,11 +83,11 @@ fn redacted_name(urn: &str) -> String {
     Urn::parse(&redact_urn(urn)).map(|urn| urn.name.into()).unwrap_or_default()
 }
 
-fn provider_reference(provider: &DraftResource) -> String {
+fn provider_reference(provider: &ResourceUnderRepair) -> String {
     provider.reference_to_this_provider.as_deref().unwrap_or_default().into()
 }
 
-fn set_urn(provider: &mut DraftResource, urn: &str) {
+fn set_urn(provider: &mut ResourceUnderRepair, urn: &str) {
     let id = provider_reference(provider).split_off(provider.urn.len());
     provider.reference_to_this_provider = Some(format!("{urn}{id}").into());
     provider.urn = urn.to_owned().into();
@@ -95,16 +95,16 @@ fn set_urn(provider: &mut DraftResource, urn: &str) {
 }
 
 fn check_providers_can_merge(
-    provider: &DraftResource,
-    merge_target: &DraftResource,
+    provider: &ResourceUnderRepair,
+    merge_target: &ResourceUnderRepair,
 ) -> Result<(), RepairError> {
     let why = match providers::compare_configuration(provider, merge_target) {
-        ConfigComparison::Equal => return Ok(()),
-        ConfigComparison::Differs(keys) => format!("their configurations differ in {keys}"),
-        ConfigComparison::Encrypted(keys) => {
+        ProviderConfigComparison::Equal => return Ok(()),
+        ProviderConfigComparison::Differs(keys) => format!("their configurations differ in {keys}"),
+        ProviderConfigComparison::UnknownDueToEncryption(keys) => {
             format!("their values for {keys} are encrypted and cannot be compared")
         }
-        ConfigComparison::TooDeeplyNested => {
+        ProviderConfigComparison::TooDeeplyNested => {
             "their configurations are too deeply nested to compare".into()
         }
     };

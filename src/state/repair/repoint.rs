@@ -5,14 +5,14 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, EditKind, RepairEdit, RepairError};
 use super::moves::ProviderReferenceRewrites;
-use super::providers::{self, ConfigComparison};
-use super::resource::{DraftResource, urn_of_provider_reference};
+use super::providers::{self, ProviderConfigComparison};
+use super::resource::{ResourceUnderRepair, urn_of_provider_reference};
 use crate::core::urn::{self, matches_name_or_urn, redact_urn};
 use crate::core::{remove_duplicates, text};
-use crate::state::facts::graph::ProviderScope;
+use crate::state::facts::graph::ProviderCloudLocations;
 
 const WRONG_ACCOUNT_WARNING: &str = "Pulumi does not check that the new provider has the same \
     account and region. If the account or region differs, a refresh will not find the resources \
@@ -22,19 +22,23 @@ const WRONG_ACCOUNT_WARNING: &str = "Pulumi does not check that the new provider
 struct ProviderReassignment {
     from: String,
     to: String,
-    description_suffix: &'static str,
+    edit_description_suffix: &'static str,
     cautions: Vec<String>,
 }
 
-pub fn apply_repoint_flag(draft: &mut DraftState, from: &str, to: &str) -> Result<(), RepairError> {
-    let repoints = plan_repoints(draft, from, to)?;
-    draft.old_references_from_repoint.extend(repoints.iter().map(|it| it.from.clone()));
+pub fn apply_repoint_flag(
+    draft: &mut StateUnderRepair,
+    from: &str,
+    to: &str,
+) -> Result<(), RepairError> {
+    let repoints = plan_provider_reassignments(draft, from, to)?;
+    draft.providers_replaced_by_repoint_flag.extend(repoints.iter().map(|it| it.from.clone()));
     apply_provider_reassignments(draft, repoints);
     Ok(())
 }
 
-fn plan_repoints(
-    draft: &DraftState,
+fn plan_provider_reassignments(
+    draft: &StateUnderRepair,
     from: &str,
     to: &str,
 ) -> Result<Vec<ProviderReassignment>, RepairError> {
@@ -101,13 +105,15 @@ fn plan_repoints(
             .get(source)
             .map(|source| providers::compare_configuration(source, target))
         {
-            Some(ConfigComparison::Equal) => None,
-            Some(ConfigComparison::Differs(keys)) => Some(format!(
+            Some(ProviderConfigComparison::Equal) => None,
+            Some(ProviderConfigComparison::Differs(keys)) => Some(format!(
                 "The new provider's configuration differs in {keys}. {WRONG_ACCOUNT_WARNING}"
             )),
-            Some(ConfigComparison::Encrypted(_) | ConfigComparison::TooDeeplyNested) | None => {
-                Some(WRONG_ACCOUNT_WARNING.into())
-            }
+            Some(
+                ProviderConfigComparison::UnknownDueToEncryption(_)
+                | ProviderConfigComparison::TooDeeplyNested,
+            )
+            | None => Some(WRONG_ACCOUNT_WARNING.into()),
         };
         let program_caution = "The program must also use the new provider for these resources, or \
             the next update moves them back to the old provider.";
@@ -135,7 +141,7 @@ fn format_provider_names<'a>(urns: impl Iterator<Item = &'a str>) -> String {
     if names.is_empty() { "none".into() } else { text::join_with_and(names) }
 }
 
-pub fn replace_missing_providers(draft: &mut DraftState) {
+pub fn replace_missing_providers(draft: &mut StateUnderRepair) {
     let missing_references = draft.missing_provider_references();
     if missing_references.is_empty() {
         return;
@@ -192,7 +198,7 @@ pub fn replace_missing_providers(draft: &mut DraftState) {
         })
     };
     let mut repoints: Vec<_> = missing_references.into_iter().filter_map(repoint).collect();
-    let unsafe_to_repoint = providers_unsafe_to_repoint(draft, &repoints);
+    let unsafe_to_repoint = providers_unsafe_to_replace(draft, &repoints);
     repoints.retain(|it| !unsafe_to_repoint.contains(it.from.as_str()));
     apply_provider_reassignments(draft, repoints);
 }
@@ -203,26 +209,29 @@ pub fn replace_missing_providers(draft: &mut DraftState) {
 /// conflicts with the new provider. It is also unsafe if one of its resources shares a URN with
 /// another entry. The two entries may be different cloud objects, and they could be mistaken for
 /// duplicates once they have the same provider.
-fn providers_unsafe_to_repoint<'a>(
-    draft: &'a DraftState,
+fn providers_unsafe_to_replace<'a>(
+    draft: &'a StateUnderRepair,
     repoints: &[ProviderReassignment],
 ) -> HashSet<&'a str> {
     let targets: HashMap<_, _> = repoints.iter().map(|it| (&*it.from, &*it.to)).collect();
     let mut scopes: HashMap<_, _> = draft
         .providers_by_reference()
         .into_iter()
-        .map(|(reference, it)| (reference, ProviderScope::for_provider(it.location)))
+        .map(|(reference, it)| {
+            (reference, ProviderCloudLocations::from_configured_location(it.cloud_location))
+        })
         .collect();
     let mut live_entries = HashMap::<&str, usize>::default();
     for resource in &draft.resources {
         if let Some(scope) = resource.provider.as_deref().and_then(|it| scopes.get_mut(it)) {
-            scope.add_resource(resource.location);
+            scope.add_resource(resource.cloud_location);
         }
         *live_entries.entry(&resource.urn).or_default() += usize::from(resource.is_live());
     }
-    let unsafe_source = |resource: &'a DraftResource| {
+    let unsafe_source = |resource: &'a ResourceUnderRepair| {
         let source = resource.provider.as_deref()?;
-        let is_elsewhere = scopes.get(targets.get(source)?)?.excludes_location(resource.location);
+        let is_elsewhere =
+            scopes.get(targets.get(source)?)?.excludes_location(resource.cloud_location);
         (is_elsewhere || live_entries[&*resource.urn] > 1).then_some(source)
     };
     draft.resources.iter().filter_map(unsafe_source).collect()
@@ -231,23 +240,25 @@ fn providers_unsafe_to_repoint<'a>(
 impl ProviderReassignment {
     fn new(
         from: &str,
-        to: &DraftResource,
+        to: &ResourceUnderRepair,
         description_suffix: &'static str,
         cautions: Vec<String>,
     ) -> Self {
         let to = to.reference_to_this_provider.as_deref().unwrap_or_default().into();
-        Self { from: from.into(), to, description_suffix, cautions }
+        Self { from: from.into(), to, edit_description_suffix: description_suffix, cautions }
     }
 }
 
-fn apply_provider_reassignments(draft: &mut DraftState, repoints: Vec<ProviderReassignment>) {
+fn apply_provider_reassignments(draft: &mut StateUnderRepair, repoints: Vec<ProviderReassignment>) {
     let references = repoints.iter().map(|it| (it.from.clone(), it.to.clone())).collect();
     let mut users = ProviderReferenceRewrites {
         new_reference_by_old: references,
         ..ProviderReferenceRewrites::default()
     }
     .apply(draft);
-    for ProviderReassignment { from, to, description_suffix, cautions } in repoints {
+    for ProviderReassignment { from, to, edit_description_suffix: description_suffix, cautions } in
+        repoints
+    {
         let users = users.remove(&from).unwrap_or_default();
         let count = text::count_with_noun(users.len(), "resource");
         let from = urn_of_provider_reference(&from);
@@ -256,7 +267,9 @@ fn apply_provider_reassignments(draft: &mut DraftState, repoints: Vec<ProviderRe
             if from == to { String::new() } else { format!(" from {}", DisplayName(from)) };
         let text = format!("Move {count}{source} to {}{description_suffix}.", DisplayName(to));
         draft.edits.push(
-            RepairEdit::new(EditKind::Repoint, text).with_resources(users).with_cautions(cautions),
+            RepairEdit::new(EditKind::Repoint, text)
+                .with_resources(users)
+                .with_risk_warnings(cautions),
         );
     }
 }

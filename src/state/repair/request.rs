@@ -12,7 +12,7 @@ pub struct RepairRequest<'a> {
     /// The state passed to `--restore-from`.
     pub restore_from_state: Option<&'a StateWithText>,
     /// What the backend's history records about entries missing from the state, keyed by URN.
-    pub history_matches_by_urn: &'a BTreeMap<String, ResourceFoundInHistory>,
+    pub resources_found_in_history: &'a BTreeMap<String, ResourceFoundInHistory>,
     /// The states from the backend's history that contain the missing entries.
     pub states_from_history: &'a [StateWithText],
     /// The SDKs that the stack's program uses. Empty if the program was not read.

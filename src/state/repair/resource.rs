@@ -5,29 +5,29 @@ use std::borrow::Cow;
 use super::json::{self, PathSegment};
 use crate::core::urn::{ROOT_STACK_TYPE, Urn};
 use crate::state::facts::graph::{
-    IdHash, ProviderAccount, ResourceFlags, ResourceGraph, ResourceLocation, ResourceNode,
+    CloudLocation, IdHash, ProviderAccount, ResourceFlags, ResourceGraph, ResourceNode,
 };
 
 /// The fields in which a resource lists the URNs of the resources that it depends on, not counting
 /// `parent`. Those resources must come earlier in the state.
 pub const DEPENDENCY_FIELDS: [&[PathSegment]; 4] = [
-    &[PathSegment::Field("dependencies"), PathSegment::Each],
-    &[PathSegment::Field("propertyDependencies"), PathSegment::Each, PathSegment::Each],
+    &[PathSegment::Field("dependencies"), PathSegment::EveryChild],
+    &[PathSegment::Field("propertyDependencies"), PathSegment::EveryChild, PathSegment::EveryChild],
     &[PathSegment::Field("deletedWith")],
-    &[PathSegment::Field("replaceWith"), PathSegment::Each],
+    &[PathSegment::Field("replaceWith"), PathSegment::EveryChild],
 ];
 
 #[derive(Clone)]
-pub struct DraftResource<'t> {
+pub struct ResourceUnderRepair<'t> {
     /// The entry's JSON, borrowed from the input until it is edited.
     pub json: Cow<'t, str>,
     /// The byte offset of the resource's JSON in the text of the original state file. `None` if the
     /// repair added the resource, for example by copying it from an older state.
-    pub offset_in_original: Option<usize>,
+    pub offset_in_original_text: Option<usize>,
     pub urn: Cow<'t, str>,
     pub type_token: Cow<'t, str>,
     pub id_hash: Option<IdHash>,
-    pub location: ResourceLocation,
+    pub cloud_location: CloudLocation,
     pub flags: ResourceFlags,
     pub parent: Option<Cow<'t, str>>,
     pub dependencies: Vec<Cow<'t, str>>,
@@ -40,7 +40,7 @@ pub struct DraftResource<'t> {
     pub provider_account: Option<ProviderAccount>,
 }
 
-impl<'t> DraftResource<'t> {
+impl<'t> ResourceUnderRepair<'t> {
     pub fn from_node(
         graph: &'t ResourceGraph,
         node: &ResourceNode,
@@ -51,18 +51,18 @@ impl<'t> DraftResource<'t> {
         let reference = |name| Cow::Borrowed(&graph.provider_references[name]);
         Self {
             json: json.into(),
-            offset_in_original: Some(start),
+            offset_in_original_text: Some(start),
             urn: urn(node.urn),
             type_token: graph.type_tokens[node.type_token].into(),
             id_hash: node.id_hash,
-            location: node.location,
+            cloud_location: node.cloud_location,
             flags: node.flags,
             parent: node.parent.map(urn),
             dependencies: graph.edges_of(node).iter().map(|edge| urn(edge.target)).collect(),
             provider: node.provider.map(reference),
-            reference_to_this_provider: node.own_provider_reference.map(reference),
+            reference_to_this_provider: node.reference_to_this_provider.map(reference),
             provider_account: node
-                .own_provider_reference
+                .reference_to_this_provider
                 .and_then(|it| graph.provider_accounts.get(&it))
                 .copied(),
         }
@@ -80,11 +80,11 @@ impl<'t> DraftResource<'t> {
                 r#"{{"urn": {quoted_urn}, "custom": false, "type": {quoted_type}{parent_member}}}"#
             )
             .into(),
-            offset_in_original: None,
+            offset_in_original_text: None,
             urn: urn.to_owned().into(),
             type_token: type_token.to_owned().into(),
             id_hash: None,
-            location: ResourceLocation::default(),
+            cloud_location: CloudLocation::default(),
             flags: ResourceFlags::empty(),
             parent: parent.map(|parent| parent.to_owned().into()),
             dependencies: Vec::new(),

@@ -3,29 +3,29 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use super::draft::DraftState;
+use super::draft::StateUnderRepair;
 use super::edit::{DisplayName, EditKind, RepairEdit, RepairError};
 use super::envelope::{self, DEPLOYMENT_KEY};
 use super::json;
 use super::json::PathSegment::Field;
 use super::providers::may_contain_ciphertext;
 use super::request::RepairRequest;
-use super::resource::{DraftResource, urn_of_provider_reference};
+use super::resource::{ResourceUnderRepair, urn_of_provider_reference};
 use crate::core::remove_duplicates;
 use crate::core::urn::{Urn, matches_name_or_urn};
-use crate::state::facts::graph::{IdHash, ResourceLocation};
+use crate::state::facts::graph::{CloudLocation, IdHash};
 use crate::state::facts::{RepairFlag, StateWithText};
 
 /// An older copy of the state, with an index for finding its resources by URN or provider
 /// reference.
-struct OlderState<'t> {
+struct OlderCopyOfState<'t> {
     state: &'t StateWithText,
     /// The user specified this state with `--restore-from`.
     is_user_specified: bool,
     /// This state has the same secrets provider as the current one, so its secrets can be
     /// decrypted.
-    has_same_secrets_provider: bool,
-    resources: Vec<DraftResource<'t>>,
+    uses_current_secrets_provider: bool,
+    resources: Vec<ResourceUnderRepair<'t>>,
     /// Maps URNs and provider references (`<URN>::<id>`) to indexes into `resources`. An entry
     /// marked `delete` cannot be looked up by its URN.
     index_by_urn_or_reference: HashMap<String, usize>,
@@ -38,21 +38,21 @@ enum RestoreReason {
     /// The user asked to restore this resource with `--restore`.
     Requested,
     /// Pulumi rejects the state without this provider or parent.
-    Required,
+    RequiredProviderOrParent,
     /// Another resource depends on the entry. Restoring it is optional, because the dependency can
     /// be removed instead.
-    Dependency,
+    DependencyOfAnotherResource,
 }
 
 /// A URN or provider reference whose entry is missing from the state.
-struct MissingEntry {
+struct ResourceToRestore {
     urn_or_reference: String,
     reason: RestoreReason,
 }
 
 /// Restores missing entries, and recursively the entries that they depend on.
 pub fn restore_missing_entries<'t>(
-    draft: &mut DraftState<'t>,
+    draft: &mut StateUnderRepair<'t>,
     request: &RepairRequest<'t>,
 ) -> Result<(), RepairError> {
     let sources = load_older_states(draft, request)?;
@@ -76,9 +76,9 @@ pub fn restore_missing_entries<'t>(
             user_specified.state.stack.display_name()
         )));
     }
-    let owners = CloudObjectOwners::new(draft);
+    let owners = ManagedResourcesById::new(draft);
     let mut tried = HashSet::default();
-    while let Some(MissingEntry { urn_or_reference, reason }) = to_restore.pop() {
+    while let Some(ResourceToRestore { urn_or_reference, reason }) = to_restore.pop() {
         let found =
             sources.iter().find_map(|source| Some((source, source.find(&urn_or_reference)?)));
         let Some((source, entry)) = found else { continue };
@@ -98,16 +98,16 @@ pub fn restore_missing_entries<'t>(
 /// Loads the older states to restore entries from. They are sorted newest first, so that the latest
 /// version of each entry is restored.
 fn load_older_states<'t>(
-    draft: &DraftState,
+    draft: &StateUnderRepair,
     request: &RepairRequest<'t>,
-) -> Result<Vec<OlderState<'t>>, RepairError> {
+) -> Result<Vec<OlderCopyOfState<'t>>, RepairError> {
     let user_specified = request.restore_from_state.map(|state| (state, true));
     let states = user_specified
         .into_iter()
         .chain(request.states_from_history.iter().map(|state| (state, false)));
     let mut sources = Vec::new();
     for (state, is_user_specified) in states {
-        match OlderState::new(state, is_user_specified, draft) {
+        match OlderCopyOfState::new(state, is_user_specified, draft) {
             Ok(source) => sources.push(source),
             Err(error) if is_user_specified => return Err(error),
             Err(_) => {}
@@ -117,13 +117,13 @@ fn load_older_states<'t>(
     Ok(sources)
 }
 
-impl<'t> OlderState<'t> {
+impl<'t> OlderCopyOfState<'t> {
     fn new(
         state: &'t StateWithText,
         is_user_specified: bool,
-        current: &DraftState,
+        current: &StateUnderRepair,
     ) -> Result<Self, RepairError> {
-        let mut older = DraftState::from_state(state)?;
+        let mut older = StateUnderRepair::from_state(state)?;
         envelope::convert_to_export(&mut older, state)?;
         let mut index_by_urn_or_reference = HashMap::default();
         for (position, resource) in older.resources.iter().enumerate() {
@@ -138,7 +138,7 @@ impl<'t> OlderState<'t> {
         Ok(Self {
             state,
             is_user_specified,
-            has_same_secrets_provider,
+            uses_current_secrets_provider: has_same_secrets_provider,
             urns_with_pending_delete: (older.resources.iter())
                 .filter(|it| !it.is_live() && it.manages_cloud_object())
                 .map(|it| it.urn.to_string())
@@ -153,37 +153,46 @@ impl<'t> OlderState<'t> {
     /// If no provider has the exact reference, and the user passed this state to `--restore-from`,
     /// returns a provider with the same URN and a different id. The resources that use the provider
     /// then still have the wrong id, which `replace_missing_providers` corrects later.
-    fn find(&self, urn_or_reference: &str) -> Option<&DraftResource<'t>> {
+    fn find(&self, urn_or_reference: &str) -> Option<&ResourceUnderRepair<'t>> {
         let entry = |key: &str| Some(&self.resources[*self.index_by_urn_or_reference.get(key)?]);
         let can_match_other_id =
-            |entry: &&DraftResource| self.is_user_specified && entry.is_provider();
+            |entry: &&ResourceUnderRepair| self.is_user_specified && entry.is_provider();
         entry(urn_or_reference).or_else(|| {
             entry(urn_of_provider_reference(urn_or_reference)).filter(can_match_other_id)
         })
     }
 }
 
-fn urn_and_provider_reference(resource: &DraftResource) -> impl Iterator<Item = String> {
+fn urn_and_provider_reference(resource: &ResourceUnderRepair) -> impl Iterator<Item = String> {
     [&resource.urn]
         .into_iter()
         .chain(&resource.reference_to_this_provider)
         .map(|key| key.to_string())
 }
 
-fn missing_dependencies(resource: &DraftResource, present: &HashSet<String>) -> Vec<MissingEntry> {
-    let dependencies = resource.dependencies.iter().map(|key| (key, RestoreReason::Dependency));
-    let required =
-        resource.parent.iter().chain(&resource.provider).map(|it| (it, RestoreReason::Required));
+fn missing_dependencies(
+    resource: &ResourceUnderRepair,
+    present: &HashSet<String>,
+) -> Vec<ResourceToRestore> {
+    let dependencies =
+        resource.dependencies.iter().map(|key| (key, RestoreReason::DependencyOfAnotherResource));
+    let required = resource
+        .parent
+        .iter()
+        .chain(&resource.provider)
+        .map(|it| (it, RestoreReason::RequiredProviderOrParent));
     let absent = dependencies.chain(required).filter(|(key, _)| !present.contains(&***key));
-    absent.map(|(key, reason)| MissingEntry { urn_or_reference: key.to_string(), reason }).collect()
+    absent
+        .map(|(key, reason)| ResourceToRestore { urn_or_reference: key.to_string(), reason })
+        .collect()
 }
 
 /// The entries requested with `--restore`.
 fn find_entries_requested_by_flags(
-    draft: &DraftState,
-    sources: &[OlderState],
+    draft: &StateUnderRepair,
+    sources: &[OlderCopyOfState],
     flags: &[RepairFlag],
-) -> Result<Vec<MissingEntry>, RepairError> {
+) -> Result<Vec<ResourceToRestore>, RepairError> {
     let mut to_restore = Vec::new();
     for flag in flags {
         let RepairFlag::Restore(name) = flag else { continue };
@@ -201,7 +210,7 @@ fn find_entries_requested_by_flags(
         remove_duplicates(&mut urns);
         let error = match urns[..] {
             [urn] => {
-                to_restore.push(MissingEntry {
+                to_restore.push(ResourceToRestore {
                     urn_or_reference: urn.into(),
                     reason: RestoreReason::Requested,
                 });
@@ -219,33 +228,33 @@ fn find_entries_requested_by_flags(
     Ok(to_restore)
 }
 
-fn has_same_stack_and_project(draft: &DraftState, entry: &DraftResource) -> bool {
+fn has_same_stack_and_project(draft: &StateUnderRepair, entry: &ResourceUnderRepair) -> bool {
     let root = draft.resources.iter().find(|it| it.is_root_stack());
     let urns = root.and_then(|root| Urn::parse(&root.urn).zip(Urn::parse(&entry.urn)));
     urns.is_none_or(|(root, entry)| (root.stack, root.project) == (entry.stack, entry.project))
 }
 
 /// The resources of the current state that manage a cloud object, keyed by the hash of their id.
-struct CloudObjectOwners(HashMap<IdHash, Vec<CloudObjectOwner>>);
+struct ManagedResourcesById(HashMap<IdHash, Vec<ManagedResource>>);
 
-struct CloudObjectOwner {
+struct ManagedResource {
     urn: String,
     type_token: String,
-    location: ResourceLocation,
-    referenced_urns: Vec<String>,
+    cloud_location: CloudLocation,
+    parent_and_dependency_urns: Vec<String>,
 }
 
-impl CloudObjectOwners {
-    fn new(draft: &DraftState) -> Self {
+impl ManagedResourcesById {
+    fn new(draft: &StateUnderRepair) -> Self {
         let mut owners = HashMap::<_, Vec<_>>::default();
         for resource in draft.resources.iter().filter(|it| it.manages_cloud_object()) {
             let Some(id) = resource.id_hash else { continue };
             let references = resource.parent.iter().chain(&resource.dependencies);
-            owners.entry(id).or_default().push(CloudObjectOwner {
+            owners.entry(id).or_default().push(ManagedResource {
                 urn: resource.urn.to_string(),
                 type_token: resource.type_token.to_string(),
-                location: resource.location,
-                referenced_urns: references.map(|urn| urn.to_string()).collect(),
+                cloud_location: resource.cloud_location,
+                parent_and_dependency_urns: references.map(|urn| urn.to_string()).collect(),
             });
         }
         Self(owners)
@@ -261,14 +270,15 @@ impl CloudObjectOwners {
     /// dependency.
     fn find_resource_managing_same_object(
         &self,
-        entry: &DraftResource,
-        source: &OlderState,
+        entry: &ResourceUnderRepair,
+        source: &OlderCopyOfState,
     ) -> Option<&str> {
-        let took_over_object = |owner: &&CloudObjectOwner| {
+        let took_over_object = |owner: &&ManagedResource| {
             let is_new = !source.index_by_urn_or_reference.contains_key(&owner.urn);
-            let refers_to_entry = owner.referenced_urns.iter().any(|urn| *urn == entry.urn);
+            let refers_to_entry =
+                owner.parent_and_dependency_urns.iter().any(|urn| *urn == entry.urn);
             is_new
-                && !owner.location.conflicts_with(&entry.location)
+                && !owner.cloud_location.conflicts_with(&entry.cloud_location)
                 && (owner.type_token == entry.type_token || !refers_to_entry)
         };
         if !entry.manages_cloud_object() {
@@ -282,17 +292,17 @@ impl CloudObjectOwners {
 /// Whether a missing resource can be restored from `source`. If it cannot, and the user asked for
 /// that resource, returns an error instead of `false`.
 fn may_restore(
-    entry: &DraftResource,
+    entry: &ResourceUnderRepair,
     reason: RestoreReason,
-    source: &OlderState,
-    sources: &[OlderState],
-    owners: &CloudObjectOwners,
+    source: &OlderCopyOfState,
+    sources: &[OlderCopyOfState],
+    owners: &ManagedResourcesById,
     request: &RepairRequest,
 ) -> Result<bool, RepairError> {
     let is_in_user_specified_state =
         sources.iter().any(|it| it.is_user_specified && it.find(&entry.urn).is_some());
     let is_explicit = reason == RestoreReason::Requested
-        || reason == RestoreReason::Required && is_in_user_specified_state;
+        || reason == RestoreReason::RequiredProviderOrParent && is_in_user_specified_state;
     let refuse = |why: String| {
         let source = &source.state.stack.source;
         Err(RepairError(format!(
@@ -304,7 +314,7 @@ fn may_restore(
         let why = format!("{} now manages the same cloud object", DisplayName(successor));
         return if is_explicit { refuse(why) } else { Ok(false) };
     }
-    if !source.has_same_secrets_provider && may_contain_ciphertext(&entry.json) {
+    if !source.uses_current_secrets_provider && may_contain_ciphertext(&entry.json) {
         let why = "it contains secrets, and the stack's secrets provider has changed since that \
             copy was saved, so Pulumi could not decrypt the secrets; use a newer copy";
         return if is_explicit || source.is_user_specified {
@@ -314,17 +324,18 @@ fn may_restore(
         };
     }
     let may_have_been_deleted = request
-        .history_matches_by_urn
+        .resources_found_in_history
         .get(&*entry.urn)
         .is_some_and(|it| it.resource_may_be_deleted_from_cloud);
-    let is_harmless_provider = reason == RestoreReason::Required && entry.is_provider();
+    let is_harmless_provider =
+        reason == RestoreReason::RequiredProviderOrParent && entry.is_provider();
     Ok(is_explicit || is_harmless_provider || !may_have_been_deleted)
 }
 
 fn restore_entry<'t>(
-    draft: &mut DraftState<'t>,
-    mut entry: DraftResource<'t>,
-    source: &OlderState,
+    draft: &mut StateUnderRepair<'t>,
+    mut entry: ResourceUnderRepair<'t>,
+    source: &OlderCopyOfState,
 ) {
     let caution = if entry.is_provider() {
         Some(
@@ -343,20 +354,20 @@ fn restore_entry<'t>(
     draft.edits.push(
         RepairEdit::new(EditKind::Restore, text)
             .with_resources([&entry.urn])
-            .with_cautions(caution)
-            .with_cautions(source.urns_with_pending_delete.contains(&*entry.urn).then_some(
+            .with_risk_warnings(caution)
+            .with_risk_warnings(source.urns_with_pending_delete.contains(&*entry.urn).then_some(
                 "The older state also has a replaced cloud object for this resource, which was \
                  waiting to be deleted. That object is not restored, so delete it yourself if it \
                  still exists.",
             )),
     );
     entry.json.to_mut();
-    draft.resources.push(DraftResource { offset_in_original: None, ..entry });
+    draft.resources.push(ResourceUnderRepair { offset_in_original_text: None, ..entry });
 }
 
-fn secrets_provider(draft: &DraftState) -> Option<Value> {
+fn secrets_provider(draft: &StateUnderRepair) -> Option<Value> {
     serde_json::from_str(json::get(
-        &draft.json_without_resources,
+        &draft.state_json_without_resources,
         &[DEPLOYMENT_KEY, Field("secrets_providers")],
     )?)
     .ok()

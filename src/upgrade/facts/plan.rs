@@ -12,7 +12,7 @@ pub struct UpgradeTargets {
     pub target_versions_by_package: BTreeMap<String, Version>,
     /// The text that the user typed for each `NAME@VERSION` whose version is incomplete, such as
     /// `aws@7`, keyed by package.
-    pub partial_version_args_by_package: BTreeMap<String, String>,
+    pub targets_with_incomplete_version: BTreeMap<String, String>,
     /// The Pulumi CLI version to upgrade to.
     pub target_cli_version: Option<Version>,
     /// Whether the versions to upgrade to were taken from the project's SDKs. If so, those versions
@@ -21,7 +21,7 @@ pub struct UpgradeTargets {
     /// Whether the upgrade check can pass even if some stacks could not be checked.
     pub allows_unchecked_stacks: bool,
     /// The packages for which the user supplied a schema file of the version to upgrade to.
-    pub packages_with_target_schema: BTreeSet<String>,
+    pub packages_with_supplied_schema: BTreeSet<String>,
     /// The version declared in each schema that the user gave, by package.
     pub schema_versions_by_package: BTreeMap<String, Version>,
 }
@@ -49,26 +49,29 @@ impl UpgradeTargets {
     /// Whether the stack's resources were checked against the plugin, SDK or schema of the version
     /// to upgrade to.
     pub fn were_inputs_checked_against_target(&self, stack: &StackState, package: &str) -> bool {
-        let has_schema = self.packages_with_target_schema.contains(package)
-            && self.schema_version_if_not_target(package).is_none();
+        let has_schema = self.packages_with_supplied_schema.contains(package)
+            && self.mismatched_schema_version(package).is_none();
         let mut rehearsals =
-            stack.upgrade_rehearsals.iter().filter(|it| it.package == package).peekable();
+            stack.provider_upgrade_rehearsals.iter().filter(|it| it.package == package).peekable();
         let is_rehearsed =
             rehearsals.peek().is_some() && rehearsals.all(|it| it.skipped_resources.is_empty());
         is_rehearsed
-            || stack.packages_checked_against_target_sdk.contains(package)
-            || has_schema && !stack.is_from_snapshot
+            || stack.packages_checked_against_upgrade_sdk.contains(package)
+            || has_schema && !stack.is_from_stackscan_snapshot
     }
 
-    pub fn add_target(&mut self, Target { name, version, text_with_partial_version }: Target) {
-        self.partial_version_args_by_package
+    pub fn add_target(
+        &mut self,
+        Target { name, version, argument_with_incomplete_version: text_with_partial_version }: Target,
+    ) {
+        self.targets_with_incomplete_version
             .extend(text_with_partial_version.map(|text| (name.clone(), text)));
         self.target_versions_by_package.insert(name, version);
     }
 
     /// Returns the version declared in a package's schema file, if that is not the version to
     /// upgrade to.
-    pub fn schema_version_if_not_target(&self, package: &str) -> Option<&Version> {
+    pub fn mismatched_schema_version(&self, package: &str) -> Option<&Version> {
         let schema_version = self.schema_versions_by_package.get(package)?;
         let target = self.target_version_of(package)?;
         (schema_version != target && !schema_version.is_placeholder()).then_some(schema_version)
@@ -82,7 +85,7 @@ pub struct Target {
     pub(crate) version: Version,
     /// The original `NAME@VERSION` text, if its version has fewer than three parts, such as
     /// `aws@7`.
-    text_with_partial_version: Option<String>,
+    argument_with_incomplete_version: Option<String>,
 }
 
 impl PartialEq for Target {
@@ -99,7 +102,11 @@ impl FromStr for Target {
             Some((name, version)) if !name.is_empty() => {
                 let text_with_partial_version =
                     (version.split('.').count() < 3).then(|| text.into());
-                Ok(Self { name: name.into(), version: version.parse()?, text_with_partial_version })
+                Ok(Self {
+                    name: name.into(),
+                    version: version.parse()?,
+                    argument_with_incomplete_version: text_with_partial_version,
+                })
             }
             _ => Err(ParseError(format!(
                 "`{text}` is not in the form NAME@VERSION, for example `aws@7.2.0`"

@@ -1,7 +1,7 @@
 //! Identifies one provider of one stack for the `--rehearse` flag, which runs the provider's plugin
 //! to check and diff the resources that use the provider.
 
-use super::rehearsal::TargetAndBaselinePlugins;
+use super::rehearsal::OldAndNewPlugins;
 use crate::state::facts::StackId;
 
 /// A provider in a stack, and the plugins that `--rehearse` runs to check that provider's
@@ -12,5 +12,5 @@ pub struct ProviderToRehearse {
     /// `StackState::providers`, because `all_providers` also includes the default providers that
     /// Pulumi adds for resources with no `provider` field.
     pub provider_index: usize,
-    pub plugins: TargetAndBaselinePlugins,
+    pub plugins: OldAndNewPlugins,
 }

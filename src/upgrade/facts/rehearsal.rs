@@ -1,53 +1,53 @@
 //! The results of asking a running plugin to check and diff a stack's stored resources. If a
 //! plugin's message quotes a value from the state, that value is redacted.
 
-use crate::core::redact::Redacted;
+use crate::core::redact::RedactedText;
 use crate::core::{MachinePath, Version};
 
-/// The two plugin versions that check one provider's resources: the version to upgrade to (the
-/// target), and the version pinned in the state (the baseline).
+/// The two plugin versions that check one provider's resources: the old version, which is pinned in
+/// the state, and the new version to upgrade to.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TargetAndBaselinePlugins {
-    pub target_executable: Result<MachinePath, SkipReason>,
-    pub baseline: BaselinePlugin,
+pub struct OldAndNewPlugins {
+    pub new_plugin_executable: Result<MachinePath, SkipReason>,
+    pub old_plugin: OldPlugin,
     pub package: String,
     pub plugin_name: String,
     pub target_version: Option<Version>,
     pub pinned_version: Option<Version>,
     /// Whether to also compare the stored inputs with the plugins' schemas.
-    pub should_compare_inputs_with_schema: bool,
+    pub should_find_schema_mismatches: bool,
 }
 
 /// The plugin version that the state uses before the upgrade. Its responses are compared with the
 /// responses of the new version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum BaselinePlugin {
+pub enum OldPlugin {
     /// No upgrade is being checked, so there is no older version to compare with.
-    NoUpgrade,
+    NotApplicable,
     /// The provider is already at the version to upgrade to.
-    SameAsTarget,
+    SameAsNewPlugin,
     NotInstalled,
-    InstalledAt(MachinePath),
+    InstalledAtPath(MachinePath),
 }
 
 /// The result of running a plugin's `Check` and `Diff` on the resources of one provider in one
 /// stack (`--rehearse`).
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct ProviderRehearsal {
+pub struct ProviderRehearsalResult {
     pub package: String,
     pub plugin_name: String,
     /// The version of the plugin that checks the resources. The version is set even if the plugin
     /// could not be run.
-    pub version: Option<Version>,
+    pub tested_version: Option<Version>,
     /// The plugin version pinned in the state. `None` unless the plugin was run to check an
     /// upgrade.
     pub pinned_version: Option<Version>,
     /// The updates, replacements and failures that the plugin reported for the resources and for
     /// the provider's configuration.
-    pub reported_changes: Vec<ReportedChange>,
+    pub changes_reported_by_plugin: Vec<PluginReportedChange>,
     pub skipped_resources: Vec<SkippedResources>,
     unchanged_count: usize,
-    changed_count: usize,
+    changed_resource_count: usize,
     /// The URN of each resource with an inconclusive result, and the reason.
     inconclusive_resources: Vec<(String, InconclusiveReason)>,
 }
@@ -59,8 +59,8 @@ pub enum ResourceRehearsalResult {
     Unchanged,
     /// The resource would change. An empty list of changes means that the resource is replaced only
     /// because its provider is replaced.
-    Changed(Vec<ReportedChange>),
-    Inconclusive(InconclusiveReason, Vec<ReportedChange>),
+    Changed(Vec<PluginReportedChange>),
+    Inconclusive(InconclusiveReason, Vec<PluginReportedChange>),
 }
 
 /// Why the result of running a plugin offline with `--rehearse` may differ from the result of a
@@ -68,34 +68,34 @@ pub enum ResourceRehearsalResult {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum InconclusiveReason {
     /// The plugin got a placeholder instead of a secret.
-    Secret,
+    SecretUnavailable,
     /// The resource refers to a file, and the plugin either could not read that file or was sent a
     /// placeholder in its place.
-    File,
+    FileUnavailable,
     /// The plugin ran without a provider setting that a real preview might have, such as a
     /// credential that stackscan withheld or a setting that normally comes from an environment
     /// variable.
-    Setting,
+    ProviderSettingUnavailable,
     /// The old and the new plugin version fail in the same way, so the effect of the upgrade is
     /// unknown.
     FailsInBothVersions,
     /// The upgrade updates an output of this resource, and another resource uses that output as an
     /// input. Only a real update returns the output's new value, so it is unknown whether the other
     /// resource would be replaced.
-    Dependents,
+    MayReplaceDependents,
 }
 
 impl InconclusiveReason {
     pub fn explanation(self) -> &'static str {
         match self {
-            Self::Secret => {
+            Self::SecretUnavailable => {
                 "The rehearsal used a placeholder instead of a secret, which may have affected the \
                  result."
             }
-            Self::File => {
+            Self::FileUnavailable => {
                 "The program's files were not available, which may have affected the result."
             }
-            Self::Setting => {
+            Self::ProviderSettingUnavailable => {
                 "A provider setting or credential was not available, which may have affected \
                  the result."
             }
@@ -103,7 +103,7 @@ impl InconclusiveReason {
                 "The plugin version pinned in the state fails in the same way as the new version, \
                  so the effect of the upgrade is unknown."
             }
-            Self::Dependents => {
+            Self::MayReplaceDependents => {
                 "The upgrade updates a property that another resource uses as an input, so the \
                  dependent resource may be replaced."
             }
@@ -113,7 +113,7 @@ impl InconclusiveReason {
     /// Tells the user how to get a conclusive result.
     pub fn suggested_fix(self) -> &'static str {
         match self {
-            Self::Secret => {
+            Self::SecretUnavailable => {
                 "Rehearse again with `--with-secrets`, and use either `--stack` or an export made \
                  with `--show-secrets`."
             }
@@ -122,12 +122,12 @@ impl InconclusiveReason {
     }
 }
 
-impl ProviderRehearsal {
-    pub fn with_plugin_names_and_versions(self, plugins: &TargetAndBaselinePlugins) -> Self {
+impl ProviderRehearsalResult {
+    pub fn with_plugin_names_and_versions(self, plugins: &OldAndNewPlugins) -> Self {
         Self {
             package: plugins.package.clone(),
             plugin_name: plugins.plugin_name.clone(),
-            version: plugins.target_version.clone(),
+            tested_version: plugins.target_version.clone(),
             pinned_version: plugins.pinned_version.clone(),
             ..self
         }
@@ -139,25 +139,25 @@ impl ProviderRehearsal {
         match result {
             ResourceRehearsalResult::Unchanged => self.unchanged_count += 1,
             ResourceRehearsalResult::Changed(changes) => {
-                self.changed_count += 1;
-                self.reported_changes.extend(changes);
+                self.changed_resource_count += 1;
+                self.changes_reported_by_plugin.extend(changes);
             }
             ResourceRehearsalResult::Inconclusive(uncertainty, changes) => {
                 self.inconclusive_resources.push((urn, uncertainty));
-                self.reported_changes.extend(changes);
+                self.changes_reported_by_plugin.extend(changes);
             }
         }
     }
 
-    pub fn rehearsed_count(&self) -> usize {
-        self.unchanged_count + self.changed_count + self.inconclusive_resources.len()
+    pub fn checked_resource_count(&self) -> usize {
+        self.unchanged_count + self.changed_resource_count + self.inconclusive_resources.len()
     }
 
-    pub fn unchanged_count(&self) -> usize {
+    pub fn unchanged_resource_count(&self) -> usize {
         self.unchanged_count
     }
 
-    pub fn inconclusive_resources(&self) -> &[(String, InconclusiveReason)] {
+    pub fn resources_with_inconclusive_result(&self) -> &[(String, InconclusiveReason)] {
         &self.inconclusive_resources
     }
 
@@ -186,10 +186,10 @@ impl ProviderRehearsal {
 
 /// A change or failure that a plugin reported for a resource or for a provider's configuration.
 #[derive(Debug, Clone, PartialEq)]
-pub struct ReportedChange {
+pub struct PluginReportedChange {
     pub urn: String,
     pub response: PluginResponse,
-    pub baseline_comparison: BaselineComparison,
+    pub old_plugin_comparison: OldPluginComparison,
     /// Why a real `pulumi preview` might not report this change. `None` if a preview would report
     /// it too.
     pub inconclusive_reason: Option<InconclusiveReason>,
@@ -202,59 +202,65 @@ pub struct ReportedChange {
 /// A problem or change that a plugin reported, such as a rejected input or a replacement.
 #[derive(Debug, Clone, PartialEq)]
 pub struct PluginResponse {
-    pub kind: ResponseKind,
+    pub kind: PluginResponseKind,
     /// The top-level property that the change or failure is about, if the plugin specifies one.
-    pub property: Option<String>,
-    pub plugin_message: Option<Redacted>,
+    pub affected_property: Option<String>,
+    pub plugin_message: Option<RedactedText>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum ResponseKind {
+pub enum PluginResponseKind {
     /// The plugin fails or crashes in `CheckConfig`, `DiffConfig` or `Configure`.
     ConfigurationFailed,
     CrashesInDiff,
     CrashesInCheck,
     DiffFailed,
     UnknownType,
-    Replaces,
-    Rejects,
-    Updates,
+    ReplacesResource,
+    RejectsInput,
+    UpdatesInPlace,
     /// The resource is tainted, so the Pulumi engine replaces it without calling `Diff`.
-    IsTainted,
+    ReplacedBecauseTainted,
     /// The resource takes inputs from a replaced resource, or is replaced together with that
     /// resource.
-    DependsOnReplaced,
+    DependsOnReplacedResource,
 }
 
-impl ResponseKind {
+impl PluginResponseKind {
     /// Whether this response would make `pulumi preview` fail.
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Replaces | Self::Updates | Self::IsTainted | Self::DependsOnReplaced)
+        !matches!(
+            self,
+            Self::ReplacesResource
+                | Self::UpdatesInPlace
+                | Self::ReplacedBecauseTainted
+                | Self::DependsOnReplacedResource
+        )
     }
 }
 
 impl PluginResponse {
-    pub fn new(kind: ResponseKind) -> Self {
-        Self { kind, property: None, plugin_message: None }
+    pub fn new(kind: PluginResponseKind) -> Self {
+        Self { kind, affected_property: None, plugin_message: None }
     }
 
     /// Whether both responses have the same kind and property. The message is ignored, because two
     /// plugin versions rarely use the same wording.
     pub fn has_same_kind_and_property(&self, other: &Self) -> bool {
-        (self.kind, &self.property) == (other.kind, &other.property)
+        (self.kind, &self.affected_property) == (other.kind, &other.affected_property)
     }
 }
 
 /// Whether the plugin version pinned in the state gave the same response as the version to upgrade
 /// to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum BaselineComparison {
+pub enum OldPluginComparison {
     /// No upgrade is being checked, so there is only one version.
-    NoUpgrade,
+    NotApplicable,
     /// The plugin version pinned in the state is not installed, or did not respond.
     Unavailable,
-    Agrees,
-    Differs,
+    SameResponse,
+    DifferentResponse,
 }
 
 /// A group of resources that `--rehearse` skipped, all for the same reason.
@@ -274,17 +280,17 @@ pub enum SkipReason {
     NoExecutable,
     /// The package is parameterized, and the parameter stored in the state is not valid for the
     /// version to upgrade to.
-    NeedsNewParameter,
+    OutdatedPackageParameter,
     /// The stack comes from a stackscan snapshot, which does not contain the resources' values.
-    FromSnapshot,
+    NoValuesInSnapshot,
     /// The state could not be read again, or changed after the first read. Sending resources to a
     /// plugin requires another read, because the first read discards their values.
-    RereadFailed,
+    StateRereadFailed,
     /// The resource's JSON is too large to load.
-    TooLarge,
-    StartFailed(Redacted),
+    ResourceTooLarge,
+    StartFailed(RedactedText),
     ConfigureFailed {
-        quote: Redacted,
+        plugin_message: RedactedText,
         /// Whether the cause may be that stackscan did not give the plugin any credentials.
         may_be_missing_credentials: bool,
     },

@@ -15,7 +15,7 @@ use crate::state::knowledge::StateQuery;
 /// The `package` value that marks a known bug as a bug in the Pulumi CLI.
 pub const CLI_PACKAGE: &str = "pulumi";
 
-static BUILT_IN_BUGS: LazyLock<PerPackageData<KnownBugFile>> =
+static EMBEDDED_KNOWN_BUG_FILES: LazyLock<PerPackageData<KnownBugFile>> =
     LazyLock::new(|| PerPackageData::new(include!(concat!(env!("OUT_DIR"), "/known_bugs.rs"))));
 
 /// The known bugs in the Pulumi CLI and in providers: those in the list that ships with stackscan,
@@ -66,7 +66,7 @@ pub struct KnownBug {
     pub replaces: bool,
     /// The query that selects the affected resources in a state.
     pub state: Option<StateQuery>,
-    pub only_with: Option<RequiredStackFeature>,
+    pub only_with: Option<BackendOrSecretsProvider>,
     pub os: Option<String>,
     /// Text patterns that identify the bug in a log. Every pattern must match.
     #[serde(default)]
@@ -82,16 +82,16 @@ pub struct KnownBug {
     #[serde(default)]
     pub unless_panic: bool,
     #[serde(default)]
-    pub without_version: ConfidenceIfVersionUnknown,
+    pub without_version: LogMatchConfidence,
     /// An example that triggers the bug, used only by `tests/knowledge.rs`.
     #[serde(rename = "example")]
-    _example: Option<IgnoredAny>,
+    _example_for_tests: Option<IgnoredAny>,
 }
 
 /// A backend or secrets provider that a stack must use for a CLI bug to affect it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum RequiredStackFeature {
+pub enum BackendOrSecretsProvider {
     AzureKeyVault,
     /// An `s3://` backend with a custom endpoint.
     S3Endpoint,
@@ -101,7 +101,7 @@ pub enum RequiredStackFeature {
 /// version ran.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum ConfidenceIfVersionUnknown {
+pub enum LogMatchConfidence {
     #[default]
     Likely,
     Possible,
@@ -111,7 +111,7 @@ pub enum ConfidenceIfVersionUnknown {
 /// A provider or CLI version in use, and the circumstances that decide whether a known bug applies
 /// to it. If a circumstance such as the previous version is unknown, the bug is assumed to apply.
 #[derive(Debug, Clone, Copy)]
-pub struct VersionInUse<'a> {
+pub struct PackageVersionInUse<'a> {
     pub version: &'a Version,
     /// The version that the stack uses before the upgrade.
     pub previous_version: Option<&'a Version>,
@@ -120,14 +120,14 @@ pub struct VersionInUse<'a> {
     pub log_shows_bug: bool,
 }
 
-impl<'a> VersionInUse<'a> {
+impl<'a> PackageVersionInUse<'a> {
     pub fn new(version: &'a Version) -> Self {
         Self { version, previous_version: None, log_shows_bug: false }
     }
 }
 
 pub fn is_in_built_in_bug_list(package: &str) -> bool {
-    BUILT_IN_BUGS.packages().any(|known| known == package)
+    EMBEDDED_KNOWN_BUG_FILES.packages().any(|known| known == package)
 }
 
 impl KnownBugs {
@@ -136,7 +136,10 @@ impl KnownBugs {
     }
 
     /// Adds the bugs listed in a user-supplied file. If any of them is invalid, none are added.
-    pub fn add_user_file(&mut self, KnownBugFile { bugs }: KnownBugFile) -> Result<(), String> {
+    pub fn add_user_supplied_bugs(
+        &mut self,
+        KnownBugFile { bugs }: KnownBugFile,
+    ) -> Result<(), String> {
         let mut ids: std::collections::HashSet<_> = self.all().map(|bug| &bug.id).collect();
         for bug in &bugs {
             let validity = if ids.insert(&bug.id) {
@@ -152,20 +155,22 @@ impl KnownBugs {
 
     /// Returns the bugs of the selected packages: CLI bugs first, then provider bugs, then
     /// user-supplied bugs.
-    pub fn bugs_in_matching_packages(
+    pub fn bugs_in_packages_where(
         &self,
         is_wanted: impl Fn(&str) -> bool + Copy,
     ) -> impl Iterator<Item = &KnownBug> {
-        let providers = BUILT_IN_BUGS.packages().filter(|package| *package != CLI_PACKAGE);
+        let providers =
+            EMBEDDED_KNOWN_BUG_FILES.packages().filter(|package| *package != CLI_PACKAGE);
         ([CLI_PACKAGE].into_iter().chain(providers))
             .filter(move |package| is_wanted(package))
-            .filter_map(|package| BUILT_IN_BUGS.get(package))
+            .filter_map(|package| EMBEDDED_KNOWN_BUG_FILES.get(package))
             .flat_map(|file| &file.bugs)
             .chain(self.user_supplied_bugs.iter().filter(move |bug| is_wanted(&bug.package)))
     }
 
     pub fn bugs_in_package(&self, package: &str) -> impl Iterator<Item = &KnownBug> {
-        let built_in = BUILT_IN_BUGS.get(package).into_iter().flat_map(|file| &file.bugs);
+        let built_in =
+            EMBEDDED_KNOWN_BUG_FILES.get(package).into_iter().flat_map(|file| &file.bugs);
         built_in.chain(self.user_supplied_bugs.iter().filter(move |bug| bug.package == package))
     }
 
@@ -184,13 +189,13 @@ impl KnownBugs {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &KnownBug> {
-        self.bugs_in_matching_packages(|_| true)
+        self.bugs_in_packages_where(|_| true)
     }
 }
 
 impl KnownBug {
     /// Whether the bug affects the provider or CLI version in use.
-    pub fn affects_version(&self, usage: VersionInUse) -> bool {
+    pub fn affects_version(&self, usage: PackageVersionInUse) -> bool {
         let version = usage.version;
         let is_unfixed = self.fixed.as_ref().is_none_or(|fixed| version < fixed);
         let may_still_apply = self.may_affect_later_versions && usage.log_shows_bug && is_unfixed;
@@ -281,15 +286,30 @@ mod tests {
         .unwrap();
         let [old, first, later, fixed] =
             [(1, 9), (2, 0), (2, 2), (3, 0)].map(|(major, minor)| Version::new(major, minor, 0));
-        let in_log = |version| VersionInUse { log_shows_bug: true, ..VersionInUse::new(version) };
+        let in_log = |version| PackageVersionInUse {
+            log_shows_bug: true,
+            ..PackageVersionInUse::new(version)
+        };
         for (usage, applies) in [
-            (VersionInUse::new(&old), false),
-            (VersionInUse::new(&first), true),
-            (VersionInUse::new(&later), false),
+            (PackageVersionInUse::new(&old), false),
+            (PackageVersionInUse::new(&first), true),
+            (PackageVersionInUse::new(&later), false),
             (in_log(&later), true),
             (in_log(&fixed), false),
-            (VersionInUse { previous_version: Some(&old), ..VersionInUse::new(&first) }, true),
-            (VersionInUse { previous_version: Some(&first), ..VersionInUse::new(&first) }, false),
+            (
+                PackageVersionInUse {
+                    previous_version: Some(&old),
+                    ..PackageVersionInUse::new(&first)
+                },
+                true,
+            ),
+            (
+                PackageVersionInUse {
+                    previous_version: Some(&first),
+                    ..PackageVersionInUse::new(&first)
+                },
+                false,
+            ),
         ] {
             assert_eq!(bug.affects_version(usage), applies, "{usage:?}");
         }

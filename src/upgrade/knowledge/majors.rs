@@ -11,7 +11,7 @@ use crate::core::{Severity, Version};
 use crate::diagnose::code::Code;
 use crate::state::knowledge::StateQuery;
 
-static MAJOR_VERSION_FILES: LazyLock<PerPackageData<MajorVersionsFile>> =
+static BREAKING_CHANGE_FILES: LazyLock<PerPackageData<MajorVersionsFile>> =
     LazyLock::new(|| PerPackageData::new(include!(concat!(env!("OUT_DIR"), "/majors.rs"))));
 
 #[derive(Deserialize)]
@@ -35,7 +35,7 @@ pub struct MajorVersion {
     pub advice_before_upgrade: Option<String>,
     /// Advice for the first `pulumi up` with the new version.
     #[serde(rename = "during")]
-    pub advice_for_first_update: Option<String>,
+    pub advice_for_first_pulumi_up: Option<String>,
     /// The URL of the migration guide.
     #[serde(rename = "source")]
     pub migration_guide_url: String,
@@ -57,16 +57,16 @@ pub struct BreakingChange {
     pub state: StateQuery,
     /// An example resource, used only by `tests/knowledge.rs`.
     #[serde(rename = "example")]
-    _example: IgnoredAny,
+    _example_for_tests: IgnoredAny,
 }
 
 /// Returns the package's known major versions, oldest first.
 pub fn major_versions_of_package(package: &str) -> &'static [MajorVersion] {
-    MAJOR_VERSION_FILES.get(package).map_or(&[], |file| &file.major)
+    BREAKING_CHANGE_FILES.get(package).map_or(&[], |file| &file.major)
 }
 
 pub fn all_major_versions() -> impl Iterator<Item = &'static MajorVersion> {
-    MAJOR_VERSION_FILES.packages().flat_map(major_versions_of_package)
+    BREAKING_CHANGE_FILES.packages().flat_map(major_versions_of_package)
 }
 
 impl BreakingChange {
@@ -104,7 +104,7 @@ mod tests {
 
     #[test]
     fn every_file_contains_only_its_package_sorted_by_version() {
-        for package in MAJOR_VERSION_FILES.packages() {
+        for package in BREAKING_CHANGE_FILES.packages() {
             assert!(
                 major_versions_of_package(package).iter().all(|major| major.package == package),
                 "{package}"

@@ -8,64 +8,69 @@ use serde::Deserialize;
 
 use crate::core::knowledge::embedded::{self, ListWithSourceUrl};
 
-pub static REHEARSAL_RULES: LazyLock<RehearsalRules> =
+pub static OFFLINE_PLUGIN_RULES: LazyLock<OfflinePluginRules> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/rehearsal.toml")));
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct RehearsalRules {
+pub struct OfflinePluginRules {
     /// Words that mark a provider setting as a possible credential if they occur in its key. Such a
     /// setting is withheld from the plugin, because it may contain a credential, accompany one or
     /// run a command.
     #[serde(rename = "withheld_words")]
-    pub unsafe_setting_words: ListWithSourceUrl<String>,
+    pub credential_setting_key_words: ListWithSourceUrl<String>,
     #[serde(rename = "identity_words")]
-    pub words_that_enable_machine_identity: ListWithSourceUrl<String>,
+    pub ambient_credential_key_words: ListWithSourceUrl<String>,
     #[serde(rename = "missing_file")]
-    missing_file_phrases: ListWithSourceUrl<String>,
+    missing_file_error_phrases: ListWithSourceUrl<String>,
     /// Phrases that suggest that an error was caused by a missing credential or setting.
     #[serde(rename = "about_access")]
     access_error_phrases: ListWithSourceUrl<String>,
     #[serde(rename = "unknown_key")]
-    unknown_setting_phrases: ListWithSourceUrl<String>,
+    unknown_setting_error_phrases: ListWithSourceUrl<String>,
     #[serde(rename = "unknown_type")]
     unknown_resource_type_phrases: ListWithSourceUrl<String>,
     #[serde(rename = "offline")]
     network_error_phrases: ListWithSourceUrl<String>,
     /// The placeholder settings that let each provider start without credentials.
     #[serde(rename = "stand_ins")]
-    offline_settings: Vec<OfflineSettings>,
+    offline_provider_configs: Vec<OfflineProviderConfig>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(test), expect(dead_code, reason = "the tests read the source"))]
-struct OfflineSettings {
+struct OfflineProviderConfig {
     packages: Vec<String>,
     #[serde(default)]
     config: BTreeMap<String, String>,
     #[serde(default, rename = "withheld")]
-    settings_never_sent: Vec<String>,
+    settings_withheld_from_plugin: Vec<String>,
     #[serde(default, rename = "variables")]
     environment_variables: BTreeMap<String, String>,
     source: String,
 }
 
-impl RehearsalRules {
-    fn offline_settings_for(&self, package: &str) -> impl Iterator<Item = &OfflineSettings> {
-        self.offline_settings.iter().filter(move |it| it.packages.iter().any(|it| it == package))
+impl OfflinePluginRules {
+    fn offline_provider_configs_for(
+        &self,
+        package: &str,
+    ) -> impl Iterator<Item = &OfflineProviderConfig> {
+        self.offline_provider_configs
+            .iter()
+            .filter(move |it| it.packages.iter().any(|it| it == package))
     }
 
     pub fn placeholder_config_for(
         &self,
         package: &str,
     ) -> impl Iterator<Item = (&String, &String)> {
-        self.offline_settings_for(package).flat_map(|it| &it.config)
+        self.offline_provider_configs_for(package).flat_map(|it| &it.config)
     }
 
     pub fn must_withhold_setting_from_plugin(&self, package: &str, key: &str) -> bool {
-        self.offline_settings_for(package)
-            .flat_map(|it| &it.settings_never_sent)
+        self.offline_provider_configs_for(package)
+            .flat_map(|it| &it.settings_withheld_from_plugin)
             .any(|it| it == key)
     }
 
@@ -73,7 +78,10 @@ impl RehearsalRules {
     /// gets the variables of all providers, because a plugin may include another cloud's client
     /// library.
     pub fn offline_environment_variables(&self) -> BTreeMap<String, String> {
-        self.offline_settings.iter().flat_map(|it| it.environment_variables.clone()).collect()
+        self.offline_provider_configs
+            .iter()
+            .flat_map(|it| it.environment_variables.clone())
+            .collect()
     }
 
     pub fn is_unknown_type_error(&self, message: &str) -> bool {
@@ -81,11 +89,11 @@ impl RehearsalRules {
     }
 
     pub fn is_unknown_key_error(&self, message: &str) -> bool {
-        contains_any_phrase(&self.unknown_setting_phrases, message)
+        contains_any_phrase(&self.unknown_setting_error_phrases, message)
     }
 
     pub fn is_missing_file_error(&self, message: &str) -> bool {
-        contains_any_phrase(&self.missing_file_phrases, message)
+        contains_any_phrase(&self.missing_file_error_phrases, message)
     }
 
     pub fn may_be_access_error(&self, message: &str) -> bool {
@@ -108,16 +116,16 @@ mod tests {
 
     #[test]
     fn every_list_has_a_source_url_and_every_phrase_is_lowercase() {
-        let RehearsalRules {
-            unsafe_setting_words,
-            words_that_enable_machine_identity: machine_identity_setting_words,
-            missing_file_phrases,
+        let OfflinePluginRules {
+            credential_setting_key_words: unsafe_setting_words,
+            ambient_credential_key_words: machine_identity_setting_words,
+            missing_file_error_phrases: missing_file_phrases,
             access_error_phrases,
-            unknown_setting_phrases,
+            unknown_setting_error_phrases: unknown_setting_phrases,
             unknown_resource_type_phrases,
             network_error_phrases,
-            offline_settings,
-        } = &*REHEARSAL_RULES;
+            offline_provider_configs: offline_settings,
+        } = &*OFFLINE_PLUGIN_RULES;
         assert!(offline_settings.iter().all(|it| it.source.starts_with("https://")));
         for list in [
             unsafe_setting_words,
@@ -132,10 +140,11 @@ mod tests {
             assert!(list.entries.iter().all(|it| *it == it.to_lowercase()));
         }
         assert!(
-            REHEARSAL_RULES.is_unknown_type_error("[pf/tfbridge] Unknown resource token: a:b:C")
+            OFFLINE_PLUGIN_RULES
+                .is_unknown_type_error("[pf/tfbridge] Unknown resource token: a:b:C")
         );
         assert!(
-            REHEARSAL_RULES
+            OFFLINE_PLUGIN_RULES
                 .is_network_error("Get \"https://a\": proxyconnect tcp: connection refused")
         );
     }

@@ -8,7 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use crate::core::knowledge::embedded::EmbeddedFiles;
 use crate::core::{Version, urn};
-use crate::state::facts::{InputSchemaProblem, SchemaMismatchKind, ValueShape};
+use crate::state::facts::{InputMismatchKind, SchemaMismatchKind, ValueShape};
 use crate::state::knowledge::{QueryCondition, StateQuery, ValueTest};
 
 const SDK_CHANGE_FILES: EmbeddedFiles = include!(concat!(env!("OUT_DIR"), "/sdk_changes.rs"));
@@ -58,24 +58,24 @@ pub enum SchemaChange {
     /// A changed input, with a path such as `rules[].port`.
     Input {
         path: String,
-        problem: InputSchemaProblem,
+        problem: InputMismatchKind,
     },
 }
 
 /// One change in an SDK, with a query that finds the affected resources in a state.
 pub struct SdkChange {
-    /// The change's ID. It is the key in `StackState::query_matches` for the resources that match
-    /// `state_query`.
+    /// The change's ID. It is the key in `StackState::affected_resources_by_query_id` for the
+    /// resources that match `state_query`.
     pub id: String,
     pub state_query: StateQuery,
     pub kind: SchemaMismatchKind,
 }
 
-pub fn all_change_lists() -> &'static [SdkChangeList] {
+pub fn all_sdk_change_lists() -> &'static [SdkChangeList] {
     &SDK_CHANGE_LISTS
 }
 
-pub fn change_lists_for_package(
+pub fn sdk_change_lists_for_package(
     package: &str,
 ) -> impl Iterator<Item = &'static SdkChangeList> + Clone {
     SDK_CHANGE_LISTS.iter().filter(move |list| list.package == package)
@@ -110,7 +110,7 @@ impl SdkChangeList {
     /// Whether the changes in this list apply to an upgrade from version `from` to version `to`.
     /// They apply if the upgrade starts below the major version of `new_sdk_version`, and ends at
     /// or above that major version. If `from` is unknown, it is assumed to be below.
-    pub fn is_crossed_by_upgrade(&self, from: Option<&Version>, to: &Version) -> bool {
+    pub fn applies_to_upgrade(&self, from: Option<&Version>, to: &Version) -> bool {
         from.is_none_or(|from| from.major() < self.new_sdk_version.major())
             && self.new_sdk_version.major() <= to.major()
     }
@@ -121,7 +121,7 @@ impl SdkChangeList {
 
     /// Like `changes_for_type`, but also accepts the short type name that the Pulumi CLI prints in
     /// logs.
-    pub fn changes_for_displayed_type(&self, shown: &str) -> impl Iterator<Item = &SdkChange> {
+    pub fn changes_for_type_in_log(&self, shown: &str) -> impl Iterator<Item = &SdkChange> {
         let is_match = move |token: &str| token == shown || urn::short_type_token(token) == shown;
         self.changes_by_type()
             .iter()
@@ -134,7 +134,7 @@ impl SdkChangeList {
             let mut changes_by_type = HashMap::<_, Vec<_>>::new();
             for line in self.unparsed_rows.lines() {
                 let row = SdkChangeRow::parse(line).expect("the embedded knowledge is tested");
-                let id = format!("{} {}", self.id_prefix(), line.replace('\t', " "));
+                let id = format!("{} {}", self.prefix_of_change_ids(), line.replace('\t', " "));
                 changes_by_type
                     .entry(row.type_token)
                     .or_default()
@@ -145,12 +145,12 @@ impl SdkChangeList {
     }
 
     /// Whether `id` is the ID of a change in this file.
-    pub fn has_change_id(&self, id: &str) -> bool {
-        id.split_once(' ').is_some_and(|(prefix, _)| prefix == self.id_prefix())
+    pub fn contains_change_with_id(&self, id: &str) -> bool {
+        id.split_once(' ').is_some_and(|(prefix, _)| prefix == self.prefix_of_change_ids())
     }
 
     /// The prefix of every change ID in this file, such as `aws-7`.
-    pub fn id_prefix(&self) -> String {
+    pub fn prefix_of_change_ids(&self) -> String {
         format!("{}-{}", self.package, self.new_sdk_version.major())
     }
 }
@@ -162,18 +162,18 @@ impl SchemaChange {
             Self::Renamed { to } => (SchemaMismatchKind::TypeRenamed { to }, None),
             Self::Input { path, problem } => {
                 let is = match problem {
-                    InputSchemaProblem::Required => Some(ValueTest::Absent),
-                    InputSchemaProblem::Shape { stored, .. } => {
+                    InputMismatchKind::RequiredButMissing => Some(ValueTest::Absent),
+                    InputMismatchKind::WrongValueShape { actual: stored, .. } => {
                         VALUE_SHAPE_NAMES.iter().find(|it| it.0 == stored).map(|it| it.2)
                     }
-                    InputSchemaProblem::Removed | InputSchemaProblem::Deprecated => {
+                    InputMismatchKind::Removed | InputMismatchKind::Deprecated => {
                         Some(ValueTest::Set)
                     }
                 };
-                let kind = SchemaMismatchKind::Input {
+                let kind = SchemaMismatchKind::InputMismatch {
                     property: path.replace("[]", ""),
                     problem,
-                    ignored: false,
+                    is_in_ignore_changes: false,
                 };
                 (kind, Some(QueryCondition { path: format!("inputs.{path}"), is, lacks: None }))
             }
@@ -194,11 +194,14 @@ impl SdkChangeRow {
         let change = match columns[1..] {
             ["removed"] => SchemaChange::Removed,
             ["renamed", to] => SchemaChange::Renamed { to: to.into() },
-            ["removed", path] => input(path, InputSchemaProblem::Removed),
-            ["required", path] => input(path, InputSchemaProblem::Required),
+            ["removed", path] => input(path, InputMismatchKind::Removed),
+            ["required", path] => input(path, InputMismatchKind::RequiredButMissing),
             ["reshaped", path, stored, expected] => input(
                 path,
-                InputSchemaProblem::Shape { stored: shape(stored)?, expected: shape(expected)? },
+                InputMismatchKind::WrongValueShape {
+                    actual: shape(stored)?,
+                    expected: shape(expected)?,
+                },
             ),
             _ => return None,
         };
@@ -215,12 +218,12 @@ impl fmt::Display for SdkChangeRow {
         match &self.change {
             SchemaChange::Removed => write!(f, "removed"),
             SchemaChange::Renamed { to } => write!(f, "renamed\t{to}"),
-            SchemaChange::Input { path, problem: InputSchemaProblem::Required } => {
+            SchemaChange::Input { path, problem: InputMismatchKind::RequiredButMissing } => {
                 write!(f, "required\t{path}")
             }
             SchemaChange::Input {
                 path,
-                problem: InputSchemaProblem::Shape { stored, expected },
+                problem: InputMismatchKind::WrongValueShape { actual: stored, expected },
             } => {
                 write!(f, "reshaped\t{path}\t{}\t{}", name(stored), name(expected))
             }
@@ -235,8 +238,8 @@ mod tests {
 
     #[test]
     fn every_row_round_trips_and_every_file_is_named_after_its_major_version() {
-        for (list, (name, _)) in all_change_lists().iter().zip(SDK_CHANGE_FILES) {
-            assert_eq!(list.id_prefix(), *name);
+        for (list, (name, _)) in all_sdk_change_lists().iter().zip(SDK_CHANGE_FILES) {
+            assert_eq!(list.prefix_of_change_ids(), *name);
             assert_eq!(list.old_sdk_version.major() + 1, list.new_sdk_version.major(), "{name}");
             for line in list.unparsed_rows.lines() {
                 assert_eq!(SdkChangeRow::parse(line).unwrap().to_string(), line);

@@ -9,11 +9,12 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
 use crate::core::Version;
-use crate::core::json::{self, JsonSize, describe_json_error};
+use crate::core::json::{self, JsonItemCounts, describe_json_error};
 use crate::core::sys::{self, System};
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 
-const MAX_SCHEMA_SIZE: JsonSize = JsonSize { object_count: 3_000_000, member_count: 12_000_000 };
+const MAX_SCHEMA_SIZE: JsonItemCounts =
+    JsonItemCounts { object_count: 3_000_000, member_count: 12_000_000 };
 
 /// A provider's schema at the version to upgrade to and, if available, at the current version.
 pub struct TargetAndCurrentSchemas {
@@ -52,8 +53,8 @@ pub struct ResourceSchema {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum ResourceTypeAlias {
-    Token(String),
-    Object { r#type: Option<String> },
+    TypeToken(String),
+    ObjectWithType { r#type: Option<String> },
 }
 
 #[derive(Default, Deserialize)]
@@ -61,7 +62,7 @@ enum ResourceTypeAlias {
 pub struct Property {
     r#type: Option<String>,
     #[serde(rename = "$ref")]
-    reference: Option<String>,
+    type_reference: Option<String>,
     items: Option<Box<Property>>,
     additional_properties: Option<Box<Property>>,
     one_of: Vec<Property>,
@@ -124,7 +125,7 @@ impl From<DeclaredType> for Property {
                 Self { additional_properties: inner(value), ..of_type("object") }
             }
             DeclaredType::Named(name) => {
-                Self { reference: Some(format!("#/types/{name}")), ..Self::default() }
+                Self { type_reference: Some(format!("#/types/{name}")), ..Self::default() }
             }
         }
     }
@@ -168,8 +169,8 @@ impl Schema {
         }
         for (token, resource) in &schema.resources {
             for alias in &resource.aliases {
-                if let ResourceTypeAlias::Token(old)
-                | ResourceTypeAlias::Object { r#type: Some(old) } = alias
+                if let ResourceTypeAlias::TypeToken(old)
+                | ResourceTypeAlias::ObjectWithType { r#type: Some(old) } = alias
                 {
                     schema.aliases.entry(old.clone()).or_insert_with(|| token.clone());
                 }
@@ -215,7 +216,7 @@ impl Schema {
     }
 
     pub fn expected_type<'s>(&'s self, property: &'s Property) -> ExpectedType<'s> {
-        if let Some(reference) = &property.reference {
+        if let Some(reference) = &property.type_reference {
             if matches!(&**reference, "pulumi.json#/Asset" | "pulumi.json#/Archive") {
                 return ExpectedType::Asset;
             }

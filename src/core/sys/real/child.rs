@@ -122,7 +122,7 @@ impl Drop for Child {
 /// A pipe whose reads fail with `TimedOut` after a deadline.
 pub struct TimedPipeReader {
     chunks: Receiver<Vec<u8>>,
-    current: Cursor<Vec<u8>>,
+    current_chunk: Cursor<Vec<u8>>,
     deadline: Instant,
 }
 
@@ -137,7 +137,7 @@ impl TimedPipeReader {
                 let _ = sender.send(buffer[..count].to_vec());
             }
         });
-        Self { chunks, current: Cursor::default(), deadline }
+        Self { chunks, current_chunk: Cursor::default(), deadline }
     }
 
     pub fn discard_remaining_output(&mut self) {
@@ -157,13 +157,13 @@ impl Read for TimedPipeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let remaining = self.deadline.checked_duration_since(Instant::now());
         let remaining = remaining.ok_or(ErrorKind::TimedOut)?;
-        if self.current.position() == self.current.get_ref().len() as u64 {
+        if self.current_chunk.position() == self.current_chunk.get_ref().len() as u64 {
             match self.chunks.recv_timeout(remaining) {
-                Ok(chunk) => self.current = Cursor::new(chunk),
+                Ok(chunk) => self.current_chunk = Cursor::new(chunk),
                 Err(RecvTimeoutError::Timeout) => return Err(ErrorKind::TimedOut.into()),
                 Err(RecvTimeoutError::Disconnected) => return Ok(0),
             }
         }
-        self.current.read(buffer)
+        self.current_chunk.read(buffer)
     }
 }

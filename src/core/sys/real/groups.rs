@@ -43,5 +43,5 @@ pub fn stop_programs() {
     for id in lock(&RUNNING_PROCESS_GROUPS).take().into_iter().flatten() {
         let _ = killpg(Pid::from_raw(id.cast_signed()), Signal::SIGKILL);
     }
-    super::temporary::remove_all();
+    super::temporary::remove_all_temporary_paths();
 }

@@ -33,7 +33,7 @@ pub struct RunningPlugin {
     child: Child,
     client: GrpcClient,
     engine: Arc<FakeEngine>,
-    runtime: Runtime,
+    tokio_runtime: Runtime,
     timeout: Duration,
     /// The plugin's temporary home directory. This field is last so that it is dropped, and the
     /// directory removed, after the plugin is killed.
@@ -62,7 +62,7 @@ impl RunningPlugin {
         child.stdout.discard_remaining_output();
         let connect = async { tokio::time::timeout(timeout, GrpcClient::connect(port)).await };
         let client = runtime.block_on(connect).map_err(|_| TimedOut)??;
-        Ok(Self { child, client, engine, runtime, timeout, _home: home })
+        Ok(Self { child, client, engine, tokio_runtime: runtime, timeout, _home: home })
     }
 }
 
@@ -77,7 +77,7 @@ impl PluginConnection for RunningPlugin {
         let mut replies = vec![Err(PluginCallError::NotSent); requests.len()];
         let mut waiting = requests.into_iter().enumerate();
         let mut running = JoinSet::new();
-        self.runtime.block_on(async {
+        self.tokio_runtime.block_on(async {
             let mut is_responsive = true;
             loop {
                 while is_responsive

@@ -6,12 +6,12 @@ use std::process::Command;
 use super::child::Child;
 use super::plugin::RunningPlugin;
 use crate::core::sys::plugin::{PluginConnection, PluginLaunchOptions, PluginStartError};
-use crate::core::sys::program::{ProgramCommand, ProgramLauncher, RunningProgram};
+use crate::core::sys::program::{ProgramLaunchOptions, ProgramLauncher, RunningProgram};
 
 pub struct ChildProcessLauncher;
 
 impl ProgramLauncher for ChildProcessLauncher {
-    fn start(&self, program: &ProgramCommand) -> io::Result<Box<dyn RunningProgram>> {
+    fn start(&self, program: &ProgramLaunchOptions) -> io::Result<Box<dyn RunningProgram>> {
         log::debug!("running {} {}", program.path.display(), program.arguments.join(" "));
         let mut command = Command::new(program.path);
         command.args(program.arguments).envs(program.added_env_vars.iter().cloned());

@@ -27,15 +27,15 @@ const IS_BROWSER: bool = cfg!(all(target_family = "wasm", target_os = "unknown")
 
 #[derive(Default)]
 pub struct RealSystem {
-    opened_files: OpenedFiles,
+    opened_input_files: OpenedFiles,
     buckets: RwLock<Vec<Arc<BucketFiles>>>,
 }
 
 impl RealSystem {
     /// Creates a `RealSystem` that writes output files to disk, but refuses to overwrite the input
     /// files in `opened_files`.
-    pub fn with_protected_inputs(opened_files: OpenedFiles) -> Self {
-        Self { opened_files, ..Self::default() }
+    pub fn refusing_to_overwrite(opened_files: OpenedFiles) -> Self {
+        Self { opened_input_files: opened_files, ..Self::default() }
     }
 
     fn buckets(&self) -> Vec<Arc<BucketFiles>> {
@@ -72,7 +72,7 @@ impl System for RealSystem {
         env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect()
     }
 
-    fn account_home_directory(&self) -> Option<PathBuf> {
+    fn home_directory_from_passwd(&self) -> Option<PathBuf> {
         #[cfg(target_os = "linux")]
         if let Ok(Some(user)) = nix::unistd::User::from_uid(nix::unistd::getuid()) {
             return Some(user.dir);
@@ -85,20 +85,20 @@ impl System for RealSystem {
             return files.open(&name);
         }
         log::debug!("opening {}", path.display());
-        self.opened_files.add(&std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        self.opened_input_files.add(&std::path::absolute(path).unwrap_or_else(|_| path.into()));
         Ok(Box::new(super::open::open(path)?))
     }
 
     fn opened_files(&self) -> OpenedFiles {
-        self.opened_files.clone()
+        self.opened_input_files.clone()
     }
 
     fn write(&self, path: &Path, content: &mut dyn io::Read) -> io::Result<()> {
-        super::write::write(path, content, &self.opened_files)
+        super::write::write(path, content, &self.opened_input_files)
     }
 
     fn remove(&self, path: &Path) -> io::Result<bool> {
-        super::write::remove_file_if_safe(path, &self.opened_files)
+        super::write::remove_regular_file_unless_input(path, &self.opened_input_files)
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {

@@ -8,7 +8,8 @@ use std::sync::Mutex;
 
 use crate::core::sys::parallel::lock;
 
-/// The paths of the temporary files and directories that exist. `None` once `remove_all` has run.
+/// The paths of the temporary files and directories that exist. `None` once
+/// `remove_all_temporary_paths` has run.
 static TEMPORARY_PATHS: Mutex<Option<BTreeSet<PathBuf>>> = Mutex::new(Some(BTreeSet::new()));
 
 /// A guard that deletes its temporary path and unregisters it when dropped.
@@ -41,7 +42,7 @@ pub fn create_and_register_temporary_path<T: AsRef<Path>>(
 
 /// Removes all temporary paths, and prevents this process from creating more.
 #[cfg(all(unix, feature = "processes"))]
-pub fn remove_all() {
+pub fn remove_all_temporary_paths() {
     lock(&TEMPORARY_PATHS)
         .take()
         .into_iter()

@@ -26,7 +26,7 @@ pub fn write(path: &Path, content: &mut dyn Read, opened: &OpenedFiles) -> io::R
     Ok(())
 }
 
-pub fn remove_file_if_safe(path: &Path, opened: &OpenedFiles) -> io::Result<bool> {
+pub fn remove_regular_file_unless_input(path: &Path, opened: &OpenedFiles) -> io::Result<bool> {
     if !path.is_file() || reason_not_to_replace(path, opened)?.is_some() {
         return Ok(false);
     }
@@ -44,7 +44,7 @@ fn reason_not_to_replace(path: &Path, opened: &OpenedFiles) -> io::Result<Option
         Some("it is a symlink, and writing the output would replace the link")
     } else if !existing.is_file() {
         Some("it is not a regular file")
-    } else if opened.has_read_stream_of_size(existing.len()) {
+    } else if opened.matches_size_of_piped_input(existing.len()) {
         Some("it has the same size as the piped input, so it may be the same file")
     } else {
         None

@@ -17,41 +17,49 @@ use crate::state::facts::StackId;
 /// Each variant is a set of Pulumi commands that a problem can prevent from working, and the wider
 /// sets contain the narrower ones. The step must come after the fix for any problem that prevents
 /// the returned set or a wider one.
-pub fn smallest_command_group_for_step(step: &Step, severity: Severity) -> Option<BlockedCommands> {
+pub fn command_category_of_step(step: &Step, severity: Severity) -> Option<BlockedCommands> {
     use StackAction::*;
     let action = match step.command.as_ref()? {
-        Command::OnStack(action) => action,
-        Command::PreviewByName(..) => return Some(BlockedCommands::RunningPlugins),
+        Command::ForEachStack(action) => action,
+        Command::PreviewStackByName(..) => return Some(BlockedCommands::CommandsThatStartPlugins),
         _ => return None,
     };
     Some(match action {
         CheckUpgrade { .. } | CopyCheckpoint | RestoreCheckpoint => return None,
-        Scan | BackUpState | Cancel | ExportVersion(_) => BlockedCommands::Everything,
+        Scan | BackUpState | Cancel | ExportEarlierStateVersion(_) => BlockedCommands::Everything,
         // Pulumi only imports a state that has no errors, so all the edits that fix errors share
         // one import and need no order among themselves. An edit for a warning or a note must come
         // after the other fixes, because its import needs a valid state and would drop pending
         // operations.
-        ExportForEdit | EditExportedFile | ImportEditedFile | Repair(_) | ImportRepairedFile
+        ExportStateForEditing
+        | EditExportedFile
+        | ImportEditedFile
+        | Repair(_)
+        | ImportRepairedFile
         | RepairState => {
             if severity == Severity::Error {
                 BlockedCommands::Everything
             } else {
-                BlockedCommands::Updating
+                BlockedCommands::CommandsThatUpdateStack
             }
         }
         Preview | Refresh | RefreshWithProgram | ClearPendingCreates => {
-            BlockedCommands::RunningPlugins
+            BlockedCommands::CommandsThatStartPlugins
         }
-        Update => BlockedCommands::Updating,
+        Update => BlockedCommands::CommandsThatUpdateStack,
     })
 }
 
 pub fn defer_blocked_steps(findings: &mut [Finding]) {
-    let mut schedule = StepSchedule::new(findings);
+    let mut schedule = FixStepScheduler::new(findings);
     for position in 0..findings.len() {
-        schedule.place_steps_under_finding(position);
+        schedule.schedule_fix_steps_for_finding(position);
     }
-    let StepSchedule { placed_steps, continues_under_finding, .. } = schedule;
+    let FixStepScheduler {
+        scheduled_steps_by_finding: placed_steps,
+        fix_continuation_by_finding: continues_under_finding,
+        ..
+    } = schedule;
     let codes: Vec<_> = findings.iter().map(|finding| finding.code).collect();
     for ((finding, mut steps), continues_under_finding) in
         findings.iter_mut().zip(placed_steps).zip(continues_under_finding)
@@ -67,36 +75,36 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
                 "The remaining steps depend on the `{code}` fix, and are listed after it below."
             )));
         }
-        finding.fix.splice(..branches::step_count_before_alternatives(&finding.fix), steps);
+        finding.fix.splice(..branches::main_fix_step_count(&finding.fix), steps);
     }
 }
 
 /// Tracks which finding each fix step is printed under. Findings are identified by their index in
 /// the report.
-struct StepSchedule<'a> {
+struct FixStepScheduler<'a> {
     findings: &'a [Finding],
     /// For each finding, the fix steps that have not been scheduled yet. The steps of alternative
     /// fixes (those that start with "Or") are not included, because they never move.
-    unplaced_steps: Vec<VecDeque<Step>>,
+    unscheduled_steps_by_finding: Vec<VecDeque<Step>>,
     /// The steps that will be shown under each finding.
-    placed_steps: Vec<Vec<Step>>,
+    scheduled_steps_by_finding: Vec<Vec<Step>>,
     /// For each finding, where its fix continues, or `None` if none of its steps were moved. Steps
     /// move when they cannot run until a later finding is fixed.
     ///
     /// The tuple holds the index of that later finding, and whether the only moved step is a
     /// preview.
-    continues_under_finding: Vec<Option<(usize, bool)>>,
-    is_fixed: Vec<bool>,
+    fix_continuation_by_finding: Vec<Option<(usize, bool)>>,
+    is_fixed_by_finding_index: Vec<bool>,
     /// The indexes of findings that block other steps, grouped by the operations and stacks that
     /// they block.
-    blocking_findings: HashMap<(BlockedCommands, BlockedStacks), Vec<usize>>,
+    blocking_findings: HashMap<(BlockedCommands, AffectedStacks), Vec<usize>>,
     /// Maps the index of a finding to the other findings whose remaining steps cannot run until it
     /// is fixed.
-    waiting_findings: HashMap<usize, Vec<usize>>,
+    blocked_findings_by_blocker: HashMap<usize, Vec<usize>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum BlockedStacks {
+enum AffectedStacks {
     Stack(StackId),
     /// A problem with the machine or the project, which blocks every stack.
     EveryStack,
@@ -105,7 +113,7 @@ enum BlockedStacks {
     AnyStack,
 }
 
-impl<'a> StepSchedule<'a> {
+impl<'a> FixStepScheduler<'a> {
     fn new(findings: &'a [Finding]) -> Self {
         let mut blocking_findings = HashMap::<_, Vec<_>>::new();
         for (position, finding) in findings.iter().enumerate() {
@@ -116,38 +124,38 @@ impl<'a> StepSchedule<'a> {
             if finding.severity == Severity::Note || is_guess {
                 continue;
             }
-            let every_stack = finding.stacks.is_empty().then_some(BlockedStacks::EveryStack);
-            let stacks = finding.stacks.iter().copied().map(BlockedStacks::Stack);
-            for blocked in stacks.chain(every_stack).chain([BlockedStacks::AnyStack]) {
+            let every_stack = finding.stacks.is_empty().then_some(AffectedStacks::EveryStack);
+            let stacks = finding.stacks.iter().copied().map(AffectedStacks::Stack);
+            for blocked in stacks.chain(every_stack).chain([AffectedStacks::AnyStack]) {
                 blocking_findings.entry((blocked_commands, blocked)).or_default().push(position);
             }
         }
         Self {
             findings,
-            unplaced_steps: findings
+            unscheduled_steps_by_finding: findings
                 .iter()
-                .map(|it| branches::steps_before_alternatives(&it.fix).to_vec().into())
+                .map(|it| branches::main_fix_steps(&it.fix).to_vec().into())
                 .collect(),
-            placed_steps: vec![Vec::new(); findings.len()],
-            continues_under_finding: vec![None; findings.len()],
-            is_fixed: vec![false; findings.len()],
+            scheduled_steps_by_finding: vec![Vec::new(); findings.len()],
+            fix_continuation_by_finding: vec![None; findings.len()],
+            is_fixed_by_finding_index: vec![false; findings.len()],
             blocking_findings,
-            waiting_findings: HashMap::new(),
+            blocked_findings_by_blocker: HashMap::new(),
         }
     }
 
     /// Chooses the fix steps to print under the finding at index `shown_under`. The finding's own
     /// steps come first. They are followed by any steps of earlier findings that could not run
     /// until this finding was fixed.
-    fn place_steps_under_finding(&mut self, shown_under: usize) {
+    fn schedule_fix_steps_for_finding(&mut self, shown_under: usize) {
         let mut ready = BTreeSet::new();
-        self.place_unblocked_steps(shown_under, shown_under, &mut ready);
+        self.schedule_steps_until_blocked(shown_under, shown_under, &mut ready);
         while let Some(earlier) = ready.pop_first() {
-            self.place_unblocked_steps(earlier, shown_under, &mut ready);
+            self.schedule_steps_until_blocked(earlier, shown_under, &mut ready);
         }
     }
 
-    fn place_unblocked_steps(
+    fn schedule_steps_until_blocked(
         &mut self,
         owner: usize,
         shown_under: usize,
@@ -155,8 +163,8 @@ impl<'a> StepSchedule<'a> {
     ) {
         let finding = &self.findings[owner];
         let mut steps = Vec::new();
-        while let Some(step) = self.unplaced_steps[owner].front() {
-            if let Some(command_group) = smallest_command_group_for_step(step, finding.severity) {
+        while let Some(step) = self.unscheduled_steps_by_finding[owner].front() {
+            if let Some(command_group) = command_category_of_step(step, finding.severity) {
                 // A fix never runs a command while its own problem still prevents that command. If
                 // this step's command is one that the problem prevents, the preceding steps must
                 // have solved the problem, so mark the finding as fixed.
@@ -164,23 +172,23 @@ impl<'a> StepSchedule<'a> {
                     self.mark_finding_as_fixed(owner, ready);
                 }
                 if let Some(blocker) = self.index_of_last_blocking_finding(finding, command_group) {
-                    self.waiting_findings.entry(blocker).or_default().push(owner);
+                    self.blocked_findings_by_blocker.entry(blocker).or_default().push(owner);
                     break;
                 }
             }
-            steps.extend(self.unplaced_steps[owner].pop_front());
+            steps.extend(self.unscheduled_steps_by_finding[owner].pop_front());
         }
-        if self.unplaced_steps[owner].is_empty() {
+        if self.unscheduled_steps_by_finding[owner].is_empty() {
             self.mark_finding_as_fixed(owner, ready);
         }
         if owner == shown_under {
-            self.placed_steps[shown_under] = steps;
+            self.scheduled_steps_by_finding[shown_under] = steps;
         } else if !steps.is_empty() {
-            self.move_steps_to_later_finding(steps, owner, shown_under);
+            self.append_steps_to_later_fix(steps, owner, shown_under);
         }
     }
 
-    fn move_steps_to_later_finding(
+    fn append_steps_to_later_fix(
         &mut self,
         mut steps: Vec<Step>,
         owner: usize,
@@ -188,12 +196,14 @@ impl<'a> StepSchedule<'a> {
     ) {
         let Finding { code, stacks, .. } = &self.findings[owner];
         let is_preview = |step: &Step| step.stack_action() == Some(&StackAction::Preview);
-        let is_only_preview = steps.iter().all(is_preview) && self.unplaced_steps[owner].is_empty();
-        self.continues_under_finding[owner].get_or_insert((shown_under, is_only_preview));
+        let is_only_preview =
+            steps.iter().all(is_preview) && self.unscheduled_steps_by_finding[owner].is_empty();
+        self.fix_continuation_by_finding[owner].get_or_insert((shown_under, is_only_preview));
         let own_stacks = &self.findings[shown_under].stacks;
-        let has_same_preview = self.placed_steps[shown_under].last().is_some_and(|last| {
-            is_preview(last) && last.stacks.as_ref().unwrap_or(own_stacks) == stacks
-        });
+        let has_same_preview =
+            self.scheduled_steps_by_finding[shown_under].last().is_some_and(|last| {
+                is_preview(last) && last.stacks.as_ref().unwrap_or(own_stacks) == stacks
+            });
         if is_only_preview && has_same_preview {
             return;
         }
@@ -204,12 +214,12 @@ impl<'a> StepSchedule<'a> {
             );
         }
         let for_owner = |step: Step| Step { stacks: Some(stacks.clone()), ..step };
-        self.placed_steps[shown_under].extend(steps.into_iter().map(for_owner));
+        self.scheduled_steps_by_finding[shown_under].extend(steps.into_iter().map(for_owner));
     }
 
     fn mark_finding_as_fixed(&mut self, position: usize, ready: &mut BTreeSet<usize>) {
-        self.is_fixed[position] = true;
-        ready.extend(self.waiting_findings.remove(&position).unwrap_or_default());
+        self.is_fixed_by_finding_index[position] = true;
+        ready.extend(self.blocked_findings_by_blocker.remove(&position).unwrap_or_default());
     }
 
     /// Returns the index of the finding that must be fixed before a command in `command_group` can
@@ -236,18 +246,21 @@ impl<'a> StepSchedule<'a> {
             let waits_for_any_stack = finding.stacks.is_empty()
                 && (finding.is_from_log() || blocked_commands == BlockedCommands::Everything);
             let shared = if waits_for_any_stack {
-                BlockedStacks::AnyStack
+                AffectedStacks::AnyStack
             } else {
-                BlockedStacks::EveryStack
+                AffectedStacks::EveryStack
             };
-            for blocked in finding.stacks.iter().copied().map(BlockedStacks::Stack).chain([shared])
+            for blocked in finding.stacks.iter().copied().map(AffectedStacks::Stack).chain([shared])
             {
                 let Some(blocking_findings) =
                     self.blocking_findings.get_mut(&(blocked_commands, blocked))
                 else {
                     continue;
                 };
-                while blocking_findings.pop_if(|position| self.is_fixed[*position]).is_some() {}
+                while blocking_findings
+                    .pop_if(|position| self.is_fixed_by_finding_index[*position])
+                    .is_some()
+                {}
                 last = last.max(blocking_findings.last().copied());
             }
         }

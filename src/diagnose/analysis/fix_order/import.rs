@@ -10,19 +10,19 @@ use crate::diagnose::finding::Finding;
 const RESCAN_AFTER_IMPORT_TEXT: &str = "These steps must wait until the repaired state is imported \
     (see below). After the import, scan the stack again to get the commands for these steps.";
 
-pub fn order_fixes_around_import(findings: &mut [Finding], import_steps: &mut Vec<Step>) {
+pub fn order_fixes_around_state_import(findings: &mut [Finding], import_steps: &mut Vec<Step>) {
     let mut edits = Vec::new();
     for finding in findings.iter_mut() {
         if finding.severity == Severity::Error && state_edits::has_state_import_step(finding) {
             edits.extend(extract_manual_edit_steps(finding));
         }
-        branches::rewrite_main_fix_and_alternatives(&mut finding.fix, |steps, _| {
+        branches::for_each_fix_option_mut(&mut finding.fix, |steps, _| {
             remove_commands_blocked_until_import(steps)
         });
     }
-    // `import_steps` backs up the stack's state and then imports the repaired file. Put the manual
-    // edits of that file before the backup, so that the import directly follows the backup and
-    // nothing changes the stack in between.
+    // `steps_to_import_repaired_state` backs up the stack's state and then imports the repaired
+    // file. Put the manual edits of that file before the backup, so that the import directly
+    // follows the backup and nothing changes the stack in between.
     let stays_before_edits = |step: &Step| {
         matches!(
             step.stack_action(),
@@ -32,7 +32,7 @@ pub fn order_fixes_around_import(findings: &mut [Finding], import_steps: &mut Ve
     let at = import_steps.iter().take_while(|step| stays_before_edits(step)).count();
     import_steps.splice(at..at, edits);
     if findings.iter().any(|finding| finding.severity == Severity::Error) {
-        state_edits::make_repair_commands_tolerate_errors(import_steps);
+        state_edits::add_fail_on_never_flag(import_steps);
     }
 }
 
@@ -42,7 +42,7 @@ pub fn order_fixes_around_import(findings: &mut [Finding], import_steps: &mut Ve
 fn extract_manual_edit_steps(finding: &mut Finding) -> Vec<Step> {
     let is_edit = |step: &&Step| step.stack_action() == Some(&StackAction::EditExportedFile);
     let mut edits: Vec<_> =
-        branches::steps_before_alternatives(&finding.fix).iter().filter(is_edit).cloned().collect();
+        branches::main_fix_steps(&finding.fix).iter().filter(is_edit).cloned().collect();
     if edits.is_empty() {
         return edits;
     }
@@ -56,7 +56,7 @@ fn extract_manual_edit_steps(finding: &mut Finding) -> Vec<Step> {
     let see_below = Step::text_only(
         "Edit the repaired state before you import it, as described in the steps below.",
     );
-    finding.fix.splice(start..branches::step_count_before_alternatives(&finding.fix), [see_below]);
+    finding.fix.splice(start..branches::main_fix_step_count(&finding.fix), [see_below]);
     edits
 }
 
@@ -65,8 +65,7 @@ fn extract_manual_edit_steps(finding: &mut Finding) -> Vec<Step> {
 /// import.
 fn remove_commands_blocked_until_import(steps: &mut Vec<Step>) {
     let must_wait = |step: &Step| {
-        let needs_stack =
-            blocked_steps::smallest_command_group_for_step(step, Severity::Note).is_some();
+        let needs_stack = blocked_steps::command_category_of_step(step, Severity::Note).is_some();
         needs_stack && step.stack_action() != Some(&StackAction::Cancel)
     };
     let Some(first) = steps.iter().position(must_wait) else { return };

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::branches;
-use crate::diagnose::advice::{Command, StackAction, Step, StepPurpose};
+use crate::diagnose::advice::{Command, FixStepPurpose, StackAction, Step};
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{StackId, StackState};
 
@@ -35,8 +35,8 @@ fn add_unlock_steps_to_fix_and_alternatives(
     locked: &mut HashSet<StackId>,
 ) {
     let mut released_by_main_fix = HashSet::new();
-    branches::rewrite_main_fix_and_alternatives(fix, |steps, is_main_fix| {
-        let released = add_unlock_steps_to_single_fix(steps, finding_stacks, locked);
+    branches::for_each_fix_option_mut(fix, |steps, is_main_fix| {
+        let released = unlock_stacks_in_fix_option(steps, finding_stacks, locked);
         if is_main_fix {
             released_by_main_fix = released;
         }
@@ -48,7 +48,7 @@ fn add_unlock_steps_to_fix_and_alternatives(
 
 /// Inserts steps that release stack locks into `steps`, which is a finding's main fix or one of its
 /// alternatives. Returns the stacks that the fix unlocks.
-fn add_unlock_steps_to_single_fix(
+fn unlock_stacks_in_fix_option(
     steps: &mut Vec<Step>,
     finding_stacks: &[StackId],
     locked: &HashSet<StackId>,
@@ -69,9 +69,9 @@ fn add_unlock_steps_to_single_fix(
             let still_locked: Vec<_> = still_locked.copied().collect();
             if !still_locked.is_empty() {
                 let cancel = Step::with_stack_action(RELEASE_LOCK_TEXT, StackAction::Cancel)
-                    .with_purpose(StepPurpose::Prepare);
+                    .with_purpose(FixStepPurpose::PrepareForFix);
                 steps.insert(
-                    start_of_command_sequence(steps, at),
+                    start_of_consecutive_stack_commands(steps, at),
                     Step { stacks: Some(still_locked), ..cancel },
                 );
                 at += 1;
@@ -87,11 +87,11 @@ fn add_unlock_steps_to_single_fix(
 ///
 /// The stack must be unlocked before that first step. Otherwise the export could be taken during a
 /// running update, and would be out of date by the time it is imported.
-fn start_of_command_sequence(steps: &[Step], at: usize) -> usize {
+fn start_of_consecutive_stack_commands(steps: &[Step], at: usize) -> usize {
     let is_in_sequence = |step: &Step| {
         step.stack_action().is_some()
             && step.stacks == steps[at].stacks
-            && step.purpose != StepPurpose::Alternative
+            && step.purpose != FixStepPurpose::Alternative
     };
     steps[..at].iter().rposition(|step| !is_in_sequence(step)).map_or(0, |before| before + 1)
 }

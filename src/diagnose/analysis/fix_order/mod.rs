@@ -16,17 +16,17 @@ use crate::state::facts::StackState;
 
 /// Reorders the fix steps so that each command comes after the steps that it depends on.
 ///
-/// `import_steps` contains the final steps of a `repair` report, which import the repaired state.
-/// It is empty for other reports.
+/// `steps_to_import_repaired_state` contains the final steps of a `repair` report, which import the
+/// repaired state. It is empty for other reports.
 pub fn reorder_fix_steps(
     findings: &mut [Finding],
     stacks: &[StackState],
     import_steps: &mut Vec<Step>,
 ) {
     if !import_steps.is_empty() {
-        import::order_fixes_around_import(findings, import_steps);
+        import::order_fixes_around_state_import(findings, import_steps);
     }
-    state_edits::combine_state_imports(findings);
+    state_edits::merge_state_imports_per_stack(findings);
     blocked_steps::defer_blocked_steps(findings);
     locks::insert_unlock_steps(findings, stacks, import_steps);
     remove_repeated_one_time_commands(findings);
@@ -37,7 +37,7 @@ pub fn reorder_fix_steps(
 fn remove_repeated_one_time_commands(findings: &mut [Finding]) {
     let mut done = Vec::new();
     for finding in findings {
-        for step in branches::steps_before_alternatives_mut(&mut finding.fix) {
+        for step in branches::main_fix_steps_mut(&mut finding.fix) {
             let Some(command) = step.command.take_if(|it| it.fails_if_run_twice()) else {
                 continue;
             };

@@ -10,7 +10,7 @@ use crate::diagnose::code::{BlockedCommands, Code};
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{RepairFlag, StackId};
 
-pub fn combine_state_imports(findings: &mut [Finding]) {
+pub fn merge_state_imports_per_stack(findings: &mut [Finding]) {
     let mut by_stack = BTreeMap::<StackId, Vec<usize>>::new();
     let mut stacks_with_other_errors = HashSet::<StackId>::new();
     let mut all_stacks_have_other_errors = false;
@@ -35,15 +35,15 @@ pub fn combine_state_imports(findings: &mut [Finding]) {
             merge_into_one_import(findings, &positions);
         }
         if all_stacks_have_other_errors || stacks_with_other_errors.contains(&stack) {
-            positions.iter().for_each(|position| {
-                make_repair_commands_tolerate_errors(&mut findings[*position].fix)
-            });
+            positions
+                .iter()
+                .for_each(|position| add_fail_on_never_flag(&mut findings[*position].fix));
         }
     }
 }
 
 pub fn has_state_import_step(finding: &Finding) -> bool {
-    branches::steps_before_alternatives(&finding.fix).iter().any(is_import_step)
+    branches::main_fix_steps(&finding.fix).iter().any(is_import_step)
 }
 
 fn is_import_step(step: &Step) -> bool {
@@ -55,10 +55,10 @@ fn is_import_step(step: &Step) -> bool {
 
 /// Adds `--fail-on never` to the fix's `stackscan repair` commands. Otherwise an unrelated error
 /// would stop a pasted script before its import step.
-pub fn make_repair_commands_tolerate_errors(fix: &mut [Step]) {
-    for step in branches::steps_before_alternatives_mut(fix) {
-        if let Some(Command::OnStack(StackAction::Repair(repair))) = &mut step.command {
-            repair.expects_remaining_errors = true;
+pub fn add_fail_on_never_flag(fix: &mut [Step]) {
+    for step in branches::main_fix_steps_mut(fix) {
+        if let Some(Command::ForEachStack(StackAction::Repair(repair))) = &mut step.command {
+            repair.exits_zero_despite_errors = true;
         }
     }
 }
@@ -66,12 +66,11 @@ pub fn make_repair_commands_tolerate_errors(fix: &mut [Step]) {
 /// Merges the fixes of the findings at `positions` into one sequence: export the state, make all
 /// the manual edits, run `stackscan repair` for the remaining errors, and import the result.
 fn merge_into_one_import(findings: &mut [Finding], positions: &[usize]) {
-    let main_steps =
-        |position: &usize| branches::steps_before_alternatives(&findings[*position].fix);
+    let main_steps = |position: &usize| branches::main_fix_steps(&findings[*position].fix);
     let is_manual_edit = |position: &&usize| {
         main_steps(position)
             .iter()
-            .any(|step| step.stack_action() == Some(&StackAction::ExportForEdit))
+            .any(|step| step.stack_action() == Some(&StackAction::ExportStateForEditing))
     };
     let exporter = positions.iter().find(is_manual_edit).copied();
     let importer = positions.iter().rfind(is_manual_edit).copied().unwrap_or(positions[0]);
@@ -81,10 +80,10 @@ fn merge_into_one_import(findings: &mut [Finding], positions: &[usize]) {
         let side = if position < importer { "below" } else { "above" };
         let finding = &mut findings[position];
         let mut steps = Vec::new();
-        let mut old = branches::steps_before_alternatives(&finding.fix).iter().cloned().peekable();
+        let mut old = branches::main_fix_steps(&finding.fix).iter().cloned().peekable();
         while let Some(step) = old.next() {
             match step.stack_action() {
-                Some(StackAction::ExportForEdit) if Some(position) != exporter => {}
+                Some(StackAction::ExportStateForEditing) if Some(position) != exporter => {}
                 Some(StackAction::Repair(_)) if position == importer => {
                     steps.extend(repair.clone().map(|it| Step::with_stack_action(&step.text, it)));
                 }
@@ -113,11 +112,11 @@ fn merge_into_one_import(findings: &mut [Finding], positions: &[usize]) {
                 _ => steps.push(step),
             }
         }
-        finding.fix.splice(..branches::step_count_before_alternatives(&finding.fix), steps);
+        finding.fix.splice(..branches::main_fix_step_count(&finding.fix), steps);
     }
     // The import in this finding's fix applies the state edits of all the findings at `positions`.
     // Commands that load the state must therefore run after it.
-    findings[importer].blocked_commands = Some(BlockedCommands::LoadingState);
+    findings[importer].blocked_commands = Some(BlockedCommands::CommandsThatLoadState);
 }
 
 fn combined_repair_command<'a>(
@@ -138,13 +137,13 @@ fn combined_repair_command<'a>(
     // `stackscan repair` accepts `--restore-from` only once. If one fix needs the user to supply a
     // copy of the state (the `OLDER` placeholder), keep that flag and drop those that name a copy
     // in the backend's history. `repair` finds those copies by itself.
-    if flags.contains(&RepairFlag::restore_from_with_placeholder()) {
+    if flags.contains(&RepairFlag::placeholder_restore_from_flag()) {
         flags.retain(|flag| !matches!(flag, RepairFlag::RestoreFrom(_)));
-        flags.push(RepairFlag::restore_from_with_placeholder());
+        flags.push(RepairFlag::placeholder_restore_from_flag());
     }
     Some(StackAction::Repair(RepairCommand {
         flags,
-        reads_edited_state_file: reads_edited_file,
-        expects_remaining_errors: false,
+        reads_hand_edited_state: reads_edited_file,
+        exits_zero_despite_errors: false,
     }))
 }

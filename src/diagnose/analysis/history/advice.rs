@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::timeline::{ProblemStart, Rollback, Timeline, prevents_loading};
+use super::timeline::{Rollback, StackTimeline, WhenProblemAppeared, prevents_loading};
 use crate::core::text::count_with_noun;
 use crate::core::{ChangeKind, time};
 use crate::diagnose::advice::{StackAction, Step};
-use crate::diagnose::analysis::changes::Difference;
+use crate::diagnose::analysis::changes::DiffEntry;
 use crate::diagnose::checks::restore::{PREVIEW_AFTER_RESTORE_TEXT, restore_checkpoint_steps};
 use crate::diagnose::checks::{listing, resource_name_from_urn};
 use crate::diagnose::finding::Finding;
@@ -16,12 +16,12 @@ use crate::state::facts::{StackId, StackState};
 /// A finding can affect many stacks, but it names the update that introduced the problem for at
 /// most this many of them.
 const MAX_STACKS_WITH_HISTORY_PER_FINDING: usize = 3;
-const MAX_NAMED_RESOURCES: usize = 10;
+const MAX_LISTED_RESOURCE_NAMES: usize = 10;
 const SHORT_COMMIT_LENGTH: usize = 7;
 
 pub fn add_history_to_findings(
     findings: &mut Vec<Finding>,
-    timelines: &[Timeline],
+    timelines: &[StackTimeline],
     stacks: &[StackState],
 ) {
     let mut stacks_with_rollback = HashSet::new();
@@ -31,7 +31,7 @@ pub fn add_history_to_findings(
             .take(MAX_STACKS_WITH_HISTORY_PER_FINDING)
             .collect();
         for (timeline, id) in finding_timelines {
-            let start = timeline.problem_start_by_code.get(&finding.code);
+            let start = timeline.first_appearance_by_finding_code.get(&finding.code);
             let sentence = start.map(|start| describe_when_problem_started(timeline, *start));
             let prefix = if finding.stacks.len() > 1 {
                 format!("{}: ", timeline.stack_name)
@@ -62,24 +62,24 @@ pub fn add_history_to_findings(
     *findings = std::mem::take(findings).into_iter().map(with_history).collect();
 }
 
-fn describe_when_problem_started(timeline: &Timeline, start: ProblemStart) -> String {
-    let update = |index: usize| describe_update(&timeline.entries[index].record);
+fn describe_when_problem_started(timeline: &StackTimeline, start: WhenProblemAppeared) -> String {
+    let update = |index: usize| describe_update(&timeline.entries[index].update_record);
     match start {
         // Say "first appears" instead of "was caused by", because the cause may be something that
         // happened just before the update.
-        ProblemStart::InUpdate(index) => {
+        WhenProblemAppeared::InUpdateAtIndex(index) => {
             format!("The problem first appears in the state left by {}.", update(index))
         }
-        ProblemStart::InOrBeforeUpdate(index) => format!(
+        WhenProblemAppeared::InOrBeforeUpdate(index) => format!(
             "The problem is already in the state left by {}. The state before that update is not \
              available.",
             update(index)
         ),
-        ProblemStart::BeforeListedUpdates => {
+        WhenProblemAppeared::BeforeOldestTimelineEntry => {
             "The problem is older than the updates that were read. Use `--limit` to read more."
                 .into()
         }
-        ProblemStart::AfterUpdate(index) => format!(
+        WhenProblemAppeared::AfterLastReadableUpdate(index) => format!(
             "The problem appeared after the last state in the history, which was left by {}. The \
              cause is an interrupted or running update, an import or an edit of the state.",
             update(index)
@@ -91,7 +91,8 @@ fn describe_when_problem_started(timeline: &Timeline, start: ProblemStart) -> St
 fn describe_update(record: &UpdateRecord) -> String {
     let failed = if record.result.as_deref() == Some("failed") { "failed " } else { "" };
     let kind = record.kind.as_deref().unwrap_or("update");
-    let time = record.time.and_then(time::format_rfc3339).map(|time| format!(" of {time}"));
+    let time =
+        record.end_or_start_time.and_then(time::format_rfc3339).map(|time| format!(" of {time}"));
     let commit = record.commit.as_ref().map(|commit| {
         let commit: String = commit.chars().take(SHORT_COMMIT_LENGTH).collect();
         let author = record.author.as_ref().map(|author| format!(" by {author}"));
@@ -101,26 +102,28 @@ fn describe_update(record: &UpdateRecord) -> String {
 }
 
 fn rollback_steps(
-    timeline: &Timeline,
+    timeline: &StackTimeline,
     rollback: &Rollback,
     id: StackId,
     stack: &StackState,
 ) -> Vec<Step> {
-    let record = &timeline.entries[rollback.update_index].record;
-    let restore = match (&record.saved_state, &stack.full_name, &stack.backend) {
-        (Some(SavedStateLocation::File { path, restore_to }), Some(name), Some(backend)) => {
-            restore_checkpoint_steps(
-                name,
-                stack.front_end,
-                backend.state_directory.as_ref(),
-                path,
-                restore_to,
-            )
-        }
-        (Some(SavedStateLocation::Version(version)), ..) => vec![
+    let record = &timeline.entries[rollback.last_loadable_update_index].update_record;
+    let restore = match (&record.saved_state_location, &stack.full_name, &stack.backend) {
+        (
+            Some(SavedStateLocation::File { path, restore_destination: restore_to }),
+            Some(name),
+            Some(backend),
+        ) => restore_checkpoint_steps(
+            name,
+            stack.deployment_tool,
+            backend.state_directory.as_ref(),
+            path,
+            restore_to,
+        ),
+        (Some(SavedStateLocation::PulumiCloudVersion(version)), ..) => vec![
             Step::with_stack_action(
                 "Export the older state.",
-                StackAction::ExportVersion(*version),
+                StackAction::ExportEarlierStateVersion(*version),
             ),
             Step::with_stack_action("Import the older state.", StackAction::ImportEditedFile),
             Step::with_stack_action(
@@ -135,9 +138,9 @@ fn rollback_steps(
         timeline.stack_name,
         describe_update(record)
     );
-    let later_updates = timeline.entries.len() - rollback.update_index - 1;
+    let later_updates = timeline.entries.len() - rollback.last_loadable_update_index - 1;
     let caution = describe_what_rollback_loses(&rollback.undone_changes, later_updates, stack);
-    let secrets_caution = rollback.has_old_secrets_provider.then(|| {
+    let secrets_caution = rollback.secrets_provider_has_changed.then(|| {
         "That state uses a different passphrase or secrets provider. To decrypt it, you need the \
          old passphrase or key, and the stack's settings file from that time."
             .to_owned()
@@ -153,7 +156,7 @@ fn rollback_steps(
 }
 
 fn describe_what_rollback_loses(
-    changes: &[Difference],
+    changes: &[DiffEntry],
     later_updates: usize,
     current: &StackState,
 ) -> String {
@@ -195,5 +198,5 @@ fn describe_what_rollback_loses(
 fn list_resource_names(urns: Vec<&str>) -> Option<String> {
     let names: Vec<_> = urns.into_iter().map(resource_name_from_urn).collect();
     (!names.is_empty())
-        .then(|| listing::format_first_names(&names, MAX_NAMED_RESOURCES, "more resource"))
+        .then(|| listing::format_first_names(&names, MAX_LISTED_RESOURCE_NAMES, "more resource"))
 }

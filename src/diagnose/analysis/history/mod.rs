@@ -4,4 +4,6 @@ mod advice;
 mod timeline;
 
 pub use advice::add_history_to_findings;
-pub use timeline::{AnalysedState, StateLeftByUpdate, Timeline, TimelineBuilder, TimelineEntry};
+pub use timeline::{
+    AnalysedState, StackTimeline, StateLeftByUpdate, TimelineBuilder, TimelineEntry,
+};

@@ -4,7 +4,7 @@
 use crate::core::Confidence;
 use crate::diagnose::advice::Step;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Evidence, Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Evidence, Finding};
 
 /// The codes of plugin failures that a `known-bad-release` finding can explain.
 const PLUGIN_FAILURE_CODES: [Code; 3] =
@@ -12,12 +12,13 @@ const PLUGIN_FAILURE_CODES: [Code; 3] =
 
 /// Merges each known-bug finding into the finding for the failure that the bug caused. A bug with
 /// no matching failure stays a separate finding, and is placed first.
-pub fn merge_known_bugs_into_failures(findings: Vec<Finding>) -> Vec<Finding> {
-    let (bugs, mut findings): (Vec<_>, Vec<_>) =
-        findings.into_iter().partition(|it| matches!(it.role, FindingRole::KnownBugInLog { .. }));
+pub fn merge_bug_and_failure_findings(findings: Vec<Finding>) -> Vec<Finding> {
+    let (bugs, mut findings): (Vec<_>, Vec<_>) = findings
+        .into_iter()
+        .partition(|it| matches!(it.deduplication_role, DeduplicationRole::KnownBugInLog { .. }));
     for bug in bugs {
         match findings.iter_mut().find(|failure| bug_explains_failure(&bug, failure)) {
-            Some(failure) => merge_bug_into_failure(failure, bug),
+            Some(failure) => merge_bug_into_failure_finding(failure, bug),
             None => findings.insert(0, bug),
         }
     }
@@ -38,7 +39,7 @@ fn is_cli_bug(bug: &Finding) -> bool {
     bug.plugin.is_none()
 }
 
-fn merge_bug_into_failure(failure: &mut Finding, bug: Finding) {
+fn merge_bug_into_failure_finding(failure: &mut Finding, bug: Finding) {
     failure.explains_fatal_error |= bug.explains_fatal_error;
     let quoted: Vec<_> =
         failure.evidence.iter().filter_map(Evidence::quote).map(|it| it.position).collect();
@@ -68,8 +69,8 @@ fn merge_bug_into_failure(failure: &mut Finding, bug: Finding) {
         // Use the affected version from the bug's finding, except in a `PluginMisreportsVersion`
         // finding. That finding exists to show the incorrect version that the plugin reports, so
         // that version must not be overwritten.
-        if failure.code != Code::PluginMisreportsVersion || failure.found_version.is_none() {
-            failure.found_version = bug.found_version;
+        if failure.code != Code::PluginMisreportsVersion || failure.actual_version.is_none() {
+            failure.actual_version = bug.actual_version;
         }
     }
     failure.confidence = failure.confidence.max(bug.confidence);

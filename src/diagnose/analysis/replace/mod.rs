@@ -7,110 +7,125 @@ use std::collections::HashSet;
 
 use crate::core::{Confidence, Severity, Version};
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 
-/// A rule that drops each finding that matches `is_symptom`, if another finding in the same `scope`
-/// matches `is_cause`.
-struct SymptomRule {
+/// A rule that drops each finding that matches `is_symptom`, if another finding in the same
+/// `match_scope` matches `is_cause`.
+struct RedundantFindingRule {
     is_cause: fn(&Finding) -> bool,
     is_symptom: fn(&Finding) -> bool,
-    scope: SymptomRuleScope,
+    match_scope: FindingMatchScope,
 }
 
 #[derive(Clone, Copy)]
-enum SymptomRuleScope {
+enum FindingMatchScope {
     /// The cause finding and the symptom finding must be about the same plugin and the same
     /// required version.
-    PluginVersion,
+    SamePluginAndVersion,
     Plugin,
-    AllFindings,
+    AnyTwoFindings,
 }
 
-const SYMPTOM_RULES: [SymptomRule; 11] = [
+const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
     // Do not suggest installing a missing plugin if that version cannot be downloaded.
-    SymptomRule {
+    RedundantFindingRule {
         is_cause: |it| matches!(it.code, Code::VersionNotPublished | Code::NoBuildForPlatform),
         is_symptom: |it| it.code == Code::PluginMissing,
-        scope: SymptomRuleScope::PluginVersion,
+        match_scope: FindingMatchScope::SamePluginAndVersion,
     },
     // Do not report a plugin as missing if the cause is an unusable cache entry. For example,
     // Pulumi does not load a cache entry that is a symbolic link.
-    SymptomRule {
+    RedundantFindingRule {
         is_cause: |it| it.code == Code::PluginBroken,
         is_symptom: |it| it.code == Code::PluginMissing && !it.is_from_log(),
-        scope: SymptomRuleScope::PluginVersion,
+        match_scope: FindingMatchScope::SamePluginAndVersion,
     },
     // The plugin is missing because its download failed.
-    SymptomRule {
-        is_cause: |it| it.role == FindingRole::FromHttpError,
+    RedundantFindingRule {
+        is_cause: |it| it.deduplication_role == DeduplicationRole::FromHttpError,
         is_symptom: |it| it.code == Code::PluginMissing,
-        scope: SymptomRuleScope::Plugin,
+        match_scope: FindingMatchScope::Plugin,
     },
-    SymptomRule {
-        is_cause: |it| it.role == FindingRole::StopsEveryDownload,
+    RedundantFindingRule {
+        is_cause: |it| it.deduplication_role == DeduplicationRole::BlocksAllPluginDownloads,
         is_symptom: |it| it.code == Code::PluginMissing,
-        scope: SymptomRuleScope::AllFindings,
+        match_scope: FindingMatchScope::AnyTwoFindings,
     },
     // A release that is known to be withdrawn explains the HTTP error from the download server.
-    SymptomRule {
-        is_cause: |it| it.role == FindingRole::KnownBug && it.code == Code::VersionNotPublished,
-        is_symptom: |it| it.role == FindingRole::FromHttpError,
-        scope: SymptomRuleScope::PluginVersion,
-    },
-    SymptomRule {
-        is_cause: |finding| {
-            finding.role == FindingRole::ExplainsHostExit
-                || finding.role == FindingRole::FromLogRule && finding.severity == Severity::Error
+    RedundantFindingRule {
+        is_cause: |it| {
+            it.deduplication_role == DeduplicationRole::KnownBug
+                && it.code == Code::VersionNotPublished
         },
-        is_symptom: |it| it.role == FindingRole::GuessFromHostExit,
-        scope: SymptomRuleScope::AllFindings,
+        is_symptom: |it| it.deduplication_role == DeduplicationRole::FromHttpError,
+        match_scope: FindingMatchScope::SamePluginAndVersion,
+    },
+    RedundantFindingRule {
+        is_cause: |finding| {
+            finding.deduplication_role == DeduplicationRole::ExplainsLanguageHostExit
+                || finding.deduplication_role == DeduplicationRole::ReportedByLogRule
+                    && finding.severity == Severity::Error
+        },
+        is_symptom: |it| it.deduplication_role == DeduplicationRole::GuessesWhyLanguageHostExited,
+        match_scope: FindingMatchScope::AnyTwoFindings,
     },
     // If the plugin panicked or was built for another platform, that explains why it exited. Drop
     // the guess that its file is corrupt.
-    SymptomRule {
+    RedundantFindingRule {
         is_cause: |finding| {
             let panics =
                 finding.code == Code::ProviderCrash && finding.confidence == Confidence::Certain;
-            finding.role == FindingRole::Ordinary
+            finding.deduplication_role == DeduplicationRole::NoSpecialRole
                 && finding.is_from_log()
                 && (panics || finding.code == Code::PluginWrongPlatform)
         },
         is_symptom: |it| {
-            matches!(it.role, FindingRole::GuessFromPluginExit | FindingRole::GuessFromHostExit)
+            matches!(
+                it.deduplication_role,
+                DeduplicationRole::GuessesWhyPluginExited
+                    | DeduplicationRole::GuessesWhyLanguageHostExited
+            )
         },
-        scope: SymptomRuleScope::Plugin,
+        match_scope: FindingMatchScope::Plugin,
     },
-    SymptomRule {
+    RedundantFindingRule {
         is_cause: |it| {
-            is_likely_cause_of_fatal_error(it) && it.role != FindingRole::FallbackExplanation
+            is_likely_cause_of_fatal_error(it)
+                && it.deduplication_role != DeduplicationRole::FallbackExplanation
         },
-        is_symptom: |it| it.role == FindingRole::FallbackExplanation,
-        scope: SymptomRuleScope::AllFindings,
+        is_symptom: |it| it.deduplication_role == DeduplicationRole::FallbackExplanation,
+        match_scope: FindingMatchScope::AnyTwoFindings,
     },
     // Do not blame the cloud or the program if a Pulumi problem explains the failure.
-    SymptomRule {
+    RedundantFindingRule {
         is_cause: is_likely_cause_of_fatal_error,
         is_symptom: |it| it.code == Code::NotPulumi,
-        scope: SymptomRuleScope::AllFindings,
+        match_scope: FindingMatchScope::AnyTwoFindings,
     },
-    SymptomRule {
+    RedundantFindingRule {
         is_cause: |finding| {
             finding.explains_fatal_error
-                && finding.role != FindingRole::FallbackExplanation
+                && finding.deduplication_role != DeduplicationRole::FallbackExplanation
                 && finding.code != Code::HarmlessMessage
         },
-        is_symptom: |it| it.code == Code::NotPulumi && it.role == FindingRole::FallbackExplanation,
-        scope: SymptomRuleScope::AllFindings,
+        is_symptom: |it| {
+            it.code == Code::NotPulumi
+                && it.deduplication_role == DeduplicationRole::FallbackExplanation
+        },
+        match_scope: FindingMatchScope::AnyTwoFindings,
     },
     // Some CLI versions have a known bug that reports a provider crash when none happened. If the
     // log shows that bug, drop the `provider-crash` finding.
-    SymptomRule {
-        is_cause: |it| it.role == FindingRole::KnownBugInLog { rules_out_crash: true },
+    RedundantFindingRule {
+        is_cause: |it| {
+            it.deduplication_role
+                == DeduplicationRole::KnownBugInLog { causes_false_crash_reports: true }
+        },
         is_symptom: |finding| {
             finding.code == Code::ProviderCrash
-                && !matches!(finding.role, FindingRole::KnownBugInLog { .. })
+                && !matches!(finding.deduplication_role, DeduplicationRole::KnownBugInLog { .. })
         },
-        scope: SymptomRuleScope::AllFindings,
+        match_scope: FindingMatchScope::AnyTwoFindings,
     },
 ];
 
@@ -123,12 +138,13 @@ fn is_likely_cause_of_fatal_error(finding: &Finding) -> bool {
 fn is_symptom_of(symptom: &Finding, cause: &Finding) -> bool {
     let is_about_other_plugin =
         symptom.plugin.is_some() && cause.plugin.is_some() && symptom.plugin != cause.plugin;
-    let is_same_kind = symptom.code == cause.code && symptom.role == cause.role;
+    let is_same_kind =
+        symptom.code == cause.code && symptom.deduplication_role == cause.deduplication_role;
     symptom.is_from_log()
-        && cause.symptom_codes.contains(&symptom.code)
+        && cause.symptom_finding_codes.contains(&symptom.code)
         && !is_about_other_plugin
         && !is_same_kind
-        && !matches!(symptom.role, FindingRole::KnownBugInLog { .. })
+        && !matches!(symptom.deduplication_role, DeduplicationRole::KnownBugInLog { .. })
 }
 
 /// Drops each finding that is only a symptom of another finding (its cause). Each rule is applied
@@ -138,7 +154,8 @@ fn is_symptom_of(symptom: &Finding, cause: &Finding) -> bool {
 pub fn drop_symptom_findings(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut is_dropped = vec![false; findings.len()];
     let mut inherits_fatal_error = is_dropped.clone();
-    for SymptomRule { is_cause, is_symptom, scope } in SYMPTOM_RULES {
+    for RedundantFindingRule { is_cause, is_symptom, match_scope: scope } in REDUNDANT_FINDING_RULES
+    {
         let causes = || findings.iter().enumerate().filter(|(_, it)| is_cause(it));
         let groups_with_cause: HashSet<_> =
             causes().map(|(_, finding)| scope.grouping_key(finding)).collect();
@@ -155,7 +172,9 @@ pub fn drop_symptom_findings(mut findings: Vec<Finding>) -> Vec<Finding> {
                 groups_with_fatal_error.contains(&scope.grouping_key(finding))
         });
     }
-    for (at, cause) in findings.iter().enumerate().filter(|(_, it)| !it.symptom_codes.is_empty()) {
+    for (at, cause) in
+        findings.iter().enumerate().filter(|(_, it)| !it.symptom_finding_codes.is_empty())
+    {
         for (symptom_index, symptom) in
             findings.iter().enumerate().filter(|(_, it)| is_symptom_of(it, cause))
         {
@@ -168,15 +187,17 @@ pub fn drop_symptom_findings(mut findings: Vec<Finding>) -> Vec<Finding> {
     });
     let mut is_dropped = is_dropped.into_iter();
     findings.retain(|_| is_dropped.next() == Some(false));
-    known_bug::merge_known_bugs_into_failures(findings)
+    known_bug::merge_bug_and_failure_findings(findings)
 }
 
-impl SymptomRuleScope {
+impl FindingMatchScope {
     fn grouping_key(self, finding: &Finding) -> (Option<&str>, Option<&Version>) {
         match self {
-            Self::PluginVersion => (finding.plugin.as_deref(), finding.wanted_version.as_ref()),
+            Self::SamePluginAndVersion => {
+                (finding.plugin.as_deref(), finding.expected_version.as_ref())
+            }
             Self::Plugin => (finding.plugin.as_deref(), None),
-            Self::AllFindings => (None, None),
+            Self::AnyTwoFindings => (None, None),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::logs::facts::{CoreSdk, CoreSdkIncompatible, QuotedEvent, SdkRuntime};
+use crate::logs::facts::{CoreSdk, CoreSdkIncompatible, EventWithLogQuote, SdkRuntime};
 use crate::project::facts::{Project, Sdk};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -43,7 +43,7 @@ fn check_minimum_core_sdk_version(project: &Project, sdk: &Sdk) -> Option<Findin
         KNOWN_PLUGINS.undeclared_core_sdk_requirements.iter().find(|entry| {
             Some(&entry.runtime) == project.runtime.as_ref()
                 && entry.package == sdk.package
-                && (&entry.first_affected_version..=&entry.last_affected_version)
+                && (&entry.first_package_version..=&entry.last_package_version)
                     .contains(&&sdk.package_version)
         });
     let needed = undeclared_requirement
@@ -60,8 +60,8 @@ fn check_minimum_core_sdk_version(project: &Project, sdk: &Sdk) -> Option<Findin
     let finding = Finding::new(Code::CoreSdkMismatch, Severity::Error, message)
         .with_plugin(&*sdk.plugin)
         .with_cause_id((package, package_version, needed, found))
-        .with_wanted_version(needed)
-        .with_found_version(found)
+        .with_expected_version(needed)
+        .with_actual_version(found)
         .with_paths([&sdk.file])
         .with_fix_steps([upgrade_core_sdk_step("the core SDK", Some(needed))])
         .with_reference_url(undeclared_requirement.map(|entry| &*entry.source));
@@ -85,7 +85,7 @@ fn check_mixed_core_sdk_major_versions(project: &Project) -> Option<Finding> {
 
 fn core_sdk_finding_from_log(
     context: &CheckContext,
-    line: QuotedEvent<CoreSdkIncompatible>,
+    line: EventWithLogQuote<CoreSdkIncompatible>,
 ) -> Finding {
     let finding = Finding::from_log(Code::CoreSdkMismatch, line.quote, &line.means);
     if line.has_several_majors {
@@ -99,8 +99,8 @@ fn core_sdk_finding_from_log(
     let oldest = context.log.events_of_type::<CoreSdk>().map(|core| &core.event.found).min();
     finding
         .with_confidence(Confidence::Likely)
-        .with_wanted_version(line.wanted.as_ref())
-        .with_found_version(line.found.as_ref().or(oldest))
+        .with_expected_version(line.wanted.as_ref())
+        .with_actual_version(line.found.as_ref().or(oldest))
         .with_fix_steps([upgrade_core_sdk_step(name, line.wanted.as_ref())])
         .with_fix_step(
             "If the core SDK is already the latest version, upgrade or regenerate the provider \
@@ -125,10 +125,11 @@ fn deduplicate_core_sdk_step() -> Step {
 mod tests {
     use super::*;
     use crate::diagnose::checks::scenario::{Scenario, version};
-    use crate::project::facts::CoreSdkRequirement;
+    use crate::project::facts::PulumiSdkVersionRequirement;
 
     fn summary_with_core_sdk(found: &str) -> String {
-        let core = CoreSdkRequirement { min_version: version("3.142.0"), found: version(found) };
+        let core =
+            PulumiSdkVersionRequirement { min_version: version("3.142.0"), found: version(found) };
         let program = Scenario::new().sdk("acme", "2.4.0");
         program
             .project(|project| project.sdks[0].core_sdk_requirement = Some(core))

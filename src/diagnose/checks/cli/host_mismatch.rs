@@ -1,6 +1,6 @@
 //! `language-host-mismatch`: the language host is from a different Pulumi version than the CLI.
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::{Confidence, Severity, Source};
 use crate::diagnose::advice::Step;
@@ -8,24 +8,25 @@ use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps::{self, REINSTALL_CLI_ADVICE};
 use crate::diagnose::checks::shared::unknown_flag;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole, PredictedMessage};
+use crate::diagnose::finding::{DeduplicationRole, ExpectedPulumiMessage, Finding};
 use crate::logs::facts::{LanguageHostFrame, LogQuote, OnPath, Panic};
 use crate::plugins::facts::{CliVersionSource, Kind};
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = context.check_each_selected_copy(check_language_host_version);
     for rejected in unknown_flag::find_rejected_flags(context) {
         let Some(confidence) = rejected.language_host_mismatch_confidence else { continue };
-        let finding = host_mismatch_finding_from_log(context, rejected.log_quote, rejected.runtime)
-            .with_confidence(confidence)
-            .with_role(FindingRole::ExplainsHostExit)
-            .with_evidence(format!(
-                "The language host rejects the flag `-{}` that the CLI passes. A language host \
+        let finding =
+            language_host_mismatch_from_log(context, rejected.log_quote, rejected.runtime)
+                .with_confidence(confidence)
+                .with_role(DeduplicationRole::ExplainsLanguageHostExit)
+                .with_evidence(format!(
+                    "The language host rejects the flag `-{}` that the CLI passes. A language host \
                  with the same version as the CLI would accept the flag.",
-                rejected.flag
-            ))
-            .with_follow_up_question(rejected.question_to_find_cause());
+                    rejected.flag
+                ))
+                .with_follow_up_question(rejected.question_to_find_cause());
         findings.push(finding);
     }
     if let Some((call, panic)) = context
@@ -34,7 +35,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .zip(context.log.first_event_of_type::<Panic>())
     {
         let runtime = if call.plugin == "node" { "nodejs" } else { &call.plugin };
-        let finding = host_mismatch_finding_from_log(context, panic.quote, Some(runtime))
+        let finding = language_host_mismatch_from_log(context, panic.quote, Some(runtime))
             .with_log_quotes([call.quote])
             .with_confidence(Confidence::Likely)
             .with_evidence(
@@ -48,7 +49,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn check_language_host_version(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<Finding> {
     let name = &plugin.request.name;
@@ -73,8 +74,8 @@ fn check_language_host_version(
     {
         return None;
     }
-    let host_rejects_cli_flags = context.cli_has_behavior(CliRule::OptionsAreFlags)
-        && CliRule::HostRefusesOldFlags.version_span().contains(host);
+    let host_rejects_cli_flags = context.cli_has_behavior(CliBehavior::OptionsAreFlags)
+        && CliBehavior::HostRefusesOldFlags.cli_version_range().contains(host);
     let severity = if host_rejects_cli_flags { Severity::Error } else { Severity::Warning };
     let message = format!("Pulumi {cli} will run the {name} language host from Pulumi {host}");
     let mut finding = context.finding_for_selected_plugin_copy(
@@ -84,8 +85,8 @@ fn check_language_host_version(
         message,
     );
     finding.predicted_pulumi_message = host_rejects_cli_flags
-        .then(|| PredictedMessage::Failure("flag provided but not defined: -root".into()));
-    let steps = match context.machine.plugin_files_beside_cli.get() {
+        .then(|| ExpectedPulumiMessage::Failure("flag provided but not defined: -root".into()));
+    let steps = match context.scanned_machine.plugin_files_beside_cli.get() {
         // Advise reordering PATH instead of removing the mismatched language host, which may belong
         // to another Pulumi installation that is still in use.
         Some(cli_directory) if !selected_copy.is_bundled_with_cli => {
@@ -95,9 +96,9 @@ fn check_language_host_version(
     };
     Some(
         finding
-            .with_one_finding_per_plugin()
+            .mergeable_by_plugin()
             .with_search_steps(context.plugin_search_steps(plugin))
-            .with_wanted_version(cli)
+            .with_expected_version(cli)
             .with_fix_steps(steps),
     )
 }
@@ -109,12 +110,12 @@ fn steps_to_put_directory_first_on_path(context: &CheckContext, directory: &str)
     .into_iter()
     .chain(fix_steps::alternative_step_to_ignore_plugins_on_path(
         context,
-        CliRule::CanIgnorePathForBundled,
+        CliBehavior::CanIgnorePathForBundled,
     ))
     .collect()
 }
 
-fn host_mismatch_finding_from_log(
+fn language_host_mismatch_from_log(
     context: &CheckContext,
     quote: &LogQuote,
     runtime: Option<&str>,
@@ -131,8 +132,8 @@ fn host_mismatch_finding_from_log(
     );
     Finding::from_log(Code::LanguageHostMismatch, quote, message)
         .with_plugin(runtime)
-        .with_one_finding_per_plugin()
-        .with_wanted_version(context.cli.known_version())
+        .mergeable_by_plugin()
+        .with_expected_version(context.cli.known_version())
         .with_paths(&path)
         .with_log_quotes(host_line)
         .with_fix_steps(steps_to_put_directory_first_on_path(

@@ -1,16 +1,16 @@
 //! `project-not-ready`: the program cannot start on this machine, or its installed packages do not
 //! match its lock file or manifest.
 
-use crate::core::{Confidence, FrontEnd, Severity, text};
+use crate::core::{Confidence, DeploymentTool, Severity, text};
 use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::project::facts::DependencyProblem;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let Some(project) = context.project else { return Vec::new() };
-    let was_machine_inspected = context.machine.search_path.get().is_some();
+    let was_machine_inspected = context.scanned_machine.search_path.get().is_some();
     let mut findings = Vec::new();
     if was_machine_inspected && let Some(program) = &project.absent_runtime {
         findings.push(missing_runtime_finding(program));
@@ -25,12 +25,12 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     findings.into_iter().map(|finding| finding.with_stacks(context.project_stack_ids())).collect()
 }
 
-fn project_not_ready_finding(message: String) -> Finding {
+fn project_cannot_run_finding(message: String) -> Finding {
     Finding::new(Code::ProjectNotReady, Severity::Warning, message)
 }
 
 fn missing_runtime_finding(program: &str) -> Finding {
-    project_not_ready_finding(format!("The program needs `{program}`, which is not on PATH"))
+    project_cannot_run_finding(format!("The program needs `{program}`, which is not on PATH"))
         .with_evidence(
             "Without the program's runtime, `up` and `preview` fail before the program starts.",
         )
@@ -49,7 +49,7 @@ fn dependency_problem_finding(problem: &DependencyProblem, was_machine_inspected
             let message = format!(
                 "The Python interpreter of the virtual environment {directory} no longer exists"
             );
-            let finding = project_not_ready_finding(message).with_paths([directory]);
+            let finding = project_cannot_run_finding(message).with_paths([directory]);
             if *is_replaced {
                 return finding
                     .with_severity(Severity::Note)
@@ -69,7 +69,7 @@ fn dependency_problem_finding(problem: &DependencyProblem, was_machine_inspected
             // installed.
             let is_expected = *is_fresh_checkout || !was_machine_inspected;
             let verb = if packages.len() == 1 { "is" } else { "are" };
-            project_not_ready_finding(format!(
+            project_cannot_run_finding(format!(
                 "The program needs {}, which {verb} not installed",
                 text::join_with_and(packages)
             ))
@@ -78,7 +78,7 @@ fn dependency_problem_finding(problem: &DependencyProblem, was_machine_inspected
             .with_fix_command(install_text, Command::InstallPackages)
         }
         DependencyProblem::DiffersFromLockFile { package, installed, locked, lock } => {
-            project_not_ready_finding(format!(
+            project_cannot_run_finding(format!(
                 "{package} {installed} is installed, but {} has {locked}",
                 lock.file_name()
             ))
@@ -86,10 +86,10 @@ fn dependency_problem_finding(problem: &DependencyProblem, was_machine_inspected
                 "This report is based on the installed version. A fresh install would use the \
                  version in the lock file.",
             )
-            .with_wanted_version(locked)
-            .with_found_version(installed)
+            .with_expected_version(locked)
+            .with_actual_version(installed)
             .with_paths([lock])
-            .with_role(FindingRole::Inconclusive)
+            .with_role(DeduplicationRole::Inconclusive)
             .with_fix_command(install_text, Command::InstallPackages)
             .with_alternative_fix(format!(
                 "Or, if the stacks should stay on {installed}, update the lock file to that \
@@ -98,23 +98,24 @@ fn dependency_problem_finding(problem: &DependencyProblem, was_machine_inspected
         }
         DependencyProblem::OutOfRange { package, range, manifest, found } => {
             let file = manifest.file_name();
-            project_not_ready_finding(format!(
+            project_cannot_run_finding(format!(
                 "{file} requires {package} {range}, but the program has {found}"
             ))
             .with_evidence(format!(
                 "This report is based on version {found}, but the next package install will switch \
                  to a version in the required range."
             ))
-            .with_found_version(found)
+            .with_actual_version(found)
             .with_paths([manifest])
-            .with_role(FindingRole::Inconclusive)
+            .with_role(DeduplicationRole::Inconclusive)
             .with_fix_steps([
                 Step::text_only(format!(
                     "Use your package manager to install the version that {file} requires. \
                      Installing it also updates the lock file."
                 ))
-                .only_for(FrontEnd::Pulumi),
-                Step::with_command(install_text, Command::InstallPackages).only_for(FrontEnd::Sst),
+                .only_for(DeploymentTool::Pulumi),
+                Step::with_command(install_text, Command::InstallPackages)
+                    .only_for(DeploymentTool::Sst),
             ])
             .with_fix_step("Then run stackscan again.")
         }
@@ -124,7 +125,7 @@ fn dependency_problem_finding(problem: &DependencyProblem, was_machine_inspected
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::Known;
+    use crate::core::MaybeKnown;
     use crate::diagnose::checks::scenario::Scenario;
 
     #[test]
@@ -133,7 +134,8 @@ mod tests {
             Scenario::with_installed_plugin().project(|it| it.absent_runtime = Some("node".into()))
         };
         assert_eq!(without_runtime().finding_summary(check), "warning project-not-ready");
-        let unread = without_runtime().machine(|it| it.search_path = Known::unknown("No machine."));
+        let unread =
+            without_runtime().machine(|it| it.search_path = MaybeKnown::unknown("No machine."));
         assert_eq!(unread.finding_summary(check), "");
     }
 

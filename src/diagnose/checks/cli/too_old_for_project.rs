@@ -1,15 +1,15 @@
 //! `cli-too-old`: the project file or a script plugin needs a newer CLI.
 
-use crate::core::knowledge::CliRule;
-use crate::core::knowledge::cli::{CLI_VERSION_HISTORY, RuntimeSupport};
+use crate::core::knowledge::CliBehavior;
+use crate::core::knowledge::cli::{CLI_VERSION_HISTORY, CliSupportForRuntime};
 use crate::core::{Confidence, Severity, Version, VersionRange, text};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::cli_too_old::{cli_too_old_finding, describe_cli};
 use crate::diagnose::checks::shared::unknown_flag;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::UnknownFlag;
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 use crate::project::facts::{Project, ProjectSetting};
 
 /// A project setting that the CLI does not support.
@@ -23,10 +23,10 @@ struct UnsupportedSetting {
 }
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_cli_required_by_script_plugin);
+    let mut findings = context.check_each_selected_copy(check_plugin_cli_version_requirement);
     let Some(project) = context.project else { return findings };
     let Some(cli) = context.cli.known_version() else {
-        return Vec::from_iter(check_cli_that_wrote_state(context, project));
+        return Vec::from_iter(check_last_cli_supports_project(context, project));
     };
     let (fatal_settings, ignored_settings): (Vec<_>, Vec<_>) =
         find_unsupported_settings(project, cli)
@@ -48,7 +48,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         findings.push(context.attach_to_project_file_line(finding, line));
     }
     if let Some(ProjectSetting { value: Some(range), line, .. }) = &project.required_cli {
-        let is_enforced = context.cli_has_behavior(CliRule::ChecksRequiredVersion);
+        let is_enforced = context.cli_has_behavior(CliBehavior::ChecksRequiredVersion);
         let finding = check_required_cli_range(
             context,
             range,
@@ -72,9 +72,9 @@ fn finding_for_settings_that_make_cli_fail(
     let finding =
         cli_too_old_finding(context, Severity::Error, newest.minimum_cli_version.as_ref(), message)
             .with_role(if makes_host_exit {
-                FindingRole::ExplainsHostExit
+                DeduplicationRole::ExplainsLanguageHostExit
             } else {
-                FindingRole::Ordinary
+                DeduplicationRole::NoSpecialRole
             })
             .with_alternative_fix(format!("Or remove {descriptions}."))
             .with_log_quotes(unknown_flag::find_language_host_exit(context).map(|died| died.quote));
@@ -84,7 +84,7 @@ fn finding_for_settings_that_make_cli_fail(
 /// Checks the project against the CLI version that last wrote its state, which is the best guess
 /// when the CLI version in use is unknown. If the project's stacks were written by different
 /// versions, the oldest is used.
-fn check_cli_that_wrote_state(context: &CheckContext, project: &Project) -> Option<Finding> {
+fn check_last_cli_supports_project(context: &CheckContext, project: &Project) -> Option<Finding> {
     let writers = context
         .project_stacks()
         .filter_map(|(id, stack)| Some((stack.written_by.as_ref()?, context.stack_name(id), id)));
@@ -100,7 +100,7 @@ fn check_cli_that_wrote_state(context: &CheckContext, project: &Project) -> Opti
     let finding =
         cli_too_old_finding(context, Severity::Note, setting.minimum_cli_version.as_ref(), message)
             .with_confidence(Confidence::Likely)
-            .with_found_version(writer_version)
+            .with_actual_version(writer_version)
             .with_stack_named_in_message(stack)
             .with_file_location(&project.file, setting.line);
     Some(match unknown_flag::find_language_host_exit(context) {
@@ -132,7 +132,10 @@ fn find_unsupported_settings(project: &Project, cli: &Version) -> Vec<Unsupporte
         }
     }
     unsupported_settings.extend(
-        project.version_dependent_keys.iter().filter_map(|key| check_project_key_support(key, cli)),
+        project
+            .cli_version_dependent_keys
+            .iter()
+            .filter_map(|key| check_project_key_support(key, cli)),
     );
     unsupported_settings
 }
@@ -160,12 +163,12 @@ fn check_project_key_support(
 }
 
 fn check_runtime_option_support(
-    runtime: &RuntimeSupport,
+    runtime: &CliSupportForRuntime,
     option: &ProjectSetting,
     cli: &Version,
 ) -> Option<UnsupportedSetting> {
     let ProjectSetting { key, value, line } = option;
-    let is_passed_as_flag = CliRule::OptionsAreFlags.version_span().contains(cli);
+    let is_passed_as_flag = CliBehavior::OptionsAreFlags.cli_version_range().contains(cli);
     let by_value = value.as_ref().and_then(|value| {
         Some((
             format!("{key}: {value}"),
@@ -183,7 +186,7 @@ fn check_runtime_option_support(
         Some((written, needed)) => {
             (format!("the runtime option `{written}`"), Some(needed.clone()))
         }
-        None if runtime.has_unlisted_options || !is_passed_as_flag => return None,
+        None if runtime.is_option_list_incomplete || !is_passed_as_flag => return None,
         None => {
             let suggestion = runtime
                 .first_cli_version_by_option
@@ -204,14 +207,15 @@ fn check_runtime_option_support(
     })
 }
 
-fn check_cli_required_by_script_plugin(
+fn check_plugin_cli_version_requirement(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<Finding> {
     let request = &plugin.request;
-    let range = selected_copy.script_plugin_settings.as_ref()?.required_cli_range.as_ref()?;
-    if !context.cli_has_behavior(CliRule::SourcePluginsCanRequireCliVersion) {
+    let range =
+        selected_copy.script_plugin_settings.as_ref()?.required_cli_version_range.as_ref()?;
+    if !context.cli_has_behavior(CliBehavior::UncompiledPluginsCanRequireCli) {
         return None;
     }
     let severity =
@@ -275,7 +279,7 @@ mod tests {
         for entry in &CLI_VERSION_HISTORY.project_file_keys.entries {
             let keys = vec![ProjectSetting { key: entry.key.clone(), value: None, line: 1 }];
             assert_minimum_cli_version(check, &entry.first_supporting_cli_version, || {
-                Scenario::new().project(|it| it.version_dependent_keys = keys.clone())
+                Scenario::new().project(|it| it.cli_version_dependent_keys = keys.clone())
             });
         }
     }

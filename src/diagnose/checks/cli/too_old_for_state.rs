@@ -36,7 +36,7 @@ fn check_cli_can_load_state(context: &CheckContext, stack: &StackState) -> Optio
     }
     let unreadable_fields = state_support.fields.iter().filter(|field| {
         field.is_unreadable_by_older_cli
-            && stack.resource_count_by_newer_field.contains_key(&field.field)
+            && stack.version_dependent_field_counts.contains_key(&field.field)
     });
     requirements
         .extend(unreadable_fields.map(|field| (format!("`{}`", field.field), Some(&field.from))));
@@ -73,7 +73,7 @@ fn check_state_fields_dropped_by_cli(context: &CheckContext, stack: &StackState)
     let mut findings = Vec::new();
     let mut minor_fields = Vec::new();
     for field in &CLI_VERSION_HISTORY.state_format.fields {
-        if cli >= field.from || !stack.resource_count_by_newer_field.contains_key(&field.field) {
+        if cli >= field.from || !stack.version_dependent_field_counts.contains_key(&field.field) {
             continue;
         }
         let Some(effect) = &field.effect_if_dropped else {
@@ -83,7 +83,7 @@ fn check_state_fields_dropped_by_cli(context: &CheckContext, stack: &StackState)
         let message =
             format!("{} silently drops `{}`: {effect}", describe_cli(context), field.field);
         let severity =
-            if field.can_delete_resource_if_dropped { Severity::Error } else { Severity::Warning };
+            if field.loss_can_delete_resource { Severity::Error } else { Severity::Warning };
         findings.push(
             cli_too_old_finding(context, severity, Some(&field.from), message)
                 .with_cause_id(&field.field),
@@ -107,7 +107,7 @@ mod tests {
     fn each_field_requires_the_version_that_added_it() {
         for field in &CLI_VERSION_HISTORY.state_format.fields {
             let stack = StackState {
-                resource_count_by_newer_field: [(field.field.clone(), 1)].into(),
+                version_dependent_field_counts: [(field.field.clone(), 1)].into(),
                 ..StackState::default()
             };
             assert_minimum_cli_version(check, &field.from, || Scenario::new().stack(stack.clone()));

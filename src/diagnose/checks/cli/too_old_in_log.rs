@@ -1,6 +1,6 @@
 //! `cli-too-old`: the log contains an error that an outdated CLI prints.
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::{Confidence, Severity, VersionRange};
 use crate::diagnose::advice::Command;
@@ -10,8 +10,8 @@ use crate::diagnose::checks::shared::unknown_flag::{
     self, QUESTION_ABOUT_CLI_VERSION, QUESTION_ABOUT_OUTPUT_BEFORE_ERROR, RejectedFlag,
 };
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
-use crate::logs::facts::{NeedsNewerCli, NotFound, QuotedEvent, RuntimeOption, UnknownFlag};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
+use crate::logs::facts::{EventWithLogQuote, NeedsNewerCli, NotFound, RuntimeOption, UnknownFlag};
 use crate::plugins::facts::Kind;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -38,7 +38,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 /// likely cause is a duplicate core SDK or a second `pulumi` binary.
 fn check_logged_cli_requirement(
     context: &CheckContext,
-    line: QuotedEvent<NeedsNewerCli>,
+    line: EventWithLogQuote<NeedsNewerCli>,
 ) -> Vec<Finding> {
     let features = line.features.as_deref().unwrap_or_default().split([',', ' ']);
     let by_feature = features
@@ -58,8 +58,8 @@ fn check_logged_cli_requirement(
     let cli = line.found.as_ref().or(context.cli.known_version());
     let message = format!("{} is too old for {}", describe_cli(context), line.means);
     let finding = cli_too_old_finding(context, Severity::Error, needed.as_ref(), message)
-        .with_role(FindingRole::ExplainsHostExit)
-        .with_found_version(cli)
+        .with_role(DeduplicationRole::ExplainsLanguageHostExit)
+        .with_actual_version(cli)
         .with_log_quotes([line.quote]);
     let finding = if needed.is_some() { finding } else { finding.with_cause_id(line.rule_id) };
     match cli.zip(needed.as_ref()).map(|(cli, needed)| !cli.is_older_than_release(needed)) {
@@ -87,12 +87,15 @@ fn check_logged_cli_requirement(
 
 /// Reports that the program has two copies of the core SDK. The second copy never connects to the
 /// CLI, so that copy assumes that the CLI supports no features.
-fn duplicate_core_sdk_finding(line: QuotedEvent<NeedsNewerCli>, confidence: Confidence) -> Finding {
+fn duplicate_core_sdk_finding(
+    line: EventWithLogQuote<NeedsNewerCli>,
+    confidence: Confidence,
+) -> Finding {
     let message = "The program has two copies of the core SDK, and the second copy wrongly \
          reports that the CLI is too old";
     Finding::from_log(Code::CoreSdkMismatch, line.quote, message)
         .with_confidence(confidence)
-        .with_one_finding_per_plugin()
+        .mergeable_by_plugin()
         .with_fix_command(
             "Find the package that has its own copy of `@pulumi/pulumi` (often a generated SDK), \
              and make it use the same version as the program.",
@@ -117,7 +120,7 @@ fn check_rejected_runtime_option(
     let finding =
         cli_too_old_finding(context, Severity::Error, rejected.minimum_cli_version, message)
             .with_confidence(confidence)
-            .with_role(FindingRole::ExplainsHostExit)
+            .with_role(DeduplicationRole::ExplainsLanguageHostExit)
             .with_log_quotes([rejected.log_quote])
             .with_log_quotes(unknown_flag::find_language_host_exit(context).map(|died| died.quote))
             .with_evidence(
@@ -138,7 +141,7 @@ fn check_rejected_runtime_option(
 /// Checks a runtime option from a `Pulumi.yaml` that was pasted into the log.
 fn check_runtime_option_in_log(
     context: &CheckContext,
-    line: QuotedEvent<RuntimeOption>,
+    line: EventWithLogQuote<RuntimeOption>,
 ) -> Option<Finding> {
     let RuntimeOption { option, value } = line.event;
     let needed = [format!("{option}={value}"), option.clone()].iter().find_map(|key| {
@@ -170,7 +173,7 @@ fn check_runtime_option_in_log(
 
 fn check_runtime_newer_than_cli(
     context: &CheckContext,
-    line: QuotedEvent<NotFound>,
+    line: EventWithLogQuote<NotFound>,
 ) -> Option<Finding> {
     if line.kind != Kind::Language {
         return None;
@@ -191,8 +194,8 @@ fn check_runtime_newer_than_cli(
 
 fn guess_cause_of_language_host_exit(context: &CheckContext) -> Option<Finding> {
     let died = unknown_flag::find_language_host_exit(context)?;
-    let may_pass_flags =
-        context.cli.known_version().is_none() || context.cli_has_behavior(CliRule::OptionsAreFlags);
+    let may_pass_flags = context.cli.known_version().is_none()
+        || context.cli_has_behavior(CliBehavior::OptionsAreFlags);
     let has_no_options = context.project.is_some_and(|project| project.options.is_empty());
     if !may_pass_flags || has_no_options {
         return None;
@@ -203,7 +206,7 @@ fn guess_cause_of_language_host_exit(context: &CheckContext) -> Option<Finding> 
     );
     let finding = cli_too_old_finding(context, Severity::Error, None, message)
         .with_confidence(Confidence::Possible)
-        .with_role(FindingRole::GuessFromHostExit)
+        .with_role(DeduplicationRole::GuessesWhyLanguageHostExited)
         .with_log_quotes([died.quote])
         .with_follow_up_question(Some(QUESTION_ABOUT_OUTPUT_BEFORE_ERROR));
     Some(finding)
@@ -218,7 +221,7 @@ mod tests {
     fn rejected_option_reports_the_first_version_that_supports_it() {
         let log =
             Scenario::from_log("flag provided but not defined: -packagemanager").cli("3.109.0");
-        assert_eq!(log.expect_one_finding(check).wanted_version, Some(version("3.121.0")));
+        assert_eq!(log.expect_one_finding(check).expected_version, Some(version("3.121.0")));
     }
 
     #[test]

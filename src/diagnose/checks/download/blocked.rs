@@ -5,15 +5,16 @@ use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::{
-    HttpError, InstallFailed, InstallStarted, NetworkError, NetworkErrorCause, QuotedEvent,
+    EventWithLogQuote, HttpError, InstallFailed, InstallStarted, NetworkError, NetworkErrorCause,
 };
-use crate::plugins::facts::{Kind, PluginRequest};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let errors = context.log.events_of_type::<NetworkError>();
-    let has_reason = |error: &QuotedEvent<NetworkError>| error.cause != NetworkErrorCause::Unknown;
+    let has_reason =
+        |error: &EventWithLogQuote<NetworkError>| error.cause != NetworkErrorCause::Unknown;
     let has_more_specific_error =
         errors.clone().any(|it| has_reason(&it)) || context.log.has_event_of_type::<HttpError>();
     let errors_to_report = errors.filter(|error| has_reason(error) || !has_more_specific_error);
@@ -22,12 +23,15 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 /// Whether the state sets a download URL for the plugin. Such a URL may need to be replaced,
 /// because a third-party server can be shut down permanently.
-fn has_custom_download_url(context: &CheckContext, request: &PluginRequest) -> bool {
+fn has_custom_download_url(context: &CheckContext, request: &PluginLookupRequest) -> bool {
     context.providers_of_package(&request.name).any(|provider| provider.download_url.is_some())
 }
 
-fn network_error_finding(context: &CheckContext, error: QuotedEvent<NetworkError>) -> Finding {
-    let (name, version) = context.log.nearest_plugin_download(error.quote).unzip();
+fn network_error_finding(
+    context: &CheckContext,
+    error: EventWithLogQuote<NetworkError>,
+) -> Finding {
+    let (name, version) = context.log.guess_plugin_being_downloaded(error.quote).unzip();
     let fix = match error.cause {
         NetworkErrorCause::Proxy => {
             "Correct `HTTPS_PROXY` and `NO_PROXY`, or configure the proxy to allow the download \
@@ -54,14 +58,15 @@ fn network_error_finding(context: &CheckContext, error: QuotedEvent<NetworkError
         .and_then(|name| context.log.first_event_for_plugin::<InstallFailed>(name))
         .map(|it| it.kind);
     let kind = kind_from_install_start.or(kind_from_install_failure).unwrap_or(Kind::Resource);
-    let request =
-        name.map(|name| PluginRequest::new_direct_request(kind, name, version.flatten().cloned()));
+    let request = name.map(|name| {
+        PluginLookupRequest::new_needed_regardless_of_state(kind, name, version.flatten().cloned())
+    });
     let from_file = request.as_ref().and_then(fix_steps::alternative_step_to_install_from_file);
     let finding = Finding::from_log(Code::DownloadBlocked, error.quote, message)
-        .with_role(FindingRole::StopsEveryDownload)
+        .with_role(DeduplicationRole::BlocksAllPluginDownloads)
         .with_plugin(name)
         .with_cause_id(error.rule_id)
-        .with_wanted_version(version.flatten())
+        .with_expected_version(version.flatten())
         .with_fix_step(fix)
         .with_fix_steps([from_file.unwrap_or_else(|| {
             Step::alternative(

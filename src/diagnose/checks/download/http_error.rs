@@ -4,18 +4,18 @@
 use percent_encoding::percent_decode_str;
 
 use crate::core::Confidence::{self, Certain, Likely, Possible};
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::catalogue::{self, DownloadSource, PublishedPackage};
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::knowledge::plugins::{FirstAvailableVersion, KNOWN_PLUGINS, PULUMIVERSE_SERVER};
+use crate::core::knowledge::plugins::{FirstPluginRelease, KNOWN_PLUGINS, PULUMIVERSE_SERVER};
 use crate::core::{Platform, Version, redact, text};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
-use crate::logs::facts::{GithubRateLimited, HttpError, InstallFailed, QuotedEvent};
-use crate::plugins::facts::{Kind, PluginRequest};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
+use crate::logs::facts::{EventWithLogQuote, GithubRateLimited, HttpError, InstallFailed};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
 
 const GITHUB_API_URL: &str = "https://api.github.com";
 
@@ -24,10 +24,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .log
         .events_of_type()
         .filter_map(|error| FailedDownload::from_http_error(context, error));
-    downloads.flat_map(|download| download.findings_for_possible_causes()).collect()
+    downloads.flat_map(|download| download.diagnose_download_failure()).collect()
 }
 
-fn published_version_hint(name: &str, version: &Version) -> Option<String> {
+fn hint_about_unpublished_version(name: &str, version: &Version) -> Option<String> {
     let package = catalogue::find_published_package(name)?;
     Some(match (version.is_prerelease(), package.newest_version_in_major(version.major())) {
         (true, _) => {
@@ -46,8 +46,8 @@ fn published_version_hint(name: &str, version: &Version) -> Option<String> {
 /// A plugin download that failed with an HTTP error.
 struct FailedDownload<'a> {
     context: &'a CheckContext<'a>,
-    error: QuotedEvent<'a, HttpError>,
-    request: PluginRequest,
+    error: EventWithLogQuote<'a, HttpError>,
+    request: PluginLookupRequest,
     platform: Option<Platform>,
 }
 
@@ -57,7 +57,7 @@ impl<'a> FailedDownload<'a> {
     /// GitHub's rate limit.
     fn from_http_error(
         context: &'a CheckContext<'a>,
-        error: QuotedEvent<'a, HttpError>,
+        error: EventWithLogQuote<'a, HttpError>,
     ) -> Option<Self> {
         let log = context.log;
         let name = &*error.event.plugin;
@@ -78,18 +78,18 @@ impl<'a> FailedDownload<'a> {
         Some(Self {
             context,
             error,
-            request: PluginRequest::new_direct_request(error.kind, name, version),
+            request: PluginLookupRequest::new_needed_regardless_of_state(error.kind, name, version),
             platform: platform.map(|(os, arch)| Platform::new(os, arch)),
         })
     }
 
     /// Returns a finding for each possible cause, most likely first.
-    fn findings_for_possible_causes(&self) -> Vec<Finding> {
+    fn diagnose_download_failure(&self) -> Vec<Finding> {
         let first_build = self
             .platform
             .as_ref()
             .and_then(|it| KNOWN_PLUGINS.first_build_for_platform(&self.request.name, it));
-        let predates_build = |first_build: &&FirstAvailableVersion| {
+        let predates_build = |first_build: &&FirstPluginRelease| {
             self.request.version.as_ref().is_some_and(|version| *version < first_build.version)
         };
         match (&*self.error.status, first_build.filter(predates_build)) {
@@ -125,7 +125,7 @@ impl<'a> FailedDownload<'a> {
         let is_non_provider = self.request.kind != Kind::Resource;
         let causes = if is_pulumi_download_url && is_non_provider && !self.is_github_api_url() {
             vec![
-                Some(self.silent_github_rejection_finding(Likely)),
+                Some(self.unlogged_github_rejection_finding(Likely)),
                 Some(self.unpublished_version_finding(Possible)),
                 no_build,
             ]
@@ -141,8 +141,8 @@ impl<'a> FailedDownload<'a> {
             } else {
                 Likely
             });
-            let silent_github =
-                (!self.is_github_api_url()).then(|| self.silent_github_rejection_finding(Possible));
+            let silent_github = (!self.is_github_api_url())
+                .then(|| self.unlogged_github_rejection_finding(Possible));
             vec![no_build, Some(unpublished), silent_github]
         } else if let Some(expanded_url) = self.url_with_placeholders_expanded() {
             vec![Some(self.unexpanded_placeholder_finding(expanded_url))]
@@ -205,8 +205,10 @@ impl<'a> FailedDownload<'a> {
             "The download URL of {} has a placeholder that was not filled in",
             self.request.name
         );
-        let request =
-            PluginRequest { download_url: Some(redact::redact_url(&url)), ..self.request.clone() };
+        let request = PluginLookupRequest {
+            download_url: Some(redact::redact_url(&url)),
+            ..self.request.clone()
+        };
         self.new_download_finding(Code::WrongDownloadSource, Likely, message)
             .with_fix_command(
                 "Install the plugin from the corrected URL, which has the placeholder filled in.",
@@ -230,16 +232,16 @@ impl<'a> FailedDownload<'a> {
     ) -> Finding {
         Finding::from_log(code, self.error.quote, message)
             .with_confidence(confidence)
-            .with_role(FindingRole::FromHttpError)
+            .with_role(DeduplicationRole::FromHttpError)
             .with_plugin(&*self.request.name)
-            .with_wanted_version(self.request.version.as_ref())
+            .with_expected_version(self.request.version.as_ref())
             .with_cause_id(&self.request.version)
             .with_stacks(fix_steps::stacks_pinning_version(self.context, &self.request))
     }
 
     fn no_build_for_platform_finding(
         &self,
-        first_build: Option<&FirstAvailableVersion>,
+        first_build: Option<&FirstPluginRelease>,
         confidence: Confidence,
     ) -> Finding {
         let message =
@@ -273,7 +275,10 @@ impl<'a> FailedDownload<'a> {
             .with_evidence_sentences(fix_steps::version_pinned_in_state_note(self.context, request))
             .with_evidence_sentences(other)
             .with_evidence_sentences(
-                request.version.as_ref().and_then(|version| published_version_hint(name, version)),
+                request
+                    .version
+                    .as_ref()
+                    .and_then(|version| hint_about_unpublished_version(name, version)),
             )
             .with_fix_step(format!(
                 "Pin the {name} SDK to a version that has a published plugin. The install \
@@ -305,13 +310,13 @@ impl<'a> FailedDownload<'a> {
             "Pulumi tries to download {name} from {url}, but the plugin is not published there"
         ));
         if KNOWN_PLUGINS.pulumiverse_plugins.contains(name) {
-            let request = PluginRequest {
+            let request = PluginLookupRequest {
                 download_url: Some(PULUMIVERSE_SERVER.into()),
                 ..self.request.clone()
             };
             let url = self
                 .context
-                .cli_has_behavior(CliRule::ReadsGithubUrls)
+                .cli_has_behavior(CliBehavior::ReadsGithubUrls)
                 .then_some(PULUMIVERSE_SERVER);
             return finding
                 .with_fix_command(
@@ -325,11 +330,15 @@ impl<'a> FailedDownload<'a> {
                 ));
         }
         if let Some(
-            package @ PublishedPackage { download_source: DownloadSource::Server(server), .. },
+            package @ PublishedPackage {
+                download_source: DownloadSource::PublisherUrl(server), ..
+            },
         ) = catalogue::find_published_package(name)
         {
-            let request =
-                PluginRequest { download_url: Some((*server).into()), ..self.request.clone() };
+            let request = PluginLookupRequest {
+                download_url: Some((*server).into()),
+                ..self.request.clone()
+            };
             return finding
                 .with_evidence(format!(
                     "{} publishes the plugin at {}.",
@@ -375,7 +384,7 @@ impl<'a> FailedDownload<'a> {
 
     /// Reports that GitHub may have rejected the download, although the log shows only the error
     /// from Pulumi's fallback server.
-    fn silent_github_rejection_finding(&self, confidence: Confidence) -> Finding {
+    fn unlogged_github_rejection_finding(&self, confidence: Confidence) -> Finding {
         let message = "GitHub rejected the download (the log does not show this), and Pulumi's \
             fallback server does not have the plugin";
         self.github_token_finding(confidence, message).with_follow_up_question(Some(

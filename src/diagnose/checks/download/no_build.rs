@@ -8,7 +8,7 @@ use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{InstallFailed, NotFound};
-use crate::plugins::lookup::ResolvedPlugin;
+use crate::plugins::lookup::PluginRequestWithResult;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     if context.platform.is_none() {
@@ -23,16 +23,16 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn check_build_exists_for_platform(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
 ) -> Option<Finding> {
-    let ResolvedPlugin { request, lookup } = plugin;
-    let platform = context.lookup_context.platform;
+    let PluginRequestWithResult { request, lookup } = plugin;
+    let platform = context.plugin_lookup_context.platform;
     let first_build = KNOWN_PLUGINS.first_build_for_platform(&request.name, platform)?;
     let is_older = *request.version.as_ref()? < first_build.version;
     if !is_older || request.download_url.is_some() || lookup.selected_copy.is_some() {
         return None;
     }
-    let is_needed_now = lookup.is_missing || request.is_requested_directly;
+    let is_needed_now = lookup.is_missing || request.is_needed_regardless_of_state;
     let severity = if is_needed_now { Severity::Error } else { Severity::Warning };
     let message = format!(
         "{request} has no build for {platform}; the first version built for that platform is {}",

@@ -2,8 +2,8 @@
 
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
-use crate::logs::facts::{GithubRateLimited, HttpError, QuotedEvent};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
+use crate::logs::facts::{EventWithLogQuote, GithubRateLimited, HttpError};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     context
@@ -15,16 +15,16 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn rate_limit_finding(
     context: &CheckContext,
-    rate_limit_line: QuotedEvent<GithubRateLimited>,
+    rate_limit_line: EventWithLogQuote<GithubRateLimited>,
 ) -> Finding {
     let nearest_download_name =
-        context.log.nearest_plugin_download(rate_limit_line.quote).map(|(name, _)| name);
+        context.log.guess_plugin_being_downloaded(rate_limit_line.quote).map(|(name, _)| name);
     let name = rate_limit_line.plugin.as_deref().or(nearest_download_name);
     let message = "The plugin download failed because GitHub's rate limit was exceeded";
     let finding = Finding::from_log(Code::GithubApiRefused, rate_limit_line.quote, message)
-        .with_role(FindingRole::StopsEveryDownload)
+        .with_role(DeduplicationRole::BlocksAllPluginDownloads)
         .with_plugin(name)
-        .with_one_finding_per_plugin()
+        .mergeable_by_plugin()
         .with_fix_step(
             "Set `GITHUB_TOKEN` to any valid token, or keep the plugin cache between runs.",
         );

@@ -6,22 +6,22 @@ use crate::core::{Confidence, ErrorOrigin, Version, urn};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::FatalError;
-use crate::state::facts::{InputSchemaProblem, SchemaMismatchKind};
+use crate::state::facts::{InputMismatchKind, SchemaMismatchKind};
 use crate::upgrade::knowledge::majors;
 use crate::upgrade::knowledge::sdk_changes::{self, SdkChangeList};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let finding = |error: &FatalError| {
-        if error.origin_component != Some(ErrorOrigin::Provider) {
+        if error.error_origin != Some(ErrorOrigin::Provider) {
             return None;
         }
         let package = error.provider.as_deref()?;
         let versions = context.log.versions_of_plugin(package);
         let newest = versions.iter().max();
         let mut change_lists =
-            sdk_changes::change_lists_for_package(package).filter(|change_list| {
+            sdk_changes::sdk_change_lists_for_package(package).filter(|change_list| {
                 newest.is_none_or(|newest| newest.major() >= change_list.new_sdk_version.major())
             });
         let breaking_change = change_lists
@@ -31,7 +31,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         Some(
             finding
                 .with_plugin(package)
-                .with_found_version(newest)
+                .with_actual_version(newest)
                 .with_confidence(Confidence::Likely),
         )
     };
@@ -66,7 +66,7 @@ fn check_known_breaking_change(
         |code, what: String| Finding::from_log(code, &quote, format!("{package} {major} {what}"));
     let go_back =
         format!("Or go back to {package} {} until you can change the program.", major - 1);
-    change_list.changes_for_displayed_type(token).find_map(|change| {
+    change_list.changes_for_type_in_log(token).find_map(|change| {
         Some(match &change.kind {
             SchemaMismatchKind::TypeRenamed { to } if is_type_missing => {
                 finding(Code::ResourceTypeRenamed, format!("renamed {token} to {to}"))
@@ -92,13 +92,13 @@ fn check_known_breaking_change(
                     ),
                 )
             }
-            SchemaMismatchKind::Input { property, problem, .. }
+            SchemaMismatchKind::InputMismatch { property, problem, .. }
                 if is_input_rejected && is_mentioned(property) =>
             {
                 let what = match problem {
-                    InputSchemaProblem::Required => "requires",
-                    InputSchemaProblem::Shape { .. } => "changed the type of",
-                    InputSchemaProblem::Removed | InputSchemaProblem::Deprecated => "removed",
+                    InputMismatchKind::RequiredButMissing => "requires",
+                    InputMismatchKind::WrongValueShape { .. } => "changed the type of",
+                    InputMismatchKind::Removed | InputMismatchKind::Deprecated => "removed",
                 };
                 finding(Code::InputIncompatible, format!("{what} `{property}` of {token}"))
                     .with_fix_step(format!(
@@ -121,9 +121,9 @@ fn check_missed_migration_step(
 ) -> Option<Finding> {
     let from = versions.iter().min()?;
     let to = versions.iter().max()?;
-    let major = majors::major_versions_of_package(package)
-        .iter()
-        .rfind(|it| it.is_crossed_by_upgrade(from, to) && it.advice_for_first_update.is_some())?;
+    let major = majors::major_versions_of_package(package).iter().rfind(|it| {
+        it.is_crossed_by_upgrade(from, to) && it.advice_for_first_pulumi_up.is_some()
+    })?;
     let message = format!(
         "Upgrading to {package} {} needs a migration step, or the provider may misread resources \
          in the state",
@@ -131,10 +131,10 @@ fn check_missed_migration_step(
     );
     let check = StackAction::CheckUpgrade { package: package.into(), version: to.clone() };
     let finding = Finding::from_log(Code::MajorUpgrade, &error.to_log_quote(), message)
-        .with_role(FindingRole::FallbackExplanation)
+        .with_role(DeduplicationRole::FallbackExplanation)
         .with_evidence(format!("The log mentions both {package} {from} and {to}."))
         .with_fix_steps([Step::with_stack_action("Check what else the upgrade changes.", check)])
-        .with_fix_steps(major.advice_for_first_update.iter().map(Step::text_only))
+        .with_fix_steps(major.advice_for_first_pulumi_up.iter().map(Step::text_only))
         .with_follow_up_question(Some(format!(
             "Did the first update with {package} {} include the required migration step?",
             major.major_number

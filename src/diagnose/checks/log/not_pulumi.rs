@@ -4,7 +4,7 @@
 use crate::core::{Confidence, ErrorOrigin, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::FatalError;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -12,7 +12,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 }
 
 fn finding_for_error_outside_pulumi(error: &FatalError) -> Option<Finding> {
-    let (message, fix) = match error.origin_component? {
+    let (message, fix) = match error.error_origin? {
         ErrorOrigin::Cloud => (
             "The error comes from the cloud API; Pulumi is only passing it on",
             "Fix the problem that the error describes. The cause is usually a missing permission, \
@@ -35,11 +35,11 @@ fn finding_for_error_outside_pulumi(error: &FatalError) -> Option<Finding> {
         ),
         ErrorOrigin::Pulumi | ErrorOrigin::Provider => return None,
     };
-    let is_from_cloud = error.origin_component == Some(ErrorOrigin::Cloud);
+    let is_from_cloud = error.error_origin == Some(ErrorOrigin::Cloud);
     let plugin = if is_from_cloud { error.provider.as_deref() } else { None };
     let finding = Finding::new(Code::NotPulumi, Severity::Note, message)
         .with_confidence(Confidence::Likely)
-        .with_role(FindingRole::FallbackExplanation)
+        .with_role(DeduplicationRole::FallbackExplanation)
         .with_plugin(plugin)
         .with_log_quotes([&error.to_log_quote()])
         .with_fix_step(fix);

@@ -3,16 +3,16 @@
 
 use std::cmp::Reverse;
 
-use crate::core::{Confidence, ErrorOrigin, FrontEnd, Severity, VersionRange};
+use crate::core::{Confidence, DeploymentTool, ErrorOrigin, Severity, VersionRange};
 use crate::diagnose::advice::{Command, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
-use crate::diagnose::finding::{Finding, FindingRole};
-use crate::logs::facts::{GenericRuleMatch, Log, QuotedEvent};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
+use crate::logs::facts::{EventWithLogQuote, GenericRuleMatch, Log};
 use crate::logs::knowledge::rules::{
-    FindingTemplate, LOG_RULES, LogRule, PluginNameSource, RuleFixCommand, RuleFixStep,
+    FindingTemplate, FixStepCommand, FixStepTemplate, LOG_RULES, LogRule, PluginNameSource,
 };
-use crate::plugins::facts::PluginRequest;
+use crate::plugins::facts::PluginLookupRequest;
 use crate::upgrade::knowledge::known_bugs::CLI_PACKAGE;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -39,7 +39,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     findings.sort_by_key(|finding| {
         (
             !finding.explains_fatal_error,
-            finding.role == FindingRole::FallbackExplanation,
+            finding.deduplication_role == DeduplicationRole::FallbackExplanation,
             Reverse(finding.confidence),
         )
     });
@@ -81,7 +81,7 @@ fn finding_from_rule(
     context: &CheckContext,
     rule: &LogRule,
     template: &'static FindingTemplate,
-    rule_match: QuotedEvent<GenericRuleMatch>,
+    rule_match: EventWithLogQuote<GenericRuleMatch>,
 ) -> Finding {
     let plugin = rule_match.captures.get("plugin").map(String::as_str).or(match &template.plugin {
         Some(PluginNameSource::Failing) => context.log.provider_in_fatal_error(rule_match.quote),
@@ -97,11 +97,12 @@ fn finding_from_rule(
             .iter()
             .fold(text, |text, (name, value)| text.replace(&format!("{{{name}}}"), value.trim()))
     };
-    let request =
-        plugin.map(|name| PluginRequest::new_direct_request(template.plugin_kind, name, None));
+    let request = plugin.map(|name| {
+        PluginLookupRequest::new_needed_regardless_of_state(template.plugin_kind, name, None)
+    });
     let steps = template.fix.iter().flat_map(|fix_step| match fix_step {
-        RuleFixStep::Say(text) => vec![Step::text_only(fill_placeholders(text))],
-        RuleFixStep::Run(fix_command, text) => {
+        FixStepTemplate::TextOnly(text) => vec![Step::text_only(fill_placeholders(text))],
+        FixStepTemplate::Run(fix_command, text) => {
             steps_for_fix_command(context, *fix_command, fill_placeholders(text), request.as_ref())
         }
     });
@@ -112,9 +113,9 @@ fn finding_from_rule(
             .with_severity(template.severity.unwrap_or(Severity::Error))
             .with_confidence(template.confidence)
             .with_role(if template.last_resort {
-                FindingRole::FallbackExplanation
+                DeduplicationRole::FallbackExplanation
             } else {
-                FindingRole::FromLogRule
+                DeduplicationRole::ReportedByLogRule
             })
             .with_cause_id(rule_match.captures.get("object"))
             .with_plugin(plugin)
@@ -126,49 +127,51 @@ fn finding_from_rule(
     // explains the fatal error.
     let origins = [
         rule.origin,
-        context.log.fatal_error_in_same_log(rule_match.quote).and_then(|it| it.origin_component),
+        context.log.fatal_error_in_same_log(rule_match.quote).and_then(|it| it.error_origin),
     ];
     let explains_fatal_error =
         finding.explains_fatal_error || origins == [Some(ErrorOrigin::PackageManager); 2];
-    Finding { symptom_codes: &template.outranks, explains_fatal_error, ..finding }
+    Finding { symptom_finding_codes: &template.outranks, explains_fatal_error, ..finding }
 }
 
 fn steps_for_fix_command(
     context: &CheckContext,
-    fix_command: RuleFixCommand,
+    fix_command: FixStepCommand,
     text: String,
-    request: Option<&PluginRequest>,
+    request: Option<&PluginLookupRequest>,
 ) -> Vec<Step> {
     let command = match fix_command {
-        RuleFixCommand::Alternative => return vec![Step::alternative(text)],
-        RuleFixCommand::PulumiOnly => {
-            return vec![Step::text_only(text).only_for(FrontEnd::Pulumi)];
+        FixStepCommand::Alternative => return vec![Step::alternative(text)],
+        FixStepCommand::PulumiOnly => {
+            return vec![Step::text_only(text).only_for(DeploymentTool::Pulumi)];
         }
-        RuleFixCommand::SstOnly => return vec![Step::text_only(text).only_for(FrontEnd::Sst)],
-        RuleFixCommand::Update => Command::OnStack(StackAction::Update),
-        RuleFixCommand::Edit => return fix_steps::steps_to_edit_state_by_hand(&text),
-        RuleFixCommand::Repair => return fix_steps::repair_state_steps(text, Vec::new()),
-        RuleFixCommand::Reconfigure => {
+        FixStepCommand::SstOnly => {
+            return vec![Step::text_only(text).only_for(DeploymentTool::Sst)];
+        }
+        FixStepCommand::Update => Command::ForEachStack(StackAction::Update),
+        FixStepCommand::Edit => return fix_steps::steps_to_edit_state_by_hand(&text),
+        FixStepCommand::Repair => return fix_steps::repair_state_steps(text, Vec::new()),
+        FixStepCommand::Reconfigure => {
             return vec![
                 Step::text_only(text),
                 fix_steps::step_to_update_stored_provider_config(context),
             ];
         }
-        RuleFixCommand::Install => match request {
+        FixStepCommand::Install => match request {
             Some(request) => Command::install_plugin(request),
             None => return vec![Step::text_only(text)],
         },
-        RuleFixCommand::Copy => Command::OnStack(StackAction::BackUpState),
-        RuleFixCommand::Preview => Command::OnStack(StackAction::Preview),
-        RuleFixCommand::Refresh => Command::OnStack(StackAction::Refresh),
-        RuleFixCommand::Scan => Command::OnStack(StackAction::Scan),
-        RuleFixCommand::InstallPackages => Command::InstallPackages,
-        RuleFixCommand::ListCoreSdks => Command::ListCoreSdks,
-        RuleFixCommand::UpgradeCoreSdk => Command::UpgradeCoreSdk(None),
-        RuleFixCommand::UpgradeBackend => {
-            return vec![fix_steps::convert_legacy_backend_step(context, &text)];
+        FixStepCommand::Copy => Command::ForEachStack(StackAction::BackUpState),
+        FixStepCommand::Preview => Command::ForEachStack(StackAction::Preview),
+        FixStepCommand::Refresh => Command::ForEachStack(StackAction::Refresh),
+        FixStepCommand::Scan => Command::ForEachStack(StackAction::Scan),
+        FixStepCommand::InstallPackages => Command::InstallPackages,
+        FixStepCommand::ListCoreSdks => Command::ListCoreSdks,
+        FixStepCommand::UpgradeCoreSdk => Command::UpgradeCoreSdk(None),
+        FixStepCommand::UpgradeBackend => {
+            return vec![fix_steps::step_to_convert_legacy_backend(context, &text)];
         }
-        RuleFixCommand::ScanKustomization => {
+        FixStepCommand::ScanKustomization => {
             let text = format!(
                 "{text} The command below shows which object and line cause the error. Run it in \
                  the kustomization directory, with the same flags as your build."

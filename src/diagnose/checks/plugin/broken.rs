@@ -1,19 +1,19 @@
 //! `plugin-broken`: Pulumi finds a plugin but cannot start it.
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, MachinePath, Platform, Severity, Source};
 use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::checks::shared::unknown_flag::QUESTION_ABOUT_OUTPUT_BEFORE_ERROR;
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::{
-    CannotStart, DanglingShim, EventFields, HasPluginName, LogQuote, PluginExitedAtStartup,
-    PluginFile, QuotedEvent,
+    CannotStart, DanglingShim, EventFields, EventWithLogQuote, HasPluginName, LogQuote,
+    LoggedPluginExecutable, PluginExitedAtStartup,
 };
-use crate::plugins::facts::{BinaryDefect, CacheEntryName, Kind, PluginRequest, ShimKind};
-use crate::plugins::lookup::{self, PluginCopy, ResolvedPlugin};
+use crate::plugins::facts::{BinaryDefect, CacheEntryName, Kind, PluginLookupRequest, ShimKind};
+use crate::plugins::lookup::{self, PluginCopy, PluginRequestWithResult};
 use crate::project::facts::LocalPlugin;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -24,7 +24,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             .iter()
             .filter_map(|plugin| check_symlinked_cache_entry(context, plugin)),
     );
-    let entries = context.lookup_context.local_plugins;
+    let entries = context.plugin_lookup_context.local_plugins;
     findings.extend(entries.iter().enumerate().filter_map(|(index, entry)| {
         check_project_plugin_entry(context, entry, &entries[..index])
     }));
@@ -36,11 +36,11 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn check_plugin_binary_for_defects(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<Finding> {
     let defect = selected_copy.binary.defect.as_ref()?;
-    if !selected_copy.supports_platform(context.lookup_context.platform) {
+    if !selected_copy.supports_platform(context.plugin_lookup_context.platform) {
         return None;
     }
     let reason = match defect {
@@ -97,14 +97,17 @@ fn describe_missing_shim_target(target: &str) -> String {
     }
 }
 
-fn check_symlinked_cache_entry(context: &CheckContext, plugin: &ResolvedPlugin) -> Option<Finding> {
+fn check_symlinked_cache_entry(
+    context: &CheckContext,
+    plugin: &PluginRequestWithResult,
+) -> Option<Finding> {
     let request = &plugin.request;
     if !plugin.lookup.is_missing {
         return None;
     }
-    let entry = lookup::find_cache_entry_ignored_by_pulumi(request, context.lookup_context)
+    let entry = lookup::find_cache_entry_ignored_by_pulumi(request, context.plugin_lookup_context)
         .filter(|entry| entry.is_symlink)?;
-    let path = &entry.contents.as_ref()?.folder.path;
+    let path = &entry.contents.as_ref()?.listing.path;
     let message = format!(
         "The cache entry for {request} is a symlink, which Pulumi will not load or replace"
     );
@@ -116,7 +119,7 @@ fn check_symlinked_cache_entry(context: &CheckContext, plugin: &ResolvedPlugin) 
     ))
     .with_cause_id((path, &request.version))
     .with_paths([path])
-    .with_fix_command("Delete the symlink.", Command::RemoveLink(path.clone()))
+    .with_fix_command("Delete the symlink.", Command::RemoveSymlink(path.clone()))
     .with_fix_command(
         "Install the plugin. If you want to share plugins through a symlink, link the whole \
          `plugins` directory instead of a single plugin.",
@@ -132,8 +135,9 @@ fn check_project_plugin_entry(
     entry: &LocalPlugin,
     earlier_entries: &[LocalPlugin],
 ) -> Option<Finding> {
-    let folder = lookup::resolve_local_plugin_directory(entry, context.lookup_context.cli_rules)?;
-    let path = &folder.contents.folder.path;
+    let folder =
+        lookup::resolve_local_plugin_directory(entry, context.plugin_lookup_context.cli_behaviors)?;
+    let path = &folder.contents.listing.path;
     let is_duplicate = |other: &LocalPlugin| {
         (other.kind, &other.name, &other.version) == (entry.kind, &entry.name, &entry.version)
     };
@@ -151,14 +155,14 @@ fn check_project_plugin_entry(
     };
     let finding = if entry.has_invalid_version {
         finding("has a `version` that is not strict semver")
-            .with_one_finding_per_plugin()
+            .mergeable_by_plugin()
             .with_fix_step("Write the version as X.Y.Z, without a leading `v`.")
     } else if entry.version.is_some() && earlier_entries.iter().any(is_duplicate) {
         finding("appears twice with the same version")
             .with_cause_id(entry.kind)
             .with_fix_step("Remove one of the duplicate entries.")
     } else if !folder.exists
-        && context.cli_has_behavior(CliRule::ProjectFoldersMustExist)
+        && context.cli_has_behavior(CliBehavior::ProjectFoldersMustExist)
         && !is_already_reported()
     {
         finding(&format!("points to {path}, which does not exist"))
@@ -178,7 +182,7 @@ fn check_project_plugin_entry(
 fn add_findings_for_log_events<T: EventFields + HasPluginName>(
     context: &CheckContext,
     findings: &mut Vec<Finding>,
-    create_finding: fn(&CheckContext, QuotedEvent<T>) -> Option<Finding>,
+    create_finding: fn(&CheckContext, EventWithLogQuote<T>) -> Option<Finding>,
 ) {
     for line in context.log.events_of_type::<T>() {
         match findings.iter_mut().find(|finding| finding.plugin.as_deref() == line.plugin()) {
@@ -191,24 +195,27 @@ fn add_findings_for_log_events<T: EventFields + HasPluginName>(
 /// Reports a plugin that a log shows failing to start. `file` is its executable, if known.
 fn plugin_cannot_start_finding(
     plugin: Option<&str>,
-    file: Option<&PluginFile>,
+    file: Option<&LoggedPluginExecutable>,
     quote: &LogQuote,
     reason: &str,
 ) -> Finding {
     let message = format!("Pulumi cannot start {}: {reason}", plugin.unwrap_or("the plugin"));
     Finding::from_log(Code::PluginBroken, quote, message)
         .with_plugin(plugin)
-        .with_wanted_version(file.and_then(|file| file.cache_directory_version.as_ref()))
-        .with_paths(&file.map(PluginFile::path))
+        .with_expected_version(file.and_then(|file| file.cache_directory_version.as_ref()))
+        .with_paths(&file.map(LoggedPluginExecutable::path))
 }
 
-fn check_dangling_shim(context: &CheckContext, shim: QuotedEvent<DanglingShim>) -> Option<Finding> {
+fn check_dangling_shim(
+    context: &CheckContext,
+    shim: EventWithLogQuote<DanglingShim>,
+) -> Option<Finding> {
     let (kind, name) = (shim.target.kind, shim.plugin()?);
     let path = context
         .log
         .first_event_for_plugin::<CannotStart>(name)
         .and_then(|it| Some(it.file.as_ref()?.path()));
-    let request = PluginRequest::new_direct_request(kind, name, None);
+    let request = PluginLookupRequest::new_needed_regardless_of_state(kind, name, None);
     let steps = match &path {
         Some(path) => fix_steps::steps_to_remove_plugin_from_path(
             context,
@@ -228,7 +235,7 @@ fn check_dangling_shim(context: &CheckContext, shim: QuotedEvent<DanglingShim>) 
 
 fn check_start_failure(
     context: &CheckContext,
-    failure: QuotedEvent<CannotStart>,
+    failure: EventWithLogQuote<CannotStart>,
 ) -> Option<Finding> {
     let file = failure.file.as_ref();
     let finding =
@@ -240,28 +247,28 @@ fn check_start_failure(
 
 /// Whether the plugin may be an unsigned binary on Apple Silicon. A truncated file fails in the
 /// same way, so this returns false if the cached plugin is too small to be complete.
-fn may_be_unsigned_macos_binary(context: &CheckContext, file: &PluginFile) -> bool {
+fn may_be_unsigned_macos_binary(context: &CheckContext, file: &LoggedPluginExecutable) -> bool {
     const MIN_COMPLETE_PLUGIN_BYTES: u64 = 20_000_000;
     let (Some(name), Some(version)) = (&file.plugin_name, &file.cache_directory_version) else {
         return false;
     };
     let entry = format!("{}-{name}-v{version}", file.kind);
-    let mut cache = context.machine.cache.known_items().iter();
+    let mut cache = context.scanned_machine.cache.known_items().iter();
     context.platform == Some(&Platform::new("darwin", "arm64"))
         && cache.any(|it| it.name == entry && it.size_in_bytes >= Some(MIN_COMPLETE_PLUGIN_BYTES))
 }
 
 fn check_exit_at_startup(
     context: &CheckContext,
-    died: QuotedEvent<PluginExitedAtStartup>,
+    died: EventWithLogQuote<PluginExitedAtStartup>,
 ) -> Option<Finding> {
     // If the plugin printed its usage message, it was able to run, so its file is not damaged.
     if died.printed_usage {
         return None;
     }
     let (confidence, role) = match died.file.kind {
-        Kind::Language => (Confidence::Possible, FindingRole::GuessFromHostExit),
-        _ => (Confidence::Likely, FindingRole::GuessFromPluginExit),
+        Kind::Language => (Confidence::Possible, DeduplicationRole::GuessesWhyLanguageHostExited),
+        _ => (Confidence::Likely, DeduplicationRole::GuessesWhyPluginExited),
     };
     let file = Some(&died.file);
     let new_finding = |reason| {

@@ -9,7 +9,7 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{HttpError, InstallFailed, LogQuote, NotFound};
 use crate::plugins::facts::Kind;
-use crate::plugins::lookup::ResolvedPlugin;
+use crate::plugins::lookup::PluginRequestWithResult;
 
 const SHIPS_WITH_CLI_NOTE: &str = "The missing file ships with the Pulumi CLI. Installing the file \
     as a plugin will not work, even if Pulumi suggests it.";
@@ -45,13 +45,13 @@ fn should_be_bundled_with_cli(context: &CheckContext, kind: Kind, name: &str) ->
 
 fn check_bundled_plugin_on_machine(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
 ) -> Option<Finding> {
-    let ResolvedPlugin { request, lookup } = plugin;
+    let PluginRequestWithResult { request, lookup } = plugin;
     if !lookup.is_missing || !should_be_bundled_with_cli(context, request.kind, &request.name) {
         return None;
     }
-    let directory = &context.machine.plugin_files_beside_cli.get()?.path;
+    let directory = &context.scanned_machine.plugin_files_beside_cli.get()?.path;
     let message =
         format!("Pulumi cannot find {}, which should be in {directory}", request.executable_name());
     // A newer CLI may download the missing plugin itself, because Pulumi is gradually moving
@@ -65,9 +65,9 @@ fn check_bundled_plugin_on_machine(
             .with_evidence_sentences(may_download.then_some(
                 "This CLI may download the plugin on demand, as recent Pulumi versions do.",
             ))
-            .with_one_finding_per_plugin()
+            .mergeable_by_plugin()
             .with_search_steps(context.plugin_search_steps(plugin));
-    if !context.lookup_context.cli_rules.is_bundled_plugin(request.kind, &request.name) {
+    if !context.plugin_lookup_context.cli_behaviors.is_bundled_plugin(request.kind, &request.name) {
         finding = finding.with_fix_step(format!(
             "Add {directory} to PATH. This CLI version does not look for the plugin in the CLI's \
              own directory."
@@ -97,7 +97,7 @@ fn check_bundled_plugin_in_log(
     );
     let finding = Finding::from_log(Code::BundledPluginMissing, quote, message)
         .with_plugin(name)
-        .with_one_finding_per_plugin()
+        .mergeable_by_plugin()
         .with_evidence(SHIPS_WITH_CLI_NOTE)
         .with_fix_step(REINSTALL_CLI_ADVICE)
         .with_fix_step("Add the CLI's directory itself to PATH, not just a symlink to `pulumi`.");

@@ -19,7 +19,7 @@ fn pulumi_home_in_chocolatey_finding() -> Finding {
     let message = "`PULUMI_HOME` is inside Chocolatey's directory, so Chocolatey puts every cached \
         plugin on PATH";
     Finding::new(Code::HomeInsidePackageManager, Severity::Warning, message)
-        .with_one_finding_per_plugin()
+        .mergeable_by_plugin()
         .with_fix_command(
             "Move `PULUMI_HOME` out of Chocolatey's directory. Otherwise the next \
              Chocolatey upgrade will recreate the shims.",
@@ -28,8 +28,8 @@ fn pulumi_home_in_chocolatey_finding() -> Finding {
 }
 
 fn check_pulumi_home_on_machine(context: &CheckContext) -> Option<Finding> {
-    let machine = context.machine;
-    let platform = context.lookup_context.platform;
+    let machine = context.scanned_machine;
+    let platform = context.plugin_lookup_context.platform;
     let home = machine.home.as_ref()?;
     let root = machine.settings.get().and_then(|settings| settings.chocolatey_root.as_ref());
     let is_inside = root.is_some_and(|root| home.is_within(&root.join("lib"), platform))

@@ -61,7 +61,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         message,
     )
     .with_plugin(name)
-    .with_found_version(version.as_ref())
+    .with_actual_version(version.as_ref())
     .with_confidence(if panic.is_some() { Confidence::Certain } else { Confidence::Possible })
     .with_log_quotes([crash_line].into_iter().chain(lost_connection.map(|it| it.quote)))
     .with_fix_step(

@@ -5,12 +5,12 @@ use crate::core::{Severity, Version};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
-use crate::diagnose::checks::shared::version_warning::{self, UnexplainedVersionWarning};
+use crate::diagnose::checks::shared::version_warning::{self, UnreproducedPluginVersionWarning};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::VersionWarning;
-use crate::plugins::facts::{Kind, PluginRequest};
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 
 const HARMLESS_WARNING_NOTE: &str = "A plugin that is built without its version number cannot \
     report it. The correct code still runs, so Pulumi's version warning is harmless.";
@@ -25,14 +25,14 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn check_cached_binary_version(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<Finding> {
     let request = &plugin.request;
     let (_, cached_version) = selected_copy.cache_entry_name_and_version.as_ref()?;
     let reported_version = selected_copy.binary.version.get()?.as_ref();
     if reported_version == Some(cached_version)
-        || !selected_copy.can_start_on(context.lookup_context.platform)
+        || !selected_copy.can_start_on(context.plugin_lookup_context.platform)
         || request.is_from_git()
     {
         return None;
@@ -64,11 +64,11 @@ fn check_cached_binary_version(
 
 fn check_logged_version_warning(
     context: &CheckContext,
-    unexplained: &UnexplainedVersionWarning,
+    unexplained: &UnreproducedPluginVersionWarning,
 ) -> Option<Finding> {
     let VersionWarning { plugin, wanted, found } = unexplained.warning.event;
     let message = version_mismatch_message(plugin, wanted, found.as_ref());
-    let request = PluginRequest::new_direct_request(Kind::Resource, plugin, None);
+    let request = PluginLookupRequest::new_needed_regardless_of_state(Kind::Resource, plugin, None);
     let finding =
         Finding::from_log(Code::PluginMisreportsVersion, unexplained.warning.quote, message)
             .with_severity(if unexplained.reports_placeholder_version {
@@ -78,8 +78,8 @@ fn check_logged_version_warning(
             })
             .with_confidence(unexplained.confidence_that_version_is_misreported?)
             .with_plugin(&**plugin)
-            .with_wanted_version(wanted)
-            .with_reported_version(found.as_ref())
+            .with_expected_version(wanted)
+            .with_version_reported_by_plugin(found.as_ref())
             .with_evidence_sentences(
                 unexplained.reports_placeholder_version.then_some(HARMLESS_WARNING_NOTE),
             )
@@ -108,7 +108,7 @@ fn version_mismatch_message(
 }
 
 fn steps_to_fix_misreported_version(
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     cached_version: &Version,
     is_placeholder: bool,
 ) -> [Step; 2] {

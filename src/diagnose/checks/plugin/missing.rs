@@ -1,7 +1,7 @@
 //! `plugin-missing`: a plugin is not installed.
 
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
-use crate::core::knowledge::{CliRule, catalogue};
+use crate::core::knowledge::{CliBehavior, catalogue};
 use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
@@ -9,15 +9,19 @@ use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{InstallFailed, LogQuote, NotFound};
-use crate::plugins::facts::{Kind, PluginRequest};
-use crate::plugins::lookup::{self, ResolvedPlugin};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
+use crate::plugins::lookup::{self, PluginRequestWithResult};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let not_found_in_log = context.log.events_of_type::<NotFound>().filter_map(|error| {
         let version = error.wanted.clone().or(error.found.clone());
         let finding = missing_plugin_finding_from_log(
             context,
-            &PluginRequest::new_direct_request(error.kind, &error.plugin, version),
+            &PluginLookupRequest::new_needed_regardless_of_state(
+                error.kind,
+                &error.plugin,
+                version,
+            ),
             error.quote,
         )?;
         // If the provider is not a known published package, the real problem may be a misspelled
@@ -31,7 +35,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     });
     let failed_installs_in_log = context.log.events_of_type::<InstallFailed>().filter_map(|error| {
         let request =
-            PluginRequest::new_direct_request(error.kind, &error.plugin, error.wanted.clone());
+            PluginLookupRequest::new_needed_regardless_of_state(error.kind, &error.plugin, error.wanted.clone());
         let question =
             "What does the install command print? The log does not show why the download failed.";
         Some(
@@ -47,18 +51,22 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     missing_on_machine.chain(not_found_in_log).chain(failed_installs_in_log).collect()
 }
 
-fn check_plugin_is_installed(context: &CheckContext, plugin: &ResolvedPlugin) -> Option<Finding> {
+fn check_plugin_is_installed(
+    context: &CheckContext,
+    plugin: &PluginRequestWithResult,
+) -> Option<Finding> {
     let request = &plugin.request;
-    let PluginRequest { kind, name, .. } = request;
+    let PluginLookupRequest { kind, name, .. } = request;
     // A plugin that ships with this CLI, or with a newer CLI, cannot be installed separately.
     let comes_with_cli = context.plugin_ships_only_with_cli(*kind, name)
         || CLI_VERSION_HISTORY.is_runtime_newer_than_cli(&context.cli.version, *kind, name);
     if !plugin.lookup.is_missing || comes_with_cli {
         return None;
     }
-    let downloads_off =
-        context.machine.is_setting_enabled(|settings| settings.automatic_downloads_disabled)
-            && context.cli_has_behavior(CliRule::CanDisableDownloads);
+    let downloads_off = context
+        .scanned_machine
+        .is_setting_enabled(|settings| settings.automatic_downloads_disabled)
+        && context.cli_has_behavior(CliBehavior::CanDisableDownloads);
     let (severity, consequence) = if downloads_off {
         (
             Severity::Error,
@@ -68,7 +76,7 @@ fn check_plugin_is_installed(context: &CheckContext, plugin: &ResolvedPlugin) ->
         (Severity::Error, "and Pulumi does not download that language host")
     } else if *kind == Kind::Resource
         && request.download_url.is_none()
-        && !context.lookup_context.cli_rules.can_download_without_url(name)
+        && !context.plugin_lookup_context.cli_behaviors.can_download_without_url(name)
     {
         (
             Severity::Note,
@@ -79,9 +87,11 @@ fn check_plugin_is_installed(context: &CheckContext, plugin: &ResolvedPlugin) ->
         (Severity::Note, "so Pulumi will download it")
     };
     let unfinished_install_note =
-        lookup::find_cache_entry_ignored_by_pulumi(request, context.lookup_context).map(|entry| {
-            format!("The cache contains {}, but its installation did not finish.", entry.name)
-        });
+        lookup::find_cache_entry_ignored_by_pulumi(request, context.plugin_lookup_context).map(
+            |entry| {
+                format!("The cache contains {}, but its installation did not finish.", entry.name)
+            },
+        );
     let message = format!("{request} is not installed, {consequence}");
     let finding = (context.new_plugin_finding(plugin, Code::PluginMissing, severity, message))
         .with_cause_id(&request.version)
@@ -93,7 +103,7 @@ fn check_plugin_is_installed(context: &CheckContext, plugin: &ResolvedPlugin) ->
 
 fn missing_plugin_finding_from_log(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     quote: &LogQuote,
 ) -> Option<Finding> {
     if context.plugin_ships_only_with_cli(request.kind, &request.name) {
@@ -111,7 +121,7 @@ fn missing_plugin_finding_from_log(
     };
     let finding = Finding::from_log(Code::PluginMissing, quote, message)
         .with_plugin(&*request.name)
-        .with_wanted_version(request.version.as_ref())
+        .with_expected_version(request.version.as_ref())
         .with_cause_id(&request.version)
         .with_evidence_sentences(fix_steps::version_pinned_in_state_note(context, request))
         .with_fix_command(fix, Command::install_plugin(request))

@@ -9,7 +9,7 @@ use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{Event, LogEvent, LogQuote};
-use crate::plugins::facts::{Kind, PluginRequest};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
 
 /// The codes of findings that can be side effects of a wrong plugin name. The `plugin-name-wrong`
 /// finding replaces them.
@@ -41,9 +41,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             _ => return None,
         };
         Some(
-            Finding { symptom_codes: CODES_CAUSED_BY_WRONG_NAME, ..finding }
+            Finding { symptom_finding_codes: CODES_CAUSED_BY_WRONG_NAME, ..finding }
                 .with_plugin(&*request.name)
-                .with_one_finding_per_plugin()
+                .mergeable_by_plugin()
                 .with_confidence(Confidence::Likely),
         )
     };
@@ -51,7 +51,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 }
 
 fn check_plugin_name_spelling(
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     name_in_log: &str,
     quote: &LogQuote,
 ) -> Option<Finding> {
@@ -61,7 +61,7 @@ fn check_plugin_name_spelling(
     let name = catalogue::canonical_package_name(name_in_log)
         .or_else(|| catalogue::canonical_package_name(unprefixed?))
         .filter(|name| *name != name_in_log)?;
-    let corrected = PluginRequest { name: name.into(), ..request.clone() };
+    let corrected = PluginLookupRequest { name: name.into(), ..request.clone() };
     let finding = Finding::from_log(
         Code::PluginNameWrong,
         quote,
@@ -99,7 +99,10 @@ fn check_runtime_name(name: &str, quote: &LogQuote) -> Option<Finding> {
     Some(finding)
 }
 
-fn check_package_without_plugin(request: &PluginRequest, quote: &LogQuote) -> Option<Finding> {
+fn check_package_without_plugin(
+    request: &PluginLookupRequest,
+    quote: &LogQuote,
+) -> Option<Finding> {
     let name = &request.name;
     let finding = |message| Finding::from_log(Code::PluginNameWrong, quote, message);
     if CLI_VERSION_HISTORY.was_ever_bundled_and_not_downloadable(Kind::Language, name) {
@@ -111,7 +114,7 @@ fn check_package_without_plugin(request: &PluginRequest, quote: &LogQuote) -> Op
             ),
         );
     }
-    let DownloadSource::Terraform(address) = catalogue::find_published_package(name)
+    let DownloadSource::TerraformProvider(address) = catalogue::find_published_package(name)
         .filter(|_| !KNOWN_PLUGINS.is_published(name))?
         .download_source
     else {

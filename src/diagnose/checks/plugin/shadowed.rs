@@ -3,20 +3,20 @@
 
 use std::cmp::Ordering;
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, Severity, Source};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
-use crate::diagnose::checks::shared::version_warning::{self, UnexplainedVersionWarning};
+use crate::diagnose::checks::shared::version_warning::{self, UnreproducedPluginVersionWarning};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Evidence, Finding};
-use crate::logs::facts::{HasPluginName, OnPath, QuotedEvent, VersionWarning};
-use crate::plugins::facts::{Kind, PluginRequest};
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::logs::facts::{EventWithLogQuote, HasPluginName, OnPath, VersionWarning};
+use crate::plugins::facts::{Kind, PluginLookupRequest};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_copy_shadows_cached_plugin);
+    let mut findings = context.check_each_selected_copy(check_cached_plugin_is_shadowed);
     // The plugins are sorted by ascending version, so iterate in reverse. Findings about the same
     // file are later merged into one that keeps the first message, and that message should name the
     // highest requested version.
@@ -30,21 +30,21 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     findings
 }
 
-fn check_copy_shadows_cached_plugin(
+fn check_cached_plugin_is_shadowed(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<Finding> {
     let request = &plugin.request;
-    let machine = context.machine;
+    let machine = context.scanned_machine;
     // Some plugins ship only with the CLI. If such a plugin is on PATH and the CLI's directory is
     // unknown, assume that it is the CLI's own copy.
     let may_be_bundled = selected_copy.search_location == Source::Path
         && context.plugin_ships_only_with_cli(request.kind, &request.name)
-        && machine.plugin_files_beside_cli.unknown_reason().is_some();
+        && machine.plugin_files_beside_cli.reason_if_unknown().is_some();
     if selected_copy.is_bundled_with_cli
         || may_be_bundled
-        || !selected_copy.can_start_on(context.lookup_context.platform)
+        || !selected_copy.can_start_on(context.plugin_lookup_context.platform)
     {
         return None;
     }
@@ -64,7 +64,7 @@ fn check_copy_shadows_cached_plugin(
             finding.with_search_steps(context.plugin_search_steps(plugin)).with_fix_steps(steps);
     } else if let Some(path) = &selected_copy.path {
         let sentence = format!("Pulumi uses {path} no matter which version is requested.");
-        finding.evidence.push(Evidence::SentenceAboutFile(path.clone(), sentence));
+        finding.evidence.push(Evidence::SentenceWithFilePath(path.clone(), sentence));
     }
     let path_log_line =
         context.log.first_event_for_plugin::<OnPath>(&request.name).map(|it| it.quote);
@@ -83,7 +83,7 @@ fn check_copy_shadows_cached_plugin(
 /// cache: from PATH, from the project, or from a running process that Pulumi attaches to for
 /// debugging. Returns `None` if the plugin comes from anywhere else.
 fn choose_severity_and_message(
-    ResolvedPlugin { request, lookup }: &ResolvedPlugin,
+    PluginRequestWithResult { request, lookup }: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<(Severity, String)> {
     use Severity::{Error, Note, Warning};
@@ -130,13 +130,14 @@ fn choose_severity_and_message(
 
 fn finding_from_version_warning(
     context: &CheckContext,
-    unexplained: &UnexplainedVersionWarning,
+    unexplained: &UnreproducedPluginVersionWarning,
 ) -> Finding {
     let VersionWarning { plugin, wanted, found } = unexplained.warning.event;
-    let is_location_unknown = unexplained.copy_outside_cache.is_none() && context.project.is_none();
+    let is_location_unknown =
+        unexplained.plugin_copy_outside_cache.is_none() && context.project.is_none();
     let location = match unexplained.project_plugin_entry {
         Some(_) => "in the project's plugin directory",
-        None if is_location_unknown && context.cli_has_behavior(CliRule::ProjectPlugins) => {
+        None if is_location_unknown && context.cli_has_behavior(CliBehavior::ProjectPlugins) => {
             "on PATH or in the project"
         }
         None => "on PATH",
@@ -145,7 +146,7 @@ fn finding_from_version_warning(
         Some(found) => format!("{plugin} {found}"),
         None => format!("A copy of {plugin}"),
     };
-    let copy_outside_cache = unexplained.copy_outside_cache.as_ref();
+    let copy_outside_cache = unexplained.plugin_copy_outside_cache.as_ref();
     let path = copy_outside_cache.and_then(|copy| copy.path.as_ref());
     let is_uncertain = unexplained.reports_placeholder_version
         && (found.is_none()
@@ -155,17 +156,21 @@ fn finding_from_version_warning(
         .with_severity(if is_uncertain { Severity::Warning } else { Severity::Error })
         .with_confidence(unexplained.confidence_that_plugin_is_shadowed)
         .with_plugin(&**plugin)
-        .with_wanted_version(wanted)
-        .with_reported_version(found.as_ref())
+        .with_expected_version(wanted)
+        .with_version_reported_by_plugin(found.as_ref())
         .with_paths(path)
         .with_log_quotes(copy_outside_cache.map(|copy| copy.log_quote))
         .with_evidence(
             "Pulumi uses the first copy of a plugin that it finds, regardless of version, and \
              checks its plugin cache last.",
         )
-        .with_evidence_sentences(&unexplained.extra_evidence)
+        .with_evidence_sentences(&unexplained.evidence_from_scanned_machine)
         .with_follow_up_question(unexplained.question_to_find_cause(context));
-    let request = PluginRequest::new_direct_request(Kind::Resource, plugin, Some(wanted.clone()));
+    let request = PluginLookupRequest::new_needed_regardless_of_state(
+        Kind::Resource,
+        plugin,
+        Some(wanted.clone()),
+    );
     let request = context
         .resolved_plugins
         .iter()
@@ -188,13 +193,13 @@ fn finding_from_version_warning(
             // scanned. That is more likely with a recent CLI, which would have logged its use of a
             // plugin from PATH.
             let may_be_from_project =
-                context.cli_has_behavior(CliRule::ProjectPlugins) && context.project.is_none();
+                context.cli_has_behavior(CliBehavior::ProjectPlugins) && context.project.is_none();
             let project_step = format!(
                 "Or, if there is no copy on PATH, look for {plugin} under `plugins:` and \
                  `packages:` in `Pulumi.yaml`, and rebuild that copy or remove its entry."
             );
             let would_log_path_use = context.cli.known_version().is_some()
-                && context.cli_has_behavior(CliRule::WarnsAboutPluginOnPath);
+                && context.cli_has_behavior(CliBehavior::WarnsAboutPluginOnPath);
             finding
                 .with_evidence_sentences((may_be_from_project && would_log_path_use).then_some(
                     "This CLI version logs a line when it uses a plugin from PATH. That line is \
@@ -213,7 +218,7 @@ fn finding_from_version_warning(
 /// warning for the same plugin.
 fn check_logged_use_of_plugin_on_path(
     context: &CheckContext,
-    on_path_line: QuotedEvent<OnPath>,
+    on_path_line: EventWithLogQuote<OnPath>,
 ) -> Option<Finding> {
     let kind = on_path_line.file.kind;
     let name = on_path_line.plugin()?;
@@ -241,12 +246,12 @@ fn check_logged_use_of_plugin_on_path(
     let finding = Finding::from_log(Code::PluginShadowed, on_path_line.quote, message)
         .with_severity(severity)
         .with_plugin(name)
-        .with_one_finding_per_plugin()
+        .mergeable_by_plugin()
         .with_paths([&path])
         .with_evidence(when_harmless_note)
         .with_fix_steps(fix_steps::steps_to_remove_plugin_from_path(
             context,
-            &PluginRequest::new_direct_request(kind, name, None),
+            &PluginLookupRequest::new_needed_regardless_of_state(kind, name, None),
             &path,
             None,
         ));

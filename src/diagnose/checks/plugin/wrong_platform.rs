@@ -5,9 +5,9 @@ use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::logs::facts::{HasPluginName, QuotedEvent, WrongPlatform};
+use crate::logs::facts::{EventWithLogQuote, HasPluginName, WrongPlatform};
 use crate::plugins::facts::BinaryDefect;
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 
 const MISSING_C_LIBRARY_ADVICE: &str = "Run Pulumi in an image that has the C library the plugin \
     needs, or use a statically linked build of the plugin.";
@@ -22,10 +22,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn check_binary_platform(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<Finding> {
-    let platform = context.lookup_context.platform;
+    let platform = context.plugin_lookup_context.platform;
     let request = &plugin.request;
     let new_finding = |severity, message| {
         context.finding_for_selected_plugin_copy(
@@ -68,7 +68,7 @@ fn check_binary_platform(
 
 fn wrong_platform_finding_from_log(
     context: &CheckContext,
-    failure: QuotedEvent<WrongPlatform>,
+    failure: EventWithLogQuote<WrongPlatform>,
 ) -> Finding {
     let name = failure.plugin();
     let path = Some(failure.file.path());
@@ -81,7 +81,7 @@ fn wrong_platform_finding_from_log(
             Confidence::Certain
         })
         .with_plugin(name)
-        .with_wanted_version(failure.file.cache_directory_version.as_ref())
+        .with_expected_version(failure.file.cache_directory_version.as_ref())
         .with_paths(&path)
         .with_cause_id(&path)
         .with_follow_up_question(failure.confirmation_question.as_ref());

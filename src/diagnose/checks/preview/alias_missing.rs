@@ -6,13 +6,13 @@ use crate::core::text::{count_with_noun, join_in_backticks, join_with_and};
 use crate::core::urn::redact_urn;
 use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::shared::preview_context::{
-    PreviewContext, alternative_step_to_allow_change, describe_resource, has_same_plain_input,
-    resource_name_from_urn,
+    PreviewContext, describe_resource, has_same_known_input_value, resource_name_from_urn,
+    step_suggesting_allow_flag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, MissingAlias};
 use crate::preview::facts::{
-    Alias, InputValueKind, Language, PlannedResource, RenamedResourceWithChildren,
+    Alias, InputValueKind, Language, PlannedResource, RenamesOfResourceAndChildren,
 };
 use crate::preview::knowledge::physical_name_inputs;
 
@@ -24,11 +24,11 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
         .filter(|it| it.old.provider_urn != it.new.provider_urn)
         .filter_map(|it| it.new.provider_urn.as_ref())
         .collect();
-    let groups = context.rename_pairing.renamed_resources_with_children();
+    let groups = context.rename_matcher.renamed_resources_with_children();
     let providers_of_renamed: HashSet<_> =
         groups.iter().flatten().filter_map(|(_, new)| new.provider_urn.as_ref()).collect();
     let affects_cloud_resource = |(_, new): &(&PlannedResource, &PlannedResource)| {
-        new.is_managed()
+        new.manages_cloud_object()
             || providers_of_replaced.contains(&new.urn)
             || providers_of_renamed.contains(&new.urn)
     };
@@ -39,7 +39,10 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
         .collect()
 }
 
-fn missing_alias_finding(context: &PreviewContext, group: &RenamedResourceWithChildren) -> Finding {
+fn missing_alias_finding(
+    context: &PreviewContext,
+    group: &RenamesOfResourceAndChildren,
+) -> Finding {
     let (old, new) = group[0];
     let consequence = match group.len() - 1 {
         0 if old.is_retained_on_delete => "stop managing it and create a new one".into(),
@@ -68,7 +71,7 @@ fn missing_alias_finding(context: &PreviewContext, group: &RenamedResourceWithCh
             "Run the preview again, and check that nothing is deleted or replaced before you \
              update.",
         )
-        .with_fix_steps([alternative_step_to_allow_change(
+        .with_fix_steps([step_suggesting_allow_flag(
             "the new resource really is a different one",
             old,
         )])
@@ -76,7 +79,7 @@ fn missing_alias_finding(context: &PreviewContext, group: &RenamedResourceWithCh
             "`--allow` accepts this change only if it also matches each child resource.",
         ));
     let needs_own_alias = |(old, new): &&(&PlannedResource, &PlannedResource)| {
-        context.rename_pairing.inherited_alias(new).as_ref() != Some(&old.urn)
+        context.rename_matcher.inherited_alias(new).as_ref() != Some(&old.urn)
     };
     finding.missing_aliases = group
         .iter()
@@ -105,19 +108,21 @@ fn describe_urn_change(old: &PlannedResource, new: &PlannedResource) -> String {
 /// Whether `old` and `new` set the same physical name. Physical names are unique in the cloud, so a
 /// match shows that `new` is a rename of `old`.
 fn keeps_physical_name(old: &PlannedResource, new: &PlannedResource) -> bool {
-    physical_name_inputs(old.type_token()).iter().any(|name| has_same_plain_input(old, new, name))
+    physical_name_inputs(old.type_token())
+        .iter()
+        .any(|name| has_same_known_input_value(old, new, name))
 }
 
 fn describe_evidence_of_rename(
     context: &PreviewContext,
-    group: &RenamedResourceWithChildren,
+    group: &RenamesOfResourceAndChildren,
 ) -> Vec<String> {
     let has_same_inputs = |old: &PlannedResource, new: &PlannedResource| {
         old.inputs.len() == new.inputs.len()
             && old.inputs.iter().zip(&new.inputs).all(|(before, after)| {
                 after.kind == InputValueKind::Unknown
                     || before.hash == after.hash
-                    || before.hash_without_own_name == after.hash_without_own_name
+                    || before.hash_without_resource_name == after.hash_without_resource_name
             })
     };
     let changed = group.iter().filter(|(old, new)| new.is_custom && !has_same_inputs(old, new));

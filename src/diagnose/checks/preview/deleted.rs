@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use crate::core::Severity;
 use crate::core::text::join_in_backticks;
 use crate::diagnose::checks::shared::preview_context::{
-    PreviewContext, alternative_step_to_allow_change, describe_resource, finding_for_resource,
-    resource_name_from_urn,
+    PreviewContext, describe_resource, finding_for_resource, resource_name_from_urn,
+    step_suggesting_allow_flag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -16,23 +16,26 @@ use crate::preview::knowledge::physical_name_inputs;
 
 pub fn check(context: &PreviewContext) -> Vec<Finding> {
     let mut creates_by_name = HashMap::new();
-    for create in context.rename_pairing.creates_that_are_not_renames() {
-        creates_by_name.extend(keys_for_matching_by_name(create).map(|name| (name, create)));
+    for create in context.rename_matcher.creates_that_are_not_renames() {
+        creates_by_name.extend(logical_and_physical_name_keys(create).map(|name| (name, create)));
     }
-    let deletes = context.rename_pairing.deletes_that_are_not_renames();
-    let destroyed = deletes.filter(|(old, _)| old.is_managed() && !old.is_retained_on_delete);
+    let deletes = context.rename_matcher.deletes_that_are_not_renames();
+    let destroyed =
+        deletes.filter(|(old, _)| old.manages_cloud_object() && !old.is_retained_on_delete);
     let finding = |(old, creates_with_same_inputs): (&PlannedResource, Vec<&PlannedResource>)| {
-        if old.is_imported_again {
-            return imported_again_finding(old);
+        if old.is_imported_as_another_resource {
+            return deleted_after_import_finding(old);
         }
         let hint = if creates_with_same_inputs.is_empty() {
-            keys_for_matching_by_name(old).find_map(|name| creates_by_name.get(&name)).map(|new| {
-                format!(
-                    "The new resource `{}` has the same name and type as the deleted one, but \
+            logical_and_physical_name_keys(old).find_map(|name| creates_by_name.get(&name)).map(
+                |new| {
+                    format!(
+                        "The new resource `{}` has the same name and type as the deleted one, but \
                      different settings.",
-                    new.name()
-                )
-            })
+                        new.name()
+                    )
+                },
+            )
         } else {
             let names = join_in_backticks(creates_with_same_inputs.iter().map(|new| new.name()));
             let mut inputs = creates_with_same_inputs.iter().flat_map(|new| &new.inputs);
@@ -69,16 +72,16 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
             }))
             .with_evidence_sentences(hint)
             .with_fix_step(fix)
-            .with_fix_steps([alternative_step_to_allow_change("the delete is intended", old)])
+            .with_fix_steps([step_suggesting_allow_flag("the delete is intended", old)])
     };
     // An incomplete preview may end before the step that creates the resource again.
     let indirect = (context.preview.indirect_deletes.iter())
-        .filter(|(old, _)| old.is_managed() && context.preview.is_complete)
-        .map(|(old, cause)| indirect_delete_finding(context, old, *cause));
+        .filter(|(old, _)| old.manages_cloud_object() && context.preview.is_complete)
+        .map(|(old, cause)| side_effect_delete_finding(context, old, *cause));
     destroyed.map(finding).chain(indirect).collect()
 }
 
-fn imported_again_finding(old: &PlannedResource) -> Finding {
+fn deleted_after_import_finding(old: &PlannedResource) -> Finding {
     let message = format!(
         "{} will be deleted, just after its cloud object is imported",
         describe_resource(old)
@@ -92,7 +95,7 @@ fn imported_again_finding(old: &PlannedResource) -> Finding {
         ))
 }
 
-fn indirect_delete_finding(
+fn side_effect_delete_finding(
     context: &PreviewContext,
     old: &PlannedResource,
     cause: IndirectDeleteCause,
@@ -128,19 +131,19 @@ fn indirect_delete_finding(
         .destroyed_resource_finding(Code::ResourceWillBeDeleted, old, message)
         .with_evidence(evidence)
         .with_fix_step(fix)
-        .with_fix_steps([alternative_step_to_allow_change("the delete is intended", old)])
+        .with_fix_steps([step_suggesting_allow_flag("the delete is intended", old)])
 }
 
 /// Returns lookup keys for matching a deleted resource with a created one of the same type. There
 /// is one key for the logical name, and one for each input that sets the physical name.
-fn keys_for_matching_by_name(
+fn logical_and_physical_name_keys(
     resource: &PlannedResource,
 ) -> impl Iterator<Item = (&str, &str, u64)> {
     let type_token = resource.type_token();
     let inputs =
         physical_name_inputs(type_token).into_iter().filter_map(|name| resource.input(&name));
     let physical = inputs
-        .filter(|it| it.kind == InputValueKind::Plain)
+        .filter(|it| it.kind == InputValueKind::OrdinaryValue)
         .map(move |it| (type_token, "", it.hash));
     physical.chain([(type_token, resource.name(), 0)])
 }

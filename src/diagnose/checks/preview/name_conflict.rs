@@ -3,8 +3,8 @@
 
 use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::shared::preview_context::{
-    PreviewContext, alternative_step_to_allow_change, describe_resource, finding_for_resource,
-    has_same_plain_input,
+    PreviewContext, describe_resource, finding_for_resource, has_same_known_input_value,
+    step_suggesting_allow_flag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -16,7 +16,7 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
         .preview
         .replacements
         .iter()
-        .filter(|it| it.new.is_managed() && !it.deletes_before_creating);
+        .filter(|it| it.new.manages_cloud_object() && !it.deletes_before_creating);
     creates_first
         .filter_map(|replacement| check_replacement_name_conflict(context, replacement))
         .collect()
@@ -32,7 +32,8 @@ fn check_replacement_name_conflict(
     if name_inputs.iter().any(|name| properties_forcing_replacement.contains(name)) {
         return None;
     }
-    let unchanged_input = name_inputs.iter().find(|name| has_same_plain_input(old, new, name))?;
+    let unchanged_input =
+        name_inputs.iter().find(|name| has_same_known_input_value(old, new, name))?;
     let message = format!(
         "The replacement of {} is created while the old resource still exists, and has the same \
          `{unchanged_input}`",
@@ -61,10 +62,12 @@ fn check_replacement_name_conflict(
              to exist for a while.",
         );
     }
-    Some(finding.with_fix_steps([alternative_step_to_allow_change(
-        "the name does not have to be unique",
-        new,
-    )]))
+    Some(
+        finding.with_fix_steps([step_suggesting_allow_flag(
+            "the name does not have to be unique",
+            new,
+        )]),
+    )
 }
 
 #[cfg(test)]

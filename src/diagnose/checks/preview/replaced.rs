@@ -5,7 +5,7 @@ use crate::core::Version;
 use crate::core::text::join_in_backticks;
 use crate::core::urn::{self, Urn, redact_urn};
 use crate::diagnose::checks::shared::preview_context::{
-    PreviewContext, alternative_step_to_allow_change, describe_resource, resource_name_from_urn,
+    PreviewContext, describe_resource, resource_name_from_urn, step_suggesting_allow_flag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -13,7 +13,7 @@ use crate::preview::facts::{
     ChangedProperties, ExplicitReplacement, PlannedResource, RecreatedResources, Replacement,
     ReplacementOrigin,
 };
-use crate::upgrade::knowledge::known_bugs::VersionInUse;
+use crate::upgrade::knowledge::known_bugs::PackageVersionInUse;
 use crate::upgrade::knowledge::majors;
 
 pub fn check(context: &PreviewContext) -> Vec<Finding> {
@@ -21,12 +21,12 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
     let mut recreated = RecreatedResources::default();
     replacements.iter().for_each(|it| recreated.add_resource(&it.old, &it.new));
     context
-        .rename_pairing
+        .rename_matcher
         .renamed_resources_with_children()
         .into_iter()
         .flatten()
         .for_each(|(old, new)| recreated.add_resource(old, new));
-    let managed = replacements.iter().filter(|it| it.new.is_managed());
+    let managed = replacements.iter().filter(|it| it.new.manages_cloud_object());
     managed.map(|replacement| replacement_finding(context, replacement, &recreated)).collect()
 }
 
@@ -40,18 +40,18 @@ fn replacement_finding(
         let message = format!("{} will be replaced{reason}", describe_resource(new));
         let finding =
             context.destroyed_resource_finding(Code::ResourceWillBeReplaced, old, message);
-        Finding { replacement_origin: Some(origin), ..finding }
+        Finding { replacement_reason: Some(origin), ..finding }
     };
     let changed = ChangedProperties::new(context.preview, replacement, recreated);
     let recreated_source = changed
-        .from_recreated_resource
+        .property_from_recreated_resource
         .map(|(property, source)| (property, resource_name_from_urn(&source.urn), &source.urn));
 
     // A replacement can have several causes. Report an explicit cause (such as a taint) or a change
     // in the program in preference to a recreated dependency, because the resource would be
     // replaced even if its dependencies were kept.
     let finding = if let Some(cause) = replacement.explicit_cause {
-        let (reason, fix) = describe_explicit_cause(cause);
+        let (reason, fix) = explicit_replacement_reason_and_fix(cause);
         with_reason(ReplacementOrigin::Program, format!(" because {reason}"))
             .with_fix_step(format!("To keep the resource, {fix}."))
     } else if !changed.set_by_program.is_empty() {
@@ -79,8 +79,8 @@ fn replacement_finding(
         let finding = with_reason(ReplacementOrigin::Dependency, reason);
         Finding { replacement_cause_urn: Some(redact_urn(urn)), ..finding }
             .with_fix_step(format!("To keep the resource, prevent `{name}` from being recreated."))
-    } else if !changed.not_known_yet.is_empty() {
-        let properties = join_in_backticks(&changed.not_known_yet);
+    } else if !changed.properties_with_unknown_values.is_empty() {
+        let properties = join_in_backticks(&changed.properties_with_unknown_values);
         let reason = format!(" because another resource supplies a new value for {properties}");
         with_reason(ReplacementOrigin::Dependency, reason)
             .with_evidence(
@@ -129,11 +129,11 @@ fn replacement_finding(
             is_deleted_first
                 .then_some("The old resource is deleted before the new one is created."),
         )
-        .with_fix_steps([alternative_step_to_allow_change("the replacement is intended", new)])
+        .with_fix_steps([step_suggesting_allow_flag("the replacement is intended", new)])
 }
 
 /// Returns the reason for the replacement, and how to avoid it.
-fn describe_explicit_cause(cause: ExplicitReplacement) -> (&'static str, &'static str) {
+fn explicit_replacement_reason_and_fix(cause: ExplicitReplacement) -> (&'static str, &'static str) {
     match cause {
         ExplicitReplacement::Taint => ("it is tainted", "run `pulumi state untaint` with its URN"),
         ExplicitReplacement::ReplacementTrigger => {
@@ -143,7 +143,7 @@ fn describe_explicit_cause(cause: ExplicitReplacement) -> (&'static str, &'stati
             "its `import` option names a different cloud object",
             "remove the `import` option, or import that object under a new name",
         ),
-        ExplicitReplacement::Get => (
+        ExplicitReplacement::ReadWithGet => (
             "the program now reads a different cloud object with `get`",
             "put it back into the program, and give the resource that is read a new name",
         ),
@@ -174,7 +174,8 @@ fn with_upgrade_advice(
 ) -> Finding {
     let type_token = resource.type_token();
     let package = urn::package_of_type(type_token);
-    let usage = VersionInUse { previous_version: Some(from), ..VersionInUse::new(to) };
+    let usage =
+        PackageVersionInUse { previous_version: Some(from), ..PackageVersionInUse::new(to) };
     let bug = context.known_bugs.bugs_in_package(package).find(|bug| {
         bug.replaces
             && bug.affects_version(usage)
@@ -194,15 +195,15 @@ fn with_upgrade_advice(
         ),
     };
     finding
-        .with_found_version(from)
-        .with_wanted_version(to)
+        .with_actual_version(from)
+        .with_expected_version(to)
         .with_evidence("The program gives the resource the same inputs as before.")
         .with_evidence_sentences(
             bug.map(|bug| format!("This is a known bug: {package} {to} {}.", bug.effect)),
         )
         .with_evidence_sentences(
             major
-                .and_then(|it| it.advice_for_first_update.as_ref())
+                .and_then(|it| it.advice_for_first_pulumi_up.as_ref())
                 .map(|step| format!("The migration guide has a step for this upgrade: {step}")),
         )
         .with_fix_step(fix)
@@ -230,7 +231,7 @@ mod tests {
     fn origins(steps: &[Value]) -> Vec<(ReplacementOrigin, Option<String>)> {
         run_check_on_preview_steps(check, steps)
             .into_iter()
-            .map(|it| (it.replacement_origin.unwrap(), it.replacement_cause_urn))
+            .map(|it| (it.replacement_reason.unwrap(), it.replacement_cause_urn))
             .collect()
     }
 

@@ -17,8 +17,8 @@ pub fn cli_too_old_finding(
     message: String,
 ) -> Finding {
     let finding = Finding::new(Code::CliTooOld, severity, message)
-        .with_wanted_version(needed_version)
-        .with_found_version(context.cli.known_version())
+        .with_expected_version(needed_version)
+        .with_actual_version(context.cli.known_version())
         .with_fix_steps([upgrade_cli_step(context, needed_version)]);
     if needed_version.is_some() { finding.with_cause_id(needed_version) } else { finding }
 }
@@ -45,7 +45,7 @@ fn upgrade_cli_step(context: &CheckContext, needed_version: Option<&Version>) ->
     } else if operator.is_none() && !context.log.has_event_of_type::<RunByKubernetesOperator>() {
         format!("Use Pulumi {needed_version} or later.")
     } else if let Some(operator_version) =
-        CLI_VERSION_HISTORY.first_operator_version_with_cli(needed_version)
+        CLI_VERSION_HISTORY.first_kubernetes_operator_with_cli(needed_version)
     {
         format!(
             "Use Kubernetes operator {operator_version} or later, whose image has Pulumi \

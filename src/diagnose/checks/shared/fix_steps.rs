@@ -1,18 +1,18 @@
 //! Fix steps shared by several checks.
 
-use crate::core::knowledge::CliRule;
-use crate::core::{MachinePath, SearchOutcome, Source, Version, text};
-use crate::diagnose::advice::{Command, EnvVariable, StackAction, Step, StepPurpose};
+use crate::core::knowledge::CliBehavior;
+use crate::core::{MachinePath, PluginSearchOutcome, Source, Version, text};
+use crate::diagnose::advice::{Command, EnvVariable, FixStepPurpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
-use crate::logs::facts::{PinnedInState, PluginFile};
-use crate::plugins::facts::{CacheEntryName, Kind, PluginRequest, ShimKind};
-use crate::plugins::lookup::{LookupCandidate, PluginCopy, ResolvedPlugin};
+use crate::logs::facts::{LoggedPluginExecutable, PinnedInState};
+use crate::plugins::facts::{CacheEntryName, Kind, PluginLookupRequest, ShimKind};
+use crate::plugins::lookup::{LookupCandidate, PluginCopy, PluginRequestWithResult};
 use crate::state::facts::{RepairFlag, StackId, StoredProvider};
 
 pub const REINSTALL_CLI_ADVICE: &str = "Reinstall the whole Pulumi release, with every `pulumi-*` \
     file in the same directory as `pulumi`.";
 
-pub fn reinstall_plugin_step(request: &PluginRequest, version: Option<Version>) -> Step {
+pub fn reinstall_plugin_step(request: &PluginLookupRequest, version: Option<Version>) -> Step {
     let plugin = text::name_with_version(&request.name, version.as_ref());
     Step::with_command(
         format!("Install {plugin} again."),
@@ -23,20 +23,20 @@ pub fn reinstall_plugin_step(request: &PluginRequest, version: Option<Version>) 
 /// An alternative step that installs a plugin from an archive, without network access. Returns
 /// `None` if the request has no version, which Pulumi needs to install from a file, or if the
 /// plugin comes from Git.
-pub fn alternative_step_to_install_from_file(request: &PluginRequest) -> Option<Step> {
+pub fn alternative_step_to_install_from_file(request: &PluginLookupRequest) -> Option<Step> {
     let text = "Or, if downloads are blocked, download the archive on another machine and \
                 install from the file.";
     let has_archive = request.version.is_some() && !request.is_from_git();
     has_archive.then(|| {
         Step::with_command(text, Command::install_plugin_from_file(request))
-            .with_purpose(StepPurpose::Alternative)
+            .with_purpose(FixStepPurpose::Alternative)
     })
 }
 
 /// Steps that remove or replace the copy of a plugin that Pulumi will run, wherever it is.
 pub fn steps_to_replace_selected_plugin_copy(
     context: &CheckContext,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Vec<Step> {
     let request = &plugin.request;
@@ -63,7 +63,8 @@ pub fn steps_to_replace_selected_plugin_copy(
         (Source::Path, Some(path)) => {
             let next_on_path = (plugin.lookup.candidates.iter())
                 .filter(|it| {
-                    it.search_location == Source::Path && it.outcome == SearchOutcome::NeverReached
+                    it.search_location == Source::Path
+                        && it.outcome == PluginSearchOutcome::ShadowedByEarlierCopy
                 })
                 .filter_map(|it| it.plugin_copy.as_ref().filter(|copy| !copy.is_bundled_with_cli))
                 .filter_map(|copy| Some((copy.path.as_ref()?, shim_kind(copy))));
@@ -84,7 +85,9 @@ pub fn steps_to_replace_selected_plugin_copy(
 /// Whether the plugin cache contains a version of the plugin that satisfies the requested version.
 /// `candidates` are the results of looking up that plugin.
 pub fn is_requested_version_cached(candidates: &[LookupCandidate]) -> bool {
-    candidates.iter().any(|it| it.search_location == Source::Cache && it.satisfies_request())
+    candidates
+        .iter()
+        .any(|it| it.search_location == Source::Cache && it.has_acceptable_plugin_copy())
 }
 
 fn shim_kind(copy: &PluginCopy) -> Option<ShimKind> {
@@ -94,11 +97,14 @@ fn shim_kind(copy: &PluginCopy) -> Option<ShimKind> {
 /// Steps that remove or replace a plugin file mentioned in a log.
 pub fn steps_to_replace_plugin_named_in_log(
     context: &CheckContext,
-    file: Option<&PluginFile>,
+    file: Option<&LoggedPluginExecutable>,
 ) -> Vec<Step> {
     let Some(
-        file @ PluginFile {
-            kind, plugin_name: Some(name), cache_directory_version: cached_as, ..
+        file @ LoggedPluginExecutable {
+            kind,
+            plugin_name: Some(name),
+            cache_directory_version: cached_as,
+            ..
         },
     ) = file
     else {
@@ -106,7 +112,7 @@ pub fn steps_to_replace_plugin_named_in_log(
             "Install the plugin again with `pulumi plugin install --reinstall`.",
         )];
     };
-    let request = PluginRequest::new_direct_request(*kind, name, None);
+    let request = PluginLookupRequest::new_needed_regardless_of_state(*kind, name, None);
     if cached_as.is_some() {
         vec![reinstall_plugin_step(&request, cached_as.clone())]
     } else if context.plugin_ships_only_with_cli(*kind, name) {
@@ -120,7 +126,7 @@ pub fn steps_to_replace_plugin_named_in_log(
 /// where the executable is.
 pub fn steps_to_find_and_rename_plugin_on_path(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
 ) -> Vec<Step> {
     let locate = Command::LocatePluginOnPath { kind: request.kind, name: request.name.clone() };
     let step = Step::with_command("Find the plugin's executable on PATH, and rename it.", locate);
@@ -133,7 +139,7 @@ pub fn steps_to_find_and_rename_plugin_on_path(
 /// Steps that stop Pulumi from using the plugin at `path`, which is in a directory on PATH.
 pub fn steps_to_remove_plugin_from_path(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     path: &MachinePath,
     shim: Option<ShimKind>,
 ) -> Vec<Step> {
@@ -147,7 +153,7 @@ pub fn steps_to_remove_plugin_from_path(
 /// copy in use, which may be the only working copy.
 fn step_to_install_plugin_before_removing_copy(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
 ) -> Option<Step> {
     if context.plugin_ships_only_with_cli(request.kind, &request.name) {
         return None;
@@ -162,14 +168,14 @@ fn step_to_install_plugin_before_removing_copy(
              that version is not listed, install it."
         )),
     };
-    Some(step.with_purpose(StepPurpose::Prepare))
+    Some(step.with_purpose(FixStepPurpose::PrepareForFix))
 }
 
 /// Returns fix steps that stop Pulumi from using the given copies of a plugin. `copies` must be in
 /// the order in which their directories appear on PATH.
 fn steps_to_stop_using_plugins_on_path(
     context: &CheckContext,
-    PluginRequest { kind, name, .. }: &PluginRequest,
+    PluginLookupRequest { kind, name, .. }: &PluginLookupRequest,
     copies: &[(&MachinePath, Option<ShimKind>)],
 ) -> Vec<Step> {
     let mut steps: Vec<_> = if context.plugin_ships_only_with_cli(*kind, name) {
@@ -186,14 +192,16 @@ fn steps_to_stop_using_plugins_on_path(
     for step in steps.iter_mut().skip(1) {
         step.text = format!("Pulumi would then use the next copy on PATH. {}", step.text);
     }
-    let is_bundled = context.lookup_context.cli_rules.is_bundled_plugin(*kind, name);
-    let rule = if is_bundled { CliRule::CanIgnorePathForBundled } else { CliRule::CanIgnorePath };
+    let is_bundled = context.plugin_lookup_context.cli_behaviors.is_bundled_plugin(*kind, name);
+    let rule =
+        if is_bundled { CliBehavior::CanIgnorePathForBundled } else { CliBehavior::CanIgnorePath };
     steps.extend(alternative_step_to_ignore_plugins_on_path(context, rule));
     steps
 }
 
 fn step_to_disable_plugin_on_path(name: &str, path: &MachinePath, shim: Option<ShimKind>) -> Step {
-    let rename = |text: &str| Step::with_command(text, Command::DisableByRenaming(path.clone()));
+    let rename =
+        |text: &str| Step::with_command(text, Command::DisableFileByRenaming(path.clone()));
     if CacheEntryName::from_path_inside_entry(path.as_str()).is_some() {
         // This PATH directory is inside the plugin cache. Renaming the binary would break the cache
         // entry, which Pulumi would still treat as installed.
@@ -219,24 +227,24 @@ fn step_to_disable_plugin_on_path(name: &str, path: &MachinePath, shim: Option<S
 }
 
 /// An alternative step that sets `PULUMI_IGNORE_AMBIENT_PLUGINS`, so that Pulumi ignores plugins on
-/// PATH. `rule` is the CLI behavior that the step relies on, such as `CliRule::CanIgnorePath`.
+/// PATH. `rule` is the CLI behavior that the step relies on, such as `CliBehavior::CanIgnorePath`.
 /// Returns `None` if the CLI in use lacks that behavior.
 pub fn alternative_step_to_ignore_plugins_on_path(
     context: &CheckContext,
-    rule: CliRule,
+    rule: CliBehavior,
 ) -> Option<Step> {
     let step = Step::with_command(
         "Or tell Pulumi to ignore PATH.",
         Command::SetEnvVariable(EnvVariable::IgnorePathPlugins),
     );
-    context.cli_has_behavior(rule).then_some(step.with_purpose(StepPurpose::Alternative))
+    context.cli_has_behavior(rule).then_some(step.with_purpose(FixStepPurpose::Alternative))
 }
 
 /// Steps for editing a state by hand. `edit` completes the sentence "In the state file, ...".
 pub fn steps_to_edit_state_by_hand(edit: &str) -> Vec<Step> {
     vec![
-        Step::with_stack_action("Export the state.", StackAction::ExportForEdit)
-            .with_purpose(StepPurpose::Prepare),
+        Step::with_stack_action("Export the state.", StackAction::ExportStateForEditing)
+            .with_purpose(FixStepPurpose::PrepareForFix),
         Step::with_stack_action(
             format!("In the state file, {edit}."),
             StackAction::EditExportedFile,
@@ -268,7 +276,7 @@ pub fn repair_and_import_steps(text: impl Into<String>, flags: Vec<RepairFlag>) 
 
 /// A step that replaces a provider's stored configuration with the program's.
 pub fn step_to_update_stored_provider_config(context: &CheckContext) -> Step {
-    if context.cli_has_behavior(CliRule::RefreshRunsProgram) {
+    if context.cli_has_behavior(CliBehavior::RefreshRunsProgram) {
         let text = "Refresh with the program's current provider configuration. `destroy` also \
                     accepts `--run-program`.";
         Step::with_stack_action(text, StackAction::RefreshWithProgram)
@@ -301,14 +309,14 @@ pub fn steps_to_update_whole_stack(
     let check = StackAction::CheckUpgrade { package: package.into(), version: to.clone() };
     vec![
         Step::with_stack_action(format!("Check the upgrade to {package} {to}."), check)
-            .with_purpose(StepPurpose::Prepare),
+            .with_purpose(FixStepPurpose::PrepareForFix),
         Step::with_stack_action("Preview the update.", StackAction::Preview)
-            .with_purpose(StepPurpose::Prepare),
+            .with_purpose(FixStepPurpose::PrepareForFix),
         Step::text_only(format!(
             "{text} Run the update only if neither the upgrade check nor the preview showed a \
              problem."
         ))
-        .with_purpose(StepPurpose::Update),
+        .with_purpose(FixStepPurpose::UpdateStack),
     ]
 }
 
@@ -316,7 +324,7 @@ pub fn steps_to_update_whole_stack(
 /// is the first version that is built for the platform.
 pub fn upgrade_steps_for_missing_build(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     first_with_build: Option<&Version>,
 ) -> Vec<Step> {
     let name = &request.name;
@@ -339,7 +347,7 @@ pub fn upgrade_steps_for_missing_build(
 /// first version that can be downloaded, if known.
 pub fn alternative_steps_to_change_pinned_version(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     first_available: Option<&Version>,
 ) -> Vec<Step> {
     let name = &request.name;
@@ -371,13 +379,13 @@ pub fn alternative_steps_to_change_pinned_version(
     let to = to.map_or("VERSION".into(), Version::to_string);
     let flag = RepairFlag::Repin { package: name.clone(), from: Some(from.clone()), to };
     let condition = "if the state pins the old version and Pulumi cannot continue without it";
-    [vec![Step::conditional_alternative(condition)], repair_state_steps(text, vec![flag])].concat()
+    [vec![Step::start_alternative_fix_if(condition)], repair_state_steps(text, vec![flag])].concat()
 }
 
 /// Alternative steps that fix a provider whose stored download URL is wrong or missing.
 pub fn alternative_steps_to_set_download_url(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
     url: Option<&str>,
 ) -> Vec<Step> {
     let name = &request.name;
@@ -394,12 +402,12 @@ pub fn alternative_steps_to_set_download_url(
     let flag = RepairFlag::DownloadUrl { package: name.clone(), url: url.unwrap_or("URL").into() };
     let condition = "if the state contains the wrong download URL, which Pulumi will try on every \
         new machine";
-    [vec![Step::conditional_alternative(condition)], repair_state_steps(text, vec![flag])].concat()
+    [vec![Step::start_alternative_fix_if(condition)], repair_state_steps(text, vec![flag])].concat()
 }
 
 /// Whether a stack's state may require the plugin. Assumes so if the only input is a log, because a
 /// log does not show whether the state or the program requested the plugin.
-fn state_may_require_plugin(context: &CheckContext, request: &PluginRequest) -> bool {
+fn state_may_require_plugin(context: &CheckContext, request: &PluginLookupRequest) -> bool {
     let is_log_only_input = context.stacks.is_empty() && !context.log.events.is_empty();
     request.kind == Kind::Resource
         && (is_log_only_input || !stacks_pinning_version(context, request).is_empty())
@@ -407,7 +415,10 @@ fn state_may_require_plugin(context: &CheckContext, request: &PluginRequest) -> 
 
 /// The stacks whose state pins the requested plugin version. If the request has no version, returns
 /// every stack that has a provider of that package.
-pub fn stacks_pinning_version(context: &CheckContext, request: &PluginRequest) -> Vec<StackId> {
+pub fn stacks_pinning_version(
+    context: &CheckContext,
+    request: &PluginLookupRequest,
+) -> Vec<StackId> {
     let pins_version =
         |it: &StoredProvider| request.version.is_none() || it.plugin_version == request.version;
     let stacks = context
@@ -420,7 +431,7 @@ pub fn stacks_pinning_version(context: &CheckContext, request: &PluginRequest) -
 /// requested plugin version. Returns `None` if no such pin is known.
 pub fn version_pinned_in_state_note(
     context: &CheckContext,
-    request: &PluginRequest,
+    request: &PluginLookupRequest,
 ) -> Option<String> {
     let name = &request.name;
     let version = request.version.as_ref()?;
@@ -449,12 +460,13 @@ pub fn version_pinned_in_state_note(
 }
 
 pub fn cli_no_longer_supports_legacy_backend(context: &CheckContext) -> bool {
-    context.cli.known_version().is_some() && context.cli_has_behavior(CliRule::LacksLegacyBackend)
+    context.cli.known_version().is_some()
+        && context.cli_has_behavior(CliBehavior::LacksLegacyBackend)
 }
 
 /// A step that converts a self-managed backend from the legacy layout. The step shows `text` if the
 /// CLI in use can still do the conversion, and otherwise tells the user to run an older CLI.
-pub fn convert_legacy_backend_step(context: &CheckContext, text: &str) -> Step {
+pub fn step_to_convert_legacy_backend(context: &CheckContext, text: &str) -> Step {
     if !cli_no_longer_supports_legacy_backend(context) {
         return Step::with_command(text, Command::UpgradeBackend);
     }

@@ -1,7 +1,7 @@
 //! Decides which of a state's integrity faults the CLI in use rejects, and how to fix them.
 
-use crate::core::FrontEnd;
-use crate::core::knowledge::CliRule;
+use crate::core::DeploymentTool;
+use crate::core::knowledge::CliBehavior;
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
@@ -19,27 +19,29 @@ pub fn cli_rejects_state_with_fault(context: &CheckContext, fault: &IntegrityErr
             _,
         ) => false,
         (IntegrityErrorKind::LiveAfterDeleted, _) => {
-            !context.cli_has_behavior(CliRule::AllowsPendingDeleteCopyInAnyOrder)
+            !context.cli_has_behavior(CliBehavior::AllowsPendingDeletesInAnyOrder)
         }
         (_, IntegrityErrorDetail::PendingReplacement) => {
-            !context.cli_has_behavior(CliRule::IntegrityCheckAllowsPendingReplacement)
+            !context.cli_has_behavior(CliBehavior::IntegrityCheckAllowsPendingReplacement)
         }
-        _ => cli_rule_that_detects(fault).is_none_or(|rule| context.cli_has_behavior(rule)),
+        _ => {
+            cli_behavior_that_detects_error(fault).is_none_or(|rule| context.cli_has_behavior(rule))
+        }
     }
 }
 
-/// Returns the CLI behavior that makes Pulumi detect this integrity error. The [`CliRule`] says
+/// Returns the CLI behavior that makes Pulumi detect this integrity error. The [`CliBehavior`] says
 /// which CLI versions have that behavior. Returns `None` if detection does not depend on the CLI
 /// version.
-pub fn cli_rule_that_detects(fault: &IntegrityError) -> Option<CliRule> {
+pub fn cli_behavior_that_detects_error(fault: &IntegrityError) -> Option<CliBehavior> {
     match fault.detail {
         IntegrityErrorDetail::PropertyDependencyOrDeletedWith => {
-            Some(CliRule::ChecksEveryDependency)
+            Some(CliBehavior::ChecksEveryDependency)
         }
-        IntegrityErrorDetail::ReplaceWith => Some(CliRule::ChecksReplaceWith),
+        IntegrityErrorDetail::ReplaceWith => Some(CliBehavior::ChecksReplaceWith),
         IntegrityErrorDetail::Plain
         | IntegrityErrorDetail::PendingReplacement
-        | IntegrityErrorDetail::MayBeDifferentObjects => None,
+        | IntegrityErrorDetail::MayBeDifferentCloudObjects => None,
     }
 }
 
@@ -62,7 +64,7 @@ fn state_repair_fixes_all_faults(context: &CheckContext, stack: &StackState) -> 
         }
         _ => false,
     };
-    context.cli_has_behavior(CliRule::RepairsState)
+    context.cli_has_behavior(CliBehavior::RepairsState)
         && stack.load_errors.is_empty()
         && stack.integrity_errors.iter().all(is_fixed)
 }
@@ -78,7 +80,7 @@ pub fn find_history_copy_containing_missing_entry<'a>(
     stack: &'a StackState,
     fault: &IntegrityError,
 ) -> Option<&'a ResourceFoundInHistory> {
-    stack.missing_resources_in_history.get(fault.missing_target_urn()?)
+    stack.missing_resources_found_in_history.get(fault.missing_target_urn()?)
 }
 
 /// A summary of all of a stack's integrity faults. The right fix for one fault depends on the
@@ -90,7 +92,7 @@ pub struct IntegrityFaultSummary<'a> {
     /// The copy of the state to pass to `--restore-from`. It is the newest copy that contains any
     /// of the missing resources, because older copies may be out of date. `stackscan repair`
     /// searches the history for the other missing resources.
-    restore_from: Option<&'a ResourceFoundInHistory>,
+    history_copy_to_restore_from: Option<&'a ResourceFoundInHistory>,
 }
 
 impl<'a> IntegrityFaultSummary<'a> {
@@ -114,15 +116,15 @@ impl<'a> IntegrityFaultSummary<'a> {
         Self {
             has_cycle,
             state_repair_fixes_all_faults: state_repair_fixes_all_faults(context, stack),
-            restore_from,
+            history_copy_to_restore_from: restore_from,
         }
     }
 }
 
 /// How to fix an integrity error in a state.
-pub enum IntegrityFaultFix {
+pub enum IntegrityErrorFix {
     /// Run `stackscan repair` without flags. The string describes what the repair will do.
-    Repair(&'static str),
+    RunRepairCommand(&'static str),
     /// Restore the missing resources from the backend's history.
     RestoreFromHistory,
     /// Restore the missing resources from an older copy of the state, which the user has to find.
@@ -135,57 +137,60 @@ pub enum IntegrityFaultFix {
 pub fn steps_to_fix_integrity_fault(
     context: &CheckContext,
     fault_summary: IntegrityFaultSummary,
-    fix: &IntegrityFaultFix,
+    fix: &IntegrityErrorFix,
 ) -> Vec<Step> {
     let mut steps = match fix {
-        IntegrityFaultFix::Repair(description) => {
+        IntegrityErrorFix::RunRepairCommand(description) => {
             fix_steps::repair_state_steps(format!("Use stackscan to {description}."), Vec::new())
         }
-        IntegrityFaultFix::RestoreFromHistory => {
-            let flag =
-                fault_summary.restore_from.map(|it| RepairFlag::RestoreFrom(it.file.to_string()));
+        IntegrityErrorFix::RestoreFromHistory => {
+            let flag = fault_summary
+                .history_copy_to_restore_from
+                .map(|it| RepairFlag::RestoreFrom(it.file.to_string()));
             let text = "Use stackscan to restore the missing entries from the backend's history.";
             fix_steps::repair_state_steps(text, Vec::from_iter(flag))
         }
-        IntegrityFaultFix::RestoreFromOlderState => {
+        IntegrityErrorFix::RestoreFromOlderState => {
             let text = "Restore the missing entry from an older copy of the state. In the command, \
                 replace OLDER with the path of that copy.";
-            let flags = || vec![RepairFlag::restore_from_with_placeholder()];
-            let steps_for = |front_end, where_to_find_copy: &str| {
+            let flags = || vec![RepairFlag::placeholder_restore_from_flag()];
+            let steps_for = |deployment_tool, where_to_find_copy: &str| {
                 let steps =
                     fix_steps::repair_state_steps(format!("{text} {where_to_find_copy}"), flags());
-                steps.into_iter().map(move |step| step.only_for(front_end))
+                steps.into_iter().map(move |step| step.only_for(deployment_tool))
             };
             let in_pulumi = "A self-managed backend keeps older copies in `.pulumi/history`, which \
                 stackscan searches if you scan the backend's directory or URL. On Pulumi Cloud, \
                 use `pulumi stack export --version NUMBER`.";
             let in_sst = "SST keeps older copies in the `snapshot` folder of its state bucket \
                 or state directory.";
-            steps_for(FrontEnd::Pulumi, in_pulumi).chain(steps_for(FrontEnd::Sst, in_sst)).collect()
+            steps_for(DeploymentTool::Pulumi, in_pulumi)
+                .chain(steps_for(DeploymentTool::Sst, in_sst))
+                .collect()
         }
-        IntegrityFaultFix::ManualEdit(edit) => fix_steps::steps_to_edit_state_by_hand(edit),
+        IntegrityErrorFix::ManualEdit(edit) => fix_steps::steps_to_edit_state_by_hand(edit),
     };
     if fault_summary.state_repair_fixes_all_faults {
         let text = "Let Pulumi put the resources in dependency order, and remove references to missing resources.";
         steps.extend(
             [
-                Step::conditional_alternative(
+                Step::start_alternative_fix_if(
                     "to keep pending operations, repair the state without an import",
                 ),
                 Step::with_stack_action(text, StackAction::RepairState),
                 fix_steps::step_to_preview_after_state_edit(),
             ]
-            .map(|step| step.only_for(FrontEnd::Pulumi)),
+            .map(|step| step.only_for(DeploymentTool::Pulumi)),
         );
     }
-    if !context.cli_has_behavior(CliRule::ExportsBrokenStates) {
+    if !context.cli_has_behavior(CliBehavior::ExportsBrokenStates) {
         steps.push(
             Step::alternative(
                 "Or, if the backend is self-managed, copy the stack's file from `.pulumi/stacks`, \
                  because this Pulumi version cannot export the broken state. Then fix the copy \
                  with `stackscan repair` or by hand, and import the result.",
             )
-            .only_for(FrontEnd::Pulumi),
+            .only_for(DeploymentTool::Pulumi),
         );
     }
     steps
@@ -193,13 +198,10 @@ pub fn steps_to_fix_integrity_fault(
 
 /// Returns a note that a state integrity fault makes updates fail even though previews pass. That
 /// happens only with an older CLI on Pulumi Cloud.
-pub fn note_if_only_updates_fail(
-    context: &CheckContext,
-    stack: &StackState,
-) -> Option<&'static str> {
+pub fn misleading_preview_note(context: &CheckContext, stack: &StackState) -> Option<&'static str> {
     (stack.backend.is_none()
-        && stack.front_end.is_pulumi()
-        && !context.cli_has_behavior(CliRule::ChecksCloudStatesOnRead))
+        && stack.deployment_tool.is_pulumi()
+        && !context.cli_has_behavior(CliBehavior::ChecksCloudStatesOnRead))
     .then_some(
         "On Pulumi Cloud, this CLI version checks the state only when writing it, so a preview \
          passes but an update fails.",
@@ -209,7 +211,7 @@ pub fn note_if_only_updates_fail(
 /// Steps to fix an integrity error that is known only from a log. The first step scans the state,
 /// because a log shows only the first error. If the state has more errors, fixing only the first
 /// may do harm.
-pub fn scan_and_repair_steps() -> Vec<Step> {
+pub fn state_scan_and_repair_steps() -> Vec<Step> {
     let scan = "Scan the state to list every fault and get a fix that is safe for all of them.";
     let repair = "Write a repaired copy of the state. If a fault needs a decision from you, the \
         command writes nothing and shows which flag to add.";
@@ -217,7 +219,7 @@ pub fn scan_and_repair_steps() -> Vec<Step> {
         from the state every resource whose parent is missing, and it cannot fix a missing \
         provider or resources in the wrong order.";
     [
-        vec![Step::precaution(caution).only_for(FrontEnd::Sst)],
+        vec![Step::precaution(caution).only_for(DeploymentTool::Sst)],
         vec![Step::with_stack_action(scan, StackAction::Scan)],
         fix_steps::repair_state_steps(repair, Vec::new()),
     ]

@@ -1,12 +1,12 @@
 //! Works out which resources a known bug affects, and which version to use instead.
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{Severity, Version};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::finding::Finding;
-use crate::state::facts::{MatchCertainty, QueryMatch, StackState, StoredProvider};
-use crate::upgrade::knowledge::known_bugs::{KnownBug, VersionInUse};
+use crate::state::facts::{QueryMatchCertainty, StackState, StateQueryMatch, StoredProvider};
+use crate::upgrade::knowledge::known_bugs::{KnownBug, PackageVersionInUse};
 
 /// Lists the known bugs that can occur on the scanned platform, in the packages for which
 /// `includes_package` returns true.
@@ -17,7 +17,7 @@ pub fn bugs_on_this_platform<'a>(
     let os = context.platform.map(|platform| platform.os());
     context
         .known_bugs
-        .bugs_in_matching_packages(includes_package)
+        .bugs_in_packages_where(includes_package)
         .filter(move |bug| bug.affects_os(os))
 }
 
@@ -26,7 +26,7 @@ pub fn bugs_on_this_platform<'a>(
 pub fn known_bug_finding(bug: &KnownBug, version: Option<&Version>, severity: Severity) -> Finding {
     Finding::new(bug.code(), severity, known_bug_message(bug, version))
         .with_plugin((!bug.is_cli_bug()).then_some(bug.package_display_name()))
-        .with_found_version(version)
+        .with_actual_version(version)
         .with_cause_id(&bug.id)
         .with_reference_url(&*bug.source)
 }
@@ -66,7 +66,7 @@ pub struct AffectedResource<'a> {
     pub urn: &'a str,
     /// The provider version that would manage the resource.
     pub provider_version: Version,
-    pub certainty: MatchCertainty,
+    pub certainty: QueryMatchCertainty,
 }
 
 /// Lists the resources that a bug would affect at `target_version`. If that is `None`, uses the
@@ -76,11 +76,13 @@ pub fn find_affected_resources<'a>(
     stack: &'a StackState,
     target_version: Option<&Version>,
 ) -> Vec<AffectedResource<'a>> {
-    let Some(query_matches) = stack.query_matches.get(&bug.id) else { return Vec::new() };
+    let Some(query_matches) = stack.affected_resources_by_query_id.get(&bug.id) else {
+        return Vec::new();
+    };
     let state_records_ignore_changes = (stack.written_by.as_ref())
-        .is_some_and(|cli| CliRule::RecordsIgnoreChanges.version_span().contains(cli));
+        .is_some_and(|cli| CliBehavior::RecordsIgnoreChanges.cli_version_range().contains(cli));
     let oldest = stack.providers_of_package(&bug.package).min_by_key(|it| &it.package_version);
-    let affected = |query_match: &'a QueryMatch| {
+    let affected = |query_match: &'a StateQueryMatch| {
         // A component, or a child resource from another package, does not refer to a provider of
         // `bug.package`, so its version is not known. Assume the oldest provider of that package in
         // the stack.
@@ -91,18 +93,18 @@ pub fn find_affected_resources<'a>(
         let needs_unknown_previous_version =
             bug.affects_only_upgrades_from_older_versions && previous_version.is_none();
         let certainty = if needs_unknown_previous_version {
-            MatchCertainty::UnknownBecauseEncrypted
+            QueryMatchCertainty::UnknownBecauseEncrypted
         } else {
             query_match.certainty
         };
         // Some bugs affect a property only if the property is listed in `ignoreChanges`. Newer CLIs
         // record that option in the state, so a state written by a newer CLI can show that the bug
         // does not apply.
-        let is_ruled_out =
-            certainty == MatchCertainty::OnlyIfInIgnoreChanges && state_records_ignore_changes;
-        let usage = VersionInUse {
+        let is_ruled_out = certainty == QueryMatchCertainty::DependsOnUnrecordedIgnoreChanges
+            && state_records_ignore_changes;
+        let usage = PackageVersionInUse {
             previous_version: previous_version.as_ref(),
-            ..VersionInUse::new(version)
+            ..PackageVersionInUse::new(version)
         };
         (bug.affects_version(usage) && !is_ruled_out).then(|| AffectedResource {
             urn: &query_match.urn,
@@ -130,7 +132,7 @@ pub fn find_nearest_safe_version<'a>(
         // affect this user.
         let is_relevant =
             !other.is_cli_bug() || other.only_with.is_some() && other.only_with == bug.only_with;
-        other.affects_version(VersionInUse::new(version))
+        other.affects_version(PackageVersionInUse::new(version))
             && (other.affects_every_stack() && is_relevant || context.stacks.iter().any(affects))
     };
     let mut safe = bug.fixed.as_ref()?;

@@ -6,16 +6,16 @@ use crate::diagnose::advice::Step;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::preview::facts::{InputValueKind, Language, PlannedResource, Preview, RenameMatcher};
-use crate::preview::knowledge::{DeletionImpact, TypePatterns};
+use crate::preview::knowledge::{DeletionImpact, DeletionImpactPatterns};
 use crate::state::facts::StackState;
 use crate::upgrade::knowledge::known_bugs::KnownBugs;
 
 pub struct PreviewContext<'a> {
     pub preview: &'a Preview,
-    pub rename_pairing: RenameMatcher<'a>,
+    pub rename_matcher: RenameMatcher<'a>,
     /// The language of the project, if its Pulumi.yaml was found.
     pub language: Option<Language>,
-    pub resource_type_patterns: &'a TypePatterns,
+    pub resource_type_patterns: &'a DeletionImpactPatterns,
     pub known_bugs: &'a KnownBugs,
     /// The stacks from `--state`.
     pub stacks: &'a [StackState],
@@ -46,7 +46,7 @@ impl PreviewContext<'_> {
                 Some("This type of resource holds data or keys, which will be lost."),
             ),
             DeletionImpact::RoutinelyRecreated => (Severity::Note, None),
-            DeletionImpact::Unlisted => (Severity::Warning, None),
+            DeletionImpact::Unclassified => (Severity::Warning, None),
         };
         finding_for_resource(code, severity, resource, message).with_evidence_sentences(consequence)
     }
@@ -70,10 +70,14 @@ pub fn describe_resource(resource: &PlannedResource) -> String {
 
 /// Whether `old` and `new` set the input `name` to the same plain value. Secret, unknown and
 /// generated values never count as the same.
-pub fn has_same_plain_input(old: &PlannedResource, new: &PlannedResource, name: &str) -> bool {
+pub fn has_same_known_input_value(
+    old: &PlannedResource,
+    new: &PlannedResource,
+    name: &str,
+) -> bool {
     let inputs = old.input(name).zip(new.input(name));
     inputs.is_some_and(|(before, after)| {
-        after.kind == InputValueKind::Plain && before.hash == after.hash
+        after.kind == InputValueKind::OrdinaryValue && before.hash == after.hash
     })
 }
 
@@ -83,7 +87,7 @@ pub fn resource_name_from_urn(urn: &str) -> &str {
 
 /// An alternative fix step that tells the user how to mark the change as intended, with `--allow`
 /// or `[[ignore]]`.
-pub fn alternative_step_to_allow_change(condition: &str, resource: &PlannedResource) -> Step {
+pub fn step_suggesting_allow_flag(condition: &str, resource: &PlannedResource) -> Step {
     // Suggest the URN and not the name, because `--allow main` would match every resource named
     // `main`.
     let urn = if resource.is_custom { "its URN".into() } else { format!("`{}`", resource.urn) };
@@ -127,9 +131,9 @@ pub mod test_support {
         assert!(error.is_none(), "{error:?}");
         check(&PreviewContext {
             preview: &preview,
-            rename_pairing: RenameMatcher::new(&preview),
+            rename_matcher: RenameMatcher::new(&preview),
             language: Some(Language::Node),
-            resource_type_patterns: &TypePatterns::default(),
+            resource_type_patterns: &DeletionImpactPatterns::default(),
             known_bugs: &KnownBugs::default(),
             stacks,
         })

@@ -1,31 +1,34 @@
 //! The steps that put an older copy of a checkpoint back in place.
 
 use crate::core::bucket::StorageService;
-use crate::core::{FrontEnd, MachinePath};
-use crate::diagnose::advice::{Command, Step, StepPurpose};
+use crate::core::{DeploymentTool, MachinePath};
+use crate::diagnose::advice::{Command, FixStepPurpose, Step};
 
 pub const PREVIEW_AFTER_RESTORE_TEXT: &str = "Any resources that the preview would create may \
     already exist, because the restored copy may be out of date. Check in the cloud, and import \
     any that exist. Do not update if the preview would delete or replace anything unexpected.";
 
-pub fn back_up_backend_step(state_directory: &MachinePath, front_end: FrontEnd) -> Step {
-    let directory = match front_end {
-        FrontEnd::Pulumi => state_directory.clone(),
+pub fn back_up_backend_step(
+    state_directory: &MachinePath,
+    deployment_tool: DeploymentTool,
+) -> Step {
+    let directory = match deployment_tool {
+        DeploymentTool::Pulumi => state_directory.clone(),
         // Back up only `app`, because the rest of SST's state directory contains secrets.
-        FrontEnd::Sst => state_directory.join("app"),
+        DeploymentTool::Sst => state_directory.join("app"),
     };
     Step::with_command("Keep a copy of the backend.", Command::CopyBackend(directory))
-        .with_purpose(StepPurpose::Prepare)
+        .with_purpose(FixStepPurpose::PrepareForFix)
 }
 
-pub fn preview_after_restore_step(stack_name: &str, front_end: FrontEnd) -> Step {
-    let preview_instruction = match front_end {
-        FrontEnd::Pulumi => "Log in to that backend and run a preview.",
-        FrontEnd::Sst => "Run a preview in the app's directory.",
+pub fn step_to_preview_restored_stack(stack_name: &str, deployment_tool: DeploymentTool) -> Step {
+    let preview_instruction = match deployment_tool {
+        DeploymentTool::Pulumi => "Log in to that backend and run a preview.",
+        DeploymentTool::Sst => "Run a preview in the app's directory.",
     };
     Step::with_command(
         format!("{preview_instruction} {PREVIEW_AFTER_RESTORE_TEXT}"),
-        Command::PreviewByName(stack_name.into(), front_end),
+        Command::PreviewStackByName(stack_name.into(), deployment_tool),
     )
 }
 
@@ -33,7 +36,7 @@ pub fn preview_after_restore_step(stack_name: &str, front_end: FrontEnd) -> Step
 /// `state_directory` is `None` if the backend is inside an archive.
 pub fn restore_checkpoint_steps(
     stack_name: &str,
-    front_end: FrontEnd,
+    deployment_tool: DeploymentTool,
     state_directory: Option<&MachinePath>,
     copy: &MachinePath,
     checkpoint: &MachinePath,
@@ -51,11 +54,11 @@ pub fn restore_checkpoint_steps(
         }
     };
     vec![
-        back_up_backend_step(state_directory, front_end),
+        back_up_backend_step(state_directory, deployment_tool),
         Step::with_command(
             format!("Copy {} over the checkpoint.{caution}", copy.file_name()),
             Command::CopyFile { from: copy.clone(), to: checkpoint.clone() },
         ),
-        preview_after_restore_step(stack_name, front_end),
+        step_to_preview_restored_stack(stack_name, deployment_tool),
     ]
 }

@@ -6,7 +6,7 @@ use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::{Confidence, Version};
 use crate::diagnose::checks::CheckContext;
 use crate::logs::facts::{
-    HasPluginName, LogQuote, OnPath, PluginExitedAtStartup, QuotedEvent, UnknownFlag,
+    EventWithLogQuote, HasPluginName, LogQuote, OnPath, PluginExitedAtStartup, UnknownFlag,
 };
 use crate::plugins::facts::Kind;
 
@@ -32,7 +32,7 @@ pub struct RejectedFlag<'a> {
 /// The last log line that shows a language host exiting at startup.
 pub fn find_language_host_exit<'a>(
     context: &CheckContext<'a>,
-) -> Option<QuotedEvent<'a, PluginExitedAtStartup>> {
+) -> Option<EventWithLogQuote<'a, PluginExitedAtStartup>> {
     context
         .log
         .events_of_type::<PluginExitedAtStartup>()
@@ -49,7 +49,7 @@ pub fn find_rejected_flags<'a>(context: &CheckContext<'a>) -> Vec<RejectedFlag<'
 
 fn estimate_causes_of_rejected_flag<'a>(
     context: &CheckContext<'a>,
-    rejection: QuotedEvent<'a, UnknownFlag>,
+    rejection: EventWithLogQuote<'a, UnknownFlag>,
 ) -> RejectedFlag<'a> {
     use Confidence::{Certain, Likely, Possible};
     let flag = &*rejection.event.flag;

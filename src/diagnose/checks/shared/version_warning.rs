@@ -4,11 +4,11 @@
 use crate::core::{Confidence, MachinePath, Shell, Version};
 use crate::diagnose::checks::CheckContext;
 use crate::logs::facts::{
-    CannotStart, DanglingShim, LogQuote, OnPath, PluginExitedAtStartup, PluginExitedDuringRun,
-    PluginFile, QuotedEvent, VersionWarning,
+    CannotStart, DanglingShim, EventWithLogQuote, LogQuote, LoggedPluginExecutable, OnPath,
+    PluginExitedAtStartup, PluginExitedDuringRun, VersionWarning,
 };
 use crate::plugins::facts::Kind;
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 use crate::project::facts::LocalPlugin;
 
 /// An `expected to have version` warning from a log that the plugins found by stackscan would not
@@ -16,16 +16,16 @@ use crate::project::facts::LocalPlugin;
 ///
 /// Also records the likelihood of the two possible causes: another copy of the plugin shadows the
 /// cached one, or the cached copy reports the wrong version.
-pub struct UnexplainedVersionWarning<'a> {
-    pub warning: QuotedEvent<'a, VersionWarning>,
+pub struct UnreproducedPluginVersionWarning<'a> {
+    pub warning: EventWithLogQuote<'a, VersionWarning>,
     /// Whether the plugin reported no version, or a placeholder version such as 0.0.1.
     pub reports_placeholder_version: bool,
-    pub copy_outside_cache: Option<PluginCopyOutsideCache<'a>>,
+    pub plugin_copy_outside_cache: Option<PluginCopyOutsideCache<'a>>,
     pub project_plugin_entry: Option<&'a LocalPlugin>,
     pub confidence_that_plugin_is_shadowed: Confidence,
     /// How likely it is that the cached copy reports the wrong version. `None` if ruled out.
     pub confidence_that_version_is_misreported: Option<Confidence>,
-    pub extra_evidence: Vec<String>,
+    pub evidence_from_scanned_machine: Vec<String>,
 }
 
 /// A log line that shows a copy of the plugin outside the cache.
@@ -38,7 +38,7 @@ pub struct PluginCopyOutsideCache<'a> {
 /// `selected_copy`.
 pub fn find_version_warning_for_plugin_copy<'a>(
     context: &CheckContext<'a>,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
 ) -> Option<&'a LogQuote> {
     let mut warnings = context.log.events_of_type::<VersionWarning>();
@@ -48,7 +48,7 @@ pub fn find_version_warning_for_plugin_copy<'a>(
 }
 
 fn plugin_copy_causes_version_warning(
-    ResolvedPlugin { request, .. }: &ResolvedPlugin,
+    PluginRequestWithResult { request, .. }: &PluginRequestWithResult,
     selected_copy: &PluginCopy,
     warning: &VersionWarning,
 ) -> bool {
@@ -59,24 +59,24 @@ fn plugin_copy_causes_version_warning(
 
 pub fn find_unexplained_version_warnings<'a>(
     context: &CheckContext<'a>,
-) -> Vec<UnexplainedVersionWarning<'a>> {
+) -> Vec<UnreproducedPluginVersionWarning<'a>> {
     (context.log.events_of_type::<VersionWarning>())
         .filter(|warning| {
             !context.plugins_with_selected_copy().any(|(plugin, selected_copy)| {
                 plugin_copy_causes_version_warning(plugin, selected_copy, warning)
             })
         })
-        .map(|warning| estimate_causes_of_version_warning(context, warning))
+        .map(|warning| diagnose_plugin_version_warning(context, warning))
         .collect()
 }
 
-fn estimate_causes_of_version_warning<'a>(
+fn diagnose_plugin_version_warning<'a>(
     context: &CheckContext<'a>,
-    warning: QuotedEvent<'a, VersionWarning>,
-) -> UnexplainedVersionWarning<'a> {
+    warning: EventWithLogQuote<'a, VersionWarning>,
+) -> UnreproducedPluginVersionWarning<'a> {
     let VersionWarning { plugin, wanted, found } = warning.event;
-    let copy_outside_cache = find_copy_outside_cache(context, plugin);
-    let project_entry = (context.lookup_context.local_plugins.iter()).find(|entry| {
+    let copy_outside_cache = find_plugin_copy_outside_cache(context, plugin);
+    let project_entry = (context.plugin_lookup_context.local_plugins.iter()).find(|entry| {
         entry.name == *plugin && entry.version.as_ref().is_none_or(|version| version == wanted)
     });
     let reports_placeholder_version = found.as_ref().is_none_or(Version::is_placeholder);
@@ -92,23 +92,23 @@ fn estimate_causes_of_version_warning<'a>(
         } else {
             (Confidence::Likely, Some(Confidence::Possible))
         };
-    UnexplainedVersionWarning {
+    UnreproducedPluginVersionWarning {
         warning,
         reports_placeholder_version,
-        copy_outside_cache,
+        plugin_copy_outside_cache: copy_outside_cache,
         project_plugin_entry: project_entry,
         confidence_that_plugin_is_shadowed: shadowed_confidence,
         confidence_that_version_is_misreported: misreported_confidence,
-        extra_evidence: describe_machine_evidence_for_warning(context, &warning),
+        evidence_from_scanned_machine: compare_warning_with_scanned_machine(context, &warning),
     }
 }
 
-fn find_copy_outside_cache<'a>(
+fn find_plugin_copy_outside_cache<'a>(
     context: &CheckContext<'a>,
     plugin: &str,
 ) -> Option<PluginCopyOutsideCache<'a>> {
     let log = context.log;
-    let copy = |file: &PluginFile, quote| PluginCopyOutsideCache {
+    let copy = |file: &LoggedPluginExecutable, quote| PluginCopyOutsideCache {
         log_quote: quote,
         path: Some(file.path()),
     };
@@ -128,12 +128,12 @@ fn find_copy_outside_cache<'a>(
         .or(shim.map(|shim| PluginCopyOutsideCache { log_quote: shim.quote, path: None }))
 }
 
-fn describe_machine_evidence_for_warning(
+fn compare_warning_with_scanned_machine(
     context: &CheckContext,
     warning: &VersionWarning,
 ) -> Vec<String> {
     let VersionWarning { plugin, wanted, found } = warning;
-    let machine = context.machine;
+    let machine = context.scanned_machine;
     let mut extra_evidence = Vec::new();
     if let Some(found) = found.as_ref().filter(|found| !found.is_placeholder())
         && let Some(cache) = machine.cache.get()
@@ -152,7 +152,7 @@ fn describe_machine_evidence_for_warning(
         });
     }
     let was_looked_up =
-        context.resolved_plugins.iter().any(|ResolvedPlugin { request, .. }| {
+        context.resolved_plugins.iter().any(|PluginRequestWithResult { request, .. }| {
             (request.kind, &request.name, request.version.as_ref())
                 == (Kind::Resource, plugin, Some(wanted))
         });
@@ -166,7 +166,7 @@ fn describe_machine_evidence_for_warning(
     extra_evidence
 }
 
-impl UnexplainedVersionWarning<'_> {
+impl UnreproducedPluginVersionWarning<'_> {
     /// Returns a question that asks the user to search PATH for the plugin. The answer shows
     /// whether a copy on PATH shadows the cached plugin, or the cached plugin reports the wrong
     /// version.
@@ -174,8 +174,8 @@ impl UnexplainedVersionWarning<'_> {
     /// Returns `None` if the cause is already known.
     pub fn question_to_find_cause(&self, context: &CheckContext) -> Option<String> {
         let program = format!("pulumi-resource-{}", self.warning.plugin);
-        let command =
-            Shell::for_platform(context.lookup_context.platform).command_to_find_on_path(&program);
+        let command = Shell::for_platform(context.plugin_lookup_context.platform)
+            .command_to_find_on_path(&program);
         let is_undecided = self.confidence_that_version_is_misreported.is_some();
         is_undecided
             .then(|| format!("What does `{command}` print on the machine where Pulumi runs?"))

@@ -1,9 +1,9 @@
 //! `backend-layout-refused`: the CLI rejects a self-managed backend that uses the legacy layout.
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::{Severity, remove_duplicates};
-use crate::diagnose::advice::{Command, EnvVariable, Step, StepPurpose};
+use crate::diagnose::advice::{Command, EnvVariable, FixStepPurpose, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::Code;
@@ -12,7 +12,7 @@ use crate::logs::facts::LegacyBackendRejected;
 use crate::state::facts::StackId;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let is_rejected = context.cli_has_behavior(CliRule::RefusesLegacyBackend);
+    let is_rejected = context.cli_has_behavior(CliBehavior::RefusesLegacyBackend);
     let stacks: Vec<_> = (context.stacks_with_ids())
         .filter(|(_, stack)| {
             is_rejected && stack.backend.as_ref().is_some_and(|it| it.uses_legacy_layout)
@@ -27,7 +27,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     } else if stacks.is_empty() {
         return Vec::new();
     } else if !is_support_removed
-        && context.machine.is_setting_enabled(|settings| settings.allow_legacy_backend)
+        && context.scanned_machine.is_setting_enabled(|settings| settings.allow_legacy_backend)
     {
         Severity::Note
     } else if context.cli.known_version().is_none_or(|cli| *cli > CLI_VERSION_HISTORY.newest) {
@@ -35,7 +35,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     } else {
         Severity::Error
     };
-    let rejecting_versions = CliRule::RefusesLegacyBackend.version_span();
+    let rejecting_versions = CliBehavior::RefusesLegacyBackend.cli_version_range();
     let from = rejecting_versions.from.as_ref().map(ToString::to_string).unwrap_or_default();
     let message = format!("Pulumi {from} and later reject a backend that uses the legacy layout");
     let mut state_directories: Vec<_> = (stacks.iter())
@@ -60,16 +60,16 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .with_stacks(stacks)
         .with_log_quotes(rejection)
         .with_fix_steps(
-            backup_steps.into_iter().map(|step| step.with_purpose(StepPurpose::Prepare)),
+            backup_steps.into_iter().map(|step| step.with_purpose(FixStepPurpose::PrepareForFix)),
         )
-        .with_fix_steps([fix_steps::convert_legacy_backend_step(
+        .with_fix_steps([fix_steps::step_to_convert_legacy_backend(
             context,
             "Log in to the backend, and convert it to the current layout. Pulumi runs the \
              conversion only if the environment variable in the command below is set. Versions \
              before 3.61.0 cannot read the converted backend.",
         )])
         .with_fix_steps(
-            (!is_support_removed).then(|| postpone.with_purpose(StepPurpose::Alternative)),
+            (!is_support_removed).then(|| postpone.with_purpose(FixStepPurpose::Alternative)),
         )
         .with_reference_url(rejecting_versions.source.as_deref());
     vec![finding]
@@ -79,10 +79,14 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 mod tests {
     use super::*;
     use crate::diagnose::checks::scenario::Scenario;
-    use crate::input::facts::Backend;
+    use crate::input::facts::StackBackendInfo;
 
     fn legacy_backend(cli: &str) -> Scenario {
-        Scenario::with_backend(Backend { uses_legacy_layout: true, ..Backend::default() }).cli(cli)
+        Scenario::with_backend(StackBackendInfo {
+            uses_legacy_layout: true,
+            ..StackBackendInfo::default()
+        })
+        .cli(cli)
     }
 
     #[test]

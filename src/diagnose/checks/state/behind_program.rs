@@ -54,8 +54,8 @@ fn outdated_provider_finding(
     Finding::new(Code::StateBehindProgram, severity, message)
         .with_plugin(package)
         .with_cause_id((pinned, wanted))
-        .with_wanted_version(wanted)
-        .with_found_version(pinned)
+        .with_expected_version(wanted)
+        .with_actual_version(pinned)
         .with_evidence(format!(
             "`refresh` and `destroy` keep using {pinned}, so that plugin version must stay \
              installed until the next full update."

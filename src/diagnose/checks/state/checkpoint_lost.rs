@@ -5,8 +5,8 @@ use crate::core::{Confidence, Severity, text};
 use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::restore::{
-    PREVIEW_AFTER_RESTORE_TEXT, back_up_backend_step, preview_after_restore_step,
-    restore_checkpoint_steps,
+    PREVIEW_AFTER_RESTORE_TEXT, back_up_backend_step, restore_checkpoint_steps,
+    step_to_preview_restored_stack,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -64,7 +64,7 @@ fn lost_checkpoint_finding(lost: &LostCheckpoint) -> Finding {
              bucket, or an export.",
         );
     };
-    let later_copy_step = lost.later_copy_with_older_state.as_ref().map(|later| {
+    let later_copy_step = lost.rolled_back_copy.as_ref().map(|later| {
         let condition = match later.resource_count {
             0 => "If someone emptied the stack, or removed it and created it again, on purpose",
             _ => "It contains an older state. If someone rolled the stack back on purpose",
@@ -99,7 +99,7 @@ fn with_advice_to_fix_syntax_error(
             "The first syntax error in {name} is at line {line}, column {column}."
         ))
         .with_fix_steps(
-            lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.front_end)),
+            lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.deployment_tool)),
         )
         .with_fix_step(format!(
             "Open {name} and correct line {line}. If the file is compressed, decompress it first \
@@ -127,7 +127,8 @@ fn describe_checkpoint_copy(
 }
 
 fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy) -> Vec<Step> {
-    let backup = lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.front_end));
+    let backup =
+        lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.deployment_tool));
     if let Some(old_name) = &copy.old_stack_name {
         let text = format!(
             "The URNs in this copy belong to {old_name}, so do not copy it over the checkpoint: \
@@ -153,13 +154,17 @@ fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy
         );
         let rename = match StorageService::from_url(damaged.as_str()) {
             Some(_) => Step::text_only(text),
-            None => Step::with_command(text, Command::DisableByRenaming(damaged.clone())),
+            None => Step::with_command(text, Command::DisableFileByRenaming(damaged.clone())),
         };
-        return vec![backup, rename, preview_after_restore_step(&lost.stack, lost.front_end)];
+        return vec![
+            backup,
+            rename,
+            step_to_preview_restored_stack(&lost.stack, lost.deployment_tool),
+        ];
     }
     restore_checkpoint_steps(
         &lost.stack,
-        lost.front_end,
+        lost.deployment_tool,
         lost.state_directory.as_ref(),
         &copy.file,
         &copy.restore_destination,
@@ -176,12 +181,12 @@ mod tests {
         let store = Some(MachinePath::parse("/state/.pulumi"));
         let lost = LostCheckpoint {
             stack: "dev".into(),
-            front_end: Default::default(),
+            deployment_tool: Default::default(),
             state_directory: store,
             damage: CheckpointDamage::Gone,
             file: None,
             newest_intact_copy,
-            later_copy_with_older_state: None,
+            rolled_back_copy: None,
         };
         Scenario::new()
             .lost_checkpoint(lost)
@@ -204,7 +209,7 @@ mod tests {
         };
         assert!(matches!(
             suggested_commands(Some(copy))[..],
-            [Command::CopyBackend(_), Command::CopyFile { .. }, Command::PreviewByName(..)]
+            [Command::CopyBackend(_), Command::CopyFile { .. }, Command::PreviewStackByName(..)]
         ));
     }
 

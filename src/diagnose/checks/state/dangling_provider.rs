@@ -9,7 +9,7 @@ use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::checks::shared::integrity_faults::{
-    self, IntegrityFaultFix, IntegrityFaultSummary,
+    self, IntegrityErrorFix, IntegrityFaultSummary,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -35,8 +35,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             );
             let finding = Finding::from_log(Code::DanglingProvider, line.quote, message)
                 .with_plugin(&*line.plugin)
-                .with_wanted_version(line.wanted.as_ref());
-            findings.push(finding.with_fix_steps(integrity_faults::scan_and_repair_steps()));
+                .with_expected_version(line.wanted.as_ref());
+            findings.push(finding.with_fix_steps(integrity_faults::state_scan_and_repair_steps()));
         }
     }
     findings
@@ -70,7 +70,7 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
         // resource whose region or account differs from that of the provider that would replace the
         // missing one.
         let worst_fault =
-            faults.iter().find(|it| it.substitute_provider_location_differs).unwrap_or(&faults[0]);
+            faults.iter().find(|it| it.is_replacement_provider_unsafe).unwrap_or(&faults[0]);
         let line = package
             .and_then(|package| context.log.first_event_for_plugin::<UnknownProvider>(package));
         Finding::new(Code::DanglingProvider, Severity::Error, message)
@@ -80,12 +80,12 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
             .with_resources(faults.iter().flat_map(|fault| &fault.urn))
             .with_log_quotes(line.map(|line| line.quote))
             .with_evidence(format!("The resources refer to {provider}."))
-            .with_evidence_sentences(worst_fault.substitute_provider_location_differs.then_some(
+            .with_evidence_sentences(worst_fault.is_replacement_provider_unsafe.then_some(
                 "One of the resources is in a different region, account or project than the \
                  provider now in the state. A refresh with the current provider would remove the \
                  resource from the state.",
             ))
-            .with_evidence_sentences(integrity_faults::note_if_only_updates_fail(context, stack))
+            .with_evidence_sentences(integrity_faults::misleading_preview_note(context, stack))
             .with_fix_steps(fix_steps_for_fault(
                 context,
                 stack,
@@ -132,34 +132,36 @@ fn fix_steps_for_fault(
     let missing_provider = fault.target.as_deref().and_then(Urn::parse);
     let default_provider_count = package_providers.map_or(0, |it| it.default_provider_names.len());
     let fix = if fault.target_comes_later && fault_summary.has_cycle {
-        IntegrityFaultFix::ManualEdit(
+        IntegrityErrorFix::ManualEdit(
             "remove one of the references that form the cycle, then move the provider before its \
              resources",
         )
     } else if fault.target_comes_later {
-        IntegrityFaultFix::Repair("move the provider before its resources")
+        IntegrityErrorFix::RunRepairCommand("move the provider before its resources")
     } else if fault.live_provider_id.is_none()
         && integrity_faults::find_history_copy_containing_missing_entry(stack, fault).is_some()
     {
-        IntegrityFaultFix::RestoreFromHistory
-    } else if fault.live_provider_id.is_some() && fault.substitute_provider_location_differs {
+        IntegrityErrorFix::RestoreFromHistory
+    } else if fault.live_provider_id.is_some() && fault.is_replacement_provider_unsafe {
         return steps_for_changed_region_or_account(missing_provider.as_ref());
-    } else if fault.substitute_provider_location_differs {
-        IntegrityFaultFix::RestoreFromOlderState
+    } else if fault.is_replacement_provider_unsafe {
+        IntegrityErrorFix::RestoreFromOlderState
     } else if fault.live_provider_id.is_some() {
-        IntegrityFaultFix::Repair("point the resources at the provider's current ID")
+        IntegrityErrorFix::RunRepairCommand("point the resources at the provider's current ID")
     } else if default_provider_count == 1
         && missing_provider.as_ref().is_some_and(Urn::is_default_provider)
     {
-        IntegrityFaultFix::Repair("point the resources at the package's only default provider")
+        IntegrityErrorFix::RunRepairCommand(
+            "point the resources at the package's only default provider",
+        )
     } else {
-        IntegrityFaultFix::RestoreFromOlderState
+        IntegrityErrorFix::RestoreFromOlderState
     };
     let mut steps = integrity_faults::steps_to_fix_integrity_fault(context, fault_summary, &fix);
     // Offer `--repoint` only as an alternative. The remaining providers may use a different region
     // or account, so only the user can tell whether one of them is a safe substitute.
     if let (
-        IntegrityFaultFix::RestoreFromOlderState,
+        IntegrityErrorFix::RestoreFromOlderState,
         Some(missing_provider),
         Some(package_providers),
     ) = (fix, &missing_provider, package_providers)
@@ -229,7 +231,7 @@ mod tests {
 
     fn repair_flags(state: State) -> Vec<RepairFlag> {
         let flags = |step: Step| match step.command {
-            Some(Command::OnStack(StackAction::Repair(repair))) => Some(repair.flags),
+            Some(Command::ForEachStack(StackAction::Repair(repair))) => Some(repair.flags),
             _ => None,
         };
         Scenario::new()

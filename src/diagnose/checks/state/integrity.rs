@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::core::Severity;
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::plugins::KNOWN_PLUGINS;
 use crate::core::urn::{ROOT_STACK_TYPE, Urn};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::integrity_faults::{
-    self, IntegrityFaultFix, IntegrityFaultSummary,
+    self, IntegrityErrorFix, IntegrityFaultSummary,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -22,12 +22,12 @@ const MAX_LISTED_REFERENCES: usize = 5;
 
 /// How the CLI in use responds to a fault.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum CliResponseToFault {
+enum CliHandlingOfIntegrityError {
     Rejects,
     MayFail,
-    /// The CLI in use ignores the fault, but newer versions reject it. The [`CliRule`] gives the
-    /// first version that rejects it.
-    IgnoresButNewerCliRejects(CliRule),
+    /// The CLI in use ignores the fault, but newer versions reject it. The [`CliBehavior`] gives
+    /// the first version that rejects it.
+    IgnoresButNewerCliRejects(CliBehavior),
 }
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -45,7 +45,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             Some(finding) => finding.add_log_quote(line.quote),
             None => findings.push(
                 Finding::from_log(Code::StateIntegrity, line.quote, message)
-                    .with_fix_steps(integrity_faults::scan_and_repair_steps()),
+                    .with_fix_steps(integrity_faults::state_scan_and_repair_steps()),
             ),
         }
     }
@@ -67,16 +67,16 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
         let finding =
             |severity, message: String| Finding::new(Code::StateIntegrity, severity, message);
         let finding = match cli_response {
-            CliResponseToFault::Rejects => finding(
+            CliHandlingOfIntegrityError::Rejects => finding(
                 Severity::Error,
                 format!("Pulumi rejects the state of {stack_name}: {problem}"),
             )
-            .with_evidence_sentences(integrity_faults::note_if_only_updates_fail(context, stack)),
-            CliResponseToFault::MayFail => {
+            .with_evidence_sentences(integrity_faults::misleading_preview_note(context, stack)),
+            CliHandlingOfIntegrityError::MayFail => {
                 finding(Severity::Warning, format!("Pulumi may fail on {stack_name}: {problem}"))
             }
-            CliResponseToFault::IgnoresButNewerCliRejects(rule) => {
-                let from = rule.version_span().from.as_ref()?;
+            CliHandlingOfIntegrityError::IgnoresButNewerCliRejects(rule) => {
+                let from = rule.cli_version_range().from.as_ref()?;
                 finding(
                     Severity::Note,
                     format!(
@@ -114,14 +114,14 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
 fn predict_cli_response_to_fault(
     context: &CheckContext,
     fault: &IntegrityError,
-) -> Option<CliResponseToFault> {
+) -> Option<CliHandlingOfIntegrityError> {
     if integrity_faults::cli_rejects_state_with_fault(context, fault) {
-        Some(CliResponseToFault::Rejects)
+        Some(CliHandlingOfIntegrityError::Rejects)
     } else if fault.kind == IntegrityErrorKind::CustomWithoutId {
-        Some(CliResponseToFault::MayFail)
+        Some(CliHandlingOfIntegrityError::MayFail)
     } else {
-        integrity_faults::cli_rule_that_detects(fault)
-            .map(CliResponseToFault::IgnoresButNewerCliRejects)
+        integrity_faults::cli_behavior_that_detects_error(fault)
+            .map(CliHandlingOfIntegrityError::IgnoresButNewerCliRejects)
     }
 }
 
@@ -141,12 +141,12 @@ fn describe_problem_and_choose_fix(
     faults: &[&IntegrityError],
     stack: &StackState,
     is_circular: bool,
-) -> Option<(&'static str, IntegrityFaultFix)> {
+) -> Option<(&'static str, IntegrityErrorFix)> {
     let repair = |what| {
         if is_circular {
-            IntegrityFaultFix::ManualEdit("remove one of the references that form the cycle")
+            IntegrityErrorFix::ManualEdit("remove one of the references that form the cycle")
         } else {
-            IntegrityFaultFix::Repair(what)
+            IntegrityErrorFix::RunRepairCommand(what)
         }
     };
     Some(match kind {
@@ -156,16 +156,16 @@ fn describe_problem_and_choose_fix(
         ),
         IntegrityErrorKind::UnknownParent => (
             "a parent is missing or comes after its child",
-            match &find_faults_with_lost_resources(faults, stack)[..] {
+            match &errors_for_missing_cloud_resources(faults, stack)[..] {
                 [] => repair("put the parent before its children, without changing their URNs"),
                 lost if lost.iter().all(|it| {
                     integrity_faults::find_history_copy_containing_missing_entry(stack, it)
                         .is_some()
                 }) =>
                 {
-                    IntegrityFaultFix::RestoreFromHistory
+                    IntegrityErrorFix::RestoreFromHistory
                 }
-                _ => IntegrityFaultFix::RestoreFromOlderState,
+                _ => IntegrityErrorFix::RestoreFromOlderState,
             },
         ),
         IntegrityErrorKind::UnknownDependency => (
@@ -173,7 +173,7 @@ fn describe_problem_and_choose_fix(
             if !is_circular
                 && faults.iter().any(|it| integrity_faults::can_restore_from_history(stack, it))
             {
-                IntegrityFaultFix::RestoreFromHistory
+                IntegrityErrorFix::RestoreFromHistory
             } else {
                 repair("remove the reference, or move the dependency earlier in the state")
             },
@@ -182,28 +182,29 @@ fn describe_problem_and_choose_fix(
             "the same URN appears twice",
             if faults
                 .iter()
-                .any(|fault| fault.detail == IntegrityErrorDetail::MayBeDifferentObjects)
+                .any(|fault| fault.detail == IntegrityErrorDetail::MayBeDifferentCloudObjects)
             {
-                IntegrityFaultFix::ManualEdit(
+                IntegrityErrorFix::ManualEdit(
                     "keep only one entry for that URN. The entries have different IDs, locations \
                      or providers, so they may be two cloud objects. Keep the entry that is in \
                      use. Write down the other entry's ID, because Pulumi will no longer manage \
                      that object",
                 )
             } else {
-                IntegrityFaultFix::Repair("keep only one entry for that URN")
+                IntegrityErrorFix::RunRepairCommand("keep only one entry for that URN")
             },
         ),
         IntegrityErrorKind::WrongMagic => (
             "`manifest.magic` does not match `manifest.version`",
-            IntegrityFaultFix::Repair("correct `manifest.magic`"),
+            IntegrityErrorFix::RunRepairCommand("correct `manifest.magic`"),
         ),
-        IntegrityErrorKind::UnversionedExport => {
-            ("the export has no `version`", IntegrityFaultFix::Repair("add the missing `version`"))
-        }
+        IntegrityErrorKind::UnversionedExport => (
+            "the export has no `version`",
+            IntegrityErrorFix::RunRepairCommand("add the missing `version`"),
+        ),
         _ => {
             return describe_problem_and_manual_edit(kind)
-                .map(|(problem, edit)| (problem, IntegrityFaultFix::ManualEdit(edit)));
+                .map(|(problem, edit)| (problem, IntegrityErrorFix::ManualEdit(edit)));
         }
     })
 }
@@ -211,7 +212,7 @@ fn describe_problem_and_choose_fix(
 /// Returns the integrity errors that refer to a resource that is missing from the state but may
 /// still exist in the cloud. Such a resource has to be restored from an older state, because its ID
 /// and properties cannot be reconstructed.
-fn find_faults_with_lost_resources<'a>(
+fn errors_for_missing_cloud_resources<'a>(
     faults: &[&'a IntegrityError],
     stack: &StackState,
 ) -> Vec<&'a IntegrityError> {
@@ -234,7 +235,7 @@ fn with_lost_resource_warning(
     faults: &[&IntegrityError],
     stack: &StackState,
 ) -> Finding {
-    let lost = find_faults_with_lost_resources(faults, stack);
+    let lost = errors_for_missing_cloud_resources(faults, stack);
     if lost.iter().all(|fault| integrity_faults::can_restore_from_history(stack, fault)) {
         return finding;
     }
@@ -310,7 +311,7 @@ mod tests {
     }
 
     fn suggests_state_repair(scenario: &Scenario) -> bool {
-        let repair = Some(Command::OnStack(StackAction::RepairState));
+        let repair = Some(Command::ForEachStack(StackAction::RepairState));
         scenario.run_check(check).iter().flat_map(|it| &it.fix).any(|step| step.command == repair)
     }
 

@@ -65,10 +65,10 @@ fn format_duration(seconds: u64) -> String {
 mod tests {
     use super::*;
     use crate::diagnose::checks::scenario::Scenario;
-    use crate::input::facts::Backend;
+    use crate::input::facts::StackBackendInfo;
 
     fn scenario_with_locks(lock_count: usize) -> Scenario {
-        Scenario::with_backend(Backend { lock_count, ..Backend::default() })
+        Scenario::with_backend(StackBackendInfo { lock_count, ..StackBackendInfo::default() })
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! `pending-deletes`: a replacement stopped halfway, and the next update will finish it.
 
 use crate::core::{Confidence, Severity, text};
-use crate::diagnose::advice::{StackAction, Step, StepPurpose};
+use crate::diagnose::advice::{FixStepPurpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{fix_steps, listing};
 use crate::diagnose::code::Code;
@@ -16,10 +16,10 @@ const REMOVE_PENDING_DELETE_ENTRIES_ADVICE: &str = "remove only the entries for 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     context.check_health_of_each_stack(|stack_name, _, health| {
         let deletes = &health.pending_deletes;
-        if !deletes.same_object_as_live_entry.is_empty() {
+        if !deletes.old_copies_still_in_use.is_empty() {
             Some(finding_for_delete_of_live_object(stack_name, deletes))
-        } else if !deletes.possibly_same_object_as_live_entry.is_empty() {
-            Some(finding_for_possible_delete_of_live_object(stack_name, deletes))
+        } else if !deletes.old_copies_possibly_in_use.is_empty() {
+            Some(possibly_unsafe_delete_finding(stack_name, deletes))
         } else {
             unfinished_replacements_finding(stack_name, deletes)
         }
@@ -29,10 +29,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 /// Describes how many unfinished replacements the stack has besides those that the finding lists.
 /// The text does not suggest an update, because an update would delete cloud objects that are still
 /// in use.
-fn describe_remaining_replacements(
-    deletes: &PendingDeletes,
-    listed_count: usize,
-) -> Option<String> {
+fn describe_unlisted_replacements(deletes: &PendingDeletes, listed_count: usize) -> Option<String> {
     let total_count = deletes.old_copies.count.saturating_add(deletes.pending_replacements.count);
     (total_count > listed_count).then(|| {
         let others =
@@ -42,7 +39,7 @@ fn describe_remaining_replacements(
 }
 
 fn finding_for_delete_of_live_object(stack_name: &str, deletes: &PendingDeletes) -> Finding {
-    let urns = &deletes.same_object_as_live_entry;
+    let urns = &deletes.old_copies_still_in_use;
     let count = text::count_with_noun(urns.count, "pending delete");
     let message = format!(
         "{stack_name} has {count} that would delete a cloud object that a live resource still uses"
@@ -52,7 +49,7 @@ fn finding_for_delete_of_live_object(stack_name: &str, deletes: &PendingDeletes)
             "An entry marked `delete` has the same type, ID and location as a live entry.",
         )
         .with_evidence(NEXT_UPDATE_DELETES_NOTE)
-        .with_evidence_sentences(describe_remaining_replacements(deletes, urns.count))
+        .with_evidence_sentences(describe_unlisted_replacements(deletes, urns.count))
         .with_fix_steps([Step::precaution("Do not run an update until the state is fixed.")])
         .with_fix_steps(fix_steps::steps_to_edit_state_by_hand(
             REMOVE_PENDING_DELETE_ENTRIES_ADVICE,
@@ -60,18 +57,15 @@ fn finding_for_delete_of_live_object(stack_name: &str, deletes: &PendingDeletes)
     listing::with_resource_urns(finding, urns)
 }
 
-fn finding_for_possible_delete_of_live_object(
-    stack_name: &str,
-    deletes: &PendingDeletes,
-) -> Finding {
-    let urns = &deletes.possibly_same_object_as_live_entry;
+fn possibly_unsafe_delete_finding(stack_name: &str, deletes: &PendingDeletes) -> Finding {
+    let urns = &deletes.old_copies_possibly_in_use;
     let count = text::count_with_noun(urns.count, "pending delete");
     let message = format!("{stack_name} has {count} with the same type and ID as a live resource");
     let finding = Finding::new(Code::PendingDeletes, Severity::Warning, message)
         .with_confidence(Confidence::Likely)
         .with_evidence("The state does not show whether the two entries are the same cloud object.")
         .with_evidence(NEXT_UPDATE_DELETES_NOTE)
-        .with_evidence_sentences(describe_remaining_replacements(deletes, urns.count))
+        .with_evidence_sentences(describe_unlisted_replacements(deletes, urns.count))
         .with_follow_up_question(Some(
             "Do the old entry and the live entry refer to the same object in the cloud?",
         ))
@@ -105,7 +99,7 @@ fn unfinished_replacements_finding(stack_name: &str, deletes: &PendingDeletes) -
         .with_fix_steps([
             Step::precaution("Make sure that no update is running."),
             Step::with_stack_action("Keep a copy of the state.", StackAction::BackUpState)
-                .with_purpose(StepPurpose::Prepare),
+                .with_purpose(FixStepPurpose::PrepareForFix),
             Step::with_stack_action(
                 "Run one update to finish the replacements.",
                 StackAction::Update,
@@ -113,7 +107,7 @@ fn unfinished_replacements_finding(stack_name: &str, deletes: &PendingDeletes) -
         ]);
     if !old_copies.is_empty() {
         finding = finding
-            .with_fix_steps([Step::conditional_alternative(
+            .with_fix_steps([Step::start_alternative_fix_if(
                 "if every update fails on the same delete",
             )])
             .with_fix_step(
@@ -145,7 +139,7 @@ mod tests {
     }
 
     fn advises_update(finding: &Finding) -> bool {
-        finding.fix.iter().any(|step| step.purpose == StepPurpose::Update)
+        finding.fix.iter().any(|step| step.purpose == FixStepPurpose::UpdateStack)
     }
 
     #[test]

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::core::knowledge::CliRule;
-use crate::core::{FrontEnd, Severity, text};
-use crate::diagnose::advice::{StackAction, Step, StepPurpose};
+use crate::core::knowledge::CliBehavior;
+use crate::core::{DeploymentTool, Severity, text};
+use crate::diagnose::advice::{FixStepPurpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::{BlockedCommands, Code};
@@ -42,7 +42,7 @@ fn pending_operations_finding(
     message: String,
     stack: Option<&StackState>,
 ) -> Finding {
-    let blocks_updates = context.cli_has_behavior(CliRule::PendingOperationsStopUpdates);
+    let blocks_updates = context.cli_has_behavior(CliBehavior::PendingOperationsStopUpdates);
     let severity = if blocks_updates { Severity::Error } else { Severity::Warning };
     let has_creates = stack
         .is_none_or(|stack| stack.pending_operations.iter().any(|it| it.operation == "creating"));
@@ -57,9 +57,9 @@ fn pending_operations_finding(
     });
     Finding::new(Code::PendingOperations, severity, message)
         .with_blocked_commands(if blocks_updates {
-            BlockedCommands::LoadingState
+            BlockedCommands::CommandsThatLoadState
         } else {
-            BlockedCommands::Updating
+            BlockedCommands::CommandsThatUpdateStack
         })
         .with_log_quotes(
             context.log.first_event_of_type::<PendingOperationsReported>().map(|line| line.quote),
@@ -73,11 +73,11 @@ fn pending_operations_finding(
         ))
         .with_fix_steps([Step::precaution("Make sure that no update is running.")])
         .with_fix_steps(release_lock)
-        .with_fix_steps(pulumi_steps.into_iter().map(|step| step.only_for(FrontEnd::Pulumi)))
+        .with_fix_steps(pulumi_steps.into_iter().map(|step| step.only_for(DeploymentTool::Pulumi)))
         .with_fix_steps(
             steps_to_clear_pending_operations_in_sst(has_creates, has_other_operations)
                 .into_iter()
-                .map(|step| step.only_for(FrontEnd::Sst)),
+                .map(|step| step.only_for(DeploymentTool::Sst)),
         )
 }
 
@@ -125,14 +125,16 @@ fn steps_to_clear_pending_operations(
     );
     if !blocks_updates && !has_creates {
         vec![refresh]
-    } else if blocks_updates || !context.cli_has_behavior(CliRule::RefreshResolvesPendingCreates) {
+    } else if blocks_updates
+        || !context.cli_has_behavior(CliBehavior::RefreshResolvesPendingCreates)
+    {
         vec![
             Step::with_stack_action(
                 "Export the state, so that you can import it again. The import removes the pending \
                  operations.",
-                StackAction::ExportForEdit,
+                StackAction::ExportStateForEditing,
             )
-            .with_purpose(StepPurpose::Prepare),
+            .with_purpose(FixStepPurpose::PrepareForFix),
             Step::with_stack_action("Import the state again.", StackAction::ImportEditedFile),
             Step::with_stack_action("Refresh the state to match the cloud.", StackAction::Refresh),
         ]
@@ -178,7 +180,7 @@ mod tests {
             let state =
                 State::with_pinned_provider("acme", "2.4.0").with_pending_operation(operation);
             let finding = Scenario::new().stack(state).cli(cli).expect_one_finding(check);
-            let action = Some(Command::OnStack(action));
+            let action = Some(Command::ForEachStack(action));
             assert_eq!(finding.severity, severity, "{cli}");
             assert!(finding.fix.iter().any(|step| step.command == action), "{cli}");
         }

@@ -9,7 +9,7 @@ use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{fix_steps, listing};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::state::facts::{ForeignResources, StackState, UrnList};
+use crate::state::facts::{ResourcesForeignToStack, StackState, UrnList};
 
 const WHY_UPDATE_DELETES_RESOURCES: &str = "Every URN contains the stack name and the project \
     name. An update deletes resources whose URNs the program does not register.";
@@ -18,8 +18,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::from_iter(check_renamed_project(context));
     for (id, stack, health) in context.stacks_with_health_data() {
         let stack_name = context.stack_name(id);
-        let ForeignResources { of_other_stacks, of_other_projects, extra_root_resources } =
-            &health.foreign_resources;
+        let ResourcesForeignToStack { of_other_stacks, of_other_projects, extra_root_resources } =
+            &health.resources_foreign_to_stack;
         let stack_findings = [
             check_urns_from_other_stack_or_project(
                 stack_name,
@@ -110,8 +110,8 @@ fn check_renamed_project(context: &CheckContext) -> Option<Finding> {
         return None;
     }
     // Skip SST apps, because renaming an app starts a new state and leaves the old state unchanged.
-    let project = context.project.filter(|project| project.front_end().is_pulumi())?;
-    let stacks = context.stacks.iter().filter(|stack| stack.front_end.is_pulumi());
+    let project = context.project.filter(|project| project.deployment_tool().is_pulumi())?;
+    let stacks = context.stacks.iter().filter(|stack| stack.deployment_tool.is_pulumi());
     let stack_projects: BTreeSet<_> = stacks.flat_map(|stack| &stack.project).collect();
     if stack_projects.is_empty() || context.project_stacks().next().is_some() {
         return None;
@@ -138,7 +138,7 @@ fn check_renamed_project(context: &CheckContext) -> Option<Finding> {
              a full name that includes the new project. That command rewrites the URNs. Then \
              change `name` in the project file, and run a preview.",
         )
-        .with_fix_steps([Step::conditional_alternative("if the stacks belong to another program")])
+        .with_fix_steps([Step::start_alternative_fix_if("if the stacks belong to another program")])
         .with_fix_step("Pass the other program's directory to `--project`.");
     Some(finding)
 }
@@ -150,7 +150,7 @@ mod tests {
     use super::*;
     use crate::core::urn::ROOT_STACK_TYPE;
     use crate::diagnose::checks::scenario::{Scenario, State};
-    use crate::input::facts::Backend;
+    use crate::input::facts::StackBackendInfo;
 
     #[test]
     fn urn_from_another_stack_is_an_error_and_from_another_project_a_warning() {
@@ -185,7 +185,7 @@ mod tests {
     #[test]
     fn checkpoint_name_must_match_its_urns() {
         let stored_as = |name: &str| {
-            let (backend, full_name) = (Some(Backend::default()), Some(name.into()));
+            let (backend, full_name) = (Some(StackBackendInfo::default()), Some(name.into()));
             let stack = StackState {
                 backend,
                 full_name,

@@ -42,7 +42,7 @@ fn missing_stack_finding(StackReference { referenced_stack, .. }: &StackReferenc
              not create an empty stack named {referenced_stack}, because Pulumi may then replace the \
              resources that use its outputs."
         ))
-        .with_fix_steps([preview_step()])
+        .with_fix_steps([step_to_run_preview()])
 }
 
 fn removed_outputs_finding(reference: &StackReference) -> Finding {
@@ -59,7 +59,7 @@ fn removed_outputs_finding(reference: &StackReference) -> Finding {
             "Search the program for {outputs}. If the program uses a removed output, either change \
              the program, or export the output from {producer} again and update {producer} first."
         ))
-        .with_fix_steps([preview_step()])
+        .with_fix_steps([step_to_run_preview()])
 }
 
 fn changed_outputs_finding(reference: &StackReference) -> Finding {
@@ -70,10 +70,10 @@ fn changed_outputs_finding(reference: &StackReference) -> Finding {
         .with_evidence(
             "The stack that has the reference will use the new output values in its next update.",
         )
-        .with_fix_steps([preview_step()])
+        .with_fix_steps([step_to_run_preview()])
 }
 
-fn preview_step() -> Step {
+fn step_to_run_preview() -> Step {
     let text = "Preview, and check that nothing is replaced or deleted unexpectedly.";
     Step::with_stack_action(text, StackAction::Preview)
 }

@@ -10,7 +10,7 @@ use crate::diagnose::checks::shared::listing;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{
-    SecretsSummary, SettingKind, StackId, StoredProvider, StoredProviderSetting,
+    ProviderSettingRisk, SecretsSummary, StackId, StoredProvider, StoredProviderSetting,
 };
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -39,7 +39,7 @@ fn check_decrypted_secrets(
         text::count_with_noun(secrets.entries_with_plaintext_secrets.count, "resource"),
         listing::format_key_list(&secrets.decrypted_keys)
     );
-    let (severity, alternative) = if context.rehearsal_uses_decrypted_secrets {
+    let (severity, alternative) = if context.decrypt_secrets_for_rehearsal {
         (
             Severity::Note,
             "To use `--rehearse` without exporting the state to a file, pass `--stack`.",
@@ -66,7 +66,7 @@ fn check_provider_credentials(
     settings: &[StoredProviderSetting],
 ) -> Option<Finding> {
     let unencrypted_settings =
-        settings.iter().filter(|it| it.kind == SettingKind::UnencryptedCredential);
+        settings.iter().filter(|it| it.kind == ProviderSettingRisk::UnencryptedCredential);
     let keys = Some(unencrypted_settings.map(|it| &it.key).collect::<BTreeSet<_>>())
         .filter(|it| !it.is_empty())?;
     let message = format!(

@@ -1,12 +1,12 @@
 //! `secrets-provider-fault`: Pulumi cannot create the secrets manager that decrypts the state.
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::state::facts::{SaltComparison, SecretsManager, SecretsSummary, StackState};
+use crate::state::facts::{PassphraseSaltComparison, SecretsManager, SecretsSummary, StackState};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     context.check_health_of_each_stack(|stack_name, stack, health| {
@@ -25,7 +25,7 @@ fn check_secrets_manager_is_usable(
         SecretsManager::Absent if secrets.has_ciphertext => {
             "has encrypted secrets but no `secrets_providers` block to decrypt them".into()
         }
-        SecretsManager::MissingRequiredField(field) if secrets.has_ciphertext => {
+        SecretsManager::ConfigLacksRequiredField(field) if secrets.has_ciphertext => {
             format!("has encrypted secrets but no usable `{field}` in `secrets_providers.state`")
         }
         SecretsManager::Unknown => {
@@ -33,7 +33,7 @@ fn check_secrets_manager_is_usable(
                 .into()
         }
         SecretsManager::UnencryptedForTests
-            if context.cli_has_behavior(CliRule::RefusesTestSecrets) =>
+            if context.cli_has_behavior(CliBehavior::RefusesTestSecrets) =>
         {
             "has a `secrets_providers` block of type `b64`, which only Pulumi's own tests can use"
                 .into()
@@ -77,10 +77,10 @@ fn check_encryption_salt(
     stack: &StackState,
     secrets: &SecretsSummary,
 ) -> Option<Finding> {
-    if secrets.salt_check != SaltComparison::Differs {
+    if secrets.salt_check != PassphraseSaltComparison::Differs {
         return None;
     }
-    let file = match &secrets.file_with_different_salt {
+    let file = match &secrets.settings_file_with_conflicting_salt {
         Some(file) => file.file_name().to_owned(),
         None => format!("Pulumi.{}.yaml", stack.name.as_deref().unwrap_or("STACK")),
     };
@@ -89,7 +89,7 @@ fn check_encryption_salt(
     );
     let finding = Finding::new(Code::SecretsProviderFault, Severity::Warning, message)
         .with_blocked_commands(None)
-        .with_paths(&secrets.file_with_different_salt)
+        .with_paths(&secrets.settings_file_with_conflicting_salt)
         .with_evidence(
             "Pulumi fails if the two salts were made with different passphrases, or if a \
              `secure` value in the stack's settings file was encrypted with the state's salt.",
@@ -146,7 +146,7 @@ mod tests {
 
     use super::*;
     use crate::diagnose::checks::scenario::{Scenario, State, encrypted_secret};
-    use crate::input::facts::Backend;
+    use crate::input::facts::StackBackendInfo;
 
     fn stack_with_secrets_provider(block: &Value, value: &Value) -> StackState {
         let state = State::with_pinned_provider("acme", "1.0.0")
@@ -202,7 +202,7 @@ mod tests {
             &encrypted_secret(),
         );
         assert_eq!(summary_for_stack(stack.clone()), "");
-        let moved = StackState { backend: Some(Backend::default()), ..stack };
+        let moved = StackState { backend: Some(StackBackendInfo::default()), ..stack };
         assert_eq!(summary_for_stack(moved), "warning secrets-provider-fault");
     }
 }

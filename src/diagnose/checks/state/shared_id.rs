@@ -7,7 +7,7 @@ use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{fix_steps, listing};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::state::facts::{SharedCloudObjects, UrnList};
+use crate::state::facts::{CloudObjectsWithMultipleOwners, UrnList};
 
 /// A finding's evidence describes at most this many of the cloud objects that several resources
 /// share.
@@ -22,7 +22,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn shared_cloud_id_finding(
     stack_name: &str,
-    SharedCloudObjects { count, managing_urns_per_object: owners }: &SharedCloudObjects,
+    CloudObjectsWithMultipleOwners { count, owner_urns_per_cloud_object: owners }: &CloudObjectsWithMultipleOwners,
 ) -> Finding {
     let objects = text::count_with_noun(*count, "object");
     let message = format!("{stack_name} has {objects} managed by more than one resource");

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::core::urn::ResourceKey;
+use crate::core::urn::ResourceTypeAndNameHash;
 use crate::core::{Confidence, Severity, text};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
@@ -14,7 +14,7 @@ use crate::state::facts::{DynamicResourceGroup, MAX_LISTED_ITEMS, MissingModule,
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     context.check_health_of_each_stack(|stack_name, _, health| {
-        missing_module_finding(stack_name, &health.dynamic_resource_groups)
+        missing_module_finding(stack_name, &health.dynamic_resources_by_modules)
     })
 }
 
@@ -29,15 +29,15 @@ fn missing_module_finding(stack_name: &str, groups: &[DynamicResourceGroup]) -> 
         stale.count = stale.count.saturating_add(group.resources.count);
         let remaining_capacity = MAX_LISTED_ITEMS - stale.listed.len();
         stale.listed.extend(group.resources.listed.iter().take(remaining_capacity).cloned());
-        stale.unlisted_resource_keys.extend(
+        stale.keys_of_omitted_resources.extend(
             group
                 .resources
                 .listed
                 .iter()
                 .skip(remaining_capacity)
-                .map(|it| ResourceKey::from_urn(it)),
+                .map(|it| ResourceTypeAndNameHash::from_urn(it)),
         );
-        stale.unlisted_resource_keys.extend(&group.resources.unlisted_resource_keys);
+        stale.keys_of_omitted_resources.extend(&group.resources.keys_of_omitted_resources);
         packages.extend(missing_modules.iter().filter_map(|module| match module {
             MissingModule::InNpmPackage(package) => Some(package),
             MissingModule::File => None,
@@ -71,7 +71,7 @@ fn missing_module_finding(stack_name: &str, groups: &[DynamicResourceGroup]) -> 
                  current provider code in the state.",
                 StackAction::Update,
             ),
-            Step::conditional_alternative("if you want to delete these resources"),
+            Step::start_alternative_fix_if("if you want to delete these resources"),
             Step::text_only(
                 "Put the missing dependency back, with the same version and path as before. Keep \
                  it until the resources are deleted.",
@@ -93,7 +93,7 @@ mod tests {
             json!({"type": "pulumi-nodejs:dynamic/app:Job", "outputs": {"__provider": code}});
         let mut stack =
             State::empty().provider("pulumi-nodejs", "").named_queue("job", &fields).read();
-        let code = &mut stack.health.as_mut().unwrap().dynamic_resource_groups[0];
+        let code = &mut stack.health.as_mut().unwrap().dynamic_resources_by_modules[0];
         assert_eq!(Vec::from_iter(&code.required_modules), ["left-pad/index.js"]);
         code.missing_modules = absent.map(|it| it.iter().cloned().collect());
         Scenario::new().stack(stack)

@@ -3,14 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{fix_steps, listing};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::state::facts::{RepairFlag, SettingKind, StoredProvider, StoredProviderSetting};
+use crate::state::facts::{ProviderSettingRisk, RepairFlag, StoredProvider, StoredProviderSetting};
 
 const PROVIDER_CONFIGURED_FROM_STATE_NOTE: &str = "`refresh`, `destroy` and deletes configure a \
     provider from the state, not from the program or the stack's current configuration.";
@@ -67,7 +67,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn config_keys_of_kinds<'a>(
     settings: &'a [StoredProviderSetting],
-    kinds: &[SettingKind],
+    kinds: &[ProviderSettingRisk],
 ) -> BTreeSet<&'a str> {
     settings.iter().filter(|it| kinds.contains(&it.kind)).map(|it| &*it.key).collect()
 }
@@ -76,18 +76,21 @@ fn find_expiring_credential_keys<'a>(
     provider: &'a StoredProvider,
     settings: &'a [StoredProviderSetting],
 ) -> Option<ExpiringCredentialKeys<'a>> {
-    let credential_keys = Some(config_keys_of_kinds(settings, &[SettingKind::ShortLived]))
+    let credential_keys = Some(config_keys_of_kinds(settings, &[ProviderSettingRisk::ShortLived]))
         .filter(|it| !it.is_empty())?;
     // A credential inside a document, such as a kubeconfig, cannot be removed, because the document
     // also selects the cluster or role. Without the document, a refresh could query the wrong
     // cluster or account, find nothing, and remove every resource from the state.
     let cannot_be_removed = |it: &StoredProviderSetting| {
-        it.kind == SettingKind::ShortLived && (it.is_nested_in_value || it.key == "*")
+        it.kind == ProviderSettingRisk::ShortLived && (it.is_nested_under_key || it.key == "*")
     };
     let removable_keys = if settings.iter().any(cannot_be_removed) {
         BTreeSet::new()
     } else {
-        config_keys_of_kinds(settings, &[SettingKind::ShortLived, SettingKind::NeedsSessionToken])
+        config_keys_of_kinds(
+            settings,
+            &[ProviderSettingRisk::ShortLived, ProviderSettingRisk::TiedToSessionToken],
+        )
     };
     Some(ExpiringCredentialKeys { package: &provider.package, credential_keys, removable_keys })
 }
@@ -145,7 +148,7 @@ fn expiring_credential_finding(
     }
     finding
         .with_cause_id((expiring_keys, &selectors))
-        .with_fix_steps([Step::conditional_alternative("if the program cannot be run")])
+        .with_fix_steps([Step::start_alternative_fix_if("if the program cannot be run")])
         .with_fix_steps(fix_steps::repair_state_steps(text, flags.collect()))
 }
 
@@ -154,14 +157,14 @@ fn check_machine_specific_settings(
     provider: &StoredProvider,
     settings: &[StoredProviderSetting],
 ) -> Option<Finding> {
-    let keys = Some(config_keys_of_kinds(settings, &[SettingKind::MachineSpecific]))
+    let keys = Some(config_keys_of_kinds(settings, &[ProviderSettingRisk::MachineSpecific]))
         .filter(|it| !it.is_empty())?;
     let message = format!(
         "The {} provider in the state has a setting that may not work on another machine: {}",
         provider.package,
         listing::format_key_list(&keys)
     );
-    let fix = if context.cli_has_behavior(CliRule::RefreshRunsProgram) {
+    let fix = if context.cli_has_behavior(CliBehavior::RefreshRunsProgram) {
         "run the command with `--run-program`"
     } else {
         "first run a preview and an update on that machine, to store its settings in the state"

@@ -10,7 +10,7 @@ use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::code::{BlockedCommands, Code};
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{
-    DeploymentPart, LoadError, LoadErrorKind, SpecialValueKind, StackId, StackState,
+    DeploymentPart, LoadError, LoadErrorKind, PulumiSpecialValueKind, StackId, StackState,
 };
 
 /// The maximum number of fields listed as evidence.
@@ -19,13 +19,19 @@ const MAX_LISTED_FIELDS: usize = 10;
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (id, stack) in context.stacks_with_ids() {
-        findings.extend(check_backend_version(context, id, stack));
-        let relevant_errors: Vec<_> =
-            stack.load_errors.iter().filter(|it| cli_reads_invalid_field(context, it)).collect();
+        findings.extend(check_backend_meta_yaml_version(context, id, stack));
+        let relevant_errors: Vec<_> = stack
+            .load_errors
+            .iter()
+            .filter(|it| cli_recognizes_invalid_field(context, it))
+            .collect();
         let can_export = !relevant_errors.iter().any(|it| it.makes_stack_export_fail);
         let mut by_problem = BTreeMap::<_, Vec<_>>::new();
         for error in relevant_errors {
-            by_problem.entry(LoadProblem::from_load_error(error)).or_default().push(error);
+            by_problem
+                .entry(StateLoadErrorCategory::from_load_error(error))
+                .or_default()
+                .push(error);
         }
         for (problem, errors) in by_problem {
             let (problem, edit) = problem.description_and_manual_fix();
@@ -40,7 +46,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             findings.push(
                 Finding::new(Code::StateIntegrity, Severity::Error, message)
                     .with_blocked_commands(if can_export {
-                        BlockedCommands::LoadingState
+                        BlockedCommands::CommandsThatLoadState
                     } else {
                         BlockedCommands::Everything
                     })
@@ -59,8 +65,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 /// Whether the CLI version in use knows the invalid field. A CLI ignores fields that it does not
 /// know, including their contents.
-fn cli_reads_invalid_field(context: &CheckContext, load_error: &LoadError) -> bool {
-    let field = match load_error.deployment_part {
+fn cli_recognizes_invalid_field(context: &CheckContext, load_error: &LoadError) -> bool {
+    let field = match load_error.location_in_deployment {
         DeploymentPart::PendingOperation(_) => {
             load_error.field.strip_prefix("resource.").unwrap_or(&load_error.field)
         }
@@ -83,16 +89,16 @@ fn cli_reads_field(context: &CheckContext, field: &str) -> bool {
 
 /// A category of errors that stop Pulumi from loading a state. Each category gets one finding.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum LoadProblem {
+enum StateLoadErrorCategory {
     InvalidField,
     MalformedValue,
     IncompletePendingOperation,
     MissingProviderId,
-    UnknownExtension,
+    UnknownExtensionRef,
     TextOutsideStateJson,
 }
 
-impl LoadProblem {
+impl StateLoadErrorCategory {
     fn from_load_error(load_error: &LoadError) -> Self {
         match load_error.kind {
             LoadErrorKind::Undecodable(_) | LoadErrorKind::Unusable(_) => Self::InvalidField,
@@ -101,7 +107,7 @@ impl LoadProblem {
                 Self::IncompletePendingOperation
             }
             LoadErrorKind::ProviderWithoutId => Self::MissingProviderId,
-            LoadErrorKind::UnknownExtension => Self::UnknownExtension,
+            LoadErrorKind::UnknownExtension => Self::UnknownExtensionRef,
             LoadErrorKind::ExtraTextAroundState => Self::TextOutsideStateJson,
         }
     }
@@ -130,7 +136,7 @@ impl LoadProblem {
                 "its checkpoint file contains extra text besides the state",
                 "remove the text before and after the state's outermost braces",
             ),
-            Self::UnknownExtension => (
+            Self::UnknownExtensionRef => (
                 "an `extensionRef` refers to an extension that is not in the state",
                 "restore the missing entry of `extensions` from an earlier copy of the state",
             ),
@@ -155,22 +161,26 @@ fn describe_load_error(load_error: &LoadError) -> String {
         }
     };
     let owner = load_error.urn.as_ref().map(|urn| format!(", in {}", text::shorten(urn, 300)));
-    format!("`{}` {what}{}.", load_error.path(), owner.unwrap_or_default())
+    format!("`{}` {what}{}.", load_error.json_path(), owner.unwrap_or_default())
 }
 
-fn describe_malformed_value(kind: SpecialValueKind) -> &'static str {
+fn describe_malformed_value(kind: PulumiSpecialValueKind) -> &'static str {
     match kind {
-        SpecialValueKind::Secret => {
+        PulumiSpecialValueKind::Secret => {
             "an invalid secret, which must have either `ciphertext` or a JSON `plaintext`"
         }
-        SpecialValueKind::Asset => "an asset whose `hash`, `text`, `path` or `uri` is not a string",
-        SpecialValueKind::Archive => "an archive with an invalid `hash`, `path`, `uri` or `assets`",
-        SpecialValueKind::Reference => {
+        PulumiSpecialValueKind::Asset => {
+            "an asset whose `hash`, `text`, `path` or `uri` is not a string"
+        }
+        PulumiSpecialValueKind::Archive => {
+            "an archive with an invalid `hash`, `path`, `uri` or `assets`"
+        }
+        PulumiSpecialValueKind::Reference => {
             "a resource reference with an invalid `urn`, `id` or `packageVersion`"
         }
-        SpecialValueKind::Bytes => "a byte string whose `value` is not base64",
-        SpecialValueKind::Float => "a float whose `value` is not 64 bits in hexadecimal",
-        SpecialValueKind::Unknown => {
+        PulumiSpecialValueKind::Bytes => "a byte string whose `value` is not base64",
+        PulumiSpecialValueKind::Float => "a float whose `value` is not 64 bits in hexadecimal",
+        PulumiSpecialValueKind::Unknown => {
             "an object with a type marker (signature) that Pulumi does not recognize"
         }
     }
@@ -191,7 +201,7 @@ fn steps_to_edit_checkpoint_file(edit: &str) -> Vec<Step> {
     ]
 }
 
-fn check_backend_version(
+fn check_backend_meta_yaml_version(
     context: &CheckContext,
     id: StackId,
     stack: &StackState,
@@ -230,7 +240,7 @@ mod tests {
 
     use super::*;
     use crate::diagnose::checks::scenario::{Scenario, State, urn};
-    use crate::input::facts::Backend;
+    use crate::input::facts::StackBackendInfo;
 
     const ERROR: &str = "error state-integrity";
 
@@ -289,9 +299,9 @@ mod tests {
     #[test]
     fn backend_with_unknown_version_is_rejected() {
         let stack = |unknown_version| StackState {
-            backend: Some(Backend {
+            backend: Some(StackBackendInfo {
                 has_unknown_meta_yaml_version: unknown_version,
-                ..Backend::default()
+                ..StackBackendInfo::default()
             }),
             ..StackState::default()
         };

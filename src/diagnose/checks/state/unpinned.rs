@@ -40,7 +40,7 @@ fn check_provider_has_version(provider: &StoredProvider) -> Option<Finding> {
          cache"
     );
     let finding = Finding::new(Code::ProviderUnpinned, Severity::Note, message);
-    Some(finding.with_plugin(plugin).with_one_finding_per_plugin().with_evidence_sentences(hint))
+    Some(finding.with_plugin(plugin).mergeable_by_plugin().with_evidence_sentences(hint))
 }
 
 #[cfg(test)]

@@ -57,7 +57,7 @@ fn out_of_range_finding(
         format!("{message_prefix}{package} {version} is outside the required range {range}");
     Finding::new(Code::VersionNotAllowed, Severity::Error, message)
         .with_plugin(package)
-        .with_found_version(version)
+        .with_actual_version(version)
         .with_evidence(format!("Reason given in `stackscan.toml`: {reason}"))
         .with_fix_step(format!(
             "Choose a version of {package} in that range, and check the change with `stackscan \

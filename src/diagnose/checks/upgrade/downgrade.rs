@@ -13,12 +13,12 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             .find_provider_upgrades(stack)
             .into_iter()
             .filter(|it| it.current_version > *it.target_version);
-        downgrades.map(move |it| downgrade_finding(&it).with_stacks([id]))
+        downgrades.map(move |it| provider_downgrade_finding(&it).with_stacks([id]))
     };
     context.stacks_with_ids().flat_map(check_stack).collect()
 }
 
-fn downgrade_finding(
+fn provider_downgrade_finding(
     ProviderUpgrade { provider, current_version: from, target_version: to }: &ProviderUpgrade,
 ) -> Finding {
     let package = &*provider.package;
@@ -29,8 +29,8 @@ fn downgrade_finding(
     Finding::new(Code::ProviderDowngrade, Severity::Warning, message)
         .with_plugin(package)
         .with_cause_id((from, to))
-        .with_wanted_version(*to)
-        .with_found_version(from)
+        .with_expected_version(*to)
+        .with_actual_version(from)
         .with_fix_step(format!(
             "Keep an export of the state, and check that `pulumi preview` with {package} {to} \
              shows no replacements."

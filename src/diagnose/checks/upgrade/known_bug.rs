@@ -10,13 +10,13 @@ use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::fix_steps;
 use crate::diagnose::checks::shared::known_bugs::{self, known_bug_finding};
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::{HttpError, InstallFailed, LogQuote, NotFound};
 use crate::plugins::facts::Kind;
-use crate::plugins::lookup::{PluginCopy, ResolvedPlugin};
-use crate::state::facts::{MatchCertainty, StackId, StackState, StoredProvider};
+use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
+use crate::state::facts::{QueryMatchCertainty, StackId, StackState, StoredProvider};
 use crate::upgrade::knowledge::known_bugs::{
-    CLI_PACKAGE, KnownBug, RequiredStackFeature, VersionInUse,
+    BackendOrSecretsProvider, CLI_PACKAGE, KnownBug, PackageVersionInUse,
 };
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -41,7 +41,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             findings.extend(check_affected_resources(context, bug));
         }
     }
-    findings.into_iter().map(|finding| finding.with_role(FindingRole::KnownBug)).collect()
+    findings.into_iter().map(|finding| finding.with_role(DeduplicationRole::KnownBug)).collect()
 }
 
 /// Returns the severity and confidence to report for a bug. A bug that has a question for the user
@@ -83,7 +83,7 @@ fn check_requested_plugins_for_bug(context: &CheckContext, bug: &KnownBug) -> Ve
     // program or the user requests. A stack whose state pins that version has already been
     // upgraded.
     (context.resolved_plugins.iter())
-        .filter(|plugin| plugin.request.is_requested_directly)
+        .filter(|plugin| plugin.request.is_needed_regardless_of_state)
         .filter_map(check_plugin)
         .filter_map(keep_affected_stacks)
         .collect()
@@ -92,21 +92,21 @@ fn check_requested_plugins_for_bug(context: &CheckContext, bug: &KnownBug) -> Ve
 fn check_plugin_for_bug(
     context: &CheckContext,
     bug: &KnownBug,
-    plugin: &ResolvedPlugin,
+    plugin: &PluginRequestWithResult,
 ) -> Option<Finding> {
-    let ResolvedPlugin { request, lookup } = plugin;
+    let PluginRequestWithResult { request, lookup } = plugin;
     if request.kind != Kind::Resource || request.name != bug.package {
         return None;
     }
     // Ignore bugs in the version being upgraded from, unless the bug is that this version cannot be
     // downloaded and it is not installed. Pulumi still needs the old plugin to refresh, delete or
     // replace the resources that use it.
-    if request.is_replaced_by_upgrade
+    if request.is_version_before_upgrade
         && !(lookup.is_missing && bug.code() == Code::VersionNotPublished)
     {
         return None;
     }
-    let has_bug = |version| bug.affects_version(VersionInUse::new(version));
+    let has_bug = |version| bug.affects_version(PackageVersionInUse::new(version));
     let version = request.version.as_ref()?;
     if !has_bug(version)
         || !lookup.selected_copy.as_ref().and_then(PluginCopy::version).is_none_or(has_bug)
@@ -129,7 +129,7 @@ fn check_plugin_for_bug(
     let message = known_bugs::known_bug_message(bug, Some(version));
     let finding = (context.new_plugin_finding(plugin, bug.code(), severity, message))
         .with_confidence(confidence)
-        .with_found_version(version)
+        .with_actual_version(version)
         .with_cause_id(&bug.id)
         .with_reference_url(&*bug.source)
         .with_log_quotes(failure_line)
@@ -161,15 +161,15 @@ fn check_affected_resources(context: &CheckContext, bug: &KnownBug) -> Vec<Findi
             context.target_version(stack, &bug.package),
         ) {
             let question = match affected.certainty {
-                MatchCertainty::OnlyIfInIgnoreChanges => Some(
+                QueryMatchCertainty::DependsOnUnrecordedIgnoreChanges => Some(
                     "Does the program ignore changes to the affected input? The state was written \
                      by a CLI that is too old to record `ignoreChanges`.",
                 ),
-                MatchCertainty::UnknownBecauseEncrypted => Some(
+                QueryMatchCertainty::UnknownBecauseEncrypted => Some(
                     "Does the bug apply to these resources? The state does not show the value or \
                      version needed to confirm the bug.",
                 ),
-                MatchCertainty::Yes => None,
+                QueryMatchCertainty::Yes => None,
             };
             let (severity, confidence) = if question.is_some() {
                 (Severity::Warning, Confidence::Possible)
@@ -177,7 +177,7 @@ fn check_affected_resources(context: &CheckContext, bug: &KnownBug) -> Vec<Findi
                 choose_severity_and_confidence(bug)
             };
             let finding = known_bug_finding(bug, Some(&affected.provider_version), severity)
-                .with_wanted_version(&affected.provider_version)
+                .with_expected_version(&affected.provider_version)
                 .with_confidence(confidence)
                 .with_stacks([id])
                 .with_resources([affected.urn])
@@ -197,8 +197,10 @@ fn check_affected_resources(context: &CheckContext, bug: &KnownBug) -> Vec<Findi
 /// Checks whether a known bug affects the Pulumi CLI in use. Most CLI bugs occur only under certain
 /// conditions, so they are reported as notes unless the input shows that those conditions are met.
 fn check_cli_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
-    let Some(cli) =
-        context.cli.known_version().filter(|cli| bug.affects_version(VersionInUse::new(cli)))
+    let Some(cli) = context
+        .cli
+        .known_version()
+        .filter(|cli| bug.affects_version(PackageVersionInUse::new(cli)))
     else {
         return Vec::new();
     };
@@ -206,11 +208,12 @@ fn check_cli_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
         .filter(|(_, stack)| bug.affects_upgrade_from(stack.written_by.as_ref()))
         .collect();
     let is_affected = |(_, stack): &&(StackId, &StackState)| {
-        stack.query_matches.contains_key(&bug.id)
-            || stack.uses_key_vault && bug.only_with == Some(RequiredStackFeature::AzureKeyVault)
+        stack.affected_resources_by_query_id.contains_key(&bug.id)
+            || stack.uses_key_vault
+                && bug.only_with == Some(BackendOrSecretsProvider::AzureKeyVault)
     };
     let stack_finding = |(id, stack): &(StackId, &StackState)| {
-        let query_matches = stack.query_matches.get(&bug.id).into_iter().flatten();
+        let query_matches = stack.affected_resources_by_query_id.get(&bug.id).into_iter().flatten();
         known_bug_finding(bug, Some(cli), bug.severity())
             .with_confidence(Confidence::Likely)
             .with_stacks([*id])
@@ -239,10 +242,11 @@ fn check_cli_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
 /// so it is not reported.
 fn severity_if_no_stack_is_affected(context: &CheckContext, bug: &KnownBug) -> Option<Severity> {
     let has_endpoint = context.project.is_some_and(|project| project.backend_has_s3_endpoint)
-        || context.machine.is_setting_enabled(|settings| settings.backend_has_s3_endpoint);
-    if has_endpoint && bug.only_with == Some(RequiredStackFeature::S3Endpoint) {
+        || context.scanned_machine.is_setting_enabled(|settings| settings.backend_has_s3_endpoint);
+    if has_endpoint && bug.only_with == Some(BackendOrSecretsProvider::S3Endpoint) {
         Some(Severity::Warning)
-    } else if bug.state.is_some() || bug.only_with == Some(RequiredStackFeature::AzureKeyVault) {
+    } else if bug.state.is_some() || bug.only_with == Some(BackendOrSecretsProvider::AzureKeyVault)
+    {
         None
     } else if bug.follow_up_question.is_some() {
         Some(Severity::Note)

@@ -6,12 +6,12 @@ use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::known_bugs::{self, known_bug_finding};
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::{ConnectionLost, Log, LogQuote, Panic, Replacement};
-use crate::upgrade::knowledge::known_bugs::{ConfidenceIfVersionUnknown, KnownBug, VersionInUse};
+use crate::upgrade::knowledge::known_bugs::{KnownBug, LogMatchConfidence, PackageVersionInUse};
 
 /// The log lines that match a known bug, and the affected version if it is known.
-struct BugMatch<'a> {
+struct KnownBugLogMatch<'a> {
     lines: Vec<&'a LogQuote>,
     version: Option<Version>,
     confidence: Confidence,
@@ -22,10 +22,12 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         return Vec::new();
     }
     let finding = |bug: &KnownBug| {
-        let BugMatch { lines, version, confidence } = find_bug_in_log(context, bug)?;
+        let KnownBugLogMatch { lines, version, confidence } = find_bug_in_log(context, bug)?;
         let finding = known_bug_finding(bug, version.as_ref(), bug.severity())
             .with_confidence(confidence)
-            .with_role(FindingRole::KnownBugInLog { rules_out_crash: bug.unless_panic })
+            .with_role(DeduplicationRole::KnownBugInLog {
+                causes_false_crash_reports: bug.unless_panic,
+            })
             .with_log_quotes(lines)
             .with_fix_steps(known_bugs::steps_to_avoid_bug(context, bug))
             .with_fix_steps(warn_if_fix_version_has_other_bug(context, bug))
@@ -35,7 +37,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     known_bugs::bugs_on_this_platform(context, |_| true).filter_map(finding).collect()
 }
 
-fn find_bug_in_log<'a>(context: &CheckContext<'a>, bug: &KnownBug) -> Option<BugMatch<'a>> {
+fn find_bug_in_log<'a>(context: &CheckContext<'a>, bug: &KnownBug) -> Option<KnownBugLogMatch<'a>> {
     let log = context.log;
     if bug.unless_panic && log.has_event_of_type::<Panic>() {
         return None;
@@ -49,9 +51,10 @@ fn find_bug_in_log<'a>(context: &CheckContext<'a>, bug: &KnownBug) -> Option<Bug
     };
     let Some(lines) = find_log_lines_matching_bug_patterns(log, bug) else {
         let line = line_showing_bug_symptom(log, bug)?;
-        let version =
-            versions.into_iter().find(|version| bug.affects_version(VersionInUse::new(version)))?;
-        return Some(BugMatch {
+        let version = versions
+            .into_iter()
+            .find(|version| bug.affects_version(PackageVersionInUse::new(version)))?;
+        return Some(KnownBugLogMatch {
             lines: vec![line],
             version: Some(version),
             confidence: Confidence::Likely,
@@ -59,15 +62,22 @@ fn find_bug_in_log<'a>(context: &CheckContext<'a>, bug: &KnownBug) -> Option<Bug
     };
     let confidence = match (versions.is_empty(), bug.without_version) {
         (false, _) => Confidence::Certain,
-        (true, ConfidenceIfVersionUnknown::Likely) => Confidence::Likely,
-        (true, ConfidenceIfVersionUnknown::Possible) => Confidence::Possible,
-        (true, ConfidenceIfVersionUnknown::Never) => return None,
+        (true, LogMatchConfidence::Likely) => Confidence::Likely,
+        (true, LogMatchConfidence::Possible) => Confidence::Possible,
+        (true, LogMatchConfidence::Never) => return None,
     };
     let has_bug = |it: &&Version| {
-        bug.affects_version(VersionInUse { log_shows_bug: true, ..VersionInUse::new(it) })
+        bug.affects_version(PackageVersionInUse {
+            log_shows_bug: true,
+            ..PackageVersionInUse::new(it)
+        })
     };
     let version = versions.iter().find(has_bug).cloned();
-    (version.is_some() || versions.is_empty()).then_some(BugMatch { lines, version, confidence })
+    (version.is_some() || versions.is_empty()).then_some(KnownBugLogMatch {
+        lines,
+        version,
+        confidence,
+    })
 }
 
 /// Returns one log line for each of the bug's patterns, or `None` if the bug has no patterns or any
@@ -127,7 +137,7 @@ fn warn_if_fix_version_has_other_bug(context: &CheckContext, bug: &KnownBug) -> 
     let (fixed, types) = (bug.fixed.as_ref()?, &bug.state.as_ref()?.types);
     let other_bug =
         known_bugs::bugs_on_this_platform(context, |it| it == bug.package).find(|other| {
-            other.affects_version(VersionInUse::new(fixed))
+            other.affects_version(PackageVersionInUse::new(fixed))
                 && other.state.as_ref().is_some_and(|it| it.types == *types)
         })?;
     let fixed_in_note =

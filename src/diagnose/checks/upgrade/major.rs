@@ -2,12 +2,12 @@
 //! from stackscan's hand-written notes on each major version.
 
 use crate::core::{Severity, Version};
-use crate::diagnose::advice::{Command, Step, StepPurpose};
+use crate::diagnose::advice::{Command, FixStepPurpose, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{cli_too_old, components};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use crate::state::facts::{MatchCertainty, StackState, StoredProvider};
+use crate::state::facts::{QueryMatchCertainty, StackState, StoredProvider};
 use crate::upgrade::knowledge::majors::{self, BreakingChange, MajorVersion};
 use crate::upgrade::knowledge::sdk_changes;
 
@@ -47,11 +47,11 @@ fn check_package_upgrade(
         .flat_map(|major| {
             major.changes.iter().filter_map(|change| check_breaking_change(stack, major, change))
         })
-        .map(|finding| finding.with_wanted_version(to))
+        .map(|finding| finding.with_expected_version(to))
         .collect();
     let changes = components::split_findings_by_component(stack, changes);
-    let crossed_change_lists: Vec<_> = sdk_changes::change_lists_for_package(package)
-        .filter(|it| it.is_crossed_by_upgrade(Some(from), to))
+    let crossed_change_lists: Vec<_> = sdk_changes::sdk_change_lists_for_package(package)
+        .filter(|it| it.applies_to_upgrade(Some(from), to))
         .collect();
     let needs_program_edits = !changes.is_empty()
         || stack
@@ -59,9 +59,9 @@ fn check_package_upgrade(
             .iter()
             .any(|mismatch| mismatch.package == package && !mismatch.kind.is_deprecation())
         || !context.has_checked_inputs_against_target_version(stack, package)
-            && stack.query_matches.iter().any(|(id, query_matches)| {
-                crossed_change_lists.iter().any(|it| it.has_change_id(id))
-                    && query_matches.iter().any(|it| it.certainty == MatchCertainty::Yes)
+            && stack.affected_resources_by_query_id.iter().any(|(id, query_matches)| {
+                crossed_change_lists.iter().any(|it| it.contains_change_with_id(id))
+                    && query_matches.iter().any(|it| it.certainty == QueryMatchCertainty::Yes)
             });
     // If some of the stack's providers are already at the target version, report the upgrade only
     // if a resource still needs a change in the program.
@@ -69,12 +69,12 @@ fn check_package_upgrade(
         return Vec::new();
     }
     let cli_findings =
-        crossed_majors.iter().filter_map(|major| check_cli_supports_major_version(context, major));
+        crossed_majors.iter().filter_map(|major| check_cli_supports_provider_major(context, major));
     let mut overview = major_upgrade_overview_finding(package, from, to, &crossed_majors);
     if !needs_program_edits {
         overview = overview.with_severity(Severity::Note);
     }
-    if stack.has_complete_upgrade_rehearsal(package) {
+    if stack.was_upgrade_conclusively_rehearsed(package) {
         overview = overview.with_evidence(
             "The rehearsal checked all of this provider's resources in the state with the target \
              version. Any problems are reported as separate findings.",
@@ -86,7 +86,7 @@ fn check_package_upgrade(
                 "To check every input in the state, add `--rehearse`, or get the schema and add \
                  `--schema {package}={file}`."
             ),
-            Command::SaveSchema { package: package.into(), version: to.clone() },
+            Command::SaveProviderSchema { package: package.into(), version: to.clone() },
         );
     }
     [overview].into_iter().chain(changes).chain(cli_findings).collect()
@@ -102,16 +102,16 @@ fn major_upgrade_overview_finding(
         format!("{package} is upgraded from major version {} to {}", from.major(), to.major());
     let mut finding = Finding::new(Code::MajorUpgrade, Severity::Warning, message)
         .with_cause_id((from.major(), to.major()))
-        .with_wanted_version(to)
-        .with_found_version(from)
+        .with_expected_version(to)
+        .with_actual_version(from)
         .with_reference_url(crossed_majors.last().map(|major| &*major.migration_guide_url));
     if to.major() - from.major() > 1 {
         finding = finding.with_fix_step(format!(
             "Upgrade {package} one major version at a time, and run an update after each one."
         ));
     }
-    let migration_steps = crossed_majors.iter().flat_map(|major| &major.advice_for_first_update);
-    finding.final_upgrade_steps = migration_steps.clone().cloned().collect();
+    let migration_steps = crossed_majors.iter().flat_map(|major| &major.advice_for_first_pulumi_up);
+    finding.steps_to_finish_upgrade = migration_steps.clone().cloned().collect();
     finding
         .with_fix_steps(
             crossed_majors
@@ -123,11 +123,12 @@ fn major_upgrade_overview_finding(
             "Read {package}'s migration guide, and run `pulumi preview` before the update."
         ))
         .with_fix_steps(
-            migration_steps.map(|text| Step::text_only(text).with_purpose(StepPurpose::Update)),
+            migration_steps
+                .map(|text| Step::text_only(text).with_purpose(FixStepPurpose::UpdateStack)),
         )
 }
 
-fn check_cli_supports_major_version(
+fn check_cli_supports_provider_major(
     context: &CheckContext,
     major: &MajorVersion,
 ) -> Option<Finding> {
@@ -154,9 +155,10 @@ fn check_breaking_change(
             .and_then(StoredProvider::version_from_inputs_or_name)
             .is_none_or(|it| it.major() < major.major_number)
     };
-    let resources: Vec<_> = (stack.query_matches.get(&change.id)?.iter())
+    let resources: Vec<_> = (stack.affected_resources_by_query_id.get(&change.id)?.iter())
         .filter(|it| {
-            it.certainty == MatchCertainty::Yes && it.provider_index.is_none_or(is_on_older_major)
+            it.certainty == QueryMatchCertainty::Yes
+                && it.provider_index.is_none_or(is_on_older_major)
         })
         .map(|it| &it.urn)
         .collect();

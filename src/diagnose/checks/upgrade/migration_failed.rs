@@ -32,7 +32,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     );
     let finding = Finding::from_log(Code::StateMigrationFailed, line.quote, message)
         .with_plugin(name)
-        .with_found_version(version.as_ref())
+        .with_actual_version(version.as_ref())
         .with_confidence(Confidence::Likely)
         .with_log_quotes(log.events_of_type::<MigrationFailed>().next_back().map(|last| last.quote))
         .with_fix_step(

@@ -10,22 +10,22 @@ use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::{cli_too_old, components};
 use crate::diagnose::code::Code;
-use crate::diagnose::finding::{Finding, FindingRole};
+use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::upgrade::facts::{
-    BaselineComparison, InconclusiveReason, ProviderRehearsal, ReportedChange, ResponseKind,
-    SkipReason,
+    InconclusiveReason, OldPluginComparison, PluginReportedChange, PluginResponseKind,
+    ProviderRehearsalResult, SkipReason,
 };
 
 const MAX_QUOTED_PROVIDER_MESSAGES: usize = 3;
 
 /// A problem that `--rehearse` found. Resources with the same problem share one finding.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct RehearsalProblem<'a> {
-    kind: ResponseKind,
+struct ProblemFoundByRehearsal<'a> {
+    kind: PluginResponseKind,
     type_token: &'a str,
-    properties: Vec<&'a str>,
-    result_with_pinned_version: BaselineComparison,
-    uncertainty: Option<InconclusiveReason>,
+    affected_properties: Vec<&'a str>,
+    result_with_pinned_version: OldPluginComparison,
+    inconclusive_reason: Option<InconclusiveReason>,
     /// Whether the resource uses `ignoreChanges`.
     ///
     /// A rehearsal passes the inputs from the state to the provider's `Check` method, whereas a
@@ -39,12 +39,14 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     for (id, stack) in context.stacks_with_ids() {
         let mut program_findings = Vec::new();
         let mut provider_findings = Vec::new();
-        for rehearsal in &stack.upgrade_rehearsals {
-            provider_findings.extend(check_cli_supports_rehearsed_plugin(context, rehearsal));
+        for rehearsal in &stack.provider_upgrade_rehearsals {
+            provider_findings.extend(check_plugin_accepts_cli_version(context, rehearsal));
             for (problem, changes) in group_changes_by_problem(rehearsal) {
                 let finding = finding_for_rehearsal_problem(rehearsal, &problem, &changes);
-                let needs_program_edit =
-                    matches!(problem.kind, ResponseKind::Rejects | ResponseKind::UnknownType);
+                let needs_program_edit = matches!(
+                    problem.kind,
+                    PluginResponseKind::RejectsInput | PluginResponseKind::UnknownType
+                );
                 if needs_program_edit { &mut program_findings } else { &mut provider_findings }
                     .push(finding);
             }
@@ -56,34 +58,34 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 }
 
 fn group_changes_by_problem(
-    rehearsal: &ProviderRehearsal,
-) -> BTreeMap<RehearsalProblem<'_>, Vec<&ReportedChange>> {
-    let mut by_resource = BTreeMap::<_, Vec<&ReportedChange>>::new();
-    for change in &rehearsal.reported_changes {
+    rehearsal: &ProviderRehearsalResult,
+) -> BTreeMap<ProblemFoundByRehearsal<'_>, Vec<&PluginReportedChange>> {
+    let mut by_resource = BTreeMap::<_, Vec<&PluginReportedChange>>::new();
+    for change in &rehearsal.changes_reported_by_plugin {
         by_resource
             .entry((
                 &change.urn,
                 change.response.kind,
-                change.baseline_comparison,
+                change.old_plugin_comparison,
                 change.inconclusive_reason,
             ))
             .or_default()
             .push(change);
     }
     let mut problems = BTreeMap::<_, Vec<_>>::new();
-    for ((urn, kind, baseline_comparison, uncertainty), changes) in by_resource {
+    for ((urn, kind, old_plugin_comparison, uncertainty), changes) in by_resource {
         let mut properties: Vec<_> =
-            changes.iter().filter_map(|it| it.response.property.as_deref()).collect();
+            changes.iter().filter_map(|it| it.response.affected_property.as_deref()).collect();
         properties.dedup();
-        let problem = RehearsalProblem {
+        let problem = ProblemFoundByRehearsal {
             kind,
             type_token: Urn::parse(urn).map_or("a resource", |urn| urn.type_without_parents()),
-            properties,
-            result_with_pinned_version: baseline_comparison,
-            uncertainty,
+            affected_properties: properties,
+            result_with_pinned_version: old_plugin_comparison,
+            inconclusive_reason: uncertainty,
             uses_ignore_changes: matches!(
                 kind,
-                ResponseKind::CrashesInCheck | ResponseKind::Rejects
+                PluginResponseKind::CrashesInCheck | PluginResponseKind::RejectsInput
             ) && changes[0].has_ignore_changes_option,
         };
         problems.entry(problem).or_default().extend(changes);
@@ -92,18 +94,18 @@ fn group_changes_by_problem(
 }
 
 fn finding_for_rehearsal_problem(
-    rehearsal: &ProviderRehearsal,
-    problem: &RehearsalProblem,
-    changes: &[&ReportedChange],
+    rehearsal: &ProviderRehearsalResult,
+    problem: &ProblemFoundByRehearsal,
+    changes: &[&PluginReportedChange],
 ) -> Finding {
     let (code, severity) = choose_code_and_severity(problem);
-    let plugin = text::name_with_version(&rehearsal.plugin_name, rehearsal.version.as_ref());
+    let plugin = text::name_with_version(&rehearsal.plugin_name, rehearsal.tested_version.as_ref());
     let quotes: BTreeSet<_> =
         changes.iter().filter_map(|it| it.response.plugin_message.as_ref()).collect();
     let urns: BTreeSet<_> = changes.iter().map(|it| &it.urn).collect();
-    let confidence = match problem.uncertainty {
+    let confidence = match problem.inconclusive_reason {
         Some(_) => Confidence::Possible,
-        None if problem.result_with_pinned_version == BaselineComparison::Unavailable
+        None if problem.result_with_pinned_version == OldPluginComparison::Unavailable
             || severity == Severity::Warning =>
         {
             Confidence::Likely
@@ -112,9 +114,9 @@ fn finding_for_rehearsal_problem(
     };
     let finding = Finding::new(code, severity, format!("{plugin} {}", describe_problem(problem)))
         .with_plugin(&*rehearsal.plugin_name)
-        .with_wanted_version(rehearsal.version.as_ref())
+        .with_expected_version(rehearsal.tested_version.as_ref())
         .with_confidence(confidence)
-        .with_cause_id((problem, rehearsal.version.as_ref().map(ToString::to_string)))
+        .with_cause_id((problem, rehearsal.tested_version.as_ref().map(ToString::to_string)))
         .with_resources(urns)
         .with_evidence_sentences(
             quotes
@@ -126,11 +128,11 @@ fn finding_for_rehearsal_problem(
             rehearsal,
             problem.result_with_pinned_version,
         ));
-    let finding = match problem.uncertainty {
+    let finding = match problem.inconclusive_reason {
         None => finding,
-        Some(uncertainty) => {
-            finding.with_role(FindingRole::Inconclusive).with_evidence(uncertainty.explanation())
-        }
+        Some(uncertainty) => finding
+            .with_role(DeduplicationRole::Inconclusive)
+            .with_evidence(uncertainty.explanation()),
     };
     if severity == Severity::Note {
         finding
@@ -139,16 +141,16 @@ fn finding_for_rehearsal_problem(
     }
 }
 
-fn check_cli_supports_rehearsed_plugin(
+fn check_plugin_accepts_cli_version(
     context: &CheckContext,
-    rehearsal: &ProviderRehearsal,
+    rehearsal: &ProviderRehearsalResult,
 ) -> Option<Finding> {
     let range = rehearsal.skipped_resources.iter().find_map(|it| match &it.reason {
         SkipReason::UnsupportedCliVersion(range) => Some(range),
         _ => None,
     })?;
     let cli = &context.cli.version;
-    let plugin = text::name_with_version(&rehearsal.plugin_name, rehearsal.version.as_ref());
+    let plugin = text::name_with_version(&rehearsal.plugin_name, rehearsal.tested_version.as_ref());
     let severity =
         if context.cli.known_version().is_some() { Severity::Error } else { Severity::Warning };
     let needed = VersionRange::parse(range)?.next_allowed_version(cli);
@@ -159,85 +161,100 @@ fn check_cli_supports_rehearsed_plugin(
     )
 }
 
-fn choose_code_and_severity(problem: &RehearsalProblem) -> (Code, Severity) {
+fn choose_code_and_severity(problem: &ProblemFoundByRehearsal) -> (Code, Severity) {
     let (code, severity) = match problem.kind {
-        ResponseKind::CrashesInCheck if !problem.uses_ignore_changes => {
+        PluginResponseKind::CrashesInCheck if !problem.uses_ignore_changes => {
             (Code::ProviderCrash, Severity::Warning)
         }
-        ResponseKind::CrashesInCheck
-        | ResponseKind::CrashesInDiff
-        | ResponseKind::ConfigurationFailed => (Code::ProviderCrash, Severity::Error),
-        ResponseKind::DiffFailed => (Code::StateMigrationFailed, Severity::Error),
-        ResponseKind::UnknownType => (Code::ResourceTypeRemoved, Severity::Error),
-        ResponseKind::Replaces => (Code::ResourceWillBeReplaced, Severity::Error),
-        ResponseKind::Rejects => (Code::InputIncompatible, Severity::Warning),
-        ResponseKind::IsTainted => (Code::ResourceWillBeReplaced, Severity::Note),
-        ResponseKind::Updates | ResponseKind::DependsOnReplaced => {
+        PluginResponseKind::CrashesInCheck
+        | PluginResponseKind::CrashesInDiff
+        | PluginResponseKind::ConfigurationFailed => (Code::ProviderCrash, Severity::Error),
+        PluginResponseKind::DiffFailed => (Code::StateMigrationFailed, Severity::Error),
+        PluginResponseKind::UnknownType => (Code::ResourceTypeRemoved, Severity::Error),
+        PluginResponseKind::ReplacesResource => (Code::ResourceWillBeReplaced, Severity::Error),
+        PluginResponseKind::RejectsInput => (Code::InputIncompatible, Severity::Warning),
+        PluginResponseKind::ReplacedBecauseTainted => {
+            (Code::ResourceWillBeReplaced, Severity::Note)
+        }
+        PluginResponseKind::UpdatesInPlace | PluginResponseKind::DependsOnReplacedResource => {
             (Code::ResourceWillChange, Severity::Note)
         }
     };
     let max_severity = match problem {
-        RehearsalProblem { result_with_pinned_version: BaselineComparison::Agrees, .. } => {
-            Severity::Note
-        }
-        RehearsalProblem { uncertainty: Some(_), .. } => Severity::Warning,
+        ProblemFoundByRehearsal {
+            result_with_pinned_version: OldPluginComparison::SameResponse,
+            ..
+        } => Severity::Note,
+        ProblemFoundByRehearsal { inconclusive_reason: Some(_), .. } => Severity::Warning,
         _ => Severity::Error,
     };
     (code, severity.min(max_severity))
 }
 
 fn describe_problem(
-    RehearsalProblem { kind, type_token, properties, .. }: &RehearsalProblem,
+    ProblemFoundByRehearsal { kind, type_token, affected_properties: properties, .. }: &ProblemFoundByRehearsal,
 ) -> String {
     let names = text::join_in_backticks(properties);
     let because = if names.is_empty() { String::new() } else { format!(" because of {names}") };
     match (kind, type_token.starts_with(PROVIDER_TYPE_PREFIX)) {
-        (ResponseKind::Replaces, true) => {
+        (PluginResponseKind::ReplacesResource, true) => {
             format!("would replace the provider and all of its resources{because}")
         }
-        (ResponseKind::Rejects, true) => format!("rejects {names} in its stored configuration"),
+        (PluginResponseKind::RejectsInput, true) => {
+            format!("rejects {names} in its stored configuration")
+        }
 
-        (ResponseKind::Rejects, _) => format!("rejects the stored inputs of {type_token}{because}"),
-        (ResponseKind::CrashesInCheck, _) => {
+        (PluginResponseKind::RejectsInput, _) => {
+            format!("rejects the stored inputs of {type_token}{because}")
+        }
+        (PluginResponseKind::CrashesInCheck, _) => {
             format!("crashes when it checks the stored inputs of {type_token}")
         }
-        (ResponseKind::CrashesInDiff, _) => format!("crashes when it diffs a stored {type_token}"),
-        (ResponseKind::DiffFailed, _) => format!("cannot read the stored state of {type_token}"),
-        (ResponseKind::UnknownType, _) => format!("does not have the resource type {type_token}"),
-        (ResponseKind::Replaces, _) => format!("would replace {type_token}{because}"),
-        (ResponseKind::Updates, _) => format!("would update {type_token} in place{because}"),
-        (ResponseKind::ConfigurationFailed, _) => {
+        (PluginResponseKind::CrashesInDiff, _) => {
+            format!("crashes when it diffs a stored {type_token}")
+        }
+        (PluginResponseKind::DiffFailed, _) => {
+            format!("cannot read the stored state of {type_token}")
+        }
+        (PluginResponseKind::UnknownType, _) => {
+            format!("does not have the resource type {type_token}")
+        }
+        (PluginResponseKind::ReplacesResource, _) => format!("would replace {type_token}{because}"),
+        (PluginResponseKind::UpdatesInPlace, _) => {
+            format!("would update {type_token} in place{because}")
+        }
+        (PluginResponseKind::ConfigurationFailed, _) => {
             "fails when it is given the provider's stored configuration".into()
         }
-        (ResponseKind::IsTainted, _) => {
+        (PluginResponseKind::ReplacedBecauseTainted, _) => {
             format!("would replace a {type_token} that is marked as tainted")
         }
-        (ResponseKind::DependsOnReplaced, _) => {
+        (PluginResponseKind::DependsOnReplacedResource, _) => {
             format!("may update or replace a {type_token} that depends on a replaced resource")
         }
     }
 }
 
 fn describe_result_with_pinned_version(
-    rehearsal: &ProviderRehearsal,
-    baseline_comparison: BaselineComparison,
+    rehearsal: &ProviderRehearsalResult,
+    old_plugin_comparison: OldPluginComparison,
 ) -> Option<String> {
     let pinned = text::name_with_version(&rehearsal.plugin_name, rehearsal.pinned_version.as_ref());
-    Some(match (baseline_comparison, &rehearsal.pinned_version) {
-        (BaselineComparison::NoUpgrade, _) => return None,
-        (BaselineComparison::Agrees, _) => {
+    Some(match (old_plugin_comparison, &rehearsal.pinned_version) {
+        (OldPluginComparison::NotApplicable, _) => return None,
+        (OldPluginComparison::SameResponse, _) => {
             format!("The pinned {pinned} gives the same result, so the upgrade is not the cause.")
         }
-        (BaselineComparison::Differs, _) => format!(
+        (OldPluginComparison::DifferentResponse, _) => format!(
             "The pinned {pinned} does not give this result; \
              only the target version does."
         ),
-        (BaselineComparison::Unavailable, Some(_)) => format!(
+        (OldPluginComparison::Unavailable, Some(_)) => format!(
             "The pinned {pinned} could not be checked, so the problem may also occur without the \
              upgrade. To compare the two versions, install both in the plugin cache and rehearse \
              again."
         ),
-        (BaselineComparison::Unavailable, None) => {
+        (OldPluginComparison::Unavailable, None) => {
             "The state does not pin a version to compare with, so the problem may also occur \
              without the upgrade."
                 .into()
@@ -246,11 +263,11 @@ fn describe_result_with_pinned_version(
 }
 
 fn steps_to_fix_rehearsal_problem(
-    rehearsal: &ProviderRehearsal,
-    problem: &RehearsalProblem,
+    rehearsal: &ProviderRehearsalResult,
+    problem: &ProblemFoundByRehearsal,
 ) -> Vec<Step> {
-    if let Some(uncertainty) = problem.uncertainty {
-        let secrets = (uncertainty == InconclusiveReason::Secret)
+    if let Some(uncertainty) = problem.inconclusive_reason {
+        let secrets = (uncertainty == InconclusiveReason::SecretUnavailable)
             .then(|| Step::text_only(uncertainty.suggested_fix()));
         let text = "Before any update, run a preview with the provider version that `--rehearse` \
              tested. A preview runs your program, so it has the information that the rehearsal was \
@@ -261,7 +278,7 @@ fn steps_to_fix_rehearsal_problem(
             .collect();
     }
     let plugin = &rehearsal.plugin_name;
-    let is_upgrade = problem.result_with_pinned_version != BaselineComparison::NoUpgrade;
+    let is_upgrade = problem.result_with_pinned_version != OldPluginComparison::NotApplicable;
     let keep_version_advice = if is_upgrade {
         format!(
             "Stay on {}",
@@ -283,26 +300,26 @@ fn steps_to_fix_rehearsal_problem(
         )
     });
     let steps = match problem.kind {
-        ResponseKind::CrashesInCheck if !problem.uses_ignore_changes => vec![preview(
+        PluginResponseKind::CrashesInCheck if !problem.uses_ignore_changes => vec![preview(
             "Run a preview with the rehearsed version. The provider might not crash if the \
              program sends different inputs from the stored ones.",
         )],
-        ResponseKind::ConfigurationFailed
-        | ResponseKind::CrashesInCheck
-        | ResponseKind::CrashesInDiff
-        | ResponseKind::DiffFailed => vec![
+        PluginResponseKind::ConfigurationFailed
+        | PluginResponseKind::CrashesInCheck
+        | PluginResponseKind::CrashesInDiff
+        | PluginResponseKind::DiffFailed => vec![
             Step::text_only(try_another_version),
             Step::text_only(format!(
                 "Report the problem to the publisher of {plugin}. The resources themselves are not \
                  damaged."
             )),
         ],
-        ResponseKind::UnknownType => vec![Step::text_only(format!(
+        PluginResponseKind::UnknownType => vec![Step::text_only(format!(
             "{keep_version_advice} until each {} has been migrated to its replacement type, using \
              an alias or an import.",
             problem.type_token
         ))],
-        ResponseKind::Replaces => vec![
+        PluginResponseKind::ReplacesResource => vec![
             Step::text_only(format!(
                 "{keep_version_advice} until a preview shows no replacement. Setting the property \
                  in the program may prevent the replacement. `ignoreChanges` may also prevent it, \
@@ -312,13 +329,15 @@ fn steps_to_fix_rehearsal_problem(
                 "After you change the program, run a preview. It shows the old and new values.",
             ),
         ],
-        ResponseKind::Rejects if problem.type_token.starts_with(PROVIDER_TYPE_PREFIX) => {
+        PluginResponseKind::RejectsInput
+            if problem.type_token.starts_with(PROVIDER_TYPE_PREFIX) =>
+        {
             vec![Step::text_only(
                 "Change the rejected setting in the stack's configuration, or where the program \
                  creates the provider.",
             )]
         }
-        ResponseKind::Rejects => vec![
+        PluginResponseKind::RejectsInput => vec![
             Step::text_only(format!(
                 "In the program, change the rejected inputs of each {}.",
                 problem.type_token
@@ -328,9 +347,9 @@ fn steps_to_fix_rehearsal_problem(
                  shows the full error, and whether the new SDK already sends different inputs.",
             ),
         ],
-        ResponseKind::Updates | ResponseKind::IsTainted | ResponseKind::DependsOnReplaced => {
-            Vec::new()
-        }
+        PluginResponseKind::UpdatesInPlace
+        | PluginResponseKind::ReplacedBecauseTainted
+        | PluginResponseKind::DependsOnReplacedResource => Vec::new(),
     };
     steps.into_iter().chain(ignore_changes_step).collect()
 }
@@ -342,53 +361,54 @@ mod tests {
     use crate::upgrade::facts::{PluginResponse, ResourceRehearsalResult};
 
     fn scenario_with_rehearsal(
-        kind: ResponseKind,
-        baseline_comparison: BaselineComparison,
+        kind: PluginResponseKind,
+        old_plugin_comparison: OldPluginComparison,
         ignores_changes: bool,
     ) -> Scenario {
-        let response = PluginResponse { kind, property: Some("size".into()), plugin_message: None };
-        let changes = vec![ReportedChange {
+        let response =
+            PluginResponse { kind, affected_property: Some("size".into()), plugin_message: None };
+        let changes = vec![PluginReportedChange {
             urn: urn("queue"),
             response,
-            baseline_comparison,
+            old_plugin_comparison,
             inconclusive_reason: None,
             has_ignore_changes_option: ignores_changes,
         }];
         let mut stack = State::with_pinned_provider("acme", "1.0.0").read();
-        let mut rehearsal = ProviderRehearsal::default();
+        let mut rehearsal = ProviderRehearsalResult::default();
         rehearsal.plugin_name = "acme".into();
         rehearsal.pinned_version = Some(version("1.0.0"));
         rehearsal
             .record_result_for_resource(urn("queue"), ResourceRehearsalResult::Changed(changes));
-        stack.upgrade_rehearsals.push(rehearsal);
+        stack.provider_upgrade_rehearsals.push(rehearsal);
         Scenario::new().stack(stack)
     }
 
     #[test]
     fn each_result_has_its_own_severity_unless_the_pinned_version_agrees() {
         for (kind, ignores_changes, expected) in [
-            (ResponseKind::CrashesInDiff, false, "error provider-crash"),
-            (ResponseKind::CrashesInCheck, true, "error provider-crash"),
-            (ResponseKind::CrashesInCheck, false, "warning provider-crash"),
-            (ResponseKind::DiffFailed, false, "error state-migration-failed"),
-            (ResponseKind::UnknownType, false, "error resource-type-removed"),
-            (ResponseKind::Replaces, false, "error resource-will-be-replaced"),
-            (ResponseKind::Rejects, true, "warning input-incompatible"),
-            (ResponseKind::Updates, false, "note resource-will-change"),
+            (PluginResponseKind::CrashesInDiff, false, "error provider-crash"),
+            (PluginResponseKind::CrashesInCheck, true, "error provider-crash"),
+            (PluginResponseKind::CrashesInCheck, false, "warning provider-crash"),
+            (PluginResponseKind::DiffFailed, false, "error state-migration-failed"),
+            (PluginResponseKind::UnknownType, false, "error resource-type-removed"),
+            (PluginResponseKind::ReplacesResource, false, "error resource-will-be-replaced"),
+            (PluginResponseKind::RejectsInput, true, "warning input-incompatible"),
+            (PluginResponseKind::UpdatesInPlace, false, "note resource-will-change"),
         ] {
-            for baseline_comparison in [
-                BaselineComparison::NoUpgrade,
-                BaselineComparison::Unavailable,
-                BaselineComparison::Differs,
+            for old_plugin_comparison in [
+                OldPluginComparison::NotApplicable,
+                OldPluginComparison::Unavailable,
+                OldPluginComparison::DifferentResponse,
             ] {
                 assert_eq!(
-                    scenario_with_rehearsal(kind, baseline_comparison, ignores_changes)
+                    scenario_with_rehearsal(kind, old_plugin_comparison, ignores_changes)
                         .finding_summary(check),
                     expected
                 );
             }
             assert!(
-                scenario_with_rehearsal(kind, BaselineComparison::Agrees, ignores_changes)
+                scenario_with_rehearsal(kind, OldPluginComparison::SameResponse, ignores_changes)
                     .finding_summary(check)
                     .starts_with("note")
             );
@@ -397,12 +417,16 @@ mod tests {
 
     #[test]
     fn a_result_is_only_likely_without_the_pinned_version() {
-        let confidence = |baseline_comparison| {
-            scenario_with_rehearsal(ResponseKind::Replaces, baseline_comparison, false)
-                .expect_one_finding(check)
-                .confidence
+        let confidence = |old_plugin_comparison| {
+            scenario_with_rehearsal(
+                PluginResponseKind::ReplacesResource,
+                old_plugin_comparison,
+                false,
+            )
+            .expect_one_finding(check)
+            .confidence
         };
-        assert_eq!(confidence(BaselineComparison::Differs), Confidence::Certain);
-        assert_eq!(confidence(BaselineComparison::Unavailable), Confidence::Likely);
+        assert_eq!(confidence(OldPluginComparison::DifferentResponse), Confidence::Certain);
+        assert_eq!(confidence(OldPluginComparison::Unavailable), Confidence::Likely);
     }
 }

@@ -11,7 +11,7 @@ use crate::diagnose::checks::shared::components;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{
-    InputSchemaProblem, MatchCertainty, SchemaMismatch, SchemaMismatchKind, StackState,
+    InputMismatchKind, QueryMatchCertainty, SchemaMismatch, SchemaMismatchKind, StackState,
 };
 use crate::upgrade::knowledge::sdk_changes::{self, SdkChangeList};
 
@@ -27,12 +27,12 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             if context.has_checked_inputs_against_target_version(stack, package) {
                 continue;
             }
-            let change_lists = sdk_changes::change_lists_for_package(package)
-                .filter(|it| it.is_crossed_by_upgrade(None, target_version));
+            let change_lists = sdk_changes::sdk_change_lists_for_package(package)
+                .filter(|it| it.applies_to_upgrade(None, target_version));
             for change_list in change_lists {
                 stack_findings.extend(
                     check_against_known_sdk_changes(stack, change_list)
-                        .map(|it| it.with_plugin(package).with_wanted_version(target_version)),
+                        .map(|it| it.with_plugin(package).with_expected_version(target_version)),
                 );
             }
         }
@@ -56,8 +56,8 @@ fn check_against_schema(context: &CheckContext, stack: &StackState) -> Vec<Findi
         if target_version.is_none() || upgraded_packages.contains(package) {
             let finding = schema_mismatch_finding(type_token, kind)
                 .with_plugin(&**package)
-                .with_wanted_version(target_version);
-            let mut recorded_changes = sdk_changes::change_lists_for_package(package)
+                .with_expected_version(target_version);
+            let mut recorded_changes = sdk_changes::sdk_change_lists_for_package(package)
                 .flat_map(|it| it.changes_for_type(type_token));
             let is_confirmed = recorded_changes.any(|change| change.kind == *kind);
             stack_findings.push(
@@ -73,11 +73,14 @@ fn check_against_known_sdk_changes(
     stack: &StackState,
     change_list: &'static SdkChangeList,
 ) -> impl Iterator<Item = Finding> {
-    let matching = stack.query_matches.iter().filter(move |(id, _)| change_list.has_change_id(id));
+    let matching = stack
+        .affected_resources_by_query_id
+        .iter()
+        .filter(move |(id, _)| change_list.contains_change_with_id(id));
     let query_matches =
         matching.flat_map(|(id, query_matches)| query_matches.iter().map(move |it| (id, it)));
     query_matches
-        .filter(|(_, query_match)| query_match.certainty == MatchCertainty::Yes)
+        .filter(|(_, query_match)| query_match.certainty == QueryMatchCertainty::Yes)
         .filter_map(move |(id, query_match)| {
             let provider = query_match.provider_index.and_then(|index| stack.providers.get(index));
             let pinned = provider.and_then(|it| it.version_from_inputs_or_name());
@@ -92,7 +95,7 @@ fn check_against_known_sdk_changes(
                         "The change was made between versions {from} and {to} of the {package} SDK."
                     ))
                     .with_resources([&query_match.urn]);
-            change_list.is_crossed_by_upgrade(pinned.as_ref(), to).then_some(finding)
+            change_list.applies_to_upgrade(pinned.as_ref(), to).then_some(finding)
         })
 }
 
@@ -128,7 +131,7 @@ fn schema_mismatch_finding(token: &str, kind: &SchemaMismatchKind) -> Finding {
             )
         }
         SchemaMismatchKind::TypeDeprecated => deprecation_finding(token),
-        SchemaMismatchKind::Input { property, problem, ignored } => {
+        SchemaMismatchKind::InputMismatch { property, problem, is_in_ignore_changes: ignored } => {
             return incompatible_input_finding(token, property, *problem, *ignored)
                 .with_cause_id((token, property, problem));
         }
@@ -147,24 +150,26 @@ fn deprecation_finding(what: &str) -> Finding {
 fn incompatible_input_finding(
     token: &str,
     property: &str,
-    problem: InputSchemaProblem,
+    problem: InputMismatchKind,
     is_ignored: bool,
 ) -> Finding {
     let input = format!("`{property}` of {token}");
     let message = match problem {
-        InputSchemaProblem::Deprecated => return deprecation_finding(&input),
-        InputSchemaProblem::Removed => format!("{input} does not exist in the target version"),
-        InputSchemaProblem::Required => {
+        InputMismatchKind::Deprecated => return deprecation_finding(&input),
+        InputMismatchKind::Removed => format!("{input} does not exist in the target version"),
+        InputMismatchKind::RequiredButMissing => {
             format!("{input} is required by the target version but is not set")
         }
-        InputSchemaProblem::Shape { stored, expected } => {
+        InputMismatchKind::WrongValueShape { actual: stored, expected } => {
             format!("{input} is stored as {stored}, but the target version expects {expected}")
         }
     };
     let edit = match problem {
-        InputSchemaProblem::Required => format!("set `{property}` on"),
-        InputSchemaProblem::Shape { expected, .. } => format!("make `{property}` {expected} in"),
-        InputSchemaProblem::Removed | InputSchemaProblem::Deprecated => {
+        InputMismatchKind::RequiredButMissing => format!("set `{property}` on"),
+        InputMismatchKind::WrongValueShape { expected, .. } => {
+            format!("make `{property}` {expected} in")
+        }
+        InputMismatchKind::Removed | InputMismatchKind::Deprecated => {
             format!("replace or remove `{property}` in")
         }
     };

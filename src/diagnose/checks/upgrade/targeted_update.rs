@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use crate::core::Severity;
-use crate::diagnose::advice::{StackAction, Step, StepPurpose};
+use crate::diagnose::advice::{FixStepPurpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::outdated_providers;
 use crate::diagnose::code::Code;
@@ -89,9 +89,11 @@ fn targeted_update_finding(stack: StackId, provider: &StoredProvider) -> Finding
     );
     Finding::new(Code::TargetAcrossProviderChange, Severity::Note, message)
         .with_plugin(package)
-        .with_one_finding_per_plugin()
+        .mergeable_by_plugin()
         .with_stacks([stack])
-        .with_fix_steps([Step::text_only(FULL_UPDATE_ADVICE).with_purpose(StepPurpose::Update)])
+        .with_fix_steps([
+            Step::text_only(FULL_UPDATE_ADVICE).with_purpose(FixStepPurpose::UpdateStack)
+        ])
 }
 
 #[cfg(test)]

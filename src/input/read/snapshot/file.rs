@@ -32,15 +32,15 @@ pub struct Snapshot {
     pub(crate) cli_version: Option<Version>,
     /// The IDs of the queries that were run on the stacks' resources when the snapshot was created.
     /// Each query finds the resources that one known bug or breaking change affects.
-    pub(crate) evaluated_query_ids: BTreeSet<String>,
+    pub(crate) evaluated_resource_query_ids: BTreeSet<String>,
     /// Messages about the inputs that could not be read when the snapshot was created.
-    pub(crate) not_included_messages: Vec<String>,
+    pub(crate) unread_input_messages: Vec<String>,
     /// The stacks whose checkpoint was missing or damaged.
     pub(crate) lost: Vec<LostCheckpoint>,
     /// Whether the snapshot was created with `--all-stacks`.
     pub(crate) has_all_stacks: bool,
     /// The files that the snapshot was created from. This list is not saved in the snapshot.
-    pub(crate) source_files: OpenedFiles,
+    pub(crate) protected_input_files: OpenedFiles,
 }
 
 /// The serialized fields of `Snapshot`. Deriving serde's traits on this separate type keeps them
@@ -53,24 +53,24 @@ pub(super) struct SerializedSnapshotFields {
     stacks: Vec<StackState>,
     cli_version: Option<Version>,
     #[serde(rename = "asked")]
-    evaluated_query_ids: BTreeSet<String>,
+    evaluated_resource_query_ids: BTreeSet<String>,
     #[serde(rename = "gaps")]
-    not_included_messages: Vec<String>,
+    unread_input_messages: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lost: Vec<LostCheckpoint>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_all_stacks: bool,
     #[serde(skip)]
-    source_files: OpenedFiles,
+    protected_input_files: OpenedFiles,
 }
 
 #[derive(Serialize, Deserialize)]
-struct SnapshotFile {
+struct VersionedSnapshot {
     format: u64,
     #[serde(default, rename = "stackscan")]
     stackscan_version: String,
     #[serde(flatten, with = "SerializedSnapshotFields")]
-    snapshot: Snapshot,
+    contents: Snapshot,
 }
 
 impl Snapshot {
@@ -78,14 +78,14 @@ impl Snapshot {
     pub fn to_json(&self) -> String {
         let stackscan_version = env!("CARGO_PKG_VERSION").into();
         let stored =
-            SnapshotFile { format: FORMAT_VERSION, stackscan_version, snapshot: self.clone() };
+            VersionedSnapshot { format: FORMAT_VERSION, stackscan_version, contents: self.clone() };
         let file = std::collections::BTreeMap::from([(SNAPSHOT_JSON_KEY, stored)]);
         serde_json::to_string_pretty(&file).expect("all map keys are strings") + "\n"
     }
 
     /// Describes the inputs that are missing from this snapshot because they could not be read.
     pub fn not_included(&self) -> &[String] {
-        &self.not_included_messages
+        &self.unread_input_messages
     }
 
     /// Parses the JSON value stored under [`SNAPSHOT_JSON_KEY`].
@@ -103,10 +103,10 @@ impl Snapshot {
             }
             _ => return Err(damaged()),
         }
-        let mut snapshot = SnapshotFile::deserialize(value).map_err(|_| damaged())?.snapshot;
+        let mut snapshot = VersionedSnapshot::deserialize(value).map_err(|_| damaged())?.contents;
         for stack in &mut snapshot.stacks {
-            stack.is_from_snapshot = true;
-            migrate::migrate_old_change_ids(stack);
+            stack.is_from_stackscan_snapshot = true;
+            migrate::migrate_breaking_change_ids(stack);
         }
         Ok(snapshot)
     }

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::path_mask::PathNameMasker;
 use super::{SerializedSnapshotFields, Snapshot};
 use crate::core::urn::{ROOT_STACK_TYPE, Urn};
-use crate::input::facts::{Backend, LostCheckpoint, StackLock};
+use crate::input::facts::{LostCheckpoint, StackBackendInfo, StackLock};
 use crate::state::facts::{
-    MissingModule, QualifiedStackName, StackReference, StackState, StateHealth, UncheckedPart,
+    MissingModule, QualifiedStackName, StackReference, StackState, StateHealth, UncheckedStatePart,
 };
 
 /// Assigns aliases such as `stack-1`. For each kind of name, maps each real name to its number.
@@ -48,7 +48,7 @@ impl NameMasker {
     /// to compile until someone decides whether to mask it.
     fn mask_stack(&mut self, stack: &mut StackState) {
         let StackState {
-            front_end: _,
+            deployment_tool: _,
             source,
             project,
             name,
@@ -57,11 +57,11 @@ impl NameMasker {
             pending_operations,
             integrity_errors,
             load_errors,
-            query_matches,
+            affected_resources_by_query_id: query_matches,
             backend,
-            missing_resources_in_history: in_history,
+            missing_resources_found_in_history: in_history,
             health,
-            unchecked_parts: gaps,
+            unchecked_state_parts: gaps,
             stack_references,
             // These fields contain no user-chosen names.
             is_exported_by_cli: _,
@@ -69,7 +69,7 @@ impl NameMasker {
             written_by: _,
             format_version: _,
             features: _,
-            resource_count_by_newer_field: _,
+            version_dependent_field_counts: _,
             resource_count: _,
             implied_providers: _,
             component_counts_by_type: _,
@@ -80,12 +80,12 @@ impl NameMasker {
             all_stacks_in_backend: _,
             cloud_organization: _,
             outputs: _,
-            is_from_snapshot: _,
-            packages_checked_against_target_sdk: _,
+            is_from_stackscan_snapshot: _,
+            packages_checked_against_upgrade_sdk: _,
             schema_mismatches: _,
-            upgrade_rehearsals: _,
-            live_urns_and_id_hashes: _,
-            resource_groups: _,
+            provider_upgrade_rehearsals: _,
+            undeleted_urns_and_id_hashes: _,
+            resources_by_type_and_provider: _,
         } = stack;
         *source = self.alias_for("source", source);
         *name = name.as_ref().map(|name| self.alias_for("stack", name));
@@ -93,13 +93,15 @@ impl NameMasker {
         *full_name = None;
         in_history.clear();
         backend.iter_mut().for_each(|backend| self.mask_backend(backend));
-        let masked_gap = |gap: &UncheckedPart| match gap {
-            UncheckedPart::SnippetPlugins | UncheckedPart::SecretStackReference => gap.clone(),
+        let masked_gap = |gap: &UncheckedStatePart| match gap {
+            UncheckedStatePart::SnippetPlugins | UncheckedStatePart::SecretStackReference => {
+                gap.clone()
+            }
             // These "not checked" messages may contain a resource name, so replace them with a
             // generic message. The same applies to messages loaded from an earlier snapshot.
-            UncheckedPart::ValuesTooLargeOrDeep { .. }
-            | UncheckedPart::ValuesOfUnnamedResources
-            | UncheckedPart::Stored(_) => UncheckedPart::ValuesOfUnnamedResources,
+            UncheckedStatePart::ValuesTooLargeOrDeep { .. }
+            | UncheckedStatePart::ValuesOfUnnamedResources
+            | UncheckedStatePart::Stored(_) => UncheckedStatePart::ValuesOfUnnamedResources,
         };
         *gaps = gaps.iter().map(masked_gap).collect();
         let urns = (providers.iter_mut().map(|provider| &mut provider.urn))
@@ -108,7 +110,7 @@ impl NameMasker {
             .chain(load_errors.iter_mut().flat_map(|it| &mut it.urn))
             .chain(query_matches.values_mut().flatten().map(|answer| &mut answer.urn));
         urns.for_each(|urn| self.mask_urn(urn));
-        health.iter_mut().for_each(|health| self.mask_state_health(health));
+        health.iter_mut().for_each(|health| self.mask_names_in_state_health(health));
         stack_references.iter_mut().for_each(|reference| self.mask_stack_reference(reference));
     }
 
@@ -118,8 +120,8 @@ impl NameMasker {
             referenced_stack: QualifiedStackName { organization, project, stack },
             affected_outputs,
             status: _,
-            copied_outputs: _,
-            referenced_state_source: _,
+            cached_referenced_stack_outputs: _,
+            referenced_state_input_name: _,
         } = reference;
         self.mask_urn(urn);
         *organization = None;
@@ -128,15 +130,15 @@ impl NameMasker {
         affected_outputs.iter_mut().for_each(|name| *name = self.alias_for("key", name));
     }
 
-    fn mask_backend(&mut self, backend: &mut Backend) {
-        let Backend {
+    fn mask_backend(&mut self, backend: &mut StackBackendInfo) {
+        let StackBackendInfo {
             newest_lock,
             state_directory,
-            checkpoint,
+            stack_checkpoint_path: checkpoint,
             uses_legacy_layout: _,
             lock_count: _,
             has_unknown_meta_yaml_version: _,
-            is_logged_in_elsewhere: _,
+            is_cli_using_other_backend: _,
         } = backend;
         *state_directory = None;
         *checkpoint = None;
@@ -149,7 +151,7 @@ impl NameMasker {
     /// Masks the names that the user chose in a stack's `StateHealth`, the data about its secrets,
     /// size and dynamic resources. These names are URNs, map keys, stack output names and private
     /// package names.
-    fn mask_state_health(&mut self, health: &mut StateHealth) {
+    fn mask_names_in_state_health(&mut self, health: &mut StateHealth) {
         health.urns_mut().for_each(|urn| self.mask_urn(urn));
         let keys = &mut health.secrets.decrypted_keys;
         *keys = keys.iter().map(|key| self.alias_for("key", key)).collect();
@@ -158,8 +160,10 @@ impl NameMasker {
         outputs
             .flat_map(|it| &mut it.largest_properties)
             .for_each(|key| *key = self.alias_for("key", key));
-        for absent in
-            health.dynamic_resource_groups.iter_mut().flat_map(|code| &mut code.missing_modules)
+        for absent in health
+            .dynamic_resources_by_modules
+            .iter_mut()
+            .flat_map(|code| &mut code.missing_modules)
         {
             let mask = |module: &MissingModule| match module {
                 MissingModule::InNpmPackage(name) => {
@@ -188,18 +192,18 @@ impl Snapshot {
         }
         for lost in &mut self.lost {
             *lost = LostCheckpoint {
-                front_end: lost.front_end,
+                deployment_tool: lost.deployment_tool,
                 stack: aliases.alias_for("lost-stack", &lost.stack),
                 damage: lost.damage,
                 state_directory: None,
                 file: None,
                 newest_intact_copy: None,
-                later_copy_with_older_state: None,
+                rolled_back_copy: None,
             };
         }
         // Replace the messages about skipped files, because the files are often named after stacks.
-        if !self.not_included_messages.is_empty() {
-            self.not_included_messages =
+        if !self.unread_input_messages.is_empty() {
+            self.unread_input_messages =
                 vec!["Some inputs could not be read, or were skipped.".into()];
         }
         let mut directories: BTreeMap<String, String> =

@@ -34,7 +34,7 @@ pub struct PathNameMasker {
     project_pattern: Option<Regex>,
     /// The masked name of each project, such as `project-1`, in the same order as the capture
     /// groups of `project_pattern`.
-    project_aliases: Vec<String>,
+    masked_project_names: Vec<String>,
 }
 
 impl PathNameMasker {
@@ -54,7 +54,10 @@ impl PathNameMasker {
         Self {
             name_pattern: compile_regex(r"([/\\](?:home|Users))?([/\\])([^/\\:]+)|[^\s/\\:]+"),
             project_pattern: if projects.is_empty() { None } else { project.ok() },
-            project_aliases: projects.iter().filter_map(|it| aliases.get(*it).cloned()).collect(),
+            masked_project_names: projects
+                .iter()
+                .filter_map(|it| aliases.get(*it).cloned())
+                .collect(),
             aliases,
         }
     }
@@ -98,7 +101,10 @@ impl PathNameMasker {
         let Some(project) = &self.project_pattern else { return name.into() };
         let alias = |found: &Captures| {
             let group = found.iter().skip(1).position(|group| group.is_some());
-            group.and_then(|group| self.project_aliases.get(group)).cloned().unwrap_or_default()
+            group
+                .and_then(|group| self.masked_project_names.get(group))
+                .cloned()
+                .unwrap_or_default()
         };
         project.replace_all(name, alias).into()
     }

@@ -5,18 +5,18 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::markers::{self, ErrorStyle, LineKind};
-use super::wrappers::{self, ErrorRank};
+use super::wrappers::{self, ErrorSpecificity};
 use crate::core::text::compile_bytes_regex;
-use crate::logs::read::clean::CleanedText;
+use crate::logs::read::clean::CleanedLogText;
 use crate::logs::read::commands;
-use crate::logs::read::unwrapped::{UnwrappedLine, UnwrappedText};
+use crate::logs::read::unwrapped::{LogWithRejoinedLines, UnwrappedLine};
 
 /// How many lines before the last error are searched for other errors. A long log is read in
 /// chunks, and this limit applies to each chunk.
 const LINES_SEARCHED_BEFORE_LAST_ERROR: usize = 1500;
 /// How many lines are read past the first line of the last error, so that all of that error is
 /// included.
-const LINES_AFTER_LAST_ERROR: usize = 150;
+const LINES_READ_AFTER_LAST_ERROR: usize = 150;
 /// The maximum number of errors that `find_errors` returns. If there are more, the earliest are
 /// dropped.
 const MAX_ERRORS_KEPT: usize = 40;
@@ -30,41 +30,44 @@ pub struct UnredactedError {
     pub line_number: usize,
     /// The first line of the log section (one Pulumi run, or one Markdown code block) that contains
     /// the error.
-    pub section_start_line: usize,
+    pub run_or_code_block_start_line: usize,
     pub style: ErrorStyle,
-    pub rank: ErrorRank,
+    pub specificity: ErrorSpecificity,
     pub message: String,
     pub resource_type: Option<String>,
     /// The error's text, with its stack trace and the other diagnostics for its resource. Warnings
     /// are left out.
-    pub text: CleanedText,
+    pub text: CleanedLogText,
 }
 
-pub fn find_errors(unwrapped: &UnwrappedText) -> Vec<UnredactedError> {
+pub fn find_errors(unwrapped: &LogWithRejoinedLines) -> Vec<UnredactedError> {
     let Some(last) = find_last_error_line(unwrapped) else { return Vec::new() };
     let first = last.saturating_sub(LINES_SEARCHED_BEFORE_LAST_ERROR);
     let lines = unwrapped
         .lines_from(first)
-        .take_while(|it| it.cleaned_line_range.start <= last + LINES_AFTER_LAST_ERROR);
+        .take_while(|it| it.wrapped_line_indexes.start <= last + LINES_READ_AFTER_LAST_ERROR);
     let lines: Vec<_> = lines.collect();
     let line_kinds: Vec<_> = lines.iter().map(|line| markers::classify_line(&line.text)).collect();
     let is_error_line = |at: &usize| matches!(line_kinds[*at], LineKind::Error { .. });
     let first_kept_line =
         (0..lines.len()).rev().filter(is_error_line).take(MAX_ERRORS_KEPT).last().unwrap_or(0);
-    let reader =
-        ErrorReader { cleaned: unwrapped.cleaned_text, lines: &lines, line_kinds: &line_kinds };
+    let reader = ErrorReader {
+        cleaned_log_text: unwrapped.text_without_formatting,
+        lines: &lines,
+        line_kinds: &line_kinds,
+    };
     reader.read_errors_starting_at_line(first_kept_line)
 }
 
 /// Returns the index of the last line that has an error. Only lines that match a quick regex are
 /// classified, because classifying every line of a long log would be slow.
-fn find_last_error_line(unwrapped: &UnwrappedText) -> Option<usize> {
+fn find_last_error_line(unwrapped: &LogWithRejoinedLines) -> Option<usize> {
     static ERROR_HINT_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_bytes_regex(
             r"rror|RROR|ERR|xception|anic: |\xc3\x97 |go: |\.go:\d+:\d|We failed to|runtime detected|solving failed|\xe2\x9c\x95 ",
         )
     });
-    let cleaned = unwrapped.cleaned_text;
+    let cleaned = unwrapped.text_without_formatting;
     if unwrapped.has_wrapped_lines() {
         return cleaned.line_starts.len().checked_sub(1);
     }
@@ -85,7 +88,7 @@ fn is_npm_detail_line(line: &str) -> bool {
 }
 
 struct ErrorReader<'a> {
-    cleaned: &'a CleanedText,
+    cleaned_log_text: &'a CleanedLogText,
     lines: &'a [UnwrappedLine],
     line_kinds: &'a [LineKind<'a>],
 }
@@ -118,15 +121,16 @@ impl ErrorReader<'_> {
                     let end = self.error_end_index(at, style);
                     let message = self.read_message(at, end);
                     let rank = match wrappers::rank_error_message(&message) {
-                        _ if style == ErrorStyle::Panic => ErrorRank::Panic,
+                        _ if style == ErrorStyle::Panic => ErrorSpecificity::Panic,
                         // An error that ends with a colon only introduces the error on the next
                         // line.
                         _ if message.ends_with(':') && self.is_error_line(at + 1) => {
-                            ErrorRank::Summary
+                            ErrorSpecificity::OnlyReportsFailure
                         }
                         rank => rank,
                     };
-                    first_line = (header.is_some() || rank < ErrorRank::Cause).then_some(start);
+                    first_line =
+                        (header.is_some() || rank < ErrorSpecificity::StatesCause).then_some(start);
                     resume_at = end;
                     let header_resource = header.and_then(|header| match self.line_kinds[header] {
                         LineKind::ResourceHeader(type_token) => Some(type_token),
@@ -136,9 +140,9 @@ impl ErrorReader<'_> {
                     if at >= first_kept_line {
                         errors.push(UnredactedError {
                             line_number: self.line_number(at),
-                            section_start_line: section_start,
+                            run_or_code_block_start_line: section_start,
                             style,
-                            rank,
+                            specificity: rank,
                             message,
                             resource_type: resource,
                             text: self.excerpt_without_warnings(start, end),
@@ -161,7 +165,7 @@ impl ErrorReader<'_> {
     }
 
     fn line_number(&self, at: usize) -> usize {
-        self.cleaned.line_starts[self.lines[at].cleaned_line_range.start].line_number
+        self.cleaned_log_text.line_starts[self.lines[at].wrapped_line_indexes.start].line_number
     }
 
     fn is_error_line(&self, at: usize) -> bool {
@@ -255,11 +259,11 @@ impl ErrorReader<'_> {
         message
     }
 
-    fn excerpt_without_warnings(&self, start: usize, end: usize) -> CleanedText {
+    fn excerpt_without_warnings(&self, start: usize, end: usize) -> CleanedLogText {
         let start = start.max(end.saturating_sub(2 * MAX_LINES_PER_ERROR));
         let kept = (start..end).filter(|at| self.line_kinds[*at] != LineKind::Warning);
-        self.cleaned.copy_selected_lines(
-            kept.flat_map(|at| self.lines[at].cleaned_line_range.clone())
+        self.cleaned_log_text.copy_selected_lines(
+            kept.flat_map(|at| self.lines[at].wrapped_line_indexes.clone())
                 .take(8 * MAX_LINES_PER_ERROR),
         )
     }

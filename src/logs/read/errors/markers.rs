@@ -13,9 +13,9 @@ const RESOURCE_TYPE_PATTERN: &str = r"[a-z][\w-]*:[\w./-]*(?::[\w./-]+)+";
 pub enum ErrorStyle {
     /// An error that starts with `error: `, which Pulumi uses for its own errors and for providers'
     /// errors.
-    Diagnostic,
+    PulumiDiagnostic,
     /// An error that starts with `Error: ` or `ERROR: `, which any program may print.
-    Generic,
+    GenericErrorPrefix,
     Exception,
     Compiler,
     PackageManager,
@@ -61,7 +61,7 @@ pub fn classify_line(line: &str) -> LineKind<'_> {
         LazyLock::new(|| compile_regex(&format!(r"^✕ (?:.* → )?\S+ ({RESOURCE_TYPE_PATTERN})$")));
     if let Some(found) = SST_ERROR_ROW_PATTERN.captures(line) {
         let resource = found.get(1).map(|it| it.as_str());
-        return LineKind::Error { style: ErrorStyle::Diagnostic, message: "", resource };
+        return LineKind::Error { style: ErrorStyle::PulumiDiagnostic, message: "", resource };
     }
     let row = |before: &'_ str| {
         PROGRESS_ROW_PATTERN.captures(before).and_then(|it| it.get(1)).map(|it| it.range())
@@ -77,7 +77,7 @@ pub fn classify_line(line: &str) -> LineKind<'_> {
                 let message = truncate_at_closing_quote(&line[..at], message);
                 // Pulumi prints the program's exceptions after its own `error:` marker.
                 let inner_exception = find_first_error_marker(message).filter(|it| {
-                    (style, it.0, it.1) == (ErrorStyle::Diagnostic, 0, ErrorStyle::Exception)
+                    (style, it.0, it.1) == (ErrorStyle::PulumiDiagnostic, 0, ErrorStyle::Exception)
                 });
                 LineKind::Error {
                     style: inner_exception.map_or(style, |it| it.1),
@@ -119,8 +119,8 @@ fn find_first_error_marker(line: &str) -> Option<(usize, ErrorStyle, &str)> {
             (ErrorStyle::PackageManager, r"\bnpm (?:error|ERR!)(?: |$)|\[?(ERR_PNPM_\w+)|\b(?:error |error: )(NU\d{4}):|^error ([A-Z][a-z']+ )|^× |^go: (\S+[: ].*(?::|requires|imports$))|^(So, because .* version solving failed)"),
             (ErrorStyle::Compiler, r"\berror ((?:TS|CS|FS|MSB|NETSDK)\d+): |^\S+\.(?:go:\d+:\d+|java:\d+: error): "),
             (ErrorStyle::Panic, r"\b(panic: |Panic: |fatal error: )"),
-            (ErrorStyle::Diagnostic, r"\berror:(?: |$)|^(We failed to locate the entry point|The Pulumi runtime detected that)"),
-            (ErrorStyle::Generic, r"\b(?:Error|(?:FATAL )?ERROR)(?: \[\w+\])?:(?: |$)|^✕ +(?:Failed *$)?|##\[error\]|::error::"),
+            (ErrorStyle::PulumiDiagnostic, r"\berror:(?: |$)|^(We failed to locate the entry point|The Pulumi runtime detected that)"),
+            (ErrorStyle::GenericErrorPrefix, r"\b(?:Error|(?:FATAL )?ERROR)(?: \[\w+\])?:(?: |$)|^✕ +(?:Failed *$)?|##\[error\]|::error::"),
             (ErrorStyle::Exception, r"\b((?:\w+\.)*(?:[A-Z]\w*Error|(?:[A-Z]\w*)?Exception)(?: \[\w+\])?(?::(?: |$)|$))"),
         ]
         .map(|(style, pattern)| (style, compile_regex(pattern)))
@@ -136,12 +136,12 @@ fn find_first_error_marker(line: &str) -> Option<(usize, ErrorStyle, &str)> {
 /// Whether an error can start after the text `before`. An error can follow a label or punctuation,
 /// but "error:" in the middle of a sentence does not start one.
 fn can_precede_error_marker(before: &str) -> bool {
-    static TEXT_BEFORE_MARKER_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    static TEXT_ALLOWED_BEFORE_ERROR_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(
             r#"^[^A-Za-z]*$|(?:[:;\]"'`]|\.\.|<ref \*\d>|[Uu]nhandled exception\.|Uncaught) *$"#,
         )
     });
-    TEXT_BEFORE_MARKER_PATTERN.is_match(before)
+    TEXT_ALLOWED_BEFORE_ERROR_PATTERN.is_match(before)
 }
 
 #[cfg(test)]
@@ -153,12 +153,12 @@ mod tests {
         for (line, expected) in [
             (
                 "error: no stack named 'qa' found",
-                Some((ErrorStyle::Diagnostic, "no stack named 'qa' found")),
+                Some((ErrorStyle::PulumiDiagnostic, "no stack named 'qa' found")),
             ),
-            ("stderr: error: it broke", Some((ErrorStyle::Diagnostic, "it broke"))),
+            ("stderr: error: it broke", Some((ErrorStyle::PulumiDiagnostic, "it broke"))),
             (
                 "+ aws:s3:Bucket logs creating (0s) error: it broke",
-                Some((ErrorStyle::Diagnostic, "it broke")),
+                Some((ErrorStyle::PulumiDiagnostic, "it broke")),
             ),
             ("KeyError: 'vpc'", Some((ErrorStyle::Exception, "KeyError: 'vpc'"))),
             ("a.ts(1,2): error TS2322: wrong", Some((ErrorStyle::Compiler, "TS2322: wrong"))),

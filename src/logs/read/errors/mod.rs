@@ -9,26 +9,29 @@ use std::sync::LazyLock;
 pub use find::{UnredactedError, find_errors};
 use markers::ErrorStyle;
 use regex::Regex;
-use wrappers::ErrorRank;
+use wrappers::ErrorSpecificity;
 
 use crate::core::ErrorOrigin;
 use crate::core::knowledge::catalogue;
-use crate::core::redact::{self, Redacted};
+use crate::core::redact::{self, RedactedText};
 use crate::core::text::compile_regex;
 use crate::core::urn::{self, ROOT_STACK_TYPE};
 use crate::logs::facts::{FatalError, LogPosition};
 
 /// The maximum length of an error message. If an error chain is longer, its outer errors are moved
-/// to `FatalError::outer_errors`.
+/// to `FatalError::wrapping_errors`.
 const MAX_MESSAGE_LENGTH: usize = 300;
 
 /// Picks the error that ended the run. Summary errors such as `update failed` are ignored. Of the
 /// rest, only those in the last Pulumi run or Markdown code block are considered, and the
 /// highest-ranked error is picked. The later error wins a tie.
 pub fn pick_fatal_error(errors: &[UnredactedError]) -> Option<&UnredactedError> {
-    let informative = || errors.iter().filter(|it| it.rank > ErrorRank::Summary);
-    let section_start = informative().next_back()?.section_start_line;
-    informative().filter(|it| it.section_start_line == section_start).max_by_key(|it| it.rank)
+    let informative =
+        || errors.iter().filter(|it| it.specificity > ErrorSpecificity::OnlyReportsFailure);
+    let section_start = informative().next_back()?.run_or_code_block_start_line;
+    informative()
+        .filter(|it| it.run_or_code_block_start_line == section_start)
+        .max_by_key(|it| it.specificity)
 }
 
 /// Information from the rest of the log that helps to decide where an error came from.
@@ -71,9 +74,10 @@ pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> Fat
     FatalError {
         position,
         message,
-        outer_errors,
-        is_symptom_of_another_failure: error.rank <= ErrorRank::Symptom,
-        origin_component: origin,
+        wrapping_errors: outer_errors,
+        is_symptom_of_another_failure: error.specificity
+            <= ErrorSpecificity::SymptomOfAnotherFailure,
+        error_origin: origin,
         resource_type: resource,
         provider,
     }
@@ -125,20 +129,20 @@ fn guess_error_origin(
             ErrorOrigin::Program
         }
         _ if is_resource_error || PROVIDER_ERROR_PATTERN.is_match(text) => ErrorOrigin::Provider,
-        _ if error.rank == ErrorRank::ExitStatus => ErrorOrigin::Program,
+        _ if error.specificity == ErrorSpecificity::OnlyReportsExitStatus => ErrorOrigin::Program,
         ErrorStyle::Exception | ErrorStyle::Compiler => ErrorOrigin::Program,
         _ if text.contains("unhandled exception") => ErrorOrigin::Program,
-        ErrorStyle::Diagnostic
+        ErrorStyle::PulumiDiagnostic
             if context.log_shows_pulumi_command || error.resource_type.is_some() =>
         {
             ErrorOrigin::Pulumi
         }
-        ErrorStyle::Diagnostic | ErrorStyle::Generic => return None,
+        ErrorStyle::PulumiDiagnostic | ErrorStyle::GenericErrorPrefix => return None,
     })
 }
 
 /// Splits an error chain into its outer wrappers and the underlying error, both redacted.
-fn split_error_chain(error: &UnredactedError, text: &str) -> (Vec<Redacted>, Redacted) {
+fn split_error_chain(error: &UnredactedError, text: &str) -> (Vec<RedactedText>, RedactedText) {
     // Redact a plugin's panic more strictly, because it can print any value, including a secret. A
     // message that starts with a capitalized `Panic:` is from the CLI, not from a plugin.
     if error.style == ErrorStyle::Panic && !error.message.starts_with("Panic: ") {
@@ -150,11 +154,11 @@ fn split_error_chain(error: &UnredactedError, text: &str) -> (Vec<Redacted>, Red
         });
     chain_parts.dedup();
     let is_outer = |at: &usize| {
-        wrappers::is_error_context_prefix(&chain_parts[*at])
+        wrappers::describes_attempted_action(&chain_parts[*at])
             || chain_parts[*at..].iter().map(|it| it.len()).sum::<usize>() > MAX_MESSAGE_LENGTH
     };
     let outer = (0..chain_parts.len().saturating_sub(1)).take_while(is_outer).count();
-    let message = Redacted::join_error_chain(&chain_parts.split_off(outer));
+    let message = RedactedText::join_error_chain(&chain_parts.split_off(outer));
     (chain_parts, message)
 }
 

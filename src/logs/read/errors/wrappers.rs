@@ -9,22 +9,22 @@ use crate::core::text::compile_regex;
 /// How much an error says about the cause of a failure. The highest-ranked error in a Pulumi run is
 /// treated as the error that ended the run.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub enum ErrorRank {
+pub enum ErrorSpecificity {
     /// The error only says that something failed, for example `update failed`.
-    Summary,
+    OnlyReportsFailure,
     /// The program failed, and no reason was found in its output.
-    ExitStatus,
+    OnlyReportsExitStatus,
     /// The error is the effect of another failure, for example a lost connection.
-    Symptom,
+    SymptomOfAnotherFailure,
     /// The error gives the reason for the failure, and is not just a summary or a side effect of
     /// it.
-    Cause,
+    StatesCause,
     /// A crash, which is the cause of the errors around it.
     Panic,
 }
 
-pub fn rank_error_message(message: &str) -> ErrorRank {
-    static SUMMARY_ERROR_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+pub fn rank_error_message(message: &str) -> ErrorSpecificity {
+    static GENERIC_FAILURE_MESSAGE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
             r"(?i)^\W*(?:[\w.]*(?:Error|Exception):? ?)*(?:an unhandled error occurred: )?\W*(?:$",
             r"|(?:update|preview|refresh|destroy|import|deployment) failed(?:$|[^:])|command failed",
@@ -36,7 +36,7 @@ pub fn rank_error_message(message: &str) -> ErrorRank {
             r"|a complete log of this run|error in compiling go|.* exited with non-zero exit code)",
         ))
     });
-    static SYMPTOM_ERROR_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    static SECONDARY_FAILURE_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
             r"(?i)exited prematurely|error reading from server|transport is closing|could not read plugin",
             r"|use of closed network connection|dial tcp 127\.0\.0\.1:\d{5}: connect\w*: ",
@@ -45,13 +45,13 @@ pub fn rank_error_message(message: &str) -> ErrorRank {
         ))
     });
     if message.to_lowercase().contains("program exited with non-zero exit code") {
-        ErrorRank::ExitStatus
-    } else if SUMMARY_ERROR_PATTERN.is_match(message) {
-        ErrorRank::Summary
-    } else if SYMPTOM_ERROR_PATTERN.is_match(message) {
-        ErrorRank::Symptom
+        ErrorSpecificity::OnlyReportsExitStatus
+    } else if GENERIC_FAILURE_MESSAGE_PATTERN.is_match(message) {
+        ErrorSpecificity::OnlyReportsFailure
+    } else if SECONDARY_FAILURE_PATTERN.is_match(message) {
+        ErrorSpecificity::SymptomOfAnotherFailure
     } else {
-        ErrorRank::Cause
+        ErrorSpecificity::StatesCause
     }
 }
 
@@ -68,9 +68,9 @@ pub fn strip_error_boilerplate(message: &str) -> String {
 }
 
 /// Whether one part of an error chain describes what was being done, and not why it failed.
-pub fn is_error_context_prefix(chain_part: &str) -> bool {
-    static CONTEXT_PREFIX_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+pub fn describes_attempted_action(chain_part: &str) -> bool {
+    static ATTEMPTED_ACTION_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(r"^(?i:failed to|could not|unable to|error \w+ing|[a-z]+ing) ")
     });
-    CONTEXT_PREFIX_PATTERN.is_match(chain_part) && chain_part.split(' ').count() <= 10
+    ATTEMPTED_ACTION_PATTERN.is_match(chain_part) && chain_part.split(' ').count() <= 10
 }

@@ -14,7 +14,7 @@ use super::parts::{
 use super::plugins::render_plugin_search;
 use crate::core::{Confidence, Severity};
 use crate::output::render::blocks::{
-    Block, FindingCard, LabelledText, Tone, is_safe_link, split_fix_alternatives,
+    ContentBlock, Emphasis, FindingCard, LabelledText, is_safe_link, split_fix_alternatives,
 };
 use crate::output::report::{Finding, Fix, Report};
 
@@ -34,42 +34,42 @@ impl<'a> BlockRenderer<'a> {
         }
     }
 
-    pub fn render_blocks(&self, blocks: &[Block]) -> Markup {
+    pub fn render_blocks(&self, blocks: &[ContentBlock]) -> Markup {
         html! { @for (position, block) in blocks.iter().enumerate() { (self.render_block(block, position)) } }
     }
 
     /// Renders the result of `upgrade` for each group of stacks, such as "blocked", in a card of
     /// its own. The page's search can show or hide each card.
-    pub fn render_verdict_cards(&self, blocks: &[Block]) -> Markup {
+    pub fn render_verdict_cards(&self, blocks: &[ContentBlock]) -> Markup {
         html! { @for block in blocks { @match block {
-            Block::Verdict(it) => .card data-item data-level=(it.tone) { (self.render_block(block, 0)) }
+            ContentBlock::UpgradeVerdict(it) => .card data-item data-level=(it.emphasis) { (self.render_block(block, 0)) }
             other => (self.render_block(other, 0)),
         } } }
     }
 
     /// Renders one block. `position` is the block's index in its section.
-    fn render_block(&self, block: &Block, position: usize) -> Markup {
+    fn render_block(&self, block: &ContentBlock, position: usize) -> Markup {
         html! { @match block {
-            Block::Paragraph(text) => p { (render_text_with_code_spans(text)) }
-            Block::LabelledText(entry) | Block::SpacedLabelledText(entry) => (self.render_labelled_text(entry)),
-            Block::Verdict(LabelledText { label, tone, text, body }) => {
-                h3 { (label) " " (render_status_badge(*tone, text)) }
+            ContentBlock::Paragraph(text) => p { (render_text_with_code_spans(text)) }
+            ContentBlock::LabelledText(entry) | ContentBlock::LabelledTextWithBlankLines(entry) => (self.render_labelled_text(entry)),
+            ContentBlock::UpgradeVerdict(LabelledText { label, emphasis, text, body }) => {
+                h3 { (label) " " (render_status_badge(*emphasis, text)) }
                 (self.render_blocks(body))
             }
-            Block::Finding(card) => (self.render_finding(card, position)),
-            Block::Bullets(items) => (render_bullet_list(items)),
-            Block::Tree(items) => (render_nested_list(items)),
-            Block::FixSteps(fix) => (render_fix_steps(fix)),
-            Block::Commands { intro, lines } => div data-item { p { (intro) } (copyable_command_block(lines)) }
-            Block::Table(rows, _) => .card.table tabindex="0" role="group" aria-label="Table" { table {
+            ContentBlock::Finding(card) => (self.render_finding(card, position)),
+            ContentBlock::Bullets(items) => (render_bullet_list(items)),
+            ContentBlock::Tree(items) => (render_nested_list(items)),
+            ContentBlock::FixSteps(fix) => (render_fix_steps(fix)),
+            ContentBlock::Commands { intro, lines } => div data-item { p { (intro) } (copyable_command_block(lines)) }
+            ContentBlock::Table(rows, _) => .card.table tabindex="0" role="group" aria-label="Table" { table {
                 thead { tr { @for cell in &rows[0] { th { (cell) } } } }
                 tbody { @for row in &rows[1..] { tr data-item { @for cell in row { td { (cell) } } } } }
             } }
-            Block::NameList { noun, names } => (render_collapsible_name_list(&format_count_with_noun(names.len(), noun), names)),
-            Block::PluginSearch { steps, .. } => (render_plugin_search(steps)),
-            Block::FileExcerpt(lines) => pre.quote { @for line in lines { (line) br; } }
-            Block::Quote(text) => pre.quote { (text) }
-            Block::Link { label, url } => p {
+            ContentBlock::NameList { item_noun, names } => (render_collapsible_name_list(&format_count_with_noun(names.len(), item_noun), names)),
+            ContentBlock::PluginSearch { searched_locations, .. } => (render_plugin_search(searched_locations)),
+            ContentBlock::FileExcerpt(lines) => pre.quote { @for line in lines { (line) br; } }
+            ContentBlock::Quote(text) => pre.quote { (text) }
+            ContentBlock::Link { label, url } => p {
                 (label) ": "
                 @if is_safe_link(url) { a href=(url) target="_blank" rel="noreferrer" { (url) } }
                 @else { code { (url) } }
@@ -79,10 +79,10 @@ impl<'a> BlockRenderer<'a> {
 
     fn render_labelled_text(
         &self,
-        LabelledText { label, tone, text, body }: &LabelledText,
+        LabelledText { label, emphasis, text, body }: &LabelledText,
     ) -> Markup {
         html! {
-            p { @if !label.is_empty() { (render_status_badge(*tone, label)) " " } (render_text_with_code_spans(text)) }
+            p { @if !label.is_empty() { (render_status_badge(*emphasis, label)) " " } (render_text_with_code_spans(text)) }
             (self.render_blocks(body))
         }
     }
@@ -93,7 +93,7 @@ impl<'a> BlockRenderer<'a> {
             |finding: &Finding| finding_anchor_id(self.finding_indexes[&ptr::from_ref(finding)]);
         let is_open =
             position == 0 || position < MAX_EXPANDED_FINDINGS && finding.severity > Severity::Note;
-        let level = Tone::from(finding.severity);
+        let level = Emphasis::from(finding.severity);
         html! {
             details.card.finding id=(id(finding)) data-item data-level=(level) open[is_open] {
                 summary { h3 { (render_text_with_code_spans(&finding.message)) } (render_finding_tags(report, finding)) }
@@ -109,7 +109,13 @@ impl<'a> BlockRenderer<'a> {
     }
 
     fn render_finding_body(&self, card: &FindingCard) -> Markup {
-        let FindingCard { finding, affected_items, evidence, reference_link, .. } = card;
+        let FindingCard {
+            finding,
+            affected_items,
+            evidence,
+            more_information_link: reference_link,
+            ..
+        } = card;
         html! {
             @if !finding.fix.is_empty() { h4 { "Fix" } (render_fix_steps(&finding.fix)) }
             @if let Some(question) = card.confirmation_question { h4 { "To confirm" } p { (render_text_with_code_spans(question)) } }
@@ -150,7 +156,7 @@ fn render_finding_tags(report: &Report, finding: &Finding) -> Markup {
         span.tags {
             (render_status_badge(finding.severity.into(), finding.severity.to_string()))
             @if finding.confidence != Confidence::Certain {
-                (render_status_badge(Tone::Plain, finding.confidence.to_string()))
+                (render_status_badge(Emphasis::Plain, finding.confidence.to_string()))
             }
             code { (finding.code.name()) }
             @if report.stacks.len() > 1 && !finding.message_includes_stack_name {

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::parts::{LIST_CHUNK_SIZE, PageSection, render_status_badge};
-use crate::output::render::blocks::Tone;
+use crate::output::render::blocks::Emphasis;
 use crate::output::render::diff::{change_kind_label, changed_item_name};
 use crate::output::report::{Change, Report};
 
@@ -29,7 +29,7 @@ pub fn changes_section(report: &Report) -> Option<PageSection> {
 }
 
 fn render_change_row(change: &Change) -> Markup {
-    let level = if change.explains_failure { Tone::Warning } else { Tone::Plain };
+    let level = if change.explains_failure { Emphasis::Warning } else { Emphasis::Plain };
     html! {
         .change role="row" data-item data-level=(level) {
             div role="rowheader" {

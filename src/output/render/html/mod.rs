@@ -90,7 +90,7 @@ fn render_report_body(report: &Report, style: &Style) -> Markup {
                 sections.push(PageSection::new("findings", findings_title(report), body()))
             }
             SectionKind::StackReferences => {
-                sections.push(reference_graph::reference_section(report, &body()))
+                sections.push(reference_graph::stack_references_section(report, &body()))
             }
             SectionKind::UpdateHistory => {
                 let style = Style { verbose: style.shows_whole_lists(), ..Style::default() };
@@ -111,12 +111,12 @@ fn render_report_body(report: &Report, style: &Style) -> Markup {
                 closing_sections.push(unfiltered("stale-ignores", heading, body()))
             }
             SectionKind::RehearsalSummary => rehearsal_summary = body(),
-            SectionKind::InputErrors => errors = body(),
+            SectionKind::UnreadableInputs => errors = body(),
             SectionKind::Caveats => caveats = body(),
             // Skip these sections, because the header and the diagrams show the same data in more
             // detail.
             SectionKind::InputSummary
-            | SectionKind::DiffChanges
+            | SectionKind::ChangesBetweenInputs
             | SectionKind::Plugins
             | SectionKind::StacksByPlugin => {}
         }

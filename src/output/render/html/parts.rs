@@ -7,7 +7,7 @@
 use maud::{Markup, Render, html};
 
 use crate::diagnose::code::PluginStatus;
-use crate::output::render::blocks::Tone;
+use crate::output::render::blocks::Emphasis;
 use crate::output::report::Plugin;
 
 /// Long lists are split into chunks of this size, which the browser lays out only when visible.
@@ -37,16 +37,17 @@ impl PageSection {
     }
 }
 
-pub fn tone_for_plugin(plugin: &Plugin) -> Tone {
-    let otherwise = if plugin.status_kind == PluginStatus::Ok { Tone::Good } else { Tone::Plain };
-    plugin.severity.map_or(otherwise, Tone::from)
+pub fn emphasis_for_plugin(plugin: &Plugin) -> Emphasis {
+    let otherwise =
+        if plugin.status_kind == PluginStatus::Ok { Emphasis::Good } else { Emphasis::Plain };
+    plugin.severity.map_or(otherwise, Emphasis::from)
 }
 
 /// Writes the `data-level` of an item, which sets its colour and is used by the severity filter.
-impl Render for Tone {
+impl Render for Emphasis {
     fn render_to(&self, page: &mut String) {
         *page += match self {
-            Self::Plain | Self::Strong => "plain",
+            Self::Plain | Self::Bold => "plain",
             Self::Good => "good",
             Self::Note => "note",
             Self::Warning => "warning",
@@ -55,7 +56,7 @@ impl Render for Tone {
     }
 }
 
-pub fn render_status_badge(level: Tone, text: impl Render) -> Markup {
+pub fn render_status_badge(level: Emphasis, text: impl Render) -> Markup {
     html! { span.pill data-level=(level) { (text) } }
 }
 

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::parts::{
-    PageSection, format_count_with_noun, render_collapsible_name_list, render_status_badge,
-    render_text_with_code_spans, tone_for_plugin,
+    PageSection, emphasis_for_plugin, format_count_with_noun, render_collapsible_name_list,
+    render_status_badge, render_text_with_code_spans,
 };
 use crate::core::text::name_with_version;
-use crate::core::{SearchOutcome, Source};
+use crate::core::{PluginSearchOutcome, Source};
 use crate::output::render::plugins;
 use crate::output::report::{Candidate, Plugin, Report, ReportKind};
 
@@ -20,7 +20,7 @@ pub fn plugins_section(report: &Report) -> Option<PageSection> {
 }
 
 fn render_plugin_row(report: &Report, plugin: &Plugin) -> Markup {
-    let level = tone_for_plugin(plugin);
+    let level = emphasis_for_plugin(plugin);
     let has_several_stacks = report.stacks.len() > 1 && !plugin.stacks.is_empty();
     let was_searched = plugin.resolution.source != Source::Unknown
         || report.kind.lists_all_plugin_search_locations();
@@ -50,7 +50,10 @@ fn render_plugin_row(report: &Report, plugin: &Plugin) -> Markup {
 /// reaches are connected by a dotted line.
 pub fn render_plugin_search(steps: &[&Candidate]) -> Markup {
     let end = steps.iter().position(|it| {
-        matches!(it.outcome, SearchOutcome::Selected | SearchOutcome::RejectedAsRelative)
+        matches!(
+            it.outcome,
+            PluginSearchOutcome::Selected | PluginSearchOutcome::RejectedInRelativePathEntry
+        )
     });
     html! {
         ol.search {
@@ -63,7 +66,7 @@ pub fn render_plugin_search(steps: &[&Candidate]) -> Markup {
                         }
                         span {
                             @if end == Some(index) { strong { "The search stops here. " } }
-                            (render_text_with_code_spans(&plugins::describe_whether_candidate_is_used(step)))
+                            (render_text_with_code_spans(&plugins::describe_plugin_candidate_outcome(step)))
                         }
                         @if let Some(detail) = &step.detail { span { (render_text_with_code_spans(detail)) } }
                     }

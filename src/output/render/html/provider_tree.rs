@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::core::Severity;
 use crate::diagnose::code::Code;
-use crate::output::render::blocks::Tone;
+use crate::output::render::blocks::Emphasis;
 use crate::output::report::{
     BrokenReference, ReferenceKind, Report, ResourceUrn, Stack, StackProvider,
 };
 
 /// An index of the errors and warnings, by stack and by URN.
 pub struct ProblemsByStackAndUrn<'a> {
-    worst_level_by_stack: HashMap<&'a str, Tone>,
+    worst_severity_by_stack: HashMap<&'a str, Emphasis>,
     /// For each finding, the names of the stacks that it affects.
     stacks_by_finding: Vec<HashSet<&'a str>>,
     problems_by_urn: HashMap<&'a str, Vec<ProblemMarker>>,
@@ -25,22 +25,22 @@ pub struct ProblemMarker {
     pub finding_index: Option<usize>,
     /// An index into `ProblemsByStackAndUrn::stacks_by_finding`. The entry at this index is the set
     /// of stacks that this problem affects.
-    stack_set_index: usize,
-    pub code: Code,
-    pub tone: Tone,
+    affected_stacks_index: usize,
+    pub finding_code: Code,
+    pub emphasis: Emphasis,
 }
 
 /// A provider and the resources that use it.
 pub struct ProviderWithResources<'a> {
-    pub provider: ProviderOfResources<'a>,
+    pub provider: ProviderPresence<'a>,
     pub resource_count: usize,
     pub problem_resources: Vec<ResourceWithProblems<'a>>,
     /// The resources with no problem, by type.
     pub healthy_resources_by_type: Vec<(&'a str, Vec<&'a ResourceUrn>)>,
 }
 
-pub enum ProviderOfResources<'a> {
-    Provider(&'a StackProvider),
+pub enum ProviderPresence<'a> {
+    Present(&'a StackProvider),
     MissingProvider(&'a ResourceUrn),
     NoProvider,
     /// The provider is unknown because the input is a file written by `stackscan snapshot`, which
@@ -57,7 +57,7 @@ pub struct ResourceWithProblems<'a> {
 impl<'a> ProblemsByStackAndUrn<'a> {
     pub fn new(report: &'a Report) -> Self {
         let mut problems = Self {
-            worst_level_by_stack: HashMap::new(),
+            worst_severity_by_stack: HashMap::new(),
             stacks_by_finding: Vec::new(),
             problems_by_urn: HashMap::new(),
         };
@@ -93,20 +93,20 @@ impl<'a> ProblemsByStackAndUrn<'a> {
     ) {
         let mark = ProblemMarker {
             finding_index,
-            stack_set_index: self.stacks_by_finding.len(),
-            code,
-            tone: severity.into(),
+            affected_stacks_index: self.stacks_by_finding.len(),
+            finding_code: code,
+            emphasis: severity.into(),
         };
         self.stacks_by_finding.push(stacks.iter().map(String::as_str).collect());
         for stack in stacks {
-            let worst = self.worst_level_by_stack.entry(stack).or_default();
-            *worst = mark.tone.max(*worst);
+            let worst = self.worst_severity_by_stack.entry(stack).or_default();
+            *worst = mark.emphasis.max(*worst);
         }
         urns.iter().for_each(|urn| self.problems_by_urn.entry(urn).or_default().push(mark));
     }
 
-    pub fn worst_tone_in_stack(&self, stack: &Stack) -> Tone {
-        self.worst_level_by_stack.get(&*stack.name).copied().unwrap_or_default()
+    pub fn strongest_emphasis_in_stack(&self, stack: &Stack) -> Emphasis {
+        self.worst_severity_by_stack.get(&*stack.name).copied().unwrap_or_default()
     }
 
     /// Returns the most severe problem with a resource. `stack` is needed as well as the URN,
@@ -117,10 +117,10 @@ impl<'a> ProblemsByStackAndUrn<'a> {
         stack: &Stack,
     ) -> Option<ProblemMarker> {
         let is_here = |mark: &&ProblemMarker| {
-            self.stacks_by_finding[mark.stack_set_index].contains(&*stack.name)
+            self.stacks_by_finding[mark.affected_stacks_index].contains(&*stack.name)
         };
         let problems = self.problems_by_urn.get(&*resource.urn)?.iter().filter(is_here);
-        problems.rev().max_by_key(|mark| mark.tone).copied()
+        problems.rev().max_by_key(|mark| mark.emphasis).copied()
     }
 }
 
@@ -148,14 +148,12 @@ pub fn group_resources_by_provider<'a>(
     let mut absent = BTreeMap::new();
     let mut orphans = HashSet::new();
     let lacks_provider = |it: &&BrokenReference| {
-        it.reference_kind == ReferenceKind::Provider && !it.is_target_listed_later
+        it.reference_kind == ReferenceKind::Provider && !it.is_target_later_in_state
     };
     for reference in structure.broken_references.iter().filter(lacks_provider) {
         let Some(orphan) = marked(&reference.from) else { continue };
-        let provider_group = ProviderWithResources::new(
-            ProviderOfResources::MissingProvider(&reference.target_urn),
-            0,
-        );
+        let provider_group =
+            ProviderWithResources::new(ProviderPresence::MissingProvider(&reference.target_urn), 0);
         let provider_group = absent.entry(&reference.target_urn).or_insert(provider_group);
         provider_group.problem_resources.push(orphan);
         provider_group.resource_count += 1;
@@ -163,10 +161,10 @@ pub fn group_resources_by_provider<'a>(
     }
     let providers = structure.providers.iter();
     let mut present: Vec<_> = providers
-        .map(|it| ProviderWithResources::new(ProviderOfResources::Provider(it), it.resource_count))
+        .map(|it| ProviderWithResources::new(ProviderPresence::Present(it), it.resource_count))
         .collect();
-    let mut rest = ProviderWithResources::new(ProviderOfResources::NoProvider, 0);
-    for group in structure.resource_groups.iter().flatten() {
+    let mut rest = ProviderWithResources::new(ProviderPresence::NoProvider, 0);
+    for group in structure.resources_by_type_and_provider.iter().flatten() {
         let provider_group =
             group.provider_index.map_or(&mut rest, |position| &mut present[position]);
         let mut healthy = Vec::new();
@@ -181,8 +179,8 @@ pub fn group_resources_by_provider<'a>(
             .healthy_resources_by_type
             .extend((!healthy.is_empty()).then_some((&*group.type_name, healthy)));
     }
-    if structure.resource_groups.is_none() {
-        rest.provider = ProviderOfResources::Unknown;
+    if structure.resources_by_type_and_provider.is_none() {
+        rest.provider = ProviderPresence::Unknown;
         let resources: BTreeSet<_> =
             structure.broken_references.iter().map(|reference| &reference.from).collect();
         rest.problem_resources.extend(
@@ -195,7 +193,7 @@ pub fn group_resources_by_provider<'a>(
 }
 
 impl<'a> ProviderWithResources<'a> {
-    fn new(provider: ProviderOfResources<'a>, resource_count: usize) -> Self {
+    fn new(provider: ProviderPresence<'a>, resource_count: usize) -> Self {
         Self {
             provider,
             resource_count,

@@ -21,7 +21,7 @@ pub struct StackRow<'a> {
     pub vertical_line: Option<VerticalLine>,
     /// The stack references that this stack contains. In the graph, each referenced stack has a
     /// vertical line, and the number is the column that its line is drawn in.
-    pub references_with_columns: Vec<(&'a Reference, usize)>,
+    pub references_with_graph_columns: Vec<(&'a Reference, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,18 +33,18 @@ pub struct VerticalLine {
 }
 
 #[derive(Default)]
-struct StackNeighbours<'a> {
-    reads: Vec<&'a Reference>,
-    read_by: Vec<&'a Reference>,
+struct ReferencesToAndFromStack<'a> {
+    outgoing_references: Vec<&'a Reference>,
+    incoming_references: Vec<&'a Reference>,
 }
 
-type NeighboursByStack<'a> = BTreeMap<&'a str, StackNeighbours<'a>>;
+type StackReferenceGraph<'a> = BTreeMap<&'a str, ReferencesToAndFromStack<'a>>;
 
 pub fn lay_out_stack_reference_graph(references: &[Reference]) -> Vec<ConnectedStacks<'_>> {
-    let mut graph = NeighboursByStack::new();
+    let mut graph = StackReferenceGraph::new();
     for reference in references {
-        graph.entry(&reference.from).or_default().reads.push(reference);
-        graph.entry(&reference.to).or_default().read_by.push(reference);
+        graph.entry(&reference.from).or_default().outgoing_references.push(reference);
+        graph.entry(&reference.to).or_default().incoming_references.push(reference);
     }
     let mut seen = BTreeSet::new();
     let mut groups = Vec::new();
@@ -54,12 +54,12 @@ pub fn lay_out_stack_reference_graph(references: &[Reference]) -> Vec<ConnectedS
         while let Some(name) = waiting.pop() {
             if seen.insert(name) {
                 members.insert(name);
-                waiting.extend(graph[name].reads.iter().map(|it| it.to.as_str()));
-                waiting.extend(graph[name].read_by.iter().map(|it| it.from.as_str()));
+                waiting.extend(graph[name].outgoing_references.iter().map(|it| it.to.as_str()));
+                waiting.extend(graph[name].incoming_references.iter().map(|it| it.from.as_str()));
             }
         }
         if !members.is_empty() {
-            groups.push(assign_lines_to_columns(&graph, &order_stacks_into_rows(&graph, members)));
+            groups.push(lay_out_connected_stacks(&graph, &order_stacks_into_rows(&graph, members)));
         }
     }
     groups
@@ -69,12 +69,16 @@ pub fn lay_out_stack_reference_graph(references: &[Reference]) -> Vec<ConnectedS
 /// line from a stack to the stacks that reference it short. Among the stacks that reference the
 /// same stack, those with a broken reference come first.
 fn order_stacks_into_rows<'a>(
-    graph: &NeighboursByStack<'a>,
+    graph: &StackReferenceGraph<'a>,
     mut unplaced: BTreeSet<&'a str>,
 ) -> Vec<&'a str> {
     let mut rows = Vec::new();
-    let mut ready: Vec<_> =
-        unplaced.iter().rev().copied().filter(|it| graph[it].reads.is_empty()).collect();
+    let mut ready: Vec<_> = unplaced
+        .iter()
+        .rev()
+        .copied()
+        .filter(|it| graph[it].outgoing_references.is_empty())
+        .collect();
     // If the stack references form a cycle, `ready` runs out while stacks remain. The first
     // remaining stack then gets the next row, even though it references a stack in a later row.
     while let Some(name) = ready.pop().or(unplaced.first().copied()) {
@@ -82,22 +86,24 @@ fn order_stacks_into_rows<'a>(
             continue;
         }
         rows.push(name);
-        let mut readers = graph[name].read_by.clone();
-        readers.retain(|it| graph[&*it.from].reads.iter().all(|it| !unplaced.contains(&*it.to)));
+        let mut readers = graph[name].incoming_references.clone();
+        readers.retain(|it| {
+            graph[&*it.from].outgoing_references.iter().all(|it| !unplaced.contains(&*it.to))
+        });
         readers.sort_by_key(|it| (it.status, Reverse(&it.from)));
         ready.extend(readers.iter().map(|it| it.from.as_str()));
     }
     rows
 }
 
-fn assign_lines_to_columns<'a>(
-    graph: &NeighboursByStack<'a>,
+fn lay_out_connected_stacks<'a>(
+    graph: &StackReferenceGraph<'a>,
     order: &[&'a str],
 ) -> ConnectedStacks<'a> {
     let row_of: BTreeMap<_, _> = order.iter().copied().zip(0..).collect();
     let mut spans = Vec::new();
-    for name in order.iter().filter(|name| !graph[*name].read_by.is_empty()) {
-        let readers = graph[name].read_by.iter().map(|it| row_of[&*it.from]);
+    for name in order.iter().filter(|name| !graph[*name].incoming_references.is_empty()) {
+        let readers = graph[name].incoming_references.iter().map(|it| row_of[&*it.from]);
         let own = row_of[name];
         spans.push((readers.clone().fold(own, usize::min), readers.fold(own, usize::max), *name));
     }
@@ -115,8 +121,8 @@ fn assign_lines_to_columns<'a>(
     let row = |name: &&'a str| StackRow {
         name,
         vertical_line: lines.get(name).copied(),
-        references_with_columns: graph[name]
-            .reads
+        references_with_graph_columns: graph[name]
+            .outgoing_references
             .iter()
             .map(|it| (*it, lines[&*it.to].column))
             .collect(),
@@ -142,7 +148,7 @@ mod tests {
             let mut drawn = 0;
             for group in lay_out_stack_reference_graph(&references) {
                 for (index, row) in group.rows.iter().enumerate() {
-                    for (reference, column) in &row.references_with_columns {
+                    for (reference, column) in &row.references_with_graph_columns {
                         let touches = |line: VerticalLine| line.column == *column && (line.first_row..=line.last_row).contains(&index);
                         let touched = group.rows.iter().filter(|it| it.vertical_line.is_some_and(touches));
                         prop_assert_eq!(Vec::from_iter(touched.map(|it| it.name)), [&*reference.to]);

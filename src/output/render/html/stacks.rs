@@ -7,24 +7,24 @@ use super::parts::{
     render_status_badge, with_thousands_separators,
 };
 use super::provider_tree::{
-    self, ProblemMarker, ProblemsByStackAndUrn, ProviderOfResources, ProviderWithResources,
+    self, ProblemMarker, ProblemsByStackAndUrn, ProviderPresence, ProviderWithResources,
     ResourceWithProblems,
 };
 use super::versions::PluginsByNameAndVersion;
 use crate::core::text::name_with_version;
-use crate::output::render::blocks::Tone;
+use crate::output::render::blocks::Emphasis;
 use crate::output::render::{Style, summary};
 use crate::output::report::{BrokenReference, ReferenceKind, Report, ReportKind, Stack};
 
 /// If a report has more resources than this, the resources with no problem are counted but not
 /// listed, to keep the page fast.
 const MAX_RESOURCES_LISTED: usize = 150_000;
-const MAX_EXPANDED_PROBLEM_RESOURCES: usize = 8;
+const MAX_PROBLEMS_BEFORE_COLLAPSING: usize = 8;
 const RESOURCE_GRID_COLUMNS: usize = 50;
 const MAX_RESOURCE_GRID_CELLS: usize = 500;
 
 struct StackDiagram<'a> {
-    problem_index: ProblemsByStackAndUrn<'a>,
+    problems_by_stack_and_urn: ProblemsByStackAndUrn<'a>,
     plugins: PluginsByNameAndVersion<'a>,
     lists_every_resource: bool,
 }
@@ -33,12 +33,14 @@ pub fn providers_and_resources_section(report: &Report, style: &Style) -> Option
     let total: usize = report.stacks.iter().map(|stack| stack.resources).sum();
     let lists_every_resource = style.shows_whole_lists() || total <= MAX_RESOURCES_LISTED;
     let diagram = StackDiagram {
-        problem_index: ProblemsByStackAndUrn::new(report),
+        problems_by_stack_and_urn: ProblemsByStackAndUrn::new(report),
         plugins: PluginsByNameAndVersion::new(report),
         lists_every_resource,
     };
     let mut stacks = Vec::from_iter(&report.stacks);
-    stacks.sort_by_key(|stack| std::cmp::Reverse(diagram.problem_index.worst_tone_in_stack(stack)));
+    stacks.sort_by_key(|stack| {
+        std::cmp::Reverse(diagram.problems_by_stack_and_urn.strongest_emphasis_in_stack(stack))
+    });
     let are_open = stacks.len() <= MAX_EXPANDED_STACKS;
     let rows = html! {
         @if !lists_every_resource {
@@ -57,8 +59,8 @@ pub fn providers_and_resources_section(report: &Report, style: &Style) -> Option
 impl StackDiagram<'_> {
     fn render_stack(&self, stack: &Stack, is_open: bool) -> Markup {
         let (level, groups) = (
-            self.problem_index.worst_tone_in_stack(stack),
-            provider_tree::group_resources_by_provider(stack, &self.problem_index),
+            self.problems_by_stack_and_urn.strongest_emphasis_in_stack(stack),
+            provider_tree::group_resources_by_provider(stack, &self.problems_by_stack_and_urn),
         );
         let largest = groups.iter().map(|group| group.resource_count).max().unwrap_or_default();
         let resources_per_square = largest.div_ceil(MAX_RESOURCE_GRID_CELLS).max(1);
@@ -67,13 +69,13 @@ impl StackDiagram<'_> {
                 summary {
                     b { (stack.name) }
                     span.aside { (summary::describe_stack_size(stack, format_count_with_noun)) }
-                    @if level > Tone::Note { (render_status_badge(level, level)) }
+                    @if level > Emphasis::Note { (render_status_badge(level, level)) }
                 }
                 ul.branches { @for it in &groups { (self.render_provider_with_resources(it, stack, resources_per_square)) } }
                 p.aside {
                     "From " (stack.source) "."
                     @if resources_per_square > 1 { " One square represents " (with_thousands_separators(resources_per_square)) " resources." }
-                    @if stack.structure.resource_groups.is_none() { " A stackscan snapshot counts resources, but does not list them." }
+                    @if stack.structure.resources_by_type_and_provider.is_none() { " A stackscan snapshot counts resources, but does not list them." }
                 }
             }
         }
@@ -89,17 +91,17 @@ impl StackDiagram<'_> {
         let worst = group
             .problem_resources
             .iter()
-            .map(|it| it.worst_problem.tone)
+            .map(|it| it.worst_problem.emphasis)
             .max()
             .unwrap_or_default();
-        let is_provider_missing = matches!(group.provider, ProviderOfResources::MissingProvider(_));
+        let is_provider_missing = matches!(group.provider, ProviderPresence::MissingProvider(_));
         html! {
             li.absent[is_provider_missing] data-item data-level=(worst.max(own_level)) {
                 .holder { (label) span.aside { (format_count_with_noun(group.resource_count, "resource")) } }
                 .held {
                     (render_resource_grid_svg(group, resources_per_square))
                     @if !group.problem_resources.is_empty() {
-                        details.marked open[group.problem_resources.len() <= MAX_EXPANDED_PROBLEM_RESOURCES] {
+                        details.marked open[group.problem_resources.len() <= MAX_PROBLEMS_BEFORE_COLLAPSING] {
                             summary { (with_thousands_separators(group.problem_resources.len())) " with a problem" }
                             (render_name_list(group.problem_resources.iter().map(|it| render_problem_resource(it, is_provider_missing))))
                         }
@@ -107,12 +109,12 @@ impl StackDiagram<'_> {
                     @for (type_name, resources) in &group.healthy_resources_by_type {
                         @let label = html! { (type_name) " " span.aside { (with_thousands_separators(resources.len())) } };
                         @if self.lists_every_resource {
-                            details data-item data-keywords=[resources[0].type_token()] data-level=(Tone::Plain) {
+                            details data-item data-keywords=[resources[0].type_token()] data-level=(Emphasis::Plain) {
                                 summary { (label) }
                                 (render_name_list(resources.iter().map(|it| it.name())))
                             }
                         } @else {
-                            div data-item data-keywords=[resources[0].type_token()] data-level=(Tone::Plain) { (label) }
+                            div data-item data-keywords=[resources[0].type_token()] data-level=(Emphasis::Plain) { (label) }
                         }
                     }
                 }
@@ -120,27 +122,27 @@ impl StackDiagram<'_> {
         }
     }
 
-    fn provider_label(&self, provider: &ProviderOfResources, stack: &Stack) -> (Tone, Markup) {
+    fn provider_label(&self, provider: &ProviderPresence, stack: &Stack) -> (Emphasis, Markup) {
         match provider {
-            ProviderOfResources::NoProvider => (Tone::Plain, html! { b { "No provider" } }),
-            ProviderOfResources::Unknown => {
-                (Tone::Plain, html! { b { "Resources with a broken reference" } })
+            ProviderPresence::NoProvider => (Emphasis::Plain, html! { b { "No provider" } }),
+            ProviderPresence::Unknown => {
+                (Emphasis::Plain, html! { b { "Resources with a broken reference" } })
             }
-            ProviderOfResources::MissingProvider(provider) => {
+            ProviderPresence::MissingProvider(provider) => {
                 let label = html! {
                     b { (provider.provider_package().unwrap_or_default()) }
                     code data-keywords=[provider.type_token()] { (provider.name()) }
-                    (render_status_badge(Tone::Error, "not in the state"))
+                    (render_status_badge(Emphasis::Error, "not in the state"))
                 };
-                (Tone::Error, label)
+                (Emphasis::Error, label)
             }
-            ProviderOfResources::Provider(provider) => {
-                let mark = provider
-                    .urn_in_state
-                    .as_ref()
-                    .and_then(|it| self.problem_index.worst_problem_for_resource(it, stack));
+            ProviderPresence::Present(provider) => {
+                let mark = provider.urn_in_state.as_ref().and_then(|it| {
+                    self.problems_by_stack_and_urn.worst_problem_for_resource(it, stack)
+                });
                 let problem = self.plugins.find_plugin_problem(provider);
-                let level = mark.map(|it| it.tone).max(problem.as_ref().map(|(level, _)| *level));
+                let level =
+                    mark.map(|it| it.emphasis).max(problem.as_ref().map(|(level, _)| *level));
                 let label = html! {
                     b { (name_with_version(&provider.package, provider.version.as_ref())) }
                     @match &provider.urn_in_state {
@@ -158,8 +160,8 @@ impl StackDiagram<'_> {
 
 fn render_finding_badge(mark: ProblemMarker) -> Markup {
     html! { @match mark.finding_index {
-        Some(position) => a.pill data-level=(mark.tone) href={ "#" (finding_anchor_id(position)) } { (mark.code.name()) }
-        None => (render_status_badge(mark.tone, format!("{}, on both sides", mark.code))),
+        Some(position) => a.pill data-level=(mark.emphasis) href={ "#" (finding_anchor_id(position)) } { (mark.finding_code.name()) }
+        None => (render_status_badge(mark.emphasis, format!("{}, on both sides", mark.finding_code))),
     } }
 }
 
@@ -184,7 +186,7 @@ fn render_problem_resource(
                     ReferenceKind::Dependency => "Its dependency ",
                 }
                 code { (reference.target_urn.name()) }
-                @if reference.is_target_listed_later { " comes after it." } @else { " is not in the state." }
+                @if reference.is_target_later_in_state { " comes after it." } @else { " is not in the state." }
             }
         }
     }
@@ -193,12 +195,13 @@ fn render_problem_resource(
 /// Draws one square for every `resources_per_square` resources, with errors first and then
 /// warnings. Each row of squares is drawn as one dashed line, which keeps the SVG small.
 fn render_resource_grid_svg(group: &ProviderWithResources, resources_per_square: usize) -> Markup {
-    let at_least =
-        |level| group.problem_resources.iter().filter(|it| it.worst_problem.tone >= level).count();
+    let at_least = |level| {
+        group.problem_resources.iter().filter(|it| it.worst_problem.emphasis >= level).count()
+    };
     let layers = [
-        (Tone::Plain, group.resource_count),
-        (Tone::Warning, at_least(Tone::Warning)),
-        (Tone::Error, at_least(Tone::Error)),
+        (Emphasis::Plain, group.resource_count),
+        (Emphasis::Warning, at_least(Emphasis::Warning)),
+        (Emphasis::Error, at_least(Emphasis::Error)),
     ];
     let rows = |resources: usize| {
         let squares = resources.div_ceil(resources_per_square);

@@ -11,8 +11,8 @@ use super::parts::{
     MAX_EXPANDED_STACKS, PageSection, format_count_with_noun, render_status_badge,
     render_text_with_code_spans,
 };
-use crate::output::render::blocks::{Block, Tone};
-use crate::output::render::history::tone_for_update;
+use crate::output::render::blocks::{ContentBlock, Emphasis};
+use crate::output::render::history::emphasis_for_update;
 use crate::output::render::{Style, history};
 use crate::output::report::{Report, StackHistory, Update};
 
@@ -28,7 +28,7 @@ pub fn timeline_section(
     let mut stacks: Vec<_> = (report.histories.iter())
         .filter_map(|history| Some((history, updates_by_stack.remove(&history.stack)?)))
         .collect();
-    stacks.sort_by_key(|(history, updates)| Reverse(tone_of_latest_state(history, updates)));
+    stacks.sort_by_key(|(history, updates)| Reverse(emphasis_of_latest_state(history, updates)));
     let is_open = stacks.len() <= MAX_EXPANDED_STACKS;
     let body = html! {
         @if !stacks.is_empty() {
@@ -44,10 +44,10 @@ pub fn timeline_section(
     PageSection::new("updates", "Updates", body)
 }
 
-/// The tone of a stack's last update, raised to a warning if the state has changed since then.
-fn tone_of_latest_state(history: &StackHistory, updates: &[&Update]) -> Tone {
-    let later = history.changes_since_last_update.as_ref().map(|_| Tone::Warning);
-    updates.last().map(|last| tone_for_update(last)).max(later).unwrap_or_default()
+/// The emphasis of a stack's last update, raised to a warning if the state has changed since then.
+fn emphasis_of_latest_state(history: &StackHistory, updates: &[&Update]) -> Emphasis {
+    let later = history.changes_since_last_update.as_ref().map(|_| Emphasis::Warning);
+    updates.last().map(|last| emphasis_for_update(last)).max(later).unwrap_or_default()
 }
 
 fn render_stack_timeline(
@@ -62,9 +62,9 @@ fn render_stack_timeline(
             .chain(history::describe_changes_since_last_update(stack, false, style));
     let level = updates
         .iter()
-        .map(|it| tone_for_update(it))
-        .fold(tone_of_latest_state(stack, updates), Ord::max);
-    let notable = updates.iter().filter(|it| tone_for_update(it) > Tone::Plain).count();
+        .map(|it| emphasis_for_update(it))
+        .fold(emphasis_of_latest_state(stack, updates), Ord::max);
+    let notable = updates.iter().filter(|it| emphasis_for_update(it) > Emphasis::Plain).count();
     let strip_label =
         format!("{notable} of {} need attention", format_count_with_noun(updates.len(), "update"));
     html! {
@@ -76,11 +76,11 @@ fn render_stack_timeline(
                     @if let Some(last) = updates.last() { ", the last on " (history::format_update_time(last)) }
                 } " "
                 @if stack.changes_since_last_update.is_some() {
-                    (render_status_badge(Tone::Warning, "changed since"))
+                    (render_status_badge(Emphasis::Warning, "changed since"))
                 }
                 span.marks role="img" aria-label=(strip_label) {
                     @for update in updates {
-                        i data-level=(tone_for_update(update))
+                        i data-level=(emphasis_for_update(update))
                             title={ (history::format_update_time(update)) ": " (history::describe_update(update)) } {}
                     }
                 }
@@ -90,7 +90,7 @@ fn render_stack_timeline(
             }
             ol {
                 @for entry in entries {
-                    li data-level=(entry.tone) { (renderer.render_blocks(&[Block::LabelledText(entry)])) }
+                    li data-level=(entry.emphasis) { (renderer.render_blocks(&[ContentBlock::LabelledText(entry)])) }
                 }
             }
         }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use maud::{Markup, html};
 
 use super::parts::{
-    PageSection, format_count_with_noun, render_name_list, render_status_badge, tone_for_plugin,
+    PageSection, emphasis_for_plugin, format_count_with_noun, render_name_list, render_status_badge,
 };
 use crate::core::Version;
 use crate::diagnose::code::PluginStatus;
-use crate::output::render::blocks::Tone;
+use crate::output::render::blocks::Emphasis;
 use crate::output::report::{Plugin, Report, StackProvider};
 
 /// The report's plugins, by name and version.
@@ -20,16 +20,16 @@ impl<'a> PluginsByNameAndVersion<'a> {
         let mut providers: Vec<_> = report.plugins.iter().filter(|it| it.is_provider).collect();
         // Two projects may use different copies of the same plugin version. Sort the worst status
         // last, so that it overwrites the others in the map.
-        providers.sort_by_key(|it| tone_for_plugin(it));
+        providers.sort_by_key(|it| emphasis_for_plugin(it));
         Self(providers.into_iter().map(|it| ((&*it.name, it.version.as_deref()), it)).collect())
     }
 
-    /// Returns the tone and status text of the provider's plugin, if the plugin has a problem.
-    pub fn find_plugin_problem(&self, provider: &StackProvider) -> Option<(Tone, String)> {
+    /// Returns the emphasis and status text of the provider's plugin, if the plugin has a problem.
+    pub fn find_plugin_problem(&self, provider: &StackProvider) -> Option<(Emphasis, String)> {
         let (name, version) = provider.plugin_name_and_version.as_ref()?;
         let version = version.as_ref().map(Version::to_string);
         let plugin = self.0.get(&(name, version.as_deref()))?;
-        let level = tone_for_plugin(plugin);
+        let level = emphasis_for_plugin(plugin);
         (plugin.status_kind > PluginStatus::Ok).then(|| (level, plugin.status.clone()))
     }
 }
@@ -38,7 +38,7 @@ impl<'a> PluginsByNameAndVersion<'a> {
 struct VersionGridCell {
     /// The indexes in `Report::stacks` of the stacks that use this version.
     stack_indexes: BTreeSet<usize>,
-    problem: Option<(Tone, String)>,
+    problem: Option<(Emphasis, String)>,
 }
 
 /// The versions of one package, oldest first. The key `None` means unpinned, and sorts first.
@@ -78,7 +78,7 @@ fn render_package_row(report: &Report, package: &str, cells: &PackageVersionCell
             h3 { (package) }
             .cells {
                 @for (version, VersionGridCell { stack_indexes, problem }) in cells {
-                    @let level = problem.as_ref().map_or(Tone::Plain, |(level, _)| *level);
+                    @let level = problem.as_ref().map_or(Emphasis::Plain, |(level, _)| *level);
                     details.cell data-item data-level=(level) {
                         summary {
                             b { (version.map_or("unpinned".into(), Version::to_string)) }

@@ -6,7 +6,7 @@ mod escape;
 
 use escape::{code_block, code_span, escape_keeping_code_spans, escape_plain_text};
 
-use super::blocks::{self, Block, FindingCard, LabelledText, Section, TableRows};
+use super::blocks::{self, ContentBlock, FindingCard, LabelledText, Section, TableRows};
 use super::{Style, document, findings, plugins, summary};
 use crate::core::{Confidence, Severity, remove_duplicates};
 use crate::output::report::{Candidate, Finding, Fix, Report, ReportKind};
@@ -14,9 +14,9 @@ use crate::output::report::{Candidate, Finding, Fix, Report, ReportKind};
 pub fn render(report: &Report, style: &Style) -> String {
     let is_reply_to_log_sender = report.kind == ReportKind::Explain;
     let mut writer = MarkdownWriter {
-        is_reply_to_log_sender,
+        is_worded_as_support_reply: is_reply_to_log_sender,
         paragraphs: Vec::new(),
-        pending_questions: Vec::new(),
+        confirmation_questions: Vec::new(),
     };
     let (_, outcome) = summary::describe_overall_outcome(report);
     let sections = document::report_sections(report, style);
@@ -43,10 +43,10 @@ pub fn render(report: &Report, style: &Style) -> String {
 }
 
 struct MarkdownWriter {
-    is_reply_to_log_sender: bool,
+    is_worded_as_support_reply: bool,
     paragraphs: Vec<String>,
     /// Questions for the person who sent the log. They are printed in one list after the findings.
-    pending_questions: Vec<String>,
+    confirmation_questions: Vec<String>,
 }
 
 impl MarkdownWriter {
@@ -59,7 +59,7 @@ impl MarkdownWriter {
             self.add_paragraph(format!("### {heading}"));
         }
         self.write_blocks(blocks);
-        let mut questions = std::mem::take(&mut self.pending_questions);
+        let mut questions = std::mem::take(&mut self.confirmation_questions);
         remove_duplicates(&mut questions);
         if !questions.is_empty() {
             self.add_paragraph("To confirm the cause, please tell us:".into());
@@ -69,43 +69,45 @@ impl MarkdownWriter {
         }
     }
 
-    fn write_blocks(&mut self, blocks: &[Block]) {
+    fn write_blocks(&mut self, blocks: &[ContentBlock]) {
         blocks.iter().for_each(|block| self.write_block(block));
     }
 
-    fn write_block(&mut self, block: &Block) {
+    fn write_block(&mut self, block: &ContentBlock) {
         let text = match block {
-            Block::Paragraph(text) => escape_keeping_code_spans(text),
-            Block::LabelledText(entry) | Block::SpacedLabelledText(entry) => {
+            ContentBlock::Paragraph(text) => escape_keeping_code_spans(text),
+            ContentBlock::LabelledText(entry) | ContentBlock::LabelledTextWithBlankLines(entry) => {
                 return self.write_labelled_text(entry);
             }
-            Block::Verdict(LabelledText { label, text, body, .. }) => {
+            ContentBlock::UpgradeVerdict(LabelledText { label, text, body, .. }) => {
                 self.add_paragraph(format!("## {}: {text}", escape_plain_text(label)));
                 return self.write_blocks(body);
             }
-            Block::Finding(card) => return self.write_finding(card),
-            Block::Bullets(items) => {
+            ContentBlock::Finding(card) => return self.write_finding(card),
+            ContentBlock::Bullets(items) => {
                 format_bullet_list(items.iter().map(|item| escape_keeping_code_spans(item)))
             }
-            Block::Tree(items) => items
+            ContentBlock::Tree(items) => items
                 .iter()
                 .map(|(depth, text)| {
                     format!("{}- {}\n", "  ".repeat(*depth), escape_keeping_code_spans(text))
                 })
                 .collect(),
-            Block::FixSteps(steps) => return self.write_fix_steps(steps, None),
-            Block::Commands { intro, lines } => {
+            ContentBlock::FixSteps(steps) => return self.write_fix_steps(steps, None),
+            ContentBlock::Commands { intro, lines } => {
                 format!("{}\n\n{}", escape_keeping_code_spans(intro), code_block(lines, 0))
             }
-            Block::Table(rows, _) => format_table(rows),
-            Block::NameList { noun, names } => format_name_list(noun, names),
-            Block::PluginSearch { steps, .. } => {
+            ContentBlock::Table(rows, _) => format_table(rows),
+            ContentBlock::NameList { item_noun: noun, names } => format_name_list(noun, names),
+            ContentBlock::PluginSearch { searched_locations: steps, .. } => {
                 format_bullet_list(steps.iter().map(|step| format_plugin_candidate(step)))
             }
-            Block::FileExcerpt(lines) => code_block(lines, 0),
-            Block::Quote(text) => code_block(&[text], 0),
-            Block::Link { label, url } if blocks::is_safe_link(url) => format!("{label}: <{url}>"),
-            Block::Link { label, url } => format!("{label}: {}", code_span(url)),
+            ContentBlock::FileExcerpt(lines) => code_block(lines, 0),
+            ContentBlock::Quote(text) => code_block(&[text], 0),
+            ContentBlock::Link { label, url } if blocks::is_safe_link(url) => {
+                format!("{label}: <{url}>")
+            }
+            ContentBlock::Link { label, url } => format!("{label}: {}", code_span(url)),
         };
         self.add_paragraph(text);
     }
@@ -125,7 +127,7 @@ impl MarkdownWriter {
     fn write_finding(&mut self, card: &FindingCard) {
         let Finding { message, code, .. } = card.finding;
         let message = escape_keeping_code_spans(message);
-        self.add_paragraph(match self.is_reply_to_log_sender {
+        self.add_paragraph(match self.is_worded_as_support_reply {
             true => format!("**{}:** {message} (`{code}`).", cause_label_for_finding(card.finding)),
             false => format!(
                 "### {}: {message}",
@@ -148,14 +150,14 @@ impl MarkdownWriter {
         self.write_blocks(&card.evidence);
         self.write_fix_steps(&card.finding.fix, Some("**Fix:**"));
         match card.confirmation_question {
-            Some(question) if self.is_reply_to_log_sender => {
-                self.pending_questions.push(question.into())
+            Some(question) if self.is_worded_as_support_reply => {
+                self.confirmation_questions.push(question.into())
             }
             Some(question) => self
                 .add_paragraph(format!("**To confirm:** {}", escape_keeping_code_spans(question))),
             None => {}
         }
-        self.write_blocks(&card.reference_link);
+        self.write_blocks(&card.more_information_link);
     }
 
     /// Writes a fix as numbered steps. Each alternative fix starts with an unnumbered "Or"
@@ -220,7 +222,7 @@ fn format_plugin_candidate(step: &Candidate) -> String {
     format!(
         "{}: {place}{}{detail}",
         step.source,
-        escape_keeping_code_spans(&plugins::describe_whether_candidate_is_used(step))
+        escape_keeping_code_spans(&plugins::describe_plugin_candidate_outcome(step))
     )
 }
 

@@ -30,7 +30,7 @@ impl<'a> FindingLocator<'a> {
     pub fn uri_and_line(&self, finding: &Finding) -> (String, usize) {
         let input_paths = self.input_paths;
         let to_edit = finding.location.as_ref().map(|it| (MachinePath::parse(&it.path), it.line));
-        let in_log = (finding.first_quote_position)
+        let in_log = (finding.first_quoted_log_line_position)
             .and_then(|(log, line)| Some((input_paths.log_paths.get(log)?.clone()?, line)));
         match in_log.or(to_edit).or_else(|| Some((self.most_relevant_file(finding)?, 1))) {
             Some((path, line)) => (self.path_to_uri(&path), line.max(1)),

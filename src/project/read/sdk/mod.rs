@@ -17,14 +17,14 @@ use super::context::ProjectReadContext;
 use super::runtime;
 use super::sst_config::SstConfig;
 use crate::core::InputFailure;
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::sys::yaml::YamlNode;
 use crate::project::facts::Project;
 use program::ProgramReader;
 pub use program::program_directory;
 
 pub fn read_sdks(
-    host: &Host,
+    host: &HostSystem,
     root: &YamlNode,
     context: &ProjectReadContext,
     project: &mut Project,
@@ -70,7 +70,7 @@ pub fn read_sdks(
     if language.as_deref() == Some("yaml") {
         yaml_program::add_plugins_for_resources_and_functions(&mut program);
     }
-    program.finish_sdk_list();
+    program.sort_sdks_and_report_unchecked();
     if context.pulumi_runs_on_this_machine && !is_prebuilt {
         project.absent_runtime =
             runtime::find_missing_runtime_executable(host, project, &executables);
@@ -78,7 +78,7 @@ pub fn read_sdks(
 }
 
 pub fn read_sdks_of_sst_app(
-    host: &Host,
+    host: &HostSystem,
     config: &SstConfig,
     context: &ProjectReadContext,
     project: &mut Project,
@@ -88,7 +88,7 @@ pub fn read_sdks_of_sst_app(
     let mut program =
         ProgramReader::new(host, &no_settings, context.lock_file_cache, project, failures);
     node::sst::read_sst_sdks(&mut program, config, context.packages_used_by_stacks);
-    program.finish_sdk_list();
+    program.sort_sdks_and_report_unchecked();
     if context.pulumi_runs_on_this_machine {
         project.absent_runtime =
             runtime::find_missing_runtime_executable(host, project, &["node".into()]);
@@ -99,6 +99,6 @@ pub fn read_sdks_of_sst_app(
 pub fn fuzz(text: &str) {
     SstConfig::parse(text);
     node::fuzz(text);
-    python::fuzz(text);
+    python::fuzz_version_parsers(text);
     let _ = (go_mod::parse(text), go_mod::module_version_to_plugin_version(text));
 }

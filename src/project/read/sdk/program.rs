@@ -11,9 +11,9 @@ use crate::core::json::describe_json_error;
 use crate::core::knowledge::plugins::KNOWN_PLUGINS;
 use crate::core::sys::system::{FileKind, WalkAction, WalkOptions};
 use crate::core::sys::yaml::YamlNode;
-use crate::core::sys::{self, Host};
+use crate::core::sys::{self, HostSystem};
 use crate::core::{InputFailure, MachinePath, Version, text};
-use crate::project::facts::{CoreSdkRequirement, Project, Sdk, SdkFiles};
+use crate::project::facts::{Project, PulumiSdkVersionRequirement, Sdk, SdkFiles};
 use crate::project::read::shared_locks::LockFileCache;
 
 /// The size limit for a parsed file, because parsing can use many times the file's size in memory.
@@ -27,7 +27,7 @@ pub const NOT_INSTALLED_REASON: &str =
 
 /// Reads a program's files, and collects the SDKs and problems found in them.
 pub struct ProgramReader<'a> {
-    pub host: &'a Host,
+    pub host: &'a HostSystem,
     /// The parsed Pulumi.yaml.
     pub project_yaml: &'a YamlNode,
     pub directory: MachinePath,
@@ -44,14 +44,14 @@ pub struct ProgramReader<'a> {
 
 /// Returns the directory that the program runs in: the project's `main`, or else the directory of
 /// Pulumi.yaml.
-pub fn program_directory(host: &Host, file: &MachinePath, root: &YamlNode) -> MachinePath {
+pub fn program_directory(host: &HostSystem, file: &MachinePath, root: &YamlNode) -> MachinePath {
     let main = file.parent().resolve(root.text_at(&["main"]).unwrap_or("."), &host.platform);
     main.ancestors().find(|path| host.is_directory(path)).unwrap_or(main)
 }
 
 impl<'a> ProgramReader<'a> {
     pub fn new(
-        host: &'a Host,
+        host: &'a HostSystem,
         root: &'a YamlNode,
         lock_file_cache: &'a LockFileCache,
         project: &'a mut Project,
@@ -248,7 +248,7 @@ impl<'a> ProgramReader<'a> {
     /// Sorts and deduplicates the project's SDKs. Also adds messages to
     /// `project.not_checked_messages` that tell the user which plugin names were guessed and which
     /// packages were skipped.
-    pub fn finish_sdk_list(self) {
+    pub fn sort_sdks_and_report_unchecked(self) {
         let project = self.project;
         for sdks in [&mut project.sdks, &mut project.sdks_not_loaded_by_program] {
             sort_and_dedup_sdks(sdks);
@@ -279,7 +279,7 @@ impl<'a> ProgramReader<'a> {
 pub struct PackageInfo<'a> {
     pub name: Option<&'a str>,
     pub version: Option<Version>,
-    pub core_sdk_requirement: Option<CoreSdkRequirement>,
+    pub core_sdk_requirement: Option<PulumiSdkVersionRequirement>,
     pub sdk_files: Option<SdkFiles>,
 }
 
@@ -294,14 +294,14 @@ fn sort_and_dedup_sdks(sdks: &mut Vec<Sdk>) {
     fn dedup_key(sdk: &Sdk) -> (&str, &Version, &str, &Version) {
         (&sdk.package, &sdk.package_version, &sdk.plugin, &sdk.plugin_version)
     }
-    fn core_sdk_versions(sdk: &Sdk) -> Option<(&Version, &Version)> {
+    fn min_and_found_core_versions(sdk: &Sdk) -> Option<(&Version, &Version)> {
         sdk.core_sdk_requirement.as_ref().map(|core| (&core.min_version, &core.found))
     }
     sdks.sort_by(|a, b| {
-        (dedup_key(a), a.is_plugin_guessed, core_sdk_versions(a)).cmp(&(
+        (dedup_key(a), a.is_plugin_guessed, min_and_found_core_versions(a)).cmp(&(
             dedup_key(b),
             b.is_plugin_guessed,
-            core_sdk_versions(b),
+            min_and_found_core_versions(b),
         ))
     });
     sdks.dedup_by(|next, kept| {

@@ -4,14 +4,14 @@
 
 use foldhash::HashSet;
 
-use super::location::ResourceLocation;
+use super::location::CloudLocation;
 
 /// Hashes of a provider's settings, used to check whether two providers target the same account or
 /// cluster without storing the settings.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct ProviderAccount {
     /// A hash of the settings that choose an account or a cluster.
-    pub account_settings_hash: u64,
+    pub account_or_cluster_config_hash: u64,
     pub region_hash: u32,
 }
 
@@ -19,8 +19,8 @@ pub struct ProviderAccount {
 /// or cluster that it targets. Any other provider is identified only by the resource's provider
 /// reference (`<URN>::<id>`).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ProviderIdentity<'a> {
-    Stored(ProviderAccount),
+pub enum ProviderAccountOrReference<'a> {
+    KnownAccount(ProviderAccount),
     /// The entry has no provider reference, or refers to a provider that is not in the state.
     Unknown(Option<&'a str>),
 }
@@ -28,8 +28,8 @@ pub enum ProviderIdentity<'a> {
 /// Whether two entries with the same type and id are certainly the same cloud object. The same id
 /// in two regions or clusters refers to two different objects.
 pub fn is_same_cloud_object(
-    first: (ResourceLocation, ProviderIdentity),
-    second: (ResourceLocation, ProviderIdentity),
+    first: (CloudLocation, ProviderAccountOrReference),
+    second: (CloudLocation, ProviderAccountOrReference),
 ) -> bool {
     let ((first_location, first_provider), (second_location, second_provider)) = (first, second);
     let both_have_arns = first_location.arn_hash != 0 && second_location.arn_hash != 0;
@@ -40,42 +40,42 @@ pub fn is_same_cloud_object(
 /// The regions, accounts and projects that a provider is known to use, based on its settings and on
 /// the resources that it already manages.
 #[derive(Default)]
-pub struct ProviderScope {
-    regions: HashSet<u32>,
-    accounts: HashSet<u32>,
-    projects: HashSet<u32>,
+pub struct ProviderCloudLocations {
+    region_hashes: HashSet<u32>,
+    account_hashes: HashSet<u32>,
+    cloud_project_hashes: HashSet<u32>,
 }
 
-impl ProviderScope {
-    pub fn for_provider(settings: ResourceLocation) -> Self {
+impl ProviderCloudLocations {
+    pub fn from_configured_location(settings: CloudLocation) -> Self {
         let mut scope = Self::default();
-        insert_nonzero(&mut scope.projects, settings.cloud_project_hash);
+        insert_nonzero(&mut scope.cloud_project_hashes, settings.cloud_project_hash);
         scope.add_resource(settings);
         scope
     }
 
     /// Adds the region, account and project of a resource that the provider manages.
-    pub fn add_resource(&mut self, location: ResourceLocation) {
-        insert_nonzero(&mut self.regions, location.region_hash);
-        insert_nonzero(&mut self.regions, location.arn_region_hash);
-        insert_nonzero(&mut self.accounts, location.account_hash);
+    pub fn add_resource(&mut self, location: CloudLocation) {
+        insert_nonzero(&mut self.region_hashes, location.region_hash);
+        insert_nonzero(&mut self.region_hashes, location.arn_region_hash);
+        insert_nonzero(&mut self.account_hashes, location.account_hash);
         // Record the resource's `project` only if the provider has a `project` setting. For other
         // providers, `project` is an ordinary input and not a location.
-        if !self.projects.is_empty() {
-            insert_nonzero(&mut self.projects, location.cloud_project_hash);
+        if !self.cloud_project_hashes.is_empty() {
+            insert_nonzero(&mut self.cloud_project_hashes, location.cloud_project_hash);
         }
     }
 
     /// Whether the resource's stored region, account or project differs from all those that the
     /// provider is known to use.
-    pub fn excludes_location(&self, location: ResourceLocation) -> bool {
+    pub fn excludes_location(&self, location: CloudLocation) -> bool {
         let is_outside = |hashes: &HashSet<u32>, value: u32| {
             value != 0 && !hashes.is_empty() && !hashes.contains(&value)
         };
-        is_outside(&self.regions, location.region_hash)
-            || is_outside(&self.regions, location.arn_region_hash)
-            || is_outside(&self.accounts, location.account_hash)
-            || is_outside(&self.projects, location.cloud_project_hash)
+        is_outside(&self.region_hashes, location.region_hash)
+            || is_outside(&self.region_hashes, location.arn_region_hash)
+            || is_outside(&self.account_hashes, location.account_hash)
+            || is_outside(&self.cloud_project_hashes, location.cloud_project_hash)
     }
 }
 

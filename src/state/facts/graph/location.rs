@@ -11,7 +11,7 @@ use foldhash::fast::FixedState;
 /// The hashes must be computed for every resource as it is read, because its JSON is no longer in
 /// memory by the time another resource with the same id is found.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct ResourceLocation {
+pub struct CloudLocation {
     pub region_hash: u32,
     pub arn_hash: u32,
     /// A hash of the region in the ARN. It is zero for global AWS objects, which have no region.
@@ -22,13 +22,13 @@ pub struct ResourceLocation {
     /// A combined hash of the inputs that say what the resource belongs to in the cloud, such as
     /// its `bucket` or `namespace`. The resource's name is unique only within that bucket or
     /// namespace.
-    pub container_inputs_hash: u32,
+    pub enclosing_cloud_objects_hash: u32,
     /// A combined hash of the inputs that refer to another cloud object. These are inputs whose
     /// names end in `Id`, `Name` or `Arn`, such as `apiId`.
-    pub reference_inputs_hash: u32,
+    pub referenced_cloud_objects_hash: u32,
 }
 
-impl ResourceLocation {
+impl CloudLocation {
     /// Whether two resources with the same id must be different cloud objects. If both have an ARN,
     /// the ARNs are compared. Otherwise they are different if they are in different regions or
     /// belong to different objects, such as two buckets.
@@ -38,7 +38,7 @@ impl ResourceLocation {
             return self.arn_hash != other.arn_hash;
         }
         differ(self.region_hash, other.region_hash)
-            || differ(self.container_inputs_hash, other.container_inputs_hash)
+            || differ(self.enclosing_cloud_objects_hash, other.enclosing_cloud_objects_hash)
     }
 
     /// Stores a hash of the property's value if the property says where the resource is in the
@@ -65,13 +65,13 @@ impl ResourceLocation {
             | b"domain" | b"environment" | b"function" | b"group" | b"instance" | b"location"
             | b"mount" | b"namespace" | b"organization" | b"owner" | b"project" | b"repository"
             | b"restApi" | b"role" | b"schema" | b"user" | b"workspace" | b"zone" => {
-                add_value_hash_to_sum(&mut self.container_inputs_hash, value)
+                add_value_to_combined_hash(&mut self.enclosing_cloud_objects_hash, value)
             }
             _ if key.ends_with(b"Dimension") || key.ends_with(b"Namespace") => {
-                add_value_hash_to_sum(&mut self.container_inputs_hash, value)
+                add_value_to_combined_hash(&mut self.enclosing_cloud_objects_hash, value)
             }
             [.., b'I', b'd'] | [.., b'N', b'a', b'm', b'e'] | [.., b'A', b'r', b'n'] => {
-                add_value_hash_to_sum(&mut self.reference_inputs_hash, value);
+                add_value_to_combined_hash(&mut self.referenced_cloud_objects_hash, value);
             }
             _ => {}
         }
@@ -80,7 +80,7 @@ impl ResourceLocation {
     /// Stores a hash of the whole ARN, and separate hashes of its region and account. An ARN has
     /// the form `arn:PARTITION:SERVICE:REGION:ACCOUNT:NAME`.
     fn record_arn(&mut self, value: &[u8]) {
-        let Some(arn) = json_value_contents(value) else { return };
+        let Some(arn) = hashable_bytes_of_json_value(value) else { return };
         self.arn_hash = hash_text(arn);
         self.record_arn_parts(arn);
     }
@@ -118,12 +118,12 @@ impl ResourceLocation {
 }
 
 /// Adds the value's hash to `sum`. Addition makes the result independent of key order.
-fn add_value_hash_to_sum(sum: &mut u32, value: &[u8]) {
+fn add_value_to_combined_hash(sum: &mut u32, value: &[u8]) {
     *sum = sum.wrapping_add(hash_json_value(value).unwrap_or(0));
 }
 
 fn hash_json_value(value: &[u8]) -> Option<u32> {
-    json_value_contents(value).map(hash_text)
+    hashable_bytes_of_json_value(value).map(hash_text)
 }
 
 fn hash_text(text: &[u8]) -> u32 {
@@ -135,7 +135,7 @@ fn hash_text(text: &[u8]) -> u32 {
 ///
 /// An encrypted secret is stored as an object, and is hashed by its ciphertext. As a result, the
 /// same secret encrypted twice gives two different hashes.
-fn json_value_contents(value: &[u8]) -> Option<&[u8]> {
+fn hashable_bytes_of_json_value(value: &[u8]) -> Option<&[u8]> {
     let (end, text) = match value.trim_ascii_start() {
         [b'"', text @ ..] => (b'"', text),
         [b'{', text @ ..] => (b'}', text),

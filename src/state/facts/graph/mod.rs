@@ -13,9 +13,11 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 use foldhash::HashMap;
-pub use identity::{ProviderAccount, ProviderIdentity, ProviderScope, is_same_cloud_object};
+pub use identity::{
+    ProviderAccount, ProviderAccountOrReference, ProviderCloudLocations, is_same_cloud_object,
+};
 pub use interner::{InternedName, Interner};
-pub use location::ResourceLocation;
+pub use location::CloudLocation;
 
 /// The entries of a state in file order, and the references between them.
 #[derive(Debug, Default)]
@@ -40,13 +42,13 @@ pub struct ResourceNode {
     pub type_token: InternedName,
     /// A hash of the resource's id. `None` if the resource has no id.
     pub id_hash: Option<IdHash>,
-    pub location: ResourceLocation,
+    pub cloud_location: CloudLocation,
     pub flags: ResourceFlags,
     pub parent: Option<InternedName>,
     /// The entry's `provider` field, interned in [`ResourceGraph::provider_references`].
     pub provider: Option<InternedName>,
     /// For a provider, the `<URN>::<id>` that other entries use to refer to it.
-    pub own_provider_reference: Option<InternedName>,
+    pub reference_to_this_provider: Option<InternedName>,
     /// The length of the entry's JSON.
     pub json_length: u32,
     /// The indexes of this resource's dependencies in the graph's `edges` list.
@@ -139,12 +141,12 @@ impl ResourceGraph {
         &self.nodes
     }
 
-    pub fn provider_identity_of(&self, node: &ResourceNode) -> ProviderIdentity<'_> {
+    pub fn provider_identity_of(&self, node: &ResourceNode) -> ProviderAccountOrReference<'_> {
         match node.provider.and_then(|reference| self.provider_accounts.get(&reference)) {
-            Some(account) => ProviderIdentity::Stored(*account),
-            None => {
-                ProviderIdentity::Unknown(node.provider.map(|it| &self.provider_references[it]))
-            }
+            Some(account) => ProviderAccountOrReference::KnownAccount(*account),
+            None => ProviderAccountOrReference::Unknown(
+                node.provider.map(|it| &self.provider_references[it]),
+            ),
         }
     }
 

@@ -15,7 +15,7 @@ const MAX_MODULE_PATH_LENGTH: usize = 1024;
 #[derive(Default)]
 pub struct DynamicProviderCodeReader {
     urns_by_required_modules: BTreeMap<BTreeSet<String>, UrnList>,
-    unreadable_count: usize,
+    unreadable_provider_code_count: usize,
 }
 
 impl DynamicProviderCodeReader {
@@ -27,7 +27,7 @@ impl DynamicProviderCodeReader {
             if type_suffix.starts_with("nodejs:dynamic") {
                 self.read_nodejs_code(entry, &decode_utf8_lossy(json));
             } else if type_suffix.starts_with("python:dynamic") {
-                self.unreadable_count += 1;
+                self.unreadable_provider_code_count += 1;
             }
         }
     }
@@ -48,7 +48,7 @@ impl DynamicProviderCodeReader {
             Some(serde_json::from_str::<json::LossyString>(&plaintext).ok()?.0.into())
         };
         let Some(code) = json::decode_string(stored_code).or_else(decrypted) else {
-            return self.unreadable_count += 1;
+            return self.unreadable_provider_code_count += 1;
         };
         let mut modules = BTreeSet::new();
         for line in code.lines().filter(|line| line.contains("require(")) {
@@ -69,7 +69,10 @@ impl DynamicProviderCodeReader {
             required_modules,
             missing_modules: None,
         };
-        (self.urns_by_required_modules.into_iter().map(to_group).collect(), self.unreadable_count)
+        (
+            self.urns_by_required_modules.into_iter().map(to_group).collect(),
+            self.unreadable_provider_code_count,
+        )
     }
 }
 

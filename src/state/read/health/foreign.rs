@@ -2,10 +2,13 @@
 
 use crate::core::urn::{ROOT_STACK_TYPE, Urn};
 use crate::state::facts::graph::{ResourceFlags, ResourceGraph};
-use crate::state::facts::{ForeignResources, StackState};
+use crate::state::facts::{ResourcesForeignToStack, StackState};
 
-pub fn find_foreign_resources(graph: &ResourceGraph, stack: &StackState) -> ForeignResources {
-    let mut foreign = ForeignResources::default();
+pub fn find_resources_foreign_to_stack(
+    graph: &ResourceGraph,
+    stack: &StackState,
+) -> ResourcesForeignToStack {
+    let mut foreign = ResourcesForeignToStack::default();
     let (Some(name), Some(project)) = (&stack.name, &stack.project) else { return foreign };
     let own_urn_prefix = format!("urn:pulumi:{name}::{project}::");
     let root_type = graph.type_tokens.find(ROOT_STACK_TYPE);

@@ -7,14 +7,14 @@ use crate::state::facts::SecretsManager;
 
 pub fn read_secrets_manager(json: &str) -> SecretsManager {
     if !json.starts_with(['{', 'n']) {
-        return SecretsManager::WrongJsonType;
+        return SecretsManager::ConfigHasWrongJsonType;
     }
     let secrets_providers = ObjectMembers::parse(json);
     let Some(kind) = secrets_providers.get_ignoring_case("type") else {
         return SecretsManager::Absent;
     };
     let (manager, required_fields): (_, &[&str]) = match json::decode_string(kind).as_deref() {
-        None => return SecretsManager::WrongJsonType,
+        None => return SecretsManager::ConfigHasWrongJsonType,
         Some("") => return SecretsManager::Absent,
         Some("b64") => return SecretsManager::UnencryptedForTests,
         Some("passphrase") => (SecretsManager::UserSuppliedKey, &["salt"]),
@@ -30,7 +30,7 @@ pub fn read_secrets_manager(json: &str) -> SecretsManager {
         })
     };
     let missing = required_fields.iter().find(|field| !is_valid(field));
-    missing.map_or(manager, |field| SecretsManager::MissingRequiredField((*field).into()))
+    missing.map_or(manager, |field| SecretsManager::ConfigLacksRequiredField((*field).into()))
 }
 
 /// Returns a field of `secrets_providers.state`, if the secrets provider has the given type.

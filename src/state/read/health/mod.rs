@@ -15,4 +15,4 @@ mod settings;
 mod size;
 
 pub use objects::{configured_account_id, hash_provider_account, starts_with_timestamp};
-pub use reader::HealthCheckDataCollector;
+pub use reader::StateHealthCollector;

@@ -7,19 +7,19 @@ use foldhash::quality::FixedState;
 
 use crate::core::json::ObjectMembers;
 use crate::state::facts::graph::{
-    IdHash, InternedName, ProviderAccount, ResourceFlags, ResourceGraph, ResourceLocation,
+    CloudLocation, IdHash, InternedName, ProviderAccount, ResourceFlags, ResourceGraph,
     ResourceNode,
 };
 use crate::state::facts::{StateHealth, StoredProvider, UrnList};
 use crate::state::knowledge::health::{RESOURCE_ID_RULES, is_unimportable_type};
 
-/// The maximum number of cloud objects to list in `SharedCloudObjects`. A cloud object is shared
-/// if more than one resource manages it.
-const MAX_LISTED_SHARED_OBJECTS: usize = 50;
+/// The maximum number of cloud objects to list in `CloudObjectsWithMultipleOwners`. A cloud object
+/// is shared if more than one resource manages it.
+const MAX_LISTED_SHARED_CLOUD_OBJECTS: usize = 50;
 
 pub fn hash_provider_account(provider: &StoredProvider, inputs: &ObjectMembers) -> ProviderAccount {
     let mut settings_hash = 0_u64;
-    let mut location = ResourceLocation::default();
+    let mut location = CloudLocation::default();
     for (key, value) in &inputs.0 {
         let is_boolean_or_empty = matches!(value.trim_matches('"'), "true" | "false" | "null" | "");
         match &**key {
@@ -39,7 +39,10 @@ pub fn hash_provider_account(provider: &StoredProvider, inputs: &ObjectMembers) 
     if settings_hash == 0 && location.region_hash == 0 && !provider.is_default() {
         settings_hash = FixedState::default().hash_one(&provider.urn);
     }
-    ProviderAccount { account_settings_hash: settings_hash, region_hash: location.region_hash }
+    ProviderAccount {
+        account_or_cluster_config_hash: settings_hash,
+        region_hash: location.region_hash,
+    }
 }
 
 /// The Azure subscription or the single AWS account that a provider's settings specify.
@@ -89,7 +92,7 @@ fn group_resources_by_type_and_id(graph: &ResourceGraph) -> Vec<Vec<&ResourceNod
     let nodes_with_keys = || {
         let custom = graph.nodes().iter().filter(|node| {
             node.flags & (ResourceFlags::CUSTOM | skipped) == ResourceFlags::CUSTOM
-                && node.own_provider_reference.is_none()
+                && node.reference_to_this_provider.is_none()
         });
         custom.filter_map(|node| Some(((node.type_token, node.id_hash?), node)))
     };
@@ -113,15 +116,15 @@ fn group_resources_by_type_and_id(graph: &ResourceGraph) -> Vec<Vec<&ResourceNod
 /// Tells apart cloud objects that have the same type and id. Two resources are the same object only
 /// if their keys are equal.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum CloudObjectKey {
+enum CloudObjectIdentity {
     Arn(u32),
-    Location {
+    ProviderAndCloudLocation {
         /// `Ok` holds a hash of the provider settings that select a cloud account or cluster. If
         /// the provider is not in the state, `Err` holds the resource's provider reference instead.
-        provider: Result<u64, Option<InternedName>>,
+        account_hash_or_provider_reference: Result<u64, Option<InternedName>>,
         region_hash: u32,
-        container_inputs_hash: u32,
-        reference_inputs_hash: u32,
+        enclosing_cloud_objects_hash: u32,
+        referenced_cloud_objects_hash: u32,
     },
 }
 
@@ -133,26 +136,36 @@ fn record_entries_sharing_cloud_object(
     // Compare a property only if every entry in the group has it, because an imported resource
     // stores different inputs than a resource that the program created.
     let all_have =
-        |part: fn(&ResourceLocation) -> u32| group.iter().all(|node| part(&node.location) != 0);
+        |part: fn(&CloudLocation) -> u32| group.iter().all(|node| part(&node.cloud_location) != 0);
     let by_arn = all_have(|location| location.arn_hash);
-    let by_containers = all_have(|location| location.container_inputs_hash);
-    let by_references = all_have(|location| location.reference_inputs_hash);
+    let by_containers = all_have(|location| location.enclosing_cloud_objects_hash);
+    let by_references = all_have(|location| location.referenced_cloud_objects_hash);
     let mut objects = BTreeMap::<_, Vec<&ResourceNode>>::new();
     for &node in group {
-        let location = node.location;
+        let location = node.cloud_location;
         let account = node.provider.and_then(|reference| graph.provider_accounts.get(&reference));
-        let location_key = CloudObjectKey::Location {
-            provider: account.map(|it| it.account_settings_hash).ok_or(node.provider),
+        let location_key = CloudObjectIdentity::ProviderAndCloudLocation {
+            account_hash_or_provider_reference: account
+                .map(|it| it.account_or_cluster_config_hash)
+                .ok_or(node.provider),
             region_hash: if location.region_hash == 0 {
                 account.map_or(0, |it| it.region_hash)
             } else {
                 location.region_hash
             },
-            container_inputs_hash: if by_containers { location.container_inputs_hash } else { 0 },
-            reference_inputs_hash: if by_references { location.reference_inputs_hash } else { 0 },
+            enclosing_cloud_objects_hash: if by_containers {
+                location.enclosing_cloud_objects_hash
+            } else {
+                0
+            },
+            referenced_cloud_objects_hash: if by_references {
+                location.referenced_cloud_objects_hash
+            } else {
+                0
+            },
         };
         objects
-            .entry(if by_arn { CloudObjectKey::Arn(location.arn_hash) } else { location_key })
+            .entry(if by_arn { CloudObjectIdentity::Arn(location.arn_hash) } else { location_key })
             .or_default()
             .push(node);
     }
@@ -170,20 +183,20 @@ fn record_entries_sharing_cloud_object(
         let owners = || entries.iter().copied().filter(can_delete);
         for old in owners().filter(|node| node.flags.contains(ResourceFlags::PENDING_DELETE)) {
             if has_live && is_same_object_certain {
-                health.pending_deletes.same_object_as_live_entry.add(&graph.urns[old.urn]);
+                health.pending_deletes.old_copies_still_in_use.add(&graph.urns[old.urn]);
             } else if may_be_live {
-                health.pending_deletes.possibly_same_object_as_live_entry.add(&graph.urns[old.urn]);
+                health.pending_deletes.old_copies_possibly_in_use.add(&graph.urns[old.urn]);
             }
         }
         let live: BTreeSet<_> = owners().filter(is_live).map(|node| node.urn).collect();
         if live.len() > 1 && is_same_object_certain {
             health.shared_cloud_objects.count += 1;
-            if health.shared_cloud_objects.managing_urns_per_object.len()
-                < MAX_LISTED_SHARED_OBJECTS
+            if health.shared_cloud_objects.owner_urns_per_cloud_object.len()
+                < MAX_LISTED_SHARED_CLOUD_OBJECTS
             {
                 let mut urns = UrnList::default();
                 live.into_iter().for_each(|urn| urns.add(&graph.urns[urn]));
-                health.shared_cloud_objects.managing_urns_per_object.push(urns);
+                health.shared_cloud_objects.owner_urns_per_cloud_object.push(urns);
             }
         }
     }

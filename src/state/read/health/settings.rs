@@ -12,8 +12,8 @@ use crate::core::sys::yaml;
 use crate::core::text::compile_regex;
 use crate::core::urn::UNKNOWN_VALUE_PLACEHOLDER;
 use crate::state::facts::signature::{SECRET_SIGNATURE, SPECIAL_VALUE_KEY};
-use crate::state::facts::{SettingKind, StoredProvider, StoredProviderSetting};
-use crate::state::knowledge::health::{SETTING_RULES, SettingMeaning};
+use crate::state::facts::{ProviderSettingRisk, StoredProvider, StoredProviderSetting};
+use crate::state::knowledge::health::{PROVIDER_SETTING_RULES, SettingValueKind};
 use crate::state::read::stored_values::parse_json_within_size_limit;
 use crate::state::read::window::decode_utf8_lossy;
 
@@ -31,10 +31,10 @@ pub fn collect_provider_settings(
     inputs: &ObjectMembers,
     stack_settings: &mut Vec<StoredProviderSetting>,
 ) -> bool {
-    let mut reader = SettingsReader {
+    let mut reader = ProviderSettingsReader {
         provider_index,
         package,
-        classified: BTreeSet::new(),
+        risky_settings: BTreeSet::new(),
         was_fully_read: true,
     };
     reader.classify_top_level_settings(inputs);
@@ -44,38 +44,39 @@ pub fn collect_provider_settings(
         let json = decode_utf8_lossy(json);
         reader.classify_top_level_settings(&ObjectMembers::parse(&json).object_field("outputs"));
     }
-    let has_session = reader.classified.iter().any(|it| it.kind == SettingKind::ShortLived);
+    let has_session =
+        reader.risky_settings.iter().any(|it| it.kind == ProviderSettingRisk::ShortLived);
     stack_settings.extend(
         reader
-            .classified
+            .risky_settings
             .into_iter()
-            .filter(|it| has_session || it.kind != SettingKind::NeedsSessionToken),
+            .filter(|it| has_session || it.kind != ProviderSettingRisk::TiedToSessionToken),
     );
     reader.was_fully_read
 }
 
-struct SettingsReader<'a> {
+struct ProviderSettingsReader<'a> {
     provider_index: usize,
     package: &'a str,
-    classified: BTreeSet<StoredProviderSetting>,
+    risky_settings: BTreeSet<StoredProviderSetting>,
     was_fully_read: bool,
 }
 
 /// The position of a value within a provider's settings.
 #[derive(Clone, Copy)]
-struct SettingContext<'a> {
+struct PositionInProviderSettings<'a> {
     /// The name of the top-level setting that contains the value.
-    key: &'a str,
+    top_level_setting_name: &'a str,
     /// The kind of value, such as a credential or a path, guessed from its key. For a nested value,
     /// the guess uses the innermost key.
-    meaning: Option<SettingMeaning>,
-    is_nested: bool,
+    value_kind: Option<SettingValueKind>,
+    is_nested_under_key: bool,
     /// The value is inside a secret's plaintext, which the backend stores encrypted.
     is_secret: bool,
-    document_depth: usize,
+    embedded_document_depth: usize,
 }
 
-impl SettingsReader<'_> {
+impl ProviderSettingsReader<'_> {
     fn classify_top_level_settings(&mut self, settings: &ObjectMembers) {
         for (key, value) in &settings.0 {
             if StoredProvider::is_input_added_by_engine(key)
@@ -83,29 +84,31 @@ impl SettingsReader<'_> {
             {
                 continue;
             }
-            let meaning = SETTING_RULES.classify_setting(self.package, key);
-            if meaning == Some(SettingMeaning::Labels) {
+            let meaning = PROVIDER_SETTING_RULES.classify_setting(self.package, key);
+            if meaning == Some(SettingValueKind::Labels) {
                 continue;
             }
-            let context = SettingContext {
-                key,
-                meaning,
-                is_nested: false,
+            let context = PositionInProviderSettings {
+                top_level_setting_name: key,
+                value_kind: meaning,
+                is_nested_under_key: false,
                 is_secret: false,
-                document_depth: 0,
+                embedded_document_depth: 0,
             };
             match parse_json_within_size_limit(value) {
-                Some(value) => self.classify_value(&value, context),
+                Some(value) => self.record_risks_in_value(&value, context),
                 None => self.was_fully_read &= value.starts_with('"'),
             }
         }
     }
 
-    fn classify_value(&mut self, value: &Value, context: SettingContext) {
+    fn record_risks_in_value(&mut self, value: &Value, context: PositionInProviderSettings) {
         match value {
-            _ if context.meaning == Some(SettingMeaning::Labels) => {}
-            Value::String(text) => self.classify_text(text.trim(), context),
-            Value::Array(items) => items.iter().for_each(|item| self.classify_value(item, context)),
+            _ if context.value_kind == Some(SettingValueKind::Labels) => {}
+            Value::String(text) => self.record_risks_in_string(text.trim(), context),
+            Value::Array(items) => {
+                items.iter().for_each(|item| self.record_risks_in_value(item, context))
+            }
             Value::Object(_) if value[SPECIAL_VALUE_KEY] == SECRET_SIGNATURE => {
                 self.classify_secret(value, context)
             }
@@ -114,10 +117,14 @@ impl SettingsReader<'_> {
                     // For a `{"name": ..., "value": ...}` pair, use the name as the key of the
                     // value. A kubeconfig stores environment variables in this form.
                     let key = value["name"].as_str().filter(|_| key == "value").unwrap_or(key);
-                    let meaning = SETTING_RULES.classify_setting(self.package, key);
-                    self.classify_value(
+                    let meaning = PROVIDER_SETTING_RULES.classify_setting(self.package, key);
+                    self.record_risks_in_value(
                         inner,
-                        SettingContext { meaning, is_nested: true, ..context },
+                        PositionInProviderSettings {
+                            value_kind: meaning,
+                            is_nested_under_key: true,
+                            ..context
+                        },
                     );
                 }
             }
@@ -125,15 +132,19 @@ impl SettingsReader<'_> {
         }
     }
 
-    fn classify_secret(&mut self, secret: &Value, context: SettingContext) {
+    fn classify_secret(&mut self, secret: &Value, context: PositionInProviderSettings) {
         if let Some(plaintext) = secret["plaintext"].as_str() {
-            if context.document_depth < MAX_EMBEDDED_DOCUMENT_DEPTH
+            if context.embedded_document_depth < MAX_EMBEDDED_DOCUMENT_DEPTH
                 && let Some(value) = parse_json_within_size_limit(plaintext)
             {
-                let document_depth = context.document_depth + 1;
-                self.classify_value(
+                let document_depth = context.embedded_document_depth + 1;
+                self.record_risks_in_value(
                     &value,
-                    SettingContext { is_secret: true, document_depth, ..context },
+                    PositionInProviderSettings {
+                        is_secret: true,
+                        embedded_document_depth: document_depth,
+                        ..context
+                    },
                 );
             }
             return;
@@ -141,89 +152,99 @@ impl SettingsReader<'_> {
         // If a setting is stored as a JSON string, a secret inside that string has an unencrypted
         // `value`. Classify that value like any other.
         if let Some(value) = secret.get("value") {
-            return self.classify_value(value, context);
+            return self.record_risks_in_value(value, context);
         }
-        match context.meaning {
-            Some(SettingMeaning::ShortLived) => {
-                self.record_setting(SettingKind::ShortLived, context)
+        match context.value_kind {
+            Some(SettingValueKind::ShortLived) => {
+                self.record_setting(ProviderSettingRisk::ShortLived, context)
             }
-            Some(SettingMeaning::SessionId | SettingMeaning::SessionSecret) => {
-                self.record_setting(SettingKind::NeedsSessionToken, context);
+            Some(SettingValueKind::SessionId | SettingValueKind::SessionSecret) => {
+                self.record_setting(ProviderSettingRisk::TiedToSessionToken, context);
             }
-            Some(SettingMeaning::Document) => {
-                self.record_setting(SettingKind::EncryptedDocument, context)
+            Some(SettingValueKind::Document) => {
+                self.record_setting(ProviderSettingRisk::EncryptedDocument, context)
             }
             _ => {}
         }
     }
 
-    fn classify_text(&mut self, text: &str, context: SettingContext) {
-        use SettingMeaning::*;
-        let is_placeholder =
-            SETTING_RULES.placeholder_values.iter().any(|it| it.eq_ignore_ascii_case(text));
+    fn record_risks_in_string(&mut self, text: &str, context: PositionInProviderSettings) {
+        use SettingValueKind::*;
+        let is_placeholder = PROVIDER_SETTING_RULES
+            .placeholder_values
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(text));
         if is_blank_or_boolean(text) || is_placeholder || is_variable_reference(text) {
             return;
         }
-        if let Some(document) = parse_embedded_document(text, context) {
-            return self.classify_value(
+        if let Some(document) = parse_embedded_json_or_yaml(text, context) {
+            return self.record_risks_in_value(
                 &document,
-                SettingContext { document_depth: context.document_depth + 1, ..context },
+                PositionInProviderSettings {
+                    embedded_document_depth: context.embedded_document_depth + 1,
+                    ..context
+                },
             );
         }
-        let prefixes = &SETTING_RULES.short_lived_token_prefixes.entries;
-        let is_credential = match context.meaning {
+        let prefixes = &PROVIDER_SETTING_RULES.short_lived_token_prefixes.entries;
+        let is_credential = match context.value_kind {
             Some(ShortLived | SessionSecret | Credential) => true,
             Some(CredentialOrPath) => !is_absolute_path(text) && !is_relative_path(text),
             _ => false,
         };
-        if context.meaning == Some(ShortLived)
+        if context.value_kind == Some(ShortLived)
             || is_credential && prefixes.iter().any(|it| text.starts_with(it))
         {
-            self.record_setting(SettingKind::ShortLived, context);
+            self.record_setting(ProviderSettingRisk::ShortLived, context);
         }
-        if matches!(context.meaning, Some(SessionId | SessionSecret)) {
-            self.record_setting(SettingKind::NeedsSessionToken, context);
+        if matches!(context.value_kind, Some(SessionId | SessionSecret)) {
+            self.record_setting(ProviderSettingRisk::TiedToSessionToken, context);
         }
         if !context.is_secret
             && (is_credential || text.contains("PRIVATE KEY-----") || url_has_password(text))
         {
-            self.record_setting(SettingKind::UnencryptedCredential, context);
+            self.record_setting(ProviderSettingRisk::UnencryptedCredential, context);
         }
-        let is_machine_specific = match context.meaning {
+        let is_machine_specific = match context.value_kind {
             Some(Profile) => text != "default",
             Some(Path | Document | CredentialOrPath) => is_absolute_path(text),
             Some(Address) => is_loopback_address(text),
             _ => false,
         };
         if is_machine_specific {
-            self.record_setting(SettingKind::MachineSpecific, context);
+            self.record_setting(ProviderSettingRisk::MachineSpecific, context);
         }
     }
 
     fn record_setting(
         &mut self,
-        kind: SettingKind,
-        SettingContext { key, is_nested, .. }: SettingContext,
+        kind: ProviderSettingRisk,
+        PositionInProviderSettings {
+            top_level_setting_name: key,
+            is_nested_under_key: is_nested,
+            ..
+        }: PositionInProviderSettings,
     ) {
         let key = redact::redact_property_name(key.as_bytes()).into();
-        self.classified.insert(StoredProviderSetting {
+        self.risky_settings.insert(StoredProviderSetting {
             provider_index: self.provider_index,
             kind,
             key,
-            is_nested_in_value: is_nested,
+            is_nested_under_key: is_nested,
         });
     }
 }
 
 /// Parses a document embedded in a string. Providers store nested settings as JSON text, and a
 /// kubeconfig may be YAML.
-fn parse_embedded_document(text: &str, context: SettingContext) -> Option<Value> {
-    if context.document_depth >= MAX_EMBEDDED_DOCUMENT_DEPTH {
+fn parse_embedded_json_or_yaml(text: &str, context: PositionInProviderSettings) -> Option<Value> {
+    if context.embedded_document_depth >= MAX_EMBEDDED_DOCUMENT_DEPTH {
         return None;
     }
     text.starts_with(['{', '[']).then(|| parse_json_within_size_limit(text)).flatten().or_else(
         || {
-            let is_yaml = context.meaning == Some(SettingMeaning::Document) && text.contains('\n');
+            let is_yaml =
+                context.value_kind == Some(SettingValueKind::Document) && text.contains('\n');
             Some(yaml_to_json(is_yaml.then(|| yaml::parse_documents(text).ok())??.first()?))
         },
     )

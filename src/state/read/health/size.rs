@@ -20,13 +20,13 @@ const MAX_LISTED_TYPES: usize = 3;
 const MAX_LISTED_PROPERTIES: usize = 3;
 
 #[derive(Default)]
-pub struct SizeSampler {
+pub struct PropertySizeSampler {
     bytes_seen: u64,
     /// The estimated total size of each property, keyed by resource type and then by property name.
     estimated_property_bytes: BTreeMap<String, BTreeMap<Vec<u8>, u64>>,
 }
 
-impl SizeSampler {
+impl PropertySizeSampler {
     #[inline]
     pub fn record_entry_size(&mut self, entry: &ResourceEntry, json: &[u8]) {
         let before = self.bytes_seen / SAMPLE_INTERVAL_BYTES;

@@ -16,7 +16,7 @@ use crate::state::read::window::decode_utf8_lossy;
 
 /// The maximum number of errors of one kind that are recorded for one field. The limit is per field
 /// so that many harmless errors in one field cannot hide a fatal error in another.
-pub const MAX_ENTRIES_PER_FIELD_ERROR: usize = 100;
+pub const MAX_SIMILAR_ERRORS_PER_FIELD: usize = 100;
 
 static URN_SEPARATOR_FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new("::"));
 
@@ -24,9 +24,9 @@ static URN_SEPARATOR_FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new("::
 pub struct LoadErrorCollector {
     errors: Vec<LoadError>,
     error_counts: BTreeMap<(String, LoadErrorKind), usize>,
-    extension_names: BTreeSet<String>,
+    deployment_extension_names: BTreeSet<String>,
     /// The index, URN and extension name of each entry that has an `extensionRef`.
-    extension_refs: Vec<(usize, String, String)>,
+    resources_with_extension_ref: Vec<(usize, String, String)>,
 }
 
 impl LoadErrorCollector {
@@ -45,14 +45,14 @@ impl LoadErrorCollector {
             if (entry.id.is_empty() || entry.id == UNKNOWN_VALUE_PLACEHOLDER) && !is_mistyped {
                 extra_errors.add("id", LoadErrorKind::ProviderWithoutId);
             }
-        } else if has_unusable_urn(entry) {
+        } else if has_urn_unusable_by_engine(entry) {
             extra_errors.add("urn", LoadErrorKind::Unusable(FieldFormat::Urn));
         }
         if entry.uses_field(layout::ResourceField::ExtensionRef)
             && let Some(extension) =
                 ObjectMembers::parse(&decode_utf8_lossy(json)).text_field("extensionRef")
         {
-            self.extension_refs.push((index, entry.urn.to_string(), extension));
+            self.resources_with_extension_ref.push((index, entry.urn.to_string(), extension));
         }
         for error in entry.field_errors.0.iter().chain(&extra_errors.0) {
             self.add_error(DeploymentPart::Resource(index), &entry.urn, &error.field, error.kind);
@@ -98,7 +98,7 @@ impl LoadErrorCollector {
             field_errors.check_field_and_find_secrets(field, json.as_bytes());
         }
         if key == "extensions" {
-            self.extension_names
+            self.deployment_extension_names
                 .extend(ObjectMembers::parse(json).0.into_iter().map(|(name, _)| name.into()));
         }
         for FieldError { field, kind } in field_errors.0 {
@@ -109,9 +109,9 @@ impl LoadErrorCollector {
     /// Discards the errors found in `resources` so far, because a second `resources` key replaces
     /// the first list. Decoding errors are kept, because Pulumi decodes both lists.
     pub fn discard_resource_errors(&mut self) {
-        self.extension_refs.clear();
+        self.resources_with_extension_ref.clear();
         let is_kept = |it: &LoadError| {
-            !matches!(it.deployment_part, DeploymentPart::Resource(_))
+            !matches!(it.location_in_deployment, DeploymentPart::Resource(_))
                 || matches!(it.kind, LoadErrorKind::Undecodable(_))
         };
         self.errors.retain(is_kept);
@@ -124,9 +124,9 @@ impl LoadErrorCollector {
     fn add_error(&mut self, part: DeploymentPart, urn: &str, field: &str, kind: LoadErrorKind) {
         let count = self.error_counts.entry((field.into(), kind)).or_default();
         *count += 1;
-        if *count <= MAX_ENTRIES_PER_FIELD_ERROR {
+        if *count <= MAX_SIMILAR_ERRORS_PER_FIELD {
             self.errors.push(LoadError {
-                deployment_part: part,
+                location_in_deployment: part,
                 urn: (!urn.is_empty()).then(|| redact_urn(urn)),
                 field: field.into(),
                 kind,
@@ -136,8 +136,8 @@ impl LoadErrorCollector {
     }
 
     pub fn finish(mut self, is_checkpoint: bool) -> Vec<LoadError> {
-        for (index, urn, extension) in std::mem::take(&mut self.extension_refs) {
-            if !self.extension_names.contains(&extension) {
+        for (index, urn, extension) in std::mem::take(&mut self.resources_with_extension_ref) {
+            if !self.deployment_extension_names.contains(&extension) {
                 let kind = LoadErrorKind::UnknownExtension;
                 self.add_error(DeploymentPart::Resource(index), &urn, "extensionRef", kind);
             }
@@ -153,7 +153,7 @@ impl LoadErrorCollector {
 /// Whether the engine cannot use the entry's URN: the URN does not start with `urn:pulumi:`, or it
 /// belongs to a custom resource and has no type. An empty URN is reported as an integrity error
 /// instead.
-fn has_unusable_urn(entry: &ResourceEntry) -> bool {
+fn has_urn_unusable_by_engine(entry: &ResourceEntry) -> bool {
     match entry.urn.strip_prefix("urn:pulumi:") {
         Some(parts) => {
             let mut separators = URN_SEPARATOR_FINDER.find_iter(parts.as_bytes());

@@ -4,7 +4,7 @@
 //! Source: <https://github.com/pulumi/pulumi/blob/v3.259.0/sdk/go/common/apitype/core.go>
 
 use super::shape::ExpectedGoType::{
-    self, Bool, Bytes, FullVersion, List, Map, Number, PropertyMap, PropertyPath, PropertyValue,
+    self, Bool, Bytes, List, Map, Number, PropertyMap, PropertyPath, PropertyValue, StrictSemver,
     Struct, Text, Time, Version,
 };
 use super::shape::FieldDefinition;
@@ -86,17 +86,17 @@ resource_fields! {
 pub const PENDING_OPERATION_SHAPE: ExpectedGoType =
     Struct(&[("resource", Struct(RESOURCE_FIELDS)), ("type", Text)]);
 
-const PLUGIN_SHAPE: ExpectedGoType =
+const MANIFEST_PLUGIN_SHAPE: ExpectedGoType =
     Struct(&[("name", Text), ("path", Text), ("type", Text), ("version", Version)]);
 const INTEGRITY_ERROR_SHAPE: ExpectedGoType =
     Struct(&[("version", Text), ("command", Text), ("error", Text), ("env_vars", Map(&Text))]);
 const PACKAGE_SHAPE: ExpectedGoType = Struct(&[
     ("name", Text),
-    ("version", FullVersion),
+    ("version", StrictSemver),
     ("downloadURL", Text),
-    ("parameterization", Struct(&[("name", Text), ("version", FullVersion), ("value", Bytes)])),
+    ("parameterization", Struct(&[("name", Text), ("version", StrictSemver), ("value", Bytes)])),
 ]);
-const SNIPPET_SHAPE: ExpectedGoType = Struct(&[
+const CODE_SNIPPET_SHAPE: ExpectedGoType = Struct(&[
     ("uuid", Text),
     ("name", Text),
     ("type", Text),
@@ -113,12 +113,12 @@ pub const DEPLOYMENT_FIELDS: &[FieldDefinition] = &[
             ("time", Time),
             ("magic", Text),
             ("version", Text),
-            ("plugins", List(&PLUGIN_SHAPE)),
+            ("plugins", List(&MANIFEST_PLUGIN_SHAPE)),
         ]),
     ),
     ("secrets_providers", Struct(&[("type", Text)])),
     ("pending_operations", List(&PENDING_OPERATION_SHAPE)),
     ("metadata", Struct(&[("integrity_error", INTEGRITY_ERROR_SHAPE)])),
-    ("snippets", List(&SNIPPET_SHAPE)),
+    ("snippets", List(&CODE_SNIPPET_SHAPE)),
     ("extensions", Map(&Struct(&[("name", Text), ("version", Text), ("value", Bytes)]))),
 ];

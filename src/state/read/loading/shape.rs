@@ -23,7 +23,7 @@ pub enum ExpectedGoType {
     /// A version string. Pulumi's decoder accepts any string, but a non-empty string must parse as
     /// a version when the state is loaded.
     Version,
-    FullVersion,
+    StrictSemver,
     /// One input or output value of a resource.
     PropertyValue,
     /// An object of property values, such as a resource's `inputs`.
@@ -136,10 +136,11 @@ impl FieldErrors {
     ) -> ResourceFlags {
         let is_property_map = matches!(shape, ExpectedGoType::PropertyMap);
         let mut secrets = ResourceFlags::empty();
-        let mut errors =
-            special_values::validate_special_values(json, is_property_map, &mut |kind, _| {
-                secrets |= kind
-            });
+        let mut errors = special_values::validate_pulumi_special_values(
+            json,
+            is_property_map,
+            &mut |kind, _| secrets |= kind,
+        );
         if is_property_map && !matches!(json, [b'{' | b'n', ..]) {
             errors = [LoadErrorKind::Undecodable(FieldFormat::Object)].into();
         }
@@ -187,7 +188,7 @@ impl ExpectedGoType {
             }
             Self::PropertyPath => string_formats::is_property_path(text()?.as_bytes()),
             Self::Version => json == b"\"\"" || Version::parse_tolerant(&text()?).is_some(),
-            Self::FullVersion => Version::parse_strict(&text()?).is_some(),
+            Self::StrictSemver => Version::parse_strict(&text()?).is_some(),
             Self::PropertyValue
             | Self::PropertyMap
             | Self::List(_)
@@ -204,7 +205,7 @@ impl ExpectedGoType {
             Self::Time => FieldFormat::Time,
             Self::Bytes => FieldFormat::Base64,
             Self::Version => FieldFormat::Version,
-            Self::FullVersion => FieldFormat::FullVersion,
+            Self::StrictSemver => FieldFormat::FullVersion,
             Self::PropertyPath | Self::List(Self::PropertyPath) => FieldFormat::PropertyPath,
             Self::PropertyValue | Self::PropertyMap | Self::Struct(_) => FieldFormat::Object,
             Self::List(Self::Text) => FieldFormat::ListOfTexts,

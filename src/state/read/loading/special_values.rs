@@ -14,21 +14,24 @@ use super::string_formats;
 use crate::core::json;
 use crate::core::json::tokens::{self, JsonTokens};
 use crate::state::facts::graph::ResourceFlags;
-use crate::state::facts::{FieldFormat, LoadErrorKind, SpecialValueKind, signature};
+use crate::state::facts::{FieldFormat, LoadErrorKind, PulumiSpecialValueKind, signature};
 
 /// The JSON key that marks a special value such as a secret. Like all keys in this module, it
 /// includes its quotes.
-pub const QUOTED_SIGNATURE_KEY: &[u8] = &quote_signature::<34>(signature::SPECIAL_VALUE_KEY);
-const QUOTED_SECRET_SIGNATURE: &[u8] = &quote_signature::<34>(signature::SECRET_SIGNATURE);
-pub const QUOTED_BYTES_SIGNATURE: &[u8] = &quote_signature::<34>(signature::BYTES_SIGNATURE);
-pub const QUOTED_FLOAT_SIGNATURE: &[u8] = &quote_signature::<38>(signature::FLOAT_SIGNATURE);
-const VALUE_KINDS_BY_SIGNATURE: [(&str, SpecialValueKind); 6] = [
-    (signature::SECRET_SIGNATURE, SpecialValueKind::Secret),
-    (signature::ASSET_SIGNATURE, SpecialValueKind::Asset),
-    (signature::ARCHIVE_SIGNATURE, SpecialValueKind::Archive),
-    (signature::REFERENCE_SIGNATURE, SpecialValueKind::Reference),
-    (signature::BYTES_SIGNATURE, SpecialValueKind::Bytes),
-    (signature::FLOAT_SIGNATURE, SpecialValueKind::Float),
+pub const QUOTED_SIGNATURE_KEY: &[u8] =
+    &signature_as_json_string::<34>(signature::SPECIAL_VALUE_KEY);
+const QUOTED_SECRET_SIGNATURE: &[u8] = &signature_as_json_string::<34>(signature::SECRET_SIGNATURE);
+pub const QUOTED_BYTES_SIGNATURE: &[u8] =
+    &signature_as_json_string::<34>(signature::BYTES_SIGNATURE);
+pub const QUOTED_FLOAT_SIGNATURE: &[u8] =
+    &signature_as_json_string::<38>(signature::FLOAT_SIGNATURE);
+const VALUE_KINDS_BY_SIGNATURE: [(&str, PulumiSpecialValueKind); 6] = [
+    (signature::SECRET_SIGNATURE, PulumiSpecialValueKind::Secret),
+    (signature::ASSET_SIGNATURE, PulumiSpecialValueKind::Asset),
+    (signature::ARCHIVE_SIGNATURE, PulumiSpecialValueKind::Archive),
+    (signature::REFERENCE_SIGNATURE, PulumiSpecialValueKind::Reference),
+    (signature::BYTES_SIGNATURE, PulumiSpecialValueKind::Bytes),
+    (signature::FLOAT_SIGNATURE, PulumiSpecialValueKind::Float),
 ];
 /// The maximum number of nested secrets whose plaintext is validated. A secret's plaintext is JSON
 /// that can contain further secrets. The depth is limited because that JSON is parsed again at each
@@ -37,7 +40,7 @@ const MAX_SECRET_DEPTH: usize = 4;
 
 /// Wraps `signature` in double quotes at compile time. `LENGTH` must be the length of the signature
 /// plus two.
-const fn quote_signature<const LENGTH: usize>(signature: &str) -> [u8; LENGTH] {
+const fn signature_as_json_string<const LENGTH: usize>(signature: &str) -> [u8; LENGTH] {
     let mut token = [b'"'; LENGTH];
     token.split_at_mut(LENGTH - 1).0.split_at_mut(1).1.copy_from_slice(signature.as_bytes());
     token
@@ -47,7 +50,7 @@ static SIGNATURE_KEY_FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(QUO
 
 /// Counts the encrypted secrets in a property map. Returns `None` if the map has any other special
 /// value, or a secret that is not formatted exactly as Pulumi writes it. This fast path handles the
-/// common case without calling [`validate_special_values`].
+/// common case without calling [`validate_pulumi_special_values`].
 pub fn count_encrypted_secrets(properties: &[u8]) -> Option<usize> {
     SIGNATURE_KEY_FINDER.find_iter(properties).try_fold(0, |count, at| {
         let mut rest = JsonTokens::new(&properties[at + QUOTED_SIGNATURE_KEY.len()..]);
@@ -62,16 +65,16 @@ pub fn count_encrypted_secrets(properties: &[u8]) -> Option<usize> {
 
 /// A callback that is called for each secret, with the secret's kind (`HAS_ENCRYPTED_SECRET` or
 /// `HAS_DECRYPTED_SECRET`) and the objects and lists that enclose the secret.
-type SecretCallback<'f> = &'f mut dyn FnMut(ResourceFlags, &[UnclosedJsonContainer]);
+type OnSecretFoundCallback<'f> = &'f mut dyn FnMut(ResourceFlags, &[UnclosedJsonContainer]);
 
 /// Returns the reasons why Pulumi would reject the property values in `json`, such as a malformed
 /// secret or asset. Pulumi recognizes those values by a reserved key in their JSON object
 /// ([`QUOTED_SIGNATURE_KEY`]). If `root_is_property_map` is set, that key is ignored in the
 /// outermost object.
-pub fn validate_special_values(
+pub fn validate_pulumi_special_values(
     json: &[u8],
     root_is_property_map: bool,
-    on_secret: SecretCallback,
+    on_secret: OnSecretFoundCallback,
 ) -> BTreeSet<LoadErrorKind> {
     let mut errors = BTreeSet::new();
     validate_nested_values(json, root_is_property_map, MAX_SECRET_DEPTH, &mut errors, on_secret);
@@ -84,9 +87,9 @@ enum ParsedJsonValueKind<'a> {
     Scalar(&'a [u8]),
     List,
     Object {
-        kind: Option<SpecialValueKind>,
+        kind: Option<PulumiSpecialValueKind>,
         contains_only_assets: bool,
-        is_legacy_reference_id: bool,
+        is_valid_legacy_id_wrapper: bool,
     },
 }
 
@@ -111,7 +114,7 @@ fn validate_nested_values(
     root_is_property_map: bool,
     remaining_secret_depth: usize,
     errors: &mut BTreeSet<LoadErrorKind>,
-    on_secret: SecretCallback,
+    on_secret: OnSecretFoundCallback,
 ) {
     let mut open_containers = Vec::<UnclosedJsonContainer>::new();
     let mut members = Vec::new();
@@ -146,17 +149,17 @@ fn validate_nested_values(
                 else {
                     return;
                 };
-                let object = MemberSummaries(&members[first_member_index..]);
+                let object = ParsedJsonObjectMembers(&members[first_member_index..]);
                 let is_property_map = root_is_property_map && open_containers.is_empty();
                 let kind = if is_property_map { None } else { object.kind_from_signature() };
                 if let Some(kind) = kind
-                    && !object.is_valid_special_value(kind, remaining_secret_depth, errors)
+                    && !object.is_valid_for_kind(kind, remaining_secret_depth, errors)
                 {
                     errors.insert(LoadErrorKind::Malformed(kind));
                 }
-                if kind == Some(SpecialValueKind::Secret) {
+                if kind == Some(PulumiSpecialValueKind::Secret) {
                     match ["ciphertext", "plaintext"]
-                        .map(|it| object.decoded_string_member(it).is_some_and(|it| !it.is_empty()))
+                        .map(|it| object.get_decoded_string(it).is_some_and(|it| !it.is_empty()))
                     {
                         [true, false] => {
                             on_secret(ResourceFlags::HAS_ENCRYPTED_SECRET, &open_containers)
@@ -167,9 +170,13 @@ fn validate_nested_values(
                         _ => {}
                     }
                 }
-                let is_legacy_reference_id = object.is_legacy_reference_id();
+                let is_legacy_reference_id = object.is_valid_legacy_id_wrapper();
                 members.truncate(first_member_index);
-                ParsedJsonValueKind::Object { kind, contains_only_assets, is_legacy_reference_id }
+                ParsedJsonValueKind::Object {
+                    kind,
+                    contains_only_assets,
+                    is_valid_legacy_id_wrapper: is_legacy_reference_id,
+                }
             }
             _ => {
                 // Report an oversized number in a secret's plaintext as a malformed secret, not as
@@ -178,7 +185,7 @@ fn validate_nested_values(
                 if string_formats::overflows_f64(token) {
                     errors.insert(match remaining_secret_depth {
                         MAX_SECRET_DEPTH => LoadErrorKind::Undecodable(FieldFormat::NumbersInRange),
-                        _ => LoadErrorKind::Malformed(SpecialValueKind::Secret),
+                        _ => LoadErrorKind::Malformed(PulumiSpecialValueKind::Secret),
                     });
                 }
                 ParsedJsonValueKind::Scalar(token)
@@ -187,7 +194,7 @@ fn validate_nested_values(
         if let Some(parent) = open_containers.last_mut()
             && let Some(key) = parent.key.take()
         {
-            use SpecialValueKind::{Archive, Asset};
+            use PulumiSpecialValueKind::{Archive, Asset};
             parent.contains_only_assets &=
                 matches!(summary, ParsedJsonValueKind::Object { kind: Some(Asset | Archive), .. });
             members.push((key, summary));
@@ -195,9 +202,9 @@ fn validate_nested_values(
     }
 }
 
-struct MemberSummaries<'m, 'a>(&'m [(&'a [u8], ParsedJsonValueKind<'a>)]);
+struct ParsedJsonObjectMembers<'m, 'a>(&'m [(&'a [u8], ParsedJsonValueKind<'a>)]);
 
-impl<'a> MemberSummaries<'_, 'a> {
+impl<'a> ParsedJsonObjectMembers<'_, 'a> {
     fn get(&self, name: &str) -> Option<ParsedJsonValueKind<'a>> {
         let member = self
             .0
@@ -214,7 +221,7 @@ impl<'a> MemberSummaries<'_, 'a> {
         }
     }
 
-    fn decoded_string_member(&self, name: &str) -> Option<Cow<'a, str>> {
+    fn get_decoded_string(&self, name: &str) -> Option<Cow<'a, str>> {
         json::decode_string_token(self.raw_string_member(name)?)
     }
 
@@ -222,7 +229,7 @@ impl<'a> MemberSummaries<'_, 'a> {
         self.get(name).is_none() || self.raw_string_member(name).is_some()
     }
 
-    fn kind_from_signature(&self) -> Option<SpecialValueKind> {
+    fn kind_from_signature(&self) -> Option<PulumiSpecialValueKind> {
         let (_, summary) = self.0.iter().rfind(|(key, _)| *key == QUOTED_SIGNATURE_KEY)?;
         let signature_text = if let ParsedJsonValueKind::Scalar(token) = summary {
             tokens::strip_string_quotes(token)
@@ -231,12 +238,12 @@ impl<'a> MemberSummaries<'_, 'a> {
         };
         let known =
             VALUE_KINDS_BY_SIGNATURE.iter().find(|(it, _)| signature_text == Some(it.as_bytes()));
-        Some(known.map_or(SpecialValueKind::Unknown, |(_, kind)| *kind))
+        Some(known.map_or(PulumiSpecialValueKind::Unknown, |(_, kind)| *kind))
     }
 
     /// Whether this object is valid as the `id` of a resource reference. Early Pulumi versions
     /// wrapped that id in an object, as `{"V": id}`.
-    fn is_legacy_reference_id(&self) -> bool {
+    fn is_valid_legacy_id_wrapper(&self) -> bool {
         matches!(
             self.get("V"),
             None | Some(
@@ -245,40 +252,39 @@ impl<'a> MemberSummaries<'_, 'a> {
         )
     }
 
-    fn is_valid_special_value(
+    fn is_valid_for_kind(
         &self,
-        kind: SpecialValueKind,
+        kind: PulumiSpecialValueKind,
         remaining_secret_depth: usize,
         errors: &mut BTreeSet<LoadErrorKind>,
     ) -> bool {
         match kind {
-            SpecialValueKind::Secret => match (
-                self.raw_string_member("ciphertext"),
-                self.decoded_string_member("plaintext"),
-            ) {
-                (Some(ciphertext), None) => ciphertext != b"\"\"",
-                (None, Some(plaintext)) => {
-                    let is_json = json::validate_json(&plaintext).is_ok();
-                    if is_json && remaining_secret_depth > 0 {
-                        validate_nested_values(
-                            plaintext.as_bytes(),
-                            false,
-                            remaining_secret_depth - 1,
-                            errors,
-                            &mut |_, _| {},
-                        );
+            PulumiSpecialValueKind::Secret => {
+                match (self.raw_string_member("ciphertext"), self.get_decoded_string("plaintext")) {
+                    (Some(ciphertext), None) => ciphertext != b"\"\"",
+                    (None, Some(plaintext)) => {
+                        let is_json = json::validate_json(&plaintext).is_ok();
+                        if is_json && remaining_secret_depth > 0 {
+                            validate_nested_values(
+                                plaintext.as_bytes(),
+                                false,
+                                remaining_secret_depth - 1,
+                                errors,
+                                &mut |_, _| {},
+                            );
+                        }
+                        is_json
                     }
-                    is_json
+                    _ => false,
                 }
-                _ => false,
-            },
-            SpecialValueKind::Asset => ["hash", "text", "path", "uri"]
+            }
+            PulumiSpecialValueKind::Asset => ["hash", "text", "path", "uri"]
                 .iter()
                 .all(|name| self.is_member_string_or_absent(name)),
-            SpecialValueKind::Archive => {
+            PulumiSpecialValueKind::Archive => {
                 self.is_member_string_or_absent("hash") && self.has_valid_archive_contents()
             }
-            SpecialValueKind::Reference => {
+            PulumiSpecialValueKind::Reference => {
                 self.raw_string_member("urn").is_some()
                     && self.is_member_string_or_absent("packageVersion")
                     && (self.is_member_string_or_absent("id")
@@ -286,19 +292,19 @@ impl<'a> MemberSummaries<'_, 'a> {
                             self.get("id"),
                             Some(ParsedJsonValueKind::Object {
                                 kind: None,
-                                is_legacy_reference_id: true,
+                                is_valid_legacy_id_wrapper: true,
                                 ..
                             })
                         ))
             }
-            SpecialValueKind::Bytes => self
-                .decoded_string_member("value")
+            PulumiSpecialValueKind::Bytes => self
+                .get_decoded_string("value")
                 .is_some_and(|text| string_formats::is_base64(text.as_bytes())),
-            SpecialValueKind::Float => self.decoded_string_member("value").is_some_and(|text| {
+            PulumiSpecialValueKind::Float => self.get_decoded_string("value").is_some_and(|text| {
                 let digits = text.trim_start_matches('0').len();
                 !text.is_empty() && digits <= 16 && string_formats::is_hex(text.as_bytes())
             }),
-            SpecialValueKind::Unknown => false,
+            PulumiSpecialValueKind::Unknown => false,
         }
     }
 

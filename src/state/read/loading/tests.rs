@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
-use super::collector::MAX_ENTRIES_PER_FIELD_ERROR;
+use super::collector::MAX_SIMILAR_ERRORS_PER_FIELD;
 use super::{layout, string_formats};
-use crate::state::facts::{FieldFormat, LoadErrorKind, SpecialValueKind, StackState};
+use crate::state::facts::{FieldFormat, LoadErrorKind, PulumiSpecialValueKind, StackState};
 use crate::state::read::tests::read_with;
-use crate::state::read::{ReaderTuning, StateOrSnapshot};
+use crate::state::read::{ReadPerformanceSettings, StateOrStackscanSnapshot};
 
 const SIGNATURE_KEY: &str = "4dabf18193072939515e22adb298388d";
 const SECRET_SIGNATURE: &str = "1b47061264138c4ac30d75fd1eb44270";
@@ -18,7 +18,7 @@ const NO_ERRORS: [&str; 0] = [];
 /// Reads a stack with both the scanner and the fallback parser, and asserts that they agree.
 fn read_stack(text: &str) -> StackState {
     let [fast, fallback] = [true, false].map(|use_fast_parser| {
-        let tuning = ReaderTuning {
+        let tuning = ReadPerformanceSettings {
             use_fast_parser,
             bytes_per_read: 1 << 14,
             bytes_per_parallel_task: 1 << 10,
@@ -26,7 +26,9 @@ fn read_stack(text: &str) -> StackState {
         read_with(text.as_bytes(), tuning)
     });
     assert_eq!(fast, fallback);
-    let Some(StateOrSnapshot::Stack(stack)) = fast.unwrap().pop() else { panic!("no stack") };
+    let Some(StateOrStackscanSnapshot::State(stack)) = fast.unwrap().pop() else {
+        panic!("no stack")
+    };
     *stack
 }
 
@@ -35,7 +37,7 @@ fn export_json(deployment: &Value) -> String {
 }
 
 fn error_paths(deployment: &Value) -> Vec<String> {
-    read_stack(&export_json(deployment)).load_errors.iter().map(|it| it.path()).collect()
+    read_stack(&export_json(deployment)).load_errors.iter().map(|it| it.json_path()).collect()
 }
 
 fn resource_with(fields: &Value) -> Value {
@@ -139,26 +141,35 @@ fn valid_special_values_are_accepted() {
 fn malformed_special_values_are_found_at_any_depth() {
     let inner = json!({SIGNATURE_KEY: ASSET_SIGNATURE, "path": 1}).to_string();
     for (value, kind) in [
-        (json!({SIGNATURE_KEY: SECRET_SIGNATURE}), SpecialValueKind::Secret),
-        (json!({SIGNATURE_KEY: SECRET_SIGNATURE, "ciphertext": ""}), SpecialValueKind::Secret),
+        (json!({SIGNATURE_KEY: SECRET_SIGNATURE}), PulumiSpecialValueKind::Secret),
+        (
+            json!({SIGNATURE_KEY: SECRET_SIGNATURE, "ciphertext": ""}),
+            PulumiSpecialValueKind::Secret,
+        ),
         (
             json!({SIGNATURE_KEY: SECRET_SIGNATURE, "ciphertext": "a", "plaintext": "1"}),
-            SpecialValueKind::Secret,
+            PulumiSpecialValueKind::Secret,
         ),
         (
             json!({SIGNATURE_KEY: SECRET_SIGNATURE, "plaintext": "not JSON"}),
-            SpecialValueKind::Secret,
+            PulumiSpecialValueKind::Secret,
         ),
-        (json!({SIGNATURE_KEY: SECRET_SIGNATURE, "plaintext": inner}), SpecialValueKind::Asset),
-        (json!({SIGNATURE_KEY: ARCHIVE_SIGNATURE, "assets": {"a": {}}}), SpecialValueKind::Archive),
-        (json!({SIGNATURE_KEY: REFERENCE_SIGNATURE, "id": "a"}), SpecialValueKind::Reference),
+        (
+            json!({SIGNATURE_KEY: SECRET_SIGNATURE, "plaintext": inner}),
+            PulumiSpecialValueKind::Asset,
+        ),
+        (
+            json!({SIGNATURE_KEY: ARCHIVE_SIGNATURE, "assets": {"a": {}}}),
+            PulumiSpecialValueKind::Archive,
+        ),
+        (json!({SIGNATURE_KEY: REFERENCE_SIGNATURE, "id": "a"}), PulumiSpecialValueKind::Reference),
         (
             json!({SIGNATURE_KEY: REFERENCE_SIGNATURE, "urn": "u", "id": null}),
-            SpecialValueKind::Reference,
+            PulumiSpecialValueKind::Reference,
         ),
-        (json!({SIGNATURE_KEY: BYTES_SIGNATURE, "value": "!"}), SpecialValueKind::Bytes),
-        (json!({SIGNATURE_KEY: FLOAT_SIGNATURE, "value": "0x1"}), SpecialValueKind::Float),
-        (json!({SIGNATURE_KEY: null}), SpecialValueKind::Unknown),
+        (json!({SIGNATURE_KEY: BYTES_SIGNATURE, "value": "!"}), PulumiSpecialValueKind::Bytes),
+        (json!({SIGNATURE_KEY: FLOAT_SIGNATURE, "value": "0x1"}), PulumiSpecialValueKind::Float),
+        (json!({SIGNATURE_KEY: null}), PulumiSpecialValueKind::Unknown),
     ] {
         for depth in [0, 900] {
             let nested = format!("{}{value}{}", "[".repeat(depth), "]".repeat(depth));
@@ -251,10 +262,10 @@ fn only_decoding_errors_stop_a_checkpoint_export() {
 
 #[test]
 fn many_errors_in_one_field_do_not_hide_errors_in_another() {
-    let mut resources = vec![resource_with(&json!({"taint": 1})); 2 * MAX_ENTRIES_PER_FIELD_ERROR];
+    let mut resources = vec![resource_with(&json!({"taint": 1})); 2 * MAX_SIMILAR_ERRORS_PER_FIELD];
     resources.push(resource_with(&json!({"protect": 1})));
     assert_eq!(
         error_paths(&json!({"resources": resources})).len(),
-        MAX_ENTRIES_PER_FIELD_ERROR + 1
+        MAX_SIMILAR_ERRORS_PER_FIELD + 1
     );
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use prost::Message;
 
-use super::conclusion::{CheckAndDiffReport, ObservedResponse};
+use super::conclusion::{AnnotatedPluginResponse, CheckAndDiffReport};
 use super::path::{self, PropertyPath};
 use super::placeholders::SecretPlaceholder;
 use super::plugin::PluginCallFailure;
@@ -14,14 +14,14 @@ use super::session::PluginSession;
 use crate::core::redact::ResourceValueRedactor;
 use crate::core::sys::plugin::GrpcMethod;
 use crate::plugins::read::wire::{self, CheckFailure, CheckResponse, DiffResponse, JsonObject};
-use crate::upgrade::facts::{InconclusiveReason, PluginResponse, ResponseKind, SkipReason};
-use crate::upgrade::knowledge::rehearsal::REHEARSAL_RULES;
+use crate::upgrade::facts::{InconclusiveReason, PluginResponse, PluginResponseKind, SkipReason};
+use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
 
 pub type CheckAndDiffResult = Result<CheckAndDiffReport, SkipReason>;
 
 /// The result of a `Check` call.
 struct CheckResult {
-    observed_responses: Vec<ObservedResponse>,
+    plugin_responses: Vec<AnnotatedPluginResponse>,
     /// The new inputs to pass to `Diff`. `None` if `Diff` should not be called.
     new_inputs: Option<JsonObject>,
 }
@@ -53,22 +53,23 @@ pub fn check_and_diff_batch(
         session.send_request_batch(GrpcMethod::Diff, &requests.collect::<Vec<_>>()).into_iter();
     let finish_report =
         |(sent, checked): (&ResourceEncodedForPlugin, Result<CheckResult, SkipReason>)| {
-            let CheckResult { mut observed_responses, new_inputs } = checked?;
+            let CheckResult { mut plugin_responses, new_inputs } = checked?;
             if let Some(new_inputs) = new_inputs {
                 let reply = diffs.next().ok_or(SkipReason::NoResponse)?;
-                observed_responses.extend(
+                plugin_responses.extend(
                     PluginReplyInterpreter { session, resource: sent }.interpret_diff(
                         reply,
                         &new_inputs,
-                        &observed_responses,
+                        &plugin_responses,
                     )?,
                 );
             }
             Ok(CheckAndDiffReport {
-                observed_responses,
+                plugin_responses,
                 has_secret_placeholder: sent
-                    .has_placeholder_with_reason(InconclusiveReason::Secret),
-                has_file_placeholder: sent.has_placeholder_with_reason(InconclusiveReason::File),
+                    .has_placeholder_for(InconclusiveReason::SecretUnavailable),
+                has_placeholder_for_file: sent
+                    .has_placeholder_for(InconclusiveReason::FileUnavailable),
             })
         };
     sent.iter().zip(checks).map(finish_report).collect()
@@ -96,8 +97,10 @@ impl PluginReplyInterpreter<'_, '_> {
         reply: Result<Bytes, PluginCallFailure>,
     ) -> Result<CheckResult, SkipReason> {
         let mut checked = self.parse_check_reply(reply)?;
-        if self.resource.stored.is_tainted && checked.new_inputs.take().is_some() {
-            checked.observed_responses.push(PluginResponse::new(ResponseKind::IsTainted).into());
+        if self.resource.stored_resource.is_tainted && checked.new_inputs.take().is_some() {
+            checked
+                .plugin_responses
+                .push(PluginResponse::new(PluginResponseKind::ReplacedBecauseTainted).into());
         }
         Ok(checked)
     }
@@ -109,42 +112,43 @@ impl PluginReplyInterpreter<'_, '_> {
         &self,
         reply: Result<Bytes, PluginCallFailure>,
     ) -> Result<CheckResult, SkipReason> {
-        let with_stored_inputs = |observed_responses| CheckResult {
-            observed_responses,
+        let with_stored_inputs = |plugin_responses| CheckResult {
+            plugin_responses,
             new_inputs: Some(self.resource.inputs.clone()),
         };
         let failures = match reply.and_then(decode_reply::<CheckResponse>) {
             Ok(CheckResponse { inputs: Some(inputs), failures }) if failures.is_empty() => {
                 return Ok(CheckResult {
-                    observed_responses: Vec::new(),
+                    plugin_responses: Vec::new(),
                     new_inputs: Some(wire::protobuf_struct_to_json(inputs)),
                 });
             }
             Ok(response) => response.failures,
             Err(PluginCallFailure::Unimplemented) => Vec::new(),
-            Err(PluginCallFailure::Skipped(skip_reason)) => return Err(skip_reason),
+            Err(PluginCallFailure::MustSkipResource(skip_reason)) => return Err(skip_reason),
             Err(PluginCallFailure::Died(error_text)) => {
                 return Ok(with_stored_inputs(vec![
-                    self.build_failure_response(ResponseKind::CrashesInCheck, &error_text),
+                    self.build_failure_response(PluginResponseKind::CrashesInCheck, &error_text),
                 ]));
             }
-            Err(PluginCallFailure::Failed(error_text))
+            Err(PluginCallFailure::ReturnedError(error_text))
                 if self.is_unknown_resource_type_error(&error_text)? =>
             {
-                let observed_responses =
-                    vec![self.build_failure_response(ResponseKind::UnknownType, &error_text)];
-                return Ok(CheckResult { observed_responses, new_inputs: None });
+                let plugin_responses =
+                    vec![self.build_failure_response(PluginResponseKind::UnknownType, &error_text)];
+                return Ok(CheckResult { plugin_responses, new_inputs: None });
             }
-            Err(PluginCallFailure::Failed(reason)) => {
+            Err(PluginCallFailure::ReturnedError(reason)) => {
                 vec![CheckFailure { property: String::new(), reason }]
             }
         };
-        let mut rejections = Vec::<ObservedResponse>::new();
+        let mut rejections = Vec::<AnnotatedPluginResponse>::new();
         for failure in failures {
             self.skip_resource_on_network_error(&failure.reason)?;
             let path = path::find_path_in_check_failure(&failure, self.known_property_names());
-            let mut rejection = self.build_failure_response(ResponseKind::Rejects, &failure.reason);
-            rejection.response.property =
+            let mut rejection =
+                self.build_failure_response(PluginResponseKind::RejectsInput, &failure.reason);
+            rejection.response.affected_property =
                 path.first().and_then(|name| path::property_name_if_safe_to_show(name));
             rejection.inconclusive_reason =
                 rejection.inconclusive_reason.or(self.find_inconclusive_reason_for_property(&path));
@@ -162,8 +166,8 @@ impl PluginReplyInterpreter<'_, '_> {
         &mut self,
         reply: Result<Bytes, PluginCallFailure>,
         new_inputs: &JsonObject,
-        check_observations: &[ObservedResponse],
-    ) -> Result<Vec<ObservedResponse>, SkipReason> {
+        check_observations: &[AnnotatedPluginResponse],
+    ) -> Result<Vec<AnnotatedPluginResponse>, SkipReason> {
         match self.parse_diff_reply(reply)? {
             Ok(diff) if check_observations.is_empty() => {
                 Ok(self.extract_changes_from_diff(&diff, new_inputs))
@@ -172,13 +176,15 @@ impl PluginReplyInterpreter<'_, '_> {
                 // Ignore diffs in inputs that are missing or that `Check` rejected, because the
                 // user has to change those inputs in the program anyway.
                 let is_rejected = |name: &String| {
-                    check_observations.iter().any(|it| it.response.property.as_ref() == Some(name))
+                    check_observations
+                        .iter()
+                        .any(|it| it.response.affected_property.as_ref() == Some(name))
                 };
                 let mut changes = self.extract_changes_from_diff(&diff, new_inputs);
-                changes.retain(|ObservedResponse { response, .. }| {
-                    response.kind == ResponseKind::Replaces
+                changes.retain(|AnnotatedPluginResponse { response, .. }| {
+                    response.kind == PluginResponseKind::ReplacesResource
                         && response
-                            .property
+                            .affected_property
                             .as_ref()
                             .is_some_and(|it| new_inputs.contains_key(it) && !is_rejected(it))
                 });
@@ -205,22 +211,22 @@ impl PluginReplyInterpreter<'_, '_> {
     fn parse_diff_reply(
         &self,
         reply: Result<Bytes, PluginCallFailure>,
-    ) -> Result<Result<DiffResponse, ObservedResponse>, SkipReason> {
+    ) -> Result<Result<DiffResponse, AnnotatedPluginResponse>, SkipReason> {
         Ok(match reply.and_then(decode_reply) {
             Ok(diff) => Ok(diff),
             Err(PluginCallFailure::Unimplemented) => Ok(DiffResponse::default()),
-            Err(PluginCallFailure::Skipped(skip_reason)) => return Err(skip_reason),
+            Err(PluginCallFailure::MustSkipResource(skip_reason)) => return Err(skip_reason),
             Err(PluginCallFailure::Died(error_text)) => {
-                Err(self.build_failure_response(ResponseKind::CrashesInDiff, &error_text))
+                Err(self.build_failure_response(PluginResponseKind::CrashesInDiff, &error_text))
             }
-            Err(PluginCallFailure::Failed(error_text))
+            Err(PluginCallFailure::ReturnedError(error_text))
                 if self.is_unknown_resource_type_error(&error_text)? =>
             {
-                Err(self.build_failure_response(ResponseKind::UnknownType, &error_text))
+                Err(self.build_failure_response(PluginResponseKind::UnknownType, &error_text))
             }
-            Err(PluginCallFailure::Failed(error_text)) => {
+            Err(PluginCallFailure::ReturnedError(error_text)) => {
                 self.skip_resource_on_network_error(&error_text)?;
-                Err(self.build_failure_response(ResponseKind::DiffFailed, &error_text))
+                Err(self.build_failure_response(PluginResponseKind::DiffFailed, &error_text))
             }
         })
     }
@@ -229,7 +235,7 @@ impl PluginReplyInterpreter<'_, '_> {
         &self,
         diff: &DiffResponse,
         new_inputs: &JsonObject,
-    ) -> Vec<ObservedResponse> {
+    ) -> Vec<AnnotatedPluginResponse> {
         let mut changes = match diff.changes {
             DiffResponse::NO_CHANGES if diff.replaces.is_empty() => return Vec::new(),
             DiffResponse::CHANGES_UNKNOWN if diff.replaces.is_empty() => {
@@ -242,7 +248,7 @@ impl PluginReplyInterpreter<'_, '_> {
         }
         let option = |name| {
             self.resource
-                .stored
+                .stored_resource
                 .property_paths_in_resource_option(name)
                 .into_iter()
                 .map(path::parse)
@@ -263,10 +269,14 @@ impl PluginReplyInterpreter<'_, '_> {
         }
         // If the resource is replaced, its in-place updates are irrelevant.
         let replaces = by_property.values().any(|replaces| *replaces);
-        let kind = if replaces { ResponseKind::Replaces } else { ResponseKind::Updates };
+        let kind = if replaces {
+            PluginResponseKind::ReplacesResource
+        } else {
+            PluginResponseKind::UpdatesInPlace
+        };
         by_property.retain(|_, property_replaces| *property_replaces == replaces);
-        let observation = |(property, inconclusive_reason)| ObservedResponse {
-            response: PluginResponse { property, ..PluginResponse::new(kind) },
+        let observation = |(property, inconclusive_reason)| AnnotatedPluginResponse {
+            response: PluginResponse { affected_property: property, ..PluginResponse::new(kind) },
             inconclusive_reason,
         };
         by_property.into_keys().map(observation).collect()
@@ -280,7 +290,7 @@ impl PluginReplyInterpreter<'_, '_> {
     ) -> Option<InconclusiveReason> {
         let placeholder = self
             .resource
-            .placeholder_paths
+            .paths_replaced_by_placeholders
             .iter()
             .find(|(placeholder_path, _)| path::paths_overlap(placeholder_path, path));
         // A resource property often defaults to the provider setting of the same name, such as
@@ -300,7 +310,7 @@ impl PluginReplyInterpreter<'_, '_> {
             path.first().is_some_and(is_from_unseen_setting) || is_guessed_namespace;
         placeholder
             .map(|(_, reason)| *reason)
-            .or(depends_on_setting.then_some(InconclusiveReason::Setting))
+            .or(depends_on_setting.then_some(InconclusiveReason::ProviderSettingUnavailable))
     }
 
     fn is_type_in_schema(&self) -> Option<bool> {
@@ -313,9 +323,9 @@ impl PluginReplyInterpreter<'_, '_> {
     /// Kubernetes kinds are never in the schema, and an unconfigured plugin may report every type
     /// as unknown.
     fn is_unknown_resource_type_error(&self, error_text: &str) -> Result<bool, SkipReason> {
-        match (self.is_type_in_schema(), REHEARSAL_RULES.is_unknown_type_error(error_text)) {
+        match (self.is_type_in_schema(), OFFLINE_PLUGIN_RULES.is_unknown_type_error(error_text)) {
             (Some(true), true) => Err(SkipReason::ConfigureFailed {
-                quote: self.build_value_redactor().redact(error_text),
+                plugin_message: self.build_value_redactor().redact(error_text),
                 may_be_missing_credentials: true,
             }),
             (Some(false), false) => Ok(!self.resource.type_token.starts_with("kubernetes:")),
@@ -324,7 +334,7 @@ impl PluginReplyInterpreter<'_, '_> {
     }
 
     fn skip_resource_on_network_error(&self, error_text: &str) -> Result<(), SkipReason> {
-        if REHEARSAL_RULES.is_network_error(error_text) {
+        if OFFLINE_PLUGIN_RULES.is_network_error(error_text) {
             Err(SkipReason::NeedsCloudAccess)
         } else {
             Ok(())
@@ -339,24 +349,30 @@ impl PluginReplyInterpreter<'_, '_> {
     }
 
     fn build_value_redactor(&self) -> ResourceValueRedactor {
-        let ResourceEncodedForPlugin { stored, inputs, outputs, .. } = self.resource;
+        let ResourceEncodedForPlugin { stored_resource: stored, inputs, outputs, .. } =
+            self.resource;
         let redactor = self
             .session
             .build_value_redactor()
             .with_text_to_mask(&stored.id)
-            .with_safe_property_names(self.known_property_names());
+            .with_property_names_to_show(self.known_property_names());
         let redactor = redactor.with_object_to_mask(inputs).with_object_to_mask(outputs);
         ["inputs", "outputs"]
             .iter()
             .fold(redactor, |it, side| it.with_value_to_mask(&stored.properties_and_options[side]))
     }
 
-    fn build_failure_response(&self, kind: ResponseKind, error_text: &str) -> ObservedResponse {
+    fn build_failure_response(
+        &self,
+        kind: PluginResponseKind,
+        error_text: &str,
+    ) -> AnnotatedPluginResponse {
         let plugin_message =
             Some(self.build_value_redactor().redact(error_text)).filter(|it| !it.is_empty());
-        let inconclusive_reason =
-            REHEARSAL_RULES.is_missing_file_error(error_text).then_some(InconclusiveReason::File);
-        ObservedResponse {
+        let inconclusive_reason = OFFLINE_PLUGIN_RULES
+            .is_missing_file_error(error_text)
+            .then_some(InconclusiveReason::FileUnavailable);
+        AnnotatedPluginResponse {
             response: PluginResponse { plugin_message, ..PluginResponse::new(kind) },
             inconclusive_reason,
         }
@@ -364,7 +380,7 @@ impl PluginReplyInterpreter<'_, '_> {
 }
 
 fn decode_reply<T: Message + Default>(reply: Bytes) -> Result<T, PluginCallFailure> {
-    T::decode(reply).map_err(|_| PluginCallFailure::Skipped(SkipReason::NoResponse))
+    T::decode(reply).map_err(|_| PluginCallFailure::MustSkipResource(SkipReason::NoResponse))
 }
 
 /// Compares inputs as the Pulumi engine does when a provider does not compute the diff itself.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::conclusion::ObservedResponse;
+use super::conclusion::AnnotatedPluginResponse;
 use super::path;
 use super::plugin::PluginProcess;
 use super::resource::map_nested_objects;
@@ -15,9 +15,9 @@ use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::plugins::read::wire::{self, CheckFailure, JsonObject, json_to_protobuf_struct};
 use crate::state::facts::signature::{SECRET_SIGNATURE, SPECIAL_VALUE_KEY};
 use crate::upgrade::facts::{
-    InconclusiveReason, PluginResponse, ResponseKind, SkipReason, TargetAndBaselinePlugins,
+    InconclusiveReason, OldAndNewPlugins, PluginResponse, PluginResponseKind, SkipReason,
 };
-use crate::upgrade::knowledge::rehearsal::REHEARSAL_RULES;
+use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
 
 /// The provider name that is sent to every plugin. A real provider's name and ID are not used,
 /// because one plugin process checks the resources of many providers.
@@ -27,14 +27,14 @@ const PLACEHOLDER_PROVIDER_ID: &str = "00000000-0000-4000-8000-000000000000";
 /// The settings that a plugin was configured with, and what the plugin reported about them.
 pub struct AppliedConfiguration {
     pub provider_settings: JsonObject,
-    pub observed_responses: Vec<ObservedResponse>,
+    pub plugin_responses: Vec<AnnotatedPluginResponse>,
 }
 
 /// Configures the plugin. Settings that the plugin rejects are recorded and dropped, so the
 /// resources can still be checked.
 pub fn configure_plugin(
     process: &mut PluginProcess,
-    plugins: &TargetAndBaselinePlugins,
+    plugins: &OldAndNewPlugins,
     settings: &ProviderSettings,
     provider_settings: JsonObject,
 ) -> Result<AppliedConfiguration, SkipReason> {
@@ -43,7 +43,7 @@ pub fn configure_plugin(
         plugins.pinned_version.as_ref().map(|it| ("version".into(), it.to_string().into())),
     );
     let mut configuration =
-        AppliedConfiguration { provider_settings, observed_responses: Vec::new() };
+        AppliedConfiguration { provider_settings, plugin_responses: Vec::new() };
     configuration.call_check_config(process, &plugins.package, settings, &stored)?;
     configuration.call_diff_config(process, &plugins.package, settings, &stored)?;
     configuration.call_configure(process, &plugins.package)?;
@@ -79,16 +79,16 @@ impl AppliedConfiguration {
             self.provider_settings.remove(&key);
 
             let response = PluginResponse {
-                kind: ResponseKind::Rejects,
-                property: path::property_name_if_safe_to_show(&key),
+                kind: PluginResponseKind::RejectsInput,
+                affected_property: path::property_name_if_safe_to_show(&key),
                 plugin_message: Some(redactor.redact(&failure.reason)),
             };
             if !self
-                .observed_responses
+                .plugin_responses
                 .iter()
                 .any(|it| it.response.has_same_kind_and_property(&response))
             {
-                self.observed_responses.push(response.into());
+                self.plugin_responses.push(response.into());
             }
         }
         Ok(())
@@ -124,16 +124,16 @@ impl AppliedConfiguration {
         let keys: BTreeSet<_> = replaced.filter_map(|(path, _)| path.into_iter().next()).collect();
         for key in keys {
             let property = path::property_name_if_safe_to_show(&key);
-            if self.observed_responses.iter().all(|it| it.response.property != property) {
-                self.observed_responses.push(ObservedResponse {
+            if self.plugin_responses.iter().all(|it| it.response.affected_property != property) {
+                self.plugin_responses.push(AnnotatedPluginResponse {
                     response: PluginResponse {
-                        property,
-                        ..PluginResponse::new(ResponseKind::Replaces)
+                        affected_property: property,
+                        ..PluginResponse::new(PluginResponseKind::ReplacesResource)
                     },
                     inconclusive_reason: settings
                         .omitted_or_altered_keys
                         .contains(&key)
-                        .then_some(InconclusiveReason::Setting),
+                        .then_some(InconclusiveReason::ProviderSettingUnavailable),
                 });
             }
         }
@@ -164,16 +164,18 @@ impl AppliedConfiguration {
         let reply =
             process.call_setup_method::<wire::ConfigureResponse>(GrpcMethod::Configure, &request);
         let rejection = |error_text: String| SkipReason::ConfigureFailed {
-            quote: process.build_value_redactor(&self.provider_settings).redact(&error_text),
-            may_be_missing_credentials: REHEARSAL_RULES.may_be_access_error(&error_text),
+            plugin_message: process
+                .build_value_redactor(&self.provider_settings)
+                .redact(&error_text),
+            may_be_missing_credentials: OFFLINE_PLUGIN_RULES.may_be_access_error(&error_text),
         };
         // After `Configure` fails, later responses from the process are unreliable, so stop it.
         let reply = reply.and_then(|it| it.map_err(rejection)).inspect_err(|_| process.stop())?;
         if !process.is_handshake_done
             && let Some(reply) = reply
         {
-            process.capabilities.accepts_secrets = reply.accept_secrets;
-            process.capabilities.accepts_resource_references = reply.accept_resources;
+            process.value_encoding.accepts_secrets = reply.accept_secrets;
+            process.value_encoding.accepts_resource_references = reply.accept_resources;
         }
         Ok(())
     }
@@ -182,14 +184,14 @@ impl AppliedConfiguration {
         let plugin_message =
             Some(process.build_value_redactor(&self.provider_settings).redact(error_text))
                 .filter(|it| !it.is_empty());
-        self.observed_responses.push(ObservedResponse {
+        self.plugin_responses.push(AnnotatedPluginResponse {
             response: PluginResponse {
                 plugin_message,
-                ..PluginResponse::new(ResponseKind::ConfigurationFailed)
+                ..PluginResponse::new(PluginResponseKind::ConfigurationFailed)
             },
-            inconclusive_reason: REHEARSAL_RULES
+            inconclusive_reason: OFFLINE_PLUGIN_RULES
                 .may_be_access_error(error_text)
-                .then_some(InconclusiveReason::Setting),
+                .then_some(InconclusiveReason::ProviderSettingUnavailable),
         });
     }
 }
@@ -202,7 +204,7 @@ fn find_rejected_setting_key(
     failure: &CheckFailure,
     settings: &ProviderSettings,
 ) -> Option<String> {
-    let is_unknown_key = REHEARSAL_RULES.is_unknown_key_error(&failure.reason);
+    let is_unknown_key = OFFLINE_PLUGIN_RULES.is_unknown_key_error(&failure.reason);
     if failure.property.is_empty() && !is_unknown_key {
         return None;
     }

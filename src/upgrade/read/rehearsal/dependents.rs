@@ -13,7 +13,7 @@ use super::setup::RehearsalSetup;
 use crate::state::facts::StackId;
 use crate::state::facts::signature::SPECIAL_VALUE_KEY;
 use crate::state::read::unwrap_secret;
-use crate::upgrade::facts::{BaselineComparison, ReportedChange, ResponseKind};
+use crate::upgrade::facts::{OldPluginComparison, PluginReportedChange, PluginResponseKind};
 
 /// A hash of a stored value. Encrypted secrets cannot be compared, so they all get the same hash
 /// and are assumed to be equal.
@@ -31,17 +31,17 @@ impl ValueHash {
 /// Returns the hash of each stored output that would be updated in place because of the upgrade,
 /// according to `changes`. The hashes are later used to find other resources that have the same
 /// value as an input. If a change does not name a property, any output except the id may change.
-pub fn hash_updated_outputs(outputs: &Value, changes: &[ReportedChange]) -> Vec<ValueHash> {
-    let is_caused_by_upgrade = |change: &&ReportedChange| {
-        change.response.kind == ResponseKind::Updates
+pub fn hash_updated_outputs(outputs: &Value, changes: &[PluginReportedChange]) -> Vec<ValueHash> {
+    let is_caused_by_upgrade = |change: &&PluginReportedChange| {
+        change.response.kind == PluginResponseKind::UpdatesInPlace
             && matches!(
-                change.baseline_comparison,
-                BaselineComparison::Differs | BaselineComparison::Unavailable
+                change.old_plugin_comparison,
+                OldPluginComparison::DifferentResponse | OldPluginComparison::Unavailable
             )
     };
     let updates = || changes.iter().filter(is_caused_by_upgrade);
     let may_change = |name: &str| {
-        updates().any(|update| match update.response.property.as_deref() {
+        updates().any(|update| match update.response.affected_property.as_deref() {
             Some(property) => property == name,
             None => name != "id",
         })

@@ -27,23 +27,23 @@ mod setup;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use group::ProvidersSharingPluginProcess;
-use results::ProviderResults;
+use results::ProviderCheckAndDiffResults;
 use session::{PluginSessionContext, SchemaCache};
 use settings::ProviderSettings;
 pub use setup::RehearsalSetup;
 
 use crate::core::urn::{self, redact_urn};
 use crate::state::facts::{StackId, StackState};
-use crate::state::read::StoredEntry;
+use crate::state::read::StoredResourceEntry;
 use crate::upgrade::facts::{ProviderToRehearse, SkipReason, SkippedResources};
 
 /// What is known about one provider before its plugin is started: its settings, its URN and how
 /// many resources use it.
 #[derive(Default, Clone)]
-struct StoredProviderSummary {
+struct ProviderSettingsAndUsage {
     /// The index in `RehearsalSetup::state_sources` of the state that contains the provider. `None`
     /// if the state could not be read.
-    state_source_index: Option<usize>,
+    index_in_state_sources: Option<usize>,
     resource_count: usize,
     settings: ProviderSettings,
     provider_urn: String,
@@ -56,13 +56,16 @@ pub fn rehearse_providers(
     providers: &[ProviderToRehearse],
     stacks: &mut [StackState],
 ) {
-    let index = ProviderLookupByResource::new(providers, stacks);
+    let index = ResourceToProviderMap::new(providers, stacks);
     let summaries = summarize_stored_providers(setup, providers.len(), &index);
     let mut groups = BTreeMap::<_, Vec<usize>>::new();
     for (position, summary) in summaries.iter().enumerate().filter(|(_, it)| it.resource_count > 0)
     {
         groups
-            .entry((&providers[position].plugins, summary.settings.process_sharing_key()))
+            .entry((
+                &providers[position].plugins,
+                summary.settings.key_for_sharing_plugin_process(),
+            ))
             .or_default()
             .push(position);
     }
@@ -74,15 +77,15 @@ pub fn rehearse_providers(
         let settings = &summaries[members[0]].settings;
         let provider_urns = members.iter().map(|it| (*it, &*summaries[*it].provider_urn));
         let context = PluginSessionContext {
-            setup,
+            rehearsal_setup: setup,
             settings,
-            target_and_baseline_plugins: plugins,
+            old_and_new_plugins: plugins,
             schema_cache: &schemas,
         };
         let mut group = ProvidersSharingPluginProcess::new(context, provider_urns.collect());
         for source in members
             .iter()
-            .filter_map(|it| summaries[*it].state_source_index)
+            .filter_map(|it| summaries[*it].index_in_state_sources)
             .collect::<BTreeSet<_>>()
         {
             // Ignore read errors. `add_results_to_stack` later counts the resources that were not
@@ -91,7 +94,8 @@ pub fn rehearse_providers(
                 &*setup.host.system,
                 |stack, entry| {
                     if entry.is_diffed_on_update
-                        && let Some(provider_position) = index.find_provider_position(stack, &entry)
+                        && let Some(provider_position) =
+                            index.find_index_in_provider_list(stack, &entry)
                         && members.binary_search(&provider_position).is_ok()
                     {
                         group.add_resource(provider_position, &entry);
@@ -131,7 +135,7 @@ pub fn rehearse_providers(
 fn record_results_of_in_place_updates(
     setup: &RehearsalSetup,
     providers: &[ProviderToRehearse],
-    results_by_provider: &mut BTreeMap<usize, ProviderResults>,
+    results_by_provider: &mut BTreeMap<usize, ProviderCheckAndDiffResults>,
 ) {
     let updated = results_by_provider.iter().flat_map(|(provider_position, provider_results)| {
         let stack = providers[*provider_position].stack;
@@ -150,13 +154,13 @@ fn record_results_of_in_place_updates(
 fn summarize_stored_providers(
     setup: &RehearsalSetup,
     provider_count: usize,
-    index: &ProviderLookupByResource,
-) -> Vec<StoredProviderSummary> {
-    let mut summaries = vec![StoredProviderSummary::default(); provider_count];
+    index: &ResourceToProviderMap,
+) -> Vec<ProviderSettingsAndUsage> {
+    let mut summaries = vec![ProviderSettingsAndUsage::default(); provider_count];
     for (position, source) in setup.state_sources.iter().enumerate() {
         let mut seen = BTreeSet::new();
         let read = source.for_each_resource_entry(&*setup.host.system, |stack, entry| {
-            let Some(provider_position) = index.find_provider_position(stack, &entry) else {
+            let Some(provider_position) = index.find_index_in_provider_list(stack, &entry) else {
                 return;
             };
             seen.insert(provider_position);
@@ -170,8 +174,8 @@ fn summarize_stored_providers(
         });
         for provider_position in seen {
             match read {
-                Ok(()) => summaries[provider_position].state_source_index = Some(position),
-                Err(_) => summaries[provider_position] = StoredProviderSummary::default(),
+                Ok(()) => summaries[provider_position].index_in_state_sources = Some(position),
+                Err(_) => summaries[provider_position] = ProviderSettingsAndUsage::default(),
             }
         }
     }
@@ -180,14 +184,16 @@ fn summarize_stored_providers(
 
 fn add_results_to_stack(
     provider: &ProviderToRehearse,
-    summary: &StoredProviderSummary,
-    provider_results: ProviderResults,
+    summary: &ProviderSettingsAndUsage,
+    provider_results: ProviderCheckAndDiffResults,
     from_snapshot: bool,
     stack: &mut StackState,
 ) {
-    let ProviderResults { mut rehearsal, mut schema_mismatches, .. } = provider_results;
-    let (expected, skip_reason) = match summary.state_source_index {
-        Some(_) => (summary.resource_count, SkipReason::RereadFailed),
+    let ProviderCheckAndDiffResults {
+        rehearsal_result: mut rehearsal, mut schema_mismatches, ..
+    } = provider_results;
+    let (expected, skip_reason) = match summary.index_in_state_sources {
+        Some(_) => (summary.resource_count, SkipReason::StateRereadFailed),
         None => {
             let resource_count = stack
                 .all_providers()
@@ -195,58 +201,69 @@ fn add_results_to_stack(
                 .map_or(0, |it| it.resource_count);
             (
                 resource_count,
-                if from_snapshot { SkipReason::FromSnapshot } else { SkipReason::RereadFailed },
+                if from_snapshot {
+                    SkipReason::NoValuesInSnapshot
+                } else {
+                    SkipReason::StateRereadFailed
+                },
             )
         }
     };
-    let count = expected.saturating_sub(rehearsal.rehearsed_count() + rehearsal.skipped_count());
+    let count =
+        expected.saturating_sub(rehearsal.checked_resource_count() + rehearsal.skipped_count());
     rehearsal.skipped_resources.extend((count > 0).then_some(SkippedResources {
         reason: skip_reason,
         count,
         urns: Vec::new(),
     }));
     if expected > 0 {
-        stack.upgrade_rehearsals.push(rehearsal.with_plugin_names_and_versions(&provider.plugins));
+        stack
+            .provider_upgrade_rehearsals
+            .push(rehearsal.with_plugin_names_and_versions(&provider.plugins));
         stack.schema_mismatches.append(&mut schema_mismatches);
     }
 }
 
 /// A lookup table from a resource in a state to the index of the resource's provider in the list of
 /// providers to check.
-struct ProviderLookupByResource {
+struct ResourceToProviderMap {
     /// Maps a stack and an index into its `StackState::providers` to that provider's index in the
     /// `providers` slice passed to `new`.
-    position_by_stack_and_provider: HashMap<(StackId, usize), usize>,
+    list_index_by_stored_provider: HashMap<(StackId, usize), usize>,
     /// Maps a stack and a package to the index of the package's default provider in the `providers`
     /// slice passed to `new`. This map is used for resources that have no `provider` field.
-    default_provider_position_by_package: HashMap<(StackId, String), usize>,
+    default_provider_list_indexes: HashMap<(StackId, String), usize>,
 }
 
-impl ProviderLookupByResource {
+impl ResourceToProviderMap {
     fn new(providers: &[ProviderToRehearse], stacks: &[StackState]) -> Self {
         let mut index = Self {
-            position_by_stack_and_provider: HashMap::new(),
-            default_provider_position_by_package: HashMap::new(),
+            list_index_by_stored_provider: HashMap::new(),
+            default_provider_list_indexes: HashMap::new(),
         };
         for (position, ProviderToRehearse { stack, provider_index, plugins }) in
             providers.iter().enumerate()
         {
             if *provider_index < stacks[stack.0].providers.len() {
-                index.position_by_stack_and_provider.insert((*stack, *provider_index), position);
+                index.list_index_by_stored_provider.insert((*stack, *provider_index), position);
             } else {
                 index
-                    .default_provider_position_by_package
+                    .default_provider_list_indexes
                     .insert((*stack, plugins.package.clone()), position);
             }
         }
         index
     }
 
-    fn find_provider_position(&self, stack: StackId, entry: &StoredEntry) -> Option<usize> {
+    fn find_index_in_provider_list(
+        &self,
+        stack: StackId,
+        entry: &StoredResourceEntry,
+    ) -> Option<usize> {
         match entry.provider_index {
-            Some(provider) => self.position_by_stack_and_provider.get(&(stack, provider)).copied(),
+            Some(provider) => self.list_index_by_stored_provider.get(&(stack, provider)).copied(),
             None if entry.has_no_provider => self
-                .default_provider_position_by_package
+                .default_provider_list_indexes
                 .get(&(stack, urn::package_of_type(entry.type_token).into()))
                 .copied(),
             None => None,

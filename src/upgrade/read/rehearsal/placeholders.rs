@@ -35,7 +35,7 @@ impl SecretPlaceholder {
 
 /// The plugin's schema and capabilities, which determine how values are encoded for it.
 #[derive(Clone, Copy, Default)]
-pub struct PluginValueEncoding<'s> {
+pub struct ValueEncodingOptions<'s> {
     pub schema: Option<&'s Schema>,
     pub accepts_secrets: bool,
     pub accepts_resource_references: bool,
@@ -45,22 +45,22 @@ pub struct PluginValueEncoding<'s> {
 
 /// Converts stored values to the form that a plugin expects, and replaces secrets and files with
 /// placeholders.
-pub struct ValueEncoder<'s> {
-    encoding: PluginValueEncoding<'s>,
+pub struct StoredValueToPluginEncoder<'s> {
+    encoding: ValueEncodingOptions<'s>,
     placeholder: SecretPlaceholder,
     current_path: PropertyPath,
     /// The path of each value that was replaced with a placeholder, and whether it was a secret or
     /// a file.
-    pub placeholder_paths: Vec<(PropertyPath, InconclusiveReason)>,
+    pub paths_replaced_by_placeholders: Vec<(PropertyPath, InconclusiveReason)>,
 }
 
-impl<'s> ValueEncoder<'s> {
-    pub fn new(encoding: PluginValueEncoding<'s>, placeholder: SecretPlaceholder) -> Self {
+impl<'s> StoredValueToPluginEncoder<'s> {
+    pub fn new(encoding: ValueEncodingOptions<'s>, placeholder: SecretPlaceholder) -> Self {
         Self {
             encoding,
             placeholder,
             current_path: PropertyPath::new(),
-            placeholder_paths: Vec::new(),
+            paths_replaced_by_placeholders: Vec::new(),
         }
     }
 
@@ -75,14 +75,17 @@ impl<'s> ValueEncoder<'s> {
     ) -> JsonObject {
         let member = |(key, value): (&String, _)| {
             let property = properties.iter().flatten().find_map(|it| it.get(key));
-            (key.clone(), self.encode_nested(key.clone(), value, counterparts.get(key), property))
+            (
+                key.clone(),
+                self.encode_member_or_item(key.clone(), value, counterparts.get(key), property),
+            )
         };
         values.as_object().into_iter().flatten().map(member).collect()
     }
 
     /// Encodes a nested value. `counterpart` is the output at the same path if `value` is an input,
     /// and the input at the same path if `value` is an output.
-    fn encode_nested(
+    fn encode_member_or_item(
         &mut self,
         path_segment: String,
         value: &Value,
@@ -90,12 +93,12 @@ impl<'s> ValueEncoder<'s> {
         property: Option<&'s Property>,
     ) -> Value {
         self.current_path.push(path_segment);
-        let sent = self.encode_value(value, counterpart, property);
+        let sent = self.encode_value_for_plugin(value, counterpart, property);
         self.current_path.pop();
         sent
     }
 
-    fn encode_value(
+    fn encode_value_for_plugin(
         &mut self,
         value: &Value,
         counterpart: Option<&Value>,
@@ -105,7 +108,8 @@ impl<'s> ValueEncoder<'s> {
         match (value, value.get(SPECIAL_VALUE_KEY).and_then(Value::as_str)) {
             (_, Some(ASSET_SIGNATURE)) if value.get("text").is_some() => value.clone(),
             (_, Some(kind @ (ASSET_SIGNATURE | ARCHIVE_SIGNATURE))) => {
-                self.placeholder_paths.push((self.current_path.clone(), InconclusiveReason::File));
+                self.paths_replaced_by_placeholders
+                    .push((self.current_path.clone(), InconclusiveReason::FileUnavailable));
                 build_placeholder_asset_or_archive(kind, &value["hash"])
             }
             (_, Some(REFERENCE_SIGNATURE)) if !self.encoding.accepts_resource_references => {
@@ -121,7 +125,7 @@ impl<'s> ValueEncoder<'s> {
             (Value::Array(items), _) => {
                 let item_type = if let Some(ExpectedType::List(it)) = expected { it } else { None };
                 let item = |(index, item): (usize, _)| {
-                    self.encode_nested(
+                    self.encode_member_or_item(
                         index.to_string(),
                         item,
                         counterpart.and_then(|it| it.get(index)),
@@ -138,7 +142,10 @@ impl<'s> ValueEncoder<'s> {
                         _ => None,
                     };
                     let counterpart = counterpart.and_then(|it| it.get(key));
-                    (key.clone(), self.encode_nested(key.clone(), member, counterpart, property))
+                    (
+                        key.clone(),
+                        self.encode_member_or_item(key.clone(), member, counterpart, property),
+                    )
                 };
                 Value::Object(members.iter().map(member).collect())
             }
@@ -160,14 +167,15 @@ impl<'s> ValueEncoder<'s> {
         if self.encoding.may_receive_secrets
             && let Some(value) = &decrypted
         {
-            return self.encode_value(value, None, property);
+            return self.encode_value_for_plugin(value, None, property);
         }
-        self.placeholder_paths.push((self.current_path.clone(), InconclusiveReason::Secret));
+        self.paths_replaced_by_placeholders
+            .push((self.current_path.clone(), InconclusiveReason::SecretUnavailable));
         match (
             counterpart.filter(|counterpart| counterpart.get(SPECIAL_VALUE_KEY).is_none()),
             decrypted,
         ) {
-            (Some(plain_value), _) => self.encode_value(plain_value, None, property),
+            (Some(plain_value), _) => self.encode_value_for_plugin(plain_value, None, property),
             // The `__pulumi_raw_state_delta` output tells the Terraform bridge how to rebuild each
             // Terraform attribute from the resource's other outputs. Replace a secret in it with
             // `{}`, which means that the attribute is the same as the output that it is built from.

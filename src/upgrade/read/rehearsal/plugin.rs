@@ -2,28 +2,28 @@
 
 use prost::Message;
 
-use super::placeholders::PluginValueEncoding;
+use super::placeholders::ValueEncodingOptions;
 use super::setup::RehearsalSetup;
 use crate::core::redact::{self, ResourceValueRedactor};
 use crate::core::sys::plugin::{
     GrpcMethod, PluginCallError, PluginConnection, PluginLaunchOptions, PluginStartError,
 };
 use crate::core::{MachinePath, sys};
-use crate::plugins::read::wire::{self, JsonObject, PackageParameter};
+use crate::plugins::read::wire::{self, JsonObject, ProviderParameterization};
 use crate::upgrade::facts::SkipReason;
-use crate::upgrade::knowledge::rehearsal::REHEARSAL_RULES;
+use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
 
 /// Why a plugin call for a resource returned no response.
 #[derive(Clone)]
 pub enum PluginCallFailure {
     /// The call returned this error message. The message is not redacted, and may contain values
     /// from the state.
-    Failed(String),
+    ReturnedError(String),
     /// The plugin crashed with this message. The message is not redacted, and may contain values
     /// from the state.
     Died(String),
     Unimplemented,
-    Skipped(SkipReason),
+    MustSkipResource(SkipReason),
 }
 
 /// The result of a call such as `Handshake` or `Configure`. `Ok(None)` means that the plugin does
@@ -31,13 +31,13 @@ pub enum PluginCallFailure {
 pub type SetupCallResult<T> = Result<Option<T>, String>;
 
 pub struct PluginProcess<'a> {
-    setup: &'a RehearsalSetup<'a>,
+    rehearsal_setup: &'a RehearsalSetup<'a>,
     pub path: &'a MachinePath,
-    pub package_parameter: Option<&'a PackageParameter>,
+    pub package_parameter: Option<&'a ProviderParameterization>,
     /// The connection to the running plugin. `None` after a crash or a hang, until the plugin is
     /// restarted.
     connection: Option<Box<dyn PluginConnection>>,
-    pub capabilities: PluginValueEncoding<'static>,
+    pub value_encoding: ValueEncodingOptions<'static>,
     /// Whether the plugin reported its capabilities in `Handshake`. If so, the capabilities in the
     /// `Configure` response are ignored.
     pub is_handshake_done: bool,
@@ -47,15 +47,15 @@ impl<'a> PluginProcess<'a> {
     pub fn new(
         setup: &'a RehearsalSetup,
         path: &'a MachinePath,
-        package_parameter: Option<&'a PackageParameter>,
+        package_parameter: Option<&'a ProviderParameterization>,
     ) -> Self {
-        let capabilities = PluginValueEncoding::default();
+        let capabilities = ValueEncodingOptions::default();
         Self {
-            setup,
+            rehearsal_setup: setup,
             path,
             package_parameter,
             connection: None,
-            capabilities,
+            value_encoding: capabilities,
             is_handshake_done: false,
         }
     }
@@ -76,9 +76,10 @@ impl<'a> PluginProcess<'a> {
     }
 
     fn start(&mut self) -> Result<(), SkipReason> {
-        let RehearsalSetup { host, program_launcher, cli_version, timeout, .. } = *self.setup;
+        let RehearsalSetup { host, program_launcher, cli_version, timeout, .. } =
+            *self.rehearsal_setup;
         let path = host.path_to_open(self.path);
-        let variables = REHEARSAL_RULES.offline_environment_variables();
+        let variables = OFFLINE_PLUGIN_RULES.offline_environment_variables();
         let launch = PluginLaunchOptions {
             path: &path,
             isolated_environment: Some(&variables),
@@ -108,8 +109,8 @@ impl<'a> PluginProcess<'a> {
         let reply =
             self.call_setup_method::<wire::HandshakeResponse>(GrpcMethod::Handshake, &request)?;
         if let Some(reply) = reply.map_err(to_start_failure)? {
-            self.capabilities.accepts_secrets = reply.accept_secrets;
-            self.capabilities.accepts_resource_references = reply.accept_resources;
+            self.value_encoding.accepts_secrets = reply.accept_secrets;
+            self.value_encoding.accepts_resource_references = reply.accept_resources;
             self.is_handshake_done = true;
         }
         if let Some(package_parameter) = self.package_parameter {
@@ -131,10 +132,10 @@ impl<'a> PluginProcess<'a> {
         match reply.map_err(|error| self.classify_error(error)) {
             Ok(reply) => T::decode(reply).map(|it| Ok(Some(it))).or(Err(SkipReason::NoResponse)),
             Err(PluginCallFailure::Unimplemented) => Ok(Ok(None)),
-            Err(PluginCallFailure::Failed(error_text) | PluginCallFailure::Died(error_text)) => {
-                Ok(Err(error_text))
-            }
-            Err(PluginCallFailure::Skipped(skip_reason)) => Err(skip_reason),
+            Err(
+                PluginCallFailure::ReturnedError(error_text) | PluginCallFailure::Died(error_text),
+            ) => Ok(Err(error_text)),
+            Err(PluginCallFailure::MustSkipResource(skip_reason)) => Err(skip_reason),
         }
     }
 
@@ -144,10 +145,10 @@ impl<'a> PluginProcess<'a> {
         match (error, unmet_cli_requirement) {
             (PluginCallError::Unimplemented, _) => PluginCallFailure::Unimplemented,
             (PluginCallError::Failed(_), Some(range)) => {
-                PluginCallFailure::Skipped(SkipReason::UnsupportedCliVersion(range))
+                PluginCallFailure::MustSkipResource(SkipReason::UnsupportedCliVersion(range))
             }
             (PluginCallError::Failed(message), None) => {
-                PluginCallFailure::Failed(message.into_raw_text())
+                PluginCallFailure::ReturnedError(message.into_raw_text())
             }
             (PluginCallError::Died, _) => PluginCallFailure::Died(
                 self.connection
@@ -157,7 +158,7 @@ impl<'a> PluginProcess<'a> {
             ),
             (PluginCallError::TimedOut | PluginCallError::NotSent, _) => {
                 self.stop();
-                PluginCallFailure::Skipped(SkipReason::NoResponse)
+                PluginCallFailure::MustSkipResource(SkipReason::NoResponse)
             }
         }
     }

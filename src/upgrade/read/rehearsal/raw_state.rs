@@ -17,16 +17,16 @@ pub const RAW_STATE_DELTA_KEY: &str = "__pulumi_raw_state_delta";
 /// replaced by its plain value. That output tells the Terraform bridge how to rebuild the Terraform
 /// state, and the bridge stores a secret in it for each unset attribute. The value of such a secret
 /// is always `null`, so it is known without decrypting it.
-pub fn unwrap_null_secrets_in_raw_state(outputs: &Value) -> Cow<'_, Value> {
+pub fn unwrap_secrets_of_unset_attributes(outputs: &Value) -> Cow<'_, Value> {
     if outputs.get(RAW_STATE_DELTA_KEY).is_none() {
         return Cow::Borrowed(outputs);
     }
     let mut copy = outputs.clone();
-    unwrap_secret_nulls_in_delta(&mut copy[RAW_STATE_DELTA_KEY], outputs);
+    unwrap_unset_attributes_recursively(&mut copy[RAW_STATE_DELTA_KEY], outputs);
     Cow::Owned(copy)
 }
 
-fn unwrap_secret_nulls_in_delta(delta: &mut Value, output: &Value) {
+fn unwrap_unset_attributes_recursively(delta: &mut Value, output: &Value) {
     if delta.get(SPECIAL_VALUE_KEY).is_some() {
         let has_value = unwrap_secret(delta).is_some_and(|it| !it["replace"]["raw"].is_null());
         if output.is_null() && !has_value {
@@ -41,14 +41,14 @@ fn unwrap_secret_nulls_in_delta(delta: &mut Value, output: &Value) {
         return;
     }
     if let Some(only_item) = delta.pointer_mut("/plu/i") {
-        unwrap_secret_nulls_in_delta(only_item, output);
+        unwrap_unset_attributes_recursively(only_item, output);
     }
     for pointer in ["/obj/ps", "/map/el", "/arr/el"] {
         for (key, nested_delta) in
             delta.pointer_mut(pointer).and_then(Value::as_object_mut).into_iter().flatten()
         {
             let item = key.parse().ok().and_then(|index: usize| output.get(index));
-            unwrap_secret_nulls_in_delta(nested_delta, item.unwrap_or(&output[key]));
+            unwrap_unset_attributes_recursively(nested_delta, item.unwrap_or(&output[key]));
         }
     }
 }
@@ -74,6 +74,9 @@ mod tests {
             })
         };
         let unset = json!({"replace": {"raw": null}});
-        assert_eq!(*unwrap_null_secrets_in_raw_state(&outputs(encrypted_secret())), outputs(unset));
+        assert_eq!(
+            *unwrap_secrets_of_unset_attributes(&outputs(encrypted_secret())),
+            outputs(unset)
+        );
     }
 }

@@ -7,7 +7,7 @@ use prost::Message;
 use serde_json::Value;
 
 use super::path::{self, PropertyPath};
-use super::placeholders::{PluginValueEncoding, SecretPlaceholder, ValueEncoder};
+use super::placeholders::{SecretPlaceholder, StoredValueToPluginEncoder, ValueEncodingOptions};
 use super::raw_state;
 use crate::core::urn::Urn;
 use crate::plugins::read::wire::{self, JsonObject, json_to_protobuf_struct};
@@ -15,7 +15,7 @@ use crate::state::facts::signature::{
     ARCHIVE_SIGNATURE, ASSET_SIGNATURE, DEFAULTS_KEY, SPECIAL_VALUE_KEY,
     keys_set_by_provider_defaults,
 };
-use crate::state::read::StoredEntry;
+use crate::state::read::StoredResourceEntry;
 use crate::upgrade::facts::InconclusiveReason;
 
 /// A fixed random seed, so a provider that auto-names a resource generates the same name every
@@ -34,7 +34,7 @@ pub struct StoredResource {
 }
 
 impl StoredResource {
-    pub fn from_entry(entry: &StoredEntry) -> Option<Self> {
+    pub fn from_entry(entry: &StoredResourceEntry) -> Option<Self> {
         Some(Self {
             urn: entry.urn.into(),
             type_token: entry.type_token.into(),
@@ -61,7 +61,7 @@ impl StoredResource {
 
 /// A resource encoded for one plugin, with placeholder values for its secrets and files.
 pub struct ResourceEncodedForPlugin<'a> {
-    pub stored: &'a StoredResource,
+    pub stored_resource: &'a StoredResource,
     /// The resource's type token in this plugin version. It differs from the token in the state if
     /// the plugin has renamed the type.
     pub type_token: String,
@@ -72,13 +72,13 @@ pub struct ResourceEncodedForPlugin<'a> {
     pub program_inputs: JsonObject,
     pub outputs: JsonObject,
     /// The path of each value that was replaced with a placeholder.
-    pub placeholder_paths: Vec<(PropertyPath, InconclusiveReason)>,
+    pub paths_replaced_by_placeholders: Vec<(PropertyPath, InconclusiveReason)>,
 }
 
 impl<'a> ResourceEncodedForPlugin<'a> {
     pub fn new(
         stored: &'a StoredResource,
-        encoding: PluginValueEncoding,
+        encoding: ValueEncodingOptions,
         placeholder: SecretPlaceholder,
     ) -> Self {
         let resource_schema =
@@ -86,9 +86,10 @@ impl<'a> ResourceEncodedForPlugin<'a> {
         let (input_types, output_types) =
             resource_schema.map(|(_, it)| (&it.inputs, &it.outputs)).unzip();
         let stored_inputs = &stored.properties_and_options["inputs"];
-        let stored_outputs =
-            &raw_state::unwrap_null_secrets_in_raw_state(&stored.properties_and_options["outputs"]);
-        let mut encoder = ValueEncoder::new(encoding, placeholder);
+        let stored_outputs = &raw_state::unwrap_secrets_of_unset_attributes(
+            &stored.properties_and_options["outputs"],
+        );
+        let mut encoder = StoredValueToPluginEncoder::new(encoding, placeholder);
         let inputs =
             encoder.encode_properties(stored_inputs, stored_outputs, [input_types, output_types]);
         let outputs =
@@ -102,17 +103,19 @@ impl<'a> ResourceEncodedForPlugin<'a> {
         );
         let type_token = resource_schema.map_or(&*stored.type_token, |(token, _)| token).into();
         Self {
-            stored,
+            stored_resource: stored,
             type_token,
             inputs,
             program_inputs,
             outputs,
-            placeholder_paths: encoder.placeholder_paths,
+            paths_replaced_by_placeholders: encoder.paths_replaced_by_placeholders,
         }
     }
 
-    pub fn has_placeholder_with_reason(&self, reason: InconclusiveReason) -> bool {
-        self.placeholder_paths.iter().any(|(_, placeholder_reason)| *placeholder_reason == reason)
+    pub fn has_placeholder_for(&self, reason: InconclusiveReason) -> bool {
+        self.paths_replaced_by_placeholders
+            .iter()
+            .any(|(_, placeholder_reason)| *placeholder_reason == reason)
     }
 
     pub fn build_check_request(&self) -> Bytes {
@@ -131,12 +134,12 @@ impl<'a> ResourceEncodedForPlugin<'a> {
             json_to_protobuf_struct(&map_nested_objects(object, &keep_only_asset_hash))
         };
         let request = wire::DiffRequest {
-            id: self.stored.id.clone(),
+            id: self.stored_resource.id.clone(),
             urn,
             olds: encode_with_asset_hashes(&self.outputs),
             news: encode_with_asset_hashes(news),
             ignore_changes: self
-                .stored
+                .stored_resource
                 .ignore_changes_paths()
                 .into_iter()
                 .map(Into::into)
@@ -149,7 +152,7 @@ impl<'a> ResourceEncodedForPlugin<'a> {
     }
 
     fn urn_and_name(&self) -> (String, String) {
-        let StoredResource { urn, type_token, .. } = self.stored;
+        let StoredResource { urn, type_token, .. } = self.stored_resource;
         let Some(parsed) = Urn::parse(urn) else { return (urn.clone(), String::new()) };
         let ancestors = parsed.qualified_type.strip_suffix(&**type_token).unwrap_or_default();
         let qualified_type = &format!("{ancestors}{}", self.type_token);
@@ -202,14 +205,14 @@ fn remove_inputs_defaulted_by_provider(
         path.extend((!is_wrapper).then(|| key.clone()));
         let stays = is_ignored(path) || !defaults.contains(key);
         if !is_ignored(path) {
-            remove_nested_provider_defaults(value, path, ignored);
+            remove_defaults_from_nested_value(value, path, ignored);
         }
         path.truncate(path.len() - usize::from(!is_wrapper));
         stays
     });
 }
 
-fn remove_nested_provider_defaults(
+fn remove_defaults_from_nested_value(
     value: &mut Value,
     path: &mut PropertyPath,
     ignored: &[PropertyPath],
@@ -219,7 +222,7 @@ fn remove_nested_provider_defaults(
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
                 path.push(index.to_string());
-                remove_nested_provider_defaults(item, path, ignored);
+                remove_defaults_from_nested_value(item, path, ignored);
                 path.pop();
             }
         }
@@ -263,7 +266,7 @@ mod tests {
             "outputs": {"port": encrypted_secret(), "user": encrypted_secret(), "deep": encrypted_secret(), "keys": encrypted_secret()},
         }));
         let encoding =
-            PluginValueEncoding { schema: Some(&schema), ..PluginValueEncoding::default() };
+            ValueEncodingOptions { schema: Some(&schema), ..ValueEncodingOptions::default() };
         let sent =
             ResourceEncodedForPlugin::new(&stored, encoding, SecretPlaceholder::DEFAULT_TEXT);
         let mut both = json!({"port": 1, "user": "ops", "deep": [{"pw": "stand-in"}]});
@@ -271,8 +274,8 @@ mod tests {
         both["keys"] = json!([]);
         assert_eq!(Value::from(sent.outputs), both);
         assert!(
-            sent.placeholder_paths
-                .contains(&(path::parse("deep[0].pw"), InconclusiveReason::Secret))
+            sent.paths_replaced_by_placeholders
+                .contains(&(path::parse("deep[0].pw"), InconclusiveReason::SecretUnavailable))
         );
     }
 
@@ -280,14 +283,14 @@ mod tests {
     fn a_decrypted_secret_is_sent_only_if_allowed_and_marked_secret_if_supported() {
         let stored = stored_resource(json!({"inputs": {"pin": secret("plaintext", "1234")}}));
         let sent = |may_receive_secrets, accepts_secrets| {
-            let encoding = PluginValueEncoding {
+            let encoding = ValueEncodingOptions {
                 may_receive_secrets,
                 accepts_secrets,
-                ..PluginValueEncoding::default()
+                ..ValueEncodingOptions::default()
             };
             let sent =
                 ResourceEncodedForPlugin::new(&stored, encoding, SecretPlaceholder::DEFAULT_TEXT);
-            (sent.inputs["pin"].clone(), sent.placeholder_paths.len())
+            (sent.inputs["pin"].clone(), sent.paths_replaced_by_placeholders.len())
         };
         assert_eq!(sent(false, false), (json!(1), 1));
         assert_eq!(sent(true, false), (json!(1234), 0));
@@ -306,7 +309,7 @@ mod tests {
         }));
         let sent = ResourceEncodedForPlugin::new(
             &stored,
-            PluginValueEncoding::default(),
+            ValueEncodingOptions::default(),
             SecretPlaceholder::DEFAULT_TEXT,
         );
         assert_eq!(
@@ -323,18 +326,18 @@ mod tests {
             json!({"inputs": {"code": code, "page": secret("plaintext", &page.to_string())}}),
         );
         let encoding =
-            PluginValueEncoding { may_receive_secrets: true, ..PluginValueEncoding::default() };
+            ValueEncodingOptions { may_receive_secrets: true, ..ValueEncodingOptions::default() };
         let sent =
             ResourceEncodedForPlugin::new(&stored, encoding, SecretPlaceholder::DEFAULT_TEXT);
         assert!(!Value::from(sent.inputs).to_string().contains("/etc"));
-        assert_eq!(sent.placeholder_paths.len(), 2);
+        assert_eq!(sent.paths_replaced_by_placeholders.len(), 2);
     }
 
     #[test]
     fn a_renamed_type_is_sent_under_its_new_name() {
         let schema = schema(&json!({"acme:mq:Queue": {"aliases": [{"type": "acme:index:Queue"}]}}));
         let encoding =
-            PluginValueEncoding { schema: Some(&schema), ..PluginValueEncoding::default() };
+            ValueEncodingOptions { schema: Some(&schema), ..ValueEncodingOptions::default() };
         let (urn, _) = ResourceEncodedForPlugin::new(
             &stored_resource(json!({})),
             encoding,

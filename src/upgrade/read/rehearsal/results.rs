@@ -9,38 +9,41 @@ use super::resource::StoredResource;
 use crate::core::urn::redact_urn;
 use crate::state::facts::SchemaMismatch;
 use crate::upgrade::facts::{
-    BaselineComparison, InconclusiveReason, PluginResponse, ProviderRehearsal, ReportedChange,
-    ResourceRehearsalResult, ResponseKind,
+    InconclusiveReason, OldPluginComparison, PluginReportedChange, PluginResponse,
+    PluginResponseKind, ProviderRehearsalResult, ResourceRehearsalResult,
 };
 
 /// The results of checking and diffing the resources of one provider in one stack.
 #[derive(Default)]
-pub struct ProviderResults {
-    pub rehearsal: ProviderRehearsal,
+pub struct ProviderCheckAndDiffResults {
+    pub rehearsal_result: ProviderRehearsalResult,
     pub schema_mismatches: Vec<SchemaMismatch>,
     /// The URN of each replaced resource, with the reason if the replacement is uncertain.
     replaced_resources: Vec<(String, Option<InconclusiveReason>)>,
     /// Resources that change only if a dependency is replaced, each with the URNs of its
     /// dependencies.
-    unchanged_unless_dependency_is_replaced: Vec<(String, Vec<String>)>,
+    unchanged_resources_and_dependencies: Vec<(String, Vec<String>)>,
     /// The resources that are updated in place, each as its URN, the hashes of its updated outputs
     /// and the changes that the plugin reported. Such a resource is later recorded as inconclusive
     /// if another resource uses one of those outputs as an input.
-    resources_updated_in_place: Vec<(String, Vec<ValueHash>, Vec<ReportedChange>)>,
+    resources_updated_in_place: Vec<(String, Vec<ValueHash>, Vec<PluginReportedChange>)>,
 }
 
-impl ProviderResults {
+impl ProviderCheckAndDiffResults {
     pub fn record_resource_result(
         &mut self,
         StoredResource { urn, dependency_urns, properties_and_options, .. }: StoredResource,
         conclusion: ResourceRehearsalResult,
     ) {
-        let replaces = |it: &ReportedChange| {
-            matches!(it.response.kind, ResponseKind::Replaces | ResponseKind::IsTainted)
+        let replaces = |it: &PluginReportedChange| {
+            matches!(
+                it.response.kind,
+                PluginResponseKind::ReplacesResource | PluginResponseKind::ReplacedBecauseTainted
+            )
         };
         match &conclusion {
             ResourceRehearsalResult::Unchanged if !dependency_urns.is_empty() => {
-                return self.unchanged_unless_dependency_is_replaced.push((urn, dependency_urns));
+                return self.unchanged_resources_and_dependencies.push((urn, dependency_urns));
             }
             ResourceRehearsalResult::Changed(changes)
                 if changes.is_empty() || changes.iter().any(replaces) =>
@@ -59,7 +62,7 @@ impl ProviderResults {
             }
             _ => {}
         }
-        self.rehearsal.record_result_for_resource(redact_urn(&urn), conclusion);
+        self.rehearsal_result.record_result_for_resource(redact_urn(&urn), conclusion);
     }
 
     pub fn updated_output_hashes_by_urn(&self) -> impl Iterator<Item = (&String, &Vec<ValueHash>)> {
@@ -69,11 +72,14 @@ impl ProviderResults {
     pub fn record_in_place_updates(&mut self, has_dependents: impl Fn(&str) -> bool) {
         for (urn, _, changes) in self.resources_updated_in_place.drain(..) {
             let conclusion = if has_dependents(&urn) {
-                ResourceRehearsalResult::Inconclusive(InconclusiveReason::Dependents, changes)
+                ResourceRehearsalResult::Inconclusive(
+                    InconclusiveReason::MayReplaceDependents,
+                    changes,
+                )
             } else {
                 ResourceRehearsalResult::Changed(changes)
             };
-            self.rehearsal.record_result_for_resource(redact_urn(&urn), conclusion);
+            self.rehearsal_result.record_result_for_resource(redact_urn(&urn), conclusion);
         }
     }
 }
@@ -81,10 +87,10 @@ impl ProviderResults {
 /// Decides whether each resource for which the plugin reported no diff would change anyway, and
 /// records the answer. Such a resource changes only if one of its dependencies is replaced.
 /// `results` must include every provider of one stack.
-pub fn propagate_replacements_to_dependents(results: &mut [ProviderResults]) {
+pub fn propagate_replacements_to_dependents(results: &mut [ProviderCheckAndDiffResults]) {
     let mut dependents_by_urn = HashMap::<&str, Vec<&str>>::new();
     for (urn, dependency_urns) in
-        results.iter().flat_map(|it| &it.unchanged_unless_dependency_is_replaced)
+        results.iter().flat_map(|it| &it.unchanged_resources_and_dependencies)
     {
         dependency_urns
             .iter()
@@ -101,15 +107,20 @@ pub fn propagate_replacements_to_dependents(results: &mut [ProviderResults]) {
             pending.push((dependent, uncertainty));
         }
     }
-    for ProviderResults { rehearsal, unchanged_unless_dependency_is_replaced, .. } in results {
+    for ProviderCheckAndDiffResults {
+        rehearsal_result: rehearsal,
+        unchanged_resources_and_dependencies: unchanged_unless_dependency_is_replaced,
+        ..
+    } in results
+    {
         for (urn, _) in unchanged_unless_dependency_is_replaced.drain(..) {
             let conclusion = match affected.get(&urn) {
                 None => ResourceRehearsalResult::Unchanged,
                 Some(Some(why)) => ResourceRehearsalResult::Inconclusive(*why, Vec::new()),
-                Some(None) => ResourceRehearsalResult::Changed(vec![ReportedChange {
+                Some(None) => ResourceRehearsalResult::Changed(vec![PluginReportedChange {
                     urn: redact_urn(&urn),
-                    response: PluginResponse::new(ResponseKind::DependsOnReplaced),
-                    baseline_comparison: BaselineComparison::NoUpgrade,
+                    response: PluginResponse::new(PluginResponseKind::DependsOnReplacedResource),
+                    old_plugin_comparison: OldPluginComparison::NotApplicable,
                     inconclusive_reason: None,
                     has_ignore_changes_option: false,
                 }]),

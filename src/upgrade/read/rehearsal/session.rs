@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::conclusion::ObservedResponse;
+use super::conclusion::AnnotatedPluginResponse;
 use super::configuration::{self, AppliedConfiguration};
-use super::placeholders::PluginValueEncoding;
+use super::placeholders::ValueEncodingOptions;
 use super::plugin::{PluginCallFailure, PluginProcess};
 use super::settings::ProviderSettings;
 use super::setup::RehearsalSetup;
@@ -17,18 +17,18 @@ use crate::core::sys::parallel;
 use crate::core::sys::plugin::{GrpcMethod, PluginCallError, PluginConnection, PluginReply};
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::core::{MachinePath, Version};
-use crate::plugins::read::wire::{self, PackageParameter};
-use crate::upgrade::facts::{SkipReason, TargetAndBaselinePlugins};
+use crate::plugins::read::wire::{self, ProviderParameterization};
+use crate::upgrade::facts::{OldAndNewPlugins, SkipReason};
 use crate::upgrade::read::schema::Schema;
 
 /// After a plugin crashes this many times on one resource type, the remaining resources of that
 /// type are skipped, because every crash requires a restart.
-const MAX_CRASHES_PER_TYPE: usize = 100;
+const MAX_CRASHES_PER_RESOURCE_TYPE: usize = 100;
 /// After a plugin hangs this many times on one resource type, the remaining resources of that type
 /// are skipped, because every hang takes a full timeout.
-const MAX_HANGS_PER_TYPE: usize = 2;
+const MAX_HANGS_PER_RESOURCE_TYPE: usize = 2;
 /// After a plugin hangs this many times in total, all remaining resources are skipped.
-const MAX_TOTAL_HANGS: usize = 10;
+const MAX_TOTAL_PLUGIN_HANGS: usize = 10;
 
 /// Caches the two most recently fetched schemas, which are those of the old and the new plugin
 /// version. Two are enough, because all providers that use the same plugin are checked
@@ -36,12 +36,12 @@ const MAX_TOTAL_HANGS: usize = 10;
 #[derive(Default)]
 pub struct SchemaCache(Mutex<VecDeque<CachedSchema>>);
 
-type CachedSchema = (MachinePath, Option<PackageParameter>, Option<Arc<Schema>>);
+type CachedSchema = (MachinePath, Option<ProviderParameterization>, Option<Arc<Schema>>);
 
 #[derive(Clone, Copy)]
 pub struct PluginSessionContext<'a> {
-    pub setup: &'a RehearsalSetup<'a>,
-    pub target_and_baseline_plugins: &'a TargetAndBaselinePlugins,
+    pub rehearsal_setup: &'a RehearsalSetup<'a>,
+    pub old_and_new_plugins: &'a OldAndNewPlugins,
     pub settings: &'a ProviderSettings,
     pub schema_cache: &'a SchemaCache,
 }
@@ -52,8 +52,8 @@ pub struct PluginSession<'a> {
     process: PluginProcess<'a>,
     pub schema: Option<Arc<Schema>>,
     configuration: AppliedConfiguration,
-    crashes_by_type: HashMap<String, usize>,
-    hangs_by_type: HashMap<String, usize>,
+    crash_count_by_resource_type: HashMap<String, usize>,
+    hang_count_by_resource_type: HashMap<String, usize>,
 }
 
 impl<'a> PluginSession<'a> {
@@ -63,8 +63,8 @@ impl<'a> PluginSession<'a> {
         version: Option<&Version>,
     ) -> Result<Self, SkipReason> {
         let PluginSessionContext {
-            setup,
-            target_and_baseline_plugins: plugins,
+            rehearsal_setup: setup,
+            old_and_new_plugins: plugins,
             settings,
             schema_cache,
         } = context;
@@ -73,7 +73,7 @@ impl<'a> PluginSession<'a> {
         let mut attempt =
             |config| configuration::configure_plugin(&mut process, plugins, settings, config);
         let without_credentials =
-            settings.initial_config(&plugins.package, version, schema.as_deref());
+            settings.config_for_first_attempt(&plugins.package, version, schema.as_deref());
         // The stored credentials are never sent to the plugin. First try to configure the plugin
         // with those settings left out, because a provider may reject a placeholder value that has
         // the wrong format. If that fails, retry with a placeholder value for each removed
@@ -91,22 +91,22 @@ impl<'a> PluginSession<'a> {
             process,
             schema,
             configuration,
-            crashes_by_type: HashMap::new(),
-            hangs_by_type: HashMap::new(),
+            crash_count_by_resource_type: HashMap::new(),
+            hang_count_by_resource_type: HashMap::new(),
         })
     }
 
     /// What the plugin reported about the stored configuration.
-    pub fn responses_to_configuration(&self) -> &[ObservedResponse] {
-        &self.configuration.observed_responses
+    pub fn responses_to_configuration(&self) -> &[AnnotatedPluginResponse] {
+        &self.configuration.plugin_responses
     }
 
-    pub fn value_encoding(&self) -> PluginValueEncoding<'_> {
-        let may_receive_secrets = self.context.setup.sends_real_secrets;
-        PluginValueEncoding {
+    pub fn value_encoding(&self) -> ValueEncodingOptions<'_> {
+        let may_receive_secrets = self.context.rehearsal_setup.sends_real_secrets;
+        ValueEncodingOptions {
             schema: self.schema.as_deref(),
             may_receive_secrets,
-            ..self.process.capabilities
+            ..self.process.value_encoding
         }
     }
 
@@ -170,17 +170,20 @@ impl<'a> PluginSession<'a> {
         request: Bytes,
     ) -> Result<Bytes, PluginCallFailure> {
         if self.should_skip_type(type_token) {
-            return Err(PluginCallFailure::Skipped(SkipReason::TooManyFailures));
+            return Err(PluginCallFailure::MustSkipResource(SkipReason::TooManyFailures));
         }
-        let reply =
-            self.ensure_configured().map_err(PluginCallFailure::Skipped)?.call(method, request);
+        let reply = self
+            .ensure_configured()
+            .map_err(PluginCallFailure::MustSkipResource)?
+            .call(method, request);
         self.handle_reply(type_token, reply)
     }
 
     fn should_skip_type(&self, type_token: &str) -> bool {
-        self.crashes_by_type.get(type_token) >= Some(&MAX_CRASHES_PER_TYPE)
-            || self.hangs_by_type.get(type_token) >= Some(&MAX_HANGS_PER_TYPE)
-            || self.hangs_by_type.values().sum::<usize>() >= MAX_TOTAL_HANGS
+        self.crash_count_by_resource_type.get(type_token) >= Some(&MAX_CRASHES_PER_RESOURCE_TYPE)
+            || self.hang_count_by_resource_type.get(type_token)
+                >= Some(&MAX_HANGS_PER_RESOURCE_TYPE)
+            || self.hang_count_by_resource_type.values().sum::<usize>() >= MAX_TOTAL_PLUGIN_HANGS
     }
 
     fn handle_reply(
@@ -190,10 +193,10 @@ impl<'a> PluginSession<'a> {
     ) -> Result<Bytes, PluginCallFailure> {
         match reply {
             Err(PluginCallError::Died) => {
-                *self.crashes_by_type.entry(type_token.into()).or_default() += 1
+                *self.crash_count_by_resource_type.entry(type_token.into()).or_default() += 1
             }
             Err(PluginCallError::TimedOut) => {
-                *self.hangs_by_type.entry(type_token.into()).or_default() += 1
+                *self.hang_count_by_resource_type.entry(type_token.into()).or_default() += 1
             }
             _ => {}
         }
@@ -202,14 +205,14 @@ impl<'a> PluginSession<'a> {
 
     fn ensure_configured(&mut self) -> Result<&mut Box<dyn PluginConnection>, SkipReason> {
         if !self.process.is_running() {
-            let configured = self.configuration.call_configure(
-                &mut self.process,
-                &self.context.target_and_baseline_plugins.package,
-            );
-            // Count a failed plugin restart toward `MAX_TOTAL_HANGS`, so that restarts are not
-            // retried forever.
-            configured
-                .inspect_err(|_| *self.hangs_by_type.entry(String::new()).or_default() += 1)?;
+            let configured = self
+                .configuration
+                .call_configure(&mut self.process, &self.context.old_and_new_plugins.package);
+            // Count a failed plugin restart toward `MAX_TOTAL_PLUGIN_HANGS`, so that restarts are
+            // not retried forever.
+            configured.inspect_err(|_| {
+                *self.hang_count_by_resource_type.entry(String::new()).or_default() += 1
+            })?;
         }
         self.process.ensure_started()
     }
@@ -229,7 +232,7 @@ impl SchemaCache {
         {
             return Ok(schema.clone());
         }
-        let PackageParameter { name, version, .. } = parameter.cloned().unwrap_or_default();
+        let ProviderParameterization { name, version, .. } = parameter.cloned().unwrap_or_default();
         let request = wire::SchemaRequest { subpackage_name: name, subpackage_version: version };
         let reply =
             process.call_setup_method::<wire::SchemaResponse>(GrpcMethod::GetSchema, &request)?;

@@ -11,11 +11,11 @@ use serde_json::Value;
 use crate::core::text::compile_regex;
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::core::{Version, redact};
-use crate::plugins::read::wire::{JsonObject, PackageParameter};
+use crate::plugins::read::wire::{JsonObject, ProviderParameterization};
 use crate::state::facts::StoredProvider;
 use crate::state::facts::signature::SPECIAL_VALUE_KEY;
-use crate::state::knowledge::health::{SETTING_RULES, SettingMeaning, to_snake_case};
-use crate::upgrade::knowledge::rehearsal::REHEARSAL_RULES;
+use crate::state::knowledge::health::{PROVIDER_SETTING_RULES, SettingValueKind, to_snake_case};
+use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
 use crate::upgrade::read::schema::Schema;
 
 /// The text that is sent to a plugin instead of a secret, a credential or a file's contents.
@@ -31,7 +31,7 @@ const MAX_JSON_IN_STRING_DEPTH: usize = 3;
 /// one plugin process.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ProviderSettings {
-    pub package_parameter: Option<PackageParameter>,
+    pub package_parameter: Option<ProviderParameterization>,
     pub sanitized_values: BTreeMap<String, Value>,
     /// The keys of the stored settings that the plugin does not receive, or receives with an
     /// altered value.
@@ -52,7 +52,7 @@ impl ProviderSettings {
             if key.starts_with("__")
                 || StoredProvider::is_input_added_by_engine(key)
                 || is_parameter_input
-                || REHEARSAL_RULES.must_withhold_setting_from_plugin(package, key)
+                || OFFLINE_PLUGIN_RULES.must_withhold_setting_from_plugin(package, key)
             {
                 continue;
             }
@@ -70,7 +70,7 @@ impl ProviderSettings {
     }
 
     /// Returns the configuration for the first attempt to configure a plugin.
-    pub fn initial_config(
+    pub fn config_for_first_attempt(
         &self,
         package: &str,
         version: Option<&Version>,
@@ -78,7 +78,7 @@ impl ProviderSettings {
     ) -> JsonObject {
         let token = format!("{PROVIDER_TYPE_PREFIX}{package}");
         let provider = schema.and_then(|schema| schema.find_resource(&token));
-        let placeholders = REHEARSAL_RULES
+        let placeholders = OFFLINE_PLUGIN_RULES
             .placeholder_config_for(package)
             .filter(|(key, _)| provider.is_none_or(|(_, it)| it.inputs.contains_key(*key)))
             .map(|(key, value)| (key.clone(), Value::from(&**value)));
@@ -103,7 +103,7 @@ impl ProviderSettings {
 
     /// Returns a key for grouping providers. Providers with equal keys can share one plugin
     /// process.
-    pub fn process_sharing_key(&self) -> (Option<&PackageParameter>, String) {
+    pub fn key_for_sharing_plugin_process(&self) -> (Option<&ProviderParameterization>, String) {
         (
             self.package_parameter.as_ref(),
             format!("{:?}", (&self.sanitized_values, &self.omitted_or_altered_keys)),
@@ -111,9 +111,9 @@ impl ProviderSettings {
     }
 }
 
-fn read_package_parameter(package: &str, inputs: &Value) -> Option<PackageParameter> {
+fn read_package_parameter(package: &str, inputs: &Value) -> Option<ProviderParameterization> {
     let encoded = inputs.get("__internal").unwrap_or(inputs)["parameterization"].as_str()?;
-    Some(PackageParameter {
+    Some(ProviderParameterization {
         name: package.into(),
         version: inputs["version"].as_str().unwrap_or_default().into(),
         value: BASE64_STANDARD.decode(encoded).unwrap_or_default(),
@@ -125,18 +125,19 @@ fn read_package_parameter(package: &str, inputs: &Value) -> Option<PackageParame
 /// plugin would try to load it.
 fn setting_needs_placeholder(package: &str, key: &str) -> bool {
     !matches!(
-        SETTING_RULES.classify_setting(package, key),
-        Some(SettingMeaning::Document | SettingMeaning::Path | SettingMeaning::Profile)
+        PROVIDER_SETTING_RULES.classify_setting(package, key),
+        Some(SettingValueKind::Document | SettingValueKind::Path | SettingValueKind::Profile)
     )
 }
 
 fn setting_may_grant_cloud_access(package: &str, key: &str) -> bool {
     let is_withheld = |word: &str| {
-        redact::may_precede_secret(word) || REHEARSAL_RULES.unsafe_setting_words.contains(word)
+        redact::may_precede_secret(word)
+            || OFFLINE_PLUGIN_RULES.credential_setting_key_words.contains(word)
     };
     let is_sensitive_kind = !matches!(
-        SETTING_RULES.classify_setting(package, key),
-        None | Some(SettingMeaning::Labels | SettingMeaning::Address)
+        PROVIDER_SETTING_RULES.classify_setting(package, key),
+        None | Some(SettingValueKind::Labels | SettingValueKind::Address)
     );
     is_sensitive_kind || to_snake_case(key).split('_').any(is_withheld)
 }
@@ -150,16 +151,18 @@ fn remove_credentials(package: &str, key: &str, value: &Value, json_depth: usize
         return None;
     }
     Some(match value {
-        Value::Bool(true) if is_machine_identity_setting(key) => false.into(),
-        Value::String(text) if text == "true" && is_machine_identity_setting(key) => "false".into(),
+        Value::Bool(true) if setting_enables_ambient_credentials(key) => false.into(),
+        Value::String(text) if text == "true" && setting_enables_ambient_credentials(key) => {
+            "false".into()
+        }
         Value::Array(items) => {
             items.iter().filter_map(|it| remove_credentials(package, key, it, json_depth)).collect()
         }
         Value::Object(members) => {
             // The keys of a tags or labels map are chosen by the user, so do not treat them as
             // setting names. Removing a tag would change the resources' diffs.
-            let are_labels =
-                SETTING_RULES.classify_setting(package, key) == Some(SettingMeaning::Labels);
+            let are_labels = PROVIDER_SETTING_RULES.classify_setting(package, key)
+                == Some(SettingValueKind::Labels);
             let member = |(inner, value): (&String, &Value)| {
                 let effective_key = if are_labels { key } else { inner };
                 Some((
@@ -191,13 +194,13 @@ fn remove_credentials(package: &str, key: &str, value: &Value, json_depth: usize
 
 /// Whether a boolean setting such as `useMsi` lets the plugin sign in as the machine that it runs
 /// on.
-fn is_machine_identity_setting(key: &str) -> bool {
+fn setting_enables_ambient_credentials(key: &str) -> bool {
     let words = to_snake_case(key);
     let is_negative = words.starts_with("skip_") || words.starts_with("disable_");
     !is_negative
         && words
             .split('_')
-            .any(|word| REHEARSAL_RULES.words_that_enable_machine_identity.contains(word))
+            .any(|word| OFFLINE_PLUGIN_RULES.ambient_credential_key_words.contains(word))
 }
 
 /// If `text` is an address, returns an unreachable address in the same format.
@@ -211,11 +214,11 @@ fn replace_with_unreachable_address(package: &str, key: &str, text: &str) -> Opt
             r"^(?:localhost|[\d.]+\.\d+\.\d+\.\d+|(?:[\w.-]*[a-z.][\w.-]*|\[[\w:]+\]):\d+)(?:[/,]|$)",
         )
     });
-    let meaning = SETTING_RULES.classify_setting(package, key);
+    let meaning = PROVIDER_SETTING_RULES.classify_setting(package, key);
     let has_addresses = ["endpoints", "hosts", "servers", "brokers", "addresses", "urls"]
         .iter()
         .any(|ending| to_snake_case(key).ends_with(ending));
-    if text.is_empty() || meaning == Some(SettingMeaning::Labels) && !has_addresses {
+    if text.is_empty() || meaning == Some(SettingValueKind::Labels) && !has_addresses {
         return None;
     }
     Some(match text.split_once("://") {
@@ -224,7 +227,7 @@ fn replace_with_unreachable_address(package: &str, key: &str, text: &str) -> Opt
         None if HOST_PATTERN.is_match(text) && text.contains(':') => "127.0.0.1:0".into(),
         None if HOST_PATTERN.is_match(text)
             || has_addresses
-            || meaning == Some(SettingMeaning::Address) =>
+            || meaning == Some(SettingValueKind::Address) =>
         {
             "stand-in.invalid".into()
         }
@@ -237,8 +240,8 @@ fn looks_secret(package: &str, key: &str, text: &str) -> bool {
     let is_token = |run: &str| {
         run.len() >= MIN_ACCESS_TOKEN_LENGTH && !redact::looks_like_human_chosen_name(run)
     };
-    let is_label_or_id = SETTING_RULES.classify_setting(package, key)
-        == Some(SettingMeaning::Labels)
+    let is_label_or_id = PROVIDER_SETTING_RULES.classify_setting(package, key)
+        == Some(SettingValueKind::Labels)
         || to_snake_case(key).ends_with("_id");
     may_contain_login
         || text.contains("-----BEGIN")
@@ -258,7 +261,7 @@ mod tests {
             &format!("pulumi:providers:{package}"),
             Some(json!({"inputs": inputs})),
         );
-        settings.initial_config(package, None, None).into()
+        settings.config_for_first_attempt(package, None, None).into()
     }
 
     #[test]

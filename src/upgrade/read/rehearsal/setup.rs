@@ -4,12 +4,12 @@
 use std::time::Duration;
 
 use crate::core::Version;
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::sys::program::ProgramLauncher;
 use crate::input::read::RereadableInput;
 
 pub struct RehearsalSetup<'a> {
-    pub host: &'a Host,
+    pub host: &'a HostSystem,
     pub program_launcher: &'a dyn ProgramLauncher,
     pub state_sources: &'a [RereadableInput],
     pub cli_version: &'a Version,

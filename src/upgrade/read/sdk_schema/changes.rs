@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use super::node::SDK_LAYOUT;
 use super::reader::SdkReader;
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::core::{MachinePath, Version};
-use crate::state::facts::{InputSchemaProblem, ValueShape};
-use crate::state::knowledge::health::SETTING_RULES;
+use crate::state::facts::{InputMismatchKind, ValueShape};
+use crate::state::knowledge::health::PROVIDER_SETTING_RULES;
 use crate::upgrade::knowledge::majors;
 use crate::upgrade::knowledge::sdk_changes::{SchemaChange, SdkChangeRow};
 use crate::upgrade::read::schema::{ExpectedType, Property, Schema};
@@ -22,7 +22,7 @@ const MAX_NESTING_DEPTH: usize = 5;
 /// omitted if the hand-written notes on breaking changes in `knowledge::majors` already describe
 /// it.
 pub fn find_changes_between_sdk_versions(
-    host: &Host,
+    host: &HostSystem,
     package: &str,
     roots: [MachinePath; 2],
     to: &Version,
@@ -63,7 +63,8 @@ fn find_schema_changes_for_type(token: &str, old: &Schema, new: &Schema) -> Vec<
         return vec![SchemaChange::Removed];
     };
     let is_provider = token.starts_with(PROVIDER_TYPE_PREFIX);
-    let mut diff = SchemaDiff { old, new, is_provider, changes: Vec::new() };
+    let mut diff =
+        SchemaDiff { old, new, is_for_provider_resource: is_provider, changes: Vec::new() };
     diff.changes.extend(
         (current_token != token).then(|| SchemaChange::Renamed { to: current_token.into() }),
     );
@@ -75,7 +76,7 @@ fn find_schema_changes_for_type(token: &str, old: &Schema, new: &Schema) -> Vec<
     {
         diff.changes.push(SchemaChange::Input {
             path: name.clone(),
-            problem: InputSchemaProblem::Required,
+            problem: InputMismatchKind::RequiredButMissing,
         });
     }
     diff.changes
@@ -86,7 +87,7 @@ struct SchemaDiff<'s> {
     new: &'s Schema,
     /// Whether the resource type is a provider. A provider stores all its settings as strings, so
     /// only the settings' names are compared, and not their types.
-    is_provider: bool,
+    is_for_provider_resource: bool,
     changes: Vec<SchemaChange>,
 }
 
@@ -102,14 +103,14 @@ impl SchemaDiff<'_> {
     ) {
         for (name, property) in before
             .iter()
-            .filter(|(name, _)| !SETTING_RULES.inputs_added_by_providers.contains(name))
+            .filter(|(name, _)| !PROVIDER_SETTING_RULES.inputs_added_by_providers.contains(name))
         {
             let path = format!("{prefix}{name}");
             match after.get(name) {
                 None => self
                     .changes
-                    .push(SchemaChange::Input { path, problem: InputSchemaProblem::Removed }),
-                Some(_) if self.is_provider => {}
+                    .push(SchemaChange::Input { path, problem: InputMismatchKind::Removed }),
+                Some(_) if self.is_for_provider_resource => {}
                 Some(now) => self.compare_values(property, now, path, depth),
             }
         }
@@ -133,7 +134,7 @@ impl SchemaDiff<'_> {
                     && stored != expected
                     && !path.ends_with("[]")
                 {
-                    let problem = InputSchemaProblem::Shape { stored, expected };
+                    let problem = InputMismatchKind::WrongValueShape { actual: stored, expected };
                     self.changes.push(SchemaChange::Input { path, problem });
                 }
             }

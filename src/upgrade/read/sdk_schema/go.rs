@@ -19,7 +19,7 @@ pub static SDK_LAYOUT: LazyLock<SdkLayout> = LazyLock::new(|| SdkLayout {
     is_nested_types_file: |name| name.starts_with("pulumiTypes") && name.ends_with(".go"),
     type_token_pattern: compile_regex(r#"ctx\.Register\w*Resource\("([^"]+)""#),
     alias_pattern: compile_regex(r#"Type: +pulumi\.String\("([^"]+)"\)"#),
-    inputs_type_pattern: compile_regex(r"(?m)^type ([a-z]\w*Args) struct"),
+    inputs_type_name_pattern: compile_regex(r"(?m)^type ([a-z]\w*Args) struct"),
     inputs_type_suffix: "",
     find_type_bodies: |file| {
         static STRUCT_PATTERN: LazyLock<Regex> =

@@ -39,7 +39,7 @@ pub struct SdkLayout {
     pub alias_pattern: Regex,
     /// Captures the name of the type that holds a resource's inputs. The capture does not include
     /// `inputs_type_suffix`.
-    pub inputs_type_pattern: Regex,
+    pub inputs_type_name_pattern: Regex,
     pub inputs_type_suffix: &'static str,
     pub find_type_bodies: fn(file: &str) -> TypeBodyRanges,
     pub parse_properties: fn(block: &str) -> Vec<DeclaredProperty>,

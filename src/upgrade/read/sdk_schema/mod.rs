@@ -15,14 +15,14 @@ use layout::SdkLayout;
 use reader::SdkReader;
 
 use crate::core::Version;
-use crate::core::sys::Host;
+use crate::core::sys::HostSystem;
 use crate::core::urn::redact_urn;
 use crate::input::read::RereadableInput;
 use crate::project::facts::{Project, Sdk};
 use crate::state::facts::{
-    InputSchemaProblem, SchemaMismatch, SchemaMismatchKind, StackId, StackState,
+    InputMismatchKind, SchemaMismatch, SchemaMismatchKind, StackId, StackState,
 };
-use crate::state::read::{StoredEntry, schema_check};
+use crate::state::read::{StoredResourceEntry, schema_check};
 
 /// An upgrade of one package in one stack. The version to upgrade to is the version of `sdk`, which
 /// is one of the SDKs that `project` uses.
@@ -35,10 +35,10 @@ pub struct SdkUpgrade<'a> {
 /// The result of comparing the types and inputs of one stack's resources with the types and inputs
 /// that one SDK declares.
 #[derive(Default)]
-struct SdkComparison {
+struct StackToSdkComparison {
     mismatches: Vec<SchemaMismatch>,
     compared_resource_count: usize,
-    is_incomplete: bool,
+    has_unchecked_resources: bool,
 }
 
 fn layout_for_runtime(runtime: &str) -> Option<&'static SdkLayout> {
@@ -52,9 +52,9 @@ fn layout_for_runtime(runtime: &str) -> Option<&'static SdkLayout> {
 
 /// Compares each stack's resources with the schemas in the project's SDKs, and records the
 /// mismatches on the stack. If all of a package's resources could be compared, the package is also
-/// added to the stack's `packages_checked_against_target_sdk`.
+/// added to the stack's `packages_checked_against_upgrade_sdk`.
 pub fn compare_stacks_with_sdks(
-    host: &Host,
+    host: &HostSystem,
     sources: &[RereadableInput],
     upgrades: &[SdkUpgrade],
     stacks: &mut [StackState],
@@ -62,7 +62,7 @@ pub fn compare_stacks_with_sdks(
     let by_package: HashMap<_, _> =
         upgrades.iter().map(|it| ((it.stack, &*it.sdk.package), it)).collect();
     let mut readers = BTreeMap::new();
-    let mut comparisons = BTreeMap::<_, SdkComparison>::new();
+    let mut comparisons = BTreeMap::<_, StackToSdkComparison>::new();
     let upgraded_stacks: HashSet<_> = upgrades.iter().map(|it| Some(it.stack)).collect();
     for source in sources
         .iter()
@@ -107,12 +107,18 @@ pub fn compare_stacks_with_sdks(
             comparisons.retain(|(id, _), _| !source.stack_ids.contains(&Some(*id)));
         }
     }
-    for ((id, package), SdkComparison { mut mismatches, compared_resource_count, is_incomplete }) in
-        comparisons
+    for (
+        (id, package),
+        StackToSdkComparison {
+            mut mismatches,
+            compared_resource_count,
+            has_unchecked_resources: is_incomplete,
+        },
+    ) in comparisons
     {
         stacks[id.0].schema_mismatches.append(&mut mismatches);
         stacks[id.0]
-            .packages_checked_against_target_sdk
+            .packages_checked_against_upgrade_sdk
             .extend((compared_resource_count > 0 && !is_incomplete).then(|| package.clone()));
     }
 }
@@ -126,11 +132,11 @@ pub fn fuzz(text: &str) {
     }
 }
 
-impl SdkComparison {
+impl StackToSdkComparison {
     fn compare_resource_with_sdk(
         &mut self,
         reader: &mut SdkReader,
-        entry: &StoredEntry,
+        entry: &StoredResourceEntry,
         current_version: Option<&Version>,
         sdk: &Sdk,
     ) {
@@ -140,9 +146,9 @@ impl SdkComparison {
             return;
         }
         let values = entry.parse_values();
-        let budget = schema_check::VisitedValueBudget::default();
+        let budget = schema_check::SchemaCheckWorkBudget::default();
         if !reader.load_resource_type(entry.type_token) || values.is_none() {
-            self.is_incomplete = true;
+            self.has_unchecked_resources = true;
             return;
         }
         let is_major = current_version
@@ -151,11 +157,14 @@ impl SdkComparison {
         // that the provider changed how it stores the value. Report those mismatches only for a
         // major upgrade.
         let should_report = |kind: &SchemaMismatchKind| {
-            use InputSchemaProblem::{Required, Shape};
+            use InputMismatchKind::{RequiredButMissing, WrongValueShape};
             is_major
                 || !matches!(
                     kind,
-                    SchemaMismatchKind::Input { problem: Required | Shape { .. }, .. }
+                    SchemaMismatchKind::InputMismatch {
+                        problem: RequiredButMissing | WrongValueShape { .. },
+                        ..
+                    }
                 )
         };
         let type_token = entry.type_token;
@@ -174,6 +183,6 @@ impl SdkComparison {
             kind,
         }));
         self.compared_resource_count += 1;
-        self.is_incomplete |= budget.is_exhausted();
+        self.has_unchecked_resources |= budget.is_exhausted();
     }
 }

@@ -17,7 +17,7 @@ pub static SDK_LAYOUT: LazyLock<SdkLayout> = LazyLock::new(|| SdkLayout {
     is_nested_types_file: |name| name == "input.d.ts",
     type_token_pattern: compile_regex(r#"__pulumiType = ['"]([^'"]+)['"]"#),
     alias_pattern: compile_regex(r#"(?:aliases: \[|\}, )\{ type: "([^"]+)""#),
-    inputs_type_pattern: compile_regex(r"(?m)^class (\w+) extends "),
+    inputs_type_name_pattern: compile_regex(r"(?m)^class (\w+) extends "),
     inputs_type_suffix: "Args",
     find_type_bodies,
     parse_properties,

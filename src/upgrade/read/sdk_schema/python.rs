@@ -19,7 +19,7 @@ pub static SDK_LAYOUT: LazyLock<SdkLayout> = LazyLock::new(|| SdkLayout {
     is_nested_types_file: |name| name == "_inputs.py",
     type_token_pattern: compile_regex(r"__self__\)\.__init__\(\s+'([^']+)'"),
     alias_pattern: compile_regex(r#"pulumi\.Alias\(type_="([^"]+)""#),
-    inputs_type_pattern: compile_regex(r"__props__ = ([A-Za-z]\w*)\.__new__"),
+    inputs_type_name_pattern: compile_regex(r"__props__ = ([A-Za-z]\w*)\.__new__"),
     inputs_type_suffix: "",
     find_type_bodies: |file| {
         static INPUT_CLASS_PATTERN: LazyLock<Regex> =

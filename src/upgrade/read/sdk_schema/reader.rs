@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::layout::{DeclaredProperty, SdkLayout, TypeBodyRanges};
 use crate::core::MachinePath;
 use crate::core::sys::system::{FileKind, WalkAction, WalkOptions};
-use crate::core::sys::{Host, parallel};
+use crate::core::sys::{HostSystem, parallel};
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::upgrade::read::schema::{DeclaredType, Property, Schema};
 
@@ -21,21 +21,22 @@ struct ResourceTypeIndex {
 struct NestedTypesInDirectory {
     /// A number that identifies the directory. It is prepended to the name of each type that the
     /// directory declares.
-    directory_number: usize,
+    directory_id: usize,
     /// The text of each source file, and the location of each type in that text.
     files: Vec<(String, TypeBodyRanges)>,
-    added_types: HashSet<String>,
+    types_added_to_schema: HashSet<String>,
 }
 
 pub struct SdkReader<'h> {
-    host: &'h Host,
+    host: &'h HostSystem,
     layout: &'static SdkLayout,
     root: MachinePath,
     /// Whether some of the SDK's modules are missing from the disk, for example after Go vendoring.
     has_missing_modules: bool,
     pub schema: Schema,
-    /// For each type token passed to `load_resource_type`, whether the type was found in the SDK.
-    load_results: HashMap<String, bool>,
+    /// For each type token passed to `load_resource_type`, whether the SDK gave a definite answer:
+    /// either the type is there, or it has been removed.
+    is_known_by_type_token: HashMap<String, bool>,
     /// An index of all the SDK's resource types. Building the index reads every file of the SDK, so
     /// it is built only when a type is not found in the file named after that type.
     type_index: Option<ResourceTypeIndex>,
@@ -44,7 +45,7 @@ pub struct SdkReader<'h> {
 
 impl<'h> SdkReader<'h> {
     pub fn new(
-        host: &'h Host,
+        host: &'h HostSystem,
         layout: &'static SdkLayout,
         root: MachinePath,
         has_missing_modules: bool,
@@ -59,7 +60,7 @@ impl<'h> SdkReader<'h> {
             root,
             has_missing_modules,
             schema: Schema::default(),
-            load_results: HashMap::new(),
+            is_known_by_type_token: HashMap::new(),
             type_index: None,
             nested_types_by_directory: BTreeMap::new(),
         }
@@ -72,14 +73,14 @@ impl<'h> SdkReader<'h> {
     /// added, and also if the SDK definitely no longer has the type. It is false if the SDK's files
     /// are not enough to tell.
     pub fn load_resource_type(&mut self, type_token: &str) -> bool {
-        if let Some(is_known) = self.load_results.get(type_token) {
+        if let Some(is_known) = self.is_known_by_type_token.get(type_token) {
             return *is_known;
         }
         let is_known = self
             .find_type_file_by_naming_convention(type_token)
             .is_some_and(|file| self.add_resource_from_file(type_token, &file))
             || self.load_resource_type_from_index(type_token);
-        self.load_results.insert(type_token.into(), is_known);
+        self.is_known_by_type_token.insert(type_token.into(), is_known);
         is_known
     }
 
@@ -144,7 +145,7 @@ impl<'h> SdkReader<'h> {
         let directory_number = self
             .nested_types_by_directory
             .get(&directory)
-            .map_or(self.nested_types_by_directory.len(), |scope| scope.directory_number);
+            .map_or(self.nested_types_by_directory.len(), |scope| scope.directory_id);
         self.schema.add_resource(
             type_token,
             to_schema_properties(members, directory_number, &mut types_to_load),
@@ -172,8 +173,10 @@ impl<'h> SdkReader<'h> {
         {
             return None;
         }
-        let name =
-            format!("{}{inputs_type_suffix}", &self.layout.inputs_type_pattern.captures(&code)?[1]);
+        let name = format!(
+            "{}{inputs_type_suffix}",
+            &self.layout.inputs_type_name_pattern.captures(&code)?[1]
+        );
         let text = if inputs_file_extension == resource_file_extension {
             code
         } else {
@@ -204,16 +207,16 @@ impl<'h> SdkReader<'h> {
                     (text, blocks)
                 };
                 NestedTypesInDirectory {
-                    directory_number,
+                    directory_id: directory_number,
                     files: texts.map(with_blocks).collect(),
-                    added_types: HashSet::new(),
+                    types_added_to_schema: HashSet::new(),
                 }
             });
         while let Some(name) = types_to_load.pop() {
             let mut files = scope.files.iter();
             let block = files.find_map(|(text, blocks)| text.get(blocks.get(&name)?.clone()));
             if let Some(block) = block
-                && scope.added_types.insert(name.clone())
+                && scope.types_added_to_schema.insert(name.clone())
             {
                 let properties = to_schema_properties(
                     (layout.parse_properties)(block),
@@ -229,7 +232,7 @@ impl<'h> SdkReader<'h> {
 /// Converts an SDK type's fields to schema properties, and appends the names of their nested types
 /// to `types_to_load`.
 ///
-/// Each type name gets `directory_number` as a prefix, because two modules may have types with the
+/// Each type name gets `directory_id` as a prefix, because two modules may have types with the
 /// same name.
 fn to_schema_properties(
     members: Vec<DeclaredProperty>,
@@ -251,7 +254,7 @@ fn to_schema_properties(
 }
 
 impl ResourceTypeIndex {
-    fn build(host: &Host, layout: &SdkLayout, root: &MachinePath) -> Self {
+    fn build(host: &HostSystem, layout: &SdkLayout, root: &MachinePath) -> Self {
         let mut index = Self::default();
         let mut files = Vec::new();
         host.system.walk(&host.path_to_open(root), WalkOptions::WHOLE_TREE, &mut |entry| {

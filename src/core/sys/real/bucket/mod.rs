@@ -64,11 +64,14 @@ pub fn connect_to_bucket(url: &BucketUrl, timeout: Duration) -> Result<BucketFil
     })()?;
     let shared = SharedRequestState {
         store,
-        service: bucket.url.service,
+        storage_service: bucket.url.service,
         request_permits: Semaphore::new(MAX_PARALLEL_REQUESTS),
         unreachable_server_error: OnceLock::new(),
     };
-    Ok(BucketFiles::new(bucket, Box::new(ObjectStoreClient { runtime, shared: Arc::new(shared) })))
+    Ok(BucketFiles::new(
+        bucket,
+        Box::new(ObjectStoreClient { runtime, shared_request_state: Arc::new(shared) }),
+    ))
 }
 
 /// A Tokio runtime that is safe to use and to drop inside a caller's own runtime.
@@ -95,12 +98,12 @@ impl Drop for BackgroundRuntime {
 
 struct ObjectStoreClient {
     runtime: BackgroundRuntime,
-    shared: Arc<SharedRequestState>,
+    shared_request_state: Arc<SharedRequestState>,
 }
 
 struct SharedRequestState {
     store: Arc<dyn ObjectStore>,
-    service: StorageService,
+    storage_service: StorageService,
     request_permits: Semaphore,
     /// The error of the first request that could not reach the server after all its retries. Later
     /// requests fail immediately with this error, instead of each waiting for a timeout.
@@ -117,7 +120,7 @@ impl ObjectStoreClient {
         T: Send + 'static,
         F: Future<Output = object_store::Result<T>> + Send,
     {
-        let shared = self.shared.clone();
+        let shared = self.shared_request_state.clone();
         let path = ObjectPath::parse(key);
         self.runtime.start(async move {
             let path = path.map_err(|_| "this is not a valid name for an object")?;
@@ -127,7 +130,7 @@ impl ObjectStoreClient {
             }
             send(shared.store.clone(), path).await.map_err(|error| {
                 let failure = RequestFailure::from_error(&error);
-                let why = failure.describe(shared.service);
+                let why = failure.describe(shared.storage_service);
                 if failure.is_server_unreachable() {
                     shared.unreachable_server_error.get_or_init(|| why.clone());
                 }

@@ -5,7 +5,7 @@
 use super::manifest::{CORE_SDK_PACKAGE, PULUMI_NPM_SCOPE, PackageJson};
 use crate::core::sys::system::{FileKind, WalkAction};
 use crate::core::{MachinePath, Version, sys};
-use crate::project::facts::{CoreSdkRequirement, SdkFiles};
+use crate::project::facts::{PulumiSdkVersionRequirement, SdkFiles};
 use crate::project::read::sdk::program::{PackageInfo, ProgramReader, has_pulumi_in_name};
 use crate::project::read::sdk::traverse::walk_dependencies;
 use crate::project::read::sdk::versions::InstalledPackages;
@@ -52,7 +52,7 @@ fn add_sdk_from_manifest(
     program: &mut ProgramReader,
     manifest: &PackageJson,
     directory: &MachinePath,
-    core: Option<CoreSdkRequirement>,
+    core: Option<PulumiSdkVersionRequirement>,
 ) {
     let Some(metadata) = &manifest.pulumi else { return };
     let name = manifest.name.as_deref().unwrap_or(directory.file_name());
@@ -89,7 +89,10 @@ fn read_package_and_list_dependencies(
         let found = package_version(&read_package_json(program, &core)?)?;
         let at_least =
             requirements.get(CORE_SDK_PACKAGE).and_then(|range| lowest_allowed_version(range));
-        Some(CoreSdkRequirement { min_version: at_least.unwrap_or(Version::new(0, 0, 0)), found })
+        Some(PulumiSdkVersionRequirement {
+            min_version: at_least.unwrap_or(Version::new(0, 0, 0)),
+            found,
+        })
     });
     add_sdk_from_manifest(program, &manifest, directory, core);
     let mut next = list_node_modules(program, directory);

@@ -19,7 +19,7 @@ pub fn parse_local_dependency_directory(range: &str) -> Option<&str> {
 }
 
 /// Splits `@scope/name@rest` into the package name and the rest.
-pub fn split_package_name(text: &str) -> Option<(&str, &str)> {
+pub fn split_package_name_and_specifier(text: &str) -> Option<(&str, &str)> {
     let at = text.get(1..)?.find('@')? + 1;
     Some((&text[..at], &text[at + 1..]))
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::locked_package::{
     LockedPackage, list_ancestor_path_prefixes, parse_local_dependency_directory,
-    split_package_name,
+    split_package_name_and_specifier,
 };
 use super::manifest::{CORE_SDK_PACKAGE, PackageJson};
 use super::{npm, yarn};
@@ -104,7 +104,7 @@ fn pnpm_packages_needed_by_project(
             let is_alias = !resolution.starts_with(|c: char| c.is_ascii_digit())
                 && parse_local_dependency_directory(resolution).is_none();
             let alias = if is_alias {
-                split_package_name(resolution.trim_start_matches('/'))
+                split_package_name_and_specifier(resolution.trim_start_matches('/'))
             } else {
                 None
             };
@@ -162,7 +162,7 @@ fn bun_packages_needed_by_project(
     walk_dependencies(resolve_all(name.unwrap_or_default(), own), |key| {
         let parts = packages[key.as_str()].items();
         let Some((name, version)) =
-            parts.first().and_then(YamlNode::text).and_then(split_package_name)
+            parts.first().and_then(YamlNode::text).and_then(split_package_name_and_specifier)
         else {
             return Vec::new();
         };

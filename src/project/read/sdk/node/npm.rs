@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::locked_package::{
     LockedPackage, list_ancestor_path_prefixes, parse_local_dependency_directory,
-    split_package_name,
+    split_package_name_and_specifier,
 };
 use super::manifest::{CORE_SDK_PACKAGE, PackageJson, default_if_invalid};
 use crate::core::json::describe_json_error;
@@ -121,10 +121,11 @@ fn flatten_v1_packages(
         for (name, LockFileV1Package { version, requires, dependencies }) in level {
             let location = format!("{above}node_modules/{name}");
             open.push((format!("{location}/"), dependencies));
-            let (name, version) = match version.strip_prefix("npm:").and_then(split_package_name) {
-                Some((real_name, version)) => (Some(real_name.into()), version.into()),
-                None => (None, version),
-            };
+            let (name, version) =
+                match version.strip_prefix("npm:").and_then(split_package_name_and_specifier) {
+                    Some((real_name, version)) => (Some(real_name.into()), version.into()),
+                    None => (None, version),
+                };
             let entry = NpmEntry { name, version, dependencies: requires, ..NpmEntry::default() };
             packages.insert(location, entry);
         }

@@ -3,7 +3,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::locked_package::{LockedPackage, parse_local_dependency_directory, split_package_name};
+use super::locked_package::{
+    LockedPackage, parse_local_dependency_directory, split_package_name_and_specifier,
+};
 use super::manifest::{CORE_SDK_PACKAGE, PackageJson};
 use crate::project::read::sdk::traverse::walk_dependencies;
 
@@ -70,7 +72,7 @@ impl YarnLockFile {
                 return Vec::new();
             }
             let entry = &entries[index];
-            let alias = range.strip_prefix("npm:").and_then(split_package_name);
+            let alias = range.strip_prefix("npm:").and_then(split_package_name_and_specifier);
             let workspace = || {
                 entry
                     .descriptors
@@ -112,7 +114,8 @@ fn parse_entries(text: &str) -> Result<Vec<YarnEntry>, String> {
         let indent = line.len() - line.trim_start().len();
         let key = content.strip_prefix("? ").or(content.strip_suffix(':'));
         if let (0, Some(key)) = (indent, key) {
-            let descriptors = key.split(", ").filter_map(|it| split_package_name(unquote(it)));
+            let descriptors =
+                key.split(", ").filter_map(|it| split_package_name_and_specifier(unquote(it)));
             let descriptors =
                 descriptors.map(|(name, range)| (name.into(), range.into())).collect();
             entries.push(YarnEntry { descriptors, ..YarnEntry::default() });

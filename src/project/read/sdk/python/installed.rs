@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, HashMap};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use super::listed_package::ListedPackage;
+use super::listed_package::DependencyFilePackage;
 use super::version::{
     CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX, min_core_sdk_version, normalize_package_name,
     parse_pep_440,
 };
 use crate::core::MachinePath;
 use crate::core::knowledge::plugins::KNOWN_PLUGINS;
-use crate::project::facts::{CoreSdkRequirement, SdkFiles};
+use crate::project::facts::{PulumiSdkVersionRequirement, SdkFiles};
 use crate::project::read::sdk::plugin_metadata::PluginMetadata;
 use crate::project::read::sdk::program::{PackageInfo, ProgramReader, has_pulumi_in_name};
 use crate::project::read::sdk::versions::InstalledPackages;
@@ -81,7 +81,7 @@ pub fn read_installed_packages(
             program.read_text(&metadata_file).ok().and_then(|text| min_core_sdk_version(&text));
         let core = at_least
             .zip(core.clone())
-            .map(|(at_least, found)| CoreSdkRequirement { min_version: at_least, found });
+            .map(|(at_least, found)| PulumiSdkVersionRequirement { min_version: at_least, found });
         let files = root.map(SdkFiles::with_no_missing_modules);
         program.add_sdk(
             &name,
@@ -140,7 +140,7 @@ fn find_local_source_directory(
 /// Reads a local package that is in the repository but is not installed.
 pub fn read_local_package(
     program: &mut ProgramReader,
-    package: &ListedPackage,
+    package: &DependencyFilePackage,
     directory: &MachinePath,
 ) {
     let modules =

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::listed_package::ListedPackage;
+use super::listed_package::DependencyFilePackage;
 use super::version::{CORE_SDK_PACKAGE, normalize_package_name, parse_pep_440};
 use crate::core::MachinePath;
 use crate::core::text::line_number_at;
@@ -86,7 +86,7 @@ pub fn read_locked_packages(
     program: &mut ProgramReader,
     file: &MachinePath,
     is_needed: bool,
-) -> Vec<ListedPackage> {
+) -> Vec<DependencyFilePackage> {
     let Some(lock) = program.parse_lock_file(file, is_needed, parse_lock_toml) else {
         return Vec::new();
     };
@@ -105,12 +105,12 @@ pub fn read_locked_packages(
         }
         None => lock.package.iter().collect(),
     };
-    let to_listed_package = |package: &LockFilePackage| ListedPackage {
+    let to_listed_package = |package: &LockFilePackage| DependencyFilePackage {
         name: normalize_package_name(&package.name),
         version: parse_pep_440(&package.version),
-        directory: directory_of(package),
+        local_source_directory: directory_of(package),
         may_depend_on_core_sdk: package.depends_on_core_sdk(),
-        is_always_installed: !package.optional
+        is_unconditional_dependency: !package.optional
             && package.markers.is_none()
             && (package.groups.is_empty() || package.groups.iter().any(|group| group == "main")),
     };

@@ -14,7 +14,7 @@ use super::versions::PackageVersions;
 use crate::core::MachinePath;
 use crate::project::facts::DependencyProblem;
 use crate::project::read::context::ProjectReadContext;
-use listed_package::ListedPackage;
+use listed_package::DependencyFilePackage;
 use toolchain::{PythonPackageManager, Toolchain};
 use version::{CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX};
 
@@ -25,8 +25,8 @@ use version::{CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX};
 pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContext) -> Vec<String> {
     let toolchain = Toolchain::detect(program, context.cli_version);
     program.project.package_manager = Some(toolchain.package_manager());
-    let is_broken =
-        context.pulumi_runs_on_this_machine && toolchain.report_if_virtualenv_is_broken(program);
+    let is_broken = context.pulumi_runs_on_this_machine
+        && toolchain.detect_and_report_broken_virtualenv(program);
     let site_packages = toolchain.find_site_packages_directory(program);
     let installed = site_packages
         .as_ref()
@@ -61,13 +61,13 @@ pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContex
     // is uv, which installs it automatically.
     for package in not_installed.iter().filter(|it| {
         nothing_installed
-            || it.is_always_installed
+            || it.is_unconditional_dependency
             || toolchain.install_tool == PythonPackageManager::Uv
     }) {
-        add_listed_package(program, package, &file, nothing_installed);
+        add_package_from_dependency_file(program, package, &file, nothing_installed);
     }
     if own_file.is_some() && !is_broken && program.were_all_files_readable() {
-        let published = listed.iter().filter(|it| it.directory.is_none());
+        let published = listed.iter().filter(|it| it.local_source_directory.is_none());
         let versions = PackageVersions::new(
             &installed,
             published.filter_map(|it| Some((&*it.name, it.version.clone()?))),
@@ -76,7 +76,7 @@ pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContex
         ranges::check_version_ranges(program, &versions, &file);
         let needed = not_installed
             .iter()
-            .filter(|it| it.is_always_installed && has_pulumi_in_name(&it.name));
+            .filter(|it| it.is_unconditional_dependency && has_pulumi_in_name(&it.name));
         let packages: Vec<_> = needed.map(|it| it.name.clone()).collect();
         // Report missing packages only if the virtual environment is known. Otherwise they may be
         // installed system-wide or in an environment that Poetry manages.
@@ -94,14 +94,14 @@ pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContex
     toolchain.required_executables(program)
 }
 
-fn add_listed_package(
+fn add_package_from_dependency_file(
     program: &mut ProgramReader,
-    package: &ListedPackage,
+    package: &DependencyFilePackage,
     file: &MachinePath,
     nothing_installed: bool,
 ) {
-    let ListedPackage { name, version, .. } = package;
-    if let Some(directory) = &package.directory {
+    let DependencyFilePackage { name, version, .. } = package;
+    if let Some(directory) = &package.local_source_directory {
         installed::read_local_package(program, package, directory);
     } else if name == CORE_SDK_PACKAGE {
         program.project.core_sdk_versions.extend(version.clone());
@@ -113,6 +113,6 @@ fn add_listed_package(
 }
 
 #[cfg(any(test, fuzzing))]
-pub fn fuzz(text: &str) {
+pub fn fuzz_version_parsers(text: &str) {
     let _ = (version::parse_pep_440(text), version::min_core_sdk_version(text));
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::listed_package::ListedPackage;
+use super::listed_package::DependencyFilePackage;
 use super::version::{normalize_package_name, parse_pep_440};
 use crate::core::MachinePath;
 use crate::core::text::compile_regex;
@@ -14,7 +14,7 @@ use crate::project::read::sdk::traverse::walk_dependencies;
 pub fn read_requirements(
     program: &mut ProgramReader,
     root_file: &MachinePath,
-) -> Vec<ListedPackage> {
+) -> Vec<DependencyFilePackage> {
     let host = program.host;
     let mut packages = Vec::new();
     // Record only that a line could not be read, not its text, because a URL in the line may
@@ -61,7 +61,7 @@ fn flag_value<'a>(line: &'a str, flags: [&str; 2]) -> Option<&'a str> {
 fn parse_requirement(
     line: &str,
     resolve_path: impl Fn(&str) -> MachinePath,
-) -> Option<ListedPackage> {
+) -> Option<DependencyFilePackage> {
     static REQUIREMENT_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(
             r"^([A-Za-z0-9][A-Za-z0-9._-]*) *(?:\[[^\]]*\])? *(?:$|===? *([^ ,]+)|@ +(\S+)|@(file:\S+)|[<>~!(])",
@@ -83,19 +83,19 @@ fn parse_requirement(
         // name. Without the real name, there is no way to tell whether the package is installed.
         let name = directory.file_name().to_owned();
         let directory = Some(directory);
-        return Some(ListedPackage {
+        return Some(DependencyFilePackage {
             name,
             version: None,
-            directory,
+            local_source_directory: directory,
             may_depend_on_core_sdk: true,
-            is_always_installed: false,
+            is_unconditional_dependency: false,
         });
     };
-    Some(ListedPackage {
+    Some(DependencyFilePackage {
         name,
         version,
-        directory,
+        local_source_directory: directory,
         may_depend_on_core_sdk: true,
-        is_always_installed: marker.is_empty(),
+        is_unconditional_dependency: marker.is_empty(),
     })
 }

@@ -1,6 +1,6 @@
 //! Detects the package manager and virtual environment that Pulumi uses to run a Python program.
 
-use crate::core::knowledge::CliRule;
+use crate::core::knowledge::CliBehavior;
 use crate::core::{MachinePath, Version};
 use crate::project::facts::{DependencyProblem, PackageManager};
 use crate::project::read::sdk::program::ProgramReader;
@@ -29,13 +29,13 @@ pub struct Toolchain {
     pub install_tool: PythonPackageManager,
     /// The tool that Pulumi runs the program with. Older CLI versions use pip unless the
     /// `toolchain` option is set.
-    runtime_tool: PythonPackageManager,
+    runtime_package_manager: PythonPackageManager,
     /// The directory of the virtual environment.
-    environment: MachinePath,
-    /// Whether Pulumi is known to use `environment`. If not, `environment` is a `.venv` that the
+    virtualenv_directory: MachinePath,
+    /// Whether Pulumi is known to use `virtualenv_directory`. If not, it is a `.venv` that the
     /// user may or may not activate.
     pub is_virtual_environment_known: bool,
-    is_environment_active: bool,
+    is_virtualenv_activated: bool,
 }
 
 impl Toolchain {
@@ -53,7 +53,7 @@ impl Toolchain {
         let locked = [PythonPackageManager::Uv, PythonPackageManager::Poetry]
             .into_iter()
             .find(|tool| lock_of(*tool).is_some());
-        let detects = CliRule::DetectsPythonToolchain.version_span().contains(cli_version);
+        let detects = CliBehavior::DetectsPythonToolchain.cli_version_range().contains(cli_version);
         let runtime_tool =
             named.or(if detects { locked } else { None }).unwrap_or(PythonPackageManager::Pip);
         let option =
@@ -81,10 +81,10 @@ impl Toolchain {
         };
         Self {
             install_tool: tool,
-            runtime_tool,
+            runtime_package_manager: runtime_tool,
             is_virtual_environment_known: chosen.is_some(),
-            is_environment_active: chosen.is_some() && chosen == active,
-            environment: chosen.unwrap_or(local),
+            is_virtualenv_activated: chosen.is_some() && chosen == active,
+            virtualenv_directory: chosen.unwrap_or(local),
         }
     }
 
@@ -93,21 +93,23 @@ impl Toolchain {
             PythonPackageManager::Uv => PackageManager::Uv,
             PythonPackageManager::Poetry => PackageManager::Poetry,
             PythonPackageManager::Pip => PackageManager::Pip {
-                environment: self.is_virtual_environment_known.then(|| self.environment.clone()),
+                environment: self
+                    .is_virtual_environment_known
+                    .then(|| self.virtualenv_directory.clone()),
             },
         }
     }
 
     pub fn find_site_packages_directory(&self, program: &mut ProgramReader) -> Option<MachinePath> {
-        let libraries = program.list_directory(&self.environment.join("lib"));
-        let candidates = libraries.into_iter().chain([self.environment.join("Lib")]);
+        let libraries = program.list_directory(&self.virtualenv_directory.join("lib"));
+        let candidates = libraries.into_iter().chain([self.virtualenv_directory.join("Lib")]);
         let site = candidates
             .map(|it| it.join("site-packages"))
             .find(|it| program.host.is_directory(it))?;
         if !self.is_virtual_environment_known {
             let why = format!(
                 "the virtual environment {} was read, but Pulumi uses it only when it is activated",
-                self.environment
+                self.virtualenv_directory
             );
             program.report_incomplete_sdk_list(&why);
         }
@@ -117,9 +119,9 @@ impl Toolchain {
     /// Reports a virtual environment whose Python interpreter no longer exists, and returns whether
     /// that problem was reported. With uv, the report says that the environment is recreated
     /// automatically.
-    pub fn report_if_virtualenv_is_broken(&self, program: &mut ProgramReader) -> bool {
+    pub fn detect_and_report_broken_virtualenv(&self, program: &mut ProgramReader) -> bool {
         let host = program.host;
-        let settings = host.read_text(&self.environment.join("pyvenv.cfg")).ok();
+        let settings = host.read_text(&self.virtualenv_directory.join("pyvenv.cfg")).ok();
         let is_broken = if host.platform.is_windows() {
             // On Windows, python.exe is a launcher for the interpreter in the directory that `home`
             // in pyvenv.cfg specifies.
@@ -128,14 +130,14 @@ impl Toolchain {
             let home = pairs.find(|(key, _)| key.trim() == "home");
             home.is_some_and(|(_, home)| !host.is_directory(&host.absolute_path(home.trim())))
         } else {
-            let python = self.environment.join("bin").join("python");
+            let python = self.virtualenv_directory.join("bin").join("python");
             !host.is_file(&python) && (host.is_link(&python) || settings.is_some())
         };
         if !is_broken || !self.is_virtual_environment_known || !program.were_all_files_readable() {
             return false;
         }
-        let directory = self.environment.clone();
-        let is_recreated_automatically = self.runtime_tool == PythonPackageManager::Uv;
+        let directory = self.virtualenv_directory.clone();
+        let is_recreated_automatically = self.runtime_package_manager == PythonPackageManager::Uv;
         program.project.dependency_problems.push(DependencyProblem::BrokenVirtualEnvironment {
             directory,
             is_recreated_automatically,
@@ -147,11 +149,11 @@ impl Toolchain {
     pub fn required_executables(&self, program: &ProgramReader) -> Vec<String> {
         let host = program.host;
         let has_own_python = self.is_virtual_environment_known
-            && !self.is_environment_active
-            && host.is_directory(&self.environment);
-        if self.runtime_tool == PythonPackageManager::Uv {
+            && !self.is_virtualenv_activated
+            && host.is_directory(&self.virtualenv_directory);
+        if self.runtime_package_manager == PythonPackageManager::Uv {
             vec!["uv".into()]
-        } else if self.runtime_tool == PythonPackageManager::Poetry {
+        } else if self.runtime_package_manager == PythonPackageManager::Poetry {
             vec!["poetry".into()]
         } else if has_own_python {
             Vec::new()
