@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     NO_MACHINE, Sandbox, State, cache_path, items, pasted_commands, problem_codes, text,
+    with_fields,
 };
 
 const CHECKPOINT: &str = "../state/.pulumi/stacks/shop/dev.json";
@@ -294,11 +295,16 @@ fn a_resource_is_not_restored_from_before_the_project_was_renamed() {
 }
 
 #[test]
-fn a_restore_mentions_an_old_object_that_was_waiting_to_be_deleted() {
-    let sandbox = backend_with_history(&state_without_resource(2));
-    let mut older = intact_state();
-    older.resources.push(older.resources[2].clone());
-    older.resources[4]["delete"] = true.into();
-    record_update(&sandbox, 2, &older, &json!({}));
-    assert!(repair_report(&sandbox, CHECKPOINT).to_string().contains("waiting to be deleted"));
+fn a_restore_mentions_an_old_object_only_if_it_is_safe_to_delete() {
+    let advises_deleting = |old_copy_fields: Value| {
+        let sandbox = backend_with_history(&state_without_resource(2));
+        let mut older = intact_state();
+        older.resources.push(with_fields(older.resources[2].clone(), &old_copy_fields));
+        record_update(&sandbox, 2, &older, &json!({}));
+        repair_report(&sandbox, CHECKPOINT).to_string().contains("waiting to be deleted")
+    };
+    assert!(advises_deleting(json!({"delete": true, "id": "old"})));
+    assert!(!advises_deleting(json!({"delete": true, "id": "old", "retainOnDelete": true})));
+    // This copy has the same id as the resource that is restored.
+    assert!(!advises_deleting(json!({"delete": true})));
 }

@@ -12,7 +12,7 @@ mod states;
 
 use flate2::write::GzEncoder;
 use serde_json::Value;
-pub use states::{State, secret};
+pub use states::{State, secret, with_fields};
 use tempfile::TempDir;
 
 pub const NO_MACHINE: &str = "--machine none";

@@ -685,8 +685,9 @@ catalogue! {
             also uses.",
         example: "error[pending-deletes]: shop/dev has 1 pending delete that would delete a cloud \
             object that a live resource still uses",
-        fix: "If the finding is a warning, run a preview and then one update. If it is an error, \
-            first remove the old resource's entry from the state.",
+        fix: "If a resource marked `delete` has the same type and ID as another resource, do not \
+            update yet, and follow the steps in the report. Otherwise, run a preview, and then an \
+            update to finish the replacement.",
     }
 
     InitFailed {

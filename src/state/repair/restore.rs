@@ -13,7 +13,7 @@ use super::request::RepairRequest;
 use super::resource::{ResourceUnderRepair, urn_of_provider_reference};
 use crate::core::remove_duplicates;
 use crate::core::urn::{Urn, matches_name_or_urn};
-use crate::state::facts::graph::{CloudLocation, IdHash};
+use crate::state::facts::graph::{CloudLocation, IdHash, ResourceFlags};
 use crate::state::facts::{RepairFlag, StateWithText};
 
 /// An older copy of the state, with an index for finding its resources by URN or provider
@@ -29,6 +29,8 @@ struct OlderCopyOfState<'t> {
     /// Maps URNs and provider references (`<URN>::<id>`) to indexes into `resources`. An entry
     /// marked `delete` cannot be looked up by its URN.
     index_by_urn_or_reference: HashMap<String, usize>,
+    /// The URNs of the resources that were replaced, and whose old cloud object Pulumi had yet to
+    /// delete.
     urns_with_pending_delete: HashSet<String>,
 }
 
@@ -134,15 +136,24 @@ impl<'t> OlderCopyOfState<'t> {
                 resource.reference_to_this_provider.as_deref().map(|it| (it.to_owned(), position)),
             );
         }
+        // An old copy can have the same id as a resource that is in use. Deleting its cloud object
+        // would then destroy that resource.
+        let ids_in_use: HashSet<_> = (older.resources.iter().chain(&current.resources))
+            .filter(|it| it.is_live())
+            .map(|it| it.id_hash)
+            .collect();
+        let urns_with_pending_delete = (older.resources.iter())
+            .filter(|it| !it.is_live() && it.manages_cloud_object())
+            .filter(|it| !it.flags.contains(ResourceFlags::RETAIN_ON_DELETE))
+            .filter(|it| !ids_in_use.contains(&it.id_hash))
+            .map(|it| it.urn.to_string())
+            .collect();
         let has_same_secrets_provider = secrets_provider(&older) == secrets_provider(current);
         Ok(Self {
             state,
             is_user_specified,
             uses_current_secrets_provider: has_same_secrets_provider,
-            urns_with_pending_delete: (older.resources.iter())
-                .filter(|it| !it.is_live() && it.manages_cloud_object())
-                .map(|it| it.urn.to_string())
-                .collect(),
+            urns_with_pending_delete,
             resources: older.resources,
             index_by_urn_or_reference,
         })
@@ -356,9 +367,9 @@ fn restore_entry<'t>(
             .with_resources([&entry.urn])
             .with_risk_warnings(caution)
             .with_risk_warnings(source.urns_with_pending_delete.contains(&*entry.urn).then_some(
-                "The older state also has a replaced cloud object for this resource, which was \
-                 waiting to be deleted. That object is not restored, so delete it yourself if it \
-                 still exists.",
+                "The older state also has an old copy of this resource, which was replaced and \
+                 was waiting to be deleted. The old copy is not restored. If its cloud object \
+                 still exists and nothing uses it, delete that object yourself.",
             )),
     );
     entry.json.to_mut();
