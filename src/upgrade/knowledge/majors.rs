@@ -36,6 +36,9 @@ pub struct MajorVersion {
     /// Advice for the first `pulumi up` with the new version.
     #[serde(rename = "during")]
     pub advice_for_first_pulumi_up: Option<String>,
+    /// Whether `advice_for_first_pulumi_up` migrates the state, so that skipping it causes errors.
+    #[serde(default)]
+    pub needs_migration: bool,
     /// The URL of the migration guide.
     #[serde(rename = "source")]
     pub migration_guide_url: String,

@@ -121,9 +121,9 @@ fn check_missed_migration_step(
 ) -> Option<Finding> {
     let from = versions.iter().min()?;
     let to = versions.iter().max()?;
-    let major = majors::major_versions_of_package(package).iter().rfind(|it| {
-        it.is_crossed_by_upgrade(from, to) && it.advice_for_first_pulumi_up.is_some()
-    })?;
+    let major = majors::major_versions_of_package(package)
+        .iter()
+        .rfind(|it| it.is_crossed_by_upgrade(from, to) && it.needs_migration)?;
     let message = format!(
         "Upgrading to {package} {} needs a migration step, or the provider may misread resources \
          in the state",
@@ -166,6 +166,9 @@ mod tests {
             UNKNOWN_ERROR.into(),
             format!("@pulumi/azure-native 2.1.0\n{NOT_FOUND}"),
             format!("@pulumi/aws 6.1.0\n{denied}"),
+            // gcp 8 has advice for the first update, but needs no migration.
+            "@pulumi/gcp 7.1.0\ngcp:compute:Disk (a):\n  error: it is odd: provider=gcp@8.5.0"
+                .into(),
         ] {
             assert_eq!(Scenario::from_log(&log).finding_summary(check), "", "{log}");
         }
