@@ -208,11 +208,11 @@ fn real_files_and_programs_cannot_be_used() {
     assert!(scan(on_disk, &options).errors[0].message.contains("no such file"));
 
     let report = stackscan::scan(vec![Input::stack("dev")], &options).unwrap();
-    assert!(report.errors[0].message.contains("programs cannot be run"));
+    assert!(report.errors[0].message.contains("cannot run other programs"));
 
     (options.machine, options.probe) = (Some(MachineSource::Local), true);
     let error = stackscan::scan(Vec::new(), &options).unwrap_err();
-    assert!(error.to_string().contains("programs cannot be run"));
+    assert!(error.to_string().contains("cannot run other programs"));
 }
 
 #[test]

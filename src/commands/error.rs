@@ -18,7 +18,10 @@ pub enum CommandError {
     /// The configuration file or the value of a flag is invalid.
     #[error("{}: {}", .0.input_name, .0.message)]
     InvalidConfig(InputFailure),
-    #[error("{0} and {1} are both snapshots, but only one machine can be checked at a time")]
+    #[error(
+        "{0} and {1} are both stackscan snapshots; each describes a machine, and only one \
+             machine can be checked at a time"
+    )]
     MoreThanOneSnapshot(String, String),
     #[error("`--with-secrets` requires `--rehearse`")]
     WithSecretsRequiresRehearseFlag,

@@ -48,7 +48,8 @@ impl<'s> CollectedInputs<'s> {
         let has_projects = self.project.is_some() || !self.projects.is_empty();
         let has_machine = self.machine_info_origin != MachineInfoOrigin::None;
         if !has_stacks && !has_projects && !has_machine && self.input_failures.is_empty() {
-            let why = "there is nothing to check: no stack, project or machine was read";
+            let why = "there is nothing to check: no stack, project or information about a \
+                machine was read";
             self.input_failures.push(InputFailure::new("the input", why));
         }
     }
@@ -138,9 +139,9 @@ impl<'s> CollectedInputs<'s> {
                 let stack_name = stack.display_name();
                 let files = candidates.iter().map(|it| &projects[*it].file);
                 self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
-                    "The program for {stack_name} was not checked, because {} have the same project \
-                     name. To show which project owns the stack, keep the stack's \
-                     `Pulumi.STACK.yaml` in only that project's directory.",
+                    "The program for {stack_name} was not checked, because the project files {} \
+                     have the same project name. To tell stackscan which project owns the stack, \
+                     keep the stack's `Pulumi.STACK.yaml` in only that project's directory.",
                     text::join_with_and(files)
                 )));
             }
@@ -149,7 +150,8 @@ impl<'s> CollectedInputs<'s> {
             let stacks = text::count_with_noun(without_project, "stack");
             let root = root.display();
             self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
-                "The program was not checked for {stacks} whose project is not under `{root}`."
+                "For {stacks} whose project is not under `{root}`, the Pulumi program was not \
+                 checked."
             )));
         }
         let filters = &self.config.package_filters;

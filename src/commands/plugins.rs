@@ -67,7 +67,7 @@ fn has_read_every_listed_stack(collected: &mut CollectedInputs) -> bool {
         if collected.stacks.iter().any(|stack| stack.is_exported_by_cli)
             && !collected.has_all_stacks_flag
         {
-            Err("the snapshot was made without `--all-stacks`".into())
+            Err("`stackscan snapshot` was run without `--all-stacks`".into())
         } else {
             Ok(BTreeSet::new())
         }

@@ -34,7 +34,8 @@ impl CollectedInputs<'_> {
             let which =
                 if self.upgrade_plan.is_some() { "a provider being upgraded" } else { "a plugin" };
             self.not_checked_items.push(NotCheckedTopic::Upgrade.with_message(format!(
-                "Nothing was rehearsed, because no resource in the state belongs to {which}."
+                "Nothing was checked by `--rehearse`, because no resource in the state belongs to \
+                 {which}."
             )));
         }
         for stack in
@@ -98,7 +99,7 @@ impl CollectedInputs<'_> {
             let why = describe_skip_reason(reason, seconds);
             InputFailure::new(
                 "--rehearse",
-                format!("{count} could not be rehearsed with {plugin}, because {why}.{urn_list}"),
+                format!("{count} could not be checked with {plugin}, because {why}.{urn_list}"),
             )
         };
         by_cause.into_iter().map(failure).collect()
@@ -138,12 +139,12 @@ fn describe_skip_reason(reason: &SkipReason, seconds: u64) -> String {
             "the plugin that Pulumi would run is not a standalone executable".into()
         }
         SkipReason::OutdatedPackageParameter => {
-            "the package is parameterized, and the state has the parameter value for the pinned \
-             version but not for the target version"
+            "the package is parameterized, and the parameter value in the state is for the \
+             current version, not the version to upgrade to"
                 .into()
         }
         SkipReason::NoValuesInSnapshot => {
-            "a snapshot contains no resource values; use an export".into()
+            "a stackscan snapshot contains no resource values; use a stack export".into()
         }
         SkipReason::StateRereadFailed => "the state changed or was removed during the run".into(),
         SkipReason::ResourceTooLarge => {

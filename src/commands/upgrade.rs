@@ -175,7 +175,7 @@ fn target_cli_version(to: &Upgrade) -> Result<Option<Version>, InputFailure> {
         }
         _ => {
             "unknown operator version (Helm chart versions are numbered differently); pass the \
-             operator's CLI version to `--to-cli`"
+             version of the Pulumi CLI that the operator runs to `--to-cli`"
         }
     };
     let cli = CLI_VERSION_HISTORY
@@ -270,7 +270,8 @@ fn fail_if_target_versions_unusable(
         || !to.providers.is_empty();
     if !has_target && !upgrades_to_sdks {
         let why = "no upgrade target was given: pass `--to`, `--to-cli` or `--to-operator`, or \
-            run this command in the stacks' project with its packages installed";
+            run this command in the Pulumi project that owns the stacks, with its packages \
+            installed";
         failures.push(InputFailure::new("upgrade", why));
     }
     if collected.stacks.is_empty() && collected.input_failures.is_empty() {

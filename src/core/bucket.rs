@@ -96,7 +96,9 @@ impl BucketUrl {
         // adding a slash between them.
         let prefix = parameters.get("prefix").map_or("", String::as_str);
         if key.is_empty() && !prefix.is_empty() && !prefix.ends_with('/') {
-            return Err("stackscan can read a `prefix` only if it ends in a slash".into());
+            return Err(
+                "the URL's `prefix` parameter must end in a slash for stackscan to read it".into(),
+            );
         }
         let key = format!("{prefix}{}", percent_decode_str(key).decode_utf8_lossy());
         let query: Vec<_> = query.split('&').filter(|it| !it.starts_with("prefix=")).collect();

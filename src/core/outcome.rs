@@ -71,8 +71,8 @@ impl fmt::Display for PluginSearchOutcome {
             Self::Selected => f.write_str("wins"),
             Self::ShadowedByEarlierCopy => f.write_str("never reached"),
             Self::RejectedInRelativePathEntry => f.write_str(
-                "rejected: its PATH entry is a relative path, so later entries are not \
-                    searched",
+                "rejected: this copy is in a relative PATH entry, which also ends the search of \
+                 PATH",
             ),
             Self::Skipped(reason) => write!(f, "skipped: {reason}"),
             Self::NotFound(reason) => reason.fmt(f),
@@ -88,7 +88,7 @@ impl fmt::Display for PluginSkipReason {
             Self::IsDirectory => "it is a directory",
             Self::DanglingLink => "it is a broken link",
             Self::AmbientPluginsAreIgnored => "`PULUMI_IGNORE_AMBIENT_PLUGINS` is set",
-            Self::NotBundled => "this CLI does not look for the plugin in its own directory",
+            Self::NotBundled => "this CLI does not look for the plugin in the CLI's own directory",
             Self::StackBelongsToOtherProject => "the stack belongs to another project",
             Self::UnsupportedPulumiYamlEntry => {
                 "this CLI does not support this kind of `Pulumi.yaml` entry"

@@ -103,22 +103,25 @@ impl ConfigObjectCheck<'_> {
                     format!("kustomize ignores the function annotation of {label}: {why}");
                 return vec![(
                     BuildPhase::Load,
-                    bad_annotation(message)
-                        .with_evidence("kustomize looks for a legacy plugin instead."),
+                    bad_annotation(message).with_evidence(
+                        "kustomize looks for a legacy plugin instead of running the function.",
+                    ),
                 )];
             }
             KustomizeFunction::None if has_no_plugin && is_kubernetes_object(object) => {
                 let field = object.kustomization_field;
                 let location =
                     format!("{}:{}", object.kustomization_file, object.kustomization_entry_line);
-                let message =
-                    format!("{label} is an ordinary resource, but is listed under `{field}`");
-                let evidence = format!(
-                    "The list entry at {location} loads this object, and kustomize treats \
-                     everything in that list as a plugin config."
+                let message = format!(
+                    "{label} is a Kubernetes resource and not a plugin, but is listed under \
+                         `{field}`"
                 );
-                let fix = "List the object under `resources`, in a separate file from any plugin \
-                           config.";
+                let evidence = format!(
+                    "This object is listed at {location}, and kustomize treats everything in that \
+                     list as a plugin's configuration."
+                );
+                let fix = "List this object under `resources` instead, in a file that contains no \
+                     plugin configuration.";
                 let finding = self.new_finding(Code::KustomizeNotAPluginConfig, message);
                 return vec![(
                     BuildPhase::Load,
@@ -139,8 +142,8 @@ impl ConfigObjectCheck<'_> {
             KustomizeFunction::NothingToRun => Some((
                 BuildPhase::NeverStopsBuild,
                 bad_annotation(format!(
-                    "The function annotation of {label} specifies nothing to run, so it is \
-                     silently skipped"
+                    "The function annotation of {label} specifies nothing to run, so kustomize \
+                     silently skips the function"
                 )),
             )),
             _ => search.problem.as_ref().map(|problem| {
@@ -217,7 +220,7 @@ impl ConfigObjectCheck<'_> {
             self.new_finding(Code::KustomizeFlagMissing, message)
                 .with_evidence_sentences(kubectl)
                 .with_fix_command(
-                    "Build with the flags that the plugin needs.",
+                    "Run `kustomize build` with the flags that the plugin needs.",
                     self.build_command_with_flags(flags),
                 ),
         ))
@@ -267,14 +270,16 @@ impl ConfigObjectCheck<'_> {
             ExecutableProblem::NoPluginRoot => {
                 let location =
                     format!("~/.config/kustomize/plugin/{}", object.path_in_plugin_root());
-                not_found("cannot be found, because no plugin root exists")
-                    .with_evidence_sentences(misplaced_file)
-                    .with_fix_step(format!("Install the plugin's executable as {location}."))
-                    .with_fix_step(not_a_legacy_plugin_fix)
+                not_found(
+                    "cannot be found, because none of kustomize's plugin root directories exists",
+                )
+                .with_evidence_sentences(misplaced_file)
+                .with_fix_step(format!("Install the plugin's executable as {location}."))
+                .with_fix_step(not_a_legacy_plugin_fix)
             }
             ExecutableProblem::NotFound if object.is_legacy_plugin() => {
-                let why = "is not in the first plugin root directory, which is the only one that \
-                           kustomize searches";
+                let why = "is not in the first plugin root directory that exists, and kustomize \
+                    does not search the others";
                 let fix = format!(
                     "Install the plugin's executable as {path}, or set `KUSTOMIZE_PLUGIN_HOME` to \
                      the plugin root where it is already installed."
@@ -291,10 +296,11 @@ impl ConfigObjectCheck<'_> {
                     .with_confidence(Confidence::Likely)
                     .with_fix_step(fix)
             }
-            ExecutableProblem::RelativePluginRoot => {
-                not_found("cannot run, because the plugin root is a relative path")
-                    .with_fix_step("Set `KUSTOMIZE_PLUGIN_HOME` to an absolute path.")
-            }
+            ExecutableProblem::RelativePluginRoot => not_found(
+                "cannot run, because the path of kustomize's plugin root directory is \
+                     relative",
+            )
+            .with_fix_step("Set `KUSTOMIZE_PLUGIN_HOME` to an absolute path."),
             ExecutableProblem::NotFound => {
                 let fix = match &object.function {
                     KustomizeFunction::Exec(name) if search.executable_path.is_none() => format!(

@@ -64,7 +64,7 @@ fn find_malformed_annotation(object: &YamlNode) -> Option<(String, usize, String
             "metadata.annotations" => {
                 "its value is empty; the annotation's YAML must be indented below the key".into()
             }
-            _ => format!("it is under `{location}`, not `metadata.annotations`"),
+            _ => format!("the annotation is under `{location}`, not `metadata.annotations`"),
         };
         Some((why, line, key.to_owned()))
     })

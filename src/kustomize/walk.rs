@@ -157,8 +157,8 @@ impl KustomizationWalker<'_> {
             self.directory_revisit_count += 1;
             if self.directory_revisit_count > MAX_DIRECTORY_REVISITS {
                 return Err(format!(
-                    "exceeds the limit of {MAX_DIRECTORY_REVISITS} repeat visits to plugin config \
-                     directories"
+                    "exceeds the limit of {MAX_DIRECTORY_REVISITS} repeated references to \
+                     directories that configure plugins"
                 ));
             }
         }
@@ -195,7 +195,10 @@ impl KustomizationWalker<'_> {
         }
         match (root.text_at(&["kind"]) == Some("Component"), role) {
             (true, DirectoryRole::Base | DirectoryRole::PluginConfigs) => {
-                return Err("is a Component, and belongs under `components`".into());
+                return Err(
+                    "has `kind: Component`, so it belongs under `components` in the kustomization"
+                        .into(),
+                );
             }
             (false, DirectoryRole::Component) => return Err("is not a Component".into()),
             _ => {}
@@ -246,8 +249,8 @@ impl KustomizationWalker<'_> {
         {
             output.iter_mut().for_each(|document| document.may_be_patched = true);
             self.result.not_checked_messages.push(format!(
-                "The patches and plugins in {file} may change the plugin configs in the same \
-                 directory. Those changes were not checked."
+                "The patches and plugins in {file} may modify the plugin configuration objects in \
+                 the same directory. Those changes were not checked."
             ));
         }
         Ok(output)
@@ -417,8 +420,8 @@ impl KustomizationWalker<'_> {
                 file,
                 entry.line,
                 format!(
-                    "an entry of `{field}` must be a string; start an inline config \
-                    with `- |`"
+                    "an entry of `{field}` must be a string; to write a plugin's configuration \
+                     inline, start the entry with `- |`"
                 ),
             );
         }
@@ -440,7 +443,7 @@ impl KustomizationWalker<'_> {
         let outcome = match host.real_path(&path) {
             None if is_remote_url(text) && redact::yaml::is_one_word(text) => {
                 self.result.not_checked_messages.push(format!(
-                    "The remote entry {} at {kustomization_file}:{} was not checked.",
+                    "The remote URL {}, listed at {kustomization_file}:{}, was not checked.",
                     redact::redact_url(text),
                     entry.line
                 ));
@@ -454,7 +457,7 @@ impl KustomizationWalker<'_> {
             }
             Some(_) if host.is_directory(&path) => self.visit_directory(&path, role),
             Some(_) if role == DirectoryRole::Component => {
-                Err("is a file, but a component must be a directory".into())
+                Err("is a file, but an entry under `components` must be a directory".into())
             }
             Some(real)
                 if !real.is_within(&base_directory, &host.platform)

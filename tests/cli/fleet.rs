@@ -152,7 +152,9 @@ fn the_only_flag_keeps_stacks_in_the_version_range_and_lists_unpinned_ones() {
     let only = |what: &str| sandbox.report(&format!("state --machine none --only {what}"));
     assert_eq!(stack_names(&only("acme")), ["shop/a", "shop/b", "shop/c"]);
     assert_eq!(stack_names(&only("acme@<6.0.0")), ["shop/a"]);
-    assert!(text(&only("acme@5.x")["not_checked"][0]).ends_with("no pinned version: shop/c."));
+    assert!(
+        text(&only("acme@5.x")["not_checked"][0]).ends_with("version of that provider: shop/c.")
+    );
     assert!(text(&only("kubernets")["errors"][0]["message"]).ends_with("Did you mean kubernetes?"));
     assert_eq!(stack_names(&only("'acme@^6'")), ["shop/b"]);
     assert_eq!(sandbox.run("state --machine none --only acme@9").status, 0);
@@ -174,7 +176,9 @@ fn a_required_version_range_applies_to_stacks_and_sdks_and_must_be_valid() {
     assert!(problem_codes(&report).contains(&"error version-not-allowed".into()));
     let found = findings_with_code(&report, "version-not-allowed");
     assert_eq!((found.len(), text(&found[0]["found"])), (1, "3.0.0"));
-    assert!(report["not_checked"].to_string().contains("no pinned version: legacy/unpinned"));
+    assert!(
+        report["not_checked"].to_string().contains("version of that provider: legacy/unpinned")
+    );
     let run = require("three").run("state");
     assert!(
         run.status == 2 && run.stderr.contains("`three` is not a version range"),

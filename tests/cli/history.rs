@@ -104,7 +104,9 @@ fn an_update_is_not_blamed_if_the_state_before_it_is_unknown() {
     let limited = sandbox.report("history ../state --limit 2");
     assert_eq!(field_of_updates(&limited, "new_findings"), json!([[], []]));
     assert_eq!(limited["histories"][0]["older_updates"], 2);
-    assert!(first_findings_evidence(&limited).contains("older than the updates that were read"));
+    assert!(
+        first_findings_evidence(&limited).contains("older than the updates that stackscan read")
+    );
     sandbox.file(
         &format!("{HISTORY_DIRECTORY}/dev-1741165260000000000.checkpoint.json"),
         r#"{"version": 3,"#,

@@ -49,7 +49,7 @@ fn the_verdict_and_the_fix_come_before_the_search() {
             "1 error and 1 warning",
             "Pulumi will run aws 5.9.2",
             "Move-Item -LiteralPath",
-            r"PATH C:\ProgramData\chocolatey\bin\pulumi-resource-aws.exe The search stops here",
+            r"PATH C:\ProgramData\chocolatey\bin\pulumi-resource-aws.exe Pulumi stops searching here",
             "never reached",
             "Not checked",
         ],
@@ -169,7 +169,7 @@ fn a_diff_shows_before_and_after_side_by_side() {
 
     let page =
         visible_text(&report_html(&sandbox_with_export(&broken_state()), "diff out.json out.json"));
-    assert_in_order(&page, &["No new problems", "Both sides have 2 problems in common"]);
+    assert_in_order(&page, &["No new problems", "The two inputs have 2 problems in common"]);
 }
 
 #[test]

@@ -145,7 +145,7 @@ fn cycles_and_broken_yaml_have_their_file_and_line() {
         found[0],
         "[root]/app/base/kustomization.yaml: line 2: .. creates a cycle: [root]/app is already being built"
     );
-    assert!(found[1].contains("line 5") && found[1].ends_with("start an inline config with `- |`"));
+    assert!(found[1].contains("line 5") && found[1].ends_with("start the entry with `- |`"));
     assert!(
         found[2].starts_with("[root]/app/config.yaml: invalid YAML at line 2")
             && !found[2].contains("s3cret")
@@ -162,7 +162,7 @@ fn remote_entries_are_listed_as_not_checked() {
     assert!(problem_codes(&report).is_empty() && input_errors(&report).is_empty());
     assert_eq!(
         report["not_checked"][0],
-        "The remote entry https://example.com/base at [root]/app/kustomization.yaml:2 was not checked."
+        "The remote URL https://example.com/base, listed at [root]/app/kustomization.yaml:2, was not checked."
     );
 }
 

@@ -66,7 +66,7 @@ pub enum Command {
         /// Logs, stack exports, stackscan snapshots, or archives of them [default: standard input]
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
-        /// A state or a stackscan snapshot that helps to find the cause
+        /// A state, or a file from `stackscan snapshot`, that helps to find the cause of the error
         #[arg(long, value_name = "INPUT")]
         state: Vec<PathBuf>,
     },
@@ -84,7 +84,8 @@ pub enum Command {
     Preview {
         /// The output of `pulumi preview --json`, an engine event log, or - for standard input
         file: PathBuf,
-        /// An export or a backend to search for stacks that read this stack's outputs
+        /// An export or a backend, used to find other stacks that read the previewed stack's
+        /// outputs
         #[arg(long, value_name = "INPUT")]
         state: Vec<PathBuf>,
         /// Allow deleting or replacing the resources with this URN, type or name; * matches any
@@ -95,8 +96,9 @@ pub enum Command {
     /// Write a repaired copy of a state, and show how to import it
     #[command(
         after_help = "By default, it fixes the file's format, the order of resources, broken \
-        references, missing components and duplicates. It does not import the result.\n\n\
-        Examples:\n  stackscan repair out.json\n  stackscan repair --stack dev -o fixed.json --repin aws=6.66.0"
+            references, missing components and duplicates. It does not import the \
+            result.\n\nExamples:\n  stackscan repair out.json\n  stackscan repair --stack dev -o \
+            fixed.json --repin aws=6.66.0"
     )]
     Repair(RepairArgs),
     /// Compare two states, backends or stackscan snapshots, and report new problems
@@ -192,7 +194,7 @@ pub struct UpgradeArgs {
     /// The schema of the new provider version, from `pulumi package get-schema`
     #[arg(long, value_name = "NAME=FILE", value_parser = parse_name_and_file)]
     pub schema: Vec<(String, PathBuf)>,
-    /// The schema of the current version, so that only new incompatibilities are reported
+    /// The schema of the current provider version, so that only new incompatibilities are reported
     #[arg(long, value_name = "NAME=FILE", value_parser = parse_name_and_file)]
     pub from_schema: Vec<(String, PathBuf)>,
     /// Exit with status 3 if the upgrade could not be fully checked for a stack
@@ -248,8 +250,8 @@ pub struct HistoryArgs {
     /// Read only this stack of the backend
     #[arg(long, value_name = "PROJECT/STACK", conflicts_with = "stack")]
     pub only_stack: Option<String>,
-    /// Read and show this many of each stack's newest updates [default: all for JSON; otherwise
-    /// read 100 and show 20]
+    /// Read and show each stack's N newest updates [default: read 100 and show 20; with JSON
+    /// output, read and show all]
     #[arg(long, value_name = "N")]
     pub limit: Option<NonZeroUsize>,
 }
@@ -259,16 +261,16 @@ pub struct KustomizeArgs {
     /// The directory that you pass to `kustomize build`
     #[arg(value_name = "DIR", default_value = ".")]
     pub directory: PathBuf,
-    /// Assume that the build allows external plugins
+    /// Assume that `kustomize build` allows external plugins
     #[arg(long)]
     pub enable_alpha_plugins: bool,
-    /// Assume that the build allows exec functions
+    /// Assume that `kustomize build` allows exec functions
     #[arg(long)]
     pub enable_exec: bool,
     /// Assume that the build allows the Helm generator
     #[arg(long)]
     pub enable_helm: bool,
-    /// Assume that the build gives container functions network access
+    /// Assume that `kustomize build` gives container functions network access
     #[arg(long)]
     pub network: bool,
     /// Whether the build may load files from outside a kustomization
@@ -297,7 +299,8 @@ pub struct SharedArgs {
     /// Ignore findings with this code, optionally for only one plugin
     #[arg(long, global = true, value_name = "CODE[:PLUGIN]")]
     ignore: Vec<Ignore>,
-    /// The directory of the Pulumi project [default: the nearest one; for explain and diff, none]
+    /// The directory of the Pulumi project [default: the nearest project; the `explain` and `diff`
+    /// commands use no project]
     #[arg(long, global = true, value_name = "DIR")]
     project: Option<PathBuf>,
     /// Check every Pulumi project below this directory, and match stacks to projects by name
@@ -307,8 +310,9 @@ pub struct SharedArgs {
     /// 'aws@<6.0.0'
     #[arg(long, global = true, value_name = "NAME[@RANGE]")]
     only: Vec<String>,
-    /// The machine whose plugins to check: local, none, a stackscan snapshot, or the saved output
-    /// of `pulumi plugin ls` or `pulumi about` [default: local; for explain and diff, none]
+    /// The machine whose plugins to check: local, none, or a file that describes a machine (a
+    /// stackscan snapshot, or the saved output of `pulumi plugin ls` or `pulumi about`) [default:
+    /// local; the `explain` and `diff` commands use none]
     #[arg(long, global = true, value_name = "local|none|FILE")]
     machine: Option<PathBuf>,
     /// Assume this Pulumi version [default: the machine's, or the newest known]
@@ -324,8 +328,9 @@ pub struct SharedArgs {
     /// state. This runs the plugin's code
     #[arg(long, global = true)]
     rehearse: bool,
-    /// With --rehearse, give providers the resources' decrypted secrets, from an export made with
-    /// --show-secrets or from `pulumi`. Providers still get no credentials of their own
+    /// With --rehearse, give providers the resources' decrypted secrets. stackscan reads the
+    /// secrets from an export made with --show-secrets, or by running `pulumi`. Providers are still
+    /// started with no credentials
     #[arg(long, global = true)]
     with_secrets: bool,
     /// Read this stack's state by running `pulumi`
@@ -338,7 +343,7 @@ pub struct SharedArgs {
     /// [default: 120]
     #[arg(long, global = true, value_name = "SECONDS")]
     timeout: Option<u32>,
-    /// Also check for the versions that this file lists as having known bugs
+    /// Also check for the package versions that FILE lists as having known bugs
     #[arg(long, global = true, value_name = "FILE")]
     known_bad: Vec<PathBuf>,
     /// The configuration file [default: the nearest stackscan.toml]

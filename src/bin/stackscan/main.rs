@@ -213,7 +213,9 @@ fn run_history(
     let mut inputs = shared.collect_inputs(args.input.as_slice());
     if inputs.len() > 1 {
         return Err(
-            "history reads one input; pass one backend, one --stack, or --all-stacks".into()
+            "the `history` command accepts only one of these: a backend, a single --stack, or \
+             --all-stacks"
+                .into(),
         );
     }
     let mut selection = History::default();

@@ -165,7 +165,10 @@ impl System for InMemorySystem {
     }
 
     fn program_launcher(&self) -> io::Result<&dyn ProgramLauncher> {
-        Err(io::Error::new(ErrorKind::Unsupported, "programs cannot be run with in-memory files"))
+        Err(io::Error::new(
+            ErrorKind::Unsupported,
+            "stackscan cannot run other programs when it works on in-memory files",
+        ))
     }
 }
 

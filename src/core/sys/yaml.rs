@@ -143,7 +143,7 @@ pub fn parse_documents(text: &str) -> Result<Vec<YamlNode>, YamlError> {
         let (anchor, node) = match event {
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if open_collections.len() == MAX_DEPTH {
-                    return Err(error_here("it is nested too deeply"));
+                    return Err(error_here("the YAML is nested too deeply"));
                 }
                 open_collections.push((line, anchor_id, Vec::new()));
                 continue;
@@ -161,19 +161,19 @@ pub fn parse_documents(text: &str) -> Result<Vec<YamlNode>, YamlError> {
                 (anchor_id, node)
             }
             Event::Alias { anchor_id, .. } => {
-                let anchored = anchors
-                    .get(&anchor_id)
-                    .ok_or_else(|| error_here("an alias refers to a node that contains it"))?;
+                let anchored = anchors.get(&anchor_id).ok_or_else(|| {
+                    error_here("a YAML alias refers to a node that contains the alias")
+                })?;
                 node_count += anchored.node_count as usize;
                 (0, YamlNode { line, ..anchored.clone() })
             }
             _ => continue,
         };
         if open_collections.len() + node.nesting_depth as usize > MAX_DEPTH {
-            return Err(error_here("it is nested too deeply"));
+            return Err(error_here("the YAML is nested too deeply"));
         }
         if node_count > MAX_NODES {
-            return Err(error_here("it exceeds the limit of 2 million nodes"));
+            return Err(error_here("the YAML exceeds the limit of 2 million nodes"));
         }
         if anchor != 0 {
             anchors.insert(anchor, node.clone());

@@ -67,8 +67,9 @@ impl ShellCommandWriter<'_> {
                     .into(),
             ),
             _ if self.project_overrides_plugin_version(install) => Some(
-                "The command uses `--cwd` to run outside the project. Inside the project, \
-                 `packages:` in the project file would override the requested plugin version."
+                "The command uses `--cwd` to run outside the project, because inside it Pulumi \
+                 would use the plugin version from `packages:` in the project file instead of the \
+                 requested version."
                     .into(),
             ),
             DownloadOrigin::Default

@@ -86,10 +86,11 @@ impl<'a> StackActionWriter<'a> {
                 reads_hand_edited_state: true,
                 exits_zero_despite_errors: true,
             };
-            let text = "Check the edited file, and convert it to the form that SST stores.";
+            let text =
+                "Use stackscan to check the edited file and convert it to SST's state format.";
             steps.extend(self.render_steps_for_action(text, &StackAction::Repair(check)));
             steps.extend(self.render_steps_for_action(
-                "Import the checked file.",
+                "Import the converted file.",
                 &StackAction::ImportRepairedFile,
             ));
             return steps;

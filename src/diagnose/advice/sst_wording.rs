@@ -47,8 +47,8 @@ pub fn adapt_steps_to_deployment_tool(
     let reword = |step: &Step| {
         let text = match &step.command {
             Some(Command::UpgradeCoreSdk(_) | Command::ListCoreSdks) => {
-                "SST installs the core SDK itself, so upgrade SST. If you cannot, pin an older \
-                 version of the provider under `providers` in `sst.config.ts`."
+                "SST installs the core Pulumi SDK itself, so upgrade SST. If you cannot, pin an \
+                 older version of the provider under `providers` in `sst.config.ts`."
                     .into()
             }
             _ => reword_for_deployment_tool(&step.text, deployment_tool),

@@ -72,8 +72,8 @@ pub fn compute_cache_usage(
         )
     } else {
         input.scanned_machine.search_path.reason_if_unknown().and(Some(
-            "Could not check whether a shim on PATH points to an unused cache entry. Look for \
-             shims before you remove an entry.",
+            "Could not check whether a shim (a symlink or small launcher) on PATH points to a \
+             cached plugin that is listed as unused. Look for shims before you remove a plugin.",
         ))
     };
     let install_commands = missing.map(|plugin| Command::install_plugin(&plugin.request)).collect();

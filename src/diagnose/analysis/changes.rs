@@ -290,8 +290,8 @@ impl BeforeAfterComparison {
         {
             Some((before, after)) => self.compare_resources(name, before, after),
             None => self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(
-                "Added and removed resources were not checked, because a stackscan snapshot file \
-                 does not list resources.",
+                "Added and removed resources were not checked, because a file from `stackscan \
+                 snapshot` does not list resources.",
             )),
         }
     }
@@ -379,7 +379,7 @@ impl BeforeAfterComparison {
                         it.resolved_plugin.lookup.selected_plugin_source() != Source::Unknown
                     })
             };
-        if is_known_in_both("the plugins that run", sides.map(knows_plugins)) {
+        if is_known_in_both("the plugins that Pulumi would run", sides.map(knows_plugins)) {
             self.record_differences_between_maps(
                 ChangeKind::Resolution,
                 None,

@@ -52,7 +52,7 @@ fn merge_finding_into(first: &mut Finding, later: &Finding) {
         && own != wanted
     {
         first.evidence.push(Evidence::Sentence(format!(
-            "The same problem also affects requests for version {wanted}."
+            "The same problem also occurs when version {wanted} is requested."
         )));
     }
     first.explains_fatal_error |= later.explains_fatal_error;

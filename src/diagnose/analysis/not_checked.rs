@@ -128,8 +128,8 @@ pub(super) fn no_pinned_provider_version_message(
     stack_names: Vec<impl Display>,
 ) -> String {
     format!(
-        "Could not check whether the version of {} is in the range {}, because these stacks have \
-         no pinned version: {}.",
+        "Could not check whether the version of {} is in the range {}, because these stacks do \
+         not pin a version of that provider: {}.",
         range.package,
         range.range_text(),
         text::join_with_and(stack_names)
@@ -144,8 +144,8 @@ fn messages_for_mistyped_package_names(context: &CheckContext) -> Vec<String> {
         context.known_bugs.bugs_with_invalid_package_name().filter(|bug| is_unused(&bug.package));
     mistyped.map(|bug| {
         format!(
-            "The entry {} in a known-bad file was not checked: its package must be a plugin name \
-             such as `aws`, but is `{}`.",
+            "The entry {} in a `--known-bad` file was not checked: its package must be a plugin \
+             name such as `aws`, but is `{}`.",
             bug.id, bug.package
         )
     })
@@ -207,9 +207,9 @@ fn cli_version_caveat(context: &CheckContext) -> Option<String> {
         .min();
     oldest_cli.map(|cli| {
         format!(
-            "Could not check whether Pulumi {cli}, which wrote one of the stacks, is still in \
-             use. That version needs a plugin for every provider in the state, even a provider \
-             that no resource uses."
+            "Pulumi {cli} last wrote the state of one of the stacks, and stackscan could not \
+             check whether you still use that version. That version needs a plugin for every \
+             provider in the state, even a provider that no resource uses."
         )
     })
 }
@@ -245,8 +245,8 @@ fn describe_stacks_without_project(context: &CheckContext) -> Option<NotCheckedI
         Some(project) => {
             let stacks = text::count_with_noun(stacks_outside_project, "stack");
             NotCheckedTopic::Stacks.with_message(format!(
-                "Could not check the program of {stacks} outside the project {}, because only that \
-                 project's program was read.",
+                "For {stacks} outside the project {}, the Pulumi program could not be checked, \
+                 because only that project's program was read.",
                 project.name
             ))
         }
@@ -279,8 +279,8 @@ fn list_checks_unavailable_for_snapshot(context: &CheckContext) -> Option<String
     ids.retain(|id| !recorded_query_ids.contains(*id));
     (!ids.is_empty()).then(|| {
         format!(
-            "The stackscan snapshot lacks the data needed to check for {}. Use a stack export \
-             instead.",
+            "The file from `stackscan snapshot` lacks the data needed to check for {}. Use a \
+             stack export instead.",
             text::join_with_and(ids)
         )
     })
@@ -348,8 +348,8 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
         .filter(|check| recorded_query_ids.is_some_and(|ids| !ids.contains(check.check_id)));
     let newer_checks = newer.map(|check| check.not_checked_text).map(|check_name| {
         format!(
-            "{check_name}: not checked, because the snapshot is from an older stackscan. Use a new \
-             snapshot."
+            "{check_name}: not checked, because the stackscan snapshot was made by an older \
+             version of stackscan. Use a new snapshot."
         )
     });
     messages.into_iter().flatten().chain(newer_checks).collect()
@@ -385,8 +385,9 @@ fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotCheckedI
         let topic =
             if is_major { NotCheckedTopic::RoutineLimitation } else { NotCheckedTopic::Upgrade };
         topic.with_message(format!(
-            "Resource inputs were not compared with {package} {to}. To check them, add \
-             `--rehearse`, or save {schema} to a file and add `--schema {package}=FILE`."
+            "Resource inputs were not checked against {package} {to}. To check them, add \
+             `--rehearse` to run that plugin, or save {schema} to a file and add `--schema \
+             {package}=FILE`."
         ))
     };
     is_major_by_target.into_iter().map(to_not_checked).collect()
@@ -401,8 +402,8 @@ fn describe_upgrade_check_limitations(context: &CheckContext) -> Vec<String> {
         }));
         messages.extend(plan.mismatched_schema_version(package).map(|stated| {
             format!(
-                "Resource inputs were not compared with {package} {to}, because the schema file is \
-                 for version {stated}. The inputs were compared with {stated} instead."
+                "Resource inputs were checked against the schema of {package} {stated} instead of \
+                 {to}, because the schema file is for version {stated}."
             )
         }));
     }
@@ -413,8 +414,9 @@ fn describe_upgrade_check_limitations(context: &CheckContext) -> Vec<String> {
         && !plan.packages_with_supplied_schema.is_empty()
     {
         messages.push(
-            "The snapshot's stacks were not compared with the provider schemas, because a snapshot \
-             contains no resource inputs. Use an export instead."
+            "The stacks in the stackscan snapshot were not compared with the provider schemas, \
+             because a stackscan snapshot contains no resource inputs. Use a stack export \
+             instead."
                 .into(),
         );
     }
@@ -439,8 +441,9 @@ fn describe_unchecked_upgrades<'a>(
             )),
             Some(from) if !upgraded_packages.contains(package) && from.major() != to.major() => {
                 messages.push(format!(
-                    "The upgrade from {package} {from} was not checked, because the stack already \
-                     uses {to} as well."
+                    "The upgrade from {package} {from} was not checked, because the stack also \
+                     has a provider at {to}, so stackscan assumes that the program is already \
+                     upgraded."
                 ))
             }
             Some(_) => {}

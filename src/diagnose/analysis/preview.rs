@@ -32,8 +32,9 @@ fn warn_about_deletes_not_previewed(
     let deletes_first = preview.replacements.iter().any(|it| it.deletes_before_creating);
     (deletes_first && !preview.shows_replacement_steps).then(|| {
         NotCheckedTopic::Stacks.with_message(
-            "A resource is deleted before it is replaced, which can delete other resources that \
-             this preview does not show. Run the preview again with `--show-replacement-steps`.",
+            "The update deletes a resource before creating its replacement, which can delete \
+             other resources that this preview does not show. Run the preview again with \
+             `--show-replacement-steps`.",
         )
     })
 }

@@ -230,24 +230,24 @@ impl fmt::Display for UncheckedReason {
         match self {
             Self::IncompleteInput => f.write_str("Some of the input files were not read."),
             Self::StackNotInUpgradedProject => f.write_str(
-                "The target versions come from another project's SDKs. Pass this stack's project \
-                 to `--project`, or use `--to`.",
+                "The versions to upgrade to come from the SDKs of a project that does not own \
+                 this stack. Pass this stack's project to `--project`, or use `--to`.",
             ),
-            Self::UpgradedPackagesNotUsed => {
-                f.write_str("The stack uses none of the target packages, so nothing was compared.")
-            }
+            Self::UpgradedPackagesNotUsed => f.write_str(
+                "The stack uses none of the packages being upgraded, so nothing was compared.",
+            ),
             Self::ValuesTooLarge => f.write_str("Some resource values were too large to check."),
             Self::InstalledPackagesOutdated => f.write_str(
                 "The installed package versions are not the ones that the program requires. \
                  Install the program's packages and check again.",
             ),
             Self::RehearsalSkippedResources => {
-                f.write_str("Some of the stack's resources could not be rehearsed.")
+                f.write_str("Some of the stack's resources could not be checked by `--rehearse`.")
             }
             Self::RehearsalInconclusive(why) => {
                 write!(
                     f,
-                    "The rehearsal was inconclusive. {} {}",
+                    "The result of `--rehearse` was inconclusive. {} {}",
                     why.explanation(),
                     why.suggested_fix()
                 )
@@ -271,7 +271,8 @@ impl fmt::Display for UncheckedReason {
                         "The resource types and inputs in the state match the installed SDK."
                     }
                     Some(InputValidationSource::BuiltInBreakingChanges) => {
-                        "This stack uses none of the types or inputs that are known to be removed."
+                        "This stack uses none of the resource types or inputs that the upgrade is \
+                         known to remove."
                     }
                     None => "The resource types and inputs in the state were not checked.",
                 };
@@ -296,8 +297,8 @@ impl fmt::Display for UncheckedReason {
             Self::SchemaVersionMismatch { package, schema_version } => {
                 write!(
                     f,
-                    "The schema given for {package} is for version {schema_version}, not the target \
-                     version."
+                    "The schema given for {package} is for version {schema_version}, not the \
+                        target version."
                 )
             }
         }

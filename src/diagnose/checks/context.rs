@@ -262,8 +262,8 @@ impl<'a> CheckContext<'a> {
         } else if request.is_needed_regardless_of_state {
             "Affects every operation.".into()
         } else if request.is_version_before_upgrade {
-            "Affects any update that deletes or replaces a resource that still uses this version. \
-             Also affects `refresh` until the upgrade is done."
+            "Affects any update that deletes or replaces a resource that still uses this plugin \
+             version. Also affects `refresh` until the upgrade is done."
                 .into()
         } else if request.resource_count() == 0 {
             "No resource uses this provider, so Pulumi starts it only for `import` or when the \
@@ -271,8 +271,8 @@ impl<'a> CheckContext<'a> {
                 .into()
         } else {
             format!(
-                "Affects `refresh` and `destroy` of {}. Also affects `up` and `preview` while \
-                 the program requests this version.",
+                "Affects `refresh` and `destroy` of {}. Also affects `up` and `preview` as long \
+                 as the program still requests this plugin version.",
                 text::count_with_noun(request.resource_count(), "resource")
             )
         })

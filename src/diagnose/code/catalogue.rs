@@ -78,9 +78,10 @@ catalogue! {
         blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::ShadowedByAnotherCopy),
         summary: "Another copy of a plugin runs instead of the one in the cache",
         explanation: "Pulumi looks for a plugin in the project and on PATH before it looks in its \
-            cache, and runs the first copy that it finds, whatever its version. The finding is an \
-            error if that copy is too old. It is a warning if the copy is newer or its version is \
-            unknown, and a note if the copy is the required version or no version is pinned.",
+            cache, and runs the first copy that it finds, whatever its version. If that copy is \
+            too old, the finding is an error. If the copy is newer than required or its version \
+            is unknown, the finding is a warning. If the copy is the required version or no \
+            version is pinned, the finding is a note.",
         example: "warning: resource plugin aws is expected to have version >=5.27.0, but has \
             5.9.2; the wrong version may be on your path, or this may be a bug in the plugin",
         fix: "Rename or remove the copy that is found first, or set \
@@ -93,11 +94,11 @@ catalogue! {
         category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: Some(PluginStatus::MisreportsVersion),
         summary: "A cached plugin reports a different version than its directory name says",
-        explanation: "Pulumi chooses a cached plugin by its directory name, and only then asks the \
-            binary for its version. The finding is an error if the binary reports an older \
-            version. It is a warning if the binary reports a newer version, a placeholder such as \
-            0.0.1, or nothing, because a plugin that was built without its version number still \
-            works.",
+        explanation: "Pulumi chooses a cached plugin by its directory name, and only then asks \
+            the binary for its version. The finding is an error if the binary reports an older \
+            version than required, and a warning if it reports a newer one. A placeholder such as \
+            0.0.1, or no version at all, is also a warning, because a plugin that was built \
+            without its version number still works.",
         example: "error[plugin-misreports-version]: The binary cached as random 4.16.3 reports \
             version 4.8.2",
         fix: "Reinstall the plugin with `pulumi plugin install --reinstall`. If the reinstalled \
@@ -111,8 +112,8 @@ catalogue! {
         blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::Missing),
         summary: "A plugin is not installed",
         explanation: "Pulumi needs exactly the pinned version, so another version in the cache \
-            does not help. The finding is a note if Pulumi can download the plugin by itself, and \
-            an error if it cannot.",
+            does not help. A missing plugin is reported as an error if Pulumi cannot download it \
+            automatically, and otherwise only as a note.",
         example: "error: no resource plugin 'pulumi-resource-command' found in the workspace at \
             version v1.2.1 or on your $PATH",
         fix: "Run `pulumi plugin install`. If downloads are blocked, copy the plugin archive to \
@@ -124,10 +125,10 @@ catalogue! {
         category: Scan, fix_category: MachineSetup,
         blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: Some(PluginStatus::Broken),
         summary: "A plugin is installed but cannot start",
-        explanation: "Pulumi uses the first copy that it finds, and does not try another or \
-            download a new one. Typical causes are an empty or symlinked cache directory, a \
-            truncated or non-executable file, a shim whose target is gone, and a wrong path in \
-            Pulumi.yaml.",
+        explanation: "Pulumi uses the first copy of a plugin that it finds. If that copy cannot \
+            start, Pulumi does not try another or download a new one. Typical causes are an empty \
+            or symlinked cache directory, a truncated or non-executable file, a shim whose target \
+            is gone, and a wrong path in Pulumi.yaml.",
         example: "error: fork/exec \
             /home/dev/.pulumi/plugins/resource-command-v1.2.1/pulumi-resource-command: permission \
             denied",
@@ -154,7 +155,8 @@ catalogue! {
         name: "home-inside-package-manager",
         category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
-        summary: "The plugin cache is inside Chocolatey's directory, so plugins end up on PATH",
+        summary: "The plugin cache is inside Chocolatey's directory, so Chocolatey puts the \
+            plugins on PATH",
         explanation: "Whenever Chocolatey installs or upgrades a package, it creates a shim on \
             PATH for every .exe in that package's directory. If `PULUMI_HOME` is in such a \
             directory, one version of each plugin gets a shim. Pulumi prefers PATH to its cache, \
@@ -294,9 +296,9 @@ catalogue! {
         category: Scan, fix_category: Cli,
         blocks: Some(BlockedCommands::Everything), plugin_status: None,
         summary: "The Pulumi CLI rejects a self-managed backend that uses the legacy layout",
-        explanation: "From Pulumi 3.257.0, every command fails on a backend whose stacks are not \
-            stored by project. The finding is only a warning if the CLI's version is unknown, or \
-            newer than any that stackscan knows.",
+        explanation: "From Pulumi 3.257.0, every command fails on a backend that uses the legacy \
+            layout, which has no directory for each project. If the CLI's version is unknown, or \
+            newer than any that stackscan knows, the finding is a warning instead of an error.",
         example: "error[backend-layout-refused]: Pulumi 3.257.0 and later reject a backend that \
             uses the legacy layout",
         fix: "Back up the backend, and convert it with `pulumi state upgrade`, using a CLI that \
@@ -325,8 +327,8 @@ catalogue! {
             not convert the stored value. The resource itself is unharmed.",
         example: "error[state-migration-failed]: A provider cannot read the state that another \
             version wrote for a resource",
-        fix: "Use a version that converts the value, or go back to the version that wrote the \
-            state. Do not remove the resource from the state.",
+        fix: "Use a provider version that converts the stored value to its new type, or go back \
+            to the version that wrote the state. Do not remove the resource from the state.",
     }
 
     KnownBadRelease {
@@ -334,9 +336,9 @@ catalogue! {
         category: Scan, fix_category: ProviderVersion,
         blocks: None, plugin_status: Some(PluginStatus::HasKnownBug),
         summary: "This version has a known bug",
-        explanation: "The version matches a public bug report, which the finding links to. A bug \
-            that affects only certain resources is reported only for stacks that contain those \
-            resources.",
+        explanation: "A public bug report, which the finding links to, applies to this version of \
+            the provider or the CLI. If the bug affects only certain resources, stackscan shows \
+            it only for stacks that contain those resources.",
         example: "error[known-bad-release]: Pulumi 3.256.0 cannot write to some S3-compatible \
             backends, such as Cloudflare R2",
         fix: "Use the version that the finding recommends. That is the nearest version with no \
@@ -361,9 +363,10 @@ catalogue! {
         category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "An update uses `--target` while the default provider is changing",
-        explanation: "A targeted update leaves the other resources on a default provider that the \
-            program no longer creates, and Pulumi stops with an error. A scan reports a note if a \
-            stack's resources are already split between default providers.",
+        explanation: "After a change of default provider, the resources outside `--target` still \
+            use the old one. The program no longer creates that provider, so Pulumi stops with an \
+            error. A scan shows a note if a stack's resources already use different default \
+            providers for the same package.",
         example: "error[target-across-provider-change]: `--target` cannot be used while the \
             default provider is changing",
         fix: "Run a preview and then one update without `--target`.",
@@ -388,13 +391,13 @@ catalogue! {
         category: Scan, fix_category: MachineSetup,
         blocks: None, plugin_status: None,
         summary: "A stack uses several versions of one provider",
-        explanation: "Pulumi allows several versions in one stack. Components can depend on their \
-            own SDK versions, and a partial update leaves some resources on the old version. Each \
-            version needs its own plugin.",
+        explanation: "Pulumi allows several versions of a provider in one stack. Components can \
+            depend on their own SDK versions, and a partial update leaves some resources on the \
+            old version. Each version needs its own plugin.",
         example: "note[provider-several-versions]: aws 6.0.4 and 6.9.0 are used in the same stack, \
             and each version needs its own plugin",
-        fix: "Nothing has to be done. A full update moves the program's own resources to the \
-            provider version that the program now uses.",
+        fix: "Nothing has to be done. After an update of the whole stack, the resources that the \
+            program declares directly use the program's current provider version.",
     }
 
     DanglingProvider {
@@ -407,9 +410,10 @@ catalogue! {
             update.",
         example: "error[dangling-provider]: A resource refers to a provider for random that is no \
             longer in the state",
-        fix: "Run `stackscan repair`. That command moves a misplaced provider before its \
-            resources, or switches the resources to a replacement provider if there is exactly \
-            one. Otherwise, restore the provider with `--restore-from`, or choose another with \
+        fix: "Run `stackscan repair`. If the provider is listed after its resources, the command \
+            moves it before them. If the provider is missing and has exactly one replacement, the \
+            command switches the resources to that replacement. Otherwise, restore the provider \
+            from an older state with `--restore-from`, or choose another provider with \
             `--repoint`.",
     }
 
@@ -418,11 +422,11 @@ catalogue! {
         category: Scan, fix_category: State,
         blocks: Some(BlockedCommands::CommandsThatLoadState), plugin_status: None,
         summary: "Pulumi rejects the state as invalid",
-        explanation: "A parent or a dependency is missing or out of order, a URN appears twice, or \
-            a field is malformed. Pulumi also cannot load a state that has a field of the wrong \
-            type, or a malformed secret, asset or URN. Other causes are a provider with invalid \
-            inputs or no id, an incomplete pending operation, an unknown `extensionRef`, and an \
-            unknown version in the backend's meta.yaml.",
+        explanation: "Pulumi rejects a state if a parent or a dependency is missing or out of \
+            order, or if a URN appears twice. It also rejects a field of the wrong type, and a \
+            malformed field, secret, asset or URN. Other causes are a provider with invalid \
+            inputs or no id, a pending operation with missing fields, an `extensionRef` that is \
+            not in the state's `extensions`, and an unknown version in the backend's meta.yaml.",
         example: "error[state-integrity]: Pulumi cannot load shop/dev: a pending operation's \
             resource is incomplete",
         fix: "`stackscan repair` fixes the order of resources, broken references, missing \
@@ -462,14 +466,14 @@ catalogue! {
         category: Upgrade, fix_category: MajorVersionMigration,
         blocks: None, plugin_status: None,
         summary: "The upgrade changes a provider's major version",
-        explanation: "Major versions remove and rename resource types and inputs. The finding is a \
-            warning if the program needs edits, and otherwise a note. Only the new plugin can tell \
-            which resources it will replace, so stackscan never calls a major upgrade safe without \
-            `--rehearse`.",
+        explanation: "Major versions remove and rename resource types and inputs. The finding is \
+            a warning if the program needs edits, and otherwise a note. Only the new plugin can \
+            tell which resources it will replace. stackscan therefore never calls a major upgrade \
+            safe without `--rehearse`, which runs that plugin to ask it.",
         example: "error[major-upgrade]: Upgrading to aws 7 needs a migration step, or the provider \
             may misread resources in the state",
-        fix: "Follow the steps in the finding and the provider's migration guide, and check the \
-            upgrade with `--rehearse`.",
+        fix: "Follow the steps in stackscan's report and in the provider's migration guide, and \
+            check the upgrade with `--rehearse`.",
     }
 
     ProviderDowngrade {
@@ -490,9 +494,10 @@ catalogue! {
         category: Upgrade, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "The new provider version no longer has a resource type that the stack uses",
-        explanation: "The new version cannot read, update or delete resources of the removed type. \
-            If the only evidence is the provider's schema, the finding is a warning, because the \
-            program may have an alias for the type.",
+        explanation: "The new version cannot read, update or delete resources of the removed \
+            type. If stackscan knows of the removal only from the provider's schema, the finding \
+            is just a warning, because the program may already move the resources to another type \
+            with an alias.",
         example: "error[resource-type-removed]: The target version does not have the resource type \
             aws:opsworks/stack:Stack",
         fix: "Before you upgrade, move the resources to the replacement type with an alias or an \
@@ -508,7 +513,8 @@ catalogue! {
             program must use the new name, though.",
         example: "warning[resource-type-renamed]: The target version renames eks:index:VpcCni to \
             eks:index:VpcCniAddon",
-        fix: "Change the type in the program, and check with a preview that nothing is replaced.",
+        fix: "Use the new resource type in the program, and check with a preview that nothing is \
+            replaced.",
     }
 
     InputIncompatible {
@@ -533,7 +539,7 @@ catalogue! {
             usual cause of `unable to find plugin root`.",
         example: "error[kustomize-not-a-plugin-config]: Namespace `edge-system` is an ordinary \
             resource, but is listed under `generators`",
-        fix: "Move the file to `resources`.",
+        fix: "List the file under `resources` in the kustomization instead.",
     }
 
     KustomizeBadFunctionAnnotation {
@@ -570,9 +576,10 @@ catalogue! {
         explanation: "kustomize has four possible plugin directories, and searches only the first \
             one that exists.",
         example: "error[kustomize-plugin-not-found]: The plugin for TokenMaker `tokens` cannot be \
-            found, because no plugin root exists",
-        fix: "Put the executable at `ROOT/apiVersion/kind/Kind`, where the `kind` directory is in \
-            lower case and the file has no extension.",
+            found, because none of kustomize's plugin root directories exists",
+        fix: "Put the executable at `ROOT/apiVersion/kind/Kind`, where ROOT is the plugin \
+            directory that kustomize searches. Write the `kind` directory in lower case, and give \
+            the file no extension.",
     }
 
     KustomizeExecMissing {
@@ -619,10 +626,10 @@ catalogue! {
         blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "The program cannot start, or its installed packages are not the ones that it \
             asks for",
-        explanation: "The runtime or the packages are not installed, the virtual environment has \
-            lost its Python interpreter, or the installed versions differ from the lock file or \
-            the manifest. A scan reports these problems as warnings or notes, and checks the \
-            runtime only when a machine is inspected.",
+        explanation: "The runtime or the packages are not installed, or the virtual environment \
+            has lost its Python interpreter. Or the installed versions differ from the lock file \
+            or the manifest. A scan reports these problems as warnings or notes. It checks the \
+            runtime only if it knows the machine's PATH.",
         example: "error: an unhandled error occurred: It looks like the Pulumi SDK has not been \
             installed. Have you run pulumi install?",
         fix: "Install the runtime, and run `pulumi install` in the project directory.",
@@ -639,9 +646,10 @@ catalogue! {
             machine, and is reported as a note.",
         example: "warning[stored-provider-config]: The aws provider in the state has a short-lived \
             credential in `token`",
-        fix: "With Pulumi 3.160.0 or later, add `--run-program` to use the program's current \
-            settings. With an older CLI, run an update to save those settings in the state. \
-            `stackscan repair --drop-config` removes a setting.",
+        fix: "With Pulumi 3.160.0 or later, add `--run-program` to `refresh` or `destroy` to use \
+            the program's current settings. With an older CLI, run an update to save those \
+            settings in the state. To remove a setting from the state, use `stackscan repair \
+            --drop-config`.",
     }
 
     SecretsInClear {
@@ -680,9 +688,9 @@ catalogue! {
         blocks: Some(BlockedCommands::CommandsThatUpdateStack), plugin_status: None,
         summary: "A replacement was interrupted halfway",
         explanation: "The next update deletes every resource marked `delete`, even a protected \
-            one, and creates every resource marked `pendingReplacement`. The finding is normally a \
-            warning. It is an error if a delete would remove a cloud object that a live resource \
-            also uses.",
+            one, and creates every resource marked `pendingReplacement`. The finding is normally \
+            a warning. It is an error if a resource marked `delete` refers to the same object in \
+            the cloud as a resource that is not marked for deletion.",
         example: "error[pending-deletes]: shop/dev has 1 pending delete that would delete a cloud \
             object that a live resource still uses",
         fix: "If a resource marked `delete` has the same type and ID as another resource, do not \
@@ -723,14 +731,14 @@ catalogue! {
         blocks: Some(BlockedCommands::CommandsThatUpdateStack), plugin_status: None,
         summary: "The state's URNs have a different stack or project name than the program",
         explanation: "An update deletes every resource that the program does not register under \
-            the same URN. The finding is an error if the URNs are from another stack, because \
-            `pulumi stack import` rejects them. It is a warning if the URNs are from another \
-            project, the state has a second root resource, the checkpoint is stored under another \
-            stack or project name, or none of the stacks belongs to the project.",
+            the same URN. If the state has URNs from another stack, the finding is an error, \
+            because `pulumi stack import` rejects them. The other cases are warnings: URNs from \
+            another project, a second root resource, a checkpoint stored under another stack or \
+            project name, or a project that none of the stacks belongs to.",
         example: "warning[project-mismatch]: The project is named `storefront`, but the stacks \
             belong to `shop`",
-        fix: "Do not run an update. Back up the state, and then restore the old name, use `pulumi \
-            stack rename`, or edit the state.",
+        fix: "Do not run an update. Back up the state. Then do one of the following: restore the \
+            old project or stack name, use `pulumi stack rename`, or edit the state.",
     }
 
     StateLarge {
@@ -739,10 +747,10 @@ catalogue! {
         blocks: None, plugin_status: None,
         summary: "The state is large enough to slow down updates",
         explanation: "Pulumi saves the whole state after every step. If the uncompressed state is \
-            16 MB or more, a note lists the resource types and properties that take up the most \
-            space.",
-        example: "error[state-large]: A command's stored stdout is passed to its next run in an \
-            environment variable, and now exceeds the system's size limit",
+            16 MB or more, stackscan reports a note that lists the resource types and properties \
+            that take up the most space.",
+        example: "error[state-large]: A `Command` resource passes its previous stdout to its next \
+            run in an environment variable, and that output exceeds the system's size limit",
         fix: "Store less data in the largest properties, or split the stack.",
     }
 
@@ -757,8 +765,8 @@ catalogue! {
             only if the project's packages are installed.",
         example: "warning[stale-dynamic-provider]: shop/dev has 1 dynamic resource whose stored \
             code requires a module that no longer exists",
-        fix: "Run an update to save the current provider code in the state, or reinstall the old \
-            dependency until the resource is deleted.",
+        fix: "Run an update to save the dynamic provider's current code in the state. Or \
+            reinstall the missing module, and keep it until the resource is deleted.",
     }
 
     CheckpointLost {
@@ -768,8 +776,9 @@ catalogue! {
         summary: "A checkpoint in a self-managed backend is empty, damaged or missing",
         explanation: "An interrupted write or a manual edit can leave a checkpoint that Pulumi \
             cannot parse. A missing checkpoint is reported only if the stack still has history \
-            files, because removing a stack on purpose also removes its history. A checkpoint \
-            with no resources is a warning if the stack's last update left some.",
+            files, because removing a stack on purpose also removes its history. If a checkpoint \
+            has no resources, but the stack had resources after its last update, stackscan \
+            reports a warning.",
         example: "error: failed to load checkpoint: place 1: unexpected end of JSON input",
         fix: "Correct the line shown in the finding, or restore the newest intact copy from the \
             `.bak` file, the history or the backups. Never create the stack again, because Pulumi \
@@ -789,8 +798,9 @@ catalogue! {
         example: "error[resource-will-be-replaced]: This version of docker-build treats the \
             engine's `__internal` setting as a change, so it replaces the provider and all its \
             resources",
-        fix: "Set the changed property in the program, list it in `ignoreChanges`, or stay on the \
-            old version. Do not update until a preview shows no replacement.",
+        fix: "Set the changed property to its old value in the program, list it in \
+            `ignoreChanges`, or stay on the old provider version. Do not update until a preview \
+            shows no replacement.",
     }
 
     ResourceWillChange {
@@ -839,13 +849,14 @@ catalogue! {
         category: DetectedOnlyInLogs, fix_category: MachineSetup,
         blocks: Some(BlockedCommands::CommandsThatStartPlugins), plugin_status: None,
         summary: "No plugin has the requested name or kind",
-        explanation: "Plugin names are in lower case, keep their dashes, and have no `pulumi-` \
-            prefix. The name may also belong to a library, which has no plugin, or to a language \
-            host, which is not a provider. A package from `pulumi package add` has a different \
-            name than its plugin. Changing the download source does not help.",
+        explanation: "The requested name may be misspelled: plugin names are in lower case, keep \
+            their dashes, and have no `pulumi-` prefix. Or it may be the name of a library, which \
+            has no plugin, or of a language host, which is not a provider. Or it may name a \
+            package from `pulumi package add`, whose plugin has a different name. Changing the \
+            download source does not help.",
         example: "error: failed to get schema: unable to install randm: unable to resolve: \
             registry query error: [404] Not Found",
-        fix: "Correct the name or the kind, or add the package with `pulumi package add`.",
+        fix: "Correct the plugin's name or kind, or add the package with `pulumi package add`.",
     }
 
     PluginRuntimeMissing {
@@ -923,7 +934,7 @@ catalogue! {
             not at fault.",
         example: "error: no stack selected; please use `pulumi stack select` or `pulumi stack \
             init` to choose one",
-        fix: "Correct the command or its environment, as the finding describes.",
+        fix: "Correct the `pulumi` command or its environment, as stackscan's report describes.",
     }
 
     NotPulumi {
@@ -944,9 +955,9 @@ catalogue! {
         category: Scan, fix_category: ProviderVersion,
         blocks: None, plugin_status: None,
         summary: "A provider's version is outside the required range",
-        explanation: "The range comes from a `[[require]]` entry in stackscan.toml, or from a \
-            message logged by a framework that runs Pulumi. A state that pins no version cannot be \
-            compared with the range, and is listed under \"Not checked\".",
+        explanation: "The required version range comes from a `[[require]]` entry in \
+            stackscan.toml, or from the log of a tool that runs Pulumi for you. A state that pins \
+            no version cannot be compared with the range, and is listed under \"Not checked\".",
         example: "error[version-not-allowed]: aws 5.42.0 is outside the required range >=6.0.0 \
             <7.0.0 || >=7.2.0",
         fix: "Switch the provider's SDK to a version in the required range, and update the stack.",
@@ -957,12 +968,12 @@ catalogue! {
         category: Scan, fix_category: State,
         blocks: None, plugin_status: None,
         summary: "A resource is missing from the repaired state",
-        explanation: "`stackscan repair` removes the references to a missing resource, unless an \
-            older copy of the state shows that the resource should be restored. If the program \
-            still declares a missing resource, the next update creates it again, and may replace \
-            the resources that depend on it.",
-        example: "warning[resource-lost]: The state is missing 1 resource. The next update creates \
-            each one that the program still declares",
+        explanation: "`stackscan repair` removes the references to a missing resource, unless it \
+            can restore the resource from an older copy of the state. If the program still \
+            declares a missing resource, the next update creates it again, and may replace the \
+            resources that depend on it.",
+        example: "warning[resource-lost]: The state is missing 1 resource. The next update \
+            creates any missing resource that the program still declares",
         fix: "If the cloud object still exists, run `stackscan repair` again with \
             `--restore NAME`.",
     }

@@ -19,7 +19,9 @@ impl FromStr for Code {
         codes().find(|code| code.name() == name).ok_or_else(|| {
             let hint = codes()
                 .find(|code| strsim::levenshtein(code.name(), name) <= 3)
-                .map_or("`stackscan codes` lists them".into(), |c| format!("did you mean `{c}`?"));
+                .map_or("`stackscan codes` lists all codes".into(), |c| {
+                    format!("did you mean `{c}`?")
+                });
             ParseError(format!("`{name}` is not a finding code; {hint}"))
         })
     }

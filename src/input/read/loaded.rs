@@ -59,8 +59,8 @@ impl LoadedInputs {
             {
                 Ok(mut snapshot) => {
                     if !snapshot.unread_input_messages.is_empty() {
-                        let why = "some inputs could not be read when this snapshot was \
-                                   created; they are listed as not checked";
+                        let why = "some inputs could not be read when `stackscan snapshot` \
+                            created this file; they are listed as not checked";
                         self.failures.push(InputFailure::new(source, why));
                     }
                     self.stacks.append(&mut snapshot.stacks);

@@ -106,8 +106,8 @@ pub fn read_referenced_stacks(pulumi: &PulumiCli, loaded: &mut LoadedInputs) {
                 .not_checked_items
                 .push(NotCheckedTopic::Stacks.with_message(format!(
                 "The references to {name} were not checked, because its checkpoint is missing or \
-                 cannot be read. Pulumi cannot read that stack's outputs either. For the fix, pass \
-                 the backend's directory to stackscan."
+                 cannot be read. Pulumi cannot read that stack's outputs either. To see how to \
+                 fix the checkpoint, pass the backend's directory to stackscan."
             ))),
         }
     }

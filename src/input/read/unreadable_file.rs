@@ -38,7 +38,7 @@ impl UnreadableFileOutcome {
             )
             | (_, StateFileNameHint::NotState) => Self::NotAState,
             (StateError::FileIsArchive, _) => {
-                skipped("an archive; pass it as an argument to read it")
+                skipped("an archive; to read it, pass it to stackscan as an argument")
             }
             (StateError::Io(_) | StateError::Damaged(_), StateFileNameHint::LikelyState) => {
                 Self::BrokenState

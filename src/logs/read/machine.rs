@@ -77,7 +77,8 @@ pub fn infer_machine_details_from_log(log: &Log) -> Machine {
     machine.platform = platform.or(about_blocks.into_iter().find_map(|about| about.platform));
     machine.cache = if log.events_of_type::<PluginLsRow>().count() >= MAX_PLUGIN_LS_ROWS {
         MaybeKnown::Unknown(format!(
-            "The plugin cache was not checked: its listing has {MAX_PLUGIN_LS_ROWS} rows or more."
+            "The plugin cache was not checked, because the output of `pulumi plugin ls` is too \
+             long ({MAX_PLUGIN_LS_ROWS} rows or more)."
         ))
     } else if log.has_event_of_type::<PluginLsHeader>() || log.has_event_of_type::<PluginLsRow>() {
         let mut entries: Vec<_> = log

@@ -39,7 +39,7 @@ pub fn diff_summary_sentences(report: &Report, style: &Style) -> Vec<String> {
     let mut sentences: Vec<_> = causes.map(sentence).collect();
     sentences.push(match report.changes.len() {
         0 if report.errors.is_empty() => format!("No changes from {old} to {new}."),
-        0 => "No changes in the parts that could be read.".into(),
+        0 => "No changes in the parts of the inputs that could be read.".into(),
         all if all > MAX_CHANGES_SHOWN && !style.shows_whole_lists() => {
             format!(
                 "{all} changes from {old} to {new}. The first {MAX_CHANGES_SHOWN} are shown; `-v` lists all."
@@ -50,7 +50,7 @@ pub fn diff_summary_sentences(report: &Report, style: &Style) -> Vec<String> {
     if report.shared_problem_count > 0 {
         let problems = count_with_noun(report.shared_problem_count, "problem");
         sentences
-            .push(format!("Both sides have {problems} in common. Scan {new} for the details."));
+            .push(format!("The two inputs have {problems} in common. Scan {new} for the details."));
     }
     sentences
 }

@@ -54,7 +54,9 @@ pub fn render_update_summary(
         (Some(count), _) if !update.was_compared => {
             details.push(count_with_noun(count, "resource"))
         }
-        (None, Some(false)) => details.push("the copy of its state is damaged".into()),
+        (None, Some(false)) => {
+            details.push("the saved copy of this update's state is damaged".into())
+        }
         (None, _) if update.checkpoint.is_none() && update.version.is_none() => {
             details.push("no copy of its state was kept".into());
         }

@@ -66,7 +66,7 @@ pub fn describe_plugin_search_outcome(report: &Report, plugin: &Plugin) -> Strin
     match plugin.resolution.source {
         _ if report.kind == ReportKind::Kustomize => plugin.summary.clone(),
         Source::None => "Pulumi will not find this plugin".into(),
-        Source::Unknown => "it is not known which copy Pulumi will run".into(),
+        Source::Unknown => "it is not known which copy of this plugin Pulumi will run".into(),
         _ => format!("Pulumi will run {}", plugin.summary),
     }
 }

@@ -143,8 +143,11 @@ pub fn describe_limitations_of_check(report: &Report, style: &Style) -> Vec<Cont
     };
     let mut sentences = Vec::new();
     if judged_by.origin == MachineInfoOrigin::Local && !report.stacks.is_empty() {
-        sentences
-            .push("If the stack is deployed from another machine, add `--machine none`.".into());
+        sentences.push(
+            "If the stack is deployed from another machine, add `--machine none` to skip the \
+                 checks of this machine."
+                .into(),
+        );
     }
     let date = &judged_by.knowledge_as_of;
     sentences.push(format!("stackscan may not know about releases and bugs after {date}."));

@@ -304,11 +304,13 @@ fn convert_cache_entry_for_report(
         ReasonToKeepPlugin::ReferencedFromOutsideCache => {
             "keep: a shim, PATH or Pulumi.yaml points to it"
         }
-        ReasonToKeepPlugin::NotAProvider => "keep: not a provider, so it may still be needed",
+        ReasonToKeepPlugin::NotAProvider => {
+            "keep: not a provider, so stackscan cannot tell if it is needed"
+        }
         ReasonToKeepPlugin::MayBeNeededByUnreadSdk => "keep: the program may need it",
         ReasonToKeepPlugin::IgnoredByPulumi => "Pulumi ignores this entry",
         ReasonToKeepPlugin::SharesVersionWithKeptPlugin => {
-            "keep: removing it would also remove a needed entry"
+            "keep: removing it would also remove a needed copy of this version"
         }
     });
     CachedPlugin {

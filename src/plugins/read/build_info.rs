@@ -34,7 +34,9 @@ pub fn version_from_linker_flags(
         return if field("build\t-trimpath=") == Some("true") {
             MaybeKnown::unknown("the binary was built with `-trimpath`, which hides the version")
         } else if field("build\t").is_none() {
-            MaybeKnown::unknown("the binary's build info has no linker flags")
+            MaybeKnown::unknown(
+                "the binary's Go build info has no linker flags to read the version from",
+            )
         } else {
             MaybeKnown::Is(None)
         };

@@ -63,8 +63,9 @@ fn find_pulumi_home(
         && host.is_directory(&other.join("plugins"))
     {
         not_checked_messages.push(format!(
-            "{other} was not read, because Pulumi ignores `$HOME` and uses {home} in the user \
-             account's home directory. To make Pulumi use {other}, set `PULUMI_HOME` to that path."
+            "{other} was not read, because Pulumi ignores `$HOME`. Pulumi uses {home}, which is \
+             in the user account's home directory. To make Pulumi use {other}, set `PULUMI_HOME` \
+             to that path."
         ));
     }
     Some(home)

@@ -30,8 +30,8 @@ pub fn read_machine_description_file(
     // `pulumi plugin ls --json` prints `[]` or `null` when the cache is empty.
     let is_empty_listing = matches!(text.trim(), "[]" | "null");
     if !has_saved_pulumi_cli_output(&pasted) && !is_empty_listing {
-        let why =
-            "the file is not a snapshot or the output of `pulumi plugin ls` or `pulumi about`";
+        let why = "the file is not the output of `stackscan snapshot`, `pulumi plugin ls` or \
+            `pulumi about`";
         return Err(failure(why.into()));
     }
     pasted.events.retain(|logged| !matches!(logged.event, Event::FailingPlatform(_)));

@@ -165,7 +165,9 @@ impl PreviewStepCollector {
                 }
             }
             ("create" | "delete" | "replace", None, None) => {
-                return Err(serde::de::Error::custom("a step has no old or new resource state"));
+                return Err(serde::de::Error::custom(
+                    "a step in the preview has neither an old nor a new resource state",
+                ));
             }
             _ => {}
         }

@@ -275,8 +275,8 @@ impl fmt::Display for UncheckedStatePart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SnippetPlugins => f.write_str(
-                "The state contains code snippets, and the plugins that they require \
-                    were not checked.",
+                "The state contains resource definitions stored as code (`snippets`). The plugins \
+                 that they require were not checked.",
             ),
             Self::SecretStackReference => f.write_str(
                 "A stack reference was not checked, because the name of the stack that it reads is \

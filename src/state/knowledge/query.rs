@@ -80,7 +80,7 @@ impl StateQuery {
         for condition in self.when.iter().chain(&self.any_of_conditions) {
             if condition.is.is_some() == condition.lacks.is_some() {
                 return Err(format!(
-                    "`{}` must have exactly one of `is` and `lacks`",
+                    "the condition for `{}` must have exactly one of the keys `is` and `lacks`",
                     condition.path
                 ));
             }

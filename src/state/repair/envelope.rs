@@ -25,8 +25,8 @@ pub fn convert_to_export(
         let edit =
             format_edit("Replace the bytes that are not UTF-8 with U+FFFD, as Pulumi would.");
         draft.edits.push(edit.with_risk_warnings([
-            "If the file was saved in a Windows code page, this edit destroys the file's accented \
-             letters. In that case, export the stack again with `--file`.",
+            "If the file was saved in a Windows code page, replacing these bytes destroys the \
+             file's accented letters. In that case, export the stack again with `--file`.",
         ]));
     }
     let state_range = &state.graph_and_byte_ranges.state_json_byte_range;
@@ -151,10 +151,12 @@ pub fn fix_manifest_magic(draft: &mut StateUnderRepair) {
     }
     draft.state_json_without_resources =
         json::set(&draft.state_json_without_resources, &magic, &json::encode_string(&expected));
-    let edit =
-        RepairEdit::new(EditKind::Magic, "Set `manifest.magic` to the hash of `manifest.version`.");
+    let edit = RepairEdit::new(
+        EditKind::Magic,
+        "Set `manifest.magic` to the SHA-256 hash of `manifest.version`.",
+    );
     draft.edits.push(edit.with_risk_warnings([
-        "A wrong `magic` means that the file was edited by hand. This repair corrects only \
-         `magic`. It does not detect or undo other manual changes.",
+        "A wrong `manifest.magic` means that the file was edited by hand. This edit corrects only \
+         that field. It does not detect or undo other manual changes.",
     ]));
 }

@@ -218,9 +218,10 @@ fn set_download_url(
              change.",
         ])
         .with_risk_warnings(keeps_name.then_some(
-            "A default provider's name includes its download URL. This provider was not renamed, \
-             because stackscan could not confirm that the program's SDK uses the new URL. After \
-             you switch the SDK, run one full update before any update with `--target`.",
+            "A default provider's name includes its download URL, so the name normally changes \
+             with the URL. This provider was not renamed, because stackscan could not confirm \
+             that the program's SDK uses the new URL. After you switch the SDK to the new URL, \
+             run one full update before any update with `--target`.",
         ))
         .with_risk_warnings(
             (*redact::redact_url(url) != *url)
@@ -334,7 +335,7 @@ fn build_downgrade_finding(
              {from}."
         ))
         .with_alternative_fix(format!(
-            "Or, if nothing has changed since the upgrade to {from}, use an export from before \
-             that upgrade."
+            "Or, if nothing has changed since the provider was upgraded to {from}, use an export \
+             from before that upgrade instead of the repaired state."
         ))
 }

@@ -110,7 +110,8 @@ fn build_missing_resources_finding<'a>(
         let reason = if history_match.resource_may_be_deleted_from_cloud {
             "a later update may have deleted it, or it was moved or removed on purpose"
         } else {
-            "another resource now has its id, or its secrets can no longer be decrypted"
+            "either another resource now has the same id, or this resource's secrets can no \
+             longer be decrypted"
         };
         format!(
             "{} is in the older state {}, but was not restored: {reason}.",

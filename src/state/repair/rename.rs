@@ -48,13 +48,14 @@ pub fn rename_providers(
         };
         if surviving_index == position {
             set_urn(&mut draft.resources[position], &new_urn);
-            edit.description += &format!(" It is renamed to {}", redacted_name(&new_urn));
+            edit.description += &format!(" The provider is renamed to {}", redacted_name(&new_urn));
         } else {
             if !draft.providers_replaced_by_repoint_flag.contains(&old_reference) {
                 check_providers_can_merge(provider, &draft.resources[surviving_index])?;
             }
             merged.insert(position);
-            edit.description += &format!(" It is merged into {}", redacted_name(&new_urn));
+            edit.description +=
+                &format!(" The provider is merged into {}", redacted_name(&new_urn));
         }
         moves
             .new_reference_by_old

@@ -63,7 +63,8 @@ fn plan_provider_reassignments(
     let Some(target_name) = targets.first().map(|it| DisplayName(&it.urn).to_string()) else {
         let available = format_provider_names(live.map(|it| &*it.urn));
         return Err(RepairError(format!(
-            "the state has no live provider {}; live providers: {available}",
+            "the provider {} is not in the state, or is marked for deletion; available providers: \
+             {available}",
             redact_urn(to)
         )));
     };
@@ -76,8 +77,8 @@ fn plan_provider_reassignments(
         [target] => target,
         [] => {
             return Err(RepairError(format!(
-                "{target_name} belongs to a different package than {}, so Pulumi would use the wrong \
-                 plugin",
+                "{target_name} belongs to a different package than {}, so Pulumi would use the \
+                    wrong plugin",
                 DisplayName(urn_of_provider_reference(sources[0]))
             )));
         }
@@ -162,8 +163,8 @@ pub fn replace_missing_providers(draft: &mut StateUnderRepair) {
         if let Some(with_same_urn) = by_urn.get(urn_of_provider_reference(reference)) {
             let [target] = with_same_urn[..] else { return None };
             let caution = format!(
-                "The missing provider was replaced by a provider that may have different settings. \
-                 {WRONG_ACCOUNT_WARNING}"
+                "The provider in the state has the same URN as the missing provider, but may have \
+                 different settings. {WRONG_ACCOUNT_WARNING}"
             );
             return Some(ProviderReassignment::new(
                 reference,

@@ -72,8 +72,9 @@ pub fn restore_missing_entries<'t>(
             .any(|it| sources.iter().any(|source| source.find(&it.urn_or_reference).is_some()))
     {
         return Err(RepairError(format!(
-            "--restore-from {}: this copy of {} contains none of the missing entries that the \
-             state refers to; to restore a resource that nothing refers to, add `--restore NAME`",
+            "--restore-from {}: this copy of {} contains none of the missing resources that the \
+             current state refers to; to restore a resource that nothing refers to, add \
+             `--restore NAME`",
             user_specified.state.stack.source,
             user_specified.state.stack.display_name()
         )));
@@ -228,8 +229,9 @@ fn find_entries_requested_by_flags(
                 continue;
             }
             [] => RepairError(
-                "no missing resource with that name was found in an older state; use \
-                 `--restore-from` to specify a copy of the state that has the resource"
+                "that name does not match any resource that is in an older state but missing from \
+                 the current state; use `--restore-from` to specify a copy of the state that has \
+                 the resource"
                     .into(),
             ),
             _ => RepairError::ambiguous_name(urns),
@@ -326,8 +328,9 @@ fn may_restore(
         return if is_explicit { refuse(why) } else { Ok(false) };
     }
     if !source.uses_current_secrets_provider && may_contain_ciphertext(&entry.json) {
-        let why = "it contains secrets, and the stack's secrets provider has changed since that \
-            copy was saved, so Pulumi could not decrypt the secrets; use a newer copy";
+        let why = "the resource contains secrets, and the stack's secrets provider has changed \
+            since that copy of the state was saved, so Pulumi could not decrypt the secrets; use \
+            a newer copy";
         return if is_explicit || source.is_user_specified {
             refuse(why.into())
         } else {

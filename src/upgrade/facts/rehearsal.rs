@@ -93,11 +93,12 @@ impl InconclusiveReason {
                  result."
             }
             Self::FileUnavailable => {
-                "The program's files were not available, which may have affected the result."
+                "The program's files were not available during the rehearsal, which may have \
+                 affected the result."
             }
             Self::ProviderSettingUnavailable => {
-                "A provider setting or credential was not available, which may have affected \
-                 the result."
+                "A provider setting or credential was not available during the rehearsal, which \
+                 may have affected the result."
             }
             Self::FailsInBothVersions => {
                 "The plugin version pinned in the state fails in the same way as the new version, \

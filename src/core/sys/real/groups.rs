@@ -20,7 +20,7 @@ pub fn spawn_and_record_process_group(
     command: &mut CommandWrap,
 ) -> io::Result<Box<dyn ChildWrapper>> {
     let mut groups = lock(&RUNNING_PROCESS_GROUPS);
-    let groups = groups.as_mut().ok_or_else(|| io::Error::other("the run was stopped"))?;
+    let groups = groups.as_mut().ok_or_else(|| io::Error::other("stackscan was stopped"))?;
     let process = command.spawn()?;
     groups.insert(process.id());
     Ok(process)

@@ -87,7 +87,7 @@ async fn read_body(body: &mut RecvStream) -> PluginReply {
         body.flow_control().release_capacity(chunk.len())?;
         received.put(chunk);
         if received.len() > MAX_MESSAGE_BYTES {
-            return Err(PluginCallError::failed("the reply is too long"));
+            return Err(PluginCallError::failed("the plugin's reply is too long"));
         }
     }
     Ok(received.freeze())

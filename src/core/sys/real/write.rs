@@ -39,7 +39,7 @@ fn reason_not_to_replace(path: &Path, opened: &OpenedFiles) -> io::Result<Option
         other => other?,
     };
     Ok(if path.is_file() && was_read_as_input(path, opened) {
-        Some("it is an input, and would be overwritten")
+        Some("it is one of this command's inputs, and would be overwritten")
     } else if existing.is_symlink() {
         Some("it is a symlink, and writing the output would replace the link")
     } else if !existing.is_file() {

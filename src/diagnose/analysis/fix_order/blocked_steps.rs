@@ -72,7 +72,8 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
         {
             let code = codes[later];
             steps.push(Step::text_only(format!(
-                "The remaining steps depend on the `{code}` fix, and are listed after it below."
+                "The remaining steps must wait for the fix for `{code}` below, so they are listed \
+                 at the end of that fix."
             )));
         }
         finding.fix.splice(..branches::main_fix_step_count(&finding.fix), steps);

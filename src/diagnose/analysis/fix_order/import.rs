@@ -7,8 +7,8 @@ use crate::core::Severity;
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::finding::Finding;
 
-const RESCAN_AFTER_IMPORT_TEXT: &str = "These steps must wait until the repaired state is imported \
-    (see below). After the import, scan the stack again to get the commands for these steps.";
+const RESCAN_AFTER_IMPORT_TEXT: &str = "These steps must wait until the repaired state is \
+    imported (see below). After the import, scan the stack again to get the commands to run.";
 
 pub fn order_fixes_around_state_import(findings: &mut [Finding], import_steps: &mut Vec<Step>) {
     let mut edits = Vec::new();
@@ -48,7 +48,8 @@ fn extract_manual_edit_steps(finding: &mut Finding) -> Vec<Step> {
     }
     let code = finding.code;
     let text = format!(
-        "The repaired state still has the `{code}` error shown above. Open the repaired file."
+        "The repaired state still has the `{code}` error shown above. Open the repaired file to \
+         edit it."
     );
     edits.insert(0, Step::text_only(text));
     let start =

@@ -42,7 +42,7 @@ fn remove_repeated_one_time_commands(findings: &mut [Finding]) {
                 continue;
             };
             if done.contains(&command) {
-                step.text += " An earlier command already does this.";
+                step.text += " The command for this step is already listed above.";
             } else {
                 done.push(command.clone());
                 step.command = Some(command);

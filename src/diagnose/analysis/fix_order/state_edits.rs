@@ -88,12 +88,12 @@ fn merge_into_one_import(findings: &mut [Finding], positions: &[usize]) {
                     steps.extend(repair.clone().map(|it| Step::with_stack_action(&step.text, it)));
                 }
                 Some(StackAction::Repair(_)) => steps.push(Step::text_only(format!(
-                    "{} The `stackscan repair` command in the `{code}` fix {side} also makes this \
-                     change, so no separate command is needed.",
+                    "{} No separate command is needed: the fix for `{code}` {side} runs \
+                     `stackscan repair`, which also makes this change.",
                     step.text
                 ))),
                 Some(StackAction::ImportEditedFile) if position == importer && repair.is_some() => {
-                    let text = "Run stackscan to fix the other errors in the edited file.";
+                    let text = "Run `stackscan repair` to fix the other errors in the edited file.";
                     steps.extend(repair.clone().map(|it| Step::with_stack_action(text, it)));
                     steps.push(Step::with_stack_action(
                         "Import the repaired state.",

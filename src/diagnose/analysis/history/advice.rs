@@ -76,12 +76,13 @@ fn describe_when_problem_started(timeline: &StackTimeline, start: WhenProblemApp
             update(index)
         ),
         WhenProblemAppeared::BeforeOldestTimelineEntry => {
-            "The problem is older than the updates that were read. Use `--limit` to read more."
+            "The problem is older than the updates that stackscan read from the history. Use \
+             `--limit` to read more."
                 .into()
         }
         WhenProblemAppeared::AfterLastReadableUpdate(index) => format!(
-            "The problem appeared after the last state in the history, which was left by {}. The \
-             cause is an interrupted or running update, an import or an edit of the state.",
+            "The problem appeared after the last state in the history, which is from {}. The cause \
+             is an interrupted or running update, an import or an edit of the state.",
             update(index)
         ),
     }
@@ -141,8 +142,8 @@ fn rollback_steps(
     let later_updates = timeline.entries.len() - rollback.last_loadable_update_index - 1;
     let caution = describe_what_rollback_loses(&rollback.undone_changes, later_updates, stack);
     let secrets_caution = rollback.secrets_provider_has_changed.then(|| {
-        "That state uses a different passphrase or secrets provider. To decrypt it, you need the \
-         old passphrase or key, and the stack's settings file from that time."
+        "The older state uses a different passphrase or secrets provider. To decrypt it, you need \
+         the old passphrase or key, and the stack's settings file from when that state was saved."
             .to_owned()
     });
     let preparation =
@@ -181,8 +182,8 @@ fn describe_what_rollback_loses(
             format!("Pulumi will again track {it}, which may no longer exist in the cloud.")
         }),
         resources(false, true).and(resources(true, false)).map(|_| {
-            "If one of these resources was only renamed, rename it in the state again before you \
-             update, or Pulumi will delete it."
+            "If one of these resources was only renamed, the rollback restores its old name. Redo \
+             the rename in the state before you update, or Pulumi will delete the resource."
                 .into()
         }),
         list_resource_names(pending)

@@ -74,7 +74,8 @@ fn check_mixed_core_sdk_major_versions(project: &Project) -> Option<Finding> {
         return None;
     }
     let message = format!(
-        "The program has core SDK versions {}, but different major versions do not work together",
+        "The program has versions {} of the core Pulumi SDK, but different major versions do not \
+         work together",
         text::join_with_and(core_versions)
     );
     Some(

@@ -223,7 +223,7 @@ fn check_plugin_cli_version_requirement(
     let finding = check_required_cli_range(
         context,
         range,
-        &format!("the range that {request} requires"),
+        &format!("the CLI version range that {request} requires"),
         true,
     )?;
     Some(finding.with_severity(severity).with_plugin(&*request.name))

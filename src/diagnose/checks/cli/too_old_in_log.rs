@@ -91,8 +91,8 @@ fn duplicate_core_sdk_finding(
     line: EventWithLogQuote<NeedsNewerCli>,
     confidence: Confidence,
 ) -> Finding {
-    let message = "The program has two copies of the core SDK, and the second copy wrongly \
-         reports that the CLI is too old";
+    let message = "The program has two copies of the core Pulumi SDK, and the second copy wrongly \
+        reports that the CLI is too old";
     Finding::from_log(Code::CoreSdkMismatch, line.quote, message)
         .with_confidence(confidence)
         .mergeable_by_plugin()
@@ -110,7 +110,7 @@ fn check_rejected_runtime_option(
     let flag = rejected.flag;
     let confidence = rejected.confidence_that_cli_is_too_old?;
     let cli = if confidence == Confidence::Possible {
-        "The CLI that ran".into()
+        "The CLI that produced this log".into()
     } else {
         describe_cli(context)
     };

@@ -215,8 +215,8 @@ impl<'a> FailedDownload<'a> {
                 Command::install_plugin(&request),
             )
             .with_fix_step(
-                "Then upgrade the CLI, or upgrade the SDK to a version with a different download \
-                 URL.",
+                "Then upgrade the CLI, or upgrade the SDK to a version that has a different \
+                 download URL for the plugin.",
             )
     }
 
@@ -385,8 +385,8 @@ impl<'a> FailedDownload<'a> {
     /// Reports that GitHub may have rejected the download, although the log shows only the error
     /// from Pulumi's fallback server.
     fn unlogged_github_rejection_finding(&self, confidence: Confidence) -> Finding {
-        let message = "GitHub rejected the download (the log does not show this), and Pulumi's \
-            fallback server does not have the plugin";
+        let message = "Pulumi's fallback server does not have the plugin, which suggests that \
+            GitHub rejected the first download attempt (the log does not show that attempt)";
         self.github_token_finding(confidence, message).with_follow_up_question(Some(
             "Does the same download succeed if you retry later, or with `GITHUB_TOKEN` set?",
         ))

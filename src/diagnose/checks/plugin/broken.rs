@@ -51,7 +51,7 @@ fn check_plugin_binary_for_defects(
                  port"
             }
             Source::Cache => {
-                "its directory in the plugin cache looks installed but has no executable"
+                "the plugin's directory is in the plugin cache, but contains no executable"
             }
             _ => "the plugin directory set in the project file has no executable",
         }

@@ -63,7 +63,8 @@ fn check_bundled_plugin_on_machine(
     let mut finding =
         (context.new_plugin_finding(plugin, Code::BundledPluginMissing, severity, message))
             .with_evidence_sentences(may_download.then_some(
-                "This CLI may download the plugin on demand, as recent Pulumi versions do.",
+                "This CLI version might download the plugin on demand, as recent Pulumi versions \
+                 do.",
             ))
             .mergeable_by_plugin()
             .with_search_steps(context.plugin_search_steps(plugin));

@@ -73,7 +73,7 @@ fn check_plugin_is_installed(
             "and `PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION` stops Pulumi from downloading it",
         )
     } else if *kind == Kind::Language && !CLI_VERSION_HISTORY.runtimes.contains_key(name) {
-        (Severity::Error, "and Pulumi does not download that language host")
+        (Severity::Error, "and Pulumi does not download the language host for this runtime")
     } else if *kind == Kind::Resource
         && request.download_url.is_none()
         && !context.plugin_lookup_context.cli_behaviors.can_download_without_url(name)

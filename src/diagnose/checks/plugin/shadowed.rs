@@ -196,15 +196,16 @@ fn finding_from_version_warning(
                 context.cli_has_behavior(CliBehavior::ProjectPlugins) && context.project.is_none();
             let project_step = format!(
                 "Or, if there is no copy on PATH, look for {plugin} under `plugins:` and \
-                 `packages:` in `Pulumi.yaml`, and rebuild that copy or remove its entry."
+                 `packages:` in `Pulumi.yaml`, and rebuild the plugin listed there or remove its \
+                 entry."
             );
             let would_log_path_use = context.cli.known_version().is_some()
                 && context.cli_has_behavior(CliBehavior::WarnsAboutPluginOnPath);
             finding
                 .with_evidence_sentences((may_be_from_project && would_log_path_use).then_some(
-                    "This CLI version logs a line when it uses a plugin from PATH. That line is \
-                     not in the log, so the plugin comes from an entry in `Pulumi.yaml`, unless \
-                     the log is incomplete.",
+                    "Unless the log is incomplete, the plugin comes from an entry in \
+                     `Pulumi.yaml`. This CLI version logs a line when it uses a plugin from PATH, \
+                     and the log has no such line.",
                 ))
                 .with_fix_steps(fix_steps::steps_to_find_and_rename_plugin_on_path(
                     context, request,

@@ -49,7 +49,7 @@ fn missing_alias_finding(
         0 => "delete it and create it again".into(),
         children if old.is_custom => {
             format!(
-                "delete and recreate it and its {}",
+                "delete and recreate the resource and its {}",
                 count_with_noun(children, "child resource")
             )
         }
@@ -72,11 +72,12 @@ fn missing_alias_finding(
              update.",
         )
         .with_fix_steps([step_suggesting_allow_flag(
-            "the new resource really is a different one",
+            "the new resource is not the old one renamed",
             old,
         )])
         .with_evidence_sentences((old.is_custom && group.len() > 1).then_some(
-            "`--allow` accepts this change only if it also matches each child resource.",
+            "To accept this change with `--allow`, the patterns that you pass must also match \
+             each child resource.",
         ));
     let needs_own_alias = |(old, new): &&(&PlannedResource, &PlannedResource)| {
         context.rename_matcher.inherited_alias(new).as_ref() != Some(&old.urn)
@@ -152,8 +153,8 @@ fn describe_evidence_of_rename(
     }
     if !context.preview.is_complete {
         sentences.push(
-            "The preview is incomplete, so the renamed resource may be a different one that the \
-             preview does not show."
+            "The preview is incomplete, so the old resource may have been renamed to another \
+             resource that the preview does not show."
                 .into(),
         );
     }
@@ -174,7 +175,7 @@ fn build_missing_alias(
         .map(|(file, line)| format!(" ({file}:{line})"))
         .unwrap_or_default();
     let hint = if language.is_none() {
-        " The option is shown in TypeScript, because no Pulumi project was found."
+        " The `aliases` option is shown in TypeScript, because no Pulumi project was found."
     } else {
         ""
     };

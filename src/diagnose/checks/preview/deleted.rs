@@ -83,11 +83,14 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
 
 fn deleted_after_import_finding(old: &PlannedResource) -> Finding {
     let message = format!(
-        "{} will be deleted, just after its cloud object is imported",
+        "{} will be deleted, just after another resource imports the same cloud object",
         describe_resource(old)
     );
     finding_for_resource(Code::ResourceWillBeDeleted, Severity::Error, old, message)
-        .with_evidence("The imported resource has the same id, so the delete destroys it too.")
+        .with_evidence(
+            "Both resources have the same id, so deleting the old resource destroys the cloud \
+             object that was just imported.",
+        )
         .with_fix_step(format!(
             "Remove the `import` option from the new resource, and add the old name or parent of \
              `{}` to its `aliases` option instead.",
@@ -106,8 +109,8 @@ fn side_effect_delete_finding(
             format!(
                 "{resource} will be deleted, because a resource that it depends on is replaced"
             ),
-            "The replaced resource is deleted first, along with everything that depends on it. The \
-             preview does not create this resource again.",
+            "Pulumi deletes the replaced resource first, along with everything that depends on \
+             it. The preview does not create this dependent resource again.",
             "To keep the resource, keep it in the program and prevent the replacement.",
         ),
         IndirectDeleteCause::LeftByFailedUpdate => (
@@ -121,9 +124,11 @@ fn side_effect_delete_finding(
                 "{resource} will be deleted together with `{}`",
                 resource_name_from_urn(old.deleted_with.as_deref().unwrap_or_default())
             ),
-            "Its `deletedWith` option says that the cloud deletes both. Pulumi will keep it in the \
-             state, and will not create it again.",
-            "To keep the resource, prevent the other resource from being replaced.",
+            "The `deletedWith` option says that the cloud deletes this resource along with the \
+             other one. Pulumi will keep this resource in the state, and will not create it \
+             again.",
+            "To keep the resource, prevent the resource in its `deletedWith` option from being \
+             replaced.",
         ),
     };
     let old = &PlannedResource { is_retained_on_delete: false, ..old.clone() };

@@ -47,8 +47,8 @@ fn check_replacement_name_conflict(
     )
     .with_confidence(Confidence::Likely)
     .with_evidence(
-        "If the name must be unique, either the create fails, or deleting the old resource also \
-         deletes the new one.",
+        "If this name must be unique in the cloud, either the create fails, or both resources \
+         refer to the same cloud object, so deleting the old resource also deletes the new one.",
     )
     .with_fix_step(format!(
         "Give the replacement another `{unchanged_input}`, or leave `{unchanged_input}` out so \
@@ -62,12 +62,10 @@ fn check_replacement_name_conflict(
              to exist for a while.",
         );
     }
-    Some(
-        finding.with_fix_steps([step_suggesting_allow_flag(
-            "the name does not have to be unique",
-            new,
-        )]),
-    )
+    Some(finding.with_fix_steps([step_suggesting_allow_flag(
+        "the name does not have to be unique in the cloud",
+        new,
+    )]))
 }
 
 #[cfg(test)]

@@ -27,8 +27,8 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
     }
     let outputs = join_in_backticks(removed);
     let message = format!(
-        "The update removes {outputs} from the outputs of the previewed stack, which is referenced \
-         by {}",
+        "The update removes {outputs} from the outputs of the previewed stack, and that stack is \
+         referenced by {}",
         count_with_noun(readers.len(), "other stack")
     );
     let finding = Finding::new(Code::StackReferenceBroken, Severity::Warning, message)
@@ -40,7 +40,8 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
              output.",
         )
         .with_fix_step(format!(
-            "Keep exporting {outputs} until you have checked the programs of {}.",
+            "Keep exporting {outputs} until you have checked which outputs the programs of {} \
+             use.",
             join_with_and(readers.iter().map(|(_, it)| it.display_name()))
         ));
     vec![finding]

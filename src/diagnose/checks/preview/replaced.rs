@@ -61,10 +61,7 @@ fn replacement_finding(
             format!(" because the program changes {properties}"),
         )
         .with_evidence_sentences(recreated_source.map(|(property, name, _)| {
-            format!(
-                "`{property}` also forces the replacement, for as long as `{name}` is \
-                 recreated."
-            )
+            format!("`{property}` also forces the replacement if `{name}` is still recreated.")
         }))
         .with_fix_step(format!(
             "To keep the resource, undo the change to {properties}, or ignore the change with \
@@ -73,7 +70,9 @@ fn replacement_finding(
     } else if let Some((property, name, urn)) = recreated_source {
         let reason = match property {
             "provider" => format!(" because its provider `{name}` is recreated too"),
-            "replaceWith" => format!(" because `{name}`, in its `replaceWith`, is recreated too"),
+            "replaceWith" => {
+                format!(" because its `replaceWith` option lists `{name}`, which is recreated too")
+            }
             _ => format!(" because `{property}` comes from `{name}`, which is recreated too"),
         };
         let finding = with_reason(ReplacementOrigin::Dependency, reason);
@@ -95,7 +94,7 @@ fn replacement_finding(
         let package = urn::package_of_type(new.type_token());
         let mut reason = format!(" by the change from {package} {from} to {to}");
         if !forcing.is_empty() {
-            reason += ", because the new version reports a change in ";
+            reason += ", because the new provider version reports a change in ";
             reason += &join_in_backticks(forcing);
         }
         let finding = with_reason(ReplacementOrigin::Provider, reason);
@@ -114,8 +113,9 @@ fn replacement_finding(
                 Someone may have requested the replacement explicitly.";
             (String::new(), evidence)
         } else {
-            let evidence = "The preview shows no change in that input. It may hold a secret that \
-                changed or that comes from a replaced resource, or the resource may have drifted.";
+            let evidence = "The preview shows no change in the input that forces the replacement. \
+                The input may hold a secret that changed or that comes from a replaced resource, \
+                or the resource may have drifted.";
             (format!(" because of {}", join_in_backticks(forcing)), evidence)
         };
         with_reason(ReplacementOrigin::Program, reason).with_evidence(evidence).with_fix_step(
@@ -135,17 +135,19 @@ fn replacement_finding(
 /// Returns the reason for the replacement, and how to avoid it.
 fn explicit_replacement_reason_and_fix(cause: ExplicitReplacement) -> (&'static str, &'static str) {
     match cause {
-        ExplicitReplacement::Taint => ("it is tainted", "run `pulumi state untaint` with its URN"),
+        ExplicitReplacement::Taint => {
+            ("it is tainted", "run `pulumi state untaint` with the resource's URN")
+        }
         ExplicitReplacement::ReplacementTrigger => {
             ("its `replacementTrigger` changes", "restore the old value of `replacementTrigger`")
         }
         ExplicitReplacement::Import => (
-            "its `import` option names a different cloud object",
+            "its `import` option names a cloud object other than the one in the state",
             "remove the `import` option, or import that object under a new name",
         ),
         ExplicitReplacement::ReadWithGet => (
             "the program now reads a different cloud object with `get`",
-            "put it back into the program, and give the resource that is read a new name",
+            "declare it in the program again, and use a new resource name in the `get` call",
         ),
     }
 }
@@ -313,7 +315,7 @@ mod tests {
                 "newState",
                 "replaceWith",
                 json!([urn("a:b:C", "vpc")]),
-                "`vpc`, in its `replaceWith`",
+                "its `replaceWith` option lists `vpc`",
             ),
         ] {
             let mut step = replace("a", "x", "x");

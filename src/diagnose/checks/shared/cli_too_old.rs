@@ -41,7 +41,9 @@ fn upgrade_cli_step(context: &CheckContext, needed_version: Option<&Version>) ->
     };
     let operator = context.cli.kubernetes_operator_version.as_ref();
     Step::text_only(if operator.is_some_and(|operator| operator.major() > 1) {
-        format!("Use a workspace image with Pulumi {needed_version} or later.")
+        format!(
+            "Use Pulumi {needed_version} or later in the Kubernetes operator's workspace image."
+        )
     } else if operator.is_none() && !context.log.has_event_of_type::<RunByKubernetesOperator>() {
         format!("Use Pulumi {needed_version} or later.")
     } else if let Some(operator_version) =

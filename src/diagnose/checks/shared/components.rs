@@ -63,7 +63,7 @@ fn with_component_upgrade_advice(mut finding: Finding, type_token: &str) -> Find
         )),
         Step::alternative(
             "Or, if your program declares these resources and uses the component only as their \
-             parent, change the program.",
+             parent, adapt the resources to the new provider version in your program.",
         ),
     ];
     finding.with_cause_id((cause, type_token))

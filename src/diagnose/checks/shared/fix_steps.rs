@@ -222,7 +222,7 @@ fn step_to_disable_plugin_on_path(name: &str, path: &MachinePath, shim: Option<S
             "Rename the shim. Do not remove its target first: Pulumi would still use the shim, \
              and the plugin would fail to start.",
         ),
-        None => rename("Rename the copy on PATH."),
+        None => rename("Rename the plugin's file on PATH, so that Pulumi does not find it."),
     }
 }
 
@@ -366,8 +366,8 @@ pub fn alternative_steps_to_change_pinned_version(
     let text = match to {
         Some(to) => {
             format!(
-                "Change the version in the state to {name} {to}. If the program's SDK is now at a \
-                 different version, use the SDK's version instead."
+                "Change the provider's version in the state to {name} {to}. If the program's SDK \
+                 is now at a different version, use the SDK's version instead."
             )
         }
         None => {
@@ -393,7 +393,7 @@ pub fn alternative_steps_to_set_download_url(
         return Vec::new();
     }
     let text = match url {
-        Some(_) => "Store the publisher's download URL in the state.",
+        Some(_) => "Store the plugin publisher's download URL in the state.",
         None => {
             "Store the publisher's download URL in the state. In the command, replace URL with the \
              real download URL."
@@ -453,8 +453,8 @@ pub fn version_pinned_in_state_note(
             )
         };
         format!(
-            "{opening} upgrading the SDK is not enough. The pinned version is needed until one \
-             full update moves the resources to the new version."
+            "{opening} upgrading the SDK is not enough. Pulumi needs the old plugin until one \
+             update of the whole stack switches the resources to the new provider version."
         )
     })
 }

@@ -175,7 +175,8 @@ pub fn steps_to_fix_integrity_fault(
         steps.extend(
             [
                 Step::start_alternative_fix_if(
-                    "to keep pending operations, repair the state without an import",
+                    "to keep pending operations, repair the state in place, without `pulumi stack \
+                     import`",
                 ),
                 Step::with_stack_action(text, StackAction::RepairState),
                 fix_steps::step_to_preview_after_state_edit(),
@@ -212,7 +213,8 @@ pub fn misleading_preview_note(context: &CheckContext, stack: &StackState) -> Op
 /// because a log shows only the first error. If the state has more errors, fixing only the first
 /// may do harm.
 pub fn state_scan_and_repair_steps() -> Vec<Step> {
-    let scan = "Scan the state to list every fault and get a fix that is safe for all of them.";
+    let scan = "Scan the state to list every integrity error and get a fix that safely handles \
+        all of them.";
     let repair = "Write a repaired copy of the state. If a fault needs a decision from you, the \
         command writes nothing and shows which flag to add.";
     let caution = "Do not run `sst state repair`, although SST suggests it. That command removes \

@@ -45,8 +45,8 @@ pub fn steps_to_avoid_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Step> {
     let text = match (find_nearest_safe_version(context, bug), &bug.fixed, &bug.last_good) {
         (Some((safe, Some(other))), Some(fixed), _) => {
             format!(
-                "Use {name} {safe}. Version {fixed} fixes this bug, but has a different bug: it \
-                 {}.",
+                "Use {name} {safe}. Although version {fixed} fixes this bug, that version has a \
+                 different bug: it {}.",
                 other.effect
             )
         }

@@ -53,7 +53,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         backup_steps.push(Step::text_only(text));
     }
     let postpone = Step::with_command(
-        "Or postpone the conversion, for as long as the CLI still allows the legacy layout.",
+        "Or postpone converting the backend, for as long as the CLI still allows the legacy \
+         layout.",
         Command::SetEnvVariable(EnvVariable::AllowLegacyBackend),
     );
     let finding = Finding::new(Code::BackendLayoutRefused, severity, message)

@@ -58,7 +58,7 @@ fn outdated_provider_finding(
         .with_actual_version(pinned)
         .with_evidence(format!(
             "`refresh` and `destroy` keep using {pinned}, so that plugin version must stay \
-             installed until the next full update."
+             installed until the next update of the whole stack."
         ))
         .with_fix_steps(fix_steps::steps_to_update_whole_stack(
             context,

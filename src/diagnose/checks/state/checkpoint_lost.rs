@@ -66,8 +66,11 @@ fn lost_checkpoint_finding(lost: &LostCheckpoint) -> Finding {
     };
     let later_copy_step = lost.rolled_back_copy.as_ref().map(|later| {
         let condition = match later.resource_count {
-            0 => "If someone emptied the stack, or removed it and created it again, on purpose",
-            _ => "It contains an older state. If someone rolled the stack back on purpose",
+            0 => {
+                "If someone deliberately emptied the stack, or deliberately removed and recreated \
+                 it"
+            }
+            _ => "That copy contains an older state. If someone deliberately rolled the stack back",
         };
         let text = format!(
             "The most recently saved copy is {}. {condition}, restore that copy instead of the one \
@@ -77,7 +80,10 @@ fn lost_checkpoint_finding(lost: &LostCheckpoint) -> Finding {
         Step::precaution(text)
     });
     finding
-        .with_evidence(format!("The newest complete copy is {}.", describe_checkpoint_copy(copy)))
+        .with_evidence(format!(
+            "The newest complete copy of the state is {}.",
+            describe_checkpoint_copy(copy)
+        ))
         .with_evidence(
             "That copy may lack later changes, including `pulumi state` edits such as `protect`.",
         )
@@ -131,12 +137,12 @@ fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy
         lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.deployment_tool));
     if let Some(old_name) = &copy.old_stack_name {
         let text = format!(
-            "The URNs in this copy belong to {old_name}, so do not copy it over the checkpoint: \
-             the next update would delete and recreate every resource. If {old_name} is this \
-             stack's old name and no stack has that name now, restore the copy as the checkpoint \
-             of {old_name}. Then move any checkpoint of {stack} out of the backend, and run \
-             `pulumi stack rename` to rename the restored stack to {stack}, which rewrites the \
-             URNs. Finally, run a preview. {PREVIEW_AFTER_RESTORE_TEXT}",
+            "Do not copy this file over the checkpoint: its URNs belong to {old_name}, so the \
+             next update would delete and recreate every resource. Continue only if {old_name} is \
+             this stack's old name and no stack has that name now. First, restore the file as the \
+             checkpoint of {old_name}. Next, move any checkpoint of {stack} out of the backend. \
+             Then run `pulumi stack rename` to rename the restored stack to {stack}, which \
+             rewrites the URNs. Finally, run a preview. {PREVIEW_AFTER_RESTORE_TEXT}",
             stack = lost.stack
         );
         return backup.into_iter().chain([Step::text_only(text)]).collect();

@@ -167,9 +167,9 @@ fn fix_steps_for_fault(
     ) = (fix, &missing_provider, package_providers)
     {
         steps.push(Step::alternative(format!(
-            "Or, if you know that another provider has the same account and region, use \
-             `--repoint {}=NAME` instead of `--restore-from`. The providers in the state are: \
-             {}.",
+            "Or, if you know that another provider has the same account and region as the missing \
+             provider, switch the resources to it: use `--repoint {}=NAME` instead of \
+             `--restore-from`. The providers in the state are: {}.",
             missing_provider.name,
             text::join_with_and(&package_providers.suggested_provider_names)
         )));

@@ -126,8 +126,11 @@ fn predict_cli_response_to_fault(
 }
 
 fn describe_broken_reference(fault: &IntegrityError) -> Option<String> {
-    let problem =
-        if fault.target_comes_later { "comes later in the file" } else { "is not in the state" };
+    let problem = if fault.target_comes_later {
+        "is listed after a resource that refers to it"
+    } else {
+        "is not in the state"
+    };
     fault.target.as_ref().map(|target| format!("{target} {problem}."))
 }
 
@@ -151,8 +154,8 @@ fn describe_problem_and_choose_fix(
     };
     Some(match kind {
         IntegrityErrorKind::LiveAfterDeleted => (
-            "a resource's live entry comes after its old copy, which is marked `delete`",
-            repair("move the live entry before the old copy"),
+            "a resource is listed after its old copy, which is marked `delete`",
+            repair("move the resource before its old copy that is marked `delete`"),
         ),
         IntegrityErrorKind::UnknownParent => (
             "a parent is missing or comes after its child",
@@ -276,9 +279,10 @@ fn describe_problem_and_manual_edit(
         IntegrityErrorKind::CustomWithoutId => {
             ("a custom resource has no `id`", "set the resource's `id` to its ID in the cloud")
         }
-        IntegrityErrorKind::BadSnippet => {
-            ("a snippet's `uuid` is empty or used twice", "give each snippet its own `uuid`")
-        }
+        IntegrityErrorKind::BadSnippet => (
+            "a `uuid` in the state's `snippets` list is empty or used twice",
+            "give each item in `snippets` its own `uuid`",
+        ),
         _ => return None,
     })
 }

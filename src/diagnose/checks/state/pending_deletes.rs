@@ -46,7 +46,8 @@ fn finding_for_delete_of_live_object(stack_name: &str, deletes: &PendingDeletes)
     );
     let finding = Finding::new(Code::PendingDeletes, Severity::Error, message)
         .with_evidence(
-            "An entry marked `delete` has the same type, ID and location as a live entry.",
+            "A resource marked `delete` has the same type, ID and cloud location (such as the \
+             region) as a resource that is not marked for deletion.",
         )
         .with_evidence(NEXT_UPDATE_DELETES_NOTE)
         .with_evidence_sentences(describe_unlisted_replacements(deletes, urns.count))
@@ -60,14 +61,18 @@ fn finding_for_delete_of_live_object(stack_name: &str, deletes: &PendingDeletes)
 fn possibly_unsafe_delete_finding(stack_name: &str, deletes: &PendingDeletes) -> Finding {
     let urns = &deletes.old_copies_possibly_in_use;
     let count = text::count_with_noun(urns.count, "pending delete");
-    let message = format!("{stack_name} has {count} with the same type and ID as a live resource");
+    let message = format!(
+        "{stack_name} has {count} with the same type and ID as a resource that is not marked for \
+         deletion"
+    );
     let finding = Finding::new(Code::PendingDeletes, Severity::Warning, message)
         .with_confidence(Confidence::Likely)
         .with_evidence("The state does not show whether the two entries are the same cloud object.")
         .with_evidence(NEXT_UPDATE_DELETES_NOTE)
         .with_evidence_sentences(describe_unlisted_replacements(deletes, urns.count))
         .with_follow_up_question(Some(
-            "Do the old entry and the live entry refer to the same object in the cloud?",
+            "Do the two entries in the state, with and without `delete`, refer to the same object \
+             in the cloud?",
         ))
         .with_fix_step(
             "Before any update, check in the cloud whether the two entries are separate objects. \

@@ -76,8 +76,9 @@ fn check_extra_root_resources(stack_name: &str, urns: &UrnList) -> Option<Findin
                  children.",
             )
             .with_fix_steps(fix_steps::steps_to_edit_state_by_hand(
-                "remove only the entries listed here, and change every reference to them (for \
-                 example their children's `parent`) to the URN of the stack's own root",
+                "remove only the root resources listed here, and change every reference to them \
+                 (for example their children's `parent`) to the URN of the remaining \
+                 `pulumi:pulumi:Stack` resource",
             ));
         listing::with_resource_urns(finding, urns)
     })
@@ -91,14 +92,17 @@ fn check_checkpoint_name_matches_urns(stack_name: &str, stack: &StackState) -> O
     }
     let stored_name = stack.full_name.as_deref()?;
     stack.has_urns_of_other_stack(stored_name).then(|| {
-        let message = format!("The checkpoint of {stored_name} contains the URNs of {stack_name}");
+        let message = format!(
+            "The checkpoint of {stored_name} contains the URNs of a different stack, {stack_name}"
+        );
         Finding::new(Code::ProjectMismatch, Severity::Warning, message)
             .with_evidence(WHY_UPDATE_DELETES_RESOURCES)
             .with_fix_step(
                 "Do not run an update on this stack. If the checkpoint file was moved, or was \
-                 restored from before the stack was renamed, make a backup, give the file the name \
-                 in its URNs, and use `pulumi stack rename`. If the file is a copy of another \
-                 stack's file, move it out of the backend.",
+                 restored from before the stack was renamed, make a backup. Then rename or move \
+                 the file to match the stack and project in its URNs, and use `pulumi stack \
+                 rename`. If the file is instead a copy of another stack's file, move it out of \
+                 the backend.",
             )
     })
 }
@@ -139,7 +143,7 @@ fn check_renamed_project(context: &CheckContext) -> Option<Finding> {
              change `name` in the project file, and run a preview.",
         )
         .with_fix_steps([Step::start_alternative_fix_if("if the stacks belong to another program")])
-        .with_fix_step("Pass the other program's directory to `--project`.");
+        .with_fix_step("Pass that program's directory to `--project`.");
     Some(finding)
 }
 

@@ -52,9 +52,9 @@ fn check_secrets_manager_is_usable(
         ))
     } else if secrets.manager == SecretsManager::UnencryptedForTests {
         finding.with_fix_step(
-            "Switch to a CLI from 2023, which still supports `b64`. Keep a copy of the state, and \
-             then move the stack to another secrets provider with `pulumi stack \
-             change-secrets-provider`.",
+            "Switch to a Pulumi CLI released in 2023, which still supports the `b64` secrets \
+             provider. Keep a copy of the state, and then move the stack to another secrets \
+             provider with `pulumi stack change-secrets-provider`.",
         )
     } else {
         finding
@@ -63,9 +63,9 @@ fn check_secrets_manager_is_usable(
                  backend's history or `.bak` file.",
             )
             .with_fix_steps(fix_steps::steps_to_edit_state_by_hand(
-                "insert the entire `secrets_providers` block from that copy, and leave every \
-                 `ciphertext` unchanged. A newly created block has a different key and cannot \
-                 decrypt the secrets",
+                "insert the entire `secrets_providers` block from the older copy that Pulumi \
+                 could load, and leave every `ciphertext` unchanged. A newly created block has a \
+                 different key and cannot decrypt the secrets",
             ))
     })
 }

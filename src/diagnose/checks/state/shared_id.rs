@@ -40,7 +40,7 @@ fn shared_cloud_id_finding(
         )
         .with_evidence_sentences((*count > owners.len()).then(|| {
             format!(
-                "The list of resources covers only the first {} of these cloud objects.",
+                "Only the resources of the first {} shared cloud objects are listed.",
                 owners.len()
             )
         }))
@@ -54,8 +54,9 @@ fn shared_cloud_id_finding(
              Do not run an update yet, because the update would delete the shared cloud object.",
         )
         .with_fix_steps(fix_steps::steps_to_edit_state_by_hand(
-            "remove the entries of the other resources, and change every reference to them to \
-             the URN that you kept. Do not mark them `delete`",
+            "remove the entries of the resources that you removed from the program. Do not mark \
+             them `delete`. Change every reference to a removed resource to the URN of the \
+             resource that you kept",
         ));
     owners.iter().fold(finding, listing::with_resource_urns)
 }

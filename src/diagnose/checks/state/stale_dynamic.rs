@@ -67,8 +67,8 @@ fn missing_module_finding(stack_name: &str, groups: &[DynamicResourceGroup]) -> 
         )
         .with_fix_steps([
             Step::with_stack_action(
-                "If the program still declares these resources, run an update to save the \
-                 current provider code in the state.",
+                "If the program still declares these resources, run an update to save the dynamic \
+                 provider's current code in the state.",
                 StackAction::Update,
             ),
             Step::start_alternative_fix_if("if you want to delete these resources"),

@@ -12,8 +12,9 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{ProviderSettingRisk, RepairFlag, StoredProvider, StoredProviderSetting};
 
-const PROVIDER_CONFIGURED_FROM_STATE_NOTE: &str = "`refresh`, `destroy` and deletes configure a \
-    provider from the state, not from the program or the stack's current configuration.";
+const PROVIDER_CONFIGURED_FROM_STATE_NOTE: &str = "`refresh`, `destroy` and any resource deletion \
+    use the provider settings in the state, not those in the program or the stack's current \
+    configuration.";
 
 /// The maximum number of providers in one suggested `stackscan repair` command.
 const MAX_PROVIDERS_PER_REPAIR: usize = 10;
@@ -143,8 +144,8 @@ fn expiring_credential_finding(
         listing::format_key_list(removable_keys)
     );
     if !applies_to_whole_package && providers.len() > MAX_PROVIDERS_PER_REPAIR {
-        text += " Add the same `--drop-config` flags for each listed provider that the command \
-            leaves out.";
+        text += " The command below covers only some of the affected providers. Add matching \
+             `--drop-config` flags for the rest.";
     }
     finding
         .with_cause_id((expiring_keys, &selectors))
@@ -167,7 +168,8 @@ fn check_machine_specific_settings(
     let fix = if context.cli_has_behavior(CliBehavior::RefreshRunsProgram) {
         "run the command with `--run-program`"
     } else {
-        "first run a preview and an update on that machine, to store its settings in the state"
+        "first run a preview and an update on that machine, so that the state stores the provider \
+         settings used there"
     };
     let finding = Finding::new(Code::StoredProviderConfig, Severity::Note, message);
     Some(

@@ -137,8 +137,9 @@ impl StateLoadErrorCategory {
                 "remove the text before and after the state's outermost braces",
             ),
             Self::UnknownExtensionRef => (
-                "an `extensionRef` refers to an extension that is not in the state",
-                "restore the missing entry of `extensions` from an earlier copy of the state",
+                "an `extensionRef` refers to an item that is missing from the state's \
+                 `extensions`",
+                "restore the missing item in `extensions` from an earlier copy of the state",
             ),
         }
     }
@@ -178,8 +179,11 @@ fn describe_malformed_value(kind: PulumiSpecialValueKind) -> &'static str {
         PulumiSpecialValueKind::Reference => {
             "a resource reference with an invalid `urn`, `id` or `packageVersion`"
         }
-        PulumiSpecialValueKind::Bytes => "a byte string whose `value` is not base64",
-        PulumiSpecialValueKind::Float => "a float whose `value` is not 64 bits in hexadecimal",
+        PulumiSpecialValueKind::Bytes => "an encoded byte string whose `value` field is not base64",
+        PulumiSpecialValueKind::Float => {
+            "an encoded floating-point number whose `value` field is not a 64-bit hexadecimal \
+             number"
+        }
         PulumiSpecialValueKind::Unknown => {
             "an object with a type marker (signature) that Pulumi does not recognize"
         }
@@ -227,9 +231,9 @@ fn check_backend_meta_yaml_version(
         .with_paths(&backend.state_directory.as_ref().map(|directory| directory.join("meta.yaml")))
         .with_fix_step("If a newer version of Pulumi wrote this backend, use that version.")
         .with_alternative_fix(
-            "Or copy the backend as a backup, then set `version: 1` in `.pulumi/meta.yaml`. Use \
-             `version: 0` if the checkpoints are directly in `stacks`, with no directory for \
-             each project.",
+            "Or back up the backend, and then correct `.pulumi/meta.yaml`. If `stacks` has a \
+             directory for each project, set `version: 1`. If the checkpoints are directly in \
+             `stacks`, set `version: 0`.",
         );
     Some(finding)
 }

@@ -76,8 +76,8 @@ fn check_package_upgrade(
     }
     if stack.was_upgrade_conclusively_rehearsed(package) {
         overview = overview.with_evidence(
-            "The rehearsal checked all of this provider's resources in the state with the target \
-             version. Any problems are reported as separate findings.",
+            "All of this provider's resources in the state were tested with the target version by \
+             `--rehearse`. Any problems are reported as separate findings.",
         );
     } else if !context.has_checked_inputs_against_target_version(stack, package) {
         let file = Command::schema_file_name(package, to);

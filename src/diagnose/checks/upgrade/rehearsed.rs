@@ -243,20 +243,23 @@ fn describe_result_with_pinned_version(
     Some(match (old_plugin_comparison, &rehearsal.pinned_version) {
         (OldPluginComparison::NotApplicable, _) => return None,
         (OldPluginComparison::SameResponse, _) => {
-            format!("The pinned {pinned} gives the same result, so the upgrade is not the cause.")
+            format!(
+                "The problem also occurs with {pinned}, which the state pins, so the upgrade is \
+                 not the cause."
+            )
         }
         (OldPluginComparison::DifferentResponse, _) => format!(
-            "The pinned {pinned} does not give this result; \
-             only the target version does."
+            "The problem occurs only with the target version, not with {pinned}, which the state \
+             pins."
         ),
         (OldPluginComparison::Unavailable, Some(_)) => format!(
-            "The pinned {pinned} could not be checked, so the problem may also occur without the \
-             upgrade. To compare the two versions, install both in the plugin cache and rehearse \
-             again."
+            "The state pins {pinned}, which could not be tested, so it is not known whether the \
+             upgrade causes the problem. To compare the two versions, install both in the plugin \
+             cache and run `--rehearse` again."
         ),
         (OldPluginComparison::Unavailable, None) => {
-            "The state does not pin a version to compare with, so the problem may also occur \
-             without the upgrade."
+            "The state pins no provider version to compare the target version with, so it is not \
+             known whether the upgrade causes the problem."
                 .into()
         }
     })
@@ -270,8 +273,8 @@ fn steps_to_fix_rehearsal_problem(
         let secrets = (uncertainty == InconclusiveReason::SecretUnavailable)
             .then(|| Step::text_only(uncertainty.suggested_fix()));
         let text = "Before any update, run a preview with the provider version that `--rehearse` \
-             tested. A preview runs your program, so it has the information that the rehearsal was \
-             missing.";
+            tested. A preview runs your program, so it has the information that `--rehearse` \
+            could not get from the state.";
         return secrets
             .into_iter()
             .chain([Step::with_stack_action(text, StackAction::Preview)])
@@ -301,8 +304,8 @@ fn steps_to_fix_rehearsal_problem(
     });
     let steps = match problem.kind {
         PluginResponseKind::CrashesInCheck if !problem.uses_ignore_changes => vec![preview(
-            "Run a preview with the rehearsed version. The provider might not crash if the \
-             program sends different inputs from the stored ones.",
+            "Run a preview with the provider version that `--rehearse` tested. The provider might \
+             not crash if the program's inputs differ from those in the state.",
         )],
         PluginResponseKind::ConfigurationFailed
         | PluginResponseKind::CrashesInCheck
@@ -344,7 +347,8 @@ fn steps_to_fix_rehearsal_problem(
             )),
             preview(
                 "Run a preview with the provider version that `--rehearse` tested. The preview \
-                 shows the full error, and whether the new SDK already sends different inputs.",
+                 shows the full error, and whether that version's SDK already sends inputs that \
+                 differ from those in the state.",
             ),
         ],
         PluginResponseKind::UpdatesInPlace

@@ -119,7 +119,9 @@ impl Snapshot {
         let start = text.find('{')?;
         if !json::fits_size_limit(&text.as_bytes()[start..], json::MAX_VALUE_SIZE) {
             return Some(Err(
-                "the snapshot exceeds the limit of 1 million objects or 4 million items".into(),
+                "the file from `stackscan snapshot` exceeds the limit of 1 million JSON objects \
+                 or 4 million JSON values"
+                    .into(),
             ));
         }
         let file =

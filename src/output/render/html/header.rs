@@ -86,7 +86,7 @@ pub fn render(report: &Report, rehearsal_summary: &Markup, errors: &Markup) -> M
             @if report.ignored > 0 { p { (format_count_with_noun(report.ignored, "finding")) " ignored." } }
         }
         @if !report.errors.is_empty() {
-            section.card.failures data-level=(Emphasis::Warning) aria-label="Why it is incomplete" { (errors) }
+            section.card.failures data-level=(Emphasis::Warning) aria-label="Why the check is incomplete" { (errors) }
         }
     }
 }

@@ -39,7 +39,7 @@ fn render_plugin_row(report: &Report, plugin: &Plugin) -> Markup {
                 }
                 (render_status_badge(level, &plugin.status))
             }
-            @if plugin.searched_locations.is_empty() { p.aside { "Installed copies were not checked." } }
+            @if plugin.searched_locations.is_empty() { p.aside { "Installed copies of this plugin were not checked." } }
             @else { (render_plugin_search(&Vec::from_iter(&plugin.searched_locations))) }
             @if has_several_stacks { (render_collapsible_name_list(&format_count_with_noun(plugin.stacks.len(), "stack"), &plugin.stacks)) }
         }
@@ -65,7 +65,7 @@ pub fn render_plugin_search(steps: &[&Candidate]) -> Markup {
                             code { (place) }
                         }
                         span {
-                            @if end == Some(index) { strong { "The search stops here. " } }
+                            @if end == Some(index) { strong { "Pulumi stops searching here. " } }
                             (render_text_with_code_spans(&plugins::describe_plugin_candidate_outcome(step)))
                         }
                         @if let Some(detail) = &step.detail { span { (render_text_with_code_spans(detail)) } }

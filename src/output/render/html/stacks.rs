@@ -44,10 +44,11 @@ pub fn providers_and_resources_section(report: &Report, style: &Style) -> Option
     let are_open = stacks.len() <= MAX_EXPANDED_STACKS;
     let rows = html! {
         @if !lists_every_resource {
-            p.aside { "Only resources with a problem are listed. Add --list-stacks to list them all." }
+            p.aside { "Only resources with a problem are listed. Add --list-stacks to list all \
+                 resources." }
         }
         @if report.kind == ReportKind::Diff && !stacks.is_empty() {
-            p.aside { "This shows the After side, " (report.input_names[1]) ", with all of its problems." }
+            p.aside { "This section shows the second input, " (report.input_names[1]) ", with all of its problems." }
         }
         @if !stacks.is_empty() {
             .card.rows { @for stack in stacks { (diagram.render_stack(stack, are_open)) } }
@@ -75,7 +76,8 @@ impl StackDiagram<'_> {
                 p.aside {
                     "From " (stack.source) "."
                     @if resources_per_square > 1 { " One square represents " (with_thousands_separators(resources_per_square)) " resources." }
-                    @if stack.structure.resources_by_type_and_provider.is_none() { " A stackscan snapshot counts resources, but does not list them." }
+                    @if stack.structure.resources_by_type_and_provider.is_none() { " A file made \
+                        by `stackscan snapshot` counts resources, but does not list them." }
                 }
             }
         }

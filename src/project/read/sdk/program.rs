@@ -228,7 +228,7 @@ impl<'a> ProgramReader<'a> {
             Some(sdk) => self.project.sdks.push(Sdk { is_plugin_guessed: true, ..sdk }),
             None => self.record_skipped_package(
                 name,
-                &format!("{} has no exact version", file.file_name()),
+                &format!("{} does not specify an exact package version", file.file_name()),
             ),
         }
     }

@@ -147,7 +147,11 @@ fn describe_credentials_error(url: &BucketUrl, error: &CredentialsError) -> Stri
             "the AWS credentials{} could not be loaded{}; `aws sts get-caller-identity` shows the \
              reason, and an SSO session may need `aws sso login`",
             profile.map(|name| format!(" of the profile `{name}`")).unwrap_or_default(),
-            if url.parameter("role").is_some() { ", or cannot assume the URL's role" } else { "" },
+            if url.parameter("role").is_some() {
+                ", or cannot assume the role in the URL's `role` parameter"
+            } else {
+                ""
+            },
         ),
     }
 }

@@ -123,7 +123,7 @@ impl ObjectStoreClient {
         let shared = self.shared_request_state.clone();
         let path = ObjectPath::parse(key);
         self.runtime.start(async move {
-            let path = path.map_err(|_| "this is not a valid name for an object")?;
+            let path = path.map_err(|_| "this is not a valid name for an object in a bucket")?;
             let _permit = shared.request_permits.acquire().await;
             if let Some(why) = shared.unreachable_server_error.get() {
                 return Err(why.clone());

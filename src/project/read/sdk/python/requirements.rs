@@ -48,7 +48,7 @@ pub fn read_requirements(
     });
     if has_unread_line && program.project.core_sdk_versions.is_empty() {
         program.report_incomplete_sdk_list(
-            "`requirements.txt` lists a URL, or a file that could not be read",
+            "`requirements.txt` lists either a file that could not be read or a URL",
         );
     }
     packages

@@ -108,7 +108,8 @@ impl Toolchain {
             .find(|it| program.host.is_directory(it))?;
         if !self.is_virtual_environment_known {
             let why = format!(
-                "the virtual environment {} was read, but Pulumi uses it only when it is activated",
+                "stackscan read the virtual environment {}, but Pulumi uses that environment only \
+                 when it is activated",
                 self.virtualenv_directory
             );
             program.report_incomplete_sdk_list(&why);
