@@ -12,6 +12,11 @@ use crate::diagnose::finding::Finding;
 use crate::logs::facts::PendingOperationsReported;
 use crate::state::facts::{RepairFlag, StackId, StackState};
 
+/// An interrupted replacement leaves a pending create with the name of a resource that is in use.
+const CHECK_PENDING_CREATES_TEXT: &str = "Check in the cloud whether each resource that was being \
+    created exists. An object whose id is already in the state does not count: the update was \
+    replacing it, and it is still in use.";
+
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let pending =
         context.stacks_with_ids().filter(|(_, stack)| !stack.pending_operations.is_empty());
@@ -89,10 +94,10 @@ fn steps_to_clear_pending_operations_in_sst(
 ) -> Vec<Step> {
     let mut steps = Vec::new();
     if has_creates {
-        steps.push(Step::text_only(
-            "Check in the cloud whether each resource that was being created exists. If a resource \
-             exists, delete it in the cloud, or give it the `import` option in `sst.config.ts`.",
-        ));
+        steps.push(Step::text_only(format!(
+            "{CHECK_PENDING_CREATES_TEXT} If the interrupted deploy did create an object, give its \
+             resource the `import` option in `sst.config.ts`, or delete that new object."
+        )));
         let text = "Remove the pending creates from a copy of the state.";
         steps.extend(fix_steps::repair_and_import_steps(
             text,
@@ -114,21 +119,20 @@ fn steps_to_clear_pending_operations_in_sst(
 
 /// Steps that clear pending operations. A plain refresh cannot resolve a pending create, because
 /// the state has no ID to look up in the cloud.
+///
+/// `pulumi refresh --import-pending-creates` is never advised. It removes the pending create
+/// without adding the resource to the state, which leaves the cloud object unmanaged.
 fn steps_to_clear_pending_operations(
     context: &CheckContext,
     blocks_updates: bool,
     has_creates: bool,
 ) -> Vec<Step> {
-    let refresh = Step::with_stack_action(
-        "Run a refresh to resolve the pending operations.",
-        StackAction::Refresh,
-    );
-    if !blocks_updates && !has_creates {
-        vec![refresh]
-    } else if blocks_updates
-        || !context.cli_has_behavior(CliBehavior::RefreshResolvesPendingCreates)
-    {
-        vec![
+    let mut steps =
+        Vec::from_iter(has_creates.then(|| Step::text_only(CHECK_PENDING_CREATES_TEXT)));
+    let needs_import = blocks_updates
+        || has_creates && !context.cli_has_behavior(CliBehavior::RefreshResolvesPendingCreates);
+    if needs_import {
+        steps.extend([
             Step::with_stack_action(
                 "Export the state, so that you can import it again. The import removes the pending \
                  operations.",
@@ -137,23 +141,21 @@ fn steps_to_clear_pending_operations(
             .with_purpose(FixStepPurpose::PrepareForFix),
             Step::with_stack_action("Import the state again.", StackAction::ImportEditedFile),
             Step::with_stack_action("Refresh the state to match the cloud.", StackAction::Refresh),
-        ]
+        ]);
+    } else if has_creates {
+        let text = "Clear the pending creates.";
+        steps.push(Step::with_stack_action(text, StackAction::ClearPendingCreates));
     } else {
-        vec![
-            Step::text_only(
-                "Check in the cloud whether each resource that was being created exists.",
-            ),
-            Step::with_stack_action(
-                "If none of the resources exist, clear the pending creates.",
-                StackAction::ClearPendingCreates,
-            ),
-            Step::alternative(
-                "Or, if a resource does exist, import it: run the same refresh command, but \
-                 replace the last flag with `--import-pending-creates URN \
-                 --import-pending-creates ID`.",
-            ),
-        ]
+        let text = "Run a refresh to resolve the pending operations.";
+        steps.push(Step::with_stack_action(text, StackAction::Refresh));
     }
+    if has_creates {
+        steps.push(Step::text_only(
+            "Before the next update, add each object that was created to the state, with the \
+             `import` resource option or `pulumi import`. Otherwise Pulumi will create it again.",
+        ));
+    }
+    steps
 }
 
 #[cfg(test)]
@@ -183,6 +185,18 @@ mod tests {
             let action = Some(Command::ForEachStack(action));
             assert_eq!(finding.severity, severity, "{cli}");
             assert!(finding.fix.iter().any(|step| step.command == action), "{cli}");
+        }
+    }
+
+    #[test]
+    fn a_created_object_is_imported_after_its_pending_create_is_cleared() {
+        for cli in ["3.28.0", "3.38.0", "3.259.0"] {
+            let state =
+                State::with_pinned_provider("acme", "2.4.0").with_pending_operation("creating");
+            let finding = Scenario::new().stack(state).cli(cli).expect_one_finding(check);
+            let steps = format!("{:?}", finding.fix);
+            assert!(steps.contains("`pulumi import`"), "{cli}");
+            assert!(!steps.contains("--import-pending-creates"), "{cli}");
         }
     }
 
