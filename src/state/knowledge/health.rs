@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::core::knowledge::embedded::{self, ListWithSourceUrl};
 use crate::core::redact::CREDENTIAL_NAMES;
 use crate::core::text::matches_wildcards;
+use crate::state::facts::graph::IdHash;
 
 pub static PROVIDER_SETTING_RULES: LazyLock<ProviderSettingRules> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/settings.toml")));
@@ -147,7 +148,7 @@ pub fn to_snake_case(key: &str) -> String {
 pub struct ResourceIdUniquenessRules {
     /// Placeholder ids that providers use when a resource has no real id.
     #[serde(rename = "constants")]
-    pub placeholder_ids: ListWithSourceUrl<String>,
+    placeholder_ids: ListWithSourceUrl<String>,
     #[serde(rename = "no_object")]
     types_without_cloud_object: Vec<TypesWithoutCloudObject>,
 }
@@ -162,6 +163,10 @@ struct TypesWithoutCloudObject {
 }
 
 impl ResourceIdUniquenessRules {
+    pub fn is_placeholder_id(&self, id: Option<IdHash>) -> bool {
+        self.placeholder_ids.entries.iter().any(|it| Some(IdHash::new(it)) == id)
+    }
+
     /// Whether the id of a resource of this type identifies a cloud object that the resource
     /// manages. This is false for types such as `random:*`, whose id is only a generated value.
     pub fn id_identifies_cloud_object(&self, type_token: &str) -> bool {

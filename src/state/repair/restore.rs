@@ -15,6 +15,7 @@ use crate::core::remove_duplicates;
 use crate::core::urn::{Urn, matches_name_or_urn};
 use crate::state::facts::graph::{CloudLocation, IdHash, ResourceFlags};
 use crate::state::facts::{RepairFlag, StateWithText};
+use crate::state::knowledge::health::{RESOURCE_ID_RULES, is_unimportable_type};
 
 /// An older copy of the state, with an index for finding its resources by URN or provider
 /// reference.
@@ -253,6 +254,7 @@ struct ManagedResourcesById(HashMap<IdHash, Vec<ManagedResource>>);
 struct ManagedResource {
     urn: String,
     type_token: String,
+    provider: Option<String>,
     cloud_location: CloudLocation,
     parent_and_dependency_urns: Vec<String>,
 }
@@ -266,6 +268,7 @@ impl ManagedResourcesById {
             owners.entry(id).or_default().push(ManagedResource {
                 urn: resource.urn.to_string(),
                 type_token: resource.type_token.to_string(),
+                provider: resource.provider.as_deref().map(String::from),
                 cloud_location: resource.cloud_location,
                 parent_and_dependency_urns: references.map(|urn| urn.to_string()).collect(),
             });
@@ -277,28 +280,36 @@ impl ManagedResourcesById {
     /// `entry`, for example because `entry` was renamed. If there is such a resource, restoring
     /// `entry` would make the next update delete the cloud object.
     ///
-    /// An equal id does not prove a rename: a bucket policy has the same id as its bucket. So two
-    /// kinds of resource with the same id are ignored: a resource that already existed in the older
-    /// state `source`, and a resource of a different type that has `entry` as its parent or
-    /// dependency.
+    /// An equal id is not proof: a bucket policy has the same id as its bucket, and two clusters
+    /// can each have a namespace with the same id.
     fn find_resource_managing_same_object(
         &self,
         entry: &ResourceUnderRepair,
         source: &OlderCopyOfState,
     ) -> Option<&str> {
-        let took_over_object = |owner: &&ManagedResource| {
+        let manages_same_object = |owner: &&ManagedResource| {
+            // A resource that was already in the older state cannot be `entry` under a new name.
             let is_new = !source.index_by_urn_or_reference.contains_key(&owner.urn);
-            let refers_to_entry =
-                owner.parent_and_dependency_urns.iter().any(|urn| *urn == entry.urn);
-            is_new
-                && !owner.cloud_location.conflicts_with(&entry.cloud_location)
-                && (owner.type_token == entry.type_token || !refers_to_entry)
+            if owner.cloud_location.conflicts_with(&entry.cloud_location) {
+                return false;
+            }
+            if owner.type_token != entry.type_token {
+                return is_new
+                    && !owner.parent_and_dependency_urns.iter().any(|it| *it == entry.urn);
+            }
+            // Two resources can have shared the object all along, if it was imported twice.
+            let both_have_arns =
+                owner.cloud_location.arn_hash != 0 && entry.cloud_location.arn_hash != 0;
+            let has_same_provider = owner.provider.as_deref() == entry.provider.as_deref();
+            let was_shared =
+                both_have_arns || has_same_provider && !is_unimportable_type(&entry.type_token);
+            is_new || was_shared && RESOURCE_ID_RULES.id_identifies_cloud_object(&entry.type_token)
         };
-        if !entry.manages_cloud_object() {
+        if !entry.manages_cloud_object() || RESOURCE_ID_RULES.is_placeholder_id(entry.id_hash) {
             return None;
         }
         let owners = self.0.get(&entry.id_hash?)?;
-        owners.iter().find(took_over_object).map(|owner| &*owner.urn)
+        owners.iter().find(manages_same_object).map(|owner| &*owner.urn)
     }
 }
 

@@ -62,7 +62,7 @@ fn possibly_unsafe_delete_finding(stack_name: &str, deletes: &PendingDeletes) ->
     let urns = &deletes.old_copies_possibly_in_use;
     let count = text::count_with_noun(urns.count, "pending delete");
     let message = format!(
-        "{stack_name} has {count} with the same type and ID as a resource that is not marked for \
+        "{stack_name} has {count} with the same ID as a resource that is not marked for \
          deletion"
     );
     let finding = Finding::new(Code::PendingDeletes, Severity::Warning, message)
@@ -182,6 +182,21 @@ mod tests {
                 .expect_one_finding(check);
         assert!(finding.severity == Severity::Warning && finding.follow_up_question.is_some());
         assert!(!advises_update(&finding));
+    }
+
+    #[test]
+    fn same_id_and_arn_under_another_type_asks_the_user() {
+        let advises_update_with = |old_arn: &str| {
+            let fields = |arn: &str| json!({"id": "logs", "outputs": {"arn": arn}});
+            let mut old = fields(old_arn);
+            old["delete"] = true.into();
+            let state = State::with_pinned_provider("acme", "1.0.0")
+                .resource("acme:index:Bucket", &fields("arn:aws:s3:::logs"))
+                .resource("acme:index:BucketV2", &old);
+            advises_update(&Scenario::new().stack(state).expect_one_finding(check))
+        };
+        assert!(!advises_update_with("arn:aws:s3:::logs"));
+        assert!(advises_update_with("arn:aws:logs:us-east-1:111111111111:log-group:logs"));
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 
 use crate::core::json::ObjectMembers;
 use crate::state::facts::graph::{
@@ -71,19 +72,52 @@ pub fn starts_with_timestamp(id: &str) -> bool {
 }
 
 pub fn find_shared_cloud_objects(graph: &ResourceGraph, health: &mut StateHealth) {
-    let groups = group_resources_by_type_and_id(graph);
-    if groups.is_empty() {
-        return;
-    }
-    let placeholder_id_hashes: Vec<_> =
-        RESOURCE_ID_RULES.placeholder_ids.entries.iter().map(|id| Some(IdHash::new(id))).collect();
-    for group in groups {
-        if !placeholder_id_hashes.contains(&group[0].id_hash)
-            && RESOURCE_ID_RULES.id_identifies_cloud_object(&graph.type_tokens[group[0].type_token])
+    for group in group_resources_by_type_and_id(graph) {
+        let type_token = &graph.type_tokens[group[0].type_token];
+        if !RESOURCE_ID_RULES.is_placeholder_id(group[0].id_hash)
+            && RESOURCE_ID_RULES.id_identifies_cloud_object(type_token)
         {
             record_entries_sharing_cloud_object(graph, &group, health);
         }
     }
+    if !health.pending_deletes.old_copies.is_empty() {
+        record_pending_deletes_in_use_under_another_type(graph, health);
+    }
+}
+
+/// Finds the entries marked `delete` that have the id and the ARN of a resource of another type.
+/// That happens when a type is renamed, as `BucketV2` was to `Bucket`. It is not certain that they
+/// are one object, because a topic's policy also has the id and the ARN of its topic.
+fn record_pending_deletes_in_use_under_another_type(
+    graph: &ResourceGraph,
+    health: &mut StateHealth,
+) {
+    let id_and_arn = |node: &ResourceNode| (node.id_hash, node.cloud_location.arn_hash);
+    let with_arn = || graph.nodes().iter().filter(|node| node.cloud_location.arn_hash != 0);
+    let mut live_types_by_object = HashMap::<_, HashSet<_>>::default();
+    for node in with_arn().filter(|node| is_live(node)) {
+        live_types_by_object.entry(id_and_arn(node)).or_default().insert(node.type_token);
+    }
+    for old in with_arn().filter(|node| will_be_deleted_from_cloud(node)) {
+        // A live resource of the same type has been recorded already.
+        let live_types = live_types_by_object.get(&id_and_arn(old));
+        if live_types.is_some_and(|types| !types.contains(&old.type_token)) {
+            health.pending_deletes.old_copies_possibly_in_use.add(&graph.urns[old.urn]);
+        }
+    }
+}
+
+fn is_live(node: &ResourceNode) -> bool {
+    !node.flags.intersects(ResourceFlags::PENDING_DELETE | ResourceFlags::PENDING_REPLACEMENT)
+}
+
+/// Whether deleting the resource also deletes its cloud object.
+fn owns_cloud_object(node: &ResourceNode) -> bool {
+    !node.flags.intersects(ResourceFlags::EXTERNAL | ResourceFlags::RETAIN_ON_DELETE)
+}
+
+fn will_be_deleted_from_cloud(node: &ResourceNode) -> bool {
+    node.flags.contains(ResourceFlags::PENDING_DELETE) && owns_cloud_object(node)
 }
 
 /// The groups of two or more entries with the same type and id, in file order.
@@ -169,26 +203,20 @@ fn record_entries_sharing_cloud_object(
             .or_default()
             .push(node);
     }
-    let is_live = |node: &&ResourceNode| {
-        !node.flags.intersects(ResourceFlags::PENDING_DELETE | ResourceFlags::PENDING_REPLACEMENT)
-    };
-    let can_delete = |node: &&ResourceNode| {
-        !node.flags.intersects(ResourceFlags::EXTERNAL | ResourceFlags::RETAIN_ON_DELETE)
-    };
-    let may_be_live = !by_arn && group.iter().any(is_live);
+    let may_be_live = !by_arn && group.iter().any(|node| is_live(node));
     let is_same_object_certain =
         by_arn || !is_unimportable_type(&graph.type_tokens[group[0].type_token]);
     for entries in objects.values() {
-        let has_live = entries.iter().any(is_live);
-        let owners = || entries.iter().copied().filter(can_delete);
-        for old in owners().filter(|node| node.flags.contains(ResourceFlags::PENDING_DELETE)) {
+        let has_live = entries.iter().any(|node| is_live(node));
+        for old in entries.iter().filter(|node| will_be_deleted_from_cloud(node)) {
             if has_live && is_same_object_certain {
                 health.pending_deletes.old_copies_still_in_use.add(&graph.urns[old.urn]);
             } else if may_be_live {
                 health.pending_deletes.old_copies_possibly_in_use.add(&graph.urns[old.urn]);
             }
         }
-        let live: BTreeSet<_> = owners().filter(is_live).map(|node| node.urn).collect();
+        let live_owners = entries.iter().filter(|node| is_live(node) && owns_cloud_object(node));
+        let live: BTreeSet<_> = live_owners.map(|node| node.urn).collect();
         if live.len() > 1 && is_same_object_certain {
             health.shared_cloud_objects.count += 1;
             if health.shared_cloud_objects.owner_urns_per_cloud_object.len()
