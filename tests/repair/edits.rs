@@ -162,6 +162,18 @@ fn the_protected_or_newer_of_two_duplicates_is_kept() {
 }
 
 #[test]
+fn keeping_an_external_duplicate_warns_that_the_object_is_no_longer_managed() {
+    let provider = default_provider("1.0.0");
+    let managed = queue("a", &provider);
+    let external = with_fields(managed.clone(), &json!({"external": true}));
+    let warns = |first: &Value| {
+        let repaired = repair(&[root(), provider.clone(), first.clone(), external.clone()], "");
+        repaired.report.edits[0].cautions.iter().any(|it| it.contains("`import` option"))
+    };
+    assert!(warns(&managed) && !warns(&external));
+}
+
+#[test]
 fn duplicates_with_the_same_id_in_different_locations_are_not_merged() {
     let provider = default_provider("1.0.0");
     for (side, key) in [("outputs", "arn"), ("outputs", "region"), ("inputs", "bucket")] {

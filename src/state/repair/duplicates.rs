@@ -57,6 +57,12 @@ pub fn remove_duplicate_entries(draft: &mut StateUnderRepair) {
             )
         );
         let caution = describe_differences(kept, others());
+        let is_external = |it: &ResourceUnderRepair| it.flags.contains(ResourceFlags::EXTERNAL);
+        let external_caution = (is_external(kept) && !others().all(is_external)).then_some(
+            "Pulumi will no longer manage this cloud object. If the program declares the resource, \
+             and does not read it with `get`, give it the `import` option. Otherwise the next \
+             update creates a second object.",
+        );
         let is_only_on_removed_entries = |option: &&str| {
             !is_option_enabled(kept, option) && others().any(|it| is_option_enabled(it, option))
         };
@@ -69,7 +75,8 @@ pub fn remove_duplicate_entries(draft: &mut StateUnderRepair) {
         }
         let edit = RepairEdit::new(EditKind::DropDuplicate, text)
             .with_resources([&kept.urn])
-            .with_risk_warnings(caution);
+            .with_risk_warnings(caution)
+            .with_risk_warnings(external_caution);
         draft.edits.push(edit);
         dropped.extend(&group[1..]);
     }
