@@ -225,6 +225,9 @@ impl RepairJob<'_> {
             found_in_history_by_urn: in_history,
             history_checkpoints,
         } = recovery;
+        let was_read_from_backend = state.stack.backend.is_some();
+        let is_stored_export =
+            was_read_from_backend && !state.stack.can_be_loaded_by(state.stack.deployment_tool);
         state.stack.backend = backend;
         let was_loadable =
             state.stack.integrity_errors.is_empty() && state.stack.load_errors.is_empty();
@@ -265,7 +268,12 @@ impl RepairJob<'_> {
             output_file: file.as_deref().or(self.repair_options.saved_as.as_deref()),
             checkpoint_saved_at,
         };
-        let import_obstacle = reason_not_to_import(&collected.stacks[0], &edits, freshness);
+        let import_obstacle = match reason_not_to_import(&collected.stacks[0], &edits, freshness) {
+            None | Some(ImportObstacle::NoEdits) if is_stored_export => {
+                Some(ImportObstacle::StoredStateIsExport)
+            }
+            obstacle => obstacle,
+        };
         let plan = RepairPlan {
             repair_invocation: run,
             edits,

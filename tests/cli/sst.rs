@@ -230,7 +230,7 @@ fn an_old_export_is_not_repaired_in_place_of_the_current_state() {
 }
 
 #[test]
-fn an_export_that_was_stored_as_the_state_is_replaced_by_the_last_real_checkpoint() {
+fn an_export_that_was_stored_as_the_state_is_converted_or_replaced_by_the_last_checkpoint() {
     let sandbox = sst_app("4.17.0");
     let snapshot = format!("{STATE_DIRECTORY}/snapshot/shop/dev/{}.json", UPDATE_IDS[1]);
     sandbox.json(CHECKPOINT, &export(&healthy_state())).json(&snapshot, &export(&healthy_state()));
@@ -241,11 +241,19 @@ fn an_export_that_was_stored_as_the_state_is_replaced_by_the_last_real_checkpoin
         [true, false]
     );
     let commands = pasted_commands(&report);
-    assert!(
-        commands[0].contains("/state/app ") && commands[1].contains(UPDATE_IDS[0]),
-        "{commands:?}"
-    );
-    assert_eq!(commands[2], "sst diff --stage dev");
+    assert!(commands[0].contains("/state/app "), "{commands:?}");
+    assert_eq!(commands[1], "sst diff --stage dev");
+    let steps = report["findings"][0]["fix"].to_string();
+    let [convert, restore] =
+        ["Convert the export", UPDATE_IDS[0]].map(|it| steps.find(it).unwrap());
+    assert!(convert < restore, "{steps}");
+
+    let repair = sandbox.run(&format!("repair {CHECKPOINT} -o repaired.json"));
+    assert!(repair.stdout.contains("SST cannot load its stored"), "{}", repair.stdout);
+    let copy = sandbox.json("out.json", &export(&healthy_state())).run("repair out.json");
+    assert!(!copy.stdout.contains("SST cannot load its stored"), "{}", copy.stdout);
+    std::fs::copy(sandbox.path("repaired.json"), sandbox.path(CHECKPOINT)).unwrap();
+    assert_eq!(problem_codes(&sandbox.report("")), [""; 0]);
 }
 
 #[test]

@@ -107,6 +107,11 @@ fn describe_import_obstacle(obstacle: &ImportObstacle, result: RepairResult) -> 
             time::format_rfc3339(newer.written_at).unwrap_or_default(),
             newer.file
         ),
+        ImportObstacle::StoredStateIsExport => {
+            "SST cannot load its stored state, because that file is an export. Keep a copy of the \
+             file, and then replace it with the repaired state."
+                .into()
+        }
         ImportObstacle::CheckpointLost => {
             "The repaired state cannot be imported while the stack's checkpoint is missing or \
              damaged. To get the commands that restore the checkpoint, pass the backend's \

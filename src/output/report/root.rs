@@ -258,6 +258,8 @@ pub enum ImportObstacle {
     /// The stack's checkpoint in the backend is missing or damaged. Pulumi cannot import a state
     /// into a stack whose checkpoint it cannot read.
     CheckpointLost,
+    /// The input is SST's stored state, but it is an export, which SST cannot load.
+    StoredStateIsExport,
 }
 
 impl Report {

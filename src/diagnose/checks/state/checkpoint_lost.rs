@@ -57,6 +57,9 @@ fn lost_checkpoint_finding(lost: &LostCheckpoint) -> Finding {
     if let CheckpointDamage::Invalid { line, column } = lost.damage {
         return with_advice_to_fix_syntax_error(finding, lost, line, column);
     }
+    if lost.damage == CheckpointDamage::Export {
+        return with_advice_to_convert_export(finding, lost);
+    }
     let Some(copy) = &lost.newest_intact_copy else {
         return finding.with_fix_step(
             "Restore the newest complete copy of the state. Look for a `.bak` file, a file in the \
@@ -114,6 +117,26 @@ fn with_advice_to_fix_syntax_error(
     if let Some(file) = &lost.file {
         finding = finding.with_file_location(file, line as usize);
     }
+    with_restore_as_alternative(finding, lost)
+}
+
+/// Advises converting an export that was stored as SST's state. The export is complete, and may
+/// have resources that no other copy has.
+fn with_advice_to_convert_export(finding: Finding, lost: &LostCheckpoint) -> Finding {
+    let file = lost.file.as_ref().map_or("the checkpoint", |file| file.as_str());
+    let backup =
+        lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.deployment_tool));
+    let finding = finding
+        .with_fix_steps(backup)
+        .with_fix_step(format!(
+            "Convert the export, which keeps all its resources. Pass {file} to `stackscan repair` \
+             with `-o repaired.json`, and then copy `repaired.json` over that file."
+        ))
+        .with_fix_steps([step_to_preview_restored_stack(&lost.stack, lost.deployment_tool)]);
+    with_restore_as_alternative(finding, lost)
+}
+
+fn with_restore_as_alternative(finding: Finding, lost: &LostCheckpoint) -> Finding {
     match &lost.newest_intact_copy {
         Some(copy) => finding
             .with_alternative_fix(format!(
