@@ -364,3 +364,22 @@ fn a_value_inside_a_recognized_message_is_in_no_field_of_the_report() {
         assert!(report.contains("***") && !report.contains("orange"), "{report}");
     }
 }
+
+#[test]
+fn advice_that_could_destroy_a_resource_says_when_not_to_follow_it() {
+    for (log, caution) in [
+        (
+            "aws:iam:Role (logins):\n  error: creating IAM Role: EntityAlreadyExists",
+            "do not import the object",
+        ),
+        ("$ pulumi destroy\nerror: context \"prod\" does not exist", "the same account, region"),
+        (
+            "error: urn:a can't be safely deleted because the following resources depend on it:",
+            "needs an alias to its old parent",
+        ),
+    ] {
+        let report = Sandbox::new().file("log", log).report("explain log");
+        let first_step = report["findings"][0]["fix"][0].to_string();
+        assert!(first_step.contains(caution), "{first_step}");
+    }
+}

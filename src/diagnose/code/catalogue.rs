@@ -693,7 +693,7 @@ catalogue! {
             the cloud as a resource that is not marked for deletion.",
         example: "error[pending-deletes]: shop/dev has 1 pending delete that would delete a cloud \
             object that a live resource still uses",
-        fix: "If a resource marked `delete` has the same type and ID as another resource, do not \
+        fix: "If a resource marked `delete` has the same ID as another resource, do not \
             update yet, and follow the steps in the report. Otherwise, run a preview, and then an \
             update to finish the replacement.",
     }
@@ -721,8 +721,9 @@ catalogue! {
             resources deletes the object that the others still manage.",
         example: "warning[shared-cloud-id]: shop/dev has 1 object managed by more than one \
             resource",
-        fix: "Remove all but one of the resources from both the program and the state, without \
-            running an update in between.",
+        fix: "Confirm in the cloud that the resources are the same object. Then remove all but one \
+            of them from both the program and the state, without running an update in between. If \
+            a replacement has already deleted the object, run a refresh instead.",
     }
 
     ProjectMismatch {

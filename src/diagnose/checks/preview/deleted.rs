@@ -116,8 +116,9 @@ fn side_effect_delete_finding(
         IndirectDeleteCause::LeftByFailedUpdate => (
             format!("The old cloud object of {resource} will be deleted"),
             "An earlier update replaced the resource, but failed before it deleted the old object.",
-            "Before you update, check that nothing still needs the old object, and copy any data \
-             out of it.",
+            "Before you update, scan the stack's state with stackscan. If the old object has the \
+             same id as its replacement, do not update, because that would delete the object in \
+             use. Otherwise, check that nothing needs the old object, and copy any data out of it.",
         ),
         IndirectDeleteCause::DeletedWith => (
             format!(

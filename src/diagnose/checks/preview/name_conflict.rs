@@ -58,8 +58,8 @@ fn check_replacement_name_conflict(
     // failed, the old resource and its data would already be gone.
     if context.resource_type_patterns.classify(new.type_token()) != DeletionImpact::HoldsData {
         finding = finding.with_alternative_fix(
-            "Or set the `deleteBeforeReplace` option, if it is acceptable for the resource not \
-             to exist for a while.",
+            "Or set the `deleteBeforeReplace` option, but only if the resource holds no data, and \
+             it is acceptable for it not to exist for a while.",
         );
     }
     Some(finding.with_fix_steps([step_suggesting_allow_flag(
