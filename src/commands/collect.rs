@@ -17,14 +17,14 @@ use crate::core::{
 };
 use crate::diagnose::analysis::monorepo::ProjectWithStacks;
 use crate::diagnose::analysis::{Analysis, references};
-use crate::diagnose::checks::{AnalysisInput, common_tool_of_stacks, integrity_rules};
+use crate::diagnose::checks::{AnalysisInput, common_deployment_tool, integrity_rules};
 use crate::input::facts::LostCheckpoint;
 use crate::input::read::snapshot::Snapshot;
 use crate::input::read::{Input, LoadedInputs, PulumiCli, RereadableInput};
 use crate::logs::facts::Log;
 use crate::output::report::{RepairPlan, Report, ReportKind, StackscanRunDetails};
 use crate::plugins::facts::{CliInUse, CliVersionSource, Machine, PluginLookupRequest};
-use crate::plugins::read::MachineFileContents;
+use crate::plugins::read::MachineDescription;
 use crate::project::facts::{Project, SstInstallation};
 use crate::state::facts::StackState;
 use crate::state::read::StateReadPlan;
@@ -47,8 +47,8 @@ pub enum StateReadMode {
     /// compared with the project's SDKs and with the provider schemas in this map, which is keyed
     /// by package name.
     ForUpgradeWithSchemas(BTreeMap<String, TargetAndCurrentSchemas>),
-    /// Collect the same resource data as `ForPinnedVersions`, but do not look at this computer's
-    /// installed plugins or search for a `Pulumi.yaml` unless the options ask for that.
+    /// Collect enough resource data to check the pinned provider versions. Do not look at this
+    /// computer's installed plugins or search for a `Pulumi.yaml` unless the options ask for that.
     GivenInputsOnly,
     /// Read the same data as `GivenInputsOnly`, and also keep each stack's list of resources.
     GivenInputsWithResourceLists,
@@ -76,7 +76,7 @@ pub struct CollectedInputs<'s> {
     pub upgrade_plan: Option<UpgradeTargets>,
     /// The ids of the state queries that were run on the stacks. A state query looks for resources
     /// that a known bug or breaking change affects.
-    pub evaluated_query_ids: BTreeSet<String>,
+    pub evaluated_state_query_ids: BTreeSet<String>,
     pub is_from_stackscan_snapshot: bool,
     pub input_failures: Vec<InputFailure>,
     pub not_checked_items: Vec<NotCheckedItem>,
@@ -152,7 +152,7 @@ impl<'s> CollectedInputs<'s> {
                 version_source: CliVersionSource::InstalledCli,
                 kubernetes_operator_version: None,
             },
-            evaluated_query_ids: plan.evaluated_query_ids(),
+            evaluated_state_query_ids: plan.evaluated_state_query_ids(),
             lost_checkpoints,
             rereadable_inputs,
             is_from_stackscan_snapshot: snapshot.is_some(),
@@ -192,7 +192,7 @@ impl<'s> CollectedInputs<'s> {
             .filter(|file| file.file_name() == project::read::SST_CONFIG_FILE_NAME);
         let app = config
             .map(|file| project::read::find_sst_installation(&self.config.host, &file.parent()));
-        match common_tool_of_stacks(&self.stacks, &self.lost_checkpoints) {
+        match common_deployment_tool(&self.stacks, &self.lost_checkpoints) {
             Some(DeploymentTool::Pulumi) => None,
             Some(DeploymentTool::Sst) => Some(app.unwrap_or_default()),
             None => app,
@@ -262,7 +262,7 @@ impl<'s> CollectedInputs<'s> {
                 return None;
             }
             (None, Some((name, snapshot))) => {
-                (name.clone(), MachineFileContents::StackscanSnapshot(Box::new(snapshot.clone())))
+                (name.clone(), MachineDescription::StackscanSnapshot(Box::new(snapshot.clone())))
             }
             (Some(MachineSource::File(file)), _) => (
                 file.display().to_string(),
@@ -274,10 +274,10 @@ impl<'s> CollectedInputs<'s> {
         self.machine_info_origin = MachineInfoOrigin::ReadFromFile(name);
         let snapshot_cli;
         (self.machine, snapshot_cli) = match saved {
-            MachineFileContents::StackscanSnapshot(snapshot) => {
+            MachineDescription::StackscanSnapshot(snapshot) => {
                 (snapshot.machine, snapshot.cli_version)
             }
-            MachineFileContents::CliOutput(machine) => (*machine, None),
+            MachineDescription::CliOutput(machine) => (*machine, None),
         };
         snapshot_cli
     }
@@ -316,12 +316,9 @@ impl<'s> CollectedInputs<'s> {
             .filter(|(path, _)| folders.contains(&&path.parent()));
         self.machine.binaries.extend(project_binaries);
         self.not_checked_items.extend(
-            snapshot
-                .unread_input_messages
-                .iter()
-                .map(|it| NotCheckedTopic::Inputs.with_message(it)),
+            snapshot.not_checked_messages.iter().map(|it| NotCheckedTopic::Inputs.with_message(it)),
         );
-        self.evaluated_query_ids = snapshot.evaluated_resource_query_ids;
+        self.evaluated_state_query_ids = snapshot.evaluated_resource_query_ids;
         self.has_all_stacks_flag |= snapshot.has_all_stacks;
         self.project = snapshot.project;
         if let (Some(project), Some(_)) = (&mut self.project, &self.config.options.machine) {
@@ -391,9 +388,9 @@ impl<'s> CollectedInputs<'s> {
             log: &self.log,
             known_bugs: &self.config.known_bugs,
             version_requirements: &self.config.version_requirements,
-            check_ids_recorded_in_snapshot: self
+            state_query_ids_in_snapshot: self
                 .is_from_stackscan_snapshot
-                .then_some(&self.evaluated_query_ids),
+                .then_some(&self.evaluated_state_query_ids),
             upgrade_plan: self.upgrade_plan.as_ref(),
         }
     }
@@ -498,15 +495,16 @@ pub fn build_state_read_plan<'c>(config: &'c RunConfig, depth: StateReadMode) ->
             &config.known_bugs,
             integrity_rules::find_integrity_errors,
         );
-        // Data about older CLIs is unnecessary with `--machine none` and no `--cli-version`,
-        // because the newest CLI is then assumed.
-        plan.collects_data_for_older_clis =
+        // Skip the search for problems that affect only older CLIs, such as values that they cannot
+        // read, if `--machine none` is given without `--cli-version`. The newest CLI is assumed in
+        // that case.
+        plan.checks_older_cli_compatibility =
             options.cli_version.is_some() || options.machine != Some(MachineSource::None);
     }
     plan.will_reread_states = options.rehearse || may_read_sdks;
-    plan.records_live_urns_and_ids = keeps_resource_list;
+    plan.collects_current_urns_and_ids = keeps_resource_list;
     plan.exports_secrets_for_rehearsal = options.with_secrets;
-    plan.records_resource_listing = options.list_resources;
+    plan.collects_resources_by_type = options.list_resources;
     plan
 }
 

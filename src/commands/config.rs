@@ -18,14 +18,14 @@ pub struct RunConfig<'a> {
     pub known_bugs: KnownBugs,
     pub package_filters: Vec<PackageVersionRange>,
     pub version_requirements: Vec<VersionRequirement>,
-    pub preview_resource_type_patterns: DeletionImpactPatterns,
+    pub deletion_impact_patterns: DeletionImpactPatterns,
     pub fail_on_severity: Option<Severity>,
     pub config_file_failures: Vec<InputFailure>,
 }
 
 impl RunConfig<'_> {
     /// Loads the configuration, then runs `command` with the number of threads set in the options.
-    pub fn load_and_run_command<T: Send>(
+    pub fn load_config_and_run<T: Send>(
         options: &Options,
         command: impl FnOnce(&RunConfig) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
@@ -64,7 +64,7 @@ impl RunConfig<'_> {
             .map_err(|why| CommandError::InvalidConfig(InputFailure::new("--only", why)))?;
         Ok(RunConfig {
             package_filters,
-            preview_resource_type_patterns: config.preview,
+            deletion_impact_patterns: config.preview,
             version_requirements: config.requirements,
             options,
             host: HostSystem::new(system, options.platform.as_ref()),

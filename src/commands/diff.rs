@@ -16,7 +16,7 @@ use crate::output::report::{Change, ErrorOrWarningSummary, Report, ReportKind};
 /// options ask for it.
 pub fn diff(before: Input, after: Input, options: &Options) -> Result<Report, Error> {
     let names = [before.name(), after.name()];
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let sides = parallel::map([before, after], |input| AnalysedInput::load(input, config));
         let mut sides = sides.into_iter().collect::<Result<Vec<_>, _>>()?;
         let old = sides.remove(0);

@@ -24,7 +24,7 @@ use crate::plugins::facts::CliVersionSource;
 /// that error, [`Report::errors`] says so, and [`Report::understood`] contains the error, its
 /// origin and a link for searching the web.
 pub fn explain(texts: Vec<Input>, states: Vec<Input>, options: &Options) -> Result<Report, Error> {
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let loaded = logs::read::read_logs(&*config.host.system, texts, &config.known_bugs);
         let has_snapshot = loaded.has_stackscan_snapshot;
         let has_only_states =

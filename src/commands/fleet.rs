@@ -235,7 +235,7 @@ impl<'s> CollectedInputs<'s> {
             return vec![run(0, full_input)];
         }
         parallel::map(self.project_groups.iter().enumerate(), |(position, group)| {
-            group.run_with_project_input(full_input, projects, |input| run(position, input))
+            group.with_input_narrowed_to_project(full_input, projects, |input| run(position, input))
         })
     }
 }

@@ -50,7 +50,7 @@ pub fn history(
     options: &Options,
 ) -> Result<Report, Error> {
     let options = Options { machine: Some(MachineSource::None), ..options.clone() };
-    RunConfig::load_and_run_command(&options, |config| {
+    RunConfig::load_config_and_run(&options, |config| {
         let system = &*config.host.system;
         let pulumi = collect::create_pulumi_cli(config);
         let plan =
@@ -117,7 +117,7 @@ struct StackWithUnreadUpdates<'a> {
     updates: Vec<UnreadUpdate>,
     /// Whether `updates` includes one more old update than the limit allows. That update is read
     /// only to work out what the update after it changed.
-    oldest_update_is_only_baseline: bool,
+    oldest_update_is_baseline: bool,
 }
 
 fn list_updates<'a>(
@@ -167,7 +167,7 @@ fn list_updates<'a>(
             history,
             timeline,
             updates: list.updates,
-            oldest_update_is_only_baseline: has_extra_oldest_update,
+            oldest_update_is_baseline: has_extra_oldest_update,
         });
     }
     listed
@@ -190,7 +190,7 @@ fn read_timelines(
         history,
         timeline,
         updates,
-        oldest_update_is_only_baseline: mut has_extra_oldest_update,
+        oldest_update_is_baseline: mut has_extra_oldest_update,
     } in listed
     {
         let read = |update| {

@@ -18,7 +18,7 @@ pub fn kustomize(
     flags: &KustomizeFlags,
     options: &Options,
 ) -> Result<Report, Error> {
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let host = &config.host;
         let mut found = CheckedKustomization::check_directory(
             host,

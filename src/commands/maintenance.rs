@@ -39,6 +39,6 @@ pub fn generate_sdk_changes_file(old: &Path, new: &Path) -> Result<(String, Stri
     );
     Ok((
         format!("{package}-{}.tsv", to.major()),
-        SdkChangeList::format_data_file(&package, &from, &to, &rows),
+        SdkChangeList::format_change_list_file(&package, &from, &to, &rows),
     ))
 }

@@ -117,9 +117,12 @@ impl Options {
     /// inputs, projects, lock files, schemas and configuration. No environment variable is read and
     /// no program is run.
     ///
-    /// By default, installed plugins are checked only if one of the inputs is a file written by
-    /// `stackscan snapshot`. The files may be only part of a project, so an absent package or
-    /// directory is not reported as a problem.
+    /// This means that stackscan cannot see which plugins are installed. By default, it checks them
+    /// only if one of the inputs is a file written by `stackscan snapshot`, which records a
+    /// machine's plugins.
+    ///
+    /// The files may be only part of a project, so an absent package or directory is not reported
+    /// as a problem.
     ///
     /// The files form a tree, at most 256 levels deep, whose root `/` is the working directory. If
     /// two files have the same path, the later one is used. Calling this method again replaces all

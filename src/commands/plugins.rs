@@ -20,7 +20,7 @@ const MAX_LISTED_STACKS: usize = 10;
 /// which are unused. Nothing is removed. Removals are suggested only if every related stack was
 /// read: all stacks in the same backends, and all stacks that have a settings file in the project.
 pub fn plugins(inputs: Vec<Input>, options: &Options) -> Result<Report, Error> {
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let mut collected = CollectedInputs::gather_inputs_and_projects(
             inputs,
             config,
@@ -94,7 +94,7 @@ fn has_read_every_listed_stack(collected: &mut CollectedInputs) -> bool {
         unread.extend(names.filter(|name| !read.contains(name)));
     }
     if !unread.is_empty() {
-        let names = text::join_first(&unread, MAX_LISTED_STACKS, |_| "others".into());
+        let names = text::join_with_limit(&unread, MAX_LISTED_STACKS, |_| "others".into());
         collected.not_checked_items.push(NotCheckedTopic::Stacks.with_message(format!(
             "The plugins needed by {names} were not checked. Use `--all-stacks` to read every \
              stack."

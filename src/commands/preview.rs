@@ -34,7 +34,7 @@ pub fn preview(
 ) -> Result<Report, Error> {
     let mut options = options.clone();
     options.machine = Some(MachineSource::None);
-    RunConfig::load_and_run_command(&options, |config| {
+    RunConfig::load_config_and_run(&options, |config| {
         let name = input.name();
         let (preview, failures) = read_preview_input(config, input);
         let mut collected =
@@ -50,7 +50,7 @@ pub fn preview(
             rename_matcher: RenameMatcher::new(&preview),
             language: project
                 .and_then(|it| Language::from_runtime_or_extension(it.runtime.as_ref()?)),
-            resource_type_patterns: &config.preview_resource_type_patterns,
+            resource_type_patterns: &config.deletion_impact_patterns,
             known_bugs: &config.known_bugs,
             stacks: &collected.stacks,
         };
@@ -64,9 +64,9 @@ pub fn preview(
             CODES_SUPPRESSED_BY_ALLOW_FLAG.map(|code| Ignore::for_resource(code, pattern))
         });
         let ignores: Vec<_> = configured.chain(allowed).collect();
-        // If an ignore rule matches nothing, tell the user, because the change that the rule was
-        // written for has probably been deployed already. Do not do this for an incomplete preview,
-        // which may be missing that change.
+        // An ignore rule for a preview accepts a planned change, such as a replacement. If a rule
+        // matches nothing, that change has probably been deployed already, so tell the user. Do not
+        // do this for an incomplete preview, which may simply be missing the change.
         let checked_categories: &[CheckCategory] =
             if preview.is_complete { &[CheckCategory::Preview] } else { &[] };
         analysis.apply_ignore_rules(&ignores, checked_categories, &collected.stacks);

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::collect::{self, CollectedInputs};
 use crate::core::{InputFailure, NotCheckedTopic, text};
 use crate::diagnose::code::CheckCategory;
-use crate::upgrade::facts::{InconclusiveReason, ProviderToRehearse, SkipReason};
+use crate::upgrade::facts::{InconclusiveReason, ProviderToRehearse, RehearsalSkipReason};
 use crate::upgrade::read::rehearsal::{self, RehearsalSetup};
 
 /// The maximum number of resources to list in one message.
@@ -129,40 +129,47 @@ impl CollectedInputs<'_> {
 }
 
 fn truncated_urn_list(urns: &[&String]) -> String {
-    text::join_first(urns, MAX_LISTED_RESOURCES, |_| "more (use `--json` to list all)".into())
+    text::join_with_limit(urns, MAX_LISTED_RESOURCES, |_| "more (use `--json` to list all)".into())
 }
 
-fn describe_skip_reason(reason: &SkipReason, seconds: u64) -> String {
+fn describe_skip_reason(reason: &RehearsalSkipReason, seconds: u64) -> String {
     match reason {
-        SkipReason::NotInstalled => "the plugin is not installed".into(),
-        SkipReason::NoExecutable => {
+        RehearsalSkipReason::NotInstalled => "the plugin is not installed".into(),
+        RehearsalSkipReason::NoExecutable => {
             "the plugin that Pulumi would run is not a standalone executable".into()
         }
-        SkipReason::OutdatedPackageParameter => {
+        RehearsalSkipReason::ParameterizedForOldVersion => {
             "the package is parameterized, and the parameter value in the state is for the \
              current version, not the version to upgrade to"
                 .into()
         }
-        SkipReason::NoValuesInSnapshot => {
+        RehearsalSkipReason::SnapshotHasNoPropertyValues => {
             "a stackscan snapshot contains no resource values; use a stack export".into()
         }
-        SkipReason::StateRereadFailed => "the state changed or was removed during the run".into(),
-        SkipReason::ResourceTooLarge => {
+        RehearsalSkipReason::StateRereadFailed => {
+            "the state changed or was removed during the run".into()
+        }
+        RehearsalSkipReason::ResourceTooLarge => {
             "the resource values are too large to keep in memory".into()
         }
-        SkipReason::StartFailed(words) => format!("the plugin did not start ({words})"),
-        SkipReason::ConfigureFailed { plugin_message: quote, may_be_missing_credentials: true } => {
+        RehearsalSkipReason::StartFailed(words) => format!("the plugin did not start ({words})"),
+        RehearsalSkipReason::ConfigureFailed {
+            plugin_message: quote,
+            may_be_missing_credentials: true,
+        } => {
             format!("the plugin could not be configured without credentials ({quote})")
         }
-        SkipReason::ConfigureFailed { plugin_message: quote, .. } => {
+        RehearsalSkipReason::ConfigureFailed { plugin_message: quote, .. } => {
             format!("the plugin could not be configured ({quote})")
         }
-        SkipReason::UnsupportedCliVersion(range) => format!("the plugin requires Pulumi {range}"),
-        SkipReason::NeedsCloudAccess => "the plugin tried to reach its cloud API".into(),
-        SkipReason::NoResponse => {
+        RehearsalSkipReason::UnsupportedCliVersion(range) => {
+            format!("the plugin requires Pulumi {range}")
+        }
+        RehearsalSkipReason::NeedsCloudAccess => "the plugin tried to reach its cloud API".into(),
+        RehearsalSkipReason::NoResponse => {
             format!("the plugin did not answer within {seconds} s; use `--timeout` to wait longer")
         }
-        SkipReason::TooManyFailures => {
+        RehearsalSkipReason::TooManyFailures => {
             "the plugin had already hung or crashed too many times".into()
         }
     }

@@ -14,8 +14,8 @@ use crate::core::sys::RealSystem;
 use crate::diagnose::advice::CurrentRepairInvocation;
 use crate::diagnose::analysis::Analysis;
 use crate::diagnose::code::Code;
-use crate::input::read::{BackendDataForRepair, Input, LoadedInputs, RepairInputStatus};
-use crate::output::report::{ImportObstacle, RepairPlan, RepairResult, Report, ReportKind};
+use crate::input::read::{BackendDataForRepair, Input, InputStateFreshness, LoadedInputs};
+use crate::output::report::{ReasonNotToImportState, RepairPlan, RepairResult, Report, ReportKind};
 use crate::state::facts::{RepairFlag, StackState, StateWithText};
 use crate::state::read::{StateOrStackscanSnapshot, StateReadPlan};
 use crate::state::repair::{self, EditKind, RepairEdit, RepairError, RepairedState, RepairedText};
@@ -34,7 +34,8 @@ const IMPORT_BLOCKING_CODES: [Code; 4] = [
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Repair {
-    /// `NAME[@FROM]=VERSION`: moves a package's providers to that version.
+    /// `NAME[@FROM]=VERSION`: pins the providers of package `NAME` to `VERSION`. With `@FROM`, only
+    /// the providers that are at version `FROM` are changed.
     pub repin: Vec<String>,
     /// `NAME=URL`: sets the download URL of a package's plugin.
     pub download_url: Vec<String>,
@@ -95,7 +96,7 @@ impl std::fmt::Debug for Repaired {
 /// output path is an input, another stack's state, or a file in a backend.
 pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Result<Repaired, Error> {
     let flags = repair_options.parse_repair_flags()?;
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let system = &*config.host.system;
         let pulumi = collect::create_pulumi_cli(config);
         let plan = collect::build_state_read_plan(config, StateReadMode::ForPinnedVersions);
@@ -191,10 +192,10 @@ impl Repair {
         let flags: Result<_, RepairError> = (older.map(RepairFlag::RestoreFrom).map(Ok))
             .chain(restore.iter().map(|name| Ok(RepairFlag::Restore(name.clone()))))
             .chain(clear_pending_creates.then_some(Ok(RepairFlag::ClearPendingCreates)))
-            .chain(repoint.iter().map(|text| repair::parse_repoint(text)))
-            .chain(drop_config.iter().map(|text| repair::parse_drop_config(text)))
-            .chain(download_url.iter().map(|text| repair::parse_download_url(text)))
-            .chain(repin.iter().map(|text| repair::parse_repin(text)))
+            .chain(repoint.iter().map(|text| repair::parse_repoint_flag(text)))
+            .chain(drop_config.iter().map(|text| repair::parse_drop_config_flag(text)))
+            .chain(download_url.iter().map(|text| repair::parse_download_url_flag(text)))
+            .chain(repin.iter().map(|text| repair::parse_repin_flag(text)))
             .collect();
         let mut flags: Vec<_> = flags?;
         flags.dedup();
@@ -221,7 +222,7 @@ impl RepairJob<'_> {
         let BackendDataForRepair {
             backend,
             checkpoint_saved_at,
-            freshness,
+            input_state_freshness: freshness,
             found_in_history_by_urn: in_history,
             history_checkpoints,
         } = recovery;
@@ -257,8 +258,8 @@ impl RepairJob<'_> {
             findings.into_iter().map(|it| it.adapted_to_deployment_tool(deployment_tool)).collect(),
         );
         let result = self.write_output_if_valid(&output, &analysis, &mut collected)?;
-        // If the state is still invalid, no file is written. Disable the ignore rules in that case,
-        // so that the report shows the reason.
+        // If the state is still invalid, no file is written. Do not apply the user's ignore rules
+        // in that case, because they could hide the errors that explain why there is no file.
         let ignores =
             if result == RepairResult::StillInvalid { &[][..] } else { &self.config.ignore_rules };
         analysis.apply_ignore_rules(ignores, &[], &collected.stacks);
@@ -269,8 +270,8 @@ impl RepairJob<'_> {
             checkpoint_saved_at,
         };
         let import_obstacle = match reason_not_to_import(&collected.stacks[0], &edits, freshness) {
-            None | Some(ImportObstacle::NoEdits) if is_stored_export => {
-                Some(ImportObstacle::StoredStateIsExport)
+            None | Some(ReasonNotToImportState::NoEdits) if is_stored_export => {
+                Some(ReasonNotToImportState::StoredStateIsExport)
             }
             obstacle => obstacle,
         };
@@ -318,20 +319,24 @@ impl RepairJob<'_> {
 fn reason_not_to_import(
     result: &StackState,
     edits: &[RepairEdit],
-    freshness: RepairInputStatus,
-) -> Option<ImportObstacle> {
+    freshness: InputStateFreshness,
+) -> Option<ReasonNotToImportState> {
     // If the edits change only the file format, importing is pointless unless the input is a copy
     // that the user wants to restore.
     let changes_content = edits.iter().any(|edit| edit.kind != EditKind::Form);
     match freshness {
-        _ if result.resource_count == 0 => Some(ImportObstacle::RepairedStateHasNoResources),
-        RepairInputStatus::Outdated(newer) => Some(ImportObstacle::BackendHasNewerState(newer)),
-        RepairInputStatus::CheckpointLost => Some(ImportObstacle::CheckpointLost),
-        RepairInputStatus::Current if !changes_content => Some(ImportObstacle::NoEdits),
-        RepairInputStatus::CopyNotKnownToBeOutdated if edits.is_empty() => {
-            Some(ImportObstacle::NoEdits)
+        _ if result.resource_count == 0 => {
+            Some(ReasonNotToImportState::RepairedStateHasNoResources)
         }
-        RepairInputStatus::Current | RepairInputStatus::CopyNotKnownToBeOutdated => None,
+        InputStateFreshness::Outdated(newer) => {
+            Some(ReasonNotToImportState::BackendHasNewerState(newer))
+        }
+        InputStateFreshness::CheckpointLost => Some(ReasonNotToImportState::CheckpointLost),
+        InputStateFreshness::Current if !changes_content => Some(ReasonNotToImportState::NoEdits),
+        InputStateFreshness::CopyNotKnownToBeOutdated if edits.is_empty() => {
+            Some(ReasonNotToImportState::NoEdits)
+        }
+        InputStateFreshness::Current | InputStateFreshness::CopyNotKnownToBeOutdated => None,
     }
 }
 

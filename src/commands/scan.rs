@@ -23,7 +23,7 @@ pub fn scan(mut inputs: Vec<Input>, options: &Options) -> Result<Report, Error> 
     if has_no_input && options.projects.is_none() && !uses_saved_machine {
         inputs.push(Input(InputSource::ProjectStacks));
     }
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let mut collected = CollectedInputs::gather_inputs_and_projects(
             inputs,
             config,

@@ -23,7 +23,7 @@ pub fn snapshot(
     mask_names: bool,
     options: &Options,
 ) -> Result<Snapshot, Error> {
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let mut collected =
             CollectedInputs::gather(inputs, config, StateReadMode::ForUpgradeToAnyVersion)?;
         inspect_all_installed_plugins(&mut collected);
@@ -52,7 +52,7 @@ pub fn snapshot(
             None
         };
         let snapshot = Snapshot {
-            unread_input_messages: unread
+            not_checked_messages: unread
                 .chain(collected.not_checked_items.into_iter().map(|item| item.text))
                 .collect(),
             cli_version: (collected.pulumi_cli.version_source == CliVersionSource::UserSpecified)
@@ -64,15 +64,15 @@ pub fn snapshot(
             },
             project: collected.project,
             stacks: collected.stacks,
-            evaluated_resource_query_ids: collected.evaluated_query_ids,
+            evaluated_resource_query_ids: collected.evaluated_state_query_ids,
             lost: collected.lost_checkpoints,
             has_all_stacks: collected.has_all_stacks_flag,
-            protected_input_files: OpenedFiles::default(),
+            files_not_to_overwrite: OpenedFiles::default(),
         };
         let snapshot = if mask_names { snapshot.with_names_masked(&users) } else { snapshot };
-        // Set `protected_input_files` last. Masking names rebuilds the snapshot from its serialized
-        // fields, and `protected_input_files` is not serialized.
-        Ok(Snapshot { protected_input_files: host.system.opened_files(), ..snapshot })
+        // Set `files_not_to_overwrite` last. Masking names rebuilds the snapshot from its
+        // serialized fields, and `files_not_to_overwrite` is not serialized.
+        Ok(Snapshot { files_not_to_overwrite: host.system.opened_files(), ..snapshot })
     })
 }
 
@@ -82,7 +82,7 @@ impl Snapshot {
     /// Fails with [`io::ErrorKind::InvalidInput`] if `path` is inside a backend, was read for this
     /// snapshot, contains a state, or is not a regular file.
     pub fn write(&self, path: &Path) -> io::Result<()> {
-        let disk = RealSystem::refusing_to_overwrite(self.protected_input_files.clone());
+        let disk = RealSystem::refusing_to_overwrite(self.files_not_to_overwrite.clone());
         // Inspect the output path with a separate `RealSystem`. If `disk` read the file, it would
         // treat the file as an input and refuse to overwrite it.
         let why = match input::read::inspect_output_path(&RealSystem::default(), path) {

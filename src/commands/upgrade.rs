@@ -33,9 +33,11 @@ pub struct Upgrade {
     pub operator: Option<Version>,
     /// The schema file of each target version, by package name.
     pub schemas: BTreeMap<String, PathBuf>,
-    /// The schema file of the provider version that is in use before the upgrade, by package name.
-    /// If a package has one, a resource input is reported only if this schema accepts the input and
-    /// the new version's schema in [`Self::schemas`] does not.
+    /// The schema file of the provider version in use before the upgrade, by package name.
+    ///
+    /// This limits the report to the incompatibilities that the upgrade introduces. A resource
+    /// input that the new schema in [`Self::schemas`] rejects is reported only if the old schema
+    /// accepts it. Packages that are not in this map are compared with the new schema alone.
     pub from_schemas: BTreeMap<String, PathBuf>,
     /// Exit with status 3 (incomplete) if any stack gets the verdict `unchecked`. Default: true.
     pub fail_unchecked: bool,
@@ -66,7 +68,7 @@ pub fn upgrade(mut inputs: Vec<Input>, to: &Upgrade, options: &Options) -> Resul
     validate_upgrade_targets(to)?;
     let cli_version = cli.clone().or(options.cli_version.clone());
     let options = &Options { cli_version, ..options.clone() };
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let (schemas, failures) = read_schemas(&*config.host.system, to);
         let schema_version = |(name, pair): (&String, &TargetAndCurrentSchemas)| {
             Some((name.clone(), pair.target.version()?))
@@ -186,12 +188,17 @@ fn target_cli_version(to: &Upgrade) -> Result<Option<Version>, InputFailure> {
 
 fn validate_upgrade_targets(to: &Upgrade) -> Result<(), Error> {
     let clashes = |target: &&Target| {
-        to.providers.iter().any(|other| other.name == target.name && other != *target)
+        to.providers
+            .iter()
+            .any(|other| other.provider_name == target.provider_name && other != *target)
     };
     if let Some(target) = to.providers.iter().find(clashes) {
-        return Err(CommandError::ConflictingTargetVersions { package: target.name.clone() }.into());
+        return Err(CommandError::ConflictingTargetVersions {
+            package: target.provider_name.clone(),
+        }
+        .into());
     }
-    if to.providers.iter().any(|target| target.name == "pulumi") {
+    if to.providers.iter().any(|target| target.provider_name == "pulumi") {
         return Err(CommandError::PulumiIsNotAProvider.into());
     }
     match to.from_schemas.keys().find(|name| !to.schemas.contains_key(*name)) {
@@ -236,7 +243,7 @@ fn fail_if_target_versions_unusable(
     let mut unused_targets: Vec<_> = to
         .providers
         .iter()
-        .map(|target| ("--to", &target.name))
+        .map(|target| ("--to", &target.provider_name))
         .chain(to.schemas.keys().map(|name| ("--schema", name)))
         .collect();
     unused_targets.retain(|(_, name)| !used.contains(name));

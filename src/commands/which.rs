@@ -23,7 +23,7 @@ pub fn which(
         || CLI_VERSION_HISTORY.was_ever_bundled_and_not_downloadable(Kind::Language, name);
     let kind = if kind == Kind::Resource && is_host { Kind::Language } else { kind };
     let name = name.trim_start_matches(&format!("pulumi-{kind}-"));
-    RunConfig::load_and_run_command(options, |config| {
+    RunConfig::load_config_and_run(options, |config| {
         let mut collected =
             CollectedInputs::gather(Vec::new(), config, StateReadMode::ForPinnedVersions)?;
         // Do not report SDKs that could not be read, because this command looks up only one plugin.

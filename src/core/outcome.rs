@@ -5,7 +5,8 @@ use std::fmt;
 
 use super::{Version, text};
 
-/// Why a copy of a plugin is or is not used, or why a location has no copy.
+/// The result of searching one location, such as a PATH directory or the cache, for a plugin. It
+/// says whether the plugin was found there and whether Pulumi will run that copy, and if not, why.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum PluginSearchOutcome {
     /// Pulumi will run this copy of the plugin.

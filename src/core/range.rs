@@ -63,9 +63,10 @@ impl VersionConstraint {
         use Bound::{Excluded, Included, Unbounded};
         let (operator, operand) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
         let wildcard = wildcard_version_bounds(operand);
-        // Work out which versions the operand stands for: `low` is their lower bound and `high` is
-        // their upper bound. `above` is the lower bound to use for `>`. For example, `3.x` runs
-        // from 3.0.0 up to but not including 4.0.0, so `>3.x` starts at 4.0.0.
+        // The version after the operator (`operand`) may be a wildcard, which covers a range of
+        // versions. `low` and `high` are the two ends of that range, and `above` is where the
+        // versions greater than the whole range begin. For example, `3.x` runs from 3.0.0 up to but
+        // not including 4.0.0, so `>3.x` starts at 4.0.0.
         let (low, high, above) = match wildcard.clone() {
             Some((low, next)) => (low, Excluded(next.clone()), Included(next)),
             None => {

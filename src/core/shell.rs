@@ -92,7 +92,7 @@ impl Shell {
     /// Builds a command substitution, such as `"$(mktemp -d ...)"`, to use as an argument. When the
     /// shell evaluates it, it creates a new directory in the user's home directory and expands to
     /// that directory's path.
-    pub fn mkdir_in_home_substitution(self, name: &str) -> String {
+    pub fn expression_to_create_dir_in_home(self, name: &str) -> String {
         let path = self.timestamped_path_in_home(name);
         match self {
             Self::Posix => format!("\"$(mktemp -d {path}.XXXXXX)\""),

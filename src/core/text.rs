@@ -27,7 +27,7 @@ pub fn join_with_and<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 
 /// Joins the first `limit` items as an English list. If there are more, the list ends with the
 /// words that `describe_rest` gives for their number.
-pub fn join_first<T: Display>(
+pub fn join_with_limit<T: Display>(
     items: impl IntoIterator<Item = T>,
     limit: usize,
     describe_rest: impl FnOnce(usize) -> String,

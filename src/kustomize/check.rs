@@ -69,17 +69,18 @@ impl BuildPhase {
     }
 }
 
-/// Checks one config object, given the flags and directory of the `kustomize build` command.
-pub struct ConfigObjectCheck<'a> {
+/// Checks one plugin config, which is a YAML object listed under `generators`, `transformers` or
+/// `validators`. `flags` and `directory` are the arguments of the `kustomize build` command.
+pub struct PluginConfigChecker<'a> {
     pub flags: &'a KustomizeFlags,
     pub directory: &'a MachinePath,
-    pub object: &'a KustomizePluginConfig,
+    pub plugin_config: &'a KustomizePluginConfig,
     pub search: &'a PluginSearch,
 }
 
-impl ConfigObjectCheck<'_> {
+impl PluginConfigChecker<'_> {
     pub fn find_problems(&self) -> Vec<(BuildPhase, Finding)> {
-        let Self { object, search, .. } = *self;
+        let Self { plugin_config: object, search, .. } = *self;
         if object.is_builtin() {
             return Vec::from_iter(self.check_builtin_plugin().map(|it| (BuildPhase::Load, it)));
         }
@@ -98,7 +99,7 @@ impl ConfigObjectCheck<'_> {
         // If the function annotation is malformed, or the object is an ordinary resource, report
         // only that. Adding a flag or installing a plugin would not help.
         match &object.function {
-            KustomizeFunction::IgnoredAnnotation(why) if has_no_plugin => {
+            KustomizeFunction::AnnotationIgnoredByKustomize(why) if has_no_plugin => {
                 let message =
                     format!("kustomize ignores the function annotation of {label}: {why}");
                 return vec![(
@@ -133,7 +134,7 @@ impl ConfigObjectCheck<'_> {
         let flag = self.check_required_flags();
         let is_skipped = matches!(flag, Some((BuildPhase::NeverStopsBuild, _)));
         let object_problem = match &object.function {
-            KustomizeFunction::RejectedAnnotation(why) => Some((
+            KustomizeFunction::AnnotationRejectedByKustomize(why) => Some((
                 BuildPhase::Load,
                 bad_annotation(format!(
                     "kustomize rejects the function annotation of {label}: {why}"
@@ -158,7 +159,7 @@ impl ConfigObjectCheck<'_> {
     }
 
     fn check_builtin_plugin(&self) -> Option<Finding> {
-        let object = self.object;
+        let object = self.plugin_config;
         let kind = &*object.kind;
         let is_generator = BUILTIN_GENERATOR_KINDS.contains(&kind);
         let is_transformer = kind
@@ -192,7 +193,7 @@ impl ConfigObjectCheck<'_> {
     }
 
     fn check_required_flags(&self) -> Option<(BuildPhase, Finding)> {
-        let object = self.object;
+        let object = self.plugin_config;
         let (extra_flag, has_extra_flag) = match object.function {
             KustomizeFunction::Exec(_) => (Some(KustomizeFlag::Exec), self.flags.enable_exec),
             KustomizeFunction::Container { needs_network: true } => {
@@ -236,7 +237,7 @@ impl ConfigObjectCheck<'_> {
                 BuildPhase::Load
             }
             ExecutableProblem::NotFound | ExecutableProblem::NotExecutable
-                if self.object.is_legacy_plugin() =>
+                if self.plugin_config.is_legacy_plugin() =>
             {
                 BuildPhase::Load
             }
@@ -245,7 +246,7 @@ impl ConfigObjectCheck<'_> {
     }
 
     fn build_unusable_executable_finding(&self, problem: &ExecutableProblem) -> Finding {
-        let Self { object, search, .. } = *self;
+        let Self { plugin_config: object, search, .. } = *self;
         let label = object_label(object);
         let path = search.executable_path.as_ref().map(MachinePath::as_str).unwrap_or_default();
         let make_finding = |code, message| Finding {
@@ -361,10 +362,11 @@ impl ConfigObjectCheck<'_> {
         }
     }
 
-    /// Builds a finding about the object. The excerpt is rebuilt from the parsed object, because
-    /// the file's own lines could contain a Secret's data.
+    /// Builds a finding about the plugin config that is being checked. The YAML lines that the
+    /// finding shows are rebuilt from the parsed config, because the file's own lines could contain
+    /// a Secret's data.
     fn new_finding(&self, code: Code, message: String) -> Finding {
-        let Self { object, search, .. } = *self;
+        let Self { plugin_config: object, search, .. } = *self;
         let mut excerpt = vec![(object.kind_field_line, format!("kind: {}", object.kind))];
         let declared = if object.is_builtin() {
             None

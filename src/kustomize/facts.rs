@@ -10,10 +10,11 @@ use crate::diagnose::finding::PluginSearchRow;
 pub struct KustomizePluginConfig {
     /// The field that lists the object: `generators`, `transformers` or `validators`.
     pub kustomization_field: &'static str,
-    /// The object's position in the order in which kustomize processes plugin configs, lowest
-    /// first. Objects under the same field of the same kustomization have the same position.
+    /// When kustomize processes this plugin config during the build. Lower numbers come first.
+    /// Configs in the same list, such as one kustomization's `generators`, share a number.
     pub position_in_build: usize,
-    /// The kustomization file that lists the object. Relative paths start in that file's directory.
+    /// The kustomization file that lists this plugin config. Relative paths are resolved from that
+    /// file's directory.
     pub kustomization_file: MachinePath,
     pub kustomization_entry_line: usize,
     pub file: MachinePath,
@@ -36,10 +37,10 @@ pub enum KustomizeFunction {
     None,
     /// The object has a malformed function annotation, which kustomize ignores for the given
     /// reason.
-    IgnoredAnnotation(String),
+    AnnotationIgnoredByKustomize(String),
     /// The object has a function annotation that kustomize recognizes, but rejects for the given
     /// reason.
-    RejectedAnnotation(String),
+    AnnotationRejectedByKustomize(String),
     /// The annotation specifies neither an executable nor an image.
     NothingToRun,
     /// An executable, with the path given in `exec.path`.
@@ -54,13 +55,18 @@ impl KustomizePluginConfig {
         self.api_version == "builtin"
     }
 
-    /// Whether kustomize looks for the plugin in a plugin root, because it sees no function
-    /// annotation.
+    /// Whether this config uses a legacy plugin, which is one that kustomize looks up in a plugin
+    /// directory such as `$KUSTOMIZE_PLUGIN_HOME`. kustomize does so when it sees no
+    /// `config.kubernetes.io/function` annotation on the config.
     pub fn is_legacy_plugin(&self) -> bool {
-        matches!(self.function, KustomizeFunction::None | KustomizeFunction::IgnoredAnnotation(_))
+        matches!(
+            self.function,
+            KustomizeFunction::None | KustomizeFunction::AnnotationIgnoredByKustomize(_)
+        )
     }
 
-    /// Where a legacy plugin's executable belongs, relative to a plugin root.
+    /// The path at which kustomize expects a legacy plugin's executable. The path is relative to a
+    /// plugin root, which is a directory such as `$KUSTOMIZE_PLUGIN_HOME`.
     pub fn path_in_plugin_root(&self) -> String {
         format!("{}/{}/{}", self.api_version, self.kind.to_lowercase(), self.kind)
     }

@@ -23,12 +23,16 @@ pub fn read_function_annotation(object: &YamlNode) -> (KustomizeFunction, Option
         let function = documents.and_then(|documents| {
             documents.first().map_or(Ok(KustomizeFunction::NothingToRun), parse_function_spec)
         });
-        return (function.unwrap_or_else(KustomizeFunction::RejectedAnnotation), location);
+        return (
+            function.unwrap_or_else(KustomizeFunction::AnnotationRejectedByKustomize),
+            location,
+        );
     }
     if let Some(legacy) = object.node_at(&["metadata", "configFn"]).filter(|legacy| legacy.is_map())
     {
         return (
-            parse_function_spec(legacy).unwrap_or_else(KustomizeFunction::RejectedAnnotation),
+            parse_function_spec(legacy)
+                .unwrap_or_else(KustomizeFunction::AnnotationRejectedByKustomize),
             Some((legacy.line, "configFn".into())),
         );
     }
@@ -36,7 +40,7 @@ pub fn read_function_annotation(object: &YamlNode) -> (KustomizeFunction, Option
         return (KustomizeFunction::Container { needs_network: false }, location);
     }
     find_malformed_annotation(object).map_or((KustomizeFunction::None, None), |(why, line, key)| {
-        (KustomizeFunction::IgnoredAnnotation(why), Some((line, key)))
+        (KustomizeFunction::AnnotationIgnoredByKustomize(why), Some((line, key)))
     })
 }
 

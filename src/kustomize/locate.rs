@@ -32,7 +32,7 @@ fn locate_executable(host: &HostSystem, object: &KustomizePluginConfig) -> Plugi
         return PluginSearch { plugin_source: Source::Bundled, ..PluginSearch::default() };
     }
     match &object.function {
-        KustomizeFunction::RejectedAnnotation(_) | KustomizeFunction::NothingToRun => {
+        KustomizeFunction::AnnotationRejectedByKustomize(_) | KustomizeFunction::NothingToRun => {
             PluginSearch { plugin_source: Source::None, ..PluginSearch::default() }
         }
         KustomizeFunction::Container { .. } => search_on_path(host, object, "docker"),
@@ -42,7 +42,7 @@ fn locate_executable(host: &HostSystem, object: &KustomizePluginConfig) -> Plugi
             check_exec_path(host, object, path)
         }
         KustomizeFunction::Exec(name) => search_on_path(host, object, name),
-        KustomizeFunction::None | KustomizeFunction::IgnoredAnnotation(_) => {
+        KustomizeFunction::None | KustomizeFunction::AnnotationIgnoredByKustomize(_) => {
             search_plugin_roots(host, object)
         }
     }

@@ -18,7 +18,7 @@ use crate::core::sys::HostSystem;
 use crate::core::{InputFailure, MachinePath, Severity};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
-use check::ConfigObjectCheck;
+use check::PluginConfigChecker;
 use facts::{KustomizePluginConfig, PluginSearch};
 
 /// The result of checking one kustomization directory: its plugin config objects, and the problems
@@ -34,7 +34,7 @@ pub struct CheckedKustomization {
 /// The result of checking one plugin config, which is a YAML object listed under `generators`,
 /// `transformers` or `validators`.
 pub struct CheckedPluginConfig {
-    pub object: KustomizePluginConfig,
+    pub plugin_config: KustomizePluginConfig,
     pub plugin_search: PluginSearch,
     pub primary_code_and_severity: Option<(Code, Severity)>,
 }
@@ -48,10 +48,14 @@ impl CheckedKustomization {
         let walked = walk::walk_kustomization(host, directory, flags);
         let mut objects = Vec::new();
         let mut ordered_findings = Vec::new();
-        for mut object in walked.config_objects {
+        for mut object in walked.plugin_configs {
             let plugin_search = locate::locate_executable_and_mask_arguments(host, &mut object);
-            let check =
-                ConfigObjectCheck { flags, directory, object: &object, search: &plugin_search };
+            let check = PluginConfigChecker {
+                flags,
+                directory,
+                plugin_config: &object,
+                search: &plugin_search,
+            };
             let findings = check.find_problems();
             let first_finding =
                 findings.first().map(|(_, finding)| (finding.code, finding.severity));
@@ -61,7 +65,7 @@ impl CheckedKustomization {
                     .map(|(phase, it)| (phase.finding_sort_key(object.position_in_build), it)),
             );
             objects.push(CheckedPluginConfig {
-                object,
+                plugin_config: object,
                 plugin_search,
                 primary_code_and_severity: first_finding,
             });

@@ -22,7 +22,7 @@ const EMPTY_FILE_ERROR: &str = "has an empty kustomization file, which kustomize
 
 #[derive(Default)]
 pub struct KustomizationContents {
-    pub config_objects: Vec<KustomizePluginConfig>,
+    pub plugin_configs: Vec<KustomizePluginConfig>,
     pub not_checked_messages: Vec<String>,
     pub failures: Vec<InputFailure>,
 }
@@ -84,7 +84,7 @@ struct KustomizationWalker<'a> {
     host: &'a HostSystem,
     flags: &'a KustomizeFlags,
     result: KustomizationContents,
-    last_assigned_position: usize,
+    current_position_in_build: usize,
     /// The directories being built, outermost first.
     directories_being_built: Vec<MachinePath>,
     /// The directories already visited. A base that several overlays share is only reported once.
@@ -106,7 +106,7 @@ pub fn walk_kustomization(
         host,
         flags,
         result: KustomizationContents::default(),
-        last_assigned_position: 0,
+        current_position_in_build: 0,
         directories_being_built: Vec::new(),
         visited_directories: BTreeSet::new(),
         visited_config_directories: BTreeSet::new(),
@@ -221,7 +221,7 @@ impl KustomizationWalker<'_> {
         let first_generator = self.collect_plugin_configs(file, &root, "generators");
         if role == DirectoryRole::PluginConfigs {
             let builtins =
-                self.result.config_objects[first_generator..].iter().filter(|it| it.is_builtin());
+                self.result.plugin_configs[first_generator..].iter().filter(|it| it.is_builtin());
             output.extend(builtins.filter_map(|builtin| {
                 let kind = builtin
                     .kind
@@ -302,7 +302,7 @@ impl KustomizationWalker<'_> {
     }
 
     /// Collects the plugin configs listed under `field`, which is `generators`, `transformers` or
-    /// `validators`. Appends them to `KustomizationContents::config_objects`, and returns the index
+    /// `validators`. Appends them to `KustomizationContents::plugin_configs`, and returns the index
     /// of the first one.
     fn collect_plugin_configs(
         &mut self,
@@ -355,8 +355,8 @@ impl KustomizationWalker<'_> {
                     .map(|it| (entry.line, it)),
             );
         }
-        self.last_assigned_position += 1;
-        let first = self.result.config_objects.len();
+        self.current_position_in_build += 1;
+        let first = self.result.plugin_configs.len();
         let mut ids = BTreeSet::new();
         // kustomize loads inline objects first, wherever they are in the list.
         for (entry_line, document) in inline.into_iter().chain(listed) {
@@ -372,7 +372,7 @@ impl KustomizationWalker<'_> {
                 function::read_function_annotation(&node);
             let object = KustomizePluginConfig {
                 kustomization_field: field,
-                position_in_build: self.last_assigned_position,
+                position_in_build: self.current_position_in_build,
                 kustomization_file: file.clone(),
                 kustomization_entry_line: entry_line,
                 file: source,
@@ -396,7 +396,7 @@ impl KustomizationWalker<'_> {
                     format!("this {} is listed under `{field}` twice", object.kind),
                 );
             }
-            self.result.config_objects.push(object);
+            self.result.plugin_configs.push(object);
         }
         first
     }

@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
+use crate::support::states::with_fields;
 use crate::support::{
     NO_MACHINE, Sandbox, State, cache_path, items, pasted_commands, problem_codes, text,
-    with_fields,
 };
 
 const CHECKPOINT: &str = "../state/.pulumi/stacks/shop/dev.json";

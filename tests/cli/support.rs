@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use std::process::Command;
 
 #[path = "../support/states.rs"]
-mod states;
+pub mod states;
 
 use flate2::write::GzEncoder;
 use serde_json::Value;
-pub use states::{State, secret, with_fields};
+pub use states::{State, secret};
 use tempfile::TempDir;
 
 pub const NO_MACHINE: &str = "--machine none";

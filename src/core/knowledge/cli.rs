@@ -53,7 +53,8 @@ pub enum CliBehavior {
     ProjectPathsFromRoot,
     /// The CLI uses the local plugin paths under `packages:` in `Pulumi.yaml`.
     ProjectPackages,
-    /// The CLI also uses the local packages declared in a component's `PulumiPlugin.yaml`.
+    /// The CLI uses the local plugin paths under `packages:` in a component's `PulumiPlugin.yaml`,
+    /// in addition to those in the project's `Pulumi.yaml`.
     NestedPackages,
     /// If `Pulumi.yaml` names no Python toolchain, the CLI chooses one from the project's lock
     /// file.
@@ -78,9 +79,10 @@ pub enum CliBehavior {
     /// A plugin that runs from source code can require a range of CLI versions, and the CLI
     /// enforces that requirement.
     #[serde(rename = "script-plugins-demand-cli")]
-    UncompiledPluginsCanRequireCli,
-    /// The CLI runs a cached plugin from the directory that it found, instead of computing the
-    /// directory's name from the plugin's version.
+    ChecksPluginRequiredCliVersion,
+    /// The CLI runs a cached plugin from the directory that it found when listing the plugin cache.
+    /// Older CLIs rebuild the directory's name from the parsed version, so they look for `v2.4.0`
+    /// when the name ends in `v2.4`.
     #[serde(rename = "starts-entry-by-its-own-name")]
     RunsCachedPluginWhereFound,
     /// When choosing a cached plugin, the CLI prefers a stable version to a prerelease.
@@ -147,7 +149,7 @@ pub enum CliBehavior {
     #[serde(rename = "installs-as-project-says")]
     PluginInstallUsesProjectPackages,
     /// The CLI can download some `pulumiverse` plugins without a download URL, but not as many as
-    /// with `KnowsPulumiverse`. `KnownPlugins::pulumiverse_plugins_in_older_clis` lists those
+    /// with `KnowsPulumiverse`. `KnownPlugins::early_pulumiverse_plugins` lists those
     /// plugins.
     KnowsEarlyPulumiverse,
     /// The CLI has the `pulumi state repair` command.
@@ -247,9 +249,8 @@ pub struct StateFormat {
     #[serde(rename = "features")]
     pub first_cli_version_by_feature: BTreeMap<String, Version>,
     pub fields: Vec<CliSupportForStateField>,
-    /// The first CLI version that reads each of certain state fields (such as
-    /// `customTimeouts.read`) and backend files (such as `meta.yaml`), keyed by the name of the
-    /// field or file.
+    /// Maps the name of a state field (such as `customTimeouts.read`) or a backend file (such as
+    /// `meta.yaml`) to the first CLI version that reads it. Not every field and file is listed.
     #[serde(rename = "read_from")]
     pub first_cli_that_reads_feature: BTreeMap<String, Version>,
 }
@@ -266,7 +267,7 @@ pub struct CliSupportForStateField {
     /// Whether a cloud resource can end up being deleted when an older CLI drops this field from
     /// the state.
     #[serde(default, rename = "destroys")]
-    pub loss_can_delete_resource: bool,
+    pub may_delete_resource_if_dropped: bool,
     /// Whether an older CLI cannot read a state that has this field.
     #[serde(default, rename = "fatal")]
     pub is_unreadable_by_older_cli: bool,
@@ -328,7 +329,7 @@ impl CliBehaviors {
         KNOWN_PLUGINS.first_party.contains(name)
             || KNOWN_PLUGINS.pulumiverse_plugins.contains(name)
                 && self.has_behavior(CliBehavior::KnowsPulumiverse)
-            || KNOWN_PLUGINS.pulumiverse_plugins_in_older_clis.contains(name)
+            || KNOWN_PLUGINS.early_pulumiverse_plugins.contains(name)
                 && self.has_behavior(CliBehavior::KnowsEarlyPulumiverse)
     }
 

@@ -24,7 +24,7 @@ pub struct KnownPlugins {
     /// The pulumiverse plugins that older CLI versions can download without a URL. This list is
     /// shorter than `pulumiverse_plugins`, which newer versions use.
     #[serde(rename = "early_pulumiverse")]
-    pub pulumiverse_plugins_in_older_clis: ListWithSourceUrl<String>,
+    pub early_pulumiverse_plugins: ListWithSourceUrl<String>,
     /// Packages whose names look like provider SDKs, but which have no plugin.
     #[serde(rename = "libraries")]
     pub packages_without_plugin: ListWithSourceUrl<String>,

@@ -46,9 +46,9 @@ fn offset_after_url_credentials(rest: &str) -> usize {
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     let host_start = authority.rfind('@').map_or(0, |at| at + 1);
     let host = &authority[host_start..];
-    // Text that contains a dot is taken to be the host name. The exception is text such as
-    // `j.doe:1234`, which contains a `:` and does not follow an `@`. That could be a user name and
-    // the start of a password.
+    // If `host` contains a dot, assume that it really is the host name. The exception is when it
+    // also contains a `:` and no `@` comes before it. For example, `j.doe:1234` looks like a host
+    // and port, but could be a user name and the start of a password.
     if host.contains('.') && (host_start > 0 || !host.contains(':')) {
         return host_start;
     }

@@ -39,7 +39,7 @@ pub fn redact_error_chain(
 /// not recognize. Recognized messages go through `redact_text` alone, which masks less.
 fn mask_possible_resource_values(message: &str, is_safe_to_show: impl Fn(&str) -> bool) -> String {
     static PARENTHESIZED_ID: LazyLock<Regex> = LazyLock::new(|| compile_regex(r" \([^ ()=]*\)"));
-    static IDENTIFIER_LEAD_IN_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    static TEXT_BEFORE_IDENTIFIER_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
             r"(?i)\b(?:(?:stack|project|output|property|attribute|argument|field|module|variable|permission|reading|plugin|package|resource token)(?: named| name)?:? ",
             r"|configuration(?: key)? |missing configuration values? |config value for ",
@@ -55,7 +55,7 @@ fn mask_possible_resource_values(message: &str, is_safe_to_show: impl Fn(&str) -
     static BRACKETED_STATUS_CODE: LazyLock<Regex> =
         LazyLock::new(|| compile_regex(r"\[([45]\d\d|Errno \d{1,3})\]"));
     let is_name = |quoted: &str, before: &str| {
-        IDENTIFIER_LEAD_IN_PATTERN.is_match(before) && !quoted.contains(' ')
+        TEXT_BEFORE_IDENTIFIER_PATTERN.is_match(before) && !quoted.contains(' ')
             || quoted.starts_with("urn:pulumi:")
             || is_safe_to_show(quoted)
             || PULUMI_COMMAND_OR_FILE.is_match(quoted)

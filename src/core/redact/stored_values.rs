@@ -24,8 +24,8 @@ const MIN_SUBSTRING_MATCH_LENGTH: usize = 5;
 pub struct ResourceValueRedactor {
     /// Every word in the resource values that were sent to the plugin, in lowercase.
     resource_value_words: HashSet<String>,
-    /// Normalized property names. Quoted text in a plugin's message is masked unless it is one of
-    /// these names.
+    /// Property names, in lowercase and without underscores. Quoted text in a plugin's message is
+    /// masked unless it is one of these names.
     property_names_to_show: HashSet<String>,
 }
 

@@ -47,7 +47,7 @@ pub enum Command {
     SetEnvVariable(EnvVariable),
     /// Unsets `PULUMI_DEBUG_LANGUAGES` or `PULUMI_DEBUG_PROVIDERS`, depending on the plugin kind.
     UnsetDebugAttachVariable(Kind),
-    MoveHomeOutOfChocolatey,
+    MovePulumiHomeOutOfChocolatey,
     ScanKustomization,
     BuildKustomization {
         directory: MachinePath,

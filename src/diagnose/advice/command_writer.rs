@@ -43,8 +43,10 @@ pub struct CurrentRepairInvocation<'a> {
 
 impl ShellCommandWriter<'_> {
     /// Renders a command. Returns `None` if the user's CLI version does not have the command, or if
-    /// the command cannot be quoted safely. Also returns `None` for [`Command::ForEachStack`],
-    /// which [`Self::write_steps`] renders together with the backup or preview that it needs.
+    /// the command cannot be quoted safely.
+    ///
+    /// Also returns `None` for [`Command::ForEachStack`]. Such a command may need a state backup or
+    /// a `pulumi preview` before it, so [`Self::write_steps`] renders it instead.
     pub fn write_command(&self, command: &Command) -> Option<String> {
         let shell = self.shell();
         let is_posix = shell == Shell::Posix;
@@ -57,7 +59,7 @@ impl ShellCommandWriter<'_> {
             | Command::UpgradeCoreSdk(_)
             | Command::ListCoreSdks
             | Command::UpgradeBackend
-            | Command::MoveHomeOutOfChocolatey
+            | Command::MovePulumiHomeOutOfChocolatey
                 if is_sst =>
             {
                 None
@@ -118,7 +120,7 @@ impl ShellCommandWriter<'_> {
             Command::UnsetDebugAttachVariable(_) => {
                 Some(shell.unset_variable_command("PULUMI_DEBUG_PROVIDERS"))
             }
-            Command::MoveHomeOutOfChocolatey => {
+            Command::MovePulumiHomeOutOfChocolatey => {
                 let home = r#""$env:USERPROFILE\.pulumi""#;
                 Some(format!(
                     "[Environment]::SetEnvironmentVariable('PULUMI_HOME', {home}, 'User')"

@@ -66,8 +66,11 @@ impl ShellCommandWriter<'_> {
                 "--destination",
             ],
         };
-        let copy =
-            format!("{} {}", self.shell_command(words)?, shell.mkdir_in_home_substitution(&name));
+        let copy = format!(
+            "{} {}",
+            self.shell_command(words)?,
+            shell.expression_to_create_dir_in_home(&name)
+        );
         self.with_connection_flags(copy, bucket, false)
     }
 

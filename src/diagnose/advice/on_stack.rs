@@ -5,7 +5,7 @@ use super::command::{EnvVariable, RepairCommand, StackAction};
 use super::command_writer::ShellCommandWriter;
 use super::copy::FileLocation::{Backend, Local};
 use super::step::RenderedFixStep;
-use super::target::StackForCommand;
+use super::target::TargetStack;
 use crate::core::knowledge::CliBehavior;
 use crate::core::{DeploymentTool, MachinePath, text, time};
 use crate::state::facts::{RepairFlag, StackId};
@@ -18,32 +18,33 @@ const MAX_STACKS_GIVEN_OWN_COMMANDS: usize = 3;
 pub struct StacksToFix<'a> {
     pub stacks: &'a [StackId],
     /// Whether the report has an error that must be fixed before running `pulumi up` on one of
-    /// these stacks. In `stackscan upgrade`, every error counts. In other commands, an error counts
-    /// only if the update would cause damage.
+    /// these stacks. In `stackscan upgrade`, any error blocks the update. In other commands, an
+    /// error blocks the update only if updating could do harm, for example by deleting or replacing
+    /// a resource.
     pub is_update_blocked: bool,
 }
 
-/// Renders the commands of one fix that act on a stack, such as `pulumi up`. It adds a state
-/// backup, a preview and a note on where to run the commands when they are needed, and remembers
-/// them so that each appears only once.
+/// Renders the commands of one fix that act on a stack, such as `pulumi up`. Where needed, the
+/// writer adds a state backup step, a preview step and a note on which directory to run the
+/// commands in. It adds each of these three at most once.
 pub(super) struct StackActionWriter<'a> {
     command_writer: &'a ShellCommandWriter<'a>,
-    stacks: Vec<StackForCommand<'a>>,
-    /// The number of stacks that get no commands, because only the first
-    /// [`MAX_STACKS_GIVEN_OWN_COMMANDS`] do.
+    stacks: Vec<TargetStack<'a>>,
+    /// The number of stacks left out of `stacks`. A fix's commands are printed only for the first
+    /// [`MAX_STACKS_GIVEN_OWN_COMMANDS`] stacks.
     omitted_stack_count: usize,
     has_written_backup_step: bool,
     has_written_preview_step: bool,
-    has_written_directory_note: bool,
+    has_written_working_dir_note: bool,
 }
 
 impl<'a> ShellCommandWriter<'a> {
     pub(super) fn action_writer_for_stacks(&'a self, stacks: &[StackId]) -> StackActionWriter<'a> {
         let named = stacks.iter().take(MAX_STACKS_GIVEN_OWN_COMMANDS);
         let mut shown_stacks: Vec<_> =
-            named.map(|id| StackForCommand(Some(&self.stacks[id.0]))).collect();
+            named.map(|id| TargetStack(Some(&self.stacks[id.0]))).collect();
         if shown_stacks.is_empty() {
-            shown_stacks.push(StackForCommand(self.stack_in_log));
+            shown_stacks.push(TargetStack(self.stack_in_log));
         }
         StackActionWriter {
             command_writer: self,
@@ -51,7 +52,7 @@ impl<'a> ShellCommandWriter<'a> {
             omitted_stack_count: stacks.len().saturating_sub(MAX_STACKS_GIVEN_OWN_COMMANDS),
             has_written_backup_step: false,
             has_written_preview_step: false,
-            has_written_directory_note: false,
+            has_written_working_dir_note: false,
         }
     }
 }
@@ -121,17 +122,17 @@ impl<'a> StackActionWriter<'a> {
         &mut self,
         text: &str,
         calls_pulumi: bool,
-        command: impl Fn(&Self, StackForCommand) -> Option<String>,
+        command: impl Fn(&Self, TargetStack) -> Option<String>,
     ) -> Vec<RenderedFixStep> {
         let says_where_to_run =
-            calls_pulumi && !std::mem::replace(&mut self.has_written_directory_note, true);
-        let directory = |it: &StackForCommand<'a>| match self.is_sst_stack(*it) {
+            calls_pulumi && !std::mem::replace(&mut self.has_written_working_dir_note, true);
+        let directory = |it: &TargetStack<'a>| match self.is_sst_stack(*it) {
             true => it.0.and_then(|stack| stack.project.as_deref()),
             false => it.project_to_run_commands_in(),
         };
         let spans_projects =
             self.stacks.iter().any(|it| directory(it) != directory(&self.stacks[0]));
-        let step = |(index, target): (usize, &StackForCommand)| {
+        let step = |(index, target): (usize, &TargetStack)| {
             let mut step = RenderedFixStep::new(text, command(self, *target));
             if let (1.., Some(stack)) = (index, target.0) {
                 step.text = format!("Do the same for {}.", stack.display_name());
@@ -188,7 +189,7 @@ impl<'a> StackActionWriter<'a> {
         (!self.command_writer.cli_behaviors.has_behavior(rule)).then(|| instructions.into())
     }
 
-    fn is_sst_stack(&self, target: StackForCommand) -> bool {
+    fn is_sst_stack(&self, target: TargetStack) -> bool {
         let own = target.state_if_read().map(|stack| stack.deployment_tool);
         own.unwrap_or(self.command_writer.deployment_tool) == DeploymentTool::Sst
     }
@@ -205,7 +206,7 @@ impl<'a> StackActionWriter<'a> {
         }
         // `pulumi stack import` removes pending operations, but SST's import keeps them. So SST
         // stacks need no warning about pending operations.
-        let may_have_pending = |target: &StackForCommand| {
+        let may_have_pending = |target: &TargetStack| {
             !self.is_sst_stack(*target)
                 && target.state_if_read().is_none_or(|stack| !stack.pending_operations.is_empty())
         };
@@ -220,7 +221,7 @@ impl<'a> StackActionWriter<'a> {
         })
     }
 
-    fn backup_command(&self, target: StackForCommand) -> Option<String> {
+    fn backup_command(&self, target: TargetStack) -> Option<String> {
         let file = self.command_writer.shell().argument_with_timestamp(
             &format!("{}.backup-", target.output_file_name_prefix()),
             ".json",
@@ -229,7 +230,7 @@ impl<'a> StackActionWriter<'a> {
     }
 
     /// Renders a command that exports the state to `file`, which must already be quoted.
-    fn export_command(&self, target: StackForCommand, file: &str) -> Option<String> {
+    fn export_command(&self, target: TargetStack, file: &str) -> Option<String> {
         Some(match self.is_sst_stack(target) {
             true => format!("{} > {file}", self.command_writer.sst_export_command(target)?),
             false => {
@@ -242,7 +243,7 @@ impl<'a> StackActionWriter<'a> {
     /// `None`.
     fn stackscan_command(
         &self,
-        target: StackForCommand,
+        target: TargetStack,
         subcommand: &[&str],
         file: Option<&str>,
         flags: &[&str],
@@ -259,7 +260,7 @@ impl<'a> StackActionWriter<'a> {
         }
     }
 
-    fn command_for_action(&self, action: &StackAction, target: StackForCommand) -> Option<String> {
+    fn command_for_action(&self, action: &StackAction, target: TargetStack) -> Option<String> {
         let sst_command = |verb| self.command_writer.sst_stage_command(&[verb], target);
         let is_sst_stack = self.is_sst_stack(target);
         let edited = target.edited_state_file_name();
@@ -333,7 +334,7 @@ impl<'a> StackActionWriter<'a> {
         }
     }
 
-    fn has_unsupported_legacy_layout(&self, target: StackForCommand) -> bool {
+    fn has_unsupported_legacy_layout(&self, target: TargetStack) -> bool {
         let backend = target.state_if_read().and_then(|stack| stack.backend.as_ref());
         backend.is_some_and(|it| it.uses_legacy_layout)
             && self.command_writer.cli_behaviors.has_behavior(CliBehavior::RefusesLegacyBackend)
@@ -344,7 +345,7 @@ impl<'a> StackActionWriter<'a> {
     /// same file.
     fn checkpoint_and_backup_paths<'t>(
         &self,
-        target: StackForCommand<'t>,
+        target: TargetStack<'t>,
     ) -> Option<(&'t MachinePath, String)> {
         let checkpoint =
             target.state_if_read()?.backend.as_ref()?.stack_checkpoint_path.as_ref()?;
@@ -364,7 +365,7 @@ impl<'a> StackActionWriter<'a> {
     fn command_to_run_stackscan_repair(
         &self,
         command: &RepairCommand,
-        target: StackForCommand,
+        target: TargetStack,
     ) -> Option<String> {
         let RepairCommand {
             flags,
@@ -413,12 +414,12 @@ impl<'a> StackActionWriter<'a> {
         Some(command)
     }
 
-    fn repair_output_path(&self, target: StackForCommand) -> String {
+    fn repair_output_path(&self, target: TargetStack) -> String {
         let named = self.command_writer.repair_run.and_then(|run| run.output_file);
         named.map_or_else(|| target.repaired_state_file_name(), String::from)
     }
 
-    fn pulumi_command(&self, words: &[&str], target: StackForCommand) -> Option<String> {
+    fn pulumi_command(&self, words: &[&str], target: TargetStack) -> Option<String> {
         self.command_writer
             .shell_command(&[&["pulumi"], words, &["--stack", target.name()]].concat())
     }

@@ -7,7 +7,7 @@
 
 use super::command::{PluginInstall, StackAction};
 use super::command_writer::ShellCommandWriter;
-use super::target::StackForCommand;
+use super::target::TargetStack;
 use crate::core::knowledge::sst::SST_RELEASES;
 use crate::core::{Shell, text};
 
@@ -21,17 +21,13 @@ impl ShellCommandWriter<'_> {
         self.shell_command(&[program, words].concat())
     }
 
-    pub(super) fn sst_stage_command(
-        &self,
-        words: &[&str],
-        target: StackForCommand,
-    ) -> Option<String> {
+    pub(super) fn sst_stage_command(&self, words: &[&str], target: TargetStack) -> Option<String> {
         self.sst_command(
             &[words, &["--stage", stage_name(target).unwrap_or(STAGE_PLACEHOLDER)]].concat(),
         )
     }
 
-    pub(super) fn sst_export_command(&self, target: StackForCommand) -> Option<String> {
+    pub(super) fn sst_export_command(&self, target: TargetStack) -> Option<String> {
         self.sst_stage_command(&["state", "export"], target)
     }
 
@@ -39,10 +35,11 @@ impl ShellCommandWriter<'_> {
     pub(super) fn sst_import_state_command(
         &self,
         file: &str,
-        target: StackForCommand,
+        target: TargetStack,
     ) -> Option<String> {
-        // Print no command for a path with spaces, because SST splits `$EDITOR` at spaces and
-        // ignores quotes.
+        // The command runs `sst state edit` with `$EDITOR` set to a command that copies `file` over
+        // the state. SST splits `$EDITOR` at spaces and ignores quotes, so print no command if the
+        // path contains a space.
         if file.contains(char::is_whitespace) || file.starts_with('-') {
             return None;
         }
@@ -55,7 +52,7 @@ impl ShellCommandWriter<'_> {
         Some(self.shell().command_with_variable("EDITOR", &editor, &edit))
     }
 
-    pub(super) fn note_on_running_sst(&self, target: StackForCommand) -> String {
+    pub(super) fn note_on_running_sst(&self, target: TargetStack) -> String {
         let app = target.0.and_then(|stack| stack.project.as_ref());
         let mut note = match app {
             Some(app) => format!("Work in the directory of the SST app {app}."),
@@ -140,6 +137,6 @@ impl ShellCommandWriter<'_> {
     }
 }
 
-fn stage_name(target: StackForCommand<'_>) -> Option<&str> {
+fn stage_name(target: TargetStack<'_>) -> Option<&str> {
     target.name_if_known()?.rsplit('/').next().filter(|stage| !stage.starts_with('-'))
 }

@@ -1,7 +1,9 @@
 //! Rewrites the text of a fix for SST users, by replacing each `pulumi` command in backticks with
 //! its SST equivalent. This includes text that the user wrote, such as the advice in a
-//! `--known-bad` file. The command that a step offers for pasting is rendered in `sst_commands.rs`
-//! instead.
+//! `--known-bad` file.
+//!
+//! This module changes only prose. The ready-to-paste shell commands that are printed with a fix
+//! are rendered in `sst_commands.rs`.
 
 use super::command::Command;
 use super::step::{FixStepPurpose, Step, split_into_alternative_fixes};
@@ -25,7 +27,7 @@ const SST_EQUIVALENTS: [(&str, &str); 12] = [
 ];
 /// Prefixes of the commands, variables and file names that an SST user cannot use. SST sets these
 /// variables and writes these files itself.
-const PULUMI_ONLY_TERM_PREFIXES: [&str; 5] =
+const PREFIXES_UNUSABLE_IN_SST: [&str; 5] =
     ["pulumi ", "PULUMI_CONFIG_PASSPHRASE", "PULUMI_HOME", "PULUMI_BACKEND_URL", "Pulumi."];
 const NO_SST_EQUIVALENT_TEXT: &str =
     "The usual fix uses Pulumi commands or settings that are not available in SST.";
@@ -86,7 +88,7 @@ fn reword_sentence_for_sst(sentence: &str) -> Option<String> {
         _ if index % 2 == 0 => Some(part.to_owned()),
         Some((_, equivalent)) => Some((*equivalent).into()),
         None => {
-            PULUMI_ONLY_TERM_PREFIXES.iter().all(|it| !part.starts_with(it)).then(|| part.into())
+            PREFIXES_UNUSABLE_IN_SST.iter().all(|it| !part.starts_with(it)).then(|| part.into())
         }
     };
     Some(sentence.split('`').enumerate().map(reword).collect::<Option<Vec<_>>>()?.join("`"))

@@ -71,7 +71,8 @@ impl Step {
         Self::text_only(text).with_purpose(FixStepPurpose::Alternative)
     }
 
-    /// Creates a step without a command that makes the later steps safe.
+    /// Creates a text-only step that tells the user what to do, or avoid, so that the later steps
+    /// are safe.
     pub fn precaution(text: impl Into<String>) -> Self {
         Self::text_only(text).with_purpose(FixStepPurpose::PrepareForFix)
     }

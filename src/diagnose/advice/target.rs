@@ -10,9 +10,9 @@ const STACK_NAME_PLACEHOLDER: &str = "STACK";
 
 /// A stack to run commands on. Contains `None` if nothing is known about the stack.
 #[derive(Clone, Copy)]
-pub(super) struct StackForCommand<'a>(pub Option<&'a StackState>);
+pub(super) struct TargetStack<'a>(pub Option<&'a StackState>);
 
-impl<'a> StackForCommand<'a> {
+impl<'a> TargetStack<'a> {
     /// Returns the stack if its state was read, or `None` if it was only mentioned in a log.
     pub fn state_if_read(self) -> Option<&'a StackState> {
         self.0.filter(|stack| !stack.source.is_empty())
@@ -111,5 +111,5 @@ impl<'a> StackForCommand<'a> {
 
 /// The output file of a suggested `stackscan repair` command, unless the user chose another file.
 pub fn repaired_file_name(stack: &StackState) -> String {
-    StackForCommand(Some(stack)).repaired_state_file_name()
+    TargetStack(Some(stack)).repaired_state_file_name()
 }

@@ -111,7 +111,7 @@ fn every_command() -> Vec<Command> {
         Command::SetEnvVariable(EnvVariable::AllowLegacyBackend),
         Command::UnsetDebugAttachVariable(Kind::Resource),
         Command::UnsetDebugAttachVariable(Kind::Language),
-        Command::MoveHomeOutOfChocolatey,
+        Command::MovePulumiHomeOutOfChocolatey,
         Command::ScanKustomization,
         Command::BuildKustomization { directory: path("."), flags: vec![KustomizeFlag::Exec] },
     ];

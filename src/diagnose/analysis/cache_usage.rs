@@ -91,7 +91,7 @@ fn usage_of_cache_entries(
 ) -> Vec<CacheEntryUsage> {
     let needed: HashSet<_> = (plugins.iter().flat_map(|plugin| &plugin.lookup.candidates))
         .filter(|candidate| {
-            candidate.search_location == Source::Cache && candidate.has_acceptable_plugin_copy()
+            candidate.search_location == Source::Cache && candidate.has_copy_pulumi_would_accept()
         })
         .filter_map(|candidate| {
             Some(&candidate.plugin_copy.as_ref()?.cache_entry_name_and_version.as_ref()?.0)

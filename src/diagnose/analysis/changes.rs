@@ -52,7 +52,8 @@ pub struct BeforeAfterComparison {
     preexisting_findings: HashSet<FindingKey>,
 }
 
-/// Identifies a finding in both inputs of a diff by its code, plugin name and stack name.
+/// A finding's code, plugin name and stack name. `stackscan diff` uses this key to recognize the
+/// same finding in its `before` and `after` inputs.
 type FindingKey = (Code, Option<String>, Option<String>);
 
 pub fn compare_before_and_after(before: DiffSide, after: DiffSide) -> BeforeAfterComparison {
@@ -141,7 +142,7 @@ fn resources_affected_by_findings(
     for finding in &side.analysis.findings {
         // A merged finding does not record which stack each resource is in, so use the original
         // findings.
-        for part in finding.original_findings() {
+        for part in finding.unmerged_findings() {
             let listed = part.resources.iter().map(|urn| ResourceTypeAndNameHash::from_urn(urn));
             for resource in listed.chain(part.unlisted_affected_resources.iter().copied()) {
                 for StackId(stack) in &part.stacks {
@@ -284,9 +285,9 @@ impl BeforeAfterComparison {
             self.compare_outputs(name, before, after);
         }
         match before
-            .undeleted_urns_and_id_hashes
+            .current_urns_and_id_hashes
             .as_ref()
-            .zip(after.undeleted_urns_and_id_hashes.as_ref())
+            .zip(after.current_urns_and_id_hashes.as_ref())
         {
             Some((before, after)) => self.compare_resources(name, before, after),
             None => self.not_checked_items.push(NotCheckedTopic::Stacks.with_message(

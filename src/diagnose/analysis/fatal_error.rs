@@ -16,7 +16,7 @@ pub fn mark_possible_causes_of_log_error(findings: &mut [Finding], log: &Log) {
         None => true,
     };
     for finding in findings {
-        let mut quotes = finding.evidence.iter().filter_map(Evidence::quote);
+        let mut quotes = finding.evidence.iter().filter_map(Evidence::as_log_quote);
         finding.explains_fatal_error |=
             finding.severity == Severity::Error && quotes.any(may_be_cause);
         finding.explains_fatal_error &= finding.code != Code::HarmlessMessage;
@@ -40,7 +40,7 @@ pub fn downgrade_findings_if_cause_unknown(findings: &mut [Finding], log: &Log) 
     }
     for finding in findings.iter_mut().filter(|it| it.severity > Severity::Note) {
         finding.severity = Severity::Note;
-        finding.deduplication_role = DeduplicationRole::UnrelatedToError;
+        finding.deduplication_role = DeduplicationRole::UnrelatedToLoggedError;
         let remark = "There is no evidence that this problem caused the error that ended the run.";
         finding.evidence.push(Evidence::Sentence(remark.into()));
     }

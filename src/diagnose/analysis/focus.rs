@@ -19,11 +19,11 @@ pub fn is_relevant_when_explaining_snapshot(finding: &Finding) -> bool {
 
 fn is_error_or_warning(finding: &Finding) -> bool {
     finding.severity > Severity::Note
-        || finding.deduplication_role == DeduplicationRole::UnrelatedToError
+        || finding.deduplication_role == DeduplicationRole::UnrelatedToLoggedError
 }
 
-/// Whether `which` should report this finding. `which` reports findings about `plugin`, and
-/// findings that can affect the lookup of any plugin.
+/// Whether the `stackscan which` subcommand should report this finding. It reports findings about
+/// `plugin`, and findings that can affect the lookup of any plugin.
 pub fn is_relevant_to_plugin_lookup(plugin: &str, finding: &Finding) -> bool {
     finding.plugin.as_deref() == Some(plugin)
         || matches!(finding.code, Code::HomeInsidePackageManager | Code::PluginBroken)

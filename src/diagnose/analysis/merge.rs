@@ -75,8 +75,8 @@ fn merge_finding_into(first: &mut Finding, later: &Finding) {
 
 /// Whether the step installs a plugin in preparation for the rest of the fix.
 ///
-/// One binary, such as a copy on PATH, can serve several requested versions of a plugin. A later
-/// step may remove that binary, so each of those versions must be installed first.
+/// Pulumi may be running one binary, such as a copy on PATH, for several requested versions of a
+/// plugin. If the fix removes that binary, all of those versions must be installed first.
 fn is_preparatory_plugin_install(step: &Step) -> bool {
     step.purpose == FixStepPurpose::PrepareForFix
         && matches!(step.command, Some(Command::InstallPlugin(_)))

@@ -13,8 +13,8 @@ use crate::diagnose::finding::Finding;
 use crate::project::facts::Project;
 use crate::state::facts::{StackId, StackState};
 
-/// A project and its stacks. `project_index` is `None` for the first group, which contains the
-/// stacks that belong to no project.
+/// A project and its stacks. The stacks that belong to no project are grouped in a value whose
+/// `project_index` is `None`, which comes first in the list of projects.
 pub struct ProjectWithStacks {
     pub project_index: Option<usize>,
     pub stacks: Vec<StackId>,
@@ -25,7 +25,7 @@ impl ProjectWithStacks {
         Self { project_index, stacks: Vec::new() }
     }
 
-    pub fn run_with_project_input<T>(
+    pub fn with_input_narrowed_to_project<T>(
         &self,
         full_input: AnalysisInput,
         projects: &[Project],
@@ -61,13 +61,13 @@ pub fn merge_project_analyses(
     // Findings with no project and no stack are about the machine. Every project's analysis repeats
     // those findings, so collect them here to report them only once.
     let machine_findings: Vec<_> = (analyses.iter().take(1).flat_map(|it| &it.findings))
-        .flat_map(Finding::original_findings)
+        .flat_map(Finding::unmerged_findings)
         .filter(|finding| finding.stacks.is_empty())
         .cloned()
         .collect();
     for (group, mut analysis) in groups.iter().zip(analyses) {
         let project = group.project_index.map(|position| &projects[position]);
-        let own = (analysis.findings.iter().flat_map(Finding::original_findings))
+        let own = (analysis.findings.iter().flat_map(Finding::unmerged_findings))
             .filter(|it| project.is_none() || !machine_findings.contains(it))
             .cloned();
         findings

@@ -27,7 +27,7 @@ pub fn list_what_was_not_checked(context: &CheckContext) -> Vec<NotCheckedItem> 
     let mut machine_messages = if context.skips_machine_inspection {
         Vec::new()
     } else {
-        describe_unreadable_machine_parts(context)
+        describe_machine_inspection_gaps(context)
     };
     machine_messages.extend(cli_version_caveat(context));
     machine_messages.extend(
@@ -154,7 +154,7 @@ fn messages_for_mistyped_package_names(context: &CheckContext) -> Vec<String> {
 
 /// Returns a message for each part of the scanned machine that stackscan could not read, such as
 /// PATH or another location that Pulumi searches for plugins.
-fn describe_unreadable_machine_parts(context: &CheckContext) -> Vec<String> {
+fn describe_machine_inspection_gaps(context: &CheckContext) -> Vec<String> {
     let machine = context.scanned_machine;
     let mut messages: Vec<_> = context
         .resolved_plugins
@@ -257,7 +257,7 @@ fn describe_stacks_without_project(context: &CheckContext) -> Option<NotCheckedI
 /// Lists the checks that cannot run on a stackscan snapshot. A snapshot contains data only for the
 /// checks that existed in the stackscan version that created it.
 fn list_checks_unavailable_for_snapshot(context: &CheckContext) -> Option<String> {
-    let recorded_query_ids = context.check_ids_recorded_in_snapshot?;
+    let recorded_query_ids = context.state_query_ids_in_snapshot?;
     let used: HashSet<_> = context.all_providers().map(|provider| &*provider.package).collect();
     let bugs = context.known_bugs.bugs_in_packages_where(|package| used.contains(package));
     let mut ids: Vec<_> = bugs.filter(|bug| bug.state.is_some()).map(|bug| &*bug.id).collect();
@@ -295,7 +295,10 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
         (sum > 0).then(|| text::count_with_noun(sum, noun))
     };
     let encrypted = |it: &StateHealth| {
-        it.settings.iter().filter(|it| it.kind == ProviderSettingRisk::EncryptedDocument).count()
+        it.settings
+            .iter()
+            .filter(|it| it.kind == ProviderSettingRisk::EncryptedDocumentMayHoldToken)
+            .count()
     };
     let unchecked_modules = |it: &StateHealth| {
         let unchecked =
@@ -342,7 +345,7 @@ fn describe_skipped_state_checks(context: &CheckContext) -> Vec<String> {
         }),
     ];
     let has_health = context.stacks_with_health_data().next().is_some();
-    let recorded_query_ids = if has_health { context.check_ids_recorded_in_snapshot } else { None };
+    let recorded_query_ids = if has_health { context.state_query_ids_in_snapshot } else { None };
     let newer = CHECKS_ABSENT_FROM_OLD_SNAPSHOTS
         .iter()
         .filter(|check| recorded_query_ids.is_some_and(|ids| !ids.contains(check.check_id)));
@@ -365,7 +368,7 @@ fn describe_unchecked_resource_inputs(context: &CheckContext) -> Vec<NotCheckedI
             let package = &upgrade.provider.package;
             let was_compared =
                 stack.provider_upgrade_rehearsals.iter().any(|done| done.package == *package)
-                    || stack.packages_checked_against_upgrade_sdk.contains(package)
+                    || stack.packages_compared_with_target_sdk.contains(package)
                     || plan.packages_with_supplied_schema.contains(package);
             if !was_compared {
                 *is_major_by_target.entry((package, upgrade.target_version)).or_insert(true) &=
@@ -410,7 +413,7 @@ fn describe_upgrade_check_limitations(context: &CheckContext) -> Vec<String> {
     messages.extend(
         context.stacks.iter().flat_map(|stack| describe_unchecked_upgrades(context, stack)),
     );
-    if context.check_ids_recorded_in_snapshot.is_some()
+    if context.state_query_ids_in_snapshot.is_some()
         && !plan.packages_with_supplied_schema.is_empty()
     {
         messages.push(

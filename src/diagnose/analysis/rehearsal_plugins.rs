@@ -6,7 +6,9 @@ use crate::diagnose::checks::AnalysisInput;
 use crate::plugins::facts::{Kind, PluginLookupRequest};
 use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 use crate::state::facts::{StackId, StackState, StoredProvider};
-use crate::upgrade::facts::{OldAndNewPlugins, OldPlugin, ProviderToRehearse, SkipReason};
+use crate::upgrade::facts::{
+    OldAndNewPlugins, OldPluginAvailability, ProviderToRehearse, RehearsalSkipReason,
+};
 
 /// Lists the providers whose plugins `--rehearse` should start. In an upgrade, only the providers
 /// being upgraded are included.
@@ -52,7 +54,9 @@ fn find_old_and_new_plugin_binaries(
         it.version().or(it.cache_entry_name_and_version.as_ref().map(|(_, version)| version))
     });
     let mut pair = OldAndNewPlugins {
-        new_plugin_executable: copy.ok_or(SkipReason::NotInstalled).and_then(executable_path),
+        new_plugin_executable: copy
+            .ok_or(RehearsalSkipReason::NotInstalled)
+            .and_then(executable_path),
         target_version: installed_version
             .filter(|it| !it.is_placeholder())
             .or(request.version.as_ref())
@@ -60,7 +64,7 @@ fn find_old_and_new_plugin_binaries(
         package: provider.package.clone(),
         plugin_name: request.name.clone(),
         pinned_version: None,
-        old_plugin: OldPlugin::NotApplicable,
+        old_plugin: OldPluginAvailability::NotUpgrading,
         should_find_schema_mismatches: false,
     };
     if input.upgrade_plan.is_none() {
@@ -73,12 +77,12 @@ fn find_old_and_new_plugin_binaries(
         plan.target_version_of(&provider.package)
     };
     if package_target.is_some_and(|it| provider.package_version.as_ref() != Some(it)) {
-        pair.new_plugin_executable = Err(SkipReason::OutdatedPackageParameter);
+        pair.new_plugin_executable = Err(RehearsalSkipReason::ParameterizedForOldVersion);
     }
     package_target.or(plan.target_version_of(&request.name))?;
     pair.pinned_version.clone_from(&provider.plugin_version);
     pair.old_plugin = if request.version == pair.pinned_version {
-        OldPlugin::SameAsNewPlugin
+        OldPluginAvailability::SameAsNewPlugin
     } else {
         let pinned = pair
             .pinned_version
@@ -88,16 +92,16 @@ fn find_old_and_new_plugin_binaries(
         // as not installed.
         let path = pinned.and_then(|it| executable_path(selected_copy_for(&it)?).ok());
         let path = path.filter(|it| Ok(it) != pair.new_plugin_executable.as_ref());
-        path.map_or(OldPlugin::NotInstalled, OldPlugin::InstalledAtPath)
+        path.map_or(OldPluginAvailability::NotInstalled, OldPluginAvailability::InstalledAtPath)
     };
-    pair.should_find_schema_mismatches = pair.old_plugin != OldPlugin::SameAsNewPlugin
+    pair.should_find_schema_mismatches = pair.old_plugin != OldPluginAvailability::SameAsNewPlugin
         && !plan.packages_with_supplied_schema.contains(&provider.package);
     Some(pair)
 }
 
-fn executable_path(copy: &PluginCopy) -> Result<MachinePath, SkipReason> {
+fn executable_path(copy: &PluginCopy) -> Result<MachinePath, RehearsalSkipReason> {
     match &copy.path {
         Some(path) if copy.has_executable_file => Ok(path.clone()),
-        _ => Err(SkipReason::NoExecutable),
+        _ => Err(RehearsalSkipReason::NoExecutable),
     }
 }

@@ -14,9 +14,10 @@ impl AnalysisInput<'_> {
     /// Lists the plugins that Pulumi will look for: those that the stacks and the project use, and
     /// those that the log shows Pulumi failing on.
     ///
-    /// In an upgrade, the list has the new version of each provider. If Pulumi may still start the
-    /// old version, and the installed plugins are known, the list also has that version, marked
-    /// `is_version_before_upgrade`.
+    /// In an upgrade, the list has the new version of each provider. Pulumi may still start the old
+    /// version if the provider has resources, or if the CLI starts every provider in the state. The
+    /// old version is then listed too, marked `is_version_before_upgrade`, provided that the
+    /// installed plugins are known.
     pub fn required_plugins(&self) -> Vec<PluginLookupRequest> {
         let stacks = self
             .stacks_with_ids()
@@ -113,7 +114,7 @@ impl AnalysisInput<'_> {
             PluginLookupRequest::new_needed_regardless_of_state(Kind::Language, it, None)
         });
         let sdks = project.sdks.iter().chain(&project.sdks_not_loaded_by_program);
-        let sdks = sdks.filter(|sdk| !self.is_sdk_replaced_by_target(&sdk.plugin));
+        let sdks = sdks.filter(|sdk| !self.upgrade_overrides_sdk_version(&sdk.plugin));
         let sdks = sdks.map(|sdk| PluginLookupRequest {
             download_url: sdk.download_url.clone(),
             is_download_url_redacted: sdk.url_is_masked,

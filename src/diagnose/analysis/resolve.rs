@@ -65,7 +65,7 @@ impl AnalysisInput<'_> {
 fn language_host_for_script_plugin(
     PluginRequestWithResult { request, lookup }: &PluginRequestWithResult,
 ) -> Option<PluginLookupRequest> {
-    let name = lookup.selected_copy.as_ref()?.script_plugin_settings.as_ref()?.runtime.clone()?;
+    let name = lookup.selected_copy.as_ref()?.pulumi_plugin_yaml.as_ref()?.runtime.clone()?;
     Some(PluginLookupRequest {
         kind: Kind::Language,
         name,

@@ -30,9 +30,9 @@ impl<'a> PluginStatuses<'a> {
             if finding.severity == Severity::Note && status != PluginStatus::Missing {
                 continue;
             }
-            // Store a language host's status without a version, because that is how `for_plugin`
-            // looks it up. The version in its finding is the CLI's version, which would never
-            // match.
+            // `for_plugin` looks up a language host without a version, so store its status without
+            // one. For a language host, `finding.expected_version` is the CLI's version, and a key
+            // with that version would never be found.
             let is_host = status == PluginStatus::VersionDiffersFromCli;
             let key = (plugin, if is_host { None } else { finding.expected_version.as_ref() });
             let rank = (finding.severity, status);

@@ -24,7 +24,7 @@ pub enum UncheckedReason {
     /// belong to that project.
     StackNotInUpgradedProject,
     UpgradedPackagesNotUsed,
-    ValuesTooLarge,
+    ResourceValuesTooLarge,
     /// The installed packages are out of date, so the next install will change their versions.
     InstalledPackagesOutdated,
     /// `--rehearse` skipped some of the stack's resources.
@@ -41,7 +41,7 @@ pub enum UncheckedReason {
     /// it will replace.
     MajorUpgrade {
         package: String,
-        compared_with: Option<InputValidationSource>,
+        state_checked_against: Option<CompatibilityDataSource>,
     },
     UnknownTargetVersion {
         package: String,
@@ -53,14 +53,14 @@ pub enum UncheckedReason {
     },
 }
 
-/// The source of information about the new provider version that stackscan used to check the
-/// resource types and inputs in the state.
+/// What stackscan checked the state's resource types and inputs against, to find out whether the
+/// new provider version accepts them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum InputValidationSource {
+pub enum CompatibilityDataSource {
     Schema,
     TargetVersionSdk,
     /// stackscan's built-in lists of removed types and inputs.
-    BuiltInBreakingChanges,
+    KnownBreakingChanges,
 }
 
 pub fn reasons_upgrade_is_unchecked(
@@ -87,7 +87,7 @@ pub fn reasons_upgrade_is_unchecked(
                 .iter()
                 .all(|it| it.package != name && it.plugin_name != name)
             {
-                reasons.extend(unchecked_reason_for_package(
+                reasons.extend(reason_package_is_unchecked(
                     input, plan, stack, name, target, &versions,
                 ));
             }
@@ -126,7 +126,7 @@ pub fn reasons_upgrade_is_unchecked(
             .unchecked_state_parts
             .iter()
             .any(is_about_values)
-            .then_some(UncheckedReason::ValuesTooLarge),
+            .then_some(UncheckedReason::ResourceValuesTooLarge),
     );
     let is_partial =
         stack.provider_upgrade_rehearsals.iter().any(|it| !it.skipped_resources.is_empty());
@@ -158,7 +158,7 @@ fn provider_pins_by_name(stack: &StackState) -> BTreeMap<&str, Vec<ProviderWithP
     pins
 }
 
-fn unchecked_reason_for_package(
+fn reason_package_is_unchecked(
     input: AnalysisInput,
     plan: &UpgradeTargets,
     stack: &StackState,
@@ -194,19 +194,22 @@ fn unchecked_reason_for_package(
         in_use.filter_map(|(_, version)| *version).filter(|it| !is_still_required(it));
     if let Some(from) = upgraded_versions.find(|from| from.major() != target.major()) {
         let was_checked = |it: &&SdkChangeList| {
-            input.check_ids_recorded_in_snapshot.is_none_or(|ids| ids.contains(it.id))
+            input.state_query_ids_in_snapshot.is_none_or(|ids| ids.contains(it.id))
         };
         let mut change_lists = sdk_changes::sdk_change_lists_for_package(name).filter(was_checked);
-        let compared_with = if stack.packages_checked_against_upgrade_sdk.contains(name) {
-            Some(InputValidationSource::TargetVersionSdk)
+        let compared_with = if stack.packages_compared_with_target_sdk.contains(name) {
+            Some(CompatibilityDataSource::TargetVersionSdk)
         } else if plan.were_inputs_checked_against_target(stack, name) {
-            Some(InputValidationSource::Schema)
+            Some(CompatibilityDataSource::Schema)
         } else {
             change_lists
                 .any(|it| it.applies_to_upgrade(Some(from), target))
-                .then_some(InputValidationSource::BuiltInBreakingChanges)
+                .then_some(CompatibilityDataSource::KnownBreakingChanges)
         };
-        return Some(UncheckedReason::MajorUpgrade { package, compared_with });
+        return Some(UncheckedReason::MajorUpgrade {
+            package,
+            state_checked_against: compared_with,
+        });
     }
     let is_known = plan.were_inputs_checked_against_target(stack, name)
         || input.known_bugs.has_user_supplied_bug_for(name)
@@ -215,8 +218,9 @@ fn unchecked_reason_for_package(
 }
 
 impl UncheckedReason {
-    /// Whether a stack that has both this reason and warnings is reported as `unchecked` instead of
-    /// as needing edits.
+    /// Whether this reason decides the stack's upgrade verdict even if the stack has warnings.
+    /// Warnings normally give the verdict `NeedsEdits`, but with this reason the verdict is
+    /// `Unchecked`.
     ///
     /// The caller ignores this result if one of the warnings says that the program must be edited
     /// before the upgrade.
@@ -236,7 +240,9 @@ impl fmt::Display for UncheckedReason {
             Self::UpgradedPackagesNotUsed => f.write_str(
                 "The stack uses none of the packages being upgraded, so nothing was compared.",
             ),
-            Self::ValuesTooLarge => f.write_str("Some resource values were too large to check."),
+            Self::ResourceValuesTooLarge => {
+                f.write_str("Some resource values were too large to check.")
+            }
             Self::InstalledPackagesOutdated => f.write_str(
                 "The installed package versions are not the ones that the program requires. \
                  Install the program's packages and check again.",
@@ -262,15 +268,15 @@ impl fmt::Display for UncheckedReason {
                      upgrade starts from."
                 )
             }
-            Self::MajorUpgrade { package, compared_with } => {
+            Self::MajorUpgrade { package, state_checked_against: compared_with } => {
                 let compared = match compared_with {
-                    Some(InputValidationSource::Schema) => {
+                    Some(CompatibilityDataSource::Schema) => {
                         "The resource types and inputs in the state match the new schema."
                     }
-                    Some(InputValidationSource::TargetVersionSdk) => {
+                    Some(CompatibilityDataSource::TargetVersionSdk) => {
                         "The resource types and inputs in the state match the installed SDK."
                     }
-                    Some(InputValidationSource::BuiltInBreakingChanges) => {
+                    Some(CompatibilityDataSource::KnownBreakingChanges) => {
                         "This stack uses none of the resource types or inputs that the upgrade is \
                          known to remove."
                     }

@@ -37,7 +37,7 @@ pub struct AnalysisInput<'a> {
     /// be searched for problems with any other ID.
     ///
     /// `None` if the input is not a snapshot.
-    pub check_ids_recorded_in_snapshot: Option<&'a BTreeSet<String>>,
+    pub state_query_ids_in_snapshot: Option<&'a BTreeSet<String>>,
     pub upgrade_plan: Option<&'a UpgradeTargets>,
 }
 
@@ -72,7 +72,7 @@ impl<'a> AnalysisInput<'a> {
 
     /// Whether the user specified a version to upgrade `name` to, which replaces the version of its
     /// SDK.
-    pub fn is_sdk_replaced_by_target(&self, name: &str) -> bool {
+    pub fn upgrade_overrides_sdk_version(&self, name: &str) -> bool {
         self.upgrade_plan.is_some_and(|plan| {
             !plan.versions_come_from_project_sdks && plan.target_version_of(name).is_some()
         })
@@ -88,7 +88,7 @@ impl<'a> AnalysisInput<'a> {
             stacks.iter().map(|id| self.stacks[id.0].deployment_tool),
         )
         .or(log_is_from_sst.then_some(DeploymentTool::Sst))
-        .or_else(|| common_tool_of_stacks(self.stacks, self.lost_checkpoints))
+        .or_else(|| common_deployment_tool(self.stacks, self.lost_checkpoints))
         .or(self.project.map(Project::deployment_tool))
         .unwrap_or(self.scanned_machine.deployment_tool)
     }
@@ -117,7 +117,7 @@ impl<'a> AnalysisInput<'a> {
 
 /// The tool (Pulumi or SST) that manages all of these states. Returns Pulumi if the states have
 /// different tools, and `None` if there are no states.
-pub fn common_tool_of_stacks(
+pub fn common_deployment_tool(
     stacks: &[StackState],
     lost_checkpoints: &[LostCheckpoint],
 ) -> Option<DeploymentTool> {

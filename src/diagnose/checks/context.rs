@@ -83,8 +83,9 @@ impl<'a> CheckContext<'a> {
         self.project_stacks().map(|(id, _)| id)
     }
 
-    /// Runs `check` on each stack that has health data. `check` receives the stack's name, and must
-    /// include it in the finding's message.
+    /// Runs `check` on each stack that has a [`StateHealth`], which describes the secrets, pending
+    /// deletes and similar in its state. `check` receives the stack's name, and must include it in
+    /// the finding's message.
     pub fn check_health_of_each_stack(
         &self,
         check: impl Fn(&str, &StackState, &StateHealth) -> Option<Finding>,
@@ -96,7 +97,7 @@ impl<'a> CheckContext<'a> {
     }
 
     /// Runs `check` on each plugin that was found, with the copy that Pulumi will run.
-    pub fn check_each_selected_copy(
+    pub fn check_each_selected_plugin_copy(
         &self,
         check: fn(&CheckContext, &PluginRequestWithResult, &PluginCopy) -> Option<Finding>,
     ) -> Vec<Finding> {
@@ -157,7 +158,7 @@ impl<'a> CheckContext<'a> {
     /// no resource uses it.
     pub fn pulumi_starts_plugin(&self, request: &PluginLookupRequest) -> bool {
         request.is_needed_regardless_of_state
-            || request.resource_count() > 0 && !request.is_version_before_upgrade
+            || request.total_resources_using_plugin() > 0 && !request.is_version_before_upgrade
             || !self.cli_has_behavior(CliBehavior::StartsProvidersOnDemand)
     }
 
@@ -181,8 +182,9 @@ impl<'a> CheckContext<'a> {
 
     /// Creates a finding about a plugin that Pulumi will look for.
     ///
-    /// The severity is lowered to a warning if Pulumi never starts the plugin. It is lowered to a
-    /// note if this is the version being upgraded from and it can still start.
+    /// The severity is lowered to a warning if Pulumi never starts the plugin. In an upgrade, a
+    /// finding about the old version of a plugin is lowered to a note, as long as that version's
+    /// binary can still start.
     pub fn new_plugin_finding(
         &self,
         plugin: &PluginRequestWithResult,
@@ -265,7 +267,7 @@ impl<'a> CheckContext<'a> {
             "Affects any update that deletes or replaces a resource that still uses this plugin \
              version. Also affects `refresh` until the upgrade is done."
                 .into()
-        } else if request.resource_count() == 0 {
+        } else if request.total_resources_using_plugin() == 0 {
             "No resource uses this provider, so Pulumi starts it only for `import` or when the \
              program requests it."
                 .into()
@@ -273,7 +275,7 @@ impl<'a> CheckContext<'a> {
             format!(
                 "Affects `refresh` and `destroy` of {}. Also affects `up` and `preview` as long \
                  as the program still requests this plugin version.",
-                text::count_with_noun(request.resource_count(), "resource")
+                text::count_with_noun(request.total_resources_using_plugin(), "resource")
             )
         })
     }
@@ -289,7 +291,7 @@ fn describe_plugin_lookup_candidate(
     };
     let Some(copy) = plugin_copy else { return step_for_location };
     let (label, cached_version) = copy.cache_entry_name_and_version.clone().unzip();
-    let detail = match &copy.script_plugin_settings {
+    let detail = match &copy.pulumi_plugin_yaml {
         Some(script) => script
             .runtime
             .as_ref()

@@ -50,12 +50,11 @@ pub fn find_integrity_errors(graph: &ResourceGraph) -> Vec<IntegrityError> {
         .collect()
 }
 
-/// Finds the missing providers whose resources `stackscan repair` cannot safely point at another
-/// provider in the state.
+/// Finds the providers that are missing from the state and have no safe substitute.
 ///
-/// The replacement that `repair` would choose is the provider with the same URN that is not marked
-/// `delete`, or else the package's default provider. That replacement is unsafe if it is for a
-/// different region or account than the resources.
+/// `stackscan repair` moves the resources of a missing provider to a substitute: the provider with
+/// the same URN that is not marked `delete`, or else the package's default provider. The substitute
+/// is unsafe if it is for a different region or account than the resources.
 fn find_missing_providers_without_safe_substitute(
     graph: &ResourceGraph,
     violations: &[IntegrityViolation],
@@ -245,7 +244,7 @@ impl<'a> IntegrityChecker<'a> {
         }
         for edge in self.graph.edges_of(node) {
             if Some(edge.target) != node.parent && !self.has_seen_urn(edge.target) {
-                for detail in error_details_for_missing_dependency(edge.declaring_fields) {
+                for detail in error_details_for_missing_dependency(edge.declared_in_fields) {
                     self.add_violation_with_detail(
                         IntegrityErrorKind::UnknownDependency,
                         node,
@@ -334,7 +333,7 @@ impl<'a> IntegrityChecker<'a> {
                 .and_then(|urn| live_provider_ids.get(urn))
                 .map(|id| (*id).into()),
             missing_provider_id: provider_id.map(Into::into),
-            is_replacement_provider_unsafe: provider
+            lacks_safe_substitute_provider: provider
                 .is_some_and(|it| providers_without_substitute.contains(&it)),
         }
     }

@@ -101,7 +101,7 @@ mod upgrade {
     pub mod targeted_update;
 }
 
-pub use analysis_input::{AnalysisInput, common_tool_of_stacks};
+pub use analysis_input::{AnalysisInput, common_deployment_tool};
 pub use context::CheckContext;
 pub use shared::preview_context::{PreviewContext, resource_name_from_urn};
 pub use shared::{listing, restore};

@@ -270,7 +270,7 @@ impl Scenario {
             log: &self.log,
             known_bugs: &KnownBugs::default(),
             version_requirements: &self.version_requirements,
-            check_ids_recorded_in_snapshot: None,
+            state_query_ids_in_snapshot: None,
             upgrade_plan: self.upgrade_plan.as_ref(),
         })
     }

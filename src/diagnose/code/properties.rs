@@ -3,10 +3,9 @@
 
 use std::fmt;
 
-/// The kind of stackscan run in which a finding code is checked for, such as a scan or an upgrade
-/// check.
+/// Which kind of stackscan run can report a finding code, such as a scan or an upgrade check.
 ///
-/// `explain` has no category of its own, because it can report codes from every category.
+/// `stackscan explain` has no category of its own, because it can report codes from every category.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CheckCategory {
     Scan,

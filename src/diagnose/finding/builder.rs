@@ -149,7 +149,7 @@ impl Finding {
     }
 
     /// The findings that were merged into this one, or this finding alone if it is not a merge.
-    pub fn original_findings(&self) -> &[Self] {
+    pub fn unmerged_findings(&self) -> &[Self] {
         if self.findings_before_merge.is_empty() {
             std::slice::from_ref(self)
         } else {
@@ -159,7 +159,7 @@ impl Finding {
 
     /// Whether the evidence includes a line of a log.
     pub fn is_from_log(&self) -> bool {
-        self.evidence.iter().any(|evidence| evidence.quote().is_some())
+        self.evidence.iter().any(|evidence| evidence.as_log_quote().is_some())
     }
 
     pub fn with_severity(self, severity: Severity) -> Self {
@@ -266,7 +266,7 @@ impl Finding {
         self.with_fix_steps([Step::with_command(text, command)])
     }
 
-    pub fn with_fix_on_stack(self, text: impl Into<String>, action: StackAction) -> Self {
+    pub fn with_fix_stack_action(self, text: impl Into<String>, action: StackAction) -> Self {
         self.with_fix_steps([Step::with_stack_action(text, action)])
     }
 

@@ -7,8 +7,8 @@ use crate::core::{MachinePath, PluginSearchOutcome, Source, Version};
 use crate::logs::facts::LogQuote;
 use crate::plugins::facts::PluginBinary;
 
-/// Distinguishes problems that have the same code and plugin. It is a hash of the values that
-/// differ between them, such as a path or a version.
+/// Distinguishes problems that have the same finding code (`Code`) and plugin. It is a hash of the
+/// values that differ between the problems, such as a path or a version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CauseId(u64);
 
@@ -34,7 +34,7 @@ pub enum DeduplicationRole {
     /// A fallback explanation of a log message. It is dropped if another finding is more certain.
     FallbackExplanation,
     /// A problem that was downgraded to a note because it does not explain the log's error.
-    UnrelatedToError,
+    UnrelatedToLoggedError,
     /// The finding is uncertain, because `pulumi preview` may give a different result than
     /// stackscan predicts, or may run another plugin version. Such a finding can make stackscan
     /// report an upgrade as `unchecked`, but never as blocked.
@@ -42,7 +42,7 @@ pub enum DeduplicationRole {
     /// The problem prevents downloading any plugin, not only the plugin in the finding.
     BlocksAllPluginDownloads,
     /// The finding is one possible cause of an HTTP error during a plugin download.
-    FromHttpError,
+    PossibleCauseOfHttpError,
     /// A guess at why a language host exited immediately, used when nothing else explains the exit.
     GuessesWhyLanguageHostExited,
     /// The finding is a guess at why a plugin exited as soon as Pulumi started it. This variant is
@@ -66,7 +66,8 @@ pub enum PluginReportedVersion {
 }
 
 impl PluginReportedVersion {
-    /// Returns `None` if it is not known what the binary reports.
+    /// Returns the version that the plugin binary would report to Pulumi, or `None` if that version
+    /// could not be determined.
     pub fn of_binary(binary: &PluginBinary) -> Option<Self> {
         binary.version.get().cloned().map(Self::from)
     }
@@ -98,7 +99,7 @@ pub enum Evidence {
 }
 
 impl Evidence {
-    pub fn quote(&self) -> Option<&LogQuote> {
+    pub fn as_log_quote(&self) -> Option<&LogQuote> {
         if let Self::Quote(quote) = self { Some(quote) } else { None }
     }
 }
@@ -122,8 +123,8 @@ pub struct PluginSearchRow {
     pub path: Option<MachinePath>,
     /// For a cache entry, the version in its name.
     pub version: Option<PluginReportedVersion>,
-    /// A short label to show instead of the path: the name of a cache entry, or "a running process"
-    /// for a copy that has no path.
+    /// A short label to show instead of the plugin's path. This is the name of a cache entry, or "a
+    /// running process" if the plugin was found but has no path.
     pub label_instead_of_path: Option<String>,
     /// More details about the plugin file that was found. For example, if the file is a shim (a
     /// small launcher), this names the executable that the shim runs.

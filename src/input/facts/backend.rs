@@ -64,11 +64,11 @@ pub struct ResourceFoundInHistory {
     /// Whether the missing resource may have been deleted from the cloud. If false, the resource
     /// was only removed from the state by mistake.
     ///
-    /// The value depends on the update that followed the checkpoint in `file`. It is true if that
-    /// update deleted any resource, or if the history has no record of that update, as after
-    /// `pulumi state move`.
+    /// The resource disappeared after `file` was saved, so the next update decides this value. It
+    /// is true if that update deleted any resource, or if the update's record or checkpoint is
+    /// unavailable. For example, `pulumi state move` leaves no record in the history.
     #[serde(rename = "may_have_been_deleted")]
-    pub resource_may_be_deleted_from_cloud: bool,
+    pub possibly_deleted_from_cloud: bool,
 }
 
 /// A file that contains a newer state of a stack than the state that stackscan was given.

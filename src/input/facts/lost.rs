@@ -48,8 +48,8 @@ pub enum CheckpointDamage {
     Export,
     /// The file does not exist.
     Gone,
-    /// The file is valid and has no resources, although the stack's last update left some. This is
-    /// what `pulumi stack init` leaves after a checkpoint was lost.
+    /// The file is valid but has no resources, although the stack had resources after its last
+    /// update. This happens when `pulumi stack init` is run after a checkpoint was lost.
     NoResources,
 }
 

@@ -36,5 +36,5 @@ pub enum SavedStateLocation {
         restore_destination: MachinePath,
     },
     /// The number to pass to `pulumi stack export --version`, in Pulumi Cloud.
-    PulumiCloudVersion(u64),
+    VersionInPulumiCloud(u64),
 }

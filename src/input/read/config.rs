@@ -25,7 +25,7 @@ pub struct Config {
     pub ignore: Vec<IgnoreEntry>,
     pub preview: DeletionImpactPatterns,
     /// The `[[require]]` entries as written. `read_config_file` converts them to `requirements`.
-    require: Vec<RequireEntry>,
+    require: Vec<VersionRequirementEntry>,
     #[serde(skip)]
     pub requirements: Vec<VersionRequirement>,
 }
@@ -56,7 +56,7 @@ impl FailOnThreshold {
 #[serde(deny_unknown_fields)]
 pub struct IgnoreEntry {
     /// The finding code to ignore, or `None` if that code no longer exists.
-    #[serde(deserialize_with = "deserialize_code_unless_removed")]
+    #[serde(deserialize_with = "deserialize_code_unless_obsolete")]
     pub code: Option<Code>,
     pub plugin: Option<String>,
     pub stack: Option<String>,
@@ -68,7 +68,7 @@ pub struct IgnoreEntry {
 /// of them must still load.
 const OBSOLETE_FINDING_CODES: [&str; 1] = ["suspected-regression"];
 
-fn deserialize_code_unless_removed<'de, D: Deserializer<'de>>(
+fn deserialize_code_unless_obsolete<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Code>, D::Error> {
     let name = String::deserialize(deserializer)?;
@@ -79,7 +79,7 @@ fn deserialize_code_unless_removed<'de, D: Deserializer<'de>>(
 /// A `[[require]]` entry in `stackscan.toml`: the versions of a package that stacks may use.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct RequireEntry {
+struct VersionRequirementEntry {
     package: String,
     versions: String,
     reason: String,
@@ -102,7 +102,8 @@ pub fn read_config_file(system: &dyn System, path: &Path) -> Result<Config, Inpu
             format!("the `[[ignore]]` entry for {code} needs a `reason`"),
         ));
     }
-    for RequireEntry { package, versions, reason } in std::mem::take(&mut config.require) {
+    for VersionRequirementEntry { package, versions, reason } in std::mem::take(&mut config.require)
+    {
         // Detect a package name in the wrong letter case. It would match no provider, and its
         // required version range would silently go unchecked.
         let miscased = catalogue::canonical_package_name(&package)

@@ -11,10 +11,10 @@ use crate::core::sys::System;
 use crate::core::sys::system::{FileKind, WalkAction, WalkEntry, WalkOptions};
 
 /// Finds the files under `root` that may be states. Returns each file with its display name, sorted
-/// by name. Links to directories are not followed.
+/// by name.
 ///
-/// A broken link, a link to a directory or a special file is not read. If such a path could lead to
-/// a state, it is added to `skipped`.
+/// Broken links, links to directories and special files are not read. Such a path is added to
+/// `skipped` if skipping it may have hidden a state, as with a link to a directory outside `root`.
 pub fn find_state_files(
     system: &dyn System,
     root: &Path,

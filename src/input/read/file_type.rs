@@ -18,8 +18,9 @@ pub enum FileType {
     Binary,
     /// The file starts like JSON, but not like a state.
     OtherJson,
-    /// Any other text, which may still contain a state further down. The text can start with `{`
-    /// even though what follows the brace does not look like JSON.
+    /// Text that does not start like a state or like other JSON, such as a log. A state may still
+    /// appear later in the file. `starts_with_brace` is true if the text starts with `{` but does
+    /// not continue like JSON.
     Text {
         starts_with_brace: bool,
     },

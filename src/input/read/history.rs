@@ -26,8 +26,9 @@ pub struct HistoryQuery<'a> {
     pub missing_urns_with_provider_ids: BTreeMap<&'a str, Option<&'a str>>,
     /// Given the URNs found so far, returns whether the search should continue.
     pub should_continue_search: &'a dyn Fn(&BTreeMap<String, ResourceFoundInHistory>) -> bool,
-    /// Given a URN that is not in `missing_urns_with_provider_ids`, returns whether to add it to
-    /// the results anyway. Callers use this to find the dependencies of a missing resource.
+    /// Decides whether the search also returns a resource that it finds in an old checkpoint, but
+    /// that is not listed in `missing_urns_with_provider_ids`. `repair` uses this to find the
+    /// dependencies of the resources that it restores.
     pub should_include_unrequested_urn: &'a dyn Fn(&str) -> bool,
 }
 
@@ -79,8 +80,7 @@ pub fn search_history_for_missing_resources(
             continue;
         };
         let providers: HashSet<_> = copy.providers.iter().map(|it| (&*it.urn, &*it.id)).collect();
-        let live =
-            copy.undeleted_urns_and_id_hashes.iter().flatten().map(|(urn, _)| redact_urn(urn));
+        let live = copy.current_urns_and_id_hashes.iter().flatten().map(|(urn, _)| redact_urn(urn));
         for urn in live.chain(copy.providers.iter().map(|it| it.urn.clone())) {
             let is_wanted = match query.missing_urns_with_provider_ids.get(&*urn) {
                 Some(Some(id)) => providers.contains(&(&*urn, *id)),
@@ -92,7 +92,7 @@ pub fn search_history_for_missing_resources(
                 found.entry(urn).or_insert(ResourceFoundInHistory {
                     file,
                     newer_checkpoint_count,
-                    resource_may_be_deleted_from_cloud: may_have_been_deleted,
+                    possibly_deleted_from_cloud: may_have_been_deleted,
                 });
             }
         }
@@ -142,7 +142,7 @@ fn read_checkpoint(
     }
     let mut plan = StateReadPlan::without_integrity_checks();
     plan.check_integrity = check_integrity;
-    plan.records_live_urns_and_ids = true;
+    plan.collects_current_urns_and_ids = true;
     let text = decompress_and_decode(system.open(file).ok()?).ok()?;
     let documents = state::read::read(text, &plan).ok()?;
     match <[StateOrStackscanSnapshot; 1]>::try_from(documents) {

@@ -70,10 +70,11 @@ impl HistorySearch {
         Input(InputSource::Url(url.into()))
     }
 
-    /// Records the history location of the stack that `job` is about to read.
+    /// Records where to find the update history of the stack whose state `job` will read.
     ///
-    /// Returns false if the job does not need to run: either the user did not select its stack, or
-    /// its file was found by searching a directory and has no history.
+    /// Returns whether that state should be read. It should not be if the user did not select the
+    /// stack, or if the file was found by searching a directory and is outside any backend, so that
+    /// it has no history.
     pub(super) fn record_history_location_for_read_job(
         &mut self,
         system: &dyn System,

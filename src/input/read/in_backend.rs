@@ -89,9 +89,11 @@ pub fn locate_stack_from_checkpoint(
     )
 }
 
-/// Looks up an exported stack in its self-managed backend, and sets `stack.backend` to what is
-/// found there, such as the stack's locks. Then, for any stack whose backend is known, searches the
-/// history for resources that are missing from the state.
+/// Adds information from the stack's self-managed backend to `stack`.
+///
+/// If the state is an export, this first looks for the stack in the backend and sets
+/// `stack.backend`, which includes the stack's locks. If the backend is known, it then searches the
+/// stack's history for resources that the state refers to but does not contain.
 pub fn add_backend_details(
     system: &dyn System,
     pulumi: &PulumiCli,

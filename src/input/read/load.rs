@@ -48,7 +48,7 @@ pub fn load_inputs(
     all_stacks::record_all_stack_names_in_backend(pulumi, &mut loaded);
     if !skipped_files.is_empty() {
         let count = text::count_with_noun(skipped_files.len(), "file");
-        let files = text::join_first(skipped_files, MAX_LISTED_SKIPPED_FILES, |rest| {
+        let files = text::join_with_limit(skipped_files, MAX_LISTED_SKIPPED_FILES, |rest| {
             format!("{rest} more")
         });
         loaded

@@ -58,7 +58,7 @@ impl LoadedInputs {
             StateOrStackscanSnapshot::StackscanSnapshot(value) => match Snapshot::from_value(value)
             {
                 Ok(mut snapshot) => {
-                    if !snapshot.unread_input_messages.is_empty() {
+                    if !snapshot.not_checked_messages.is_empty() {
                         let why = "some inputs could not be read when `stackscan snapshot` \
                             created this file; they are listed as not checked";
                         self.failures.push(InputFailure::new(source, why));

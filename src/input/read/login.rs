@@ -55,7 +55,7 @@ impl BackendLogin {
             backend_url: named
                 .map(String::from)
                 .or(credentials.current.filter(|it| !it.is_empty())),
-            has_encrypted_credentials: credentials.secure_store.is_some(),
+            has_encrypted_credentials: credentials.encrypted_credentials_marker.is_some(),
             // Pulumi expands `~` using the account's home directory, not `$HOME`.
             home_directory: system.home_directory_from_passwd().or(home),
             working_directory: directory,
@@ -116,7 +116,7 @@ struct Credentials {
     /// The URL of the backend that the user is logged in to.
     current: Option<String>,
     #[serde(rename = "$pulumiSecureStore")]
-    secure_store: Option<IgnoredAny>,
+    encrypted_credentials_marker: Option<IgnoredAny>,
 }
 
 fn read_credentials(system: &dyn System, file: &Path) -> Option<Credentials> {

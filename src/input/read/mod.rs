@@ -41,7 +41,7 @@ pub use live::PulumiCli;
 pub use load::load_inputs;
 pub use loaded::LoadedInputs;
 pub use output::{OutputPathContents, file_contains_stack_urn, inspect_output_path};
-pub use recovery::{BackendDataForRepair, RepairInputStatus};
+pub use recovery::{BackendDataForRepair, InputStateFreshness};
 pub use reread::RereadableInput;
 pub use sst::{is_in_sst_secrets_directory, is_sst_state_directory};
 pub use state_with_text::load_state_with_text;

@@ -23,7 +23,7 @@ pub struct BackendDataForRepair {
     /// directly.
     pub backend: Option<StackBackendInfo>,
     pub checkpoint_saved_at: Option<SystemTime>,
-    pub freshness: RepairInputStatus,
+    pub input_state_freshness: InputStateFreshness,
     pub found_in_history_by_urn: BTreeMap<String, ResourceFoundInHistory>,
     /// The checkpoints from the stack's history that contain the resources to restore. Those are
     /// the resources that the state refers to but lacks, and any that the user named with
@@ -33,7 +33,7 @@ pub struct BackendDataForRepair {
 
 /// Whether the state being repaired is the stack's current state or a copy of it.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum RepairInputStatus {
+pub enum InputStateFreshness {
     /// The state being repaired is the stack's current state.
     Current,
     /// The state being repaired is a copy of the stack's state, such as an exported file. stackscan
@@ -41,7 +41,8 @@ pub enum RepairInputStatus {
     #[default]
     CopyNotKnownToBeOutdated,
     Outdated(FileWithNewerState),
-    /// The state is a copy, and the backend has no checkpoint that Pulumi can read.
+    /// The state being repaired is a copy of the stack's state, such as an exported file, and the
+    /// backend has no checkpoint that Pulumi can read.
     CheckpointLost,
 }
 
@@ -68,7 +69,7 @@ impl BackendDataForRepair {
         };
         let mut recovery = Self::default();
         if stack.full_name.is_some() {
-            recovery.freshness = RepairInputStatus::Current;
+            recovery.input_state_freshness = InputStateFreshness::Current;
         }
         if let Some(location) = &location {
             let checkpoint = location.checkpoint_file(system);
@@ -76,22 +77,23 @@ impl BackendDataForRepair {
                 checkpoint.as_ref().and_then(|file| system.modified_at(file));
             recovery.backend = in_backend::read_backend_info(system, location);
             if stack.full_name.is_none() {
-                recovery.freshness = check_freshness_of_state_copy(pulumi, stack, checkpoint);
+                recovery.input_state_freshness =
+                    check_freshness_of_state_copy(pulumi, stack, checkpoint);
             }
         }
         // Also check whether the backend that the user is logged in to has a newer state of this
         // stack, because `pulumi stack import` would write the repaired state there.
         if !stack.is_exported_by_cli
-            && recovery.freshness == RepairInputStatus::Current
+            && recovery.input_state_freshness == InputStateFreshness::Current
             && let Some(live) = in_backend::locate_exported_stack(pulumi, stack)
-            && let outdated @ RepairInputStatus::Outdated(_) =
+            && let outdated @ InputStateFreshness::Outdated(_) =
                 check_freshness_of_state_copy(pulumi, stack, live.checkpoint_file(system))
         {
-            recovery.freshness = outdated;
+            recovery.input_state_freshness = outdated;
         }
         // Skip the history search if the state being repaired is outdated. The resources that it
         // lacks were not lost: they were created after that state was saved.
-        if !matches!(recovery.freshness, RepairInputStatus::Outdated(_))
+        if !matches!(recovery.input_state_freshness, InputStateFreshness::Outdated(_))
             && let Some(location) =
                 location.or_else(|| StackLocation::from_checkpoint_copy(system, restore_from?))
         {
@@ -144,17 +146,17 @@ fn check_freshness_of_state_copy(
     pulumi: &PulumiCli,
     copy: &StackState,
     checkpoint: Option<PathBuf>,
-) -> RepairInputStatus {
+) -> InputStateFreshness {
     let current =
         checkpoint.and_then(|it| Some((history::read_intact_checkpoint(pulumi.system, &it)?, it)));
-    let Some((current, file)) = current else { return RepairInputStatus::CheckpointLost };
+    let Some((current, file)) = current else { return InputStateFreshness::CheckpointLost };
     match current.written_at {
         Some(written_at) if current.written_at > copy.written_at => {
-            RepairInputStatus::Outdated(FileWithNewerState {
+            InputStateFreshness::Outdated(FileWithNewerState {
                 file: to_machine_path(&file),
                 written_at,
             })
         }
-        _ => RepairInputStatus::CopyNotKnownToBeOutdated,
+        _ => InputStateFreshness::CopyNotKnownToBeOutdated,
     }
 }

@@ -40,8 +40,8 @@ impl RereadableInput {
         let on_event = |event: StateReadEvent| {
             let (position, visit) = &mut *parallel::lock(&visitor);
             match (event, self.stack_ids.get(*position).and_then(Option::as_ref)) {
-                (StateReadEvent::ResourceRead(entry), Some(stack)) => visit(*stack, entry),
-                (StateReadEvent::ResourceRead(_), None) => {}
+                (StateReadEvent::ResourceParsed(entry), Some(stack)) => visit(*stack, entry),
+                (StateReadEvent::ResourceParsed(_), None) => {}
                 (StateReadEvent::EndOfState, _) => *position += 1,
             }
         };

@@ -38,7 +38,8 @@ pub enum FileRole {
     /// [`Options::machine`](crate::Options::machine) to
     /// [`MachineSource::File`](crate::MachineSource::File).
     Listing,
-    /// A log, a report, or an archive of them, to be read by [`explain`](crate::explain).
+    /// A log, other text such as a bug report, or an archive of such files. Pass it to
+    /// [`explain`](crate::explain).
     Text,
     /// The output of `pulumi preview --json` or its event log, for [`preview`](crate::preview()).
     Preview,

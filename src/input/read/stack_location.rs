@@ -86,7 +86,7 @@ impl StackLocation {
     }
 
     /// The directory that contains a record of each of the stack's updates.
-    pub fn update_records_directory(&self) -> PathBuf {
+    pub fn directory_of_update_records(&self) -> PathBuf {
         self.stack_path_in_backend_subdirectory("history", "update")
     }
 

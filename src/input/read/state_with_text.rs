@@ -66,7 +66,7 @@ fn read_state_with_text(
     let parse = |source: Stream| {
         let (text, was_encoded, had_invalid_utf8) = read_text(source, size)?;
         Ok((
-            state::read::read_with_graph_and_ranges(&text, plan)?,
+            state::read::read_with_graph_and_byte_ranges(&text, plan)?,
             text,
             was_encoded,
             had_invalid_utf8,

@@ -34,7 +34,7 @@ pub fn list_update_files(
 ) -> Vec<HistoryFilesOfUpdate> {
     let mut updates = BTreeMap::<_, HistoryFilesOfUpdate>::new();
     for (directory, is_checkpoint) in
-        [(location.history_directory(), true), (location.update_records_directory(), false)]
+        [(location.history_directory(), true), (location.directory_of_update_records(), false)]
     {
         for name in sorted_file_names(system, &directory) {
             let Some((time, suffix)) =
@@ -153,7 +153,7 @@ impl PulumiHistoryEntry {
             commit: field(commit),
             cli_version: field(cli_version.map(|it| it.trim_start_matches('v').into())),
             saved_state_location: (self.update_number > 0)
-                .then_some(SavedStateLocation::PulumiCloudVersion(self.update_number)),
+                .then_some(SavedStateLocation::VersionInPulumiCloud(self.update_number)),
         }
     }
 }

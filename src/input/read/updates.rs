@@ -21,7 +21,7 @@ pub struct UnreadUpdate {
     /// The details that are known from listing the history, before the update's record file and
     /// checkpoint are read. For a self-managed backend, only the time and the location of the saved
     /// state are set.
-    details_from_listing: UpdateRecord,
+    details_from_history_listing: UpdateRecord,
     files: HistoryFilesOfUpdate,
     /// Whether to skip reading the state after this update, because exporting each state is slow.
     pub should_skip_reading_state: bool,
@@ -67,7 +67,7 @@ impl StackHistory {
     /// `pulumi`.
     pub fn directories(&self) -> Vec<PathBuf> {
         let HistoryLocation::Backend(location, _) = &self.location else { return Vec::new() };
-        vec![location.history_directory(), location.update_records_directory()]
+        vec![location.history_directory(), location.directory_of_update_records()]
     }
 
     fn file_system<'a>(&'a self, pulumi: &PulumiCli<'a>) -> &'a dyn System {
@@ -111,11 +111,13 @@ impl StackHistory {
         let mut record =
             update.files.read_record(system, deployment_tool).unwrap_or_else(|| UpdateRecord {
                 is_damaged: update.files.update_record_path.is_some(),
-                ..update.details_from_listing.clone()
+                ..update.details_from_history_listing.clone()
             });
         record.end_or_start_time =
-            record.end_or_start_time.or(update.details_from_listing.end_or_start_time);
-        record.saved_state_location.clone_from(&update.details_from_listing.saved_state_location);
+            record.end_or_start_time.or(update.details_from_history_listing.end_or_start_time);
+        record
+            .saved_state_location
+            .clone_from(&update.details_from_history_listing.saved_state_location);
         let mut parse = |source: Stream, is_checkpoint| {
             state::read::read_file(decompress_and_decode(source)?, plan, buffers, is_checkpoint)
         };
@@ -130,7 +132,7 @@ impl StackHistory {
                 }
                 (
                     _,
-                    Some(SavedStateLocation::PulumiCloudVersion(version)),
+                    Some(SavedStateLocation::VersionInPulumiCloud(version)),
                     HistoryLocation::ReadThroughPulumiCli(name),
                 ) => (
                     format!("version {version} of {name}"),
@@ -158,7 +160,7 @@ fn list_updates_in_backend(
     system: &dyn System,
     location: &StackLocation,
 ) -> Result<Vec<UnreadUpdate>, InputFailure> {
-    for directory in [location.history_directory(), location.update_records_directory()] {
+    for directory in [location.history_directory(), location.directory_of_update_records()] {
         if let Err(error) = system.list_directory(&directory)
             && !sys::is_not_found(&error)
         {
@@ -177,7 +179,11 @@ fn list_updates_in_backend(
             saved_state_location: saved_state,
             ..UpdateRecord::default()
         };
-        UnreadUpdate { details_from_listing: record, files, should_skip_reading_state: false }
+        UnreadUpdate {
+            details_from_history_listing: record,
+            files,
+            should_skip_reading_state: false,
+        }
     };
     Ok(list_update_files(system, location).into_iter().map(listed).collect())
 }
@@ -193,7 +199,7 @@ fn list_updates_with_cli(
     let omitted_older_update_count =
         newest_first.last().map_or(0, |oldest| oldest.update_number.saturating_sub(1));
     let listed = |stored: PulumiHistoryEntry| UnreadUpdate {
-        details_from_listing: stored.into_record(),
+        details_from_history_listing: stored.into_record(),
         ..Default::default()
     };
     Ok(UpdateList {

@@ -52,9 +52,9 @@ macro_rules! define_events {
 // Each entry has the form `"name" => Struct { fields }`. A log rule produces that event by setting
 // `shows = "name"` in its TOML file.
 //
-// Three field names mean the same in every event. `wanted` is a requested version, and `found` is a
-// version that is present. `means` is the rule's description of what happened, and is only used for
-// display.
+// Three field names have the same meaning in all the event structs below. `wanted` is a requested
+// version, and `found` is a version that is present. `means` describes what happened. Its text
+// comes from the log rule that matched, and is only used for display.
 define_events! {
     // The following events record details of the user's setup, such as the platform, the CLI
     // version and the program's language.
@@ -81,7 +81,7 @@ define_events! {
     "pinned-in-state" => PinnedInState { plugin: String, wanted: Version }
     /// The installed version of the core Pulumi SDK, such as `@pulumi/pulumi`.
     "core-sdk" => CoreSdk { found: Version }
-    /// A runtime option in a pasted Pulumi.yaml.
+    /// A runtime option from a Pulumi.yaml whose contents appear in the log text.
     "runtime-option" => RuntimeOption { option: String, value: String }
     /// The version of a plugin that ran, taken from a path inside the plugin cache or from the
     /// `provider=NAME@VERSION` suffix of an error.
@@ -247,11 +247,11 @@ define_events! {
     /// Pulumi plans to replace a resource, or has replaced it.
     "replacement" => Replacement { #[serde(rename = "type")] type_token: String }
 
-    /// The default event, produced by any log rule that does not choose an event type with its
-    /// `shows` key.
+    /// A match of a log rule that has no `shows` key in its TOML file, and so has no event type of
+    /// its own.
     ///
-    /// The `is_problem` field is true if the rule reports a finding, or says where an error came
-    /// from.
+    /// `is_problem` is true if the rule reports a finding, or if it attributes the matched error to
+    /// a component such as a provider or the user's program.
     "matched" => GenericRuleMatch { captures: NamedCaptures, is_problem: bool }
 }
 

@@ -129,7 +129,8 @@ impl Log {
 
     /// Whether the log shows that an update of the same stack finished after the quoted error.
     pub fn shows_finished_update_after(&self, error: &LogQuote) -> bool {
-        // A repeated error is quoted where it first appears, but the fatal error is the last one.
+        // If the same error occurs several times, `error` has the position of the first occurrence.
+        // The fatal error is the last occurrence, so use that position instead.
         let last_seen = match self.fatal_error_in_same_log(error) {
             Some(fatal) if error.message_kind == LogMessageKind::FatalError => fatal.position,
             _ => error.position,

@@ -2,13 +2,13 @@
 //! `...` matches any text and `{name}` is a capture.
 
 const PHRASE_WILDCARD: &str = "...";
-/// Each `...` wildcard in a phrase becomes a regex capture group. The group's name is this prefix
-/// followed by a number.
+/// The prefix of the regex capture group names that are generated for `...` wildcards in a log
+/// rule's message text. Each name is this prefix followed by a number.
 pub const WILDCARD_GROUP_PREFIX: &str = "wildcard";
 const MAX_WILDCARD_MATCH_LENGTH: usize = 300;
-/// To save time, a phrase's regex is only run on logs that contain a fixed substring of the phrase.
-/// This is the maximum length of that substring. A longer one would not filter logs any better, and
-/// would make the search index slower to build.
+/// The maximum length of the literal substring that is used to prefilter logs. To save time, the
+/// regex for a log message is only run on logs that contain a substring of that message. A longer
+/// substring would not filter logs any better, and would make the search index slower to build.
 const MAX_PREFILTER_SUBSTRING_LENGTH: usize = 24;
 
 /// Converts a phrase to an equivalent regex pattern. A phrase is the literal text of a log message,

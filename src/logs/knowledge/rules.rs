@@ -94,7 +94,8 @@ pub struct FindingTemplate {
     /// Whether this finding is a fallback, which is dropped if there is a more specific finding.
     #[serde(default)]
     pub last_resort: bool,
-    /// The plugin that the finding is about, if the rule's patterns do not capture a plugin name.
+    /// The plugin that the finding is about. Used if the log rule that reports the finding does not
+    /// capture a plugin name from the log.
     pub plugin: Option<PluginNameSource>,
     /// The kind of the plugin that the finding is about.
     #[serde(rename = "kind", default)]
@@ -161,8 +162,8 @@ pub enum FixStepCommand {
     /// Marks the fix step as the start of an alternative to the steps before it. The step has no
     /// command, and its text starts with "Or".
     Alternative,
-    /// Marks a text-only fix step that is shown to users of the `pulumi` CLI, and hidden from users
-    /// of SST.
+    /// The fix step has text but no command. It is shown to users of the `pulumi` CLI, and hidden
+    /// from users of SST.
     PulumiOnly,
     /// Marks a text-only fix step that is shown to users of SST, and hidden from users of the
     /// `pulumi` CLI.

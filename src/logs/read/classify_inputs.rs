@@ -56,7 +56,7 @@ impl LogOrStateClassifier {
         match source.and_then(detect_file_type) {
             Ok((FileType::State, text)) => match file {
                 Some(file) => {
-                    visit_log_after_state_json(name, text, on_log);
+                    visit_log_appended_to_state(name, text, on_log);
                     self.inputs_containing_states.push(Input(InputSource::Path(file)));
                 }
                 None => self.add_piped_state(name, text, on_log),
@@ -84,7 +84,7 @@ impl LogOrStateClassifier {
                 .push(InputFailure::new(name, sys::describe_io_error(&error)));
         }
         let bytes = Bytes::from(bytes);
-        visit_log_after_state_json(name.clone(), Box::new(bytes.clone().reader()), on_log);
+        visit_log_appended_to_state(name.clone(), Box::new(bytes.clone().reader()), on_log);
         self.inputs_containing_states.push(Input::reader(name, bytes.reader()));
     }
 
@@ -104,7 +104,7 @@ impl LogOrStateClassifier {
     }
 }
 
-fn visit_log_after_state_json(name: String, state: Stream, on_log: &mut LogCallback) {
+fn visit_log_appended_to_state(name: String, state: Stream, on_log: &mut LogCallback) {
     if let Some(log) = embedded_state::read_log_after_state_json(state) {
         on_log(name, Ok(log));
     }
@@ -128,7 +128,7 @@ fn visit_logs_in_directory(system: &dyn System, root: &Path, on_log: &mut LogCal
             match system.open(&entry.path).and_then(|file| detect_file_type(file)) {
                 Ok((FileType::State, text)) => {
                     has_states = true;
-                    visit_log_after_state_json(name, text, on_log);
+                    visit_log_appended_to_state(name, text, on_log);
                 }
                 Ok((FileType::Binary | FileType::Image, _)) => {}
                 Ok((FileType::Archive(_), _)) => on_log(

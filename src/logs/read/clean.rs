@@ -164,9 +164,9 @@ pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedLogText {
             joined = strip_colors(&std::mem::take(&mut incomplete_escape)).into_owned();
             line = &joined;
         }
-        // Start this line with a space instead of a line feed if it is blank, or is indented more
-        // than the previous line. A line feed marks a possible wrap, and such a line cannot be the
-        // rest of a wrapped line.
+        // Choose the separator between this line and the previous one. In the cleaned text, a line
+        // feed means that the two may be parts of one wrapped line. That is impossible if this line
+        // is blank or is indented more than the previous line, so use a space in those cases.
         let indent = line.len() - line.trim_ascii_start().len();
         if indent == line.len() || indent > last_indent {
             cleaned.push_space();

@@ -59,7 +59,8 @@ impl EventCollector {
         }
     }
 
-    /// Reads one log. Returns whether it quotes resources from a state.
+    /// Reads one log and collects its events. Returns whether the log contains the JSON of
+    /// resources from a Pulumi state, as when part of an export was pasted into it.
     pub fn read_log(&mut self, source: impl Read, log_index: usize) -> io::Result<bool> {
         let mut source = BufReader::new(source);
         let mut values = ResourceValueBlanker::default();
@@ -117,9 +118,10 @@ impl EventCollector {
         for (matches, events, errors) in parallel::map(batch, search) {
             matches.into_iter().for_each(|found| _ = self.record_match(found, log_index));
             events.into_iter().for_each(|log_event| self.push_event(log_event, log_index));
-            // Keep only the errors from the last chunk that has any. That chunk has all the errors
-            // of the last Pulumi run, because a run prints its errors close together and chunks
-            // overlap.
+            // Only the last Pulumi run's errors are needed, so the errors in this chunk of the log
+            // replace those from earlier chunks. A run prints its errors close together and
+            // adjacent chunks overlap, so the last chunk with any errors has all of that run's
+            // errors.
             if errors::pick_fatal_error(&errors).is_some() {
                 self.errors = errors;
             }
@@ -201,11 +203,11 @@ impl EventCollector {
             .is_some_and(|&count| count >= self.matcher.max_matches_for_pattern(pattern))
     }
 
-    /// Returns the value of each match limit that a pattern has reached. A match limit is the
-    /// number of matches that are kept for a pattern, after which further matches are dropped.
+    /// Returns the match limits that were reached while reading the logs. Each pattern keeps only a
+    /// limited number of matches, and drops the rest.
     ///
-    /// Patterns with a limit of 1 are ignored. They have no captures, so their dropped matches
-    /// contain no new information.
+    /// A limit of 1 is left out. Patterns with that limit have no captures, so their dropped
+    /// matches contain no new information.
     pub fn reached_match_limit_values(&self) -> BTreeSet<usize> {
         let full = self
             .match_count_by_pattern_index

@@ -40,7 +40,7 @@ pub fn extract_event_fields(
         }
         if span.end == end && CAPTURES_THAT_MAY_OVERRUN_LINE.contains(name) {
             span.end =
-                span.start + length_without_unrelated_lines(name, &cleaned.text[span.clone()]);
+                span.start + capture_length_within_message(name, &cleaned.text[span.clone()]);
             whole.end = span.end;
         }
         let value = join_lines(&cleaned.text[span]);
@@ -96,15 +96,15 @@ fn start_of_captured_resource_type(cleaned: &CleanedLogText, span: &Range<usize>
     }
 }
 
-/// Returns the real length of the capture at the end of a match. Patterns match across line breaks
-/// to allow for wrapping, so the capture may have run on into unrelated lines, which are not
-/// counted.
-fn length_without_unrelated_lines(name: &str, value: &[u8]) -> usize {
+/// Returns how many bytes of `value`, the capture at the end of a match, belong to the matched
+/// message. Patterns match across line breaks because a message may be wrapped, so the capture may
+/// also include lines that come after the message.
+fn capture_length_within_message(name: &str, value: &[u8]) -> usize {
     let breaks = || memchr::memchr_iter(b'\n', value).filter(|&at| at > 0);
     if matches!(name, "wanted" | "found") {
-        // End the version at a line break in its prerelease suffix, because the suffix's pattern
-        // would also match an unrelated word on the next line. Keep a line break in the `1.2.3`
-        // part, whose pattern cannot match a word.
+        // The captured version may span lines. A line break within the `1.2.3` part must be a wrap,
+        // because that part cannot match a word. The prerelease suffix could match an unrelated
+        // word on the next line, so cut the version at the first line break in the suffix.
         let suffix = memchr::memchr2(b'-', b'+', value).unwrap_or(value.len());
         return breaks().find(|&at| at + 1 >= suffix).unwrap_or(value.len());
     }

@@ -63,7 +63,7 @@ fn engine_diagnostic_as_text(line: &LogLine) -> Option<String> {
     if prefix.is_empty() {
         return Some(message.into());
     }
-    // Pulumi lists a diagnostic that has no resource under the stack.
+    // If the diagnostic has no resource URN, show it under the root stack resource, as Pulumi does.
     let (type_token, name) = (field("urn").and_then(Urn::parse))
         .map_or((ROOT_STACK_TYPE, "stack"), |urn| (urn.type_without_parents(), urn.name));
     Some(format!("{type_token} ({name}):\n{prefix}{message}"))

@@ -141,9 +141,9 @@ fn find_pulumi_about_outputs(log: &Log) -> Vec<PulumiAboutOutput> {
             host.quote.position > start && end.is_none_or(|end| host.quote.position < end)
         };
         // Prefer the OS and CPU line that follows this CLI version, and fall back to the nearest
-        // one anywhere in the log. The line can come before the version for two reasons: `pulumi
-        // about --json` prints the host first, and a repeated line produces an event only for its
-        // first occurrence.
+        // one anywhere in the log. The fallback is needed for two reasons: `pulumi about --json`
+        // prints the host before the version, and if the log repeats a line, only the first
+        // occurrence is recorded.
         let host = log.events_of_type().find(is_in_block).or(log.nearest_event_of_type(cli.quote));
         PulumiAboutOutput {
             cli: cli.found.clone(),

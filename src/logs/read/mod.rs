@@ -43,11 +43,12 @@ pub struct LoadedLog {
     pub log: Log,
     /// The name of each input log, in order.
     pub log_names: Vec<String>,
-    /// The names of the inputs that need a diagnosis as logs. This excludes an input that contains
-    /// the output of `stackscan snapshot`, and one that is a stack export with no error text around
-    /// it.
+    /// The names of the input logs that stackscan is expected to explain. An input is left out if
+    /// it contains the output of `stackscan snapshot`, or if it is a stack export with no error
+    /// text around it.
     pub logs_to_diagnose: Vec<String>,
-    /// The inputs that are not logs: stack exports, backends and stackscan snapshots.
+    /// The inputs that contain Pulumi states: stack exports, backends and files written by
+    /// `stackscan snapshot`.
     pub inputs_containing_states: Vec<Input>,
     pub has_stackscan_snapshot: bool,
     pub failures: Vec<InputFailure>,

@@ -26,7 +26,8 @@ pub fn remove_powershell_error_records(lines: Vec<LogLine>) -> Vec<LogLine> {
         // English.
         let command = recent.find(|&at| kept[at].text.starts_with(b"+ "));
         if let Some(command) = command {
-            // Keep the command, because checks use its flags as evidence.
+            // Remove the error record, but save its line that shows the command that was run.
+            // Checks use that command's flags as evidence.
             commands.push(std::mem::take(&mut kept[command]));
             let mut above = command.saturating_sub(3)..command;
             let position = above.rfind(|&at| kept[at].text.starts_with(b"At "));

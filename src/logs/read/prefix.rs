@@ -113,8 +113,9 @@ fn find_common_prefix(lines: &[LogLine]) -> Option<Vec<u8>> {
     non_blank.any(|line| next_word(line) != next_word(first)).then(|| prefix.to_vec())
 }
 
-/// Yields the possible prefixes of a line: its first word, its first two words, and so on, until a
-/// word cannot be part of a prefix.
+/// Yields the possible prefixes that a CI system or log service may have added to a line: its first
+/// word, its first two words, and so on. Stops at the first word that looks like part of the
+/// message itself, such as `error` or a quoted string.
 fn candidate_prefixes(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut end = 0;
     let mut after_plain_word = false;

@@ -45,7 +45,8 @@ pub struct ResourceValueBlanker {
     has_seen_resource: bool,
     unclosed_object: Option<UnclosedJsonObjectParser>,
     has_blanked_values: bool,
-    /// Whether the resources are in engine events, such as those of `pulumi up --json`.
+    /// Whether the resource JSON in the log comes from Pulumi engine events, such as those of
+    /// `pulumi up --json`, and not from a state.
     is_engine_event_log: bool,
 }
 
@@ -61,7 +62,7 @@ struct UnclosedJsonObjectParser {
     /// In a JSON log, the resource's JSON can be split across the `message` strings of several
     /// events. This is true after one such string ends and before the next starts. Braces there
     /// belong to the log events, so they do not change `depth`.
-    is_between_log_event_messages: bool,
+    is_outside_message_string: bool,
 }
 
 impl ResourceValueBlanker {
@@ -152,10 +153,10 @@ impl UnclosedJsonObjectParser {
         match byte {
             b'"' if level == self.json_escape_level => self.is_in_string ^= true,
             b'"' if level + 1 == self.json_escape_level => {
-                self.is_between_log_event_messages ^= true;
+                self.is_outside_message_string ^= true;
                 self.is_in_string = false;
             }
-            _ if self.is_in_string || self.is_between_log_event_messages => {}
+            _ if self.is_in_string || self.is_outside_message_string => {}
             b'{' => self.depth += 1,
             b'}' => self.depth -= 1,
             _ => {}

@@ -35,10 +35,10 @@ pub enum SectionKind {
     UnreadableInputs,
     NotChecked,
     /// The ignore rules in `stackscan.toml` that matched no finding.
-    StaleIgnores,
+    UnusedIgnoreRules,
     DataLostOnImport,
     NextSteps,
-    /// Minor limitations of the check, such as the age of stackscan's built-in release data.
+    /// Minor limitations of stackscan's analysis, such as the age of its built-in release data.
     Caveats,
 }
 

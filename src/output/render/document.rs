@@ -10,7 +10,7 @@ use crate::core::NotCheckedTopic;
 use crate::core::text::count_with_noun;
 use crate::output::report::{Report, ReportKind};
 
-/// How many items "Not checked" lists by default.
+/// How many items the report's "Not checked" section lists by default.
 const MAX_NOT_CHECKED_ITEMS: usize = 4;
 
 /// Returns the non-empty sections in display order. The command's main result comes first, then the
@@ -36,10 +36,10 @@ pub fn report_sections<'a>(report: &'a Report, style: &Style) -> Vec<Section<'a>
         (StackReferences, references::build_stack_references_table(report, style)),
         (OneLineFindings, notes),
         (NotChecked, bullet_list_blocks(not_checked_items(report, style))),
-        (StaleIgnores, bullet_list_blocks(report.stale_ignores.clone())),
+        (UnusedIgnoreRules, bullet_list_blocks(report.stale_ignores.clone())),
         (DataLostOnImport, bullet_list_blocks(lost_on_import.to_vec())),
         (NextSteps, repair::describe_repair_and_next_steps(report)),
-        (Caveats, summary::describe_limitations_of_check(report, style)),
+        (Caveats, summary::describe_analysis_limitations(report, style)),
     ];
     sections.sort_by_key(|(kind, _)| match report.kind {
         ReportKind::Which => *kind != Plugins,
@@ -54,7 +54,7 @@ pub fn report_sections<'a>(report: &'a Report, style: &Style) -> Vec<Section<'a>
 pub fn section_heading(kind: SectionKind) -> Option<&'static str> {
     match kind {
         SectionKind::NotChecked => Some("Not checked"),
-        SectionKind::StaleIgnores => {
+        SectionKind::UnusedIgnoreRules => {
             Some("`[[ignore]]` entries in stackscan.toml that match no finding")
         }
         SectionKind::DataLostOnImport => Some("Importing the repaired state will remove"),

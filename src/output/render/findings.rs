@@ -11,9 +11,9 @@ use crate::diagnose::code::Code;
 use crate::output::report::{Finding, Rehearsal, Report, ReportKind};
 
 /// How many errors with the same code are shown in full by default.
-const MAX_ERRORS_SHOWN_IN_FULL_PER_CODE: usize = 10;
+const MAX_DETAILED_ERRORS_PER_CODE: usize = 10;
 /// How many warnings with the same code are shown in full by default.
-const MAX_FULL_WARNINGS_PER_CODE: usize = 3;
+const MAX_DETAILED_WARNINGS_PER_CODE: usize = 3;
 
 /// A finding, and the related findings that are displayed together with it.
 struct FindingGroup<'a> {
@@ -90,8 +90,8 @@ fn max_findings_shown_in_full(report: &Report, finding: &Finding, style: &Style)
     match finding.severity {
         Severity::Note => 0,
         _ if style.list_all || may_block_other_fixes(report, finding) => usize::MAX,
-        Severity::Warning => MAX_FULL_WARNINGS_PER_CODE,
-        Severity::Error => MAX_ERRORS_SHOWN_IN_FULL_PER_CODE,
+        Severity::Warning => MAX_DETAILED_WARNINGS_PER_CODE,
+        Severity::Error => MAX_DETAILED_ERRORS_PER_CODE,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Style;
 use super::blocks::{ContentBlock, Emphasis, LabelledText};
 use crate::core::ChangeKind;
-use crate::core::text::{count_with_noun, join_first, join_in_backticks};
+use crate::core::text::{count_with_noun, join_in_backticks, join_with_limit};
 use crate::core::urn::Urn;
 use crate::output::report::{Change, Report, StackHistory, Update};
 
@@ -179,7 +179,7 @@ fn describe_changes(changes: &[Change], style: &Style) -> Vec<String> {
     let limit = style.list_limit(MAX_NAMES_SHOWN);
     phrases.extend(names_by_verb.into_iter().map(|(verb, names)| {
         let names = names.iter().map(|name| format!("`{name}`"));
-        format!("{verb}: {}", join_first(names, limit, |rest| format!("{rest} more")))
+        format!("{verb}: {}", join_with_limit(names, limit, |rest| format!("{rest} more")))
     }));
     phrases
 }

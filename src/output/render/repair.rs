@@ -6,7 +6,7 @@ use super::Style;
 use super::blocks::{ContentBlock, Emphasis, LabelledText};
 use crate::core::text::count_with_noun;
 use crate::core::{Severity, time};
-use crate::output::report::{ImportObstacle, RepairResult, Report};
+use crate::output::report::{ReasonNotToImportState, RepairResult, Report};
 
 /// How many repair edits of each kind the report shows by default.
 const MAX_EDITS_SHOWN_PER_KIND: usize = 10;
@@ -92,27 +92,30 @@ fn describe_repair_result(report: &Report) -> Option<String> {
     Some(sentences.join(" "))
 }
 
-fn describe_import_obstacle(obstacle: &ImportObstacle, result: RepairResult) -> Option<String> {
+fn describe_import_obstacle(
+    obstacle: &ReasonNotToImportState,
+    result: RepairResult,
+) -> Option<String> {
     Some(match obstacle {
-        ImportObstacle::NoEdits if result == RepairResult::StillInvalid => return None,
-        ImportObstacle::NoEdits => "There is no need to import this state.".into(),
-        ImportObstacle::RepairedStateHasNoResources => {
+        ReasonNotToImportState::NoEdits if result == RepairResult::StillInvalid => return None,
+        ReasonNotToImportState::NoEdits => "There is no need to import this state.".into(),
+        ReasonNotToImportState::RepairedStateHasNoResources => {
             "Do not import it: this state has no resources, so Pulumi would forget everything in \
              the stack."
                 .into()
         }
-        ImportObstacle::BackendHasNewerState(newer) => format!(
+        ReasonNotToImportState::BackendHasNewerState(newer) => format!(
             "Do not import it: the backend has a newer state, saved at {}, and the import would \
              discard the newer changes. To repair the current state, use {} as the input.",
             time::format_rfc3339(newer.written_at).unwrap_or_default(),
             newer.file
         ),
-        ImportObstacle::StoredStateIsExport => {
+        ReasonNotToImportState::StoredStateIsExport => {
             "SST cannot load its stored state, because that file is an export. Keep a copy of the \
              file, and then replace it with the repaired state."
                 .into()
         }
-        ImportObstacle::CheckpointLost => {
+        ReasonNotToImportState::CheckpointLost => {
             "The repaired state cannot be imported while the stack's checkpoint is missing or \
              damaged. To get the commands that restore the checkpoint, pass the backend's \
              directory to stackscan."

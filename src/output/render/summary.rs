@@ -135,9 +135,9 @@ pub fn describe_checked_machine_and_cli(report: &Report) -> String {
     }
 }
 
-/// Describes minor limitations of the check, such as the age of stackscan's release data. These are
-/// shown only with `-v`.
-pub fn describe_limitations_of_check(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
+/// Describes minor limitations of stackscan's analysis, such as the age of its release data. These
+/// are shown only with `-v`.
+pub fn describe_analysis_limitations(report: &Report, style: &Style) -> Vec<ContentBlock<'static>> {
     let Some(judged_by) = report.judged_by.as_ref().filter(|_| style.verbose) else {
         return Vec::new();
     };

@@ -7,8 +7,7 @@ super::report_part! {
     /// One difference between the two inputs of a `diff`, or between the states before and after an
     /// update.
     pub struct Change {
-        /// What differs between the two inputs or states, such as a provider, a resource or the CLI
-        /// version.
+        /// The kind of thing that changed, such as a provider, a resource or the CLI version.
         pub kind: ChangeKind,
         /// The stack that the change belongs to, if any.
         pub stack: Option<String>,

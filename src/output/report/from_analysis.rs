@@ -268,7 +268,7 @@ fn to_report_plugin(
         name: request.name.clone(),
         version: request.version.as_ref().map(ToString::to_string),
         stacks: from_finding::names_of_stacks(request.stack_ids(), stack_names),
-        resources: request.resource_count(),
+        resources: request.total_resources_using_plugin(),
         is_only_installed: !request.is_needed_regardless_of_state
             && request.stack_ids().next().is_none(),
         component_count: request

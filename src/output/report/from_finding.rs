@@ -27,7 +27,7 @@ pub fn convert_finding_for_report(
         })
     };
     let mentioned_paths = paths.iter().filter(is_mentioned).map(ToString::to_string).collect();
-    let first_quote = found.evidence.iter().find_map(Evidence::quote);
+    let first_quote = found.evidence.iter().find_map(Evidence::as_log_quote);
     let first_quote_position =
         first_quote.map(|quote| (quote.position.log_index, quote.position.line_number));
     let (evidence, evidence_is_log_quote) = unique_evidence_lines(found.evidence);

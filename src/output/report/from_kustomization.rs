@@ -41,7 +41,7 @@ impl Report {
         };
         remove_duplicates(&mut not_checked);
         Self {
-            plugins: objects.iter().map(convert_config_object_for_report).collect(),
+            plugins: objects.iter().map(convert_plugin_config_for_report).collect(),
             findings: findings
                 .into_iter()
                 .map(|it| from_finding::convert_finding_for_report(it, &[], &command_writer, false))
@@ -52,8 +52,12 @@ impl Report {
     }
 }
 
-fn convert_config_object_for_report(
-    CheckedPluginConfig { object, plugin_search, primary_code_and_severity: first_finding }: &CheckedPluginConfig,
+fn convert_plugin_config_for_report(
+    CheckedPluginConfig {
+        plugin_config: object,
+        plugin_search,
+        primary_code_and_severity: first_finding,
+    }: &CheckedPluginConfig,
 ) -> Plugin {
     let class = if object.is_builtin() {
         "builtin"
@@ -61,10 +65,11 @@ fn convert_config_object_for_report(
         match &object.function {
             KustomizeFunction::Exec(_) => "exec function",
             KustomizeFunction::Container { .. } => "container function",
-            KustomizeFunction::RejectedAnnotation(_) | KustomizeFunction::NothingToRun => {
-                "function"
+            KustomizeFunction::AnnotationRejectedByKustomize(_)
+            | KustomizeFunction::NothingToRun => "function",
+            KustomizeFunction::None | KustomizeFunction::AnnotationIgnoredByKustomize(_) => {
+                "legacy plugin"
             }
-            KustomizeFunction::None | KustomizeFunction::IgnoredAnnotation(_) => "legacy plugin",
         }
     };
     let status =

@@ -3,7 +3,7 @@
 
 use super::edit::Edit;
 use super::finding::Fix;
-use super::root::{ImportObstacle, RepairResult, Report};
+use super::root::{ReasonNotToImportState, RepairResult, Report};
 use crate::core::{DeploymentTool, remove_duplicates};
 use crate::diagnose::advice::{
     CurrentRepairInvocation, FixStepPurpose, ShellCommandWriter, StackAction, StacksToFix, Step,
@@ -18,7 +18,7 @@ pub struct RepairPlan<'a> {
     pub repair_invocation: CurrentRepairInvocation<'a>,
     pub edits: Vec<repair::RepairEdit>,
     pub result: RepairResult,
-    pub import_obstacle: Option<ImportObstacle>,
+    pub import_obstacle: Option<ReasonNotToImportState>,
     /// Whether the state was valid before the repair. Pulumi refuses to import an invalid state, so
     /// if this is false, the user cannot undo the repair by importing the backup.
     pub was_original_state_valid: bool,
@@ -120,8 +120,9 @@ impl RepairPlan<'_> {
                 StackAction::Preview,
             ),
         ]);
-        // To undo the import, prefer copying the checkpoint back over importing the backup. The
-        // backup still has the original errors, so Pulumi would refuse to import it.
+        // If the checkpoint file was backed up above, undo the import by copying that backup over
+        // the checkpoint file. Running `pulumi stack import` on the backup is only a fallback,
+        // because Pulumi refuses to import a state that still has the original errors.
         if has_checkpoint {
             let text = "Or, to undo the import, restore the checkpoint file from your backup \
                 before you run an update.";

@@ -28,7 +28,7 @@ pub use problem::ErrorOrWarningSummary;
 pub use reference::Reference;
 pub use rehearsal::Rehearsal;
 pub use root::{
-    ImportObstacle, InputError, JudgedBy, Provider, RepairResult, Report, ReportKind, Stack,
+    InputError, JudgedBy, Provider, ReasonNotToImportState, RepairResult, Report, ReportKind, Stack,
 };
 pub use structure::{BrokenReference, ReferenceKind, ResourceUrn, StackProvider};
 pub use understood::{NamedPlugin, Understood};

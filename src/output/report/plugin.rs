@@ -59,8 +59,9 @@ super::report_part! {
         pub version: Option<String>,
         /// The warning that Pulumi will print, word for word.
         pub warning: Option<String>,
-        /// False if a location that Pulumi searches first could not be checked, so another copy may
-        /// run.
+        /// Whether it is certain that Pulumi will run this copy of the plugin. False if a location
+        /// that Pulumi searches earlier could not be checked, because that location may have
+        /// another copy.
         pub certain: bool,
     }
 

@@ -18,10 +18,10 @@ super::report_part! {
         pub asked: usize,
         /// The number of resources that `--rehearse` tested and that the plugin would not change.
         pub unchanged: usize,
-        /// The number of resources for which `--rehearse` was inconclusive, because the plugin's
-        /// answer may have a cause other than the upgrade. Examples are a placeholder that was sent
-        /// instead of a secret, a missing file, and a failure that also happens with the current
-        /// plugin version. These resources are not counted in `unchanged`.
+        /// The number of resources for which `--rehearse` was inconclusive, because the change or
+        /// error that the plugin reported may have a cause other than the upgrade. Examples are a
+        /// placeholder that was sent instead of a secret, a missing file, and a failure that also
+        /// happens with the current plugin version. These resources are not counted in `unchanged`.
         pub inconclusive: usize,
         /// The URNs of the resources that are counted in `inconclusive`.
         pub inconclusive_resources: Vec<String>,

@@ -43,7 +43,8 @@ super::report_part! {
         pub updates: Vec<Update>,
         /// A summary of each stack's history. Only the `history` command sets this.
         pub histories: Vec<StackHistory>,
-        /// One finding for each cause. The finding that best explains the failure comes first.
+        /// The problems that stackscan found. Problems with the same cause are merged into one
+        /// finding. If a Pulumi run failed, the finding that best explains the failure comes first.
         pub findings: Vec<Finding>,
         /// What the logs show about the failed run. Only the `explain` command sets this.
         pub understood: Option<Understood>,
@@ -96,7 +97,7 @@ super::report_part! {
         #[serde(skip)]
         pub(crate) repair_result: Option<RepairResult>,
         #[serde(skip)]
-        pub(crate) import_obstacle: Option<ImportObstacle>,
+        pub(crate) import_obstacle: Option<ReasonNotToImportState>,
         /// A message about an output file that an earlier `repair` run left behind. If this run
         /// writes no file, it tries to remove the old one so that nobody imports it by mistake, and
         /// the message says whether that worked.
@@ -141,8 +142,8 @@ super::report_part! {
     pub struct Stack {
         /// The input as the user gave it, or the file's path if it was found in a directory.
         pub source: String,
-        /// The name that the rest of the report uses: `project/stack`, plus `source` if two inputs
-        /// have the same name.
+        /// The name by which the rest of the report refers to this stack. It is `project/stack`,
+        /// plus `source` if two inputs have the same name.
         pub name: String,
         /// The project's name, if the state records it.
         pub project: Option<String>,
@@ -250,7 +251,7 @@ pub enum RepairResult {
 
 /// Why the repaired state should not be imported.
 #[derive(Debug, Clone, PartialEq)]
-pub enum ImportObstacle {
+pub enum ReasonNotToImportState {
     NoEdits,
     RepairedStateHasNoResources,
     /// The backend has a newer state than the one that was repaired.

@@ -39,7 +39,8 @@ super::report_part! {
         pub(crate) provider: Option<String>,
         #[serde(skip)]
         pub(crate) error_line: usize,
-        /// The further information to request from the person who sent the log.
+        /// The additional details that the report asks the user for, to help find the cause of the
+        /// error.
         #[serde(skip)]
         pub(crate) information_to_request: Vec<String>,
         /// True if no finding explains the error. In that case, the last item of `Report::errors`
@@ -61,7 +62,7 @@ impl Understood {
     pub(crate) fn from_analysis_of_log(input: AnalysisInput, findings: &[Finding]) -> Self {
         let log = input.log;
         let first = findings.first().filter(|it| it.explains_fatal_error);
-        let quote = first.and_then(|it| it.evidence.iter().find_map(Evidence::quote));
+        let quote = first.and_then(|it| it.evidence.iter().find_map(Evidence::as_log_quote));
         let error =
             quote.and_then(|it| log.fatal_error_in_same_log(it)).or(log.fatal_errors.last());
         let is_provider = |name: &str| {

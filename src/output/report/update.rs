@@ -102,7 +102,7 @@ impl Update {
         } = entry;
         let (checkpoint, version) = match record.saved_state_location {
             Some(SavedStateLocation::File { path, .. }) => (Some(path.to_string()), None),
-            Some(SavedStateLocation::PulumiCloudVersion(version)) => (None, Some(version)),
+            Some(SavedStateLocation::VersionInPulumiCloud(version)) => (None, Some(version)),
             None => (None, None),
         };
         let mut new_findings: Vec<_> = new_problems.iter().map(|(code, _)| *code).collect();

@@ -97,7 +97,7 @@ impl PluginLookupRequest {
         self.resource_counts_by_stack.iter().map(|(id, _)| *id)
     }
 
-    pub fn resource_count(&self) -> usize {
+    pub fn total_resources_using_plugin(&self) -> usize {
         self.resource_counts_by_stack.iter().map(|(_, resources)| resources).sum()
     }
 

@@ -1,4 +1,4 @@
-//! Selects the plugin cache entry that Pulumi uses for a request.
+//! Selects the plugin cache entry that Pulumi uses for a requested plugin and version.
 
 use super::cache_index::is_visible_to_pulumi;
 use super::candidate::LookupCandidate;
@@ -119,9 +119,9 @@ fn plugin_copy_in_cache_entry(
         );
         return PluginCopy { path: Some(contents.listing.path.clone()), ..uninspected };
     }
-    // Pulumi looks for an executable with the same plugin name as the cache directory. A git
-    // plugin's directory is named after its repository, so use that name instead of the name in the
-    // request.
+    // Pulumi expects the executable to have the same plugin name as its cache directory. For a git
+    // plugin, that name comes from the repository, so look for the repository-based name instead of
+    // the requested plugin name.
     let as_cached = git_location.map(|(name, _)| {
         PluginLookupRequest::new_needed_regardless_of_state(request.kind, &name, None)
     });

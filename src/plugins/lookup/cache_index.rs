@@ -6,9 +6,10 @@ use crate::core::Version;
 use crate::core::knowledge::{CliBehavior, CliBehaviors};
 use crate::plugins::facts::{CacheEntry, CacheEntryName, Kind, Machine};
 
-/// Limits how many older and newer cached versions the report lists next to the requested plugin
-/// versions. Each lookup in a run gets an equal share of this number. Without a limit, the report
-/// would grow with the number of requests times the number of cached versions.
+/// Limits how many nearby versions the report lists. These are the cached versions just older or
+/// newer than a requested plugin version. The limit applies in each direction, and is divided
+/// equally among all the plugins that are looked up. Without it, the report would grow with the
+/// number of lookups times the number of cached versions.
 const MAX_NEARBY_VERSIONS_PER_RUN: usize = 2000;
 const MIN_NEARBY_VERSIONS_PER_LOOKUP: usize = 4;
 
@@ -37,16 +38,16 @@ struct CachedVersions {
     /// With `PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH` set, Pulumi accepts any cached version that is at
     /// least the requested one. Item `i` holds the versions that Pulumi could then select from
     /// `sorted_versions[i..]`.
-    legacy_search_candidates: Vec<LegacySearchCandidates>,
+    legacy_plugin_search_candidates: Vec<LegacyPluginSearchCandidates>,
 }
 
 /// The cached versions that Pulumi may select when `PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH` is set.
 /// Each is an index into `CachedVersions::sorted_versions`.
 #[derive(Clone, Copy, Default)]
-struct LegacySearchCandidates {
+struct LegacyPluginSearchCandidates {
     highest_version_index: Option<usize>,
     highest_stable_version_index: Option<usize>,
-    last_listed_version_index: Option<usize>,
+    last_in_directory_order_index: Option<usize>,
 }
 
 impl<'a> CacheIndex<'a> {
@@ -80,8 +81,10 @@ impl<'a> CacheIndex<'a> {
         wanted: Option<&Version>,
         is_legacy_search: bool,
     ) -> Vec<(&'a CacheEntry, Version)> {
-        let Some(CachedVersions { sorted_versions, legacy_search_candidates: legacy_candidates }) =
-            self.plugins.get(&(kind, name))
+        let Some(CachedVersions {
+            sorted_versions,
+            legacy_plugin_search_candidates: legacy_candidates,
+        }) = self.plugins.get(&(kind, name))
         else {
             return Vec::new();
         };
@@ -97,7 +100,7 @@ impl<'a> CacheIndex<'a> {
                     [
                         it.highest_version_index,
                         it.highest_stable_version_index,
-                        it.last_listed_version_index,
+                        it.last_in_directory_order_index,
                     ]
                 })
                 .flatten();
@@ -113,7 +116,7 @@ impl CachedVersions {
     fn sort_and_index_versions(&mut self, all_entries: &[CacheEntry]) {
         self.sorted_versions.sort();
         let sorted_versions = &self.sorted_versions;
-        let mut best = LegacySearchCandidates::default();
+        let mut best = LegacyPluginSearchCandidates::default();
         for (index, (version, position)) in sorted_versions.iter().enumerate().rev() {
             if is_visible_to_pulumi(&all_entries[*position]) {
                 // If versions are equal, Pulumi picks the first one in directory order.
@@ -126,14 +129,16 @@ impl CachedVersions {
                 if !version.is_prerelease() && is_better(best.highest_stable_version_index) {
                     best.highest_stable_version_index = Some(index);
                 }
-                if best.last_listed_version_index.is_none_or(|it| sorted_versions[it].1 < *position)
+                if best
+                    .last_in_directory_order_index
+                    .is_none_or(|it| sorted_versions[it].1 < *position)
                 {
-                    best.last_listed_version_index = Some(index);
+                    best.last_in_directory_order_index = Some(index);
                 }
             }
-            self.legacy_search_candidates.push(best);
+            self.legacy_plugin_search_candidates.push(best);
         }
-        self.legacy_search_candidates.reverse();
+        self.legacy_plugin_search_candidates.reverse();
     }
 }
 

@@ -18,7 +18,7 @@ pub struct LookupCandidate {
 impl LookupCandidate {
     /// Whether this location has a copy of the plugin that Pulumi would accept, even if Pulumi
     /// finds another copy first.
-    pub fn has_acceptable_plugin_copy(&self) -> bool {
+    pub fn has_copy_pulumi_would_accept(&self) -> bool {
         matches!(
             self.outcome,
             PluginSearchOutcome::Selected | PluginSearchOutcome::ShadowedByEarlierCopy
@@ -49,10 +49,7 @@ impl LookupCandidate {
         }
     }
 
-    pub(super) fn from_plugin_copy_and_outcome(
-        copy: PluginCopy,
-        outcome: PluginSearchOutcome,
-    ) -> Self {
+    pub(super) fn for_found_plugin_copy(copy: PluginCopy, outcome: PluginSearchOutcome) -> Self {
         Self {
             search_location: copy.search_location,
             plugin_copy: Some(copy),
@@ -62,10 +59,10 @@ impl LookupCandidate {
     }
 
     pub(super) fn for_selected_plugin_copy(copy: PluginCopy) -> Self {
-        Self::from_plugin_copy_and_outcome(copy, PluginSearchOutcome::Selected)
+        Self::for_found_plugin_copy(copy, PluginSearchOutcome::Selected)
     }
 
     pub(super) fn for_skipped_plugin_copy(copy: PluginCopy, reason: PluginSkipReason) -> Self {
-        Self::from_plugin_copy_and_outcome(copy, PluginSearchOutcome::Skipped(reason))
+        Self::for_found_plugin_copy(copy, PluginSearchOutcome::Skipped(reason))
     }
 }

@@ -59,7 +59,7 @@ pub fn look_up_plugin(request: &PluginLookupRequest, context: LookupContext) -> 
         };
     }
     let searches = [
-        places::find_attached_process_candidates,
+        places::find_candidates_in_debug_variables,
         places::find_candidates_in_project_file,
         places::find_candidates_on_path,
         places::find_candidates_in_cli_directory,
@@ -77,7 +77,7 @@ pub fn look_up_plugin(request: &PluginLookupRequest, context: LookupContext) -> 
                 .any(|it| it.path == copy.path)
         };
         let cannot_be_selected =
-            lookup.selected_copy.is_some() || !candidate.has_acceptable_plugin_copy();
+            lookup.selected_copy.is_some() || !candidate.has_copy_pulumi_would_accept();
         if candidate.search_location == Source::Bundled
             && cannot_be_selected
             && candidate.plugin_copy.as_ref().is_some_and(is_listed)

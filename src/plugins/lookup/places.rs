@@ -11,7 +11,7 @@ use crate::core::{
 use crate::plugins::facts::{BinaryDefect, Kind, PluginBinary, PluginLookupRequest};
 use crate::project::facts::{LocalPlugin, LocalPluginFolder};
 
-pub fn find_attached_process_candidates(
+pub fn find_candidates_in_debug_variables(
     request: &PluginLookupRequest,
     context: LookupContext,
 ) -> Vec<LookupCandidate> {
@@ -167,7 +167,7 @@ pub fn find_candidates_on_path(
                 PluginSkipReason::AmbientPluginsAreIgnored,
             )
         } else {
-            LookupCandidate::from_plugin_copy_and_outcome(copy, hit.outcome)
+            LookupCandidate::for_found_plugin_copy(copy, hit.outcome)
         });
     }
     if candidates.is_empty() {
@@ -215,7 +215,7 @@ pub fn find_candidates_in_cli_directory(
             };
             if is_searched {
                 let outcome = file.state.why_it_cannot_run().map(PluginSearchOutcome::Skipped);
-                LookupCandidate::from_plugin_copy_and_outcome(
+                LookupCandidate::for_found_plugin_copy(
                     copy,
                     outcome.unwrap_or(PluginSearchOutcome::Selected),
                 )

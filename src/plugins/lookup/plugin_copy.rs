@@ -21,7 +21,7 @@ pub struct PluginCopy {
     /// The line number of the plugin's entry in the project file.
     pub project_file_line: Option<usize>,
     pub binary: PluginBinary,
-    pub script_plugin_settings: Option<PulumiPluginYaml>,
+    pub pulumi_plugin_yaml: Option<PulumiPluginYaml>,
     /// Whether an executable file exists at `path`.
     pub has_executable_file: bool,
     /// Whether this plugin file ships in the CLI's directory. This is true even if Pulumi reaches
@@ -37,7 +37,7 @@ impl PluginCopy {
             cache_entry_name_and_version: None,
             project_file_line: None,
             binary: PluginBinary::with_unknown_version(why_no_version),
-            script_plugin_settings: None,
+            pulumi_plugin_yaml: None,
             has_executable_file: false,
             is_bundled_with_cli: false,
         }
@@ -94,7 +94,7 @@ impl PluginCopy {
         } else if let Some(script) = &contents.script
             && may_be_script
         {
-            copy.script_plugin_settings = Some(script.clone());
+            copy.pulumi_plugin_yaml = Some(script.clone());
             copy.binary = match script.runtime {
                 Some(_) => PluginBinary::with_unknown_version(
                     "the plugin is a script that a language host runs",

@@ -1,4 +1,5 @@
-//! Reads the version that a Go plugin will report from the linker flags in its build info.
+//! Determines which version a Go plugin will report to Pulumi, by reading the linker flags in the
+//! binary's build info.
 
 use memchr::memmem;
 

@@ -36,8 +36,8 @@ pub fn inspect_plugin_binary(host: &HostSystem, path: &MachinePath) -> PluginBin
         &target,
         path.file_name().to_lowercase().starts_with("pulumi-language-"),
     );
-    // If a shim points into the plugin cache and the binary's version is unknown, take the version
-    // from the name of the cache directory.
+    // If the plugin is a shim (a small launcher) for a binary in the plugin cache, and that
+    // binary's version is unknown, take the version from the name of its cache directory.
     if let (MaybeKnown::Unknown(_), None, Some(_)) = (&binary.version, &binary.defect, &first_shim)
         && let Some(entry) = CacheEntryName::from_path_inside_entry(target.as_str())
     {

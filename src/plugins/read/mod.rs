@@ -18,7 +18,7 @@ pub use folder::read_plugin_directory;
 pub use inspect::inspect_plugin_binary;
 pub use local::{measure_cache_entry_sizes, read_local_machine};
 pub use probe::probe_plugin_version;
-pub use saved::{MachineFileContents, has_saved_pulumi_cli_output, read_machine_description_file};
+pub use saved::{MachineDescription, has_saved_pulumi_cli_output, read_machine_description_file};
 pub use sst::read_local_machine_for_sst;
 
 #[cfg(any(test, fuzzing))]

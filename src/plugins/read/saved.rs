@@ -1,4 +1,5 @@
-//! Reads a machine description from a file: a stackscan snapshot, or saved `pulumi` CLI output.
+//! Reads the file given with `--machine FILE`, which describes a machine's Pulumi CLI and plugins.
+//! The file is the saved output of `stackscan snapshot`, `pulumi plugin ls` or `pulumi about`.
 
 use std::path::Path;
 
@@ -10,7 +11,7 @@ use crate::logs::facts::{AboutCliVersion, Event, Log, PluginLsHeader, PluginLsRo
 use crate::plugins::facts::Machine;
 
 /// The machine description given with `--machine FILE`.
-pub enum MachineFileContents {
+pub enum MachineDescription {
     StackscanSnapshot(Box<Snapshot>),
     CliOutput(Box<Machine>),
 }
@@ -18,12 +19,12 @@ pub enum MachineFileContents {
 pub fn read_machine_description_file(
     system: &dyn System,
     path: &Path,
-) -> Result<MachineFileContents, InputFailure> {
+) -> Result<MachineDescription, InputFailure> {
     let failure = |why: String| InputFailure::new(path.display(), why);
     let text = system.read_text(path).map_err(|error| failure(sys::describe_io_error(&error)))?;
     if let Some(snapshot) = Snapshot::from_text(&text) {
         return snapshot
-            .map(|snapshot| MachineFileContents::StackscanSnapshot(Box::new(snapshot)))
+            .map(|snapshot| MachineDescription::StackscanSnapshot(Box::new(snapshot)))
             .map_err(failure);
     }
     let mut pasted = logs::read::parse_log_text(&text);
@@ -39,7 +40,7 @@ pub fn read_machine_description_file(
     if is_empty_listing {
         machine.cache = MaybeKnown::Is(Vec::new());
     }
-    Ok(MachineFileContents::CliOutput(Box::new(machine)))
+    Ok(MachineDescription::CliOutput(Box::new(machine)))
 }
 
 pub fn has_saved_pulumi_cli_output(log: &Log) -> bool {

@@ -34,12 +34,13 @@ impl Language {
 pub struct Alias {
     /// The resource's old name. `None` if the name did not change.
     pub old_name: Option<String>,
-    /// The type to put in the alias. `None` if it equals the resource's new type. If
-    /// `has_no_parent` is set, the alias cannot get the old parents' types from a parent, so they
-    /// are included here, as in `Parent$Child`.
+    /// The type to put in the alias, or `None` if it equals the resource's new type. If
+    /// `has_no_parent` is set, this also includes the types of the old parents, as in
+    /// `Parent$Child`.
     pub old_type_token: Option<String>,
-    /// Whether the alias says that the resource had no parent. This is set when the types of the
-    /// resource's parents changed.
+    /// Whether the alias uses Pulumi's "no parent" option. This is set when the types of the
+    /// resource's parents changed. The old parent may no longer be in the program, so the alias
+    /// puts the old parents' types in `old_type_token` instead of referring to the parent.
     pub has_no_parent: bool,
     old_urn: String,
 }
@@ -48,10 +49,10 @@ impl Alias {
     pub fn new(old: &Urn, new: &Urn) -> Self {
         let parent_types =
             |urn: &Urn| urn.qualified_type.rsplit_once('$').map(|it| it.0.to_owned());
-        // A URN contains the types of the resource's parents, as in `Parent$Child`. If those types
-        // changed, the alias cannot refer to the old parent, which may no longer be in the program.
-        // Instead, the alias has no parent and uses the whole old `Parent$Child` string as its
-        // type, which produces the same old URN.
+        // A URN includes the types of the resource's parents, as in `Parent$Child`. If those types
+        // changed, the old parent may no longer be in the program, so an alias cannot refer to it.
+        // An alias with no parent and with the type `Parent$Child` produces the same old URN, so
+        // use that instead.
         let has_no_parent = parent_types(old) != parent_types(new);
         let type_token =
             if has_no_parent { old.qualified_type } else { old.type_without_parents() };

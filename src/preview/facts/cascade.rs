@@ -30,9 +30,9 @@ impl<'a> RecreatedResources<'a> {
         }
     }
 
-    /// Finds the resource that the property `name` gets its new value from, if the update also
-    /// deletes and recreates that resource. The property belongs to the resource that is being
-    /// replaced.
+    /// Finds the recreated resource, if any, that supplies the new value of the replaced resource's
+    /// property `name`. For example, a replaced subnet may get its new `vpcId` from a VPC that the
+    /// same update deletes and creates again.
     fn find_resource_supplying_property(
         &self,
         Replacement { old, new, .. }: &Replacement,

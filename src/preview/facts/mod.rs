@@ -49,20 +49,21 @@ pub enum IndirectDeleteCause {
     DependsOnReplaced,
     /// An earlier update replaced it, but failed before deleting it.
     LeftByFailedUpdate,
-    /// The resource in its `deletedWith` option is replaced.
+    /// The resource is destroyed because its `deletedWith` option names a resource that is
+    /// replaced.
     DeletedWith,
 }
 
 /// A cause of a replacement other than a changed input.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum ExplicitReplacement {
+pub enum ExplicitReplacementCause {
     Taint,
     ReplacementTrigger,
     /// The `import` option names a different cloud object.
     Import,
     /// The program stops managing the resource's cloud object, and uses `get` to read a different
     /// cloud object in its place.
-    ReadWithGet,
+    SwitchedToExternalResource,
 }
 
 /// How many resources a preview changes, as in Pulumi's own summary.
@@ -161,7 +162,7 @@ pub struct Replacement {
     /// The top-level properties that force the replacement.
     pub properties_forcing_replacement: Vec<String>,
     pub deletes_before_creating: bool,
-    pub explicit_cause: Option<ExplicitReplacement>,
+    pub explicit_cause: Option<ExplicitReplacementCause>,
 }
 
 impl PlannedResource {

@@ -26,11 +26,11 @@ pub struct RenameMatcher<'a> {
     preview: &'a Preview,
     created_resource_index_by_urn: HashMap<&'a str, usize>,
     deleted_resource_index_by_urn: HashMap<&'a str, usize>,
-    rename_source_indexes: Vec<Option<usize>>,
-    rename_target_indexes: Vec<Option<usize>>,
+    deleted_index_by_created_index: Vec<Option<usize>>,
+    created_index_by_deleted_index: Vec<Option<usize>>,
     /// For each deleted resource, up to `MAX_RENAME_CANDIDATES` created resources that have the
     /// same inputs.
-    possible_rename_target_indexes: Vec<Vec<usize>>,
+    candidates_by_deleted_index: Vec<Vec<usize>>,
 }
 
 /// A renamed or moved resource, followed by the children that move with it. Each item has the
@@ -56,9 +56,9 @@ impl<'a> RenameMatcher<'a> {
             preview,
             created_resource_index_by_urn: index(&preview.creates),
             deleted_resource_index_by_urn: index(&preview.deletes),
-            rename_source_indexes: vec![None; preview.creates.len()],
-            rename_target_indexes: vec![None; preview.deletes.len()],
-            possible_rename_target_indexes: vec![Vec::new(); preview.deletes.len()],
+            deleted_index_by_created_index: vec![None; preview.creates.len()],
+            created_index_by_deleted_index: vec![None; preview.deletes.len()],
+            candidates_by_deleted_index: vec![Vec::new(); preview.deletes.len()],
         };
         for _ in 0..MAX_RENAME_MATCHING_PASSES {
             let exact = pairing.match_renames_by_equal_inputs(|input| input.hash);
@@ -77,8 +77,8 @@ impl<'a> RenameMatcher<'a> {
     /// Finds the deleted resource that was renamed to `new_urn`.
     pub fn find_resource_before_rename(&self, new_urn: &str) -> Option<&'a PlannedResource> {
         Some(
-            &self.preview.deletes
-                [self.rename_source_indexes[*self.created_resource_index_by_urn.get(new_urn)?]?],
+            &self.preview.deletes[self.deleted_index_by_created_index
+                [*self.created_resource_index_by_urn.get(new_urn)?]?],
         )
     }
 
@@ -87,18 +87,18 @@ impl<'a> RenameMatcher<'a> {
     pub fn deletes_that_are_not_renames(
         &self,
     ) -> impl Iterator<Item = (&'a PlannedResource, Vec<&'a PlannedResource>)> {
-        let unpaired =
-            (0..self.preview.deletes.len()).filter(|it| self.rename_target_indexes[*it].is_none());
+        let unpaired = (0..self.preview.deletes.len())
+            .filter(|it| self.created_index_by_deleted_index[*it].is_none());
         unpaired.map(|delete| {
-            let free = self.possible_rename_target_indexes[delete]
+            let free = self.candidates_by_deleted_index[delete]
                 .iter()
-                .filter(|it| self.rename_source_indexes[**it].is_none());
+                .filter(|it| self.deleted_index_by_created_index[**it].is_none());
             (&self.preview.deletes[delete], free.map(|it| &self.preview.creates[*it]).collect())
         })
     }
 
     pub fn creates_that_are_not_renames(&self) -> impl Iterator<Item = &'a PlannedResource> {
-        let creates = self.preview.creates.iter().zip(&self.rename_source_indexes);
+        let creates = self.preview.creates.iter().zip(&self.deleted_index_by_created_index);
         creates.filter(|(_, delete)| delete.is_none()).map(|(create, _)| create)
     }
 
@@ -129,13 +129,13 @@ impl<'a> RenameMatcher<'a> {
     }
 
     fn record_rename(&mut self, create: usize, delete: usize) {
-        self.rename_source_indexes[create] = Some(delete);
-        self.rename_target_indexes[delete] = Some(create);
+        self.deleted_index_by_created_index[create] = Some(delete);
+        self.created_index_by_deleted_index[delete] = Some(create);
     }
 
     fn discard_rename(&mut self, create: usize) {
-        if let Some(delete) = self.rename_source_indexes[create].take() {
-            self.rename_target_indexes[delete] = None;
+        if let Some(delete) = self.deleted_index_by_created_index[create].take() {
+            self.created_index_by_deleted_index[delete] = None;
         }
     }
 
@@ -166,14 +166,14 @@ impl<'a> RenameMatcher<'a> {
         let mut groups = std::collections::BTreeMap::<u64, EqualInputsGroup>::new();
         let mut unknown_by_type = HashMap::<&str, BTreeSet<Vec<&str>>>::new();
         for (position, create) in self.preview.creates.iter().enumerate() {
-            if create.is_custom && self.rename_source_indexes[position].is_none() {
+            if create.is_custom && self.deleted_index_by_created_index[position].is_none() {
                 let unknown: Vec<_> = unknown_inputs(create).map(|input| &*input.name).collect();
                 groups.entry(key(create, &unknown)).or_default().creates.push(position);
                 unknown_by_type.entry(create.type_token()).or_default().insert(unknown);
             }
         }
         for (position, delete) in self.preview.deletes.iter().enumerate() {
-            if delete.is_custom && self.rename_target_indexes[position].is_none() {
+            if delete.is_custom && self.created_index_by_deleted_index[position].is_none() {
                 for unknown in unknown_by_type.get(delete.type_token()).into_iter().flatten() {
                     groups.entry(key(delete, unknown)).and_modify(|it| it.deletes.push(position));
                 }
@@ -189,16 +189,16 @@ impl<'a> RenameMatcher<'a> {
         let mut proposals = HashMap::<usize, Vec<Option<usize>>>::new();
         for group in &groups {
             for delete in &group.deletes {
-                if self.possible_rename_target_indexes[*delete].is_empty() {
-                    self.possible_rename_target_indexes[*delete]
+                if self.candidates_by_deleted_index[*delete].is_empty() {
+                    self.candidates_by_deleted_index[*delete]
                         .extend(group.creates.iter().take(MAX_RENAME_CANDIDATES));
                 }
             }
             let pairs: HashMap<_, _> = self.find_unambiguous_pairs(group).into_iter().collect();
             for delete in &group.deletes {
-                // Record `None` if, among these resources with equal inputs, the deleted resource
-                // cannot be paired with exactly one created resource. It then stays unpaired, even
-                // if it is also in another group where it can be paired.
+                // Add `None` to the proposals if this group has no unambiguous match for the
+                // deleted resource. That keeps the resource unpaired, even if another group has a
+                // match for it.
                 proposals.entry(*delete).or_default().push(pairs.get(delete).copied());
             }
         }
@@ -277,12 +277,13 @@ impl<'a> RenameMatcher<'a> {
                         let old = &self.preview.deletes[*it];
                         let is_related =
                             old.name() == new.name() || old.type_token() == new.type_token();
-                        let is_free =
-                            self.rename_target_indexes[*it].is_none_or(|other| other == position);
+                        let is_free = self.created_index_by_deleted_index[*it]
+                            .is_none_or(|other| other == position);
                         !old.is_custom && is_related && is_free && new_parents[&*old.urn].len() == 1
                     });
-                count +=
-                    usize::from(delete.is_some() && self.rename_source_indexes[position].is_none());
+                count += usize::from(
+                    delete.is_some() && self.deleted_index_by_created_index[position].is_none(),
+                );
                 self.discard_rename(position);
                 delete.inspect(|delete| self.record_rename(position, *delete));
             }
@@ -326,9 +327,12 @@ impl<'a> RenameMatcher<'a> {
         }
     }
 
-    /// Pairs each created child that is still unmatched with the deleted resource whose URN equals
-    /// the alias that the child inherits from its renamed parent. If such an alias conflicts with a
-    /// rename that was already found, the parent's rename is discarded.
+    /// Finds the renames of children whose parent was renamed. A child inherits an alias from its
+    /// parent, so an unmatched created child is paired with the deleted resource that has the
+    /// alias's URN.
+    ///
+    /// If that pairing conflicts with a rename that was already found, the parent's rename is
+    /// discarded.
     fn match_renames_by_inherited_alias(&mut self) {
         loop {
             let mut inherited = Vec::new();
@@ -340,7 +344,10 @@ impl<'a> RenameMatcher<'a> {
                 else {
                     continue;
                 };
-                match (self.rename_source_indexes[create], self.rename_target_indexes[delete]) {
+                match (
+                    self.deleted_index_by_created_index[create],
+                    self.created_index_by_deleted_index[delete],
+                ) {
                     (None, None) => {
                         self.record_rename(create, delete);
                         inherited.push(create);
@@ -354,9 +361,10 @@ impl<'a> RenameMatcher<'a> {
             if contradicted.is_empty() {
                 return;
             }
-            // Discard the rename that caused each conflict. If the parent was itself matched only
-            // through an inherited alias, the cause is further up, so walk up to the nearest
-            // ancestor that was matched directly.
+            // Each parent in `contradicted` gives a child an alias that conflicts with another
+            // rename, so discard that parent's rename. If the parent was itself matched only
+            // through an inherited alias, the mistake is further up. In that case, discard the
+            // rename of the nearest ancestor that was not matched that way.
             let inherited: HashSet<_> = inherited.into_iter().collect();
             for mut create in contradicted {
                 while let (true, Some(parent)) =

@@ -41,7 +41,7 @@ pub enum PreviewError {
         "the preview failed, so it may be missing deletes; fix the error, \
          which `stackscan explain` can help with, and run {PREVIEW_COMMAND} again"
     )]
-    Failed,
+    PulumiPreviewFailed,
 }
 
 /// Reads a preview. If reading fails partway, returns the steps read so far and the error. Text
@@ -54,7 +54,7 @@ pub fn read(source: impl Read) -> (Preview, Option<PreviewError>) {
         PreviewReader { change_summaries_seen: 2.., .. } => {
             Some(PreviewError::MultiplePreviewsOrUpdates)
         }
-        PreviewReader { has_preview_failed: true, .. } => Some(PreviewError::Failed),
+        PreviewReader { has_preview_failed: true, .. } => Some(PreviewError::PulumiPreviewFailed),
         PreviewReader { has_malformed_preview_json: true, .. }
         | PreviewReader { change_summaries_seen: 0, .. } => Some(PreviewError::Truncated),
         _ => None,

@@ -10,7 +10,7 @@ use super::hashing;
 use crate::core::urn::{self, ROOT_STACK_TYPE, Urn};
 use crate::core::{Version, redact};
 use crate::preview::facts::{
-    ExplicitReplacement, IndirectDeleteCause, PlannedResource, Preview, Replacement,
+    ExplicitReplacementCause, IndirectDeleteCause, PlannedResource, Preview, Replacement,
 };
 
 /// An item of `steps` in `pulumi preview --json`, or the `metadata` of an engine event.
@@ -37,8 +37,9 @@ struct PropertyDiff {
 }
 
 impl Step {
-    /// The sorted names of the top-level properties that force a replacement. Some providers list
-    /// them only in the detailed diff, as Pulumi does for `replaceOnChanges`.
+    /// The sorted names of the top-level properties that force a replacement. The detailed diff is
+    /// read as well as `replaceReasons`, because some providers list these properties only there.
+    /// The same is true of properties that the `replaceOnChanges` option names.
     fn properties_forcing_replacement(&self) -> Vec<String> {
         let diffs = self.detailed_diff.iter().flatten();
         let in_diff = diffs.filter(|(_, it)| it.kind.ends_with("-replace")).map(|(path, _)| path);
@@ -79,7 +80,8 @@ pub struct PreviewStepCollector {
     /// The `delete-replaced` steps that have no `replace` step yet, by URN. If a `replace` step
     /// follows, the resource is deleted before its replacement is created.
     deletes_without_replacement: BTreeMap<String, (PlannedResource, IndirectDeleteCause)>,
-    /// The old and new URN of each `replace` step.
+    /// The URNs of the resources that have a `replace` step. If a resource's URN changes, the set
+    /// contains both the old and the new URN.
     replaced_urns: HashSet<String>,
     /// The resources that the update keeps, and that have the `deletedWith` option.
     kept_resources_using_deleted_with: Vec<PlannedResource>,
@@ -224,16 +226,16 @@ impl PreviewStepCollector {
 fn find_explicit_replacement_cause(
     old: &ResourceStateInPreviewStep,
     new: &ResourceStateInPreviewStep,
-) -> Option<ExplicitReplacement> {
+) -> Option<ExplicitReplacementCause> {
     let triggers = [&old.replacement_trigger, &new.replacement_trigger];
     if new.external {
-        Some(ExplicitReplacement::ReadWithGet)
+        Some(ExplicitReplacementCause::SwitchedToExternalResource)
     } else if !new.import_id.is_empty() && ![&old.id, &old.import_id].contains(&&new.import_id) {
-        Some(ExplicitReplacement::Import)
+        Some(ExplicitReplacementCause::Import)
     } else if old.taint {
-        Some(ExplicitReplacement::Taint)
+        Some(ExplicitReplacementCause::Taint)
     } else if !triggers.contains(&&Value::Null) && triggers[0] != triggers[1] {
-        Some(ExplicitReplacement::ReplacementTrigger)
+        Some(ExplicitReplacementCause::ReplacementTrigger)
     } else {
         None
     }

@@ -77,7 +77,8 @@ impl UrnList {
     }
 }
 
-/// A key in a provider's stored configuration that a health check may report.
+/// A key in a provider's stored configuration whose value may cause a problem, such as a token that
+/// expires or a credential that is not encrypted.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct StoredProviderSetting {
     /// The provider that has this setting, as an index into `StackState::providers`.
@@ -107,7 +108,7 @@ pub enum ProviderSettingRisk {
     MachineSpecific,
     /// An encrypted document, such as a kubeconfig, that may contain a short-lived token.
     #[serde(rename = "sealed")]
-    EncryptedDocument,
+    EncryptedDocumentMayHoldToken,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -261,9 +262,9 @@ pub enum MissingModule {
     File,
 }
 
-/// A check of [`StateHealth`] that needs data which older versions of `stackscan snapshot` did not
-/// save. Each snapshot file lists the ids of the checks that it has data for. A check that the file
-/// does not list is reported as not run.
+/// A check whose data in [`StateHealth`] is missing from the files that older versions of
+/// `stackscan snapshot` wrote. If a snapshot file does not list the check's id, the report says
+/// that the check was not run.
 pub struct CheckAbsentFromOldSnapshots {
     pub check_id: &'static str,
     /// The name of the field that holds the data for this check. The field is in [`StateHealth`] or

@@ -35,7 +35,7 @@ pub enum RepairFlag {
 
 impl RepairFlag {
     /// A `--restore-from` flag with a placeholder file name for the user to fill in.
-    pub fn placeholder_restore_from_flag() -> Self {
+    pub fn restore_from_placeholder_file() -> Self {
         Self::RestoreFrom("OLDER".into())
     }
 

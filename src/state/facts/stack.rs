@@ -123,7 +123,7 @@ pub struct StackState {
     /// The packages for which every resource was compared with the installed SDK of the version
     /// that the user is upgrading to.
     #[serde(skip)]
-    pub packages_checked_against_upgrade_sdk: BTreeSet<String>,
+    pub packages_compared_with_target_sdk: BTreeSet<String>,
     /// The results of `--rehearse`, which asks each upgraded provider plugin to check and diff the
     /// stored resources. The results depend on this machine's plugins, so the `stackscan snapshot`
     /// command never saves them.
@@ -132,7 +132,7 @@ pub struct StackState {
     /// The unredacted URN of each resource that is not marked `delete`, with a hash of the
     /// resource's `id` if it has one. Collected only for `stackscan diff`.
     #[serde(skip)]
-    pub undeleted_urns_and_id_hashes: Option<Vec<(String, Option<IdHash>)>>,
+    pub current_urns_and_id_hashes: Option<Vec<(String, Option<IdHash>)>>,
     /// All resources except providers, grouped by type and provider. They are collected only when
     /// the report lists resources.
     #[serde(skip)]
@@ -161,8 +161,9 @@ impl StackState {
         })
     }
 
-    /// Whether the state's URNs have a different stack or project name than `full_name`, which is a
-    /// name for `--stack`. An update of that stack would delete and recreate every resource.
+    /// Whether the stack or project name in the state's URNs differs from the one in `full_name`, a
+    /// stack name as passed to `--stack`. If so, updating the stack `full_name` with this state
+    /// would delete and recreate every resource.
     pub fn has_urns_of_other_stack(&self, full_name: &str) -> bool {
         let mut parts = full_name.rsplit('/');
         let differs = |part: Option<&str>, name_in_urns: &Option<String>| {
@@ -230,7 +231,7 @@ impl StackState {
             detail: IntegrityErrorDetail::Plain,
             live_provider_id: None,
             missing_provider_id: None,
-            is_replacement_provider_unsafe: false,
+            lacks_safe_substitute_provider: false,
         });
     }
 
@@ -263,8 +264,9 @@ pub enum UncheckedStatePart {
     SecretStackReference,
     /// The values of this resource are too large or too deeply nested to check.
     ValuesTooLargeOrDeep { urn: String },
-    /// The property values of some resources could not be checked. When `--mask-names` is set, this
-    /// variant replaces `ValuesTooLargeOrDeep` and `Stored`, which may reveal a URN.
+    /// The property values of some resources could not be checked. `--mask-names` uses this variant
+    /// in place of `ValuesTooLargeOrDeep`, which contains a URN, and `Stored`, whose message from a
+    /// snapshot file may contain one.
     ValuesOfUnnamedResources,
     /// The `Display` text of one of the other variants, read back from a file written by `stackscan
     /// snapshot`.
@@ -387,12 +389,12 @@ pub struct IntegrityError {
     /// If the error is a missing provider: the provider id that the resource refers to.
     #[serde(skip)]
     pub missing_provider_id: Option<String>,
-    /// Whether `stackscan repair` cannot safely move the resources of a missing provider to a
-    /// substitute, such as the package's default provider. This is the case if any of those
-    /// resources is in a region, account or project that the substitute is not known to use. Always
-    /// false for other kinds of error.
+    /// Whether it is unsafe for `stackscan repair` to move a missing provider's resources to a
+    /// substitute, such as the package's default provider. The move is safe only if the substitute
+    /// is known to use the region, account and project of each resource. Always false for other
+    /// kinds of error.
     #[serde(default, rename = "is_located_elsewhere", skip_serializing_if = "std::ops::Not::not")]
-    pub is_replacement_provider_unsafe: bool,
+    pub lacks_safe_substitute_provider: bool,
 }
 
 impl IntegrityError {
@@ -466,14 +468,15 @@ pub struct StateQueryMatch {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum QueryMatchCertainty {
-    /// The query applies only to resources that list a particular input in `ignoreChanges`, and
-    /// this resource meets the query's other conditions. The state cannot confirm the match,
-    /// because older CLIs do not record `ignoreChanges`.
+    /// The resource is affected only if it lists a particular input in `ignoreChanges`; all other
+    /// conditions are met. The state cannot confirm this, because older CLIs do not record
+    /// `ignoreChanges`.
     #[serde(rename = "if_ignored")]
     DependsOnUnrecordedIgnoreChanges,
-    /// It is unknown whether the resource matches, because a value is encrypted.
+    /// The state does not show whether the resource matches, for example because a value is
+    /// encrypted.
     #[serde(rename = "hidden")]
-    UnknownBecauseEncrypted,
+    UnknownFromState,
     Yes,
 }
 

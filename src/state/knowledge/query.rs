@@ -25,8 +25,8 @@ pub struct StateQuery {
     /// Whether the parent of a matching resource is also reported as affected.
     #[serde(default)]
     pub names_parent: bool,
-    /// Whether to report the resources that use a matching provider as affected, instead of the
-    /// provider itself. Set this only on a query whose `types` select providers.
+    /// If true, a provider that matches this query is not reported itself. The resources that use
+    /// the provider are reported instead. Set this only on a query whose `types` select providers.
     #[serde(default)]
     pub names_users: bool,
 }

@@ -47,7 +47,7 @@ pub struct StackBuilder<'p> {
     providerless_resource_counts: BTreeMap<String, usize>,
     /// The number of resources that set each field, indexed like `RESOURCE_FIELDS`.
     field_use_counts: [usize; RESOURCE_FIELDS.len()],
-    property_value_reader: ResourceValueChecker<'p>,
+    resource_value_checker: ResourceValueChecker<'p>,
     /// Collects load errors, including those in parts of the deployment other than `resources`.
     pub load_errors: LoadErrorCollector,
     pub state_health_collector: StateHealthCollector,
@@ -64,7 +64,7 @@ impl<'p> StackBuilder<'p> {
             references_seen_before_provider: Vec::new(),
             providerless_resource_counts: BTreeMap::new(),
             field_use_counts: [0; RESOURCE_FIELDS.len()],
-            property_value_reader: ResourceValueChecker::new(plan),
+            resource_value_checker: ResourceValueChecker::new(plan),
             load_errors: LoadErrorCollector::default(),
             state_health_collector: StateHealthCollector::default(),
         }
@@ -144,14 +144,14 @@ impl<'p> StackBuilder<'p> {
         });
         self.state_health_collector.read_resource(entry, json);
         self.graph.add_node(node);
-        self.property_value_reader.check_resource(
+        self.resource_value_checker.check_resource(
             entry,
             json,
             own_provider_index.or(provider),
             &mut self.stack,
         );
         if let Some(on_event) = self.read_plan.on_event {
-            on_event(StateReadEvent::ResourceRead(StoredResourceEntry::new(
+            on_event(StateReadEvent::ResourceParsed(StoredResourceEntry::new(
                 entry,
                 json,
                 own_provider_index.or(provider),
@@ -247,7 +247,7 @@ impl<'p> StackBuilder<'p> {
         node.flags.set(ResourceFlags::MALFORMED_INPUTS, provider.has_malformed_inputs);
         let index = self.stack.providers.len();
         self.provider_index_by_reference.insert(reference, index);
-        self.property_value_reader.add_known_bug_queries_for(&provider);
+        self.resource_value_checker.add_known_bug_queries_for(&provider);
         self.stack.providers.push(provider);
         Some(index)
     }
@@ -271,8 +271,8 @@ impl<'p> StackBuilder<'p> {
             } else {
                 (find_health(), find_integrity_errors())
             };
-        self.stack.undeleted_urns_and_id_hashes =
-            self.read_plan.records_live_urns_and_ids.then(|| {
+        self.stack.current_urns_and_id_hashes =
+            self.read_plan.collects_current_urns_and_ids.then(|| {
                 let live = self
                     .graph
                     .nodes()
@@ -311,7 +311,7 @@ impl<'p> StackBuilder<'p> {
                 ..StoredProvider::default()
             });
         }
-        if self.read_plan.records_resource_listing {
+        if self.read_plan.collects_resources_by_type {
             let groups = groups::group_resources(
                 &self.graph,
                 &self.provider_index_by_reference,

@@ -14,7 +14,7 @@ use crate::state::facts::graph::ResourceFlags;
 pub type ReadCallback<'a> = &'a (dyn Fn(StateReadEvent) + Sync);
 
 pub enum StateReadEvent<'a> {
-    ResourceRead(StoredResourceEntry<'a>),
+    ResourceParsed(StoredResourceEntry<'a>),
     EndOfState,
 }
 

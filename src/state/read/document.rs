@@ -1,4 +1,4 @@
-//! A document read from a file: a stack's state or a stackscan snapshot.
+//! A document read from a file: either a stack's state or the output of `stackscan snapshot`.
 
 use crate::state::facts::StackState;
 

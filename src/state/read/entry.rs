@@ -12,8 +12,8 @@ use crate::core::json::tokens::{self, JsonTokens};
 use crate::core::json::{self, ObjectMembers};
 use crate::state::facts::graph::{CloudLocation, DependencyFieldFlags, ResourceFlags};
 
-/// A resource's URN, type, id, flags and references, without its property values. The fast parser
-/// borrows the strings from the read buffer.
+/// A resource's URN, type, id, flags and references, without its property values. When
+/// `scan_resource` parses the resource, the strings are borrowed from the read buffer.
 #[derive(Debug, Default, PartialEq)]
 pub struct ResourceEntry<'a> {
     pub urn: Cow<'a, str>,
@@ -40,7 +40,7 @@ impl<'a> ResourceEntry<'a> {
         let mut entry = Self::default();
         for (key, value) in ObjectMembers::parse(json).0 {
             if let Some(field) = Field::from_key(key.as_bytes()) {
-                entry.check_field(field, value.as_bytes());
+                entry.check_field_type_and_set_flags(field, value.as_bytes());
                 entry.set_field(field, value);
             }
         }
@@ -100,7 +100,7 @@ impl<'a> ResourceEntry<'a> {
 
     /// Checks a value against the type of its field. Also sets the entry's flags if the value
     /// contains secrets or `initErrors`.
-    pub fn check_field(&mut self, field: Field, json: &[u8]) {
+    pub fn check_field_type_and_set_flags(&mut self, field: Field, json: &[u8]) {
         self.flags |=
             self.field_errors.check_field_and_find_secrets(&RESOURCE_FIELDS[field as usize], json);
         if field == Field::InitErrors {

@@ -21,7 +21,7 @@ use crate::state::facts::{
 
 /// How many levels of nested objects and arrays are streamed when a JSON value is skipped. A value
 /// that is nested more deeply is loaded into memory in full.
-const MAX_UNBUFFERED_JSON_SKIP_DEPTH: usize = 8;
+const MAX_DEPTH_SKIPPED_BY_STREAMING: usize = 8;
 const PENDING_OPERATION_TYPES: [&str; 5] =
     ["creating", "updating", "deleting", "reading", "importing"];
 
@@ -120,7 +120,7 @@ impl<'w> TopLevelObjectParser<'w> {
                         self.has_pulumi_like_deployment |= key == "stack";
                         self.read_checkpoint_member(window, key)
                     }),
-                    _ => window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH),
+                    _ => window.skip_value(MAX_DEPTH_SKIPPED_BY_STREAMING),
                 }
             }
             "terraform_version" => {
@@ -129,7 +129,7 @@ impl<'w> TopLevelObjectParser<'w> {
             }
             "changesummary" | "resourceplans" | "preludeevent" | "resourcepreevent" => {
                 self.error_if_not_a_state = StateError::FileIsPreviewOutput;
-                window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH)
+                window.skip_value(MAX_DEPTH_SKIPPED_BY_STREAMING)
             }
             snapshot::SNAPSHOT_JSON_KEY => {
                 self.mark_input_as_pulumi_state(window);
@@ -183,7 +183,7 @@ impl<'w> TopLevelObjectParser<'w> {
                 self.read_deployment(window)
                     .map(|()| self.has_pulumi_like_deployment = was_plausible)
             }
-            _ => window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH),
+            _ => window.skip_value(MAX_DEPTH_SKIPPED_BY_STREAMING),
         }
     }
 
@@ -238,7 +238,7 @@ impl<'w> TopLevelObjectParser<'w> {
                 }
                 _ => {
                     self.has_pulumi_like_deployment = false;
-                    window.skip_value(MAX_UNBUFFERED_JSON_SKIP_DEPTH)
+                    window.skip_value(MAX_DEPTH_SKIPPED_BY_STREAMING)
                 }
             }
         })
@@ -253,7 +253,7 @@ impl<'w> TopLevelObjectParser<'w> {
     ) -> ReadResult {
         let deployment = &mut self.deployment;
         window.parse_value(|json| {
-            deployment.builder.load_errors.check_deployment_member(key, validate_json(json)?);
+            deployment.builder.load_errors.check_deployment_field(key, validate_json(json)?);
             match key {
                 "manifest" => deployment.manifest = DeploymentManifest::parse(json),
                 "snippets" => {

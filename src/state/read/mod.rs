@@ -47,7 +47,7 @@ use window::JsonWindow;
 use super::facts::{DeploymentPart, LoadError, LoadErrorKind, StateGraphAndByteRanges};
 
 /// The maximum number of bytes of other text, such as log lines, before the first state.
-const MAX_PREAMBLE_BYTES: u64 = 1 << 20;
+const MAX_BYTES_BEFORE_FIRST_STATE: u64 = 1 << 20;
 
 /// Reads every state in `source`, which must already be decompressed and converted to UTF-8.
 /// Surrounding text, such as a log or a label, is skipped.
@@ -87,7 +87,7 @@ pub fn read_file(
 /// Like [`read`], but also returns the state's resource graph, and the positions in `text` of the
 /// state's JSON and its `resources` list. If `text` contains several states, these describe the
 /// last one.
-pub fn read_with_graph_and_ranges(
+pub fn read_with_graph_and_byte_ranges(
     text: &str,
     plan: &StateReadPlan,
 ) -> Result<(Vec<StateOrStackscanSnapshot>, StateGraphAndByteRanges), StateError> {
@@ -182,7 +182,7 @@ fn read_documents(
             }
         }
         not_state_error.get_or_insert(StateError::FileIsPlainText);
-        let limit = if documents.is_empty() { MAX_PREAMBLE_BYTES } else { u64::MAX };
+        let limit = if documents.is_empty() { MAX_BYTES_BEFORE_FIRST_STATE } else { u64::MAX };
         starts_line = window.skip_to_brace_or_next_line(limit)?;
         if window.offset() > limit {
             break;

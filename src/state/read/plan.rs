@@ -25,24 +25,27 @@ pub struct StateReadPlan<'k> {
     /// Whether to look for the resources affected by every known bug and breaking change, so that
     /// an upgrade to any version can be checked. If false, only the provider versions in the state
     /// are considered.
-    pub(super) checks_all_bugs_and_changes: bool,
+    pub(super) checks_upgrade_to_any_version: bool,
     pub check_integrity: IntegrityCheck,
     /// The schemas to compare resources with, keyed by package.
     pub schemas: BTreeMap<String, TargetAndCurrentSchemas>,
     /// Whether to also look for problems that arise only with older CLI versions: resources
     /// affected by known CLI bugs, and values that older CLIs cannot read, such as NaN.
-    pub collects_data_for_older_clis: bool,
-    /// Whether each state will be read a second time, in which case its source must be kept.
-    /// `--rehearse` and the comparison with an installed SDK both read states again.
+    pub checks_older_cli_compatibility: bool,
+    /// Whether each state will be read a second time, in which case the input that it came from
+    /// must stay available. A second read is needed for `--rehearse`, and to compare resources with
+    /// the types in an installed provider SDK.
     pub will_reread_states: bool,
-    /// Whether to export each live stack an extra time with `--show-secrets`, so that `--rehearse`
-    /// can give plugins the decrypted secrets. All other checks use the normal export, because they
-    /// would report the decrypted secrets as stored in plaintext.
+    /// Whether to run `pulumi stack export` a second time, with `--show-secrets`, for each stack
+    /// that is read through the Pulumi CLI. `--rehearse` gives the decrypted secrets to plugins.
+    /// All other checks use the normal export, because they would report the decrypted secrets as
+    /// stored in plaintext.
     pub exports_secrets_for_rehearsal: bool,
-    /// Whether to record the URN and id hash of each live resource, which `diff` needs.
-    pub records_live_urns_and_ids: bool,
+    /// Whether to record the URN and id hash of each resource that is not marked `delete`, which
+    /// `stackscan diff` needs.
+    pub collects_current_urns_and_ids: bool,
     /// Whether to fill in `StackState::resources_by_type_and_provider`.
-    pub records_resource_listing: bool,
+    pub collects_resources_by_type: bool,
     /// A callback that receives each resource as it is read.
     pub on_event: Option<ReadCallback<'k>>,
 }
@@ -65,14 +68,14 @@ impl<'k> StateReadPlan<'k> {
     ) -> Self {
         Self {
             known_bugs: bugs,
-            checks_all_bugs_and_changes: false,
+            checks_upgrade_to_any_version: false,
             check_integrity,
             schemas: BTreeMap::new(),
-            collects_data_for_older_clis: false,
+            checks_older_cli_compatibility: false,
             will_reread_states: false,
             exports_secrets_for_rehearsal: false,
-            records_live_urns_and_ids: false,
-            records_resource_listing: false,
+            collects_current_urns_and_ids: false,
+            collects_resources_by_type: false,
             on_event: None,
         }
     }
@@ -89,8 +92,8 @@ impl<'k> StateReadPlan<'k> {
     /// file written by `stackscan snapshot`.
     pub fn for_checking_any_upgrade(bugs: &'k KnownBugs, check_integrity: IntegrityCheck) -> Self {
         Self {
-            checks_all_bugs_and_changes: true,
-            collects_data_for_older_clis: true,
+            checks_upgrade_to_any_version: true,
+            checks_older_cli_compatibility: true,
             ..Self::for_checking_pinned_versions(bugs, check_integrity)
         }
     }
@@ -98,7 +101,7 @@ impl<'k> StateReadPlan<'k> {
     /// The queries to run on every state, regardless of which providers it has. Each query finds
     /// the resources affected by one known bug or breaking change.
     pub fn queries_for_every_state(&self) -> Vec<StateQueryWithId<'k>> {
-        if self.checks_all_bugs_and_changes {
+        if self.checks_upgrade_to_any_version {
             let major_version_queries = majors::all_major_versions().flat_map(|major| {
                 let package = &*major.package;
                 major.changes.iter().map(move |it| StateQueryWithId {
@@ -112,16 +115,16 @@ impl<'k> StateReadPlan<'k> {
                 .filter_map(state_query_of_bug)
                 .chain(major_version_queries)
                 .collect()
-        } else if self.collects_data_for_older_clis {
+        } else if self.checks_older_cli_compatibility {
             self.known_bugs.bugs_in_package(CLI_PACKAGE).filter_map(state_query_of_bug).collect()
         } else {
             Vec::new()
         }
     }
 
-    /// Returns one query for each known bug in the provider's package, or none if no known bug
-    /// affects the provider's version. Each query finds the resources affected by its bug. Bugs in
-    /// the package's other versions are included because they determine which version is safe to
+    /// If a known bug affects the provider's version, returns the queries that find the resources
+    /// affected by each known bug in its package. Otherwise returns an empty list. Bugs in the
+    /// package's other versions are included because they determine which version is safe to
     /// recommend.
     pub fn known_bug_queries_for_provider(
         &self,
@@ -133,7 +136,7 @@ impl<'k> StateReadPlan<'k> {
             ..PackageVersionInUse::new(version)
         };
         let bugs = || self.known_bugs.bugs_in_package(&provider.package);
-        if self.checks_all_bugs_and_changes
+        if self.checks_upgrade_to_any_version
             || !bugs().any(|bug| !bug.log_only && bug.affects_version(usage))
         {
             return Vec::new();
@@ -141,14 +144,15 @@ impl<'k> StateReadPlan<'k> {
         bugs().filter_map(state_query_of_bug).collect()
     }
 
-    /// The ids of the checks for which data is collected from every stack: known bugs, breaking
-    /// changes and the checks that older snapshots lack. `stackscan snapshot` saves these ids, so
-    /// that a later run can tell which checks the file has data for.
-    pub fn evaluated_query_ids(&self) -> BTreeSet<String> {
+    /// Returns the ids of the checks whose data is collected from every stack. `stackscan snapshot`
+    /// saves these ids, so that a later run can tell which checks the file has data for.
+    ///
+    /// Each id names a known bug, a breaking change or one of [`CHECKS_ABSENT_FROM_OLD_SNAPSHOTS`].
+    pub fn evaluated_state_query_ids(&self) -> BTreeSet<String> {
         let queries = self.queries_for_every_state().into_iter().map(|query| query.id);
         let change_list_ids = sdk_changes::all_sdk_change_lists()
             .iter()
-            .filter(|_| self.checks_all_bugs_and_changes)
+            .filter(|_| self.checks_upgrade_to_any_version)
             .map(|change_list| change_list.id);
         queries
             .chain(change_list_ids)

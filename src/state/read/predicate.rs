@@ -14,8 +14,9 @@ use crate::state::facts::signature::{
 };
 use crate::state::knowledge::{QueryCondition, StateQuery, ValueTest};
 
-/// Evaluates a state query on a resource. `None` means that the resource does not match.
-/// `parse_values` is called only if the query needs the resource's values.
+/// Tests whether a resource meets the conditions of `query`, which selects the resources affected
+/// by a known bug or breaking change. Returns `None` if it does not. `parse_values` is called only
+/// if the query needs the resource's values.
 pub fn evaluate_query<'v>(
     query: &StateQuery,
     parse_values: impl FnOnce() -> Option<&'v Value>,
@@ -96,12 +97,12 @@ fn evaluate_condition(
         return match (condition.is, remaining_path) {
             (Some(ValueTest::Set), []) => match_if(true),
             (Some(ValueTest::Absent | ValueTest::Unset), []) => None,
-            _ => Some(QueryMatchCertainty::UnknownBecauseEncrypted),
+            _ => Some(QueryMatchCertainty::UnknownFromState),
         };
     };
     if key != *segment {
         let evaluate_item = |item| {
-            unwrap_secret(item).map_or(Some(QueryMatchCertainty::UnknownBecauseEncrypted), |v| {
+            unwrap_secret(item).map_or(Some(QueryMatchCertainty::UnknownFromState), |v| {
                 evaluate_condition(condition, &v, remaining_path)
             })
         };

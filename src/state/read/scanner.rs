@@ -13,9 +13,10 @@ use crate::core::json::lexing::{
 };
 use crate::state::facts::graph::{CloudLocation, DependencyFieldFlags, ResourceFlags};
 
-/// The value of the `container_stack` bit stack in `skip_value` when exactly one object is open.
-/// The high bit is the sentinel, and the low bit means that the open container is an object.
-const OUTERMOST_OBJECT_BIT_PATTERN: u64 = 0b11;
+/// The value of `container_stack` in `skip_value` when the only open container is an object. That
+/// variable starts as `1`, and each opening bracket appends one bit to it: `1` for an object and
+/// `0` for a list.
+const ONLY_OUTERMOST_OBJECT_OPEN: u64 = 0b11;
 
 /// Parses the resource that starts at offset `at`, and returns the offset where it ends. The result
 /// is written to `entry`, which must be empty, because a `ResourceEntry` is too large to return
@@ -61,7 +62,7 @@ pub fn scan_resource<'a>(text: &'a str, at: usize, entry: &mut ResourceEntry<'a>
                     Some(_) if json.starts_with(b"{") => {
                         entry.flags |= ResourceFlags::HAS_ENCRYPTED_SECRET
                     }
-                    _ => entry.check_field(field, json),
+                    _ => entry.check_field_type_and_set_flags(field, json),
                 }
             }
             // Nearly every resource has both timestamps, and they are usually equal, so skip
@@ -77,7 +78,7 @@ pub fn scan_resource<'a>(text: &'a str, at: usize, entry: &mut ResourceEntry<'a>
                 let json = scanner.read_value(&mut PropertyKeyInspector::default())?;
                 if let Some(field) = other {
                     entry.record_if_field_is_set(field, json);
-                    entry.check_field(field, json);
+                    entry.check_field_type_and_set_flags(field, json);
                 }
             }
         }
@@ -251,7 +252,7 @@ impl PropertyKeyInspector {
             std::hint::cold_path();
             self.may_contain_special_value = true;
         }
-        if container_stack == OUTERMOST_OBJECT_BIT_PATTERN {
+        if container_stack == ONLY_OUTERMOST_OBJECT_OPEN {
             self.location.record_property(self.is_reading_inputs, key, &data[value_start..]);
         }
         (value_first_byte, value_start)

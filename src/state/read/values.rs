@@ -10,7 +10,7 @@ use memchr::memmem::{Finder, find};
 use serde_json::Value;
 
 use super::entry::ResourceEntry;
-use super::loading::special_values::{QUOTED_BYTES_SIGNATURE, QUOTED_FLOAT_SIGNATURE};
+use super::loading::special_values::{QUOTED_BYTE_STRING_SIGNATURE, QUOTED_FLOAT_SIGNATURE};
 use super::plan::{StateQueryWithId, StateReadPlan};
 use super::stored_values::parse_resource_values;
 use super::{predicate, schema_check};
@@ -28,7 +28,7 @@ use crate::upgrade::knowledge::sdk_changes;
 /// Each pair holds the kind's name in `cli.toml`, and the signature string that marks such a value
 /// in the JSON.
 const VALUE_KINDS_OLD_CLIS_REJECT: [(&str, &[u8]); 2] =
-    [("NaN or infinity", QUOTED_FLOAT_SIGNATURE), ("a byte string", QUOTED_BYTES_SIGNATURE)];
+    [("NaN or infinity", QUOTED_FLOAT_SIGNATURE), ("a byte string", QUOTED_BYTE_STRING_SIGNATURE)];
 static SPECIAL_VALUE_KEY_FINDER: LazyLock<Finder> =
     LazyLock::new(|| Finder::new(SPECIAL_VALUE_KEY));
 
@@ -43,9 +43,9 @@ pub struct ResourceValueChecker<'p> {
     queries: Vec<StateQueryWithId<'p>>,
     /// A cache of the items in `queries` that apply to each resource type, keyed by type token.
     queries_by_type: HashMap<Box<str>, Vec<StateQueryWithId<'p>>>,
-    /// The id and certainty of each query that matched a provider, keyed by the provider's index in
-    /// the stack. These queries look for an affected provider, so every resource that uses the
-    /// provider is recorded as a match too.
+    /// The known bugs and breaking changes that affect a provider itself, keyed by the provider's
+    /// index in the stack. Each item holds the id of the bug or change, and how certain the match
+    /// is. Every resource that uses the provider is recorded as affected too.
     matched_queries_by_provider: HashMap<usize, Vec<(&'p str, QueryMatchCertainty)>>,
 }
 
@@ -81,7 +81,8 @@ impl<'p> ResourceValueChecker<'p> {
         provider: Option<usize>,
         stack: &mut StackState,
     ) {
-        if self.plan.collects_data_for_older_clis && SPECIAL_VALUE_KEY_FINDER.find(json).is_some() {
+        if self.plan.checks_older_cli_compatibility && SPECIAL_VALUE_KEY_FINDER.find(json).is_some()
+        {
             for (name, _) in VALUE_KINDS_OLD_CLIS_REJECT
                 .iter()
                 .filter(|(_, signature)| find(json, signature).is_some())
@@ -98,7 +99,7 @@ impl<'p> ResourceValueChecker<'p> {
         if !entry.flags.contains(ResourceFlags::EXTERNAL) && !self.queries.is_empty() {
             self.record_state_query_matches(entry, || values.as_ref(), provider, stack);
         }
-        if self.plan.checks_all_bugs_and_changes {
+        if self.plan.checks_upgrade_to_any_version {
             check_breaking_sdk_changes(entry, || values.as_ref(), provider, stack);
         }
         let package = match provider {

@@ -30,7 +30,7 @@ struct ChunkReader<'a, R> {
     buffer: &'a mut Vec<u8>,
     chunk_size: usize,
     /// The byte count and line break count of the next chunk, if it was read ahead.
-    prefetched_chunk_counts: Option<io::Result<(usize, u64)>>,
+    prefetched_byte_and_line_counts: Option<io::Result<(usize, u64)>>,
     reached_end: bool,
 }
 
@@ -43,8 +43,8 @@ impl<R: Read> ChunkReader<'_, R> {
     }
 
     fn read_ahead(&mut self) {
-        if self.prefetched_chunk_counts.is_none() && !self.reached_end {
-            self.prefetched_chunk_counts = Some(self.read_chunk());
+        if self.prefetched_byte_and_line_counts.is_none() && !self.reached_end {
+            self.prefetched_byte_and_line_counts = Some(self.read_chunk());
         }
     }
 
@@ -100,7 +100,7 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
                 source,
                 buffer: &mut buffers.next,
                 chunk_size,
-                prefetched_chunk_counts: None,
+                prefetched_byte_and_line_counts: None,
                 reached_end: false,
             },
             buffer: &mut buffers.current,
@@ -127,7 +127,8 @@ impl<'a, R: Read + Send> JsonWindow<'a, R> {
     /// Appends a chunk to the unread bytes. Returns `false` at the end of the stream.
     fn refill(&mut self) -> Result<bool, StateError> {
         self.reader.read_ahead();
-        let Some((count @ 1.., lines)) = self.reader.prefetched_chunk_counts.take().transpose()?
+        let Some((count @ 1.., lines)) =
+            self.reader.prefetched_byte_and_line_counts.take().transpose()?
         else {
             return Ok(false);
         };

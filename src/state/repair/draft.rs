@@ -21,7 +21,7 @@ pub struct StateUnderRepair<'t> {
     pub resource_separator_ranges: Vec<Range<usize>>,
     /// The references (`<URN>::<id>`) of the providers that resources used before the `--repoint`
     /// flag assigned those resources to another provider.
-    pub providers_replaced_by_repoint_flag: HashSet<String>,
+    pub providers_replaced_on_request: HashSet<String>,
     pub edits: Vec<RepairEdit>,
     pub findings: Vec<Finding>,
 }
@@ -66,7 +66,7 @@ impl<'t> StateUnderRepair<'t> {
             state_json_without_resources: json_without_resources,
             resources,
             resource_separator_ranges: separator_ranges,
-            providers_replaced_by_repoint_flag: HashSet::default(),
+            providers_replaced_on_request: HashSet::default(),
             edits: Vec::new(),
             findings: Vec::new(),
         })

@@ -139,7 +139,7 @@ struct DuplicateKeepPriority {
     is_external: bool,
     has_provider: bool,
     is_not_pending_replacement: bool,
-    is_retained: bool,
+    has_retain_on_delete: bool,
     is_protected: bool,
     modified: Option<SystemTime>,
 }
@@ -154,7 +154,7 @@ impl DuplicateKeepPriority {
             is_not_pending_replacement: !resource
                 .flags
                 .contains(ResourceFlags::PENDING_REPLACEMENT),
-            is_retained: is_option_enabled(resource, "retainOnDelete"),
+            has_retain_on_delete: is_option_enabled(resource, "retainOnDelete"),
             is_protected: is_option_enabled(resource, "protect"),
             modified: modified.and_then(|time| time::parse_rfc3339(&time)),
         }
@@ -168,7 +168,7 @@ impl DuplicateKeepPriority {
             "the one whose provider is in the state"
         } else if self.is_not_pending_replacement != runner_up.is_not_pending_replacement {
             "the one that is not pending replacement"
-        } else if self.is_retained != runner_up.is_retained {
+        } else if self.has_retain_on_delete != runner_up.has_retain_on_delete {
             "the one with `retainOnDelete`"
         } else if self.is_protected != runner_up.is_protected {
             "the protected one"

@@ -25,7 +25,7 @@ pub enum EditKind {
     DropReference,
     /// Moves resources to another provider.
     Repoint,
-    /// Restores a missing entry.
+    /// Restores a resource that is missing from the state.
     Restore,
     /// Removes an entry that duplicates another entry for the same resource.
     DropDuplicate,
@@ -47,8 +47,9 @@ pub struct RepairEdit {
     pub description: String,
     /// The URNs of the changed entries.
     pub changed_urns: Vec<String>,
-    /// Warnings for the user about the edit's risks: the assumptions that the edit makes, and the
-    /// safety checks that Pulumi would run if the same change were made by an update.
+    /// Warnings for the user about the edit's risks, such as an assumption that the edit makes.
+    /// Editing the state bypasses the safety checks of a Pulumi update, so the warnings also say
+    /// what is not checked.
     pub risk_warnings: Vec<String>,
 }
 

@@ -8,7 +8,7 @@ use crate::state::facts::RepairFlag;
 const DOWNLOAD_URL_SCHEMES: [&str; 5] = ["https://", "http://", "github://", "gitlab://", "git://"];
 
 /// Parses the value of `--repin`: `NAME[@FROM]=VERSION`.
-pub fn parse_repin(text: &str) -> Result<RepairFlag, RepairError> {
+pub fn parse_repin_flag(text: &str) -> Result<RepairFlag, RepairError> {
     let invalid = |why: &str| RepairError(format!("--repin {text}: {why}"));
     let (package_and_version, to) =
         keep_if_both_non_empty(text.split_once('=')).ok_or_else(|| {
@@ -31,7 +31,7 @@ pub fn parse_repin(text: &str) -> Result<RepairFlag, RepairError> {
 }
 
 /// Parses the value of `--download-url`: `NAME=URL`.
-pub fn parse_download_url(text: &str) -> Result<RepairFlag, RepairError> {
+pub fn parse_download_url_flag(text: &str) -> Result<RepairFlag, RepairError> {
     let has_host = |url: &str| {
         let rest = DOWNLOAD_URL_SCHEMES.iter().find_map(|scheme| url.strip_prefix(scheme));
         rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(char::is_whitespace))
@@ -49,7 +49,7 @@ pub fn parse_download_url(text: &str) -> Result<RepairFlag, RepairError> {
 }
 
 /// Parses the value of `--repoint`: `FROM=TO`. A URN may itself contain `=`.
-pub fn parse_repoint(text: &str) -> Result<RepairFlag, RepairError> {
+pub fn parse_repoint_flag(text: &str) -> Result<RepairFlag, RepairError> {
     let split = text.find("=urn:pulumi:").or(text.rfind('='));
     let (from, to) = keep_if_both_non_empty(split.map(|at| (&text[..at], &text[at + 1..])))
         .ok_or_else(|| {
@@ -62,7 +62,7 @@ pub fn parse_repoint(text: &str) -> Result<RepairFlag, RepairError> {
 
 /// Parses the value of `--drop-config`: `PROVIDER:KEY`. Splits at the last colon, because a URN
 /// contains colons and a key does not.
-pub fn parse_drop_config(text: &str) -> Result<RepairFlag, RepairError> {
+pub fn parse_drop_config_flag(text: &str) -> Result<RepairFlag, RepairError> {
     let (provider, key) = keep_if_both_non_empty(text.rsplit_once(':')).ok_or_else(|| {
         RepairError("--drop-config: expected `PROVIDER:KEY`, such as `aws:token`".into())
     })?;

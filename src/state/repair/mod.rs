@@ -24,7 +24,9 @@ mod resource;
 mod restore;
 
 pub use edit::{EditKind, RepairEdit, RepairError};
-pub use flags::{parse_download_url, parse_drop_config, parse_repin, parse_repoint};
+pub use flags::{
+    parse_download_url_flag, parse_drop_config_flag, parse_repin_flag, parse_repoint_flag,
+};
 pub use output::RepairedText;
 pub use request::RepairRequest;
 

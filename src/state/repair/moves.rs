@@ -11,7 +11,7 @@ use super::json::PathSegment::{self, EveryChild, Field, Property};
 use super::json::{self, JsonValueChange};
 use super::resource::{DEPENDENCY_FIELDS, ResourceUnderRepair};
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
-use crate::state::facts::signature::{REFERENCE_SIGNATURE, SPECIAL_VALUE_KEY};
+use crate::state::facts::signature::{RESOURCE_REFERENCE_SIGNATURE, SPECIAL_VALUE_KEY};
 
 /// The maximum depth at which resource values are searched for references. The limit bounds the
 /// work, because the JSON is parsed again at each level.
@@ -123,11 +123,12 @@ impl ProviderReferenceRewrites {
     /// Updates resource references in a value. A plain string that contains a URN is user data and
     /// is not changed.
     fn update_references_in_value(&self, value: &str, depth: usize) -> JsonValueChange {
-        if depth > MAX_REFERENCE_SEARCH_DEPTH || !value.contains(REFERENCE_SIGNATURE) {
+        if depth > MAX_REFERENCE_SEARCH_DEPTH || !value.contains(RESOURCE_REFERENCE_SIGNATURE) {
             return JsonValueChange::Keep;
         }
         let text = |key| json::get_decoded_string(value, &[Property(key)]);
-        if text(SPECIAL_VALUE_KEY).is_none_or(|signature| signature != REFERENCE_SIGNATURE) {
+        if text(SPECIAL_VALUE_KEY).is_none_or(|signature| signature != RESOURCE_REFERENCE_SIGNATURE)
+        {
             let inner = json::update(value, &[EveryChild], &mut |it| {
                 self.update_references_in_value(it, depth + 1)
             });

@@ -21,7 +21,7 @@ enum VisitState {
     /// The resource's dependencies are being sorted. Reaching the resource again in this state
     /// means that the dependencies form a cycle.
     Visiting,
-    Placed,
+    AddedToSortedOrder,
 }
 
 pub fn sort_by_dependencies(draft: &mut StateUnderRepair, live_entry_first: bool) {
@@ -65,8 +65,9 @@ impl<'a> DependencyIndex<'a> {
             }
         }
         // If several resources share a URN or provider reference, only two of them can affect the
-        // sort order: the first in the list, which is not marked `delete` unless they all are, and
-        // the one that comes first in the file. Drop the others.
+        // sort order, so drop the others. One is `entries[0]`, the earliest resource that is not
+        // marked `delete`, if there is one. The other is the earliest resource in the file, whether
+        // or not it is marked `delete`.
         for entries in
             by_urn.values_mut().chain(by_reference.values_mut()).filter(|it| it.len() > 2)
         {
@@ -115,16 +116,17 @@ impl<'a> DependencyIndex<'a> {
             }
             while let Some((position, dependencies)) = stack.last_mut() {
                 let Some(entries) = dependencies.pop() else {
-                    visit_states[*position] = VisitState::Placed;
+                    visit_states[*position] = VisitState::AddedToSortedOrder;
                     order.push(*position);
                     stack.pop();
                     continue;
                 };
                 let find_in_state =
                     |wanted| entries.iter().copied().find(|it| visit_states[*it] == wanted);
-                if let (None, Some(needed)) =
-                    (find_in_state(VisitState::Placed), find_in_state(VisitState::Unvisited))
-                {
+                if let (None, Some(needed)) = (
+                    find_in_state(VisitState::AddedToSortedOrder),
+                    find_in_state(VisitState::Unvisited),
+                ) {
                     visit_states[needed] = VisitState::Visiting;
                     moved_earlier.push(needed);
                     stack.push((needed, self.dependencies_of(needed)));

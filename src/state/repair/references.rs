@@ -84,8 +84,8 @@ pub fn remove_missing_dependencies(draft: &mut StateUnderRepair, request: &Repai
     }
 }
 
-/// Builds a warning that lists the missing resources. After the references to them are removed, a
-/// scan can no longer detect that they are missing.
+/// Builds a warning that lists the resources that the state refers to but does not contain. Once
+/// `repair` removes those references, a scan can no longer detect that the resources are missing.
 fn build_missing_resources_finding<'a>(
     draft: &StateUnderRepair,
     missing_urns: impl Iterator<Item = &'a String>,
@@ -107,7 +107,7 @@ fn build_missing_resources_finding<'a>(
     let history_matches =
         urns.iter().filter_map(|urn| Some((urn, request.resources_found_in_history.get(*urn)?)));
     let in_history = history_matches.take(MAX_EVIDENCE_LINES).map(|(urn, history_match)| {
-        let reason = if history_match.resource_may_be_deleted_from_cloud {
+        let reason = if history_match.possibly_deleted_from_cloud {
             "a later update may have deleted it, or it was moved or removed on purpose"
         } else {
             "either another resource now has the same id, or this resource's secrets can no \

@@ -50,7 +50,7 @@ pub fn rename_providers(
             set_urn(&mut draft.resources[position], &new_urn);
             edit.description += &format!(" The provider is renamed to {}", redacted_name(&new_urn));
         } else {
-            if !draft.providers_replaced_by_repoint_flag.contains(&old_reference) {
+            if !draft.providers_replaced_on_request.contains(&old_reference) {
                 check_providers_can_merge(provider, &draft.resources[surviving_index])?;
             }
             merged.insert(position);

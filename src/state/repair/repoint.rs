@@ -32,7 +32,7 @@ pub fn apply_repoint_flag(
     to: &str,
 ) -> Result<(), RepairError> {
     let repoints = plan_provider_reassignments(draft, from, to)?;
-    draft.providers_replaced_by_repoint_flag.extend(repoints.iter().map(|it| it.from.clone()));
+    draft.providers_replaced_on_request.extend(repoints.iter().map(|it| it.from.clone()));
     apply_provider_reassignments(draft, repoints);
     Ok(())
 }

@@ -13,7 +13,8 @@ pub struct RepairRequest<'a> {
     pub restore_from_state: Option<&'a StateWithText>,
     /// What the backend's history records about entries missing from the state, keyed by URN.
     pub resources_found_in_history: &'a BTreeMap<String, ResourceFoundInHistory>,
-    /// The states from the backend's history that contain the missing entries.
+    /// Older states from the backend's history that contain resources missing from the state being
+    /// repaired.
     pub states_from_history: &'a [StateWithText],
     /// The SDKs that the stack's program uses. Empty if the program was not read.
     pub sdks: &'a [Sdk],

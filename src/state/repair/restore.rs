@@ -163,9 +163,9 @@ impl<'t> OlderCopyOfState<'t> {
 
     /// Looks up a resource in this older state by URN or provider reference (`<URN>::<id>`).
     ///
-    /// If no provider has the exact reference, and the user passed this state to `--restore-from`,
-    /// returns a provider with the same URN and a different id. The resources that use the provider
-    /// then still have the wrong id, which `replace_missing_providers` corrects later.
+    /// If the user passed this state to `--restore-from`, a provider reference that has no exact
+    /// match is looked up by its URN alone. The provider found that way has a different id than its
+    /// resources refer to, so `replace_missing_providers` corrects their references later.
     fn find(&self, urn_or_reference: &str) -> Option<&ResourceUnderRepair<'t>> {
         let entry = |key: &str| Some(&self.resources[*self.index_by_urn_or_reference.get(key)?]);
         let can_match_other_id =
@@ -351,7 +351,7 @@ fn may_restore(
     let may_have_been_deleted = request
         .resources_found_in_history
         .get(&*entry.urn)
-        .is_some_and(|it| it.resource_may_be_deleted_from_cloud);
+        .is_some_and(|it| it.possibly_deleted_from_cloud);
     let is_harmless_provider =
         reason == RestoreReason::RequiredProviderOrParent && entry.is_provider();
     Ok(is_explicit || is_harmless_provider || !may_have_been_deleted)

@@ -56,13 +56,17 @@ impl UpgradeTargets {
         let is_rehearsed =
             rehearsals.peek().is_some() && rehearsals.all(|it| it.skipped_resources.is_empty());
         is_rehearsed
-            || stack.packages_checked_against_upgrade_sdk.contains(package)
+            || stack.packages_compared_with_target_sdk.contains(package)
             || has_schema && !stack.is_from_stackscan_snapshot
     }
 
     pub fn add_target(
         &mut self,
-        Target { name, version, argument_with_incomplete_version: text_with_partial_version }: Target,
+        Target {
+            provider_name: name,
+            version,
+            argument_with_incomplete_version: text_with_partial_version,
+        }: Target,
     ) {
         self.targets_with_incomplete_version
             .extend(text_with_partial_version.map(|text| (name.clone(), text)));
@@ -81,7 +85,7 @@ impl UpgradeTargets {
 /// A provider version to upgrade to, written `NAME@VERSION`.
 #[derive(Debug, Clone, Eq)]
 pub struct Target {
-    pub(crate) name: String,
+    pub(crate) provider_name: String,
     pub(crate) version: Version,
     /// The original `NAME@VERSION` text, if its version has fewer than three parts, such as
     /// `aws@7`.
@@ -90,7 +94,7 @@ pub struct Target {
 
 impl PartialEq for Target {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name && self.version == other.version
+        self.provider_name == other.provider_name && self.version == other.version
     }
 }
 
@@ -103,7 +107,7 @@ impl FromStr for Target {
                 let text_with_partial_version =
                     (version.split('.').count() < 3).then(|| text.into());
                 Ok(Self {
-                    name: name.into(),
+                    provider_name: name.into(),
                     version: version.parse()?,
                     argument_with_incomplete_version: text_with_partial_version,
                 })

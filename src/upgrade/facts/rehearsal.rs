@@ -8,8 +8,8 @@ use crate::core::{MachinePath, Version};
 /// the state, and the new version to upgrade to.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct OldAndNewPlugins {
-    pub new_plugin_executable: Result<MachinePath, SkipReason>,
-    pub old_plugin: OldPlugin,
+    pub new_plugin_executable: Result<MachinePath, RehearsalSkipReason>,
+    pub old_plugin: OldPluginAvailability,
     pub package: String,
     pub plugin_name: String,
     pub target_version: Option<Version>,
@@ -21,9 +21,9 @@ pub struct OldAndNewPlugins {
 /// The plugin version that the state uses before the upgrade. Its responses are compared with the
 /// responses of the new version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum OldPlugin {
+pub enum OldPluginAvailability {
     /// No upgrade is being checked, so there is no older version to compare with.
-    NotApplicable,
+    NotUpgrading,
     /// The provider is already at the version to upgrade to.
     SameAsNewPlugin,
     NotInstalled,
@@ -39,8 +39,8 @@ pub struct ProviderRehearsalResult {
     /// The version of the plugin that checks the resources. The version is set even if the plugin
     /// could not be run.
     pub tested_version: Option<Version>,
-    /// The plugin version pinned in the state. `None` unless the plugin was run to check an
-    /// upgrade.
+    /// The plugin version pinned in the state. `None` if `--rehearse` is not checking an upgrade of
+    /// this provider.
     pub pinned_version: Option<Version>,
     /// The updates, replacements and failures that the plugin reported for the resources and for
     /// the provider's configuration.
@@ -170,7 +170,7 @@ impl ProviderRehearsalResult {
         self.skipped_resources.iter().map(|it| it.count).sum()
     }
 
-    pub fn record_skipped_resource(&mut self, urn: String, reason: &SkipReason) {
+    pub fn record_skipped_resource(&mut self, urn: String, reason: &RehearsalSkipReason) {
         match self.skipped_resources.iter_mut().find(|it| it.reason == *reason) {
             Some(skipped) => {
                 skipped.count += 1;
@@ -252,12 +252,12 @@ impl PluginResponse {
     }
 }
 
-/// Whether the plugin version pinned in the state gave the same response as the version to upgrade
-/// to.
+/// Whether the old plugin version (the one pinned in the state) gave the same `Check` or `Diff`
+/// response for a resource as the version to upgrade to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum OldPluginComparison {
     /// No upgrade is being checked, so there is only one version.
-    NotApplicable,
+    NotUpgrading,
     /// The plugin version pinned in the state is not installed, or did not respond.
     Unavailable,
     SameResponse,
@@ -267,23 +267,23 @@ pub enum OldPluginComparison {
 /// A group of resources that `--rehearse` skipped, all for the same reason.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SkippedResources {
-    pub reason: SkipReason,
+    pub reason: RehearsalSkipReason,
     pub count: usize,
     /// The URNs of the skipped resources. Empty if the stack's resources could not be read.
     pub urns: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum SkipReason {
+pub enum RehearsalSkipReason {
     NotInstalled,
     /// The plugin has no executable. It is either a script that a language host runs, or an already
     /// running process that Pulumi attaches to.
     NoExecutable,
     /// The package is parameterized, and the parameter stored in the state is not valid for the
     /// version to upgrade to.
-    OutdatedPackageParameter,
+    ParameterizedForOldVersion,
     /// The stack comes from a stackscan snapshot, which does not contain the resources' values.
-    NoValuesInSnapshot,
+    SnapshotHasNoPropertyValues,
     /// The state could not be read again, or changed after the first read. Sending resources to a
     /// plugin requires another read, because the first read discards their values.
     StateRereadFailed,

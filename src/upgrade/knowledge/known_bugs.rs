@@ -57,8 +57,8 @@ pub struct KnownBug {
     /// A question that helps the user decide whether the bug affects them.
     #[serde(rename = "ask")]
     pub follow_up_question: Option<String>,
-    /// Whether the bug occurs only in a stack that was on an older version than the first affected
-    /// version before its upgrade.
+    /// Whether the bug occurs only when a stack upgrades from a version older than `from`, the
+    /// first affected version.
     #[serde(default, rename = "crossing")]
     pub affects_only_upgrades_from_older_versions: bool,
     /// Whether the bug causes resources to be replaced.

@@ -8,19 +8,19 @@ use serde::Deserialize;
 
 use crate::core::knowledge::embedded::{self, ListWithSourceUrl};
 
-pub static OFFLINE_PLUGIN_RULES: LazyLock<OfflinePluginRules> =
+pub static PLUGIN_REHEARSAL_RULES: LazyLock<PluginRehearsalRules> =
     LazyLock::new(|| embedded::parse_embedded_toml(include_str!("data/rehearsal.toml")));
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct OfflinePluginRules {
+pub struct PluginRehearsalRules {
     /// Words that mark a provider setting as a possible credential if they occur in its key. Such a
     /// setting is withheld from the plugin, because it may contain a credential, accompany one or
     /// run a command.
     #[serde(rename = "withheld_words")]
-    pub credential_setting_key_words: ListWithSourceUrl<String>,
+    pub words_marking_credentials: ListWithSourceUrl<String>,
     #[serde(rename = "identity_words")]
-    pub ambient_credential_key_words: ListWithSourceUrl<String>,
+    pub words_marking_machine_identity: ListWithSourceUrl<String>,
     #[serde(rename = "missing_file")]
     missing_file_error_phrases: ListWithSourceUrl<String>,
     /// Phrases that suggest that an error was caused by a missing credential or setting.
@@ -51,7 +51,7 @@ struct OfflineProviderConfig {
     source: String,
 }
 
-impl OfflinePluginRules {
+impl PluginRehearsalRules {
     fn offline_provider_configs_for(
         &self,
         package: &str,
@@ -116,16 +116,16 @@ mod tests {
 
     #[test]
     fn every_list_has_a_source_url_and_every_phrase_is_lowercase() {
-        let OfflinePluginRules {
-            credential_setting_key_words: unsafe_setting_words,
-            ambient_credential_key_words: machine_identity_setting_words,
+        let PluginRehearsalRules {
+            words_marking_credentials: unsafe_setting_words,
+            words_marking_machine_identity: machine_identity_setting_words,
             missing_file_error_phrases: missing_file_phrases,
             access_error_phrases,
             unknown_setting_error_phrases: unknown_setting_phrases,
             unknown_resource_type_phrases,
             network_error_phrases,
             offline_provider_configs: offline_settings,
-        } = &*OFFLINE_PLUGIN_RULES;
+        } = &*PLUGIN_REHEARSAL_RULES;
         assert!(offline_settings.iter().all(|it| it.source.starts_with("https://")));
         for list in [
             unsafe_setting_words,
@@ -140,11 +140,11 @@ mod tests {
             assert!(list.entries.iter().all(|it| *it == it.to_lowercase()));
         }
         assert!(
-            OFFLINE_PLUGIN_RULES
+            PLUGIN_REHEARSAL_RULES
                 .is_unknown_type_error("[pf/tfbridge] Unknown resource token: a:b:C")
         );
         assert!(
-            OFFLINE_PLUGIN_RULES
+            PLUGIN_REHEARSAL_RULES
                 .is_network_error("Get \"https://a\": proxyconnect tcp: connection refused")
         );
     }

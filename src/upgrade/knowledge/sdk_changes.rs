@@ -1,6 +1,6 @@
-//! The resource types and inputs that each major version removes or changes.
-//! `examples/refresh_majors.rs` generates this data from the SDKs. There is one file for each major
-//! version, which is parsed on first use.
+//! The resource types and inputs that each major version of a provider removes or changes.
+//! `examples/refresh_majors.rs` generates this data from the provider's SDKs. There is one file for
+//! each major version, which is parsed on first use.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -82,7 +82,7 @@ pub fn sdk_change_lists_for_package(
 }
 
 impl SdkChangeList {
-    pub fn format_data_file(
+    pub fn format_change_list_file(
         package: &str,
         from: &Version,
         to: &Version,

@@ -11,12 +11,13 @@ use crate::diagnose::code::BlockedCommands;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::StackId;
 
-/// Returns the narrowest [`BlockedCommands`] variant that covers the step's command, or `None` if
-/// the step can always run.
+/// Classifies a step by which problems would stop its command from working. Returns `None` if the
+/// step can always run.
 ///
-/// Each variant is a set of Pulumi commands that a problem can prevent from working, and the wider
-/// sets contain the narrower ones. The step must come after the fix for any problem that prevents
-/// the returned set or a wider one.
+/// The command is blocked by any problem whose [`BlockedCommands`] value is the returned variant or
+/// one declared before it, and the step must come after the fix for that problem. For example, a
+/// preview returns `CommandsThatStartPlugins`, so it also waits for problems that block
+/// `CommandsThatLoadState` or `Everything`.
 pub fn command_category_of_step(step: &Step, severity: Severity) -> Option<BlockedCommands> {
     use StackAction::*;
     let action = match step.command.as_ref()? {
@@ -27,10 +28,12 @@ pub fn command_category_of_step(step: &Step, severity: Severity) -> Option<Block
     Some(match action {
         CheckUpgrade { .. } | CopyCheckpoint | RestoreCheckpoint => return None,
         Scan | BackUpState | Cancel | ExportEarlierStateVersion(_) => BlockedCommands::Everything,
-        // Pulumi only imports a state that has no errors, so all the edits that fix errors share
-        // one import and need no order among themselves. An edit for a warning or a note must come
-        // after the other fixes, because its import needs a valid state and would drop pending
-        // operations.
+        // These actions edit the state and import the result. Pulumi refuses to import a state that
+        // has errors, so all the edits that fix errors go into a single import and do not wait for
+        // each other.
+        //
+        // An edit that fixes only a warning or a note must wait for the other fixes. Its import
+        // would fail while the state has errors, and would drop any pending operations.
         ExportStateForEditing
         | EditExportedFile
         | ImportEditedFile
@@ -64,9 +67,9 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
     for ((finding, mut steps), continues_under_finding) in
         findings.iter_mut().zip(placed_steps).zip(continues_under_finding)
     {
-        // If the rest of this fix was moved to a later finding, tell the user where it continues.
-        // Leave out this pointer if only the fix's closing `pulumi preview` was moved, because the
-        // later fix ends with a preview anyway.
+        // Steps that cannot run yet have been moved below the fix of a later finding, so tell the
+        // user where to find them. This is unnecessary if the fix still has steps here and only its
+        // final `pulumi preview` was moved, because the later fix ends with a preview anyway.
         if let Some((later, is_only_preview)) = continues_under_finding
             && (!is_only_preview || steps.is_empty())
         {
@@ -85,19 +88,20 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
 struct FixStepScheduler<'a> {
     findings: &'a [Finding],
     /// For each finding, the fix steps that have not been scheduled yet. The steps of alternative
-    /// fixes (those that start with "Or") are not included, because they never move.
+    /// fixes (those that start with "Or") are not included, because they are always printed under
+    /// their own finding.
     unscheduled_steps_by_finding: Vec<VecDeque<Step>>,
     /// The steps that will be shown under each finding.
     scheduled_steps_by_finding: Vec<Vec<Step>>,
-    /// For each finding, where its fix continues, or `None` if none of its steps were moved. Steps
-    /// move when they cannot run until a later finding is fixed.
+    /// For each finding, the index of the later finding under which its remaining steps are
+    /// printed, and whether those steps are only a preview. Steps are moved there when they cannot
+    /// run until that later finding is fixed.
     ///
-    /// The tuple holds the index of that later finding, and whether the only moved step is a
-    /// preview.
+    /// `None` if all the finding's steps are printed under the finding itself.
     fix_continuation_by_finding: Vec<Option<(usize, bool)>>,
-    is_fixed_by_finding_index: Vec<bool>,
-    /// The indexes of findings that block other steps, grouped by the operations and stacks that
-    /// they block.
+    is_finding_fixed: Vec<bool>,
+    /// The indexes of the findings whose problems stop Pulumi commands from working, grouped by the
+    /// commands and stacks that they block.
     blocking_findings: HashMap<(BlockedCommands, AffectedStacks), Vec<usize>>,
     /// Maps the index of a finding to the other findings whose remaining steps cannot run until it
     /// is fixed.
@@ -139,7 +143,7 @@ impl<'a> FixStepScheduler<'a> {
                 .collect(),
             scheduled_steps_by_finding: vec![Vec::new(); findings.len()],
             fix_continuation_by_finding: vec![None; findings.len()],
-            is_fixed_by_finding_index: vec![false; findings.len()],
+            is_finding_fixed: vec![false; findings.len()],
             blocking_findings,
             blocked_findings_by_blocker: HashMap::new(),
         }
@@ -166,9 +170,9 @@ impl<'a> FixStepScheduler<'a> {
         let mut steps = Vec::new();
         while let Some(step) = self.unscheduled_steps_by_finding[owner].front() {
             if let Some(command_group) = command_category_of_step(step, finding.severity) {
-                // A fix never runs a command while its own problem still prevents that command. If
-                // this step's command is one that the problem prevents, the preceding steps must
-                // have solved the problem, so mark the finding as fixed.
+                // A fix is written to solve its problem before it runs any command that the problem
+                // blocks. So if this finding blocks this step's command, the preceding steps must
+                // have solved the problem, and the finding can be marked as fixed.
                 if finding.blocked_commands.is_some_and(|own| own <= command_group) {
                     self.mark_finding_as_fixed(owner, ready);
                 }
@@ -219,7 +223,7 @@ impl<'a> FixStepScheduler<'a> {
     }
 
     fn mark_finding_as_fixed(&mut self, position: usize, ready: &mut BTreeSet<usize>) {
-        self.is_fixed_by_finding_index[position] = true;
+        self.is_finding_fixed[position] = true;
         ready.extend(self.blocked_findings_by_blocker.remove(&position).unwrap_or_default());
     }
 
@@ -236,14 +240,15 @@ impl<'a> FixStepScheduler<'a> {
             .into_iter()
             .filter(|blocked_commands| *blocked_commands <= command_group)
         {
-            // If `finding` names no stack, a problem in any stack may block its steps. There are
-            // two cases.
+            // If `finding` names no stack, its steps may have to wait until a problem in any stack
+            // is fixed. Which problems they wait for depends on why the stack is unknown.
             //
-            // If the finding comes from a log, it could be about any stack, so every problem
-            // counts.
+            // A finding from a log could be about any stack, so its steps wait for the problems of
+            // all stacks.
             //
-            // If the finding is about an unreadable stack, that stack may share a backend with the
-            // others, so only the problems that block every command count.
+            // A finding about an unreadable stack is not about the other stacks, but it may share
+            // their backend. Its steps therefore wait for another stack's problem only if that
+            // problem blocks every command, as a problem with the backend would.
             let waits_for_any_stack = finding.stacks.is_empty()
                 && (finding.is_from_log() || blocked_commands == BlockedCommands::Everything);
             let shared = if waits_for_any_stack {
@@ -259,7 +264,7 @@ impl<'a> FixStepScheduler<'a> {
                     continue;
                 };
                 while blocking_findings
-                    .pop_if(|position| self.is_fixed_by_finding_index[*position])
+                    .pop_if(|position| self.is_finding_fixed[*position])
                     .is_some()
                 {}
                 last = last.max(blocking_findings.last().copied());

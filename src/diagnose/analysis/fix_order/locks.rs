@@ -36,7 +36,7 @@ fn add_unlock_steps_to_fix_and_alternatives(
 ) {
     let mut released_by_main_fix = HashSet::new();
     branches::for_each_fix_option_mut(fix, |steps, is_main_fix| {
-        let released = unlock_stacks_in_fix_option(steps, finding_stacks, locked);
+        let released = insert_unlock_steps_into_fix(steps, finding_stacks, locked);
         if is_main_fix {
             released_by_main_fix = released;
         }
@@ -48,7 +48,7 @@ fn add_unlock_steps_to_fix_and_alternatives(
 
 /// Inserts steps that release stack locks into `steps`, which is a finding's main fix or one of its
 /// alternatives. Returns the stacks that the fix unlocks.
-fn unlock_stacks_in_fix_option(
+fn insert_unlock_steps_into_fix(
     steps: &mut Vec<Step>,
     finding_stacks: &[StackId],
     locked: &HashSet<StackId>,

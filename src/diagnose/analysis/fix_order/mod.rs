@@ -16,8 +16,8 @@ use crate::state::facts::StackState;
 
 /// Reorders the fix steps so that each command comes after the steps that it depends on.
 ///
-/// `steps_to_import_repaired_state` contains the final steps of a `repair` report, which import the
-/// repaired state. It is empty for other reports.
+/// `import_steps` contains the final steps of a `repair` report, which import the repaired state.
+/// It is empty for other reports.
 pub fn reorder_fix_steps(
     findings: &mut [Finding],
     stacks: &[StackState],

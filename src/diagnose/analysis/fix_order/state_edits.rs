@@ -114,8 +114,9 @@ fn merge_into_one_import(findings: &mut [Finding], positions: &[usize]) {
         }
         finding.fix.splice(..branches::main_fix_step_count(&finding.fix), steps);
     }
-    // The import in this finding's fix applies the state edits of all the findings at `positions`.
-    // Commands that load the state must therefore run after it.
+    // The state edits of all the merged fixes take effect only when the state is imported, which
+    // happens in the fix of `findings[importer]`. Mark that finding as blocking, so that commands
+    // that load the state are ordered after the import.
     findings[importer].blocked_commands = Some(BlockedCommands::CommandsThatLoadState);
 }
 
@@ -137,9 +138,9 @@ fn combined_repair_command<'a>(
     // `stackscan repair` accepts `--restore-from` only once. If one fix needs the user to supply a
     // copy of the state (the `OLDER` placeholder), keep that flag and drop those that name a copy
     // in the backend's history. `repair` finds those copies by itself.
-    if flags.contains(&RepairFlag::placeholder_restore_from_flag()) {
+    if flags.contains(&RepairFlag::restore_from_placeholder_file()) {
         flags.retain(|flag| !matches!(flag, RepairFlag::RestoreFrom(_)));
-        flags.push(RepairFlag::placeholder_restore_from_flag());
+        flags.push(RepairFlag::restore_from_placeholder_file());
     }
     Some(StackAction::Repair(RepairCommand {
         flags,

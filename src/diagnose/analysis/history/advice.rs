@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::timeline::{Rollback, StackTimeline, WhenProblemAppeared, prevents_loading};
+use super::timeline::{Rollback, StackTimeline, WhenProblemAppeared, prevents_loading_state};
 use crate::core::text::count_with_noun;
 use crate::core::{ChangeKind, time};
 use crate::diagnose::advice::{StackAction, Step};
@@ -13,8 +13,7 @@ use crate::diagnose::finding::Finding;
 use crate::input::facts::{SavedStateLocation, UpdateRecord};
 use crate::state::facts::{StackId, StackState};
 
-/// A finding can affect many stacks, but it names the update that introduced the problem for at
-/// most this many of them.
+/// The maximum number of stacks for which a finding says which update introduced the problem.
 const MAX_STACKS_WITH_HISTORY_PER_FINDING: usize = 3;
 const MAX_LISTED_RESOURCE_NAMES: usize = 10;
 const SHORT_COMMIT_LENGTH: usize = 7;
@@ -40,7 +39,7 @@ pub fn add_history_to_findings(
             };
             finding = finding.with_evidence_sentences(sentence.map(|it| prefix + &it));
             if let Some(rollback) =
-                timeline.possible_rollback.as_ref().filter(|_| prevents_loading(&finding))
+                timeline.possible_rollback.as_ref().filter(|_| prevents_loading_state(&finding))
                 && stacks_with_rollback.insert(id)
             {
                 finding = match &rollback.old_stack_name {
@@ -121,7 +120,7 @@ fn rollback_steps(
             path,
             restore_to,
         ),
-        (Some(SavedStateLocation::PulumiCloudVersion(version)), ..) => vec![
+        (Some(SavedStateLocation::VersionInPulumiCloud(version)), ..) => vec![
             Step::with_stack_action(
                 "Export the older state.",
                 StackAction::ExportEarlierStateVersion(*version),
@@ -198,6 +197,7 @@ fn describe_what_rollback_loses(
 
 fn list_resource_names(urns: Vec<&str>) -> Option<String> {
     let names: Vec<_> = urns.into_iter().map(resource_name_from_urn).collect();
-    (!names.is_empty())
-        .then(|| listing::format_first_names(&names, MAX_LISTED_RESOURCE_NAMES, "more resource"))
+    (!names.is_empty()).then(|| {
+        listing::format_names_with_limit(&names, MAX_LISTED_RESOURCE_NAMES, "more resource")
+    })
 }

@@ -93,7 +93,7 @@ impl AnalysedState {
         state.stack_references.clear();
         let input = input_with_single_state(input, &state);
         let mut analysis = analyse(input, &input.required_plugins());
-        let is_loadable = !analysis.findings.iter().any(prevents_loading);
+        let is_loadable = !analysis.findings.iter().any(prevents_loading_state);
         analysis.apply_ignore_rules(ignores, &[], input.stacks);
         analysis.findings.retain(|finding| finding.severity > Severity::Note);
         Self { state, analysis, is_loadable }
@@ -104,7 +104,7 @@ impl AnalysedState {
     }
 }
 
-pub(super) fn prevents_loading(finding: &Finding) -> bool {
+pub(super) fn prevents_loading_state(finding: &Finding) -> bool {
     finding.severity == Severity::Error
         && finding.blocked_commands.is_some_and(|it| it <= BlockedCommands::CommandsThatLoadState)
 }
@@ -167,9 +167,10 @@ impl<'a> TimelineBuilder<'a> {
         if let StateLeftByUpdate::Available(state) = state {
             let comparison =
                 self.previous_state.as_ref().map(|previous| self.compare(previous, &state));
-            // With no earlier state to compare with, `knew_state_before` is true only for the
-            // stack's first update. The stack was empty before that update, so every problem is
-            // new. Otherwise the problems may be older, so none counts as new.
+            // If there is no earlier state to compare with, there are two cases. For the stack's
+            // first update, the stack is known to have been empty (`knew_state_before` is true), so
+            // every problem is new. For any other update, the problems may be older, so none counts
+            // as new.
             let is_new = |finding: &&Finding| match &comparison {
                 Some(comparison) => comparison.is_new_finding(finding, &state.analysis),
                 None => knew_state_before,

@@ -42,8 +42,8 @@ fn is_cli_bug(bug: &Finding) -> bool {
 fn merge_bug_into_failure_finding(failure: &mut Finding, bug: Finding) {
     failure.explains_fatal_error |= bug.explains_fatal_error;
     let quoted: Vec<_> =
-        failure.evidence.iter().filter_map(Evidence::quote).map(|it| it.position).collect();
-    for quote in bug.evidence.iter().filter_map(Evidence::quote) {
+        failure.evidence.iter().filter_map(Evidence::as_log_quote).map(|it| it.position).collect();
+    for quote in bug.evidence.iter().filter_map(Evidence::as_log_quote) {
         if !quoted.iter().any(|line| line.is_on_same_line(quote.position)) {
             failure.add_log_quote(quote);
         }
@@ -57,7 +57,8 @@ fn merge_bug_into_failure_finding(failure: &mut Finding, bug: Finding) {
         return;
     }
     if is_cli_bug(&bug) {
-        // The failure keeps its own message and fix, and the CLI bug is added to explain the cause.
+        // Keep the message and fix of `failure`. Add the known CLI bug's message as evidence of the
+        // cause, and add its fix steps.
         failure.evidence.push(Evidence::Sentence(format!("{}.", bug.message)));
         let at = if failure.code == Code::WrongDownloadSource { 0 } else { failure.fix.len() };
         failure.fix.splice(at..at, bug.fix);
@@ -66,9 +67,10 @@ fn merge_bug_into_failure_finding(failure: &mut Finding, bug: Finding) {
         failure.fix = bug.fix;
         failure.follow_up_question = bug.follow_up_question;
         failure.plugin = bug.plugin;
-        // Use the affected version from the bug's finding, except in a `PluginMisreportsVersion`
-        // finding. That finding exists to show the incorrect version that the plugin reports, so
-        // that version must not be overwritten.
+        // Report the plugin version that has the known bug as the failure's `actual_version`. The
+        // exception is a `PluginMisreportsVersion` finding, whose `actual_version` is the incorrect
+        // version that the plugin reports. Showing that version is the point of the finding, so it
+        // must not be overwritten.
         if failure.code != Code::PluginMisreportsVersion || failure.actual_version.is_none() {
             failure.actual_version = bug.actual_version;
         }

@@ -10,19 +10,19 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::{DeduplicationRole, Finding};
 
 /// A rule that drops each finding that matches `is_symptom`, if another finding in the same
-/// `match_scope` matches `is_cause`.
+/// `required_plugin_match` matches `is_cause`.
 struct RedundantFindingRule {
     is_cause: fn(&Finding) -> bool,
     is_symptom: fn(&Finding) -> bool,
-    match_scope: FindingMatchScope,
+    required_plugin_match: RequiredPluginMatch,
 }
 
 #[derive(Clone, Copy)]
-enum FindingMatchScope {
-    /// The cause finding and the symptom finding must be about the same plugin and the same
-    /// required version.
+enum RequiredPluginMatch {
+    /// The rule applies only if the two findings (those matched by `is_cause` and `is_symptom`) are
+    /// about the same plugin and the same required version.
     SamePluginAndVersion,
-    Plugin,
+    SamePlugin,
     AnyTwoFindings,
 }
 
@@ -31,25 +31,25 @@ const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
     RedundantFindingRule {
         is_cause: |it| matches!(it.code, Code::VersionNotPublished | Code::NoBuildForPlatform),
         is_symptom: |it| it.code == Code::PluginMissing,
-        match_scope: FindingMatchScope::SamePluginAndVersion,
+        required_plugin_match: RequiredPluginMatch::SamePluginAndVersion,
     },
     // Do not report a plugin as missing if the cause is an unusable cache entry. For example,
     // Pulumi does not load a cache entry that is a symbolic link.
     RedundantFindingRule {
         is_cause: |it| it.code == Code::PluginBroken,
         is_symptom: |it| it.code == Code::PluginMissing && !it.is_from_log(),
-        match_scope: FindingMatchScope::SamePluginAndVersion,
+        required_plugin_match: RequiredPluginMatch::SamePluginAndVersion,
     },
     // The plugin is missing because its download failed.
     RedundantFindingRule {
-        is_cause: |it| it.deduplication_role == DeduplicationRole::FromHttpError,
+        is_cause: |it| it.deduplication_role == DeduplicationRole::PossibleCauseOfHttpError,
         is_symptom: |it| it.code == Code::PluginMissing,
-        match_scope: FindingMatchScope::Plugin,
+        required_plugin_match: RequiredPluginMatch::SamePlugin,
     },
     RedundantFindingRule {
         is_cause: |it| it.deduplication_role == DeduplicationRole::BlocksAllPluginDownloads,
         is_symptom: |it| it.code == Code::PluginMissing,
-        match_scope: FindingMatchScope::AnyTwoFindings,
+        required_plugin_match: RequiredPluginMatch::AnyTwoFindings,
     },
     // A release that is known to be withdrawn explains the HTTP error from the download server.
     RedundantFindingRule {
@@ -57,8 +57,8 @@ const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
             it.deduplication_role == DeduplicationRole::KnownBug
                 && it.code == Code::VersionNotPublished
         },
-        is_symptom: |it| it.deduplication_role == DeduplicationRole::FromHttpError,
-        match_scope: FindingMatchScope::SamePluginAndVersion,
+        is_symptom: |it| it.deduplication_role == DeduplicationRole::PossibleCauseOfHttpError,
+        required_plugin_match: RequiredPluginMatch::SamePluginAndVersion,
     },
     RedundantFindingRule {
         is_cause: |finding| {
@@ -67,7 +67,7 @@ const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
                     && finding.severity == Severity::Error
         },
         is_symptom: |it| it.deduplication_role == DeduplicationRole::GuessesWhyLanguageHostExited,
-        match_scope: FindingMatchScope::AnyTwoFindings,
+        required_plugin_match: RequiredPluginMatch::AnyTwoFindings,
     },
     // If the plugin panicked or was built for another platform, that explains why it exited. Drop
     // the guess that its file is corrupt.
@@ -86,7 +86,7 @@ const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
                     | DeduplicationRole::GuessesWhyLanguageHostExited
             )
         },
-        match_scope: FindingMatchScope::Plugin,
+        required_plugin_match: RequiredPluginMatch::SamePlugin,
     },
     RedundantFindingRule {
         is_cause: |it| {
@@ -94,13 +94,13 @@ const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
                 && it.deduplication_role != DeduplicationRole::FallbackExplanation
         },
         is_symptom: |it| it.deduplication_role == DeduplicationRole::FallbackExplanation,
-        match_scope: FindingMatchScope::AnyTwoFindings,
+        required_plugin_match: RequiredPluginMatch::AnyTwoFindings,
     },
     // Do not blame the cloud or the program if a Pulumi problem explains the failure.
     RedundantFindingRule {
         is_cause: is_likely_cause_of_fatal_error,
         is_symptom: |it| it.code == Code::NotPulumi,
-        match_scope: FindingMatchScope::AnyTwoFindings,
+        required_plugin_match: RequiredPluginMatch::AnyTwoFindings,
     },
     RedundantFindingRule {
         is_cause: |finding| {
@@ -112,7 +112,7 @@ const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
             it.code == Code::NotPulumi
                 && it.deduplication_role == DeduplicationRole::FallbackExplanation
         },
-        match_scope: FindingMatchScope::AnyTwoFindings,
+        required_plugin_match: RequiredPluginMatch::AnyTwoFindings,
     },
     // Some CLI versions have a known bug that reports a provider crash when none happened. If the
     // log shows that bug, drop the `provider-crash` finding.
@@ -125,7 +125,7 @@ const REDUNDANT_FINDING_RULES: [RedundantFindingRule; 11] = [
             finding.code == Code::ProviderCrash
                 && !matches!(finding.deduplication_role, DeduplicationRole::KnownBugInLog { .. })
         },
-        match_scope: FindingMatchScope::AnyTwoFindings,
+        required_plugin_match: RequiredPluginMatch::AnyTwoFindings,
     },
 ];
 
@@ -154,7 +154,8 @@ fn is_symptom_of(symptom: &Finding, cause: &Finding) -> bool {
 pub fn drop_symptom_findings(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut is_dropped = vec![false; findings.len()];
     let mut inherits_fatal_error = is_dropped.clone();
-    for RedundantFindingRule { is_cause, is_symptom, match_scope: scope } in REDUNDANT_FINDING_RULES
+    for RedundantFindingRule { is_cause, is_symptom, required_plugin_match: scope } in
+        REDUNDANT_FINDING_RULES
     {
         let causes = || findings.iter().enumerate().filter(|(_, it)| is_cause(it));
         let groups_with_cause: HashSet<_> =
@@ -190,13 +191,13 @@ pub fn drop_symptom_findings(mut findings: Vec<Finding>) -> Vec<Finding> {
     known_bug::merge_bug_and_failure_findings(findings)
 }
 
-impl FindingMatchScope {
+impl RequiredPluginMatch {
     fn grouping_key(self, finding: &Finding) -> (Option<&str>, Option<&Version>) {
         match self {
             Self::SamePluginAndVersion => {
                 (finding.plugin.as_deref(), finding.expected_version.as_ref())
             }
-            Self::Plugin => (finding.plugin.as_deref(), None),
+            Self::SamePlugin => (finding.plugin.as_deref(), None),
             Self::AnyTwoFindings => (None, None),
         }
     }

@@ -14,7 +14,7 @@ use crate::plugins::facts::{CliVersionSource, Kind};
 use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_language_host_version);
+    let mut findings = context.check_each_selected_plugin_copy(check_language_host_version);
     for rejected in unknown_flag::find_rejected_flags(context) {
         let Some(confidence) = rejected.language_host_mismatch_confidence else { continue };
         let finding =
@@ -60,12 +60,15 @@ fn check_language_host_version(
     }
     let host = selected_copy.version()?;
     let cli = context.cli.known_version()?;
-    // Do not report a version mismatch in two cases.
+    // Do not report a version mismatch if the language host is about to be replaced, or was chosen
+    // on purpose.
     //
-    // If the user specified a CLI version to check, the host found here is bundled with the
-    // installed CLI. Installing the specified CLI would replace that host too.
+    // The user may ask to check a CLI version other than the installed one. A host that is bundled
+    // with the installed CLI then does not matter, because installing the other CLI version would
+    // replace the host too.
     //
-    // If the project file sets the host, the user chose that host on purpose.
+    // If the host comes from an entry in `Pulumi.yaml` (`Source::Project`), the user chose it on
+    // purpose.
     let comes_with_cli = selected_copy.is_bundled_with_cli
         && context.cli.version_source == CliVersionSource::UserSpecified;
     if host.without_prerelease() == cli.without_prerelease()

@@ -1,4 +1,4 @@
-//! `cli-too-old`: the project file or a script plugin needs a newer CLI.
+//! `cli-too-old`: the project file, or a plugin that runs from source code, needs a newer CLI.
 
 use crate::core::knowledge::CliBehavior;
 use crate::core::knowledge::cli::{CLI_VERSION_HISTORY, CliSupportForRuntime};
@@ -23,10 +23,11 @@ struct UnsupportedSetting {
 }
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_plugin_cli_version_requirement);
+    let mut findings =
+        context.check_each_selected_plugin_copy(check_plugin_cli_version_requirement);
     let Some(project) = context.project else { return findings };
     let Some(cli) = context.cli.known_version() else {
-        return Vec::from_iter(check_last_cli_supports_project(context, project));
+        return Vec::from_iter(check_cli_that_last_wrote_state(context, project));
     };
     let (fatal_settings, ignored_settings): (Vec<_>, Vec<_>) =
         find_unsupported_settings(project, cli)
@@ -40,9 +41,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         let message = format!("{} ignores {description}, so {effect}", describe_cli(context));
         let finding =
             cli_too_old_finding(context, Severity::Warning, minimum_cli_version.as_ref(), message);
-        // Report each project setting that the CLI ignores as a separate finding. Findings with no
-        // `cause_id` are never merged. Each setting has a different effect, even if one CLI upgrade
-        // fixes them all.
+        // Clear `cause_id` so that these findings are not merged into one. A single CLI upgrade may
+        // fix them all, but each ignored setting has a different effect that the user should see.
         let finding = Finding { cause_id: None, ..finding }
             .with_reference_url(&*CLI_VERSION_HISTORY.project_file_keys.source);
         findings.push(context.attach_to_project_file_line(finding, line));
@@ -84,7 +84,7 @@ fn finding_for_settings_that_make_cli_fail(
 /// Checks the project against the CLI version that last wrote its state, which is the best guess
 /// when the CLI version in use is unknown. If the project's stacks were written by different
 /// versions, the oldest is used.
-fn check_last_cli_supports_project(context: &CheckContext, project: &Project) -> Option<Finding> {
+fn check_cli_that_last_wrote_state(context: &CheckContext, project: &Project) -> Option<Finding> {
     let writers = context
         .project_stacks()
         .filter_map(|(id, stack)| Some((stack.written_by.as_ref()?, context.stack_name(id), id)));
@@ -213,9 +213,8 @@ fn check_plugin_cli_version_requirement(
     selected_copy: &PluginCopy,
 ) -> Option<Finding> {
     let request = &plugin.request;
-    let range =
-        selected_copy.script_plugin_settings.as_ref()?.required_cli_version_range.as_ref()?;
-    if !context.cli_has_behavior(CliBehavior::UncompiledPluginsCanRequireCli) {
+    let range = selected_copy.pulumi_plugin_yaml.as_ref()?.required_cli_version_range.as_ref()?;
+    if !context.cli_has_behavior(CliBehavior::ChecksPluginRequiredCliVersion) {
         return None;
     }
     let severity =

@@ -83,7 +83,7 @@ fn check_state_fields_dropped_by_cli(context: &CheckContext, stack: &StackState)
         let message =
             format!("{} silently drops `{}`: {effect}", describe_cli(context), field.field);
         let severity =
-            if field.loss_can_delete_resource { Severity::Error } else { Severity::Warning };
+            if field.may_delete_resource_if_dropped { Severity::Error } else { Severity::Warning };
         findings.push(
             cli_too_old_finding(context, severity, Some(&field.from), message)
                 .with_cause_id(&field.field),

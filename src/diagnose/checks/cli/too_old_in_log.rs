@@ -34,8 +34,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     findings
 }
 
-/// Checks a log line that says a newer CLI is needed. If the CLI is already new enough, the more
-/// likely cause is a duplicate core SDK or a second `pulumi` binary.
+/// Checks a log line that says a newer CLI is needed. If the CLI is already new enough, the message
+/// is probably misleading. Either the program has two copies of the core Pulumi SDK (such as
+/// `@pulumi/pulumi`), or the command ran a different `pulumi` binary.
 fn check_logged_cli_requirement(
     context: &CheckContext,
     line: EventWithLogQuote<NeedsNewerCli>,

@@ -125,7 +125,7 @@ impl<'a> FailedDownload<'a> {
         let is_non_provider = self.request.kind != Kind::Resource;
         let causes = if is_pulumi_download_url && is_non_provider && !self.is_github_api_url() {
             vec![
-                Some(self.unlogged_github_rejection_finding(Likely)),
+                Some(self.suspected_github_rejection_finding(Likely)),
                 Some(self.unpublished_version_finding(Possible)),
                 no_build,
             ]
@@ -142,7 +142,7 @@ impl<'a> FailedDownload<'a> {
                 Likely
             });
             let silent_github = (!self.is_github_api_url())
-                .then(|| self.unlogged_github_rejection_finding(Possible));
+                .then(|| self.suspected_github_rejection_finding(Possible));
             vec![no_build, Some(unpublished), silent_github]
         } else if let Some(expanded_url) = self.url_with_placeholders_expanded() {
             vec![Some(self.unexpanded_placeholder_finding(expanded_url))]
@@ -232,7 +232,7 @@ impl<'a> FailedDownload<'a> {
     ) -> Finding {
         Finding::from_log(code, self.error.quote, message)
             .with_confidence(confidence)
-            .with_role(DeduplicationRole::FromHttpError)
+            .with_role(DeduplicationRole::PossibleCauseOfHttpError)
             .with_plugin(&*self.request.name)
             .with_expected_version(self.request.version.as_ref())
             .with_cause_id(&self.request.version)
@@ -384,7 +384,7 @@ impl<'a> FailedDownload<'a> {
 
     /// Reports that GitHub may have rejected the download, although the log shows only the error
     /// from Pulumi's fallback server.
-    fn unlogged_github_rejection_finding(&self, confidence: Confidence) -> Finding {
+    fn suspected_github_rejection_finding(&self, confidence: Confidence) -> Finding {
         let message = "Pulumi's fallback server does not have the plugin, which suggests that \
             GitHub rejected the first download attempt (the log does not show that attempt)";
         self.github_token_finding(confidence, message).with_follow_up_question(Some(

@@ -32,10 +32,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             }
         }
     }
-    // If several findings have the same code, the report shows the first one, so sort the best
-    // first. Findings that explain the log's fatal error come first, and those meant only for when
-    // nothing better is known (`FallbackExplanation`) come last. After that, higher confidence
-    // wins, and ties keep the order of the rules.
+    // If several findings have the same code, the report shows only the first, so sort the best
+    // first. Findings that explain the log's fatal error come first. Fallback explanations, which
+    // are used only when nothing better is known, come last. After that, higher confidence wins,
+    // and ties keep the order in which the log rules are defined.
     findings.sort_by_key(|finding| {
         (
             !finding.explains_fatal_error,

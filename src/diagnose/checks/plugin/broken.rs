@@ -17,7 +17,7 @@ use crate::plugins::lookup::{self, PluginCopy, PluginRequestWithResult};
 use crate::project::facts::LocalPlugin;
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_plugin_binary_for_defects);
+    let mut findings = context.check_each_selected_plugin_copy(check_plugin_binary_for_defects);
     findings.extend(
         context
             .resolved_plugins

@@ -23,7 +23,7 @@ fn pulumi_home_in_chocolatey_finding() -> Finding {
         .with_fix_command(
             "Move `PULUMI_HOME` out of Chocolatey's directory. Otherwise the next \
              Chocolatey upgrade will recreate the shims.",
-            Command::MoveHomeOutOfChocolatey,
+            Command::MovePulumiHomeOutOfChocolatey,
         )
 }
 

@@ -16,7 +16,7 @@ const HARMLESS_WARNING_NOTE: &str = "A plugin that is built without its version 
     report it. The correct code still runs, so Pulumi's version warning is harmless.";
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_cached_binary_version);
+    let mut findings = context.check_each_selected_plugin_copy(check_cached_binary_version);
     for warning in version_warning::find_unexplained_version_warnings(context) {
         findings.extend(check_logged_version_warning(context, &warning));
     }

@@ -16,7 +16,7 @@ use crate::plugins::facts::{Kind, PluginLookupRequest};
 use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_cached_plugin_is_shadowed);
+    let mut findings = context.check_each_selected_plugin_copy(check_cached_plugin_is_shadowed);
     // The plugins are sorted by ascending version, so iterate in reverse. Findings about the same
     // file are later merged into one that keeps the first message, and that message should name the
     // highest requested version.
@@ -188,10 +188,10 @@ fn finding_from_version_warning(
             context, request, path, None,
         )),
         (None, None) => {
-            // The log does not show where the plugin came from. Besides PATH, the source could be
-            // an entry in `Pulumi.yaml`, if the CLI supports such entries and the project was not
-            // scanned. That is more likely with a recent CLI, which would have logged its use of a
-            // plugin from PATH.
+            // The log does not show where the plugin came from. It could be PATH, or it could be an
+            // entry in `Pulumi.yaml` if the CLI supports such entries and the project was not
+            // scanned. A recent CLI logs a line when it uses a plugin from PATH, so with such a
+            // CLI, `Pulumi.yaml` is the more likely source.
             let may_be_from_project =
                 context.cli_has_behavior(CliBehavior::ProjectPlugins) && context.project.is_none();
             let project_step = format!(

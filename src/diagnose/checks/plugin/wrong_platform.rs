@@ -13,7 +13,7 @@ const MISSING_C_LIBRARY_ADVICE: &str = "Run Pulumi in an image that has the C li
     needs, or use a statically linked build of the plugin.";
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
-    let mut findings = context.check_each_selected_copy(check_binary_platform);
+    let mut findings = context.check_each_selected_plugin_copy(check_binary_platform);
     for failure in context.log.events_of_type() {
         findings.push(wrong_platform_finding_from_log(context, failure));
     }

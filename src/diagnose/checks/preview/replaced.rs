@@ -10,7 +10,7 @@ use crate::diagnose::checks::shared::preview_context::{
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::preview::facts::{
-    ChangedProperties, ExplicitReplacement, PlannedResource, RecreatedResources, Replacement,
+    ChangedProperties, ExplicitReplacementCause, PlannedResource, RecreatedResources, Replacement,
     ReplacementOrigin,
 };
 use crate::upgrade::knowledge::known_bugs::PackageVersionInUse;
@@ -107,8 +107,8 @@ fn replacement_finding(
         )
     } else {
         let (reason, evidence) = if forcing.iter().all(|it| it == "id") {
-            // When the user forces a replacement with `--replace`, Pulumi lists `id` as the
-            // property that caused it.
+            // `id` does not identify a real cause, so treat it as if no property were listed.
+            // Pulumi lists `id` when the user forces a replacement with `--replace`.
             let evidence = "The preview does not say which property forces the replacement. \
                 Someone may have requested the replacement explicitly.";
             (String::new(), evidence)
@@ -133,19 +133,21 @@ fn replacement_finding(
 }
 
 /// Returns the reason for the replacement, and how to avoid it.
-fn explicit_replacement_reason_and_fix(cause: ExplicitReplacement) -> (&'static str, &'static str) {
+fn explicit_replacement_reason_and_fix(
+    cause: ExplicitReplacementCause,
+) -> (&'static str, &'static str) {
     match cause {
-        ExplicitReplacement::Taint => {
+        ExplicitReplacementCause::Taint => {
             ("it is tainted", "run `pulumi state untaint` with the resource's URN")
         }
-        ExplicitReplacement::ReplacementTrigger => {
+        ExplicitReplacementCause::ReplacementTrigger => {
             ("its `replacementTrigger` changes", "restore the old value of `replacementTrigger`")
         }
-        ExplicitReplacement::Import => (
+        ExplicitReplacementCause::Import => (
             "its `import` option names a cloud object other than the one in the state",
             "remove the `import` option, or import that object under a new name",
         ),
-        ExplicitReplacement::ReadWithGet => (
+        ExplicitReplacementCause::SwitchedToExternalResource => (
             "the program now reads a different cloud object with `get`",
             "declare it in the program again, and use a new resource name in the `get` call",
         ),

@@ -16,9 +16,9 @@ pub fn split_findings_by_component(stack: &StackState, findings: Vec<Finding>) -
         return findings;
     }
     let packages_with_provider: HashSet<_> = stack.all_providers().map(|it| &*it.package).collect();
-    // A package with custom resources would have a provider in the state. So if a package appears
-    // in stackscan's built-in data but has no provider here, it must be a library of components,
-    // such as awsx in Node.js.
+    // A package with custom resources would have a provider in the state. So if stackscan knows the
+    // package (for example, as a published plugin) but the state has no provider for it, the
+    // package must be a library of components, such as awsx in Node.js.
     let is_packaged_component = |type_token: &&str| {
         let package = urn::package_of_type(type_token);
         stack.component_counts_by_type.contains_key(*type_token)

@@ -46,7 +46,7 @@ pub fn steps_to_replace_selected_plugin_copy(
     let install = if is_requested_version_cached(&plugin.lookup.candidates) {
         None
     } else {
-        step_to_install_plugin_before_removing_copy(context, request)
+        step_to_install_plugin_first(context, request)
     };
     let steps = match (selected_copy.search_location, &selected_copy.path) {
         (Source::Attach, _) => vec![Step::with_command(
@@ -87,7 +87,7 @@ pub fn steps_to_replace_selected_plugin_copy(
 pub fn is_requested_version_cached(candidates: &[LookupCandidate]) -> bool {
     candidates
         .iter()
-        .any(|it| it.search_location == Source::Cache && it.has_acceptable_plugin_copy())
+        .any(|it| it.search_location == Source::Cache && it.has_copy_pulumi_would_accept())
 }
 
 fn shim_kind(copy: &PluginCopy) -> Option<ShimKind> {
@@ -130,10 +130,7 @@ pub fn steps_to_find_and_rename_plugin_on_path(
 ) -> Vec<Step> {
     let locate = Command::LocatePluginOnPath { kind: request.kind, name: request.name.clone() };
     let step = Step::with_command("Find the plugin's executable on PATH, and rename it.", locate);
-    step_to_install_plugin_before_removing_copy(context, request)
-        .into_iter()
-        .chain([step])
-        .collect()
+    step_to_install_plugin_first(context, request).into_iter().chain([step]).collect()
 }
 
 /// Steps that stop Pulumi from using the plugin at `path`, which is in a directory on PATH.
@@ -143,7 +140,7 @@ pub fn steps_to_remove_plugin_from_path(
     path: &MachinePath,
     shim: Option<ShimKind>,
 ) -> Vec<Step> {
-    step_to_install_plugin_before_removing_copy(context, request)
+    step_to_install_plugin_first(context, request)
         .into_iter()
         .chain(steps_to_stop_using_plugins_on_path(context, request, &[(path, shim)]))
         .collect()
@@ -151,7 +148,7 @@ pub fn steps_to_remove_plugin_from_path(
 
 /// A step that installs the plugin into the cache. It must come before the step that removes the
 /// copy in use, which may be the only working copy.
-fn step_to_install_plugin_before_removing_copy(
+fn step_to_install_plugin_first(
     context: &CheckContext,
     request: &PluginLookupRequest,
 ) -> Option<Step> {
@@ -342,9 +339,10 @@ pub fn upgrade_steps_for_missing_build(
     [steps, alternative_steps_to_change_pinned_version(context, request, first_with_build)].concat()
 }
 
-/// Alternative steps that change the provider version in the state. They are needed when the pinned
-/// version cannot be downloaded, because no update can run without it. `first_available` is the
-/// first version that can be downloaded, if known.
+/// Steps that change the provider version directly in the state, offered as an alternative to
+/// changing it with `pulumi up`. They are needed when the pinned version cannot be downloaded,
+/// because no update can run without it. `first_available` is the first version that can be
+/// downloaded, if known.
 pub fn alternative_steps_to_change_pinned_version(
     context: &CheckContext,
     request: &PluginLookupRequest,

@@ -30,9 +30,9 @@ pub fn cli_rejects_state_with_fault(context: &CheckContext, fault: &IntegrityErr
     }
 }
 
-/// Returns the CLI behavior that makes Pulumi detect this integrity error. The [`CliBehavior`] says
-/// which CLI versions have that behavior. Returns `None` if detection does not depend on the CLI
-/// version.
+/// Some integrity errors are detected only by certain CLI versions. For such an error, returns the
+/// [`CliBehavior`] that identifies those versions. Returns `None` if detection does not depend on
+/// the CLI version.
 pub fn cli_behavior_that_detects_error(fault: &IntegrityError) -> Option<CliBehavior> {
     match fault.detail {
         IntegrityErrorDetail::PropertyDependencyOrDeletedWith => {
@@ -72,7 +72,7 @@ fn state_repair_fixes_all_faults(context: &CheckContext, stack: &StackState) -> 
 /// Whether the backend's history contains the missing resource and shows that no update deleted it.
 pub fn can_restore_from_history(stack: &StackState, fault: &IntegrityError) -> bool {
     find_history_copy_containing_missing_entry(stack, fault)
-        .is_some_and(|copy| !copy.resource_may_be_deleted_from_cloud)
+        .is_some_and(|copy| !copy.possibly_deleted_from_cloud)
 }
 
 /// The newest copy of the state in the backend's history that contains the missing resource.
@@ -153,7 +153,7 @@ pub fn steps_to_fix_integrity_fault(
         IntegrityErrorFix::RestoreFromOlderState => {
             let text = "Restore the missing entry from an older copy of the state. In the command, \
                 replace OLDER with the path of that copy.";
-            let flags = || vec![RepairFlag::placeholder_restore_from_flag()];
+            let flags = || vec![RepairFlag::restore_from_placeholder_file()];
             let steps_for = |deployment_tool, where_to_find_copy: &str| {
                 let steps =
                     fix_steps::repair_state_steps(format!("{text} {where_to_find_copy}"), flags());

@@ -93,7 +93,7 @@ pub fn find_affected_resources<'a>(
         let needs_unknown_previous_version =
             bug.affects_only_upgrades_from_older_versions && previous_version.is_none();
         let certainty = if needs_unknown_previous_version {
-            QueryMatchCertainty::UnknownBecauseEncrypted
+            QueryMatchCertainty::UnknownFromState
         } else {
             query_match.certainty
         };
@@ -127,9 +127,10 @@ pub fn find_nearest_safe_version<'a>(
     let makes_version_unsafe = |other: &KnownBug, version: &Version| {
         let affects =
             |stack: &StackState| !find_affected_resources(other, stack, Some(version)).is_empty();
-        // A CLI bug makes the version unsafe only if it needs the same stack feature (`only_with`,
-        // such as a custom S3 endpoint) as the bug being fixed. Any other CLI bug is unlikely to
-        // affect this user.
+        // Some CLI bugs occur only with a particular backend or secrets provider (`only_with`),
+        // such as a custom S3 endpoint. Another CLI bug is relevant only if it has the same
+        // `only_with` as the bug being fixed, because the user evidently has that setup. Any other
+        // CLI bug is unlikely to affect this user.
         let is_relevant =
             !other.is_cli_bug() || other.only_with.is_some() && other.only_with == bug.only_with;
         other.affects_version(PackageVersionInUse::new(version))

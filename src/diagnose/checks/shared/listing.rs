@@ -28,7 +28,7 @@ pub fn format_key_list(keys: impl IntoIterator<Item = impl Display>) -> String {
 
 /// Formats the first `limit` names as a list, each in backticks. Any others are counted with the
 /// noun `rest`, as in "`a`, `b` and 2 more resources".
-pub fn format_first_names(names: &[impl Display], limit: usize, rest: &str) -> String {
+pub fn format_names_with_limit(names: &[impl Display], limit: usize, rest: &str) -> String {
     let shown = names.iter().take(limit).map(|name| format!("`{name}`"));
     let hidden = names.len().saturating_sub(limit);
     text::join_with_and(shown.chain((hidden > 0).then(|| text::count_with_noun(hidden, rest))))

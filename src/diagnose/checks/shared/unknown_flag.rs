@@ -22,8 +22,8 @@ pub struct RejectedFlag<'a> {
     pub log_quote: &'a LogQuote,
     pub flag: &'a str,
     pub runtime: Option<&'a str>,
-    /// The CLI passes the project's runtime options to the host as flags. If `flag` is a known
-    /// runtime option, this is the first CLI version that supports it.
+    /// The first CLI version that supports `flag`, if `flag` is a known runtime option. The CLI
+    /// passes the runtime options in `Pulumi.yaml` to the language host as flags.
     pub minimum_cli_version: Option<&'static Version>,
     pub confidence_that_cli_is_too_old: Option<Confidence>,
     pub language_host_mismatch_confidence: Option<Confidence>,
@@ -68,8 +68,10 @@ fn estimate_causes_of_rejected_flag<'a>(
         (None, Some(Likely))
     } else {
         match (minimum_cli_version, context.cli.known_version()) {
-            // Any Go program can print an unknown-flag error, so blame the CLI version only if the
-            // log also shows a language host exiting.
+            // The flag is not a known runtime option, and any Go program can print an unknown-flag
+            // error. Blame the CLI version only if the log also shows a language host exiting. That
+            // suggests that the error came from the language host, which is normally bundled with
+            // the CLI.
             (None, _) => (host.and(Some(Likely)), None),
             (Some(minimum), Some(cli)) if cli.is_older_than_release(minimum) => {
                 (Some(Certain), None)

@@ -11,8 +11,8 @@ use crate::plugins::facts::Kind;
 use crate::plugins::lookup::{PluginCopy, PluginRequestWithResult};
 use crate::project::facts::LocalPlugin;
 
-/// An `expected to have version` warning from a log that the plugins found by stackscan would not
-/// produce.
+/// An `expected to have version` warning that appears in a log, but that none of the plugins found
+/// by stackscan would cause.
 ///
 /// Also records the likelihood of the two possible causes: another copy of the plugin shadows the
 /// cached one, or the cached copy reports the wrong version.
@@ -23,7 +23,8 @@ pub struct UnreproducedPluginVersionWarning<'a> {
     pub plugin_copy_outside_cache: Option<PluginCopyOutsideCache<'a>>,
     pub project_plugin_entry: Option<&'a LocalPlugin>,
     pub confidence_that_plugin_is_shadowed: Confidence,
-    /// How likely it is that the cached copy reports the wrong version. `None` if ruled out.
+    /// How likely it is that the binary in the plugin cache reports the wrong version. `None` if
+    /// ruled out.
     pub confidence_that_version_is_misreported: Option<Confidence>,
     pub evidence_from_scanned_machine: Vec<String>,
 }

@@ -70,7 +70,7 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
         // resource whose region or account differs from that of the provider that would replace the
         // missing one.
         let worst_fault =
-            faults.iter().find(|it| it.is_replacement_provider_unsafe).unwrap_or(&faults[0]);
+            faults.iter().find(|it| it.lacks_safe_substitute_provider).unwrap_or(&faults[0]);
         let line = package
             .and_then(|package| context.log.first_event_for_plugin::<UnknownProvider>(package));
         Finding::new(Code::DanglingProvider, Severity::Error, message)
@@ -80,7 +80,7 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
             .with_resources(faults.iter().flat_map(|fault| &fault.urn))
             .with_log_quotes(line.map(|line| line.quote))
             .with_evidence(format!("The resources refer to {provider}."))
-            .with_evidence_sentences(worst_fault.is_replacement_provider_unsafe.then_some(
+            .with_evidence_sentences(worst_fault.lacks_safe_substitute_provider.then_some(
                 "One of the resources is in a different region, account or project than the \
                  provider now in the state. A refresh with the current provider would remove the \
                  resource from the state.",
@@ -142,9 +142,9 @@ fn fix_steps_for_fault(
         && integrity_faults::find_history_copy_containing_missing_entry(stack, fault).is_some()
     {
         IntegrityErrorFix::RestoreFromHistory
-    } else if fault.live_provider_id.is_some() && fault.is_replacement_provider_unsafe {
+    } else if fault.live_provider_id.is_some() && fault.lacks_safe_substitute_provider {
         return steps_for_changed_region_or_account(missing_provider.as_ref());
-    } else if fault.is_replacement_provider_unsafe {
+    } else if fault.lacks_safe_substitute_provider {
         IntegrityErrorFix::RestoreFromOlderState
     } else if fault.live_provider_id.is_some() {
         IntegrityErrorFix::RunRepairCommand("point the resources at the provider's current ID")

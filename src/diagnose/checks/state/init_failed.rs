@@ -22,7 +22,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             .with_fix_step(
                 "Read `initErrors` in the state, and fix the cause in the cloud or in the program.",
             )
-            .with_fix_on_stack(
+            .with_fix_stack_action(
                 "Run an update to make the provider try again.",
                 StackAction::Update,
             );

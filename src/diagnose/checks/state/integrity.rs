@@ -20,7 +20,7 @@ use crate::state::facts::{
 /// The maximum number of broken references listed as evidence.
 const MAX_LISTED_REFERENCES: usize = 5;
 
-/// How the CLI in use responds to a fault.
+/// How the CLI in use responds to an integrity error in the state.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum CliHandlingOfIntegrityError {
     Rejects,

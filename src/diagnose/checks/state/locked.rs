@@ -12,9 +12,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let locked = context.stacks_with_ids().filter(|(_, stack)| stack.is_locked());
     let from_state = locked.map(|(id, stack)| {
         let lock = stack.backend.as_ref().and_then(|backend| backend.newest_lock.as_ref());
-        // By default, the report moves any fix step that a problem would prevent to after that
-        // problem's fix. Turn this off for a lock, because each fix that needs an unlocked stack
-        // gets its own step to release the lock.
+        // Do not mark the lock as blocking any commands. Otherwise the report would postpone the
+        // steps of other fixes until after this fix. That is unnecessary, because each fix that
+        // needs an unlocked stack gets its own step to release the lock.
         let finding = locked_stack_finding(Severity::Warning, context.stack_name(id))
             .with_blocked_commands(None);
         finding.with_stack_named_in_message(id).with_evidence_sentences(lock.map(describe_lock))
@@ -33,7 +33,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 
 fn locked_stack_finding(severity: Severity, stack_name: &str) -> Finding {
     let message = format!("{stack_name} is locked: an update is running, or was killed");
-    Finding::new(Code::StackLocked, severity, message).with_fix_on_stack(
+    Finding::new(Code::StackLocked, severity, message).with_fix_stack_action(
         "Make sure that no update is running, then release the lock.",
         StackAction::Cancel,
     )

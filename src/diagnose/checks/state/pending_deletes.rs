@@ -27,8 +27,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 }
 
 /// Describes how many unfinished replacements the stack has besides those that the finding lists.
-/// The text does not suggest an update, because an update would delete cloud objects that are still
-/// in use.
+///
+/// The text does not suggest finishing them with an update. An update deletes every entry marked
+/// `delete`, including the listed ones, whose cloud objects may still be in use by live resources.
 fn describe_unlisted_replacements(deletes: &PendingDeletes, listed_count: usize) -> Option<String> {
     let total_count = deletes.old_copies.count.saturating_add(deletes.pending_replacements.count);
     (total_count > listed_count).then(|| {

@@ -136,7 +136,7 @@ fn check_renamed_project(context: &CheckContext) -> Option<Finding> {
         .with_fix_step(
             "If the project was renamed, restore its old `name` before running any update.",
         )
-        .with_fix_on_stack("Keep a copy of the state.", StackAction::BackUpState)
+        .with_fix_stack_action("Keep a copy of the state.", StackAction::BackUpState)
         .with_fix_step(
             "If you still want to rename the project, run `pulumi stack rename` on each stack with \
              a full name that includes the new project. That command rewrites the URNs. Then \

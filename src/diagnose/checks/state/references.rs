@@ -83,7 +83,7 @@ fn step_to_run_preview() -> Step {
 fn describe_affected_outputs(
     StackReference { affected_outputs: names, .. }: &StackReference,
 ) -> String {
-    let list = listing::format_first_names(names, MAX_LISTED_OUTPUTS, "other");
+    let list = listing::format_names_with_limit(names, MAX_LISTED_OUTPUTS, "other");
     format!("the output{} {list}", if names.len() == 1 { "" } else { "s" })
 }
 

@@ -87,7 +87,10 @@ fn check_provider_credentials(
             "Make the credential a secret: use `--secret` if it is set in the stack's \
              configuration, or the SDK's `secret` function if it is set in the program.",
         )
-        .with_fix_on_stack("Run an update to store the credential encrypted.", StackAction::Update)
+        .with_fix_stack_action(
+            "Run an update to store the credential encrypted.",
+            StackAction::Update,
+        )
         .with_fix_step(
             "Rotate the credential, because older copies of the state still contain it.",
         );

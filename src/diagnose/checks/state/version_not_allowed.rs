@@ -31,7 +31,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         }
         // Do not check the SDK's version if the user specified a target version for the package,
         // because the upgrade will replace that SDK.
-        if context.is_sdk_replaced_by_target(package) {
+        if context.upgrade_overrides_sdk_version(package) {
             continue;
         }
         let sdks = context.project_sdks().iter();

@@ -44,8 +44,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     findings.into_iter().map(|finding| finding.with_role(DeduplicationRole::KnownBug)).collect()
 }
 
-/// Returns the severity and confidence to report for a bug. A bug that has a question for the user
-/// (`ask`) cannot be confirmed from the state, so its severity is at most a warning.
+/// Returns the severity and confidence to report for a bug. Some bugs cannot be confirmed from the
+/// state, and have a `follow_up_question` that helps the user decide whether they are affected.
+/// Such a bug is reported as at most a warning.
 fn choose_severity_and_confidence(bug: &KnownBug) -> (Severity, Confidence) {
     match bug.follow_up_question {
         Some(_) => (bug.severity().min(Severity::Warning), Confidence::Possible),
@@ -165,7 +166,7 @@ fn check_affected_resources(context: &CheckContext, bug: &KnownBug) -> Vec<Findi
                     "Does the program ignore changes to the affected input? The state was written \
                      by a CLI that is too old to record `ignoreChanges`.",
                 ),
-                QueryMatchCertainty::UnknownBecauseEncrypted => Some(
+                QueryMatchCertainty::UnknownFromState => Some(
                     "Does the bug apply to these resources? The state does not show the value or \
                      version needed to confirm the bug.",
                 ),
@@ -238,8 +239,9 @@ fn check_cli_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Finding> {
 
 /// Returns the severity with which to report a CLI bug when no stack is known to be affected.
 ///
-/// Returns `None` for a bug that can be detected from a stack's state. No scanned state showed it,
-/// so it is not reported.
+/// Returns `None` if the bug should not be reported. That is the case for a bug that can be
+/// detected from a stack's state, because this function is called only when no scanned state shows
+/// the bug.
 fn severity_if_no_stack_is_affected(context: &CheckContext, bug: &KnownBug) -> Option<Severity> {
     let has_endpoint = context.project.is_some_and(|project| project.backend_has_s3_endpoint)
         || context.scanned_machine.is_setting_enabled(|settings| settings.backend_has_s3_endpoint);

@@ -13,7 +13,7 @@ use crate::upgrade::knowledge::known_bugs::{KnownBug, LogMatchConfidence, Packag
 /// The log lines that match a known bug, and the affected version if it is known.
 struct KnownBugLogMatch<'a> {
     lines: Vec<&'a LogQuote>,
-    version: Option<Version>,
+    affected_version: Option<Version>,
     confidence: Confidence,
 }
 
@@ -22,7 +22,8 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         return Vec::new();
     }
     let finding = |bug: &KnownBug| {
-        let KnownBugLogMatch { lines, version, confidence } = find_bug_in_log(context, bug)?;
+        let KnownBugLogMatch { lines, affected_version: version, confidence } =
+            find_bug_in_log(context, bug)?;
         let finding = known_bug_finding(bug, version.as_ref(), bug.severity())
             .with_confidence(confidence)
             .with_role(DeduplicationRole::KnownBugInLog {
@@ -56,7 +57,7 @@ fn find_bug_in_log<'a>(context: &CheckContext<'a>, bug: &KnownBug) -> Option<Kno
             .find(|version| bug.affects_version(PackageVersionInUse::new(version)))?;
         return Some(KnownBugLogMatch {
             lines: vec![line],
-            version: Some(version),
+            affected_version: Some(version),
             confidence: Confidence::Likely,
         });
     };
@@ -75,7 +76,7 @@ fn find_bug_in_log<'a>(context: &CheckContext<'a>, bug: &KnownBug) -> Option<Kno
     let version = versions.iter().find(has_bug).cloned();
     (version.is_some() || versions.is_empty()).then_some(KnownBugLogMatch {
         lines,
-        version,
+        affected_version: version,
         confidence,
     })
 }

@@ -13,7 +13,7 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::upgrade::facts::{
     InconclusiveReason, OldPluginComparison, PluginReportedChange, PluginResponseKind,
-    ProviderRehearsalResult, SkipReason,
+    ProviderRehearsalResult, RehearsalSkipReason,
 };
 
 const MAX_QUOTED_PROVIDER_MESSAGES: usize = 3;
@@ -26,11 +26,12 @@ struct ProblemFoundByRehearsal<'a> {
     affected_properties: Vec<&'a str>,
     result_with_pinned_version: OldPluginComparison,
     inconclusive_reason: Option<InconclusiveReason>,
-    /// Whether the resource uses `ignoreChanges`.
+    /// Whether the resource uses `ignoreChanges`, which makes a crash or rejection in the
+    /// provider's `Check` method more likely to occur in a real update too.
     ///
-    /// A rehearsal passes the inputs from the state to the provider's `Check` method, whereas a
-    /// real update passes the program's inputs. Ignored inputs come from the state in both cases,
-    /// so a crash or rejection in `Check` may then occur in a real update too.
+    /// `--rehearse` calls `Check` with the inputs from the state, whereas a real update calls it
+    /// with the program's inputs. Ignored inputs are the exception: they come from the state in
+    /// both cases.
     uses_ignore_changes: bool,
 }
 
@@ -146,7 +147,7 @@ fn check_plugin_accepts_cli_version(
     rehearsal: &ProviderRehearsalResult,
 ) -> Option<Finding> {
     let range = rehearsal.skipped_resources.iter().find_map(|it| match &it.reason {
-        SkipReason::UnsupportedCliVersion(range) => Some(range),
+        RehearsalSkipReason::UnsupportedCliVersion(range) => Some(range),
         _ => None,
     })?;
     let cli = &context.cli.version;
@@ -241,7 +242,7 @@ fn describe_result_with_pinned_version(
 ) -> Option<String> {
     let pinned = text::name_with_version(&rehearsal.plugin_name, rehearsal.pinned_version.as_ref());
     Some(match (old_plugin_comparison, &rehearsal.pinned_version) {
-        (OldPluginComparison::NotApplicable, _) => return None,
+        (OldPluginComparison::NotUpgrading, _) => return None,
         (OldPluginComparison::SameResponse, _) => {
             format!(
                 "The problem also occurs with {pinned}, which the state pins, so the upgrade is \
@@ -281,7 +282,7 @@ fn steps_to_fix_rehearsal_problem(
             .collect();
     }
     let plugin = &rehearsal.plugin_name;
-    let is_upgrade = problem.result_with_pinned_version != OldPluginComparison::NotApplicable;
+    let is_upgrade = problem.result_with_pinned_version != OldPluginComparison::NotUpgrading;
     let keep_version_advice = if is_upgrade {
         format!(
             "Stay on {}",
@@ -401,7 +402,7 @@ mod tests {
             (PluginResponseKind::UpdatesInPlace, false, "note resource-will-change"),
         ] {
             for old_plugin_comparison in [
-                OldPluginComparison::NotApplicable,
+                OldPluginComparison::NotUpgrading,
                 OldPluginComparison::Unavailable,
                 OldPluginComparison::DifferentResponse,
             ] {

@@ -41,7 +41,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             "The untargeted resources stay on the old provider, which the program no longer \
              registers.",
         )
-        .with_fix_on_stack(FULL_UPDATE_ADVICE, StackAction::Update)
+        .with_fix_stack_action(FULL_UPDATE_ADVICE, StackAction::Update)
         .with_alternative_fix("Or go back to the old SDK version for the targeted update.");
     vec![finding]
 }

@@ -33,14 +33,14 @@ pub struct Snapshot {
     /// The IDs of the queries that were run on the stacks' resources when the snapshot was created.
     /// Each query finds the resources that one known bug or breaking change affects.
     pub(crate) evaluated_resource_query_ids: BTreeSet<String>,
-    /// Messages about the inputs that could not be read when the snapshot was created.
-    pub(crate) unread_input_messages: Vec<String>,
+    /// Messages about what could not be read or checked when the snapshot was created.
+    pub(crate) not_checked_messages: Vec<String>,
     /// The stacks whose checkpoint was missing or damaged.
     pub(crate) lost: Vec<LostCheckpoint>,
     /// Whether the snapshot was created with `--all-stacks`.
     pub(crate) has_all_stacks: bool,
     /// The files that the snapshot was created from. This list is not saved in the snapshot.
-    pub(crate) protected_input_files: OpenedFiles,
+    pub(crate) files_not_to_overwrite: OpenedFiles,
 }
 
 /// The serialized fields of `Snapshot`. Deriving serde's traits on this separate type keeps them
@@ -55,13 +55,13 @@ pub(super) struct SerializedSnapshotFields {
     #[serde(rename = "asked")]
     evaluated_resource_query_ids: BTreeSet<String>,
     #[serde(rename = "gaps")]
-    unread_input_messages: Vec<String>,
+    not_checked_messages: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lost: Vec<LostCheckpoint>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_all_stacks: bool,
     #[serde(skip)]
-    protected_input_files: OpenedFiles,
+    files_not_to_overwrite: OpenedFiles,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,9 +83,9 @@ impl Snapshot {
         serde_json::to_string_pretty(&file).expect("all map keys are strings") + "\n"
     }
 
-    /// Describes the inputs that are missing from this snapshot because they could not be read.
+    /// Describes what is missing from this snapshot because it could not be read or checked.
     pub fn not_included(&self) -> &[String] {
-        &self.unread_input_messages
+        &self.not_checked_messages
     }
 
     /// Parses the JSON value stored under [`SNAPSHOT_JSON_KEY`].

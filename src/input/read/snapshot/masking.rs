@@ -81,10 +81,10 @@ impl NameMasker {
             cloud_organization: _,
             outputs: _,
             is_from_stackscan_snapshot: _,
-            packages_checked_against_upgrade_sdk: _,
+            packages_compared_with_target_sdk: _,
             schema_mismatches: _,
             provider_upgrade_rehearsals: _,
-            undeleted_urns_and_id_hashes: _,
+            current_urns_and_id_hashes: _,
             resources_by_type_and_provider: _,
         } = stack;
         *source = self.alias_for("source", source);
@@ -121,7 +121,7 @@ impl NameMasker {
             affected_outputs,
             status: _,
             cached_referenced_stack_outputs: _,
-            referenced_state_input_name: _,
+            referenced_stack_source: _,
         } = reference;
         self.mask_urn(urn);
         *organization = None;
@@ -202,8 +202,8 @@ impl Snapshot {
             };
         }
         // Replace the messages about skipped files, because the files are often named after stacks.
-        if !self.unread_input_messages.is_empty() {
-            self.unread_input_messages =
+        if !self.not_checked_messages.is_empty() {
+            self.not_checked_messages =
                 vec!["Some inputs could not be read, or were skipped.".into()];
         }
         let mut directories: BTreeMap<String, String> =

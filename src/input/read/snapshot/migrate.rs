@@ -22,7 +22,7 @@ pub fn migrate_breaking_change_ids(stack: &mut StackState) {
         for (id, answer) in old.flat_map(|(id, answers)| answers.iter().map(move |it| (id, it))) {
             let changes = Urn::parse(&answer.urn)
                 .map_or(&[][..], |urn| change_list.changes_for_type(urn.type_without_parents()));
-            let change = changes.iter().rfind(|change| handwritten_id_matches_change(id, change));
+            let change = changes.iter().rfind(|change| old_id_matches_sdk_change(id, change));
             migrated.extend(change.map(|change| (change.id.clone(), answer.clone())));
         }
     }
@@ -34,7 +34,7 @@ pub fn migrate_breaking_change_ids(stack: &mut StackState) {
 /// Whether `old_id`, the ID that stackscan 0.1.0 gave to a breaking change, refers to this change
 /// in a provider's SDK. For a change to an input property, `old_id` must end in the property's
 /// name.
-fn handwritten_id_matches_change(old_id: &str, change: &SdkChange) -> bool {
+fn old_id_matches_sdk_change(old_id: &str, change: &SdkChange) -> bool {
     let SchemaMismatchKind::InputMismatch { property, .. } = &change.kind else { return true };
     let name = property.rsplit('.').next().unwrap_or_default().to_lowercase();
     old_id.replace('-', "").ends_with(&name)

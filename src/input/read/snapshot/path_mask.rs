@@ -29,7 +29,7 @@ pub struct PathNameMasker {
     /// Matches one component of a path: a name that follows `/` or `\`, the first name in a
     /// relative path, or a file name on its own.
     name_pattern: Regex,
-    aliases: BTreeMap<String, String>,
+    masked_names_by_real_name: BTreeMap<String, String>,
     /// Matches a project name inside a longer name, such as `NAME.csproj`.
     project_pattern: Option<Regex>,
     /// The masked name of each project, such as `project-1`, in the same order as the capture
@@ -58,7 +58,7 @@ impl PathNameMasker {
                 .iter()
                 .filter_map(|it| aliases.get(*it).cloned())
                 .collect(),
-            aliases,
+            masked_names_by_real_name: aliases,
         }
     }
 
@@ -95,7 +95,7 @@ impl PathNameMasker {
         if is_never_masked(name) {
             return name.into();
         }
-        if let Some(alias) = self.aliases.get(name) {
+        if let Some(alias) = self.masked_names_by_real_name.get(name) {
             return alias.clone();
         }
         let Some(project) = &self.project_pattern else { return name.into() };

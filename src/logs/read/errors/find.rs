@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::markers::{self, ErrorStyle, LineKind};
+use super::markers::{self, ErrorMessageFormat, LineKind};
 use super::wrappers::{self, ErrorSpecificity};
 use crate::core::text::compile_bytes_regex;
 use crate::logs::read::clean::CleanedLogText;
@@ -30,8 +30,8 @@ pub struct UnredactedError {
     pub line_number: usize,
     /// The first line of the log section (one Pulumi run, or one Markdown code block) that contains
     /// the error.
-    pub run_or_code_block_start_line: usize,
-    pub style: ErrorStyle,
+    pub log_section_start_line: usize,
+    pub message_format: ErrorMessageFormat,
     pub specificity: ErrorSpecificity,
     pub message: String,
     pub resource_type: Option<String>,
@@ -116,12 +116,12 @@ impl ErrorReader<'_> {
                     first_line = Some(at);
                 }
                 LineKind::PythonTraceback => first_line = first_line.or(Some(at)),
-                LineKind::Error { style, resource, .. } if at >= resume_at => {
+                LineKind::Error { message_format: style, resource, .. } if at >= resume_at => {
                     let start = first_line.unwrap_or(at);
                     let end = self.error_end_index(at, style);
                     let message = self.read_message(at, end);
                     let rank = match wrappers::rank_error_message(&message) {
-                        _ if style == ErrorStyle::Panic => ErrorSpecificity::Panic,
+                        _ if style == ErrorMessageFormat::Panic => ErrorSpecificity::Panic,
                         // An error that ends with a colon only introduces the error on the next
                         // line.
                         _ if message.ends_with(':') && self.is_error_line(at + 1) => {
@@ -130,7 +130,7 @@ impl ErrorReader<'_> {
                         rank => rank,
                     };
                     first_line =
-                        (header.is_some() || rank < ErrorSpecificity::StatesCause).then_some(start);
+                        (header.is_some() || rank < ErrorSpecificity::GivesCause).then_some(start);
                     resume_at = end;
                     let header_resource = header.and_then(|header| match self.line_kinds[header] {
                         LineKind::ResourceHeader(type_token) => Some(type_token),
@@ -140,8 +140,8 @@ impl ErrorReader<'_> {
                     if at >= first_kept_line {
                         errors.push(UnredactedError {
                             line_number: self.line_number(at),
-                            run_or_code_block_start_line: section_start,
-                            style,
+                            log_section_start_line: section_start,
+                            message_format: style,
                             specificity: rank,
                             message,
                             resource_type: resource,
@@ -181,13 +181,17 @@ impl ErrorReader<'_> {
     }
 
     /// Returns the index of the first line after the error that begins at `start`.
-    fn error_end_index(&self, start: usize, style: ErrorStyle) -> usize {
+    fn error_end_index(&self, start: usize, style: ErrorMessageFormat) -> usize {
         // Package managers, compilers and panics print one failure as several lines, and repeat the
         // error prefix on each line.
-        let repeats_marker =
-            matches!(style, ErrorStyle::PackageManager | ErrorStyle::Compiler | ErrorStyle::Panic);
+        let repeats_marker = matches!(
+            style,
+            ErrorMessageFormat::PackageManager
+                | ErrorMessageFormat::Compiler
+                | ErrorMessageFormat::Panic
+        );
         let ends_error = |at: &usize| match self.line_kinds[*at] {
-            LineKind::Error { style: next, .. } => !repeats_marker || next != style,
+            LineKind::Error { message_format: next, .. } => !repeats_marker || next != style,
             LineKind::PlainText if self.is_command_or_code_fence(*at) => true,
             // After a blank line, an error continues only if it is a panic, the next line is
             // indented, or the text above ends with a colon or is SST's `✕ Failed` heading.
@@ -197,7 +201,7 @@ impl ErrorReader<'_> {
                 let above = self.lines[..*at].iter().rfind(|it| !it.text.is_empty());
                 let expects_more =
                     above.is_some_and(|it| it.text.ends_with(':') || it.text == "✕ Failed");
-                style != ErrorStyle::Panic && self.lines[*at].indent == 0 && !expects_more
+                style != ErrorMessageFormat::Panic && self.lines[*at].indent == 0 && !expects_more
             }
             LineKind::PlainText => false,
             LineKind::Warning
@@ -211,7 +215,7 @@ impl ErrorReader<'_> {
 
     /// Returns the error's first line, joined with any following lines that continue its sentence.
     fn read_message(&self, start: usize, end: usize) -> String {
-        let LineKind::Error { style, message, .. } = self.line_kinds[start] else {
+        let LineKind::Error { message_format: style, message, .. } = self.line_kinds[start] else {
             return String::new();
         };
         // A quoted message ends at its closing quote, and does not continue on the next line.
@@ -222,7 +226,7 @@ impl ErrorReader<'_> {
                 LineKind::Error { message: next, .. } => next,
                 _ => &self.lines[at].text,
             };
-            if style == ErrorStyle::PackageManager && is_npm_detail_line(next) {
+            if style == ErrorMessageFormat::PackageManager && is_npm_detail_line(next) {
                 continue;
             }
             // If the message ends in `":`, it quotes a command. The text that follows is that
@@ -230,7 +234,7 @@ impl ErrorReader<'_> {
             let expects_more = message.is_empty() && !next.starts_with('<')
                 || message.ends_with(':') && !message.ends_with("\":")
                 || message.ends_with(" imports");
-            let is_npm_code = style == ErrorStyle::PackageManager
+            let is_npm_code = style == ErrorMessageFormat::PackageManager
                 && message.starts_with("code ")
                 && !message.contains(':');
             is_unfinished &=
@@ -244,7 +248,7 @@ impl ErrorReader<'_> {
                 && !is_frame
                 && !is_repeat
                 && next.starts_with(|c: char| !c.is_uppercase() && !"+~-".contains(c))
-                && style != ErrorStyle::PackageManager
+                && style != ErrorMessageFormat::PackageManager
                 && self.lines[at].indent <= self.lines[start].indent
                 && self.lines[at - 1].text.len() >= 30;
             if is_npm_code {

@@ -10,7 +10,7 @@ const RESOURCE_TYPE_PATTERN: &str = r"[a-z][\w-]*:[\w./-]*(?::[\w./-]+)+";
 
 /// The format of an error, which suggests what kind of program printed it.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum ErrorStyle {
+pub enum ErrorMessageFormat {
     /// An error that starts with `error: `, which Pulumi uses for its own errors and for providers'
     /// errors.
     PulumiDiagnostic,
@@ -27,7 +27,7 @@ pub enum LineKind<'a> {
     /// The first line of an error. `resource` is the resource type, if the line is a row of the
     /// progress display.
     Error {
-        style: ErrorStyle,
+        message_format: ErrorMessageFormat,
         message: &'a str,
         resource: Option<&'a str>,
     },
@@ -61,7 +61,11 @@ pub fn classify_line(line: &str) -> LineKind<'_> {
         LazyLock::new(|| compile_regex(&format!(r"^✕ (?:.* → )?\S+ ({RESOURCE_TYPE_PATTERN})$")));
     if let Some(found) = SST_ERROR_ROW_PATTERN.captures(line) {
         let resource = found.get(1).map(|it| it.as_str());
-        return LineKind::Error { style: ErrorStyle::PulumiDiagnostic, message: "", resource };
+        return LineKind::Error {
+            message_format: ErrorMessageFormat::PulumiDiagnostic,
+            message: "",
+            resource,
+        };
     }
     let row = |before: &'_ str| {
         PROGRESS_ROW_PATTERN.captures(before).and_then(|it| it.get(1)).map(|it| it.range())
@@ -71,16 +75,17 @@ pub fn classify_line(line: &str) -> LineKind<'_> {
         Some((at, style, message)) if !line[..at].contains("warning: ") => {
             let resource = row(&line[..at]).map(|range| &line[range]);
             if resource.is_some()
-                || style == ErrorStyle::Compiler
+                || style == ErrorMessageFormat::Compiler
                 || can_precede_error_marker(&line[..at])
             {
                 let message = truncate_at_closing_quote(&line[..at], message);
                 // Pulumi prints the program's exceptions after its own `error:` marker.
                 let inner_exception = find_first_error_marker(message).filter(|it| {
-                    (style, it.0, it.1) == (ErrorStyle::PulumiDiagnostic, 0, ErrorStyle::Exception)
+                    (style, it.0, it.1)
+                        == (ErrorMessageFormat::PulumiDiagnostic, 0, ErrorMessageFormat::Exception)
                 });
                 LineKind::Error {
-                    style: inner_exception.map_or(style, |it| it.1),
+                    message_format: inner_exception.map_or(style, |it| it.1),
                     message,
                     resource,
                 }
@@ -111,17 +116,17 @@ fn truncate_at_closing_quote<'a>(before: &str, message: &'a str) -> &'a str {
 
 /// Finds the first error marker in a line, such as `error:` or `panic:`. Returns the marker's
 /// offset, the style of the error, and the error message.
-fn find_first_error_marker(line: &str) -> Option<(usize, ErrorStyle, &str)> {
+fn find_first_error_marker(line: &str) -> Option<(usize, ErrorMessageFormat, &str)> {
     // The message normally starts after the marker. If the pattern has a capture group, the message
     // starts at that group, which keeps text such as an error code.
-    static ERROR_MARKERS: LazyLock<[(ErrorStyle, Regex); 6]> = LazyLock::new(|| {
+    static ERROR_MARKERS: LazyLock<[(ErrorMessageFormat, Regex); 6]> = LazyLock::new(|| {
         [
-            (ErrorStyle::PackageManager, r"\bnpm (?:error|ERR!)(?: |$)|\[?(ERR_PNPM_\w+)|\b(?:error |error: )(NU\d{4}):|^error ([A-Z][a-z']+ )|^× |^go: (\S+[: ].*(?::|requires|imports$))|^(So, because .* version solving failed)"),
-            (ErrorStyle::Compiler, r"\berror ((?:TS|CS|FS|MSB|NETSDK)\d+): |^\S+\.(?:go:\d+:\d+|java:\d+: error): "),
-            (ErrorStyle::Panic, r"\b(panic: |Panic: |fatal error: )"),
-            (ErrorStyle::PulumiDiagnostic, r"\berror:(?: |$)|^(We failed to locate the entry point|The Pulumi runtime detected that)"),
-            (ErrorStyle::GenericErrorPrefix, r"\b(?:Error|(?:FATAL )?ERROR)(?: \[\w+\])?:(?: |$)|^✕ +(?:Failed *$)?|##\[error\]|::error::"),
-            (ErrorStyle::Exception, r"\b((?:\w+\.)*(?:[A-Z]\w*Error|(?:[A-Z]\w*)?Exception)(?: \[\w+\])?(?::(?: |$)|$))"),
+            (ErrorMessageFormat::PackageManager, r"\bnpm (?:error|ERR!)(?: |$)|\[?(ERR_PNPM_\w+)|\b(?:error |error: )(NU\d{4}):|^error ([A-Z][a-z']+ )|^× |^go: (\S+[: ].*(?::|requires|imports$))|^(So, because .* version solving failed)"),
+            (ErrorMessageFormat::Compiler, r"\berror ((?:TS|CS|FS|MSB|NETSDK)\d+): |^\S+\.(?:go:\d+:\d+|java:\d+: error): "),
+            (ErrorMessageFormat::Panic, r"\b(panic: |Panic: |fatal error: )"),
+            (ErrorMessageFormat::PulumiDiagnostic, r"\berror:(?: |$)|^(We failed to locate the entry point|The Pulumi runtime detected that)"),
+            (ErrorMessageFormat::GenericErrorPrefix, r"\b(?:Error|(?:FATAL )?ERROR)(?: \[\w+\])?:(?: |$)|^✕ +(?:Failed *$)?|##\[error\]|::error::"),
+            (ErrorMessageFormat::Exception, r"\b((?:\w+\.)*(?:[A-Z]\w*Error|(?:[A-Z]\w*)?Exception)(?: \[\w+\])?(?::(?: |$)|$))"),
         ]
         .map(|(style, pattern)| (style, compile_regex(pattern)))
     });
@@ -153,22 +158,25 @@ mod tests {
         for (line, expected) in [
             (
                 "error: no stack named 'qa' found",
-                Some((ErrorStyle::PulumiDiagnostic, "no stack named 'qa' found")),
+                Some((ErrorMessageFormat::PulumiDiagnostic, "no stack named 'qa' found")),
             ),
-            ("stderr: error: it broke", Some((ErrorStyle::PulumiDiagnostic, "it broke"))),
+            ("stderr: error: it broke", Some((ErrorMessageFormat::PulumiDiagnostic, "it broke"))),
             (
                 "+ aws:s3:Bucket logs creating (0s) error: it broke",
-                Some((ErrorStyle::PulumiDiagnostic, "it broke")),
+                Some((ErrorMessageFormat::PulumiDiagnostic, "it broke")),
             ),
-            ("KeyError: 'vpc'", Some((ErrorStyle::Exception, "KeyError: 'vpc'"))),
-            ("a.ts(1,2): error TS2322: wrong", Some((ErrorStyle::Compiler, "TS2322: wrong"))),
-            ("npm error code E404", Some((ErrorStyle::PackageManager, "code E404"))),
+            ("KeyError: 'vpc'", Some((ErrorMessageFormat::Exception, "KeyError: 'vpc'"))),
+            (
+                "a.ts(1,2): error TS2322: wrong",
+                Some((ErrorMessageFormat::Compiler, "TS2322: wrong")),
+            ),
+            ("npm error code E404", Some((ErrorMessageFormat::PackageManager, "code E404"))),
             ("I get this error: nothing works", None),
             ("warning: retrying: error: it broke", None),
             ("go: downloading example.com/a v1.0.0", None),
         ] {
             let found = match classify_line(line) {
-                LineKind::Error { style, message, .. } => Some((style, message)),
+                LineKind::Error { message_format: style, message, .. } => Some((style, message)),
                 _ => None,
             };
             assert_eq!(found, expected, "{line}");

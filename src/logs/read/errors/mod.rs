@@ -7,7 +7,7 @@ mod wrappers;
 use std::sync::LazyLock;
 
 pub use find::{UnredactedError, find_errors};
-use markers::ErrorStyle;
+use markers::ErrorMessageFormat;
 use regex::Regex;
 use wrappers::ErrorSpecificity;
 
@@ -28,9 +28,9 @@ const MAX_MESSAGE_LENGTH: usize = 300;
 pub fn pick_fatal_error(errors: &[UnredactedError]) -> Option<&UnredactedError> {
     let informative =
         || errors.iter().filter(|it| it.specificity > ErrorSpecificity::OnlyReportsFailure);
-    let section_start = informative().next_back()?.run_or_code_block_start_line;
+    let section_start = informative().next_back()?.log_section_start_line;
     informative()
-        .filter(|it| it.run_or_code_block_start_line == section_start)
+        .filter(|it| it.log_section_start_line == section_start)
         .max_by_key(|it| it.specificity)
 }
 
@@ -53,9 +53,10 @@ pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> Fat
     let provider = resource_package.or_else(|| find_provider_name(&text)).map(str::to_owned);
     let origin_from_rules = context.origin_according_to_log_rules.filter(|origin| match origin {
         // A "404 Not Found" from a package registry is not a cloud error.
-        ErrorOrigin::Cloud => {
-            !matches!(error.style, ErrorStyle::PackageManager | ErrorStyle::Compiler)
-        }
+        ErrorOrigin::Cloud => !matches!(
+            error.message_format,
+            ErrorMessageFormat::PackageManager | ErrorMessageFormat::Compiler
+        ),
         // The `command` provider runs the user's shell commands, whose output can look like one of
         // Pulumi's own errors.
         ErrorOrigin::Pulumi => {
@@ -114,13 +115,15 @@ fn guess_error_origin(
     let is_resource_error =
         error.resource_type.as_deref().and_then(urn::plugin_package_of_type).is_some();
     let is_cli_panic = error.message.starts_with("Panic: ") || text.contains("/pkg/cmd/pulumi/");
-    Some(match error.style {
-        ErrorStyle::PackageManager => ErrorOrigin::PackageManager,
-        ErrorStyle::Panic if is_cli_panic => ErrorOrigin::Pulumi,
-        ErrorStyle::Panic if provider.is_some() || PROVIDER_ERROR_PATTERN.is_match(text) => {
+    Some(match error.message_format {
+        ErrorMessageFormat::PackageManager => ErrorOrigin::PackageManager,
+        ErrorMessageFormat::Panic if is_cli_panic => ErrorOrigin::Pulumi,
+        ErrorMessageFormat::Panic
+            if provider.is_some() || PROVIDER_ERROR_PATTERN.is_match(text) =>
+        {
             ErrorOrigin::Provider
         }
-        ErrorStyle::Panic => return None,
+        ErrorMessageFormat::Panic => return None,
         // Resources of the `command` provider and dynamic resources run the user's own commands and
         // code, so blame their errors on the program and not on a provider.
         _ if is_resource_error
@@ -130,14 +133,16 @@ fn guess_error_origin(
         }
         _ if is_resource_error || PROVIDER_ERROR_PATTERN.is_match(text) => ErrorOrigin::Provider,
         _ if error.specificity == ErrorSpecificity::OnlyReportsExitStatus => ErrorOrigin::Program,
-        ErrorStyle::Exception | ErrorStyle::Compiler => ErrorOrigin::Program,
+        ErrorMessageFormat::Exception | ErrorMessageFormat::Compiler => ErrorOrigin::Program,
         _ if text.contains("unhandled exception") => ErrorOrigin::Program,
-        ErrorStyle::PulumiDiagnostic
+        ErrorMessageFormat::PulumiDiagnostic
             if context.log_shows_pulumi_command || error.resource_type.is_some() =>
         {
             ErrorOrigin::Pulumi
         }
-        ErrorStyle::PulumiDiagnostic | ErrorStyle::GenericErrorPrefix => return None,
+        ErrorMessageFormat::PulumiDiagnostic | ErrorMessageFormat::GenericErrorPrefix => {
+            return None;
+        }
     })
 }
 
@@ -145,12 +150,12 @@ fn guess_error_origin(
 fn split_error_chain(error: &UnredactedError, text: &str) -> (Vec<RedactedText>, RedactedText) {
     // Redact a plugin's panic more strictly, because it can print any value, including a secret. A
     // message that starts with a capitalized `Panic:` is from the CLI, not from a plugin.
-    if error.style == ErrorStyle::Panic && !error.message.starts_with("Panic: ") {
+    if error.message_format == ErrorMessageFormat::Panic && !error.message.starts_with("Panic: ") {
         return (Vec::new(), redact::redact_go_trace_line(&error.message));
     }
     let mut chain_parts =
         redact::redact_error_chain(&wrappers::strip_error_boilerplate(&error.message), |quoted| {
-            catalogue::is_known_package(quoted) || is_missing_key_a_name(text, quoted)
+            catalogue::is_known_package(quoted) || can_show_missing_python_key(text, quoted)
         });
     chain_parts.dedup();
     let is_outer = |at: &usize| {
@@ -162,10 +167,11 @@ fn split_error_chain(error: &UnredactedError, text: &str) -> (Vec<RedactedText>,
     (chain_parts, message)
 }
 
-/// Whether `key` is the key of a Python `KeyError`, and is known to be a name and not a value. It
-/// is a name if it is written in the code that the traceback shows. It is also a name if Pulumi's
-/// SDK raised the error, as it does for a missing stack output.
-fn is_missing_key_a_name(text: &str, key: &str) -> bool {
+/// Whether `key` is the key of a Python `KeyError` in `text`, and can be shown without redaction
+/// because it is an identifier and not user data. That is the case if the key is written in the
+/// code that the traceback shows, or if Pulumi's SDK raised the error, as it does for a missing
+/// stack output.
+fn can_show_missing_python_key(text: &str, key: &str) -> bool {
     static FRAME_PATTERN: LazyLock<Regex> = LazyLock::new(|| compile_regex(r#"File "([^"]+)""#));
     let Some((traceback, _)) = text.split_once(&format!("KeyError: '{key}'")) else {
         return false;

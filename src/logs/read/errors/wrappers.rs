@@ -18,7 +18,7 @@ pub enum ErrorSpecificity {
     SymptomOfAnotherFailure,
     /// The error gives the reason for the failure, and is not just a summary or a side effect of
     /// it.
-    StatesCause,
+    GivesCause,
     /// A crash, which is the cause of the errors around it.
     Panic,
 }
@@ -51,7 +51,7 @@ pub fn rank_error_message(message: &str) -> ErrorSpecificity {
     } else if SECONDARY_FAILURE_PATTERN.is_match(message) {
         ErrorSpecificity::SymptomOfAnotherFailure
     } else {
-        ErrorSpecificity::StatesCause
+        ErrorSpecificity::GivesCause
     }
 }
 

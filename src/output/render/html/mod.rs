@@ -107,7 +107,7 @@ fn render_report_body(report: &Report, style: &Style) -> Markup {
             SectionKind::NotChecked => {
                 closing_sections.push(unfiltered("not-checked", heading, body()))
             }
-            SectionKind::StaleIgnores => {
+            SectionKind::UnusedIgnoreRules => {
                 closing_sections.push(unfiltered("stale-ignores", heading, body()))
             }
             SectionKind::RehearsalSummary => rehearsal_summary = body(),

@@ -25,7 +25,7 @@ pub struct ProblemMarker {
     pub finding_index: Option<usize>,
     /// An index into `ProblemsByStackAndUrn::stacks_by_finding`. The entry at this index is the set
     /// of stacks that this problem affects.
-    affected_stacks_index: usize,
+    affected_stack_set_index: usize,
     pub finding_code: Code,
     pub emphasis: Emphasis,
 }
@@ -93,7 +93,7 @@ impl<'a> ProblemsByStackAndUrn<'a> {
     ) {
         let mark = ProblemMarker {
             finding_index,
-            affected_stacks_index: self.stacks_by_finding.len(),
+            affected_stack_set_index: self.stacks_by_finding.len(),
             finding_code: code,
             emphasis: severity.into(),
         };
@@ -117,7 +117,7 @@ impl<'a> ProblemsByStackAndUrn<'a> {
         stack: &Stack,
     ) -> Option<ProblemMarker> {
         let is_here = |mark: &&ProblemMarker| {
-            self.stacks_by_finding[mark.affected_stacks_index].contains(&*stack.name)
+            self.stacks_by_finding[mark.affected_stack_set_index].contains(&*stack.name)
         };
         let problems = self.problems_by_urn.get(&*resource.urn)?.iter().filter(is_here);
         problems.rev().max_by_key(|mark| mark.emphasis).copied()

@@ -19,8 +19,8 @@ pub struct StackRow<'a> {
     pub name: &'a str,
     /// The vertical line that connects this stack to the stacks that read its outputs, if any do.
     pub vertical_line: Option<VerticalLine>,
-    /// The stack references that this stack contains. In the graph, each referenced stack has a
-    /// vertical line, and the number is the column that its line is drawn in.
+    /// This stack's references to other stacks. Each reference is paired with the graph column in
+    /// which the referenced stack's vertical line is drawn.
     pub references_with_graph_columns: Vec<(&'a Reference, usize)>,
 }
 
@@ -65,9 +65,9 @@ pub fn lay_out_stack_reference_graph(references: &[Reference]) -> Vec<ConnectedS
     groups
 }
 
-/// Returns the stacks in the order of the graph's rows. The order is depth first, which keeps the
-/// line from a stack to the stacks that reference it short. Among the stacks that reference the
-/// same stack, those with a broken reference come first.
+/// Returns the stacks in the order of the graph's rows. The order is depth first, so that each
+/// stack is close to the stacks that reference it and the connecting lines stay short. Among the
+/// stacks that reference the same stack, those with a broken reference come first.
 fn order_stacks_into_rows<'a>(
     graph: &StackReferenceGraph<'a>,
     mut unplaced: BTreeSet<&'a str>,

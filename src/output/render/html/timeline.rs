@@ -1,5 +1,5 @@
-//! The timeline of each stack's updates. Each stack has a row with one mark per update, which
-//! expands to a list of the updates.
+//! The timeline of each stack's updates. Each stack has a row with one mark per update. The row can
+//! be expanded to list the updates.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -44,7 +44,8 @@ pub fn timeline_section(
     PageSection::new("updates", "Updates", body)
 }
 
-/// The emphasis of a stack's last update, raised to a warning if the state has changed since then.
+/// Returns how strongly to highlight a stack's latest state. This is the level of the stack's last
+/// update, but at least `Warning` if the state has changed since that update.
 fn emphasis_of_latest_state(history: &StackHistory, updates: &[&Update]) -> Emphasis {
     let later = history.changes_since_last_update.as_ref().map(|_| Emphasis::Warning);
     updates.last().map(|last| emphasis_for_update(last)).max(later).unwrap_or_default()

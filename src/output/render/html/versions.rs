@@ -24,7 +24,8 @@ impl<'a> PluginsByNameAndVersion<'a> {
         Self(providers.into_iter().map(|it| ((&*it.name, it.version.as_deref()), it)).collect())
     }
 
-    /// Returns the emphasis and status text of the provider's plugin, if the plugin has a problem.
+    /// If the provider's plugin has a problem, returns how strongly to highlight the problem (for
+    /// example, as a warning or an error) and the plugin's status text.
     pub fn find_plugin_problem(&self, provider: &StackProvider) -> Option<(Emphasis, String)> {
         let (name, version) = provider.plugin_name_and_version.as_ref()?;
         let version = version.as_ref().map(Version::to_string);

@@ -19,7 +19,8 @@ pub fn generated_package_names(root: &YamlNode) -> HashSet<&str> {
 }
 
 /// Adds the plugins of the packages listed under `packages:` in Pulumi.yaml. Call this after
-/// reading the SDKs, because a generated SDK has more information than its `packages:` entry.
+/// reading the program's language SDKs, because the SDK that Pulumi generates for a package has
+/// more information than the package's `packages:` entry.
 pub fn add_declared_packages(program: &mut ProgramReader) {
     let read = program.project.sdks.iter().filter(|sdk| !sdk.is_plugin_guessed);
     let with_sdk: HashSet<_> = read.map(|sdk| sdk.package.clone()).collect();
@@ -53,8 +54,9 @@ pub fn add_declared_packages(program: &mut ProgramReader) {
             (None, false) => {
                 program.record_skipped_package(name, "`packages:` does not specify a version")
             }
-            // This package has both an entry under `packages:` and an SDK. Pulumi installs the
-            // plugin named in the entry, but the program runs the plugin named in the SDK.
+            // This package's SDK has already been read, and the program runs the plugin that the
+            // SDK names. Pulumi still installs the plugin that the `packages:` entry names, so
+            // record that plugin as installed but not loaded.
             (Some(sdk), true) => program.project.sdks_not_loaded_by_program.push(sdk),
             // A parameterized plugin generates a package whose name and version differ from the
             // plugin's. If the entry's last parameter is a version, record the package's own name

@@ -18,8 +18,8 @@ pub struct PluginMetadata {
     /// The URL to download the plugin from.
     pub server: Option<String>,
     pub parameterization: Option<Box<PluginMetadata>>,
-    /// The name and version of the generated package, if that package extends the plugin named in
-    /// `name` with additional types.
+    /// The name and version of this SDK's own package, if the SDK was generated for an extension.
+    /// An extension is a package that adds types to the base plugin named in `name`.
     pub extension_parameterization: Option<Box<PluginMetadata>>,
 }
 

@@ -63,7 +63,8 @@ fn read_first_yaml_document(program: &mut ProgramReader, file: &MachinePath) -> 
 }
 
 /// Adds the plugins that the program's resources and function calls need. Call this last, because a
-/// package declaration file or a `packages:` entry for the same plugin takes precedence.
+/// plugin that is declared explicitly takes precedence. It can be declared under `packages:`, or in
+/// a file written by `pulumi package add`.
 pub fn add_plugins_for_resources_and_functions(program: &mut ProgramReader) {
     if program.runtime_option("compiler").is_some() {
         return program.report_incomplete_sdk_list(

@@ -30,7 +30,7 @@ pub struct Interner {
     /// The offset in `text` at which each interned string ends.
     end_offsets: Vec<usize>,
     /// The lookup table. It stores only 32 bits of each hash, to reduce CPU cache misses.
-    table: HashTable<(u32, InternedName)>,
+    lookup_table: HashTable<(u32, InternedName)>,
     hasher: RandomState,
     last_interned: Option<InternedName>,
 }
@@ -49,7 +49,7 @@ impl Interner {
     }
 
     fn look_up_or_add(&mut self, new: &str) -> InternedName {
-        let Self { text, end_offsets, table, hasher, .. } = self;
+        let Self { text, end_offsets, lookup_table: table, hasher, .. } = self;
         let hash = hasher.hash_one(new) as u32;
         let is_match = |&(stored_hash, name): &(u32, InternedName)| {
             stored_hash == hash && is_same_text(interned_text(text, end_offsets, name), new)
@@ -68,14 +68,14 @@ impl Interner {
 
     pub fn find(&self, text: &str) -> Option<InternedName> {
         let hash = widen_hash(self.hasher.hash_one(text) as u32);
-        let found = self.table.find(hash, |(_, name)| is_same_text(&self[*name], text));
+        let found = self.lookup_table.find(hash, |(_, name)| is_same_text(&self[*name], text));
         found.map(|(_, name)| *name)
     }
 
     pub fn reserve(&mut self, names: usize) {
         self.text.reserve(names * TYPICAL_URN_LENGTH);
         self.end_offsets.reserve(names);
-        self.table.reserve(names, |(hash, _)| widen_hash(*hash));
+        self.lookup_table.reserve(names, |(hash, _)| widen_hash(*hash));
     }
 
     pub fn count(&self) -> usize {

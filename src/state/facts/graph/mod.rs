@@ -74,7 +74,7 @@ impl IdHash {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct DependencyEdge {
     pub target: InternedName,
-    pub declaring_fields: DependencyFieldFlags,
+    pub declared_in_fields: DependencyFieldFlags,
 }
 
 bitflags! {
@@ -128,7 +128,7 @@ impl ResourceGraph {
         let urns = &mut self.urns;
         self.edges.extend(targets.map(|(urn, fields)| DependencyEdge {
             target: urns.intern(urn),
-            declaring_fields: fields,
+            declared_in_fields: fields,
         }));
         start..self.edges.len() as u32
     }

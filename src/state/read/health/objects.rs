@@ -147,8 +147,8 @@ fn group_resources_by_type_and_id(graph: &ResourceGraph) -> Vec<Vec<&ResourceNod
     groups
 }
 
-/// Tells apart cloud objects that have the same type and id. Two resources are the same object only
-/// if their keys are equal.
+/// Tells apart cloud objects that have the same type and id. Two resources manage the same cloud
+/// object only if they also have the same `CloudObjectIdentity`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum CloudObjectIdentity {
     Arn(u32),
@@ -167,8 +167,9 @@ fn record_entries_sharing_cloud_object(
     group: &[&ResourceNode],
     health: &mut StateHealth,
 ) {
-    // Compare a property only if every entry in the group has it, because an imported resource
-    // stores different inputs than a resource that the program created.
+    // The entries in `group` have the same type and id. Tell them apart by a property only if all
+    // of them have it, because an imported resource stores different inputs than a resource that
+    // the program created.
     let all_have =
         |part: fn(&CloudLocation) -> u32| group.iter().all(|node| part(&node.cloud_location) != 0);
     let by_arn = all_have(|location| location.arn_hash);

@@ -1,4 +1,5 @@
-//! Classifies a provider's stored settings by what they contain, without keeping the values.
+//! Finds the risky settings in a provider's stored configuration, such as short-lived tokens and
+//! unencrypted credentials. The settings' values are not kept.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -149,8 +150,8 @@ impl ProviderSettingsReader<'_> {
             }
             return;
         }
-        // If a setting is stored as a JSON string, a secret inside that string has an unencrypted
-        // `value`. Classify that value like any other.
+        // When a setting is stored as a JSON string, a secret inside that string holds its contents
+        // unencrypted, under the key `value`. Check those contents for risks like any other value.
         if let Some(value) = secret.get("value") {
             return self.record_risks_in_value(value, context);
         }
@@ -162,7 +163,7 @@ impl ProviderSettingsReader<'_> {
                 self.record_setting(ProviderSettingRisk::TiedToSessionToken, context);
             }
             Some(SettingValueKind::Document) => {
-                self.record_setting(ProviderSettingRisk::EncryptedDocument, context)
+                self.record_setting(ProviderSettingRisk::EncryptedDocumentMayHoldToken, context)
             }
             _ => {}
         }

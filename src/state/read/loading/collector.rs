@@ -92,7 +92,7 @@ impl LoadErrorCollector {
     }
 
     /// Checks one field of the `deployment` object for load errors. `key` must be in lower case.
-    pub fn check_deployment_member(&mut self, key: &str, json: &str) {
+    pub fn check_deployment_field(&mut self, key: &str, json: &str) {
         let mut field_errors = FieldErrors::default();
         if let Some(field) = shape::find_field(layout::DEPLOYMENT_FIELDS, key) {
             field_errors.check_field_and_find_secrets(field, json.as_bytes());

@@ -24,7 +24,7 @@ macro_rules! resource_fields {
         pub const RESOURCE_FIELDS: &[FieldDefinition] = &[$(($name, $shape)),*];
 
         impl ResourceField {
-            /// The field with this key, in any letter case.
+            /// Returns the field whose JSON key is `key`, ignoring ASCII case.
             #[inline(always)]
             pub fn from_key(key: &[u8]) -> Option<Self> {
                 $(if key == $name.as_bytes() { return Some(Self::$variant) })*

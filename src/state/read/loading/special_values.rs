@@ -21,16 +21,16 @@ use crate::state::facts::{FieldFormat, LoadErrorKind, PulumiSpecialValueKind, si
 pub const QUOTED_SIGNATURE_KEY: &[u8] =
     &signature_as_json_string::<34>(signature::SPECIAL_VALUE_KEY);
 const QUOTED_SECRET_SIGNATURE: &[u8] = &signature_as_json_string::<34>(signature::SECRET_SIGNATURE);
-pub const QUOTED_BYTES_SIGNATURE: &[u8] =
-    &signature_as_json_string::<34>(signature::BYTES_SIGNATURE);
+pub const QUOTED_BYTE_STRING_SIGNATURE: &[u8] =
+    &signature_as_json_string::<34>(signature::BYTE_STRING_SIGNATURE);
 pub const QUOTED_FLOAT_SIGNATURE: &[u8] =
     &signature_as_json_string::<38>(signature::FLOAT_SIGNATURE);
 const VALUE_KINDS_BY_SIGNATURE: [(&str, PulumiSpecialValueKind); 6] = [
     (signature::SECRET_SIGNATURE, PulumiSpecialValueKind::Secret),
     (signature::ASSET_SIGNATURE, PulumiSpecialValueKind::Asset),
     (signature::ARCHIVE_SIGNATURE, PulumiSpecialValueKind::Archive),
-    (signature::REFERENCE_SIGNATURE, PulumiSpecialValueKind::Reference),
-    (signature::BYTES_SIGNATURE, PulumiSpecialValueKind::Bytes),
+    (signature::RESOURCE_REFERENCE_SIGNATURE, PulumiSpecialValueKind::Reference),
+    (signature::BYTE_STRING_SIGNATURE, PulumiSpecialValueKind::Bytes),
     (signature::FLOAT_SIGNATURE, PulumiSpecialValueKind::Float),
 ];
 /// The maximum number of nested secrets whose plaintext is validated. A secret's plaintext is JSON
@@ -48,9 +48,10 @@ const fn signature_as_json_string<const LENGTH: usize>(signature: &str) -> [u8; 
 
 static SIGNATURE_KEY_FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(QUOTED_SIGNATURE_KEY));
 
-/// Counts the encrypted secrets in a property map. Returns `None` if the map has any other special
-/// value, or a secret that is not formatted exactly as Pulumi writes it. This fast path handles the
-/// common case without calling [`validate_pulumi_special_values`].
+/// Counts the encrypted secrets in a property map. Returns `None` if any other value in the map has
+/// Pulumi's signature key, such as an asset or a secret that is not formatted exactly as Pulumi
+/// writes it. This fast path handles the common case without calling
+/// [`validate_pulumi_special_values`].
 pub fn count_encrypted_secrets(properties: &[u8]) -> Option<usize> {
     SIGNATURE_KEY_FINDER.find_iter(properties).try_fold(0, |count, at| {
         let mut rest = JsonTokens::new(&properties[at + QUOTED_SIGNATURE_KEY.len()..]);
@@ -89,7 +90,7 @@ enum ParsedJsonValueKind<'a> {
     Object {
         kind: Option<PulumiSpecialValueKind>,
         contains_only_assets: bool,
-        is_valid_legacy_id_wrapper: bool,
+        is_valid_as_resource_reference_id: bool,
     },
 }
 
@@ -170,12 +171,12 @@ fn validate_nested_values(
                         _ => {}
                     }
                 }
-                let is_legacy_reference_id = object.is_valid_legacy_id_wrapper();
+                let is_legacy_reference_id = object.is_valid_as_resource_reference_id();
                 members.truncate(first_member_index);
                 ParsedJsonValueKind::Object {
                     kind,
                     contains_only_assets,
-                    is_valid_legacy_id_wrapper: is_legacy_reference_id,
+                    is_valid_as_resource_reference_id: is_legacy_reference_id,
                 }
             }
             _ => {
@@ -243,7 +244,7 @@ impl<'a> ParsedJsonObjectMembers<'_, 'a> {
 
     /// Whether this object is valid as the `id` of a resource reference. Early Pulumi versions
     /// wrapped that id in an object, as `{"V": id}`.
-    fn is_valid_legacy_id_wrapper(&self) -> bool {
+    fn is_valid_as_resource_reference_id(&self) -> bool {
         matches!(
             self.get("V"),
             None | Some(
@@ -292,7 +293,7 @@ impl<'a> ParsedJsonObjectMembers<'_, 'a> {
                             self.get("id"),
                             Some(ParsedJsonValueKind::Object {
                                 kind: None,
-                                is_valid_legacy_id_wrapper: true,
+                                is_valid_as_resource_reference_id: true,
                                 ..
                             })
                         ))

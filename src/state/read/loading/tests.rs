@@ -10,8 +10,8 @@ const SIGNATURE_KEY: &str = "4dabf18193072939515e22adb298388d";
 const SECRET_SIGNATURE: &str = "1b47061264138c4ac30d75fd1eb44270";
 const ASSET_SIGNATURE: &str = "c44067f5952c0a294b673a41bacd8c17";
 const ARCHIVE_SIGNATURE: &str = "0def7320c3a5731c473e5ecbe6d01bc7";
-const REFERENCE_SIGNATURE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
-const BYTES_SIGNATURE: &str = "803fd3297a5875dc03ca845dda5d2a98";
+const RESOURCE_REFERENCE_SIGNATURE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
+const BYTE_STRING_SIGNATURE: &str = "803fd3297a5875dc03ca845dda5d2a98";
 const FLOAT_SIGNATURE: &str = "8ad145fe-0d11-4827-bfd7-1abcbf086f5c";
 const NO_ERRORS: [&str; 0] = [];
 
@@ -128,8 +128,8 @@ fn valid_special_values_are_accepted() {
         json!({SIGNATURE_KEY: SECRET_SIGNATURE, "plaintext": "\"a\"", "ciphertext": null}),
         json!({SIGNATURE_KEY: ARCHIVE_SIGNATURE, "path": "", "assets": {"a": asset, "b": {SIGNATURE_KEY: ARCHIVE_SIGNATURE}}}),
         json!({SIGNATURE_KEY: ARCHIVE_SIGNATURE, "path": "a.zip", "assets": 1}),
-        json!({SIGNATURE_KEY: REFERENCE_SIGNATURE, "urn": "u", "id": {"V": "a"}}),
-        json!({SIGNATURE_KEY: BYTES_SIGNATURE, "value": "/w=="}),
+        json!({SIGNATURE_KEY: RESOURCE_REFERENCE_SIGNATURE, "urn": "u", "id": {"V": "a"}}),
+        json!({SIGNATURE_KEY: BYTE_STRING_SIGNATURE, "value": "/w=="}),
         json!({SIGNATURE_KEY: FLOAT_SIGNATURE, "value": "7ff8000000000001"}),
         json!([SIGNATURE_KEY, {"a": SIGNATURE_KEY}, json!({SIGNATURE_KEY: 1}).to_string(), 1e308]),
     ] {
@@ -162,12 +162,18 @@ fn malformed_special_values_are_found_at_any_depth() {
             json!({SIGNATURE_KEY: ARCHIVE_SIGNATURE, "assets": {"a": {}}}),
             PulumiSpecialValueKind::Archive,
         ),
-        (json!({SIGNATURE_KEY: REFERENCE_SIGNATURE, "id": "a"}), PulumiSpecialValueKind::Reference),
         (
-            json!({SIGNATURE_KEY: REFERENCE_SIGNATURE, "urn": "u", "id": null}),
+            json!({SIGNATURE_KEY: RESOURCE_REFERENCE_SIGNATURE, "id": "a"}),
             PulumiSpecialValueKind::Reference,
         ),
-        (json!({SIGNATURE_KEY: BYTES_SIGNATURE, "value": "!"}), PulumiSpecialValueKind::Bytes),
+        (
+            json!({SIGNATURE_KEY: RESOURCE_REFERENCE_SIGNATURE, "urn": "u", "id": null}),
+            PulumiSpecialValueKind::Reference,
+        ),
+        (
+            json!({SIGNATURE_KEY: BYTE_STRING_SIGNATURE, "value": "!"}),
+            PulumiSpecialValueKind::Bytes,
+        ),
         (json!({SIGNATURE_KEY: FLOAT_SIGNATURE, "value": "0x1"}), PulumiSpecialValueKind::Float),
         (json!({SIGNATURE_KEY: null}), PulumiSpecialValueKind::Unknown),
     ] {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use prost::Message;
 
-use super::conclusion::{AnnotatedPluginResponse, CheckAndDiffReport};
+use super::conclusion::{CheckAndDiffReport, PluginResponseWithCaveat};
 use super::path::{self, PropertyPath};
 use super::placeholders::SecretPlaceholder;
 use super::plugin::PluginCallFailure;
@@ -14,14 +14,16 @@ use super::session::PluginSession;
 use crate::core::redact::ResourceValueRedactor;
 use crate::core::sys::plugin::GrpcMethod;
 use crate::plugins::read::wire::{self, CheckFailure, CheckResponse, DiffResponse, JsonObject};
-use crate::upgrade::facts::{InconclusiveReason, PluginResponse, PluginResponseKind, SkipReason};
-use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
+use crate::upgrade::facts::{
+    InconclusiveReason, PluginResponse, PluginResponseKind, RehearsalSkipReason,
+};
+use crate::upgrade::knowledge::rehearsal::PLUGIN_REHEARSAL_RULES;
 
-pub type CheckAndDiffResult = Result<CheckAndDiffReport, SkipReason>;
+pub type CheckAndDiffResult = Result<CheckAndDiffReport, RehearsalSkipReason>;
 
 /// The result of a `Check` call.
 struct CheckResult {
-    plugin_responses: Vec<AnnotatedPluginResponse>,
+    plugin_responses: Vec<PluginResponseWithCaveat>,
     /// The new inputs to pass to `Diff`. `None` if `Diff` should not be called.
     new_inputs: Option<JsonObject>,
 }
@@ -52,10 +54,10 @@ pub fn check_and_diff_batch(
     let mut diffs =
         session.send_request_batch(GrpcMethod::Diff, &requests.collect::<Vec<_>>()).into_iter();
     let finish_report =
-        |(sent, checked): (&ResourceEncodedForPlugin, Result<CheckResult, SkipReason>)| {
+        |(sent, checked): (&ResourceEncodedForPlugin, Result<CheckResult, RehearsalSkipReason>)| {
             let CheckResult { mut plugin_responses, new_inputs } = checked?;
             if let Some(new_inputs) = new_inputs {
-                let reply = diffs.next().ok_or(SkipReason::NoResponse)?;
+                let reply = diffs.next().ok_or(RehearsalSkipReason::NoResponse)?;
                 plugin_responses.extend(
                     PluginReplyInterpreter { session, resource: sent }.interpret_diff(
                         reply,
@@ -82,7 +84,7 @@ pub fn check_and_diff_resource(
 ) -> CheckAndDiffResult {
     check_and_diff_batch(session, &[resource], placeholder)
         .pop()
-        .unwrap_or(Err(SkipReason::NoResponse))
+        .unwrap_or(Err(RehearsalSkipReason::NoResponse))
 }
 
 /// Interprets a plugin's `Check` and `Diff` replies for one resource.
@@ -95,7 +97,7 @@ impl PluginReplyInterpreter<'_, '_> {
     fn interpret_check_reply(
         &self,
         reply: Result<Bytes, PluginCallFailure>,
-    ) -> Result<CheckResult, SkipReason> {
+    ) -> Result<CheckResult, RehearsalSkipReason> {
         let mut checked = self.parse_check_reply(reply)?;
         if self.resource.stored_resource.is_tainted && checked.new_inputs.take().is_some() {
             checked
@@ -111,7 +113,7 @@ impl PluginReplyInterpreter<'_, '_> {
     fn parse_check_reply(
         &self,
         reply: Result<Bytes, PluginCallFailure>,
-    ) -> Result<CheckResult, SkipReason> {
+    ) -> Result<CheckResult, RehearsalSkipReason> {
         let with_stored_inputs = |plugin_responses| CheckResult {
             plugin_responses,
             new_inputs: Some(self.resource.inputs.clone()),
@@ -142,7 +144,7 @@ impl PluginReplyInterpreter<'_, '_> {
                 vec![CheckFailure { property: String::new(), reason }]
             }
         };
-        let mut rejections = Vec::<AnnotatedPluginResponse>::new();
+        let mut rejections = Vec::<PluginResponseWithCaveat>::new();
         for failure in failures {
             self.skip_resource_on_network_error(&failure.reason)?;
             let path = path::find_path_in_check_failure(&failure, self.known_property_names());
@@ -166,8 +168,8 @@ impl PluginReplyInterpreter<'_, '_> {
         &mut self,
         reply: Result<Bytes, PluginCallFailure>,
         new_inputs: &JsonObject,
-        check_observations: &[AnnotatedPluginResponse],
-    ) -> Result<Vec<AnnotatedPluginResponse>, SkipReason> {
+        check_observations: &[PluginResponseWithCaveat],
+    ) -> Result<Vec<PluginResponseWithCaveat>, RehearsalSkipReason> {
         match self.parse_diff_reply(reply)? {
             Ok(diff) if check_observations.is_empty() => {
                 Ok(self.extract_changes_from_diff(&diff, new_inputs))
@@ -181,7 +183,7 @@ impl PluginReplyInterpreter<'_, '_> {
                         .any(|it| it.response.affected_property.as_ref() == Some(name))
                 };
                 let mut changes = self.extract_changes_from_diff(&diff, new_inputs);
-                changes.retain(|AnnotatedPluginResponse { response, .. }| {
+                changes.retain(|PluginResponseWithCaveat { response, .. }| {
                     response.kind == PluginResponseKind::ReplacesResource
                         && response
                             .affected_property
@@ -211,7 +213,7 @@ impl PluginReplyInterpreter<'_, '_> {
     fn parse_diff_reply(
         &self,
         reply: Result<Bytes, PluginCallFailure>,
-    ) -> Result<Result<DiffResponse, AnnotatedPluginResponse>, SkipReason> {
+    ) -> Result<Result<DiffResponse, PluginResponseWithCaveat>, RehearsalSkipReason> {
         Ok(match reply.and_then(decode_reply) {
             Ok(diff) => Ok(diff),
             Err(PluginCallFailure::Unimplemented) => Ok(DiffResponse::default()),
@@ -235,7 +237,7 @@ impl PluginReplyInterpreter<'_, '_> {
         &self,
         diff: &DiffResponse,
         new_inputs: &JsonObject,
-    ) -> Vec<AnnotatedPluginResponse> {
+    ) -> Vec<PluginResponseWithCaveat> {
         let mut changes = match diff.changes {
             DiffResponse::NO_CHANGES if diff.replaces.is_empty() => return Vec::new(),
             DiffResponse::CHANGES_UNKNOWN if diff.replaces.is_empty() => {
@@ -275,7 +277,7 @@ impl PluginReplyInterpreter<'_, '_> {
             PluginResponseKind::UpdatesInPlace
         };
         by_property.retain(|_, property_replaces| *property_replaces == replaces);
-        let observation = |(property, inconclusive_reason)| AnnotatedPluginResponse {
+        let observation = |(property, inconclusive_reason)| PluginResponseWithCaveat {
             response: PluginResponse { affected_property: property, ..PluginResponse::new(kind) },
             inconclusive_reason,
         };
@@ -294,8 +296,9 @@ impl PluginReplyInterpreter<'_, '_> {
             .iter()
             .find(|(placeholder_path, _)| path::paths_overlap(placeholder_path, path));
         // A resource property often defaults to the provider setting of the same name, such as
-        // `region`. If the program does not set the property and the plugin is running without that
-        // setting, the plugin's response about the property is inconclusive.
+        // `region`. The plugin may be running without that setting, for example because stackscan
+        // withheld it. If the program does not set the property either, a real preview might get a
+        // different response for the property.
         let is_from_unseen_setting = |name: &String| {
             !self.resource.program_inputs.contains_key(name)
                 && self.session.is_setting_missing(name)
@@ -322,9 +325,12 @@ impl PluginReplyInterpreter<'_, '_> {
     /// The plugin's schema is checked as well as the message, because each can mislead. Custom
     /// Kubernetes kinds are never in the schema, and an unconfigured plugin may report every type
     /// as unknown.
-    fn is_unknown_resource_type_error(&self, error_text: &str) -> Result<bool, SkipReason> {
-        match (self.is_type_in_schema(), OFFLINE_PLUGIN_RULES.is_unknown_type_error(error_text)) {
-            (Some(true), true) => Err(SkipReason::ConfigureFailed {
+    fn is_unknown_resource_type_error(
+        &self,
+        error_text: &str,
+    ) -> Result<bool, RehearsalSkipReason> {
+        match (self.is_type_in_schema(), PLUGIN_REHEARSAL_RULES.is_unknown_type_error(error_text)) {
+            (Some(true), true) => Err(RehearsalSkipReason::ConfigureFailed {
                 plugin_message: self.build_value_redactor().redact(error_text),
                 may_be_missing_credentials: true,
             }),
@@ -333,9 +339,9 @@ impl PluginReplyInterpreter<'_, '_> {
         }
     }
 
-    fn skip_resource_on_network_error(&self, error_text: &str) -> Result<(), SkipReason> {
-        if OFFLINE_PLUGIN_RULES.is_network_error(error_text) {
-            Err(SkipReason::NeedsCloudAccess)
+    fn skip_resource_on_network_error(&self, error_text: &str) -> Result<(), RehearsalSkipReason> {
+        if PLUGIN_REHEARSAL_RULES.is_network_error(error_text) {
+            Err(RehearsalSkipReason::NeedsCloudAccess)
         } else {
             Ok(())
         }
@@ -366,13 +372,13 @@ impl PluginReplyInterpreter<'_, '_> {
         &self,
         kind: PluginResponseKind,
         error_text: &str,
-    ) -> AnnotatedPluginResponse {
+    ) -> PluginResponseWithCaveat {
         let plugin_message =
             Some(self.build_value_redactor().redact(error_text)).filter(|it| !it.is_empty());
-        let inconclusive_reason = OFFLINE_PLUGIN_RULES
+        let inconclusive_reason = PLUGIN_REHEARSAL_RULES
             .is_missing_file_error(error_text)
             .then_some(InconclusiveReason::FileUnavailable);
-        AnnotatedPluginResponse {
+        PluginResponseWithCaveat {
             response: PluginResponse { plugin_message, ..PluginResponse::new(kind) },
             inconclusive_reason,
         }
@@ -380,7 +386,8 @@ impl PluginReplyInterpreter<'_, '_> {
 }
 
 fn decode_reply<T: Message + Default>(reply: Bytes) -> Result<T, PluginCallFailure> {
-    T::decode(reply).map_err(|_| PluginCallFailure::MustSkipResource(SkipReason::NoResponse))
+    T::decode(reply)
+        .map_err(|_| PluginCallFailure::MustSkipResource(RehearsalSkipReason::NoResponse))
 }
 
 /// Compares inputs as the Pulumi engine does when a provider does not compute the diff itself.

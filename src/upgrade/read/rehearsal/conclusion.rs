@@ -4,31 +4,32 @@
 //! credentials, might get a different response.
 
 use crate::upgrade::facts::{
-    InconclusiveReason, OldPlugin, OldPluginComparison, PluginReportedChange, PluginResponse,
-    PluginResponseKind, ResourceRehearsalResult,
+    InconclusiveReason, OldPluginAvailability, OldPluginComparison, PluginReportedChange,
+    PluginResponse, PluginResponseKind, ResourceRehearsalResult,
 };
 
 /// An update, replacement or failure that a plugin returned for a resource or for a provider's
 /// configuration, with the reason why it may be unreliable.
 #[derive(Clone, PartialEq)]
-pub struct AnnotatedPluginResponse {
+pub struct PluginResponseWithCaveat {
     pub response: PluginResponse,
-    /// The missing secret, file or setting that may have caused this response. It is inferred from
-    /// the plugin's message or the affected property.
+    /// Set if `response` may have been caused by a secret, file or setting that the plugin was not
+    /// given. The reason is inferred from the plugin's message or the affected property.
     pub inconclusive_reason: Option<InconclusiveReason>,
 }
 
-impl From<PluginResponse> for AnnotatedPluginResponse {
+impl From<PluginResponse> for PluginResponseWithCaveat {
     fn from(response: PluginResponse) -> Self {
         Self { response, inconclusive_reason: None }
     }
 }
 
-/// Everything that one plugin version reported for a resource in one round of `Check` and `Diff`.
-/// Each round uses one set of placeholder values in place of the resource's secrets and files.
+/// Everything that one plugin version reported when it was asked once to `Check` and `Diff` a
+/// resource. The plugin gets placeholders instead of the resource's secrets and asset contents, and
+/// each attempt with different placeholders has its own report.
 #[derive(Clone, Default)]
 pub struct CheckAndDiffReport {
-    pub plugin_responses: Vec<AnnotatedPluginResponse>,
+    pub plugin_responses: Vec<PluginResponseWithCaveat>,
     pub has_secret_placeholder: bool,
     pub has_placeholder_for_file: bool,
 }
@@ -39,7 +40,7 @@ impl CheckAndDiffReport {
     }
 
     fn replaces_because_of_secret(&self) -> bool {
-        let is_secret_replacement = |observation: &AnnotatedPluginResponse| {
+        let is_secret_replacement = |observation: &PluginResponseWithCaveat| {
             observation.response.kind == PluginResponseKind::ReplacesResource
                 && observation.inconclusive_reason == Some(InconclusiveReason::SecretUnavailable)
         };
@@ -56,26 +57,26 @@ impl CheckAndDiffReport {
     /// Whether the placeholder sent in place of a secret seems to have the wrong format. The
     /// placeholder is blamed if the old and new plugin versions both fail, because the old version
     /// accepted the real secret when the resource was deployed.
-    pub fn secret_placeholder_seems_malformed(&self, old_report: &Self) -> bool {
-        let is_shared_failure = |it: &AnnotatedPluginResponse| {
+    pub fn both_versions_reject_placeholder(&self, old_report: &Self) -> bool {
+        let is_shared_failure = |it: &PluginResponseWithCaveat| {
             it.response.kind.is_failure() && old_report.contains_response(&it.response)
         };
         self.has_secret_placeholder && self.plugin_responses.iter().any(is_shared_failure)
     }
 
-    /// Whether to send the resource to the plugin again, with an empty string as the placeholder
-    /// for its secrets. If the plugin reports the same replacement or rejected input for both
-    /// placeholders, that response does not depend on the secrets' values.
+    /// Whether to send the resource to the plugin again, with its secrets replaced by empty strings
+    /// instead of placeholder text. If the plugin reports the same replacement or rejected input
+    /// both times, that response does not depend on the secrets' values.
     pub fn should_retry_with_empty_secrets(&self) -> bool {
         self.has_secret_placeholder
             && self
                 .plugin_responses
                 .iter()
-                .any(AnnotatedPluginResponse::is_about_non_secret_property)
+                .any(PluginResponseWithCaveat::is_about_non_secret_property)
     }
 }
 
-impl AnnotatedPluginResponse {
+impl PluginResponseWithCaveat {
     fn is_about_non_secret_property(&self) -> bool {
         matches!(
             self.response.kind,
@@ -92,7 +93,7 @@ pub struct PluginResponsesForResource<'a> {
     pub new_plugin_report: CheckAndDiffReport,
     /// What the new plugin version reported when each secret was replaced with an empty string.
     pub report_with_empty_secrets: Option<CheckAndDiffReport>,
-    pub old_plugin: &'a OldPlugin,
+    pub old_plugin: &'a OldPluginAvailability,
     /// What the old plugin version (the one pinned in the state) reported. Both versions are sent
     /// the same placeholders for the resource's secrets and files.
     pub old_plugin_report: Option<CheckAndDiffReport>,
@@ -119,10 +120,10 @@ impl PluginResponsesForResource<'_> {
                 && change.inconclusive_reason.is_none()
                 && change.old_plugin_comparison != OldPluginComparison::SameResponse
         };
-        // If the old plugin version would replace the resource because it got a placeholder instead
-        // of a secret, then the secret's value affects the diff. The new version may store that
-        // secret differently (for example, only one version may hash it), so its response cannot be
-        // trusted without the real secret.
+        // Both plugin versions get placeholders instead of the real secrets. If a placeholder makes
+        // the old version replace the resource, then the secret's value affects the diff. The new
+        // version's response cannot be trusted in that case, because it may store the secret
+        // differently. For example, only one of the versions may hash it.
         let handles_secret_differently = self
             .old_plugin_report
             .as_ref()
@@ -138,11 +139,14 @@ impl PluginResponsesForResource<'_> {
         }
     }
 
-    fn build_reported_change(&self, observation: &AnnotatedPluginResponse) -> PluginReportedChange {
+    fn build_reported_change(
+        &self,
+        observation: &PluginResponseWithCaveat,
+    ) -> PluginReportedChange {
         let response = observation.response.clone();
         let old_plugin_comparison = match (self.old_plugin, &self.old_plugin_report) {
-            (OldPlugin::NotApplicable, _) => OldPluginComparison::NotApplicable,
-            (OldPlugin::SameAsNewPlugin, _) => OldPluginComparison::SameResponse,
+            (OldPluginAvailability::NotUpgrading, _) => OldPluginComparison::NotUpgrading,
+            (OldPluginAvailability::SameAsNewPlugin, _) => OldPluginComparison::SameResponse,
             (_, None) => OldPluginComparison::Unavailable,
             (_, Some(report)) if report.contains_response(&response) => {
                 OldPluginComparison::SameResponse
@@ -165,9 +169,9 @@ impl PluginResponsesForResource<'_> {
 
     fn why_response_is_inconclusive(
         &self,
-        observation: &AnnotatedPluginResponse,
+        observation: &PluginResponseWithCaveat,
     ) -> Option<InconclusiveReason> {
-        let AnnotatedPluginResponse { response, inconclusive_reason } = observation;
+        let PluginResponseWithCaveat { response, inconclusive_reason } = observation;
         let is_general_check_failure = matches!(
             response.kind,
             PluginResponseKind::CrashesInCheck | PluginResponseKind::RejectsInput
@@ -194,15 +198,14 @@ impl PluginResponsesForResource<'_> {
         }
     }
 
-    /// Whether the plugin would give this response regardless of the real values of the resource's
-    /// secrets. The plugin gets a placeholder instead of each secret, so this is tested by
-    /// comparing its responses to two different placeholders.
+    /// Whether the plugin would give this response whatever the real values of the resource's
+    /// secrets are. This is tested by sending two different placeholders for the secrets and
+    /// comparing the responses.
     ///
-    /// Even if the responses match, this returns false in two cases. A failure that mentions no
-    /// property may mean that the plugin could not parse the placeholder. And if both placeholders
-    /// force a replacement themselves, the plugin may list unrelated properties as needing
-    /// replacement too.
-    fn is_independent_of_secret_values(&self, observation: &AnnotatedPluginResponse) -> bool {
+    /// A failure that mentions no property never counts, because the plugin may have been unable to
+    /// parse either placeholder. A replacement does not count if the secret itself forced a
+    /// replacement both times, because the plugin may then list unrelated properties too.
+    fn is_independent_of_secret_values(&self, observation: &PluginResponseWithCaveat) -> bool {
         self.report_with_empty_secrets.as_ref().is_some_and(|with_empty_placeholders| {
             let is_forced_by_placeholder = observation.response.kind
                 == PluginResponseKind::ReplacesResource
@@ -227,7 +230,7 @@ mod tests {
         response: &[(PluginResponseKind, &str)],
     ) -> CheckAndDiffReport {
         let observation =
-            |&(kind, property): &(PluginResponseKind, &str)| AnnotatedPluginResponse {
+            |&(kind, property): &(PluginResponseKind, &str)| PluginResponseWithCaveat {
                 response: PluginResponse {
                     affected_property: (!property.is_empty()).then(|| property.into()),
                     ..PluginResponse::new(kind)
@@ -256,7 +259,7 @@ mod tests {
             has_ignore_changes_option: false,
             new_plugin_report: new_report,
             report_with_empty_secrets: Some(with_empty_placeholders),
-            old_plugin: &OldPlugin::NotInstalled,
+            old_plugin: &OldPluginAvailability::NotInstalled,
             old_plugin_report: Some(old_report),
         };
         match responses.decide_whether_resource_changes() {

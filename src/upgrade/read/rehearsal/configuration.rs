@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::conclusion::AnnotatedPluginResponse;
+use super::conclusion::PluginResponseWithCaveat;
 use super::path;
 use super::plugin::PluginProcess;
 use super::resource::map_nested_objects;
@@ -15,9 +15,9 @@ use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::plugins::read::wire::{self, CheckFailure, JsonObject, json_to_protobuf_struct};
 use crate::state::facts::signature::{SECRET_SIGNATURE, SPECIAL_VALUE_KEY};
 use crate::upgrade::facts::{
-    InconclusiveReason, OldAndNewPlugins, PluginResponse, PluginResponseKind, SkipReason,
+    InconclusiveReason, OldAndNewPlugins, PluginResponse, PluginResponseKind, RehearsalSkipReason,
 };
-use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
+use crate::upgrade::knowledge::rehearsal::PLUGIN_REHEARSAL_RULES;
 
 /// The provider name that is sent to every plugin. A real provider's name and ID are not used,
 /// because one plugin process checks the resources of many providers.
@@ -27,7 +27,7 @@ const PLACEHOLDER_PROVIDER_ID: &str = "00000000-0000-4000-8000-000000000000";
 /// The settings that a plugin was configured with, and what the plugin reported about them.
 pub struct AppliedConfiguration {
     pub provider_settings: JsonObject,
-    pub plugin_responses: Vec<AnnotatedPluginResponse>,
+    pub plugin_responses: Vec<PluginResponseWithCaveat>,
 }
 
 /// Configures the plugin. Settings that the plugin rejects are recorded and dropped, so the
@@ -37,7 +37,7 @@ pub fn configure_plugin(
     plugins: &OldAndNewPlugins,
     settings: &ProviderSettings,
     provider_settings: JsonObject,
-) -> Result<AppliedConfiguration, SkipReason> {
+) -> Result<AppliedConfiguration, RehearsalSkipReason> {
     let mut stored = provider_settings.clone();
     stored.extend(
         plugins.pinned_version.as_ref().map(|it| ("version".into(), it.to_string().into())),
@@ -57,7 +57,7 @@ impl AppliedConfiguration {
         package: &str,
         settings: &ProviderSettings,
         stored: &JsonObject,
-    ) -> Result<(), SkipReason> {
+    ) -> Result<(), RehearsalSkipReason> {
         let (urn, type_token) = provider_urn_and_type(package);
         let olds = json_to_protobuf_struct(stored);
         let news = json_to_protobuf_struct(&self.provider_settings);
@@ -100,7 +100,7 @@ impl AppliedConfiguration {
         package: &str,
         settings: &ProviderSettings,
         stored: &JsonObject,
-    ) -> Result<(), SkipReason> {
+    ) -> Result<(), RehearsalSkipReason> {
         let (urn, type_token) = provider_urn_and_type(package);
         let request = wire::DiffRequest {
             id: PLACEHOLDER_PROVIDER_ID.into(),
@@ -125,7 +125,7 @@ impl AppliedConfiguration {
         for key in keys {
             let property = path::property_name_if_safe_to_show(&key);
             if self.plugin_responses.iter().all(|it| it.response.affected_property != property) {
-                self.plugin_responses.push(AnnotatedPluginResponse {
+                self.plugin_responses.push(PluginResponseWithCaveat {
                     response: PluginResponse {
                         affected_property: property,
                         ..PluginResponse::new(PluginResponseKind::ReplacesResource)
@@ -144,7 +144,7 @@ impl AppliedConfiguration {
         &self,
         process: &mut PluginProcess,
         package: &str,
-    ) -> Result<(), SkipReason> {
+    ) -> Result<(), RehearsalSkipReason> {
         let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         let variables = (self.provider_settings.iter().filter(|(key, _)| *key != "version"))
             .map(|(key, value)| (format!("{package}:config:{key}"), as_text(value)));
@@ -163,11 +163,11 @@ impl AppliedConfiguration {
         };
         let reply =
             process.call_setup_method::<wire::ConfigureResponse>(GrpcMethod::Configure, &request);
-        let rejection = |error_text: String| SkipReason::ConfigureFailed {
+        let rejection = |error_text: String| RehearsalSkipReason::ConfigureFailed {
             plugin_message: process
                 .build_value_redactor(&self.provider_settings)
                 .redact(&error_text),
-            may_be_missing_credentials: OFFLINE_PLUGIN_RULES.may_be_access_error(&error_text),
+            may_be_missing_credentials: PLUGIN_REHEARSAL_RULES.may_be_access_error(&error_text),
         };
         // After `Configure` fails, later responses from the process are unreliable, so stop it.
         let reply = reply.and_then(|it| it.map_err(rejection)).inspect_err(|_| process.stop())?;
@@ -184,12 +184,12 @@ impl AppliedConfiguration {
         let plugin_message =
             Some(process.build_value_redactor(&self.provider_settings).redact(error_text))
                 .filter(|it| !it.is_empty());
-        self.plugin_responses.push(AnnotatedPluginResponse {
+        self.plugin_responses.push(PluginResponseWithCaveat {
             response: PluginResponse {
                 plugin_message,
                 ..PluginResponse::new(PluginResponseKind::ConfigurationFailed)
             },
-            inconclusive_reason: OFFLINE_PLUGIN_RULES
+            inconclusive_reason: PLUGIN_REHEARSAL_RULES
                 .may_be_access_error(error_text)
                 .then_some(InconclusiveReason::ProviderSettingUnavailable),
         });
@@ -204,7 +204,7 @@ fn find_rejected_setting_key(
     failure: &CheckFailure,
     settings: &ProviderSettings,
 ) -> Option<String> {
-    let is_unknown_key = OFFLINE_PLUGIN_RULES.is_unknown_key_error(&failure.reason);
+    let is_unknown_key = PLUGIN_REHEARSAL_RULES.is_unknown_key_error(&failure.reason);
     if failure.property.is_empty() && !is_unknown_key {
         return None;
     }

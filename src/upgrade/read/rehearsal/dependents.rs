@@ -69,8 +69,9 @@ pub fn find_resources_with_dependents(
             for (property, urn) in entry.property_dependencies() {
                 let key = (stack, urn);
                 let Some(outputs) = updated.get(&key) else { continue };
-                // If this resource's JSON is too large to load, assume that its input uses one of
-                // the dependency's updated outputs.
+                // The input `property` depends on a resource that the upgrade updates. If `entry`
+                // is too large to load, assume that the input uses one of that resource's updated
+                // outputs.
                 if values
                     .as_ref()
                     .is_none_or(|it| contains_any_output(&it["inputs"][&property], outputs))

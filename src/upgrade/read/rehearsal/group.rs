@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::check_and_diff::{CheckAndDiffResult, check_and_diff_batch, check_and_diff_resource};
-use super::conclusion::{AnnotatedPluginResponse, CheckAndDiffReport, PluginResponsesForResource};
+use super::conclusion::{CheckAndDiffReport, PluginResponseWithCaveat, PluginResponsesForResource};
 use super::placeholders::SecretPlaceholder;
 use super::resource::StoredResource;
 use super::results::ProviderCheckAndDiffResults;
@@ -14,8 +14,8 @@ use crate::core::urn::redact_urn;
 use crate::state::facts::{InputMismatchKind, SchemaMismatch, SchemaMismatchKind};
 use crate::state::read::{StoredResourceEntry, schema_check};
 use crate::upgrade::facts::{
-    InconclusiveReason, OldPlugin, OldPluginComparison, PluginReportedChange, PluginResponse,
-    PluginResponseKind, ResourceRehearsalResult, SkipReason,
+    InconclusiveReason, OldPluginAvailability, OldPluginComparison, PluginReportedChange,
+    PluginResponse, PluginResponseKind, RehearsalSkipReason, ResourceRehearsalResult,
 };
 use crate::upgrade::read::schema::Schema;
 
@@ -26,13 +26,13 @@ const MAX_BATCH_BYTES: usize = 4 << 20;
 /// resources.
 pub struct ProvidersSharingPluginProcess<'a> {
     context: PluginSessionContext<'a>,
-    new_plugin_session: Result<PluginSession<'a>, SkipReason>,
+    new_plugin_session: Result<PluginSession<'a>, RehearsalSkipReason>,
     /// What the new plugin version reported about the provider's configuration. These changes
     /// affect every resource of the provider.
     provider_configuration_changes: Vec<PluginReportedChange>,
     /// The plugin process for the provider version pinned in the state. `None` until a resource
     /// first needs that version.
-    old_plugin_session: Option<Result<PluginSession<'a>, SkipReason>>,
+    old_plugin_session: Option<Result<PluginSession<'a>, RehearsalSkipReason>>,
     /// The resources for the next batch, each with the index of its `ProviderToRehearse`.
     resources_in_next_batch: Vec<(usize, StoredResource)>,
     json_bytes_in_next_batch: usize,
@@ -40,9 +40,9 @@ pub struct ProvidersSharingPluginProcess<'a> {
 }
 
 impl<'a> ProvidersSharingPluginProcess<'a> {
-    /// Starts the plugin at the version being upgraded to. `providers` lists the providers that
-    /// share the plugin process, each as its index in the list of all `ProviderToRehearse`s and its
-    /// URN.
+    /// Starts the plugin at the version being upgraded to. `providers` holds the index and URN of
+    /// each provider that shares the plugin process. The index is into the slice passed to
+    /// `rehearse_providers`.
     pub fn new(context: PluginSessionContext<'a>, providers: Vec<(usize, &str)>) -> Self {
         let plugins = context.old_and_new_plugins;
         let target_session = (plugins.new_plugin_executable.as_ref().map_err(Clone::clone))
@@ -76,8 +76,8 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
 
     fn collect_provider_configuration_changes(&mut self) -> Vec<PluginReportedChange> {
         let observations = match &self.new_plugin_session {
-            Ok(session) => session.responses_to_configuration().to_vec(),
-            Err(SkipReason::ConfigureFailed {
+            Ok(session) => session.provider_config_responses().to_vec(),
+            Err(RehearsalSkipReason::ConfigureFailed {
                 plugin_message: quote,
                 may_be_missing_credentials: false,
             }) => {
@@ -97,16 +97,16 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
             ..CheckAndDiffReport::default()
         };
         let old_report = self
-            .get_or_start_old_version_session()
-            .map(|it| report(it.responses_to_configuration().to_vec()));
+            .get_or_start_old_plugin_session()
+            .map(|it| report(it.provider_config_responses().to_vec()));
         // Blame the new plugin version for a configuration failure only if the old version could be
         // configured, and no setting was withheld or altered.
         let is_comparable =
             old_report.is_some() && self.context.settings.omitted_or_altered_keys.is_empty();
-        let with_uncertainty = |AnnotatedPluginResponse { response, inconclusive_reason }| {
+        let with_uncertainty = |PluginResponseWithCaveat { response, inconclusive_reason }| {
             let is_unproven =
                 response.kind == PluginResponseKind::ConfigurationFailed && !is_comparable;
-            AnnotatedPluginResponse {
+            PluginResponseWithCaveat {
                 response,
                 inconclusive_reason: inconclusive_reason
                     .or(is_unproven.then_some(InconclusiveReason::ProviderSettingUnavailable)),
@@ -121,18 +121,18 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
             old_plugin_report: old_report,
         };
         let mut changes = responses.changes_reported_by_new_plugin();
-        // If the new plugin version could not be configured at all, keep only the changes that are
-        // certain. All of the provider's resources are skipped in that case, and the configuration
-        // failure is already reported as the reason.
+        // If the new plugin version could not be configured, drop the changes that may be due to a
+        // secret, file or setting that it was not given. The report already says that all of the
+        // provider's resources were skipped because of the configuration failure.
         changes.retain(|it| self.new_plugin_session.is_ok() || it.inconclusive_reason.is_none());
         changes
     }
 
     pub fn add_resource(&mut self, provider_position: usize, entry: &StoredResourceEntry) {
         let stored = self.new_plugin_session.as_ref().map_err(Clone::clone);
-        match stored
-            .and_then(|_| StoredResource::from_entry(entry).ok_or(SkipReason::ResourceTooLarge))
-        {
+        match stored.and_then(|_| {
+            StoredResource::from_entry(entry).ok_or(RehearsalSkipReason::ResourceTooLarge)
+        }) {
             Ok(stored) => self.resources_in_next_batch.push((provider_position, stored)),
             Err(skip_reason) => self
                 .results_for_provider(provider_position)
@@ -159,10 +159,10 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         self.results_by_provider.entry(provider_position).or_default()
     }
 
-    fn get_or_start_old_version_session(&mut self) -> Option<&mut PluginSession<'a>> {
+    fn get_or_start_old_plugin_session(&mut self) -> Option<&mut PluginSession<'a>> {
         let context = self.context;
         let plugins = self.context.old_and_new_plugins;
-        let OldPlugin::InstalledAtPath(path) = &plugins.old_plugin else { return None };
+        let OldPluginAvailability::InstalledAtPath(path) = &plugins.old_plugin else { return None };
         let open = || PluginSession::open(context, path, plugins.pinned_version.as_ref());
         self.old_plugin_session.get_or_insert_with(open).as_mut().ok()
     }
@@ -183,7 +183,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         let old_session = if resources_to_compare.is_empty() {
             None
         } else {
-            self.get_or_start_old_version_session()
+            self.get_or_start_old_plugin_session()
         };
         let old_results = old_session.map(|it| {
             check_and_diff_batch(it, &resources_to_compare, SecretPlaceholder::DEFAULT_TEXT)
@@ -206,7 +206,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
             let conclusion = self
                 .collect_responses_for_resource(&urn, &stored, report, old_report)
                 .decide_whether_resource_changes();
-            let conclusion = self.adjust_result_for_provider_changes(conclusion);
+            let conclusion = self.adjust_for_provider_config_changes(conclusion);
             let provider_results = self.results_for_provider(provider_position);
             provider_results.schema_mismatches.extend(mismatches);
             provider_results.record_resource_result(stored, conclusion);
@@ -228,12 +228,12 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
     {
         if old_report
             .as_ref()
-            .is_some_and(|old_report| new_report.secret_placeholder_seems_malformed(old_report))
+            .is_some_and(|old_report| new_report.both_versions_reject_placeholder(old_report))
         {
             let mut retries =
                 SecretPlaceholder::FALLBACK_PLACEHOLDERS.into_iter().filter_map(|placeholder| {
                     let old_results = check_and_diff_resource(
-                        self.get_or_start_old_version_session()?,
+                        self.get_or_start_old_plugin_session()?,
                         stored,
                         placeholder,
                     )
@@ -241,7 +241,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
                     Some((self.send_resource_to_new_plugin(stored, placeholder)?, old_results))
                 });
             if let Some((retried_new, retried_old)) = retries.find(|(new_report, old_report)| {
-                !new_report.secret_placeholder_seems_malformed(old_report)
+                !new_report.both_versions_reject_placeholder(old_report)
             }) {
                 new_report = retried_new;
                 old_report = Some(retried_old);
@@ -269,10 +269,12 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
     }
 
     /// Adjusts a resource's result for the changes that the plugin reported in its provider's
-    /// configuration. If the provider is replaced, the resource is replaced too. If a change to the
-    /// provider is inconclusive, the resource's result is inconclusive too, unless the upgrade
-    /// itself causes the resource to fail or be replaced.
-    fn adjust_result_for_provider_changes(
+    /// configuration. If the provider is replaced, the resource is replaced too.
+    ///
+    /// If a real preview might not report one of the provider's changes, the resource's result
+    /// becomes inconclusive. The exception is a resource that fails or is replaced because of the
+    /// upgrade itself.
+    fn adjust_for_provider_config_changes(
         &self,
         conclusion: ResourceRehearsalResult,
     ) -> ResourceRehearsalResult {
@@ -303,13 +305,13 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         }
     }
 
-    /// Returns the schema mismatches that the new plugin version did not report itself. Many
-    /// providers silently ignore an input that they no longer support, but the user must still
-    /// remove that input from the program.
+    /// Returns the mismatches between the stored resource and the new plugin version's schema,
+    /// except those that the plugin reported itself. Many providers silently ignore an input that
+    /// they no longer support, but the user must still remove that input from the program.
     fn schema_mismatches_missed_by_plugin(
         &mut self,
         stored: &StoredResource,
-        observed: &[AnnotatedPluginResponse],
+        observed: &[PluginResponseWithCaveat],
     ) -> Vec<SchemaMismatch> {
         let plugins = self.context.old_and_new_plugins;
         if !plugins.should_find_schema_mismatches {
@@ -324,7 +326,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
                 ..
             } => false,
             SchemaMismatchKind::InputMismatch { property, .. } => {
-                !observed.iter().any(|AnnotatedPluginResponse { response, .. }| {
+                !observed.iter().any(|PluginResponseWithCaveat { response, .. }| {
                     response.kind == PluginResponseKind::RejectsInput
                         && response.affected_property.as_deref() == property.split('.').next()
                 })
@@ -347,7 +349,7 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
         if find_mismatches(None).is_empty() {
             return Vec::new();
         }
-        let current = self.get_or_start_old_version_session().and_then(|it| it.schema.clone());
+        let current = self.get_or_start_old_plugin_session().and_then(|it| it.schema.clone());
         let mismatch = |kind| SchemaMismatch {
             package: plugins.package.clone(),
             urn: redact_urn(&stored.urn),

@@ -1,8 +1,8 @@
 //! Starts plugins without credentials, and asks them to check and diff stored resources.
 //!
-//! Resources are streamed from the states to the plugins instead of being kept in memory, so memory
-//! use stays constant. The states are read again for each distinct plugin and configuration, so at
-//! most two plugins (the old and the new version) run at once.
+//! Each distinct plugin and configuration is handled in turn, so at most two plugins (the old and
+//! the new version) run at once. Each turn reads the states again and streams their resources to
+//! the plugins, so memory use stays constant.
 //!
 //! The `settings` and `placeholders` modules remove secrets from the requests, and `session` keeps
 //! one plugin running. `check_and_diff` interprets the responses and redacts stored values from
@@ -35,7 +35,7 @@ pub use setup::RehearsalSetup;
 use crate::core::urn::{self, redact_urn};
 use crate::state::facts::{StackId, StackState};
 use crate::state::read::StoredResourceEntry;
-use crate::upgrade::facts::{ProviderToRehearse, SkipReason, SkippedResources};
+use crate::upgrade::facts::{ProviderToRehearse, RehearsalSkipReason, SkippedResources};
 
 /// What is known about one provider before its plugin is started: its settings, its URN and how
 /// many resources use it.
@@ -193,7 +193,7 @@ fn add_results_to_stack(
         rehearsal_result: mut rehearsal, mut schema_mismatches, ..
     } = provider_results;
     let (expected, skip_reason) = match summary.index_in_state_sources {
-        Some(_) => (summary.resource_count, SkipReason::StateRereadFailed),
+        Some(_) => (summary.resource_count, RehearsalSkipReason::StateRereadFailed),
         None => {
             let resource_count = stack
                 .all_providers()
@@ -202,9 +202,9 @@ fn add_results_to_stack(
             (
                 resource_count,
                 if from_snapshot {
-                    SkipReason::NoValuesInSnapshot
+                    RehearsalSkipReason::SnapshotHasNoPropertyValues
                 } else {
-                    SkipReason::StateRereadFailed
+                    RehearsalSkipReason::StateRereadFailed
                 },
             )
         }
@@ -227,29 +227,27 @@ fn add_results_to_stack(
 /// A lookup table from a resource in a state to the index of the resource's provider in the list of
 /// providers to check.
 struct ResourceToProviderMap {
-    /// Maps a stack and an index into its `StackState::providers` to that provider's index in the
-    /// `providers` slice passed to `new`.
-    list_index_by_stored_provider: HashMap<(StackId, usize), usize>,
+    /// The index of each `ProviderToRehearse` whose provider is stored in a state. The key is the
+    /// stack and the provider's position in `StackState::providers`.
+    stored_provider_indexes: HashMap<(StackId, usize), usize>,
     /// Maps a stack and a package to the index of the package's default provider in the `providers`
     /// slice passed to `new`. This map is used for resources that have no `provider` field.
-    default_provider_list_indexes: HashMap<(StackId, String), usize>,
+    default_provider_indexes: HashMap<(StackId, String), usize>,
 }
 
 impl ResourceToProviderMap {
     fn new(providers: &[ProviderToRehearse], stacks: &[StackState]) -> Self {
         let mut index = Self {
-            list_index_by_stored_provider: HashMap::new(),
-            default_provider_list_indexes: HashMap::new(),
+            stored_provider_indexes: HashMap::new(),
+            default_provider_indexes: HashMap::new(),
         };
         for (position, ProviderToRehearse { stack, provider_index, plugins }) in
             providers.iter().enumerate()
         {
             if *provider_index < stacks[stack.0].providers.len() {
-                index.list_index_by_stored_provider.insert((*stack, *provider_index), position);
+                index.stored_provider_indexes.insert((*stack, *provider_index), position);
             } else {
-                index
-                    .default_provider_list_indexes
-                    .insert((*stack, plugins.package.clone()), position);
+                index.default_provider_indexes.insert((*stack, plugins.package.clone()), position);
             }
         }
         index
@@ -261,9 +259,9 @@ impl ResourceToProviderMap {
         entry: &StoredResourceEntry,
     ) -> Option<usize> {
         match entry.provider_index {
-            Some(provider) => self.list_index_by_stored_provider.get(&(stack, provider)).copied(),
+            Some(provider) => self.stored_provider_indexes.get(&(stack, provider)).copied(),
             None if entry.has_no_provider => self
-                .default_provider_list_indexes
+                .default_provider_indexes
                 .get(&(stack, urn::package_of_type(entry.type_token).into()))
                 .copied(),
             None => None,

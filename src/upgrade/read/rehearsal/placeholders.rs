@@ -1,4 +1,5 @@
-//! Replaces a resource's secrets and files with placeholder values.
+//! Replaces a resource's secrets, and the files in its assets and archives, with placeholder
+//! values.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,8 @@ use super::raw_state::RAW_STATE_DELTA_KEY;
 use super::settings::PLACEHOLDER_TEXT;
 use crate::plugins::read::wire::JsonObject;
 use crate::state::facts::signature::{
-    ARCHIVE_SIGNATURE, ASSET_SIGNATURE, REFERENCE_SIGNATURE, SECRET_SIGNATURE, SPECIAL_VALUE_KEY,
+    ARCHIVE_SIGNATURE, ASSET_SIGNATURE, RESOURCE_REFERENCE_SIGNATURE, SECRET_SIGNATURE,
+    SPECIAL_VALUE_KEY,
 };
 use crate::state::read::unwrap_secret;
 use crate::upgrade::facts::InconclusiveReason;
@@ -45,7 +47,7 @@ pub struct ValueEncodingOptions<'s> {
 
 /// Converts stored values to the form that a plugin expects, and replaces secrets and files with
 /// placeholders.
-pub struct StoredValueToPluginEncoder<'s> {
+pub struct PluginValueEncoder<'s> {
     encoding: ValueEncodingOptions<'s>,
     placeholder: SecretPlaceholder,
     current_path: PropertyPath,
@@ -54,7 +56,7 @@ pub struct StoredValueToPluginEncoder<'s> {
     pub paths_replaced_by_placeholders: Vec<(PropertyPath, InconclusiveReason)>,
 }
 
-impl<'s> StoredValueToPluginEncoder<'s> {
+impl<'s> PluginValueEncoder<'s> {
     pub fn new(encoding: ValueEncodingOptions<'s>, placeholder: SecretPlaceholder) -> Self {
         Self {
             encoding,
@@ -64,9 +66,12 @@ impl<'s> StoredValueToPluginEncoder<'s> {
         }
     }
 
-    /// Encodes `values`, which are either a resource's inputs or its outputs. `counterparts` is the
-    /// other of the two. Each property's type comes from the first map in `properties` that
-    /// contains the property.
+    /// Converts a resource's inputs or outputs (`values`) to the form that the plugin expects. Each
+    /// property's type comes from the first map in `properties` that contains the property.
+    ///
+    /// `counterparts` holds the outputs if `values` holds the inputs, and vice versa. If a value is
+    /// secret in `values` but plain in `counterparts`, the plain value is sent instead of a
+    /// placeholder.
     pub fn encode_properties(
         &mut self,
         values: &Value,
@@ -112,13 +117,15 @@ impl<'s> StoredValueToPluginEncoder<'s> {
                     .push((self.current_path.clone(), InconclusiveReason::FileUnavailable));
                 build_placeholder_asset_or_archive(kind, &value["hash"])
             }
-            (_, Some(REFERENCE_SIGNATURE)) if !self.encoding.accepts_resource_references => {
+            (_, Some(RESOURCE_REFERENCE_SIGNATURE))
+                if !self.encoding.accepts_resource_references =>
+            {
                 value.get("id").unwrap_or(&value["urn"]).clone()
             }
             (_, Some(SECRET_SIGNATURE)) if self.encoding.accepts_secrets => {
                 json!({SPECIAL_VALUE_KEY: SECRET_SIGNATURE, "value": self.encode_secret(value, counterpart, property)})
             }
-            (_, Some(REFERENCE_SIGNATURE)) => value.clone(),
+            (_, Some(RESOURCE_REFERENCE_SIGNATURE)) => value.clone(),
             // Replace a secret with a placeholder. The other specially encoded values, which are
             // numbers and strings that JSON cannot represent, also get a placeholder.
             (_, Some(_)) => self.encode_secret(value, counterpart, property),
@@ -176,9 +183,9 @@ impl<'s> StoredValueToPluginEncoder<'s> {
             decrypted,
         ) {
             (Some(plain_value), _) => self.encode_value_for_plugin(plain_value, None, property),
-            // The `__pulumi_raw_state_delta` output tells the Terraform bridge how to rebuild each
-            // Terraform attribute from the resource's other outputs. Replace a secret in it with
-            // `{}`, which means that the attribute is the same as the output that it is built from.
+            // The `__pulumi_raw_state_delta` output tells the Terraform bridge how the Terraform
+            // state differs from the resource's other outputs. Replace a secret in it with `{}`,
+            // which means that there is no difference for that attribute.
             _ if self.current_path.first().is_some_and(|it| it == RAW_STATE_DELTA_KEY) => json!({}),
             (None, Some(decrypted)) => self.placeholder_of_same_type(&decrypted),
             (None, None) => self.placeholder_of_expected_type(property),

@@ -10,8 +10,8 @@ use crate::core::sys::plugin::{
 };
 use crate::core::{MachinePath, sys};
 use crate::plugins::read::wire::{self, JsonObject, ProviderParameterization};
-use crate::upgrade::facts::SkipReason;
-use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
+use crate::upgrade::facts::RehearsalSkipReason;
+use crate::upgrade::knowledge::rehearsal::PLUGIN_REHEARSAL_RULES;
 
 /// Why a plugin call for a resource returned no response.
 #[derive(Clone)]
@@ -23,12 +23,12 @@ pub enum PluginCallFailure {
     /// from the state.
     Died(String),
     Unimplemented,
-    MustSkipResource(SkipReason),
+    MustSkipResource(RehearsalSkipReason),
 }
 
 /// The result of a call such as `Handshake` or `Configure`. `Ok(None)` means that the plugin does
 /// not implement the method. `Err` has the message with which the plugin failed or crashed.
-pub type SetupCallResult<T> = Result<Option<T>, String>;
+pub type PluginStartupCallResult<T> = Result<Option<T>, String>;
 
 pub struct PluginProcess<'a> {
     rehearsal_setup: &'a RehearsalSetup<'a>,
@@ -68,18 +68,20 @@ impl<'a> PluginProcess<'a> {
         self.connection = None;
     }
 
-    pub fn ensure_started(&mut self) -> Result<&mut Box<dyn PluginConnection>, SkipReason> {
+    pub fn ensure_started(
+        &mut self,
+    ) -> Result<&mut Box<dyn PluginConnection>, RehearsalSkipReason> {
         if self.connection.is_none() {
             self.start().inspect_err(|_| self.stop())?;
         }
-        self.connection.as_mut().ok_or(SkipReason::NoResponse)
+        self.connection.as_mut().ok_or(RehearsalSkipReason::NoResponse)
     }
 
-    fn start(&mut self) -> Result<(), SkipReason> {
+    fn start(&mut self) -> Result<(), RehearsalSkipReason> {
         let RehearsalSetup { host, program_launcher, cli_version, timeout, .. } =
             *self.rehearsal_setup;
         let path = host.path_to_open(self.path);
-        let variables = OFFLINE_PLUGIN_RULES.offline_environment_variables();
+        let variables = PLUGIN_REHEARSAL_RULES.offline_environment_variables();
         let launch = PluginLaunchOptions {
             path: &path,
             isolated_environment: Some(&variables),
@@ -88,12 +90,12 @@ impl<'a> PluginProcess<'a> {
         };
         let redactor = self.build_value_redactor(&JsonObject::new());
         let to_start_failure =
-            |error_text: String| SkipReason::StartFailed(redactor.redact(&error_text));
+            |error_text: String| RehearsalSkipReason::StartFailed(redactor.redact(&error_text));
         let plugin = program_launcher.start_plugin(&launch).map_err(|error| match error {
-            PluginStartError::TimedOut => SkipReason::NoResponse,
-            PluginStartError::NotStarted(error) => {
-                SkipReason::StartFailed(redact::redact_text(&sys::describe_io_error(&error)))
-            }
+            PluginStartError::TimedOut => RehearsalSkipReason::NoResponse,
+            PluginStartError::NotStarted(error) => RehearsalSkipReason::StartFailed(
+                redact::redact_text(&sys::describe_io_error(&error)),
+            ),
             PluginStartError::Exited(error_text) | PluginStartError::NoPort(error_text) => {
                 to_start_failure(error_text.into_raw_text())
             }
@@ -127,10 +129,12 @@ impl<'a> PluginProcess<'a> {
         &mut self,
         method: GrpcMethod,
         request: &impl Message,
-    ) -> Result<SetupCallResult<T>, SkipReason> {
+    ) -> Result<PluginStartupCallResult<T>, RehearsalSkipReason> {
         let reply = self.ensure_started()?.call(method, request.encode_to_vec().into());
         match reply.map_err(|error| self.classify_error(error)) {
-            Ok(reply) => T::decode(reply).map(|it| Ok(Some(it))).or(Err(SkipReason::NoResponse)),
+            Ok(reply) => {
+                T::decode(reply).map(|it| Ok(Some(it))).or(Err(RehearsalSkipReason::NoResponse))
+            }
             Err(PluginCallFailure::Unimplemented) => Ok(Ok(None)),
             Err(
                 PluginCallFailure::ReturnedError(error_text) | PluginCallFailure::Died(error_text),
@@ -144,9 +148,9 @@ impl<'a> PluginProcess<'a> {
             self.connection.as_ref().and_then(|plugin| plugin.unmet_cli_requirement());
         match (error, unmet_cli_requirement) {
             (PluginCallError::Unimplemented, _) => PluginCallFailure::Unimplemented,
-            (PluginCallError::Failed(_), Some(range)) => {
-                PluginCallFailure::MustSkipResource(SkipReason::UnsupportedCliVersion(range))
-            }
+            (PluginCallError::Failed(_), Some(range)) => PluginCallFailure::MustSkipResource(
+                RehearsalSkipReason::UnsupportedCliVersion(range),
+            ),
             (PluginCallError::Failed(message), None) => {
                 PluginCallFailure::ReturnedError(message.into_raw_text())
             }
@@ -158,7 +162,7 @@ impl<'a> PluginProcess<'a> {
             ),
             (PluginCallError::TimedOut | PluginCallError::NotSent, _) => {
                 self.stop();
-                PluginCallFailure::MustSkipResource(SkipReason::NoResponse)
+                PluginCallFailure::MustSkipResource(RehearsalSkipReason::NoResponse)
             }
         }
     }

@@ -13,20 +13,21 @@ use crate::state::read::unwrap_secret;
 
 pub const RAW_STATE_DELTA_KEY: &str = "__pulumi_raw_state_delta";
 
-/// Returns the outputs, with each secret in `__pulumi_raw_state_delta` that only stands for `null`
-/// replaced by its plain value. That output tells the Terraform bridge how to rebuild the Terraform
-/// state, and the bridge stores a secret in it for each unset attribute. The value of such a secret
-/// is always `null`, so it is known without decrypting it.
+/// Returns `outputs` with the secrets of unset Terraform attributes replaced by their plain value.
+///
+/// The Terraform bridge rebuilds the Terraform state from the `__pulumi_raw_state_delta` output,
+/// and stores a secret there for each unset attribute. Such a secret always holds `null`, so it
+/// does not need to be decrypted.
 pub fn unwrap_secrets_of_unset_attributes(outputs: &Value) -> Cow<'_, Value> {
     if outputs.get(RAW_STATE_DELTA_KEY).is_none() {
         return Cow::Borrowed(outputs);
     }
     let mut copy = outputs.clone();
-    unwrap_unset_attributes_recursively(&mut copy[RAW_STATE_DELTA_KEY], outputs);
+    unwrap_null_secrets_recursively(&mut copy[RAW_STATE_DELTA_KEY], outputs);
     Cow::Owned(copy)
 }
 
-fn unwrap_unset_attributes_recursively(delta: &mut Value, output: &Value) {
+fn unwrap_null_secrets_recursively(delta: &mut Value, output: &Value) {
     if delta.get(SPECIAL_VALUE_KEY).is_some() {
         let has_value = unwrap_secret(delta).is_some_and(|it| !it["replace"]["raw"].is_null());
         if output.is_null() && !has_value {
@@ -34,21 +35,21 @@ fn unwrap_unset_attributes_recursively(delta: &mut Value, output: &Value) {
         }
         return;
     }
-    // A secret in the delta is known to be `null` only if the matching attribute of `output` is
-    // unset. If `output` is itself a secret, its attributes are hidden, so leave the delta
-    // unchanged.
+    // `delta` is the part of `__pulumi_raw_state_delta` that describes `output`. A secret in
+    // `delta` is known to be `null` only if `output` has no value at the same path. That cannot be
+    // checked if `output` is itself a secret, so leave `delta` unchanged.
     if output.get(SPECIAL_VALUE_KEY).is_some() {
         return;
     }
     if let Some(only_item) = delta.pointer_mut("/plu/i") {
-        unwrap_unset_attributes_recursively(only_item, output);
+        unwrap_null_secrets_recursively(only_item, output);
     }
     for pointer in ["/obj/ps", "/map/el", "/arr/el"] {
         for (key, nested_delta) in
             delta.pointer_mut(pointer).and_then(Value::as_object_mut).into_iter().flatten()
         {
             let item = key.parse().ok().and_then(|index: usize| output.get(index));
-            unwrap_unset_attributes_recursively(nested_delta, item.unwrap_or(&output[key]));
+            unwrap_null_secrets_recursively(nested_delta, item.unwrap_or(&output[key]));
         }
     }
 }

@@ -7,7 +7,7 @@ use prost::Message;
 use serde_json::Value;
 
 use super::path::{self, PropertyPath};
-use super::placeholders::{SecretPlaceholder, StoredValueToPluginEncoder, ValueEncodingOptions};
+use super::placeholders::{PluginValueEncoder, SecretPlaceholder, ValueEncodingOptions};
 use super::raw_state;
 use crate::core::urn::Urn;
 use crate::plugins::read::wire::{self, JsonObject, json_to_protobuf_struct};
@@ -89,7 +89,7 @@ impl<'a> ResourceEncodedForPlugin<'a> {
         let stored_outputs = &raw_state::unwrap_secrets_of_unset_attributes(
             &stored.properties_and_options["outputs"],
         );
-        let mut encoder = StoredValueToPluginEncoder::new(encoding, placeholder);
+        let mut encoder = PluginValueEncoder::new(encoding, placeholder);
         let inputs =
             encoder.encode_properties(stored_inputs, stored_outputs, [input_types, output_types]);
         let outputs =

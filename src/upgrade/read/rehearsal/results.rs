@@ -23,9 +23,11 @@ pub struct ProviderCheckAndDiffResults {
     /// Resources that change only if a dependency is replaced, each with the URNs of its
     /// dependencies.
     unchanged_resources_and_dependencies: Vec<(String, Vec<String>)>,
-    /// The resources that are updated in place, each as its URN, the hashes of its updated outputs
-    /// and the changes that the plugin reported. Such a resource is later recorded as inconclusive
-    /// if another resource uses one of those outputs as an input.
+    /// The resources that are updated in place. Each tuple holds the URN, the hashes of the updated
+    /// outputs and the changes that the plugin reported.
+    ///
+    /// If another resource uses one of those outputs as an input, the updated resource is later
+    /// recorded as inconclusive, because only a real update returns the output's new value.
     resources_updated_in_place: Vec<(String, Vec<ValueHash>, Vec<PluginReportedChange>)>,
 }
 
@@ -120,7 +122,7 @@ pub fn propagate_replacements_to_dependents(results: &mut [ProviderCheckAndDiffR
                 Some(None) => ResourceRehearsalResult::Changed(vec![PluginReportedChange {
                     urn: redact_urn(&urn),
                     response: PluginResponse::new(PluginResponseKind::DependsOnReplacedResource),
-                    old_plugin_comparison: OldPluginComparison::NotApplicable,
+                    old_plugin_comparison: OldPluginComparison::NotUpgrading,
                     inconclusive_reason: None,
                     has_ignore_changes_option: false,
                 }]),

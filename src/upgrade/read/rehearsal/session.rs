@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::conclusion::AnnotatedPluginResponse;
+use super::conclusion::PluginResponseWithCaveat;
 use super::configuration::{self, AppliedConfiguration};
 use super::placeholders::ValueEncodingOptions;
 use super::plugin::{PluginCallFailure, PluginProcess};
@@ -18,7 +18,7 @@ use crate::core::sys::plugin::{GrpcMethod, PluginCallError, PluginConnection, Pl
 use crate::core::urn::PROVIDER_TYPE_PREFIX;
 use crate::core::{MachinePath, Version};
 use crate::plugins::read::wire::{self, ProviderParameterization};
-use crate::upgrade::facts::{OldAndNewPlugins, SkipReason};
+use crate::upgrade::facts::{OldAndNewPlugins, RehearsalSkipReason};
 use crate::upgrade::read::schema::Schema;
 
 /// After a plugin crashes this many times on one resource type, the remaining resources of that
@@ -61,7 +61,7 @@ impl<'a> PluginSession<'a> {
         context: PluginSessionContext<'a>,
         path: &'a MachinePath,
         version: Option<&Version>,
-    ) -> Result<Self, SkipReason> {
+    ) -> Result<Self, RehearsalSkipReason> {
         let PluginSessionContext {
             rehearsal_setup: setup,
             old_and_new_plugins: plugins,
@@ -73,14 +73,14 @@ impl<'a> PluginSession<'a> {
         let mut attempt =
             |config| configuration::configure_plugin(&mut process, plugins, settings, config);
         let without_credentials =
-            settings.config_for_first_attempt(&plugins.package, version, schema.as_deref());
+            settings.initial_provider_config(&plugins.package, version, schema.as_deref());
         // The stored credentials are never sent to the plugin. First try to configure the plugin
         // with those settings left out, because a provider may reject a placeholder value that has
         // the wrong format. If that fails, retry with a placeholder value for each removed
         // credential.
         let with_credentials = settings.with_placeholder_credentials(&without_credentials);
         let configuration = match (attempt(without_credentials), with_credentials) {
-            (Err(first @ SkipReason::ConfigureFailed { .. }), Some(config)) => {
+            (Err(first @ RehearsalSkipReason::ConfigureFailed { .. }), Some(config)) => {
                 attempt(config).or(Err(first))?
             }
             (first, _) => first?,
@@ -97,7 +97,7 @@ impl<'a> PluginSession<'a> {
     }
 
     /// What the plugin reported about the stored configuration.
-    pub fn responses_to_configuration(&self) -> &[AnnotatedPluginResponse] {
+    pub fn provider_config_responses(&self) -> &[PluginResponseWithCaveat] {
         &self.configuration.plugin_responses
     }
 
@@ -170,7 +170,7 @@ impl<'a> PluginSession<'a> {
         request: Bytes,
     ) -> Result<Bytes, PluginCallFailure> {
         if self.should_skip_type(type_token) {
-            return Err(PluginCallFailure::MustSkipResource(SkipReason::TooManyFailures));
+            return Err(PluginCallFailure::MustSkipResource(RehearsalSkipReason::TooManyFailures));
         }
         let reply = self
             .ensure_configured()
@@ -203,7 +203,7 @@ impl<'a> PluginSession<'a> {
         reply.map_err(|error| self.process.classify_error(error))
     }
 
-    fn ensure_configured(&mut self) -> Result<&mut Box<dyn PluginConnection>, SkipReason> {
+    fn ensure_configured(&mut self) -> Result<&mut Box<dyn PluginConnection>, RehearsalSkipReason> {
         if !self.process.is_running() {
             let configured = self
                 .configuration
@@ -223,7 +223,7 @@ impl SchemaCache {
         &self,
         process: &mut PluginProcess,
         package: &str,
-    ) -> Result<Option<Arc<Schema>>, SkipReason> {
+    ) -> Result<Option<Arc<Schema>>, RehearsalSkipReason> {
         let path = process.path;
         let parameter = process.package_parameter;
         let mut cached = parallel::lock(&self.0);

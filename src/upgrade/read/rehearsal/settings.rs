@@ -15,7 +15,7 @@ use crate::plugins::read::wire::{JsonObject, ProviderParameterization};
 use crate::state::facts::StoredProvider;
 use crate::state::facts::signature::SPECIAL_VALUE_KEY;
 use crate::state::knowledge::health::{PROVIDER_SETTING_RULES, SettingValueKind, to_snake_case};
-use crate::upgrade::knowledge::rehearsal::OFFLINE_PLUGIN_RULES;
+use crate::upgrade::knowledge::rehearsal::PLUGIN_REHEARSAL_RULES;
 use crate::upgrade::read::schema::Schema;
 
 /// The text that is sent to a plugin instead of a secret, a credential or a file's contents.
@@ -52,7 +52,7 @@ impl ProviderSettings {
             if key.starts_with("__")
                 || StoredProvider::is_input_added_by_engine(key)
                 || is_parameter_input
-                || OFFLINE_PLUGIN_RULES.must_withhold_setting_from_plugin(package, key)
+                || PLUGIN_REHEARSAL_RULES.must_withhold_setting_from_plugin(package, key)
             {
                 continue;
             }
@@ -70,7 +70,7 @@ impl ProviderSettings {
     }
 
     /// Returns the configuration for the first attempt to configure a plugin.
-    pub fn config_for_first_attempt(
+    pub fn initial_provider_config(
         &self,
         package: &str,
         version: Option<&Version>,
@@ -78,7 +78,7 @@ impl ProviderSettings {
     ) -> JsonObject {
         let token = format!("{PROVIDER_TYPE_PREFIX}{package}");
         let provider = schema.and_then(|schema| schema.find_resource(&token));
-        let placeholders = OFFLINE_PLUGIN_RULES
+        let placeholders = PLUGIN_REHEARSAL_RULES
             .placeholder_config_for(package)
             .filter(|(key, _)| provider.is_none_or(|(_, it)| it.inputs.contains_key(*key)))
             .map(|(key, value)| (key.clone(), Value::from(&**value)));
@@ -89,8 +89,8 @@ impl ProviderSettings {
         self.sanitized_values.clone().into_iter().chain(placeholders).chain(version).collect()
     }
 
-    /// Returns `config` with placeholder values for the removed credentials, or `None` if there are
-    /// none to add.
+    /// Returns `config` with a placeholder for each credential that `from_provider` removed from
+    /// the stored settings, or `None` if there are none to add.
     pub fn with_placeholder_credentials(&self, config: &JsonObject) -> Option<JsonObject> {
         let absent = self.removed_credential_keys.iter().filter(|key| !config.contains_key(*key));
         let mut with_placeholders: JsonObject =
@@ -133,7 +133,7 @@ fn setting_needs_placeholder(package: &str, key: &str) -> bool {
 fn setting_may_grant_cloud_access(package: &str, key: &str) -> bool {
     let is_withheld = |word: &str| {
         redact::may_precede_secret(word)
-            || OFFLINE_PLUGIN_RULES.credential_setting_key_words.contains(word)
+            || PLUGIN_REHEARSAL_RULES.words_marking_credentials.contains(word)
     };
     let is_sensitive_kind = !matches!(
         PROVIDER_SETTING_RULES.classify_setting(package, key),
@@ -200,7 +200,7 @@ fn setting_enables_ambient_credentials(key: &str) -> bool {
     !is_negative
         && words
             .split('_')
-            .any(|word| OFFLINE_PLUGIN_RULES.ambient_credential_key_words.contains(word))
+            .any(|word| PLUGIN_REHEARSAL_RULES.words_marking_machine_identity.contains(word))
 }
 
 /// If `text` is an address, returns an unreachable address in the same format.
@@ -261,7 +261,7 @@ mod tests {
             &format!("pulumi:providers:{package}"),
             Some(json!({"inputs": inputs})),
         );
-        settings.config_for_first_attempt(package, None, None).into()
+        settings.initial_provider_config(package, None, None).into()
     }
 
     #[test]

@@ -13,7 +13,7 @@ use crate::upgrade::read::schema::DeclaredType;
 const MAX_TYPE_EXPRESSION_LENGTH: usize = 1000;
 
 /// The byte range of each type's body in a file, by type name.
-pub type TypeBodyRanges = HashMap<String, Range<usize>>;
+pub type ByteRangesByTypeName = HashMap<String, Range<usize>>;
 
 pub struct DeclaredProperty {
     /// The property name as it appears in a state.
@@ -41,7 +41,7 @@ pub struct SdkLayout {
     /// `inputs_type_suffix`.
     pub inputs_type_name_pattern: Regex,
     pub inputs_type_suffix: &'static str,
-    pub find_type_bodies: fn(file: &str) -> TypeBodyRanges,
+    pub find_type_bodies: fn(file: &str) -> ByteRangesByTypeName,
     pub parse_properties: fn(block: &str) -> Vec<DeclaredProperty>,
 }
 
@@ -82,7 +82,11 @@ pub fn simplify_union(mut alternatives: Vec<DeclaredType>) -> DeclaredType {
 
 /// Finds the body of each type definition in a source file. A body begins after a match of `start`,
 /// which captures the type's name, and stops at the next `end`.
-pub fn find_type_bodies_between_markers(file: &str, start: &Regex, end: &str) -> TypeBodyRanges {
+pub fn find_type_bodies_between_markers(
+    file: &str,
+    start: &Regex,
+    end: &str,
+) -> ByteRangesByTypeName {
     let starts: Vec<_> =
         start.captures_iter(file).map(|it| (it.get_match(), it[1].to_owned())).collect();
     let limits = starts.iter().skip(1).map(|(next, _)| next.start()).chain([file.len()]);

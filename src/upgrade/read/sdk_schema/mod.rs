@@ -52,7 +52,7 @@ fn layout_for_runtime(runtime: &str) -> Option<&'static SdkLayout> {
 
 /// Compares each stack's resources with the schemas in the project's SDKs, and records the
 /// mismatches on the stack. If all of a package's resources could be compared, the package is also
-/// added to the stack's `packages_checked_against_upgrade_sdk`.
+/// added to the stack's `packages_compared_with_target_sdk`.
 pub fn compare_stacks_with_sdks(
     host: &HostSystem,
     sources: &[RereadableInput],
@@ -118,7 +118,7 @@ pub fn compare_stacks_with_sdks(
     {
         stacks[id.0].schema_mismatches.append(&mut mismatches);
         stacks[id.0]
-            .packages_checked_against_upgrade_sdk
+            .packages_compared_with_target_sdk
             .extend((compared_resource_count > 0 && !is_incomplete).then(|| package.clone()));
     }
 }

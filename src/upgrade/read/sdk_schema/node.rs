@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use super::layout::{
-    DeclaredProperty, SdkLayout, TypeBodyRanges, build_declared_property, simplify_union,
+    ByteRangesByTypeName, DeclaredProperty, SdkLayout, build_declared_property, simplify_union,
     split_outside_brackets,
 };
 use crate::core::text::compile_regex;
@@ -28,8 +28,8 @@ fn is_comment(line: &str) -> bool {
 }
 
 /// Finds the body of each interface. Names include the namespaces, as in `s3.BucketLogging`.
-fn find_type_bodies(file: &str) -> TypeBodyRanges {
-    let mut bodies = TypeBodyRanges::new();
+fn find_type_bodies(file: &str) -> ByteRangesByTypeName {
+    let mut bodies = ByteRangesByTypeName::new();
     let mut namespaces = Vec::<(usize, &str)>::new();
     let mut current_interface = None::<(usize, String, usize)>;
     let mut offset = 0;

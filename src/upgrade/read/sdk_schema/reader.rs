@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::layout::{DeclaredProperty, SdkLayout, TypeBodyRanges};
+use super::layout::{ByteRangesByTypeName, DeclaredProperty, SdkLayout};
 use crate::core::MachinePath;
 use crate::core::sys::system::{FileKind, WalkAction, WalkOptions};
 use crate::core::sys::{HostSystem, parallel};
@@ -23,7 +23,7 @@ struct NestedTypesInDirectory {
     /// directory declares.
     directory_id: usize,
     /// The text of each source file, and the location of each type in that text.
-    files: Vec<(String, TypeBodyRanges)>,
+    files: Vec<(String, ByteRangesByTypeName)>,
     types_added_to_schema: HashSet<String>,
 }
 
@@ -36,7 +36,7 @@ pub struct SdkReader<'h> {
     pub schema: Schema,
     /// For each type token passed to `load_resource_type`, whether the SDK gave a definite answer:
     /// either the type is there, or it has been removed.
-    is_known_by_type_token: HashMap<String, bool>,
+    has_definite_answer_by_type: HashMap<String, bool>,
     /// An index of all the SDK's resource types. Building the index reads every file of the SDK, so
     /// it is built only when a type is not found in the file named after that type.
     type_index: Option<ResourceTypeIndex>,
@@ -60,7 +60,7 @@ impl<'h> SdkReader<'h> {
             root,
             has_missing_modules,
             schema: Schema::default(),
-            is_known_by_type_token: HashMap::new(),
+            has_definite_answer_by_type: HashMap::new(),
             type_index: None,
             nested_types_by_directory: BTreeMap::new(),
         }
@@ -73,14 +73,14 @@ impl<'h> SdkReader<'h> {
     /// added, and also if the SDK definitely no longer has the type. It is false if the SDK's files
     /// are not enough to tell.
     pub fn load_resource_type(&mut self, type_token: &str) -> bool {
-        if let Some(is_known) = self.is_known_by_type_token.get(type_token) {
+        if let Some(is_known) = self.has_definite_answer_by_type.get(type_token) {
             return *is_known;
         }
         let is_known = self
             .find_type_file_by_naming_convention(type_token)
             .is_some_and(|file| self.add_resource_from_file(type_token, &file))
             || self.load_resource_type_from_index(type_token);
-        self.is_known_by_type_token.insert(type_token.into(), is_known);
+        self.has_definite_answer_by_type.insert(type_token.into(), is_known);
         is_known
     }
 
@@ -232,7 +232,7 @@ impl<'h> SdkReader<'h> {
 /// Converts an SDK type's fields to schema properties, and appends the names of their nested types
 /// to `types_to_load`.
 ///
-/// Each type name gets `directory_id` as a prefix, because two modules may have types with the
+/// Each type name gets `directory_number` as a prefix, because two modules may have types with the
 /// same name.
 fn to_schema_properties(
     members: Vec<DeclaredProperty>,

@@ -117,9 +117,9 @@ fn read_nested_node_modules(program: &mut ProgramReader) {
     });
     owners.retain(|owner| *owner != program.directory);
     let start = owners.iter().flat_map(|owner| list_node_modules(program, owner)).collect();
-    // The program does not load packages from a subdirectory's `node_modules`. Remember the current
-    // list lengths, so that the SDKs found below can be moved to `sdks_not_loaded_by_program` and
-    // their core SDK versions discarded.
+    // The program does not load packages from a subdirectory's `node_modules`. Remember the lengths
+    // of `sdks` and `core_sdk_versions` before the walk below appends to them. Afterwards, the new
+    // SDKs are moved to `sdks_not_loaded_by_program`, and the new core SDK versions are discarded.
     let loaded = program.project.sdks.len();
     let cores = program.project.core_sdk_versions.len();
     walk_dependencies(start, |directory| read_package_and_list_dependencies(program, directory));

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use super::listed_package::DependencyFilePackage;
+use super::listed_package::PackageInDependencyFile;
 use super::version::{
     CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX, min_core_sdk_version, normalize_package_name,
     parse_pep_440,
@@ -140,7 +140,7 @@ fn find_local_source_directory(
 /// Reads a local package that is in the repository but is not installed.
 pub fn read_local_package(
     program: &mut ProgramReader,
-    package: &DependencyFilePackage,
+    package: &PackageInDependencyFile,
     directory: &MachinePath,
 ) {
     let modules =

@@ -2,7 +2,7 @@
 
 use crate::core::{MachinePath, Version};
 
-pub struct DependencyFilePackage {
+pub struct PackageInDependencyFile {
     /// The normalized package name.
     pub name: String,
     pub version: Option<Version>,

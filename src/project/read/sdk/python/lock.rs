@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::listed_package::DependencyFilePackage;
+use super::listed_package::PackageInDependencyFile;
 use super::version::{CORE_SDK_PACKAGE, normalize_package_name, parse_pep_440};
 use crate::core::MachinePath;
 use crate::core::text::line_number_at;
@@ -86,7 +86,7 @@ pub fn read_locked_packages(
     program: &mut ProgramReader,
     file: &MachinePath,
     is_needed: bool,
-) -> Vec<DependencyFilePackage> {
+) -> Vec<PackageInDependencyFile> {
     let Some(lock) = program.parse_lock_file(file, is_needed, parse_lock_toml) else {
         return Vec::new();
     };
@@ -105,7 +105,7 @@ pub fn read_locked_packages(
         }
         None => lock.package.iter().collect(),
     };
-    let to_listed_package = |package: &LockFilePackage| DependencyFilePackage {
+    let to_listed_package = |package: &LockFilePackage| PackageInDependencyFile {
         name: normalize_package_name(&package.name),
         version: parse_pep_440(&package.version),
         local_source_directory: directory_of(package),

@@ -14,7 +14,7 @@ use super::versions::PackageVersions;
 use crate::core::MachinePath;
 use crate::project::facts::DependencyProblem;
 use crate::project::read::context::ProjectReadContext;
-use listed_package::DependencyFilePackage;
+use listed_package::PackageInDependencyFile;
 use toolchain::{PythonPackageManager, Toolchain};
 use version::{CORE_SDK_PACKAGE, PULUMI_PACKAGE_PREFIX};
 
@@ -96,11 +96,11 @@ pub fn read_python_sdks(program: &mut ProgramReader, context: &ProjectReadContex
 
 fn add_package_from_dependency_file(
     program: &mut ProgramReader,
-    package: &DependencyFilePackage,
+    package: &PackageInDependencyFile,
     file: &MachinePath,
     nothing_installed: bool,
 ) {
-    let DependencyFilePackage { name, version, .. } = package;
+    let PackageInDependencyFile { name, version, .. } = package;
     if let Some(directory) = &package.local_source_directory {
         installed::read_local_package(program, package, directory);
     } else if name == CORE_SDK_PACKAGE {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::listed_package::DependencyFilePackage;
+use super::listed_package::PackageInDependencyFile;
 use super::version::{normalize_package_name, parse_pep_440};
 use crate::core::MachinePath;
 use crate::core::text::compile_regex;
@@ -14,7 +14,7 @@ use crate::project::read::sdk::traverse::walk_dependencies;
 pub fn read_requirements(
     program: &mut ProgramReader,
     root_file: &MachinePath,
-) -> Vec<DependencyFilePackage> {
+) -> Vec<PackageInDependencyFile> {
     let host = program.host;
     let mut packages = Vec::new();
     // Record only that a line could not be read, not its text, because a URL in the line may
@@ -61,7 +61,7 @@ fn flag_value<'a>(line: &'a str, flags: [&str; 2]) -> Option<&'a str> {
 fn parse_requirement(
     line: &str,
     resolve_path: impl Fn(&str) -> MachinePath,
-) -> Option<DependencyFilePackage> {
+) -> Option<PackageInDependencyFile> {
     static REQUIREMENT_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(
             r"^([A-Za-z0-9][A-Za-z0-9._-]*) *(?:\[[^\]]*\])? *(?:$|===? *([^ ,]+)|@ +(\S+)|@(file:\S+)|[<>~!(])",
@@ -83,7 +83,7 @@ fn parse_requirement(
         // name. Without the real name, there is no way to tell whether the package is installed.
         let name = directory.file_name().to_owned();
         let directory = Some(directory);
-        return Some(DependencyFilePackage {
+        return Some(PackageInDependencyFile {
             name,
             version: None,
             local_source_directory: directory,
@@ -91,7 +91,7 @@ fn parse_requirement(
             is_unconditional_dependency: false,
         });
     };
-    Some(DependencyFilePackage {
+    Some(PackageInDependencyFile {
         name,
         version,
         local_source_directory: directory,
