@@ -28,7 +28,8 @@ pub fn generate_sdk_changes_file(old: &Path, new: &Path) -> Result<(String, Stri
     let (other, to) = release(new)?;
     if package != other || from.major() + 1 != to.major() {
         return Err(format!(
-            "{other} {to} is not in the next major version after {package} {from}"
+            "expected two consecutive major versions of one package, but the new SDK is {other} \
+             {to} and the old SDK is {package} {from}"
         ));
     }
     let rows = sdk_schema::find_changes_between_sdk_versions(

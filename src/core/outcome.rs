@@ -72,8 +72,8 @@ impl fmt::Display for PluginSearchOutcome {
             Self::Selected => f.write_str("wins"),
             Self::ShadowedByEarlierCopy => f.write_str("never reached"),
             Self::RejectedInRelativePathEntry => f.write_str(
-                "rejected: this copy is in a relative PATH entry, which also ends the search of \
-                 PATH",
+                "rejected: this copy is in a relative PATH entry, so Pulumi ignores it and the \
+                 rest of PATH",
             ),
             Self::Skipped(reason) => write!(f, "skipped: {reason}"),
             Self::NotFound(reason) => reason.fmt(f),

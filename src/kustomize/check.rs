@@ -173,7 +173,10 @@ impl PluginConfigChecker<'_> {
             let closest =
                 known.min_by_key(|name| strsim::levenshtein(name, kind)).unwrap_or_default();
             let message = format!("kustomize has no builtin plugin {kind}");
-            let fix = format!("Correct `kind`. The closest builtin is {closest}.");
+            let fix = format!(
+                "Correct the object's `kind`. The builtin plugin with the closest name is \
+                 {closest}."
+            );
             Some(self.new_finding(Code::KustomizePluginNotFound, message).with_fix_step(fix))
         } else if is_generator != (object.kustomization_field == "generators") {
             let message = format!("{kind} cannot be listed under `{}`", object.kustomization_field);

@@ -291,11 +291,7 @@ fn a_resource_is_not_restored_from_before_the_project_was_renamed() {
     record_update(&sandbox, 1, &intact_state().in_project("old"), &json!({"create": 3}));
     let older = format!("{HISTORY_DIRECTORY}/dev-1741000000000000000.checkpoint.json");
     let run = sandbox.run(&format!("repair {CHECKPOINT} --restore r2 --restore-from {older}"));
-    assert!(
-        run.status == 2 && run.stderr.contains("does not match any resource"),
-        "{}",
-        run.stderr
-    );
+    assert!(run.status == 2 && run.stderr.contains("no resource with that name"), "{}", run.stderr);
 }
 
 #[test]

@@ -245,8 +245,8 @@ fn describe_stacks_without_project(context: &CheckContext) -> Option<NotCheckedI
         Some(project) => {
             let stacks = text::count_with_noun(stacks_outside_project, "stack");
             NotCheckedTopic::Stacks.with_message(format!(
-                "For {stacks} outside the project {}, the Pulumi program could not be checked, \
-                 because only that project's program was read.",
+                "The Pulumi program of {stacks} outside the project {} was not checked, because \
+                 stackscan read only that project.",
                 project.name
             ))
         }

@@ -234,8 +234,8 @@ impl fmt::Display for UncheckedReason {
         match self {
             Self::IncompleteInput => f.write_str("Some of the input files were not read."),
             Self::StackNotInUpgradedProject => f.write_str(
-                "The versions to upgrade to come from the SDKs of a project that does not own \
-                 this stack. Pass this stack's project to `--project`, or use `--to`.",
+                "The target versions come from the project's SDKs, but this stack does not belong \
+                 to that project. Pass this stack's project to `--project`, or use `--to`.",
             ),
             Self::UpgradedPackagesNotUsed => f.write_str(
                 "The stack uses none of the packages being upgraded, so nothing was compared.",

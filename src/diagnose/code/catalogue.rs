@@ -84,8 +84,8 @@ catalogue! {
             version is pinned, the finding is a note.",
         example: "warning: resource plugin aws is expected to have version >=5.27.0, but has \
             5.9.2; the wrong version may be on your path, or this may be a bug in the plugin",
-        fix: "Rename or remove the copy that is found first, or set \
-            `PULUMI_IGNORE_AMBIENT_PLUGINS=true`. If the copy is a shim or a link, do not remove \
+        fix: "Rename or remove the copy of the plugin that Pulumi finds first, or set \
+            `PULUMI_IGNORE_AMBIENT_PLUGINS=true`. If that copy is a shim or a link, do not remove \
             the cache entry that it points to.",
     }
 
@@ -163,8 +163,8 @@ catalogue! {
             so it always runs the version that has the shim.",
         example: "warning[home-inside-package-manager]: `PULUMI_HOME` is inside Chocolatey's \
             directory, so Chocolatey puts every cached plugin on PATH",
-        fix: "Move `PULUMI_HOME` out of Chocolatey's directory, and rename the existing shims so \
-            that Pulumi does not find them.",
+        fix: "Move `PULUMI_HOME` out of Chocolatey's directory, and rename the plugin shims that \
+            Chocolatey put on PATH, so that Pulumi does not find them.",
     }
 
     BundledPluginMissing {
@@ -397,7 +397,7 @@ catalogue! {
         example: "note[provider-several-versions]: aws 6.0.4 and 6.9.0 are used in the same stack, \
             and each version needs its own plugin",
         fix: "Nothing has to be done. After an update of the whole stack, the resources that the \
-            program declares directly use the program's current provider version.",
+            program itself declares will use the program's current provider version.",
     }
 
     DanglingProvider {
@@ -500,8 +500,8 @@ catalogue! {
             with an alias.",
         example: "error[resource-type-removed]: The target version does not have the resource type \
             aws:opsworks/stack:Stack",
-        fix: "Before you upgrade, move the resources to the replacement type with an alias or an \
-            import, or remove them from the stack.",
+        fix: "Before you upgrade, use an alias or an import to move the resources to the type \
+            that replaces the removed type, or remove them from the stack.",
     }
 
     ResourceTypeRenamed {
@@ -522,8 +522,9 @@ catalogue! {
         category: Upgrade, fix_category: Program,
         blocks: None, plugin_status: None,
         summary: "An input is not valid for the new provider version",
-        explanation: "The input was removed, changed its type, or became required. If the input is \
-            listed in `ignoreChanges`, the new provider still receives the stored value.",
+        explanation: "The new provider version removes the input, changes its type, or makes it \
+            required. If the input is listed in `ignoreChanges`, the new provider still receives \
+            the stored value.",
         example: "warning[input-incompatible]: `kubeconfig` of eks:index:VpcCni does not exist in \
             the target version",
         fix: "Change the input in the program, as the provider's migration guide describes.",

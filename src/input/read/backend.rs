@@ -126,7 +126,7 @@ pub fn find_current_checkpoints(
         let files = text::count_with_noun(ignored.len(), "checkpoint");
         loaded.not_checked_items.push(NotCheckedTopic::Inputs.with_message(format!(
             "{} also has {files} in a directory layout that the backend does not use. Pulumi \
-             ignores those files. To read those files, pass them as arguments.",
+             ignores those files. To check them, pass their paths to stackscan.",
             state_directory.display()
         )));
     }

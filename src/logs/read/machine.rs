@@ -25,8 +25,9 @@ pub fn kubernetes_operator_version(log: &Log) -> Option<Version> {
 
 pub fn infer_machine_details_from_log(log: &Log) -> Machine {
     let mut machine = Machine::unknown(
-        "PATH, the plugin files and the environment were not checked, because Pulumi's output does \
-         not show them. To check them, run `stackscan snapshot` on that machine.",
+        "PATH, the plugin files and the environment were not checked, because Pulumi's output \
+         does not show them. To check them, run `stackscan snapshot` on the machine where Pulumi \
+         ran.",
     );
     let (os, platform) = find_platform_of_failed_run(log);
     let mut about_blocks = find_pulumi_about_outputs(log);

@@ -135,8 +135,9 @@ impl RepairPlan<'_> {
                 "Or, to undo the import, import the backup with `pulumi stack import` before you run an update.",
             ).only_for(DeploymentTool::Pulumi));
             steps.push(Step::alternative(
-                "Or, to undo the import, run `stackscan repair` on the backup to get a file that \
-                 SST can load. Then import that file as you imported the repaired state.",
+                "Or, to undo the import, run `stackscan repair` on the backup to convert it to a \
+                 file that SST can load. Then import that file in the same way as the repaired \
+                 state.",
             ).only_for(DeploymentTool::Sst));
         }
         adapt_steps_to_deployment_tool(

@@ -218,10 +218,10 @@ fn set_download_url(
              change.",
         ])
         .with_risk_warnings(keeps_name.then_some(
-            "A default provider's name includes its download URL, so the name normally changes \
-             with the URL. This provider was not renamed, because stackscan could not confirm \
-             that the program's SDK uses the new URL. After you switch the SDK to the new URL, \
-             run one full update before any update with `--target`.",
+            "This provider was not renamed, although a default provider's name includes its \
+             download URL: stackscan could not confirm that the program's SDK uses the new URL. \
+             After you switch the SDK to the new URL, run one update of the whole stack before \
+             any update with `--target`.",
         ))
         .with_risk_warnings(
             (*redact::redact_url(url) != *url)

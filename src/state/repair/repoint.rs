@@ -90,7 +90,9 @@ fn plan_provider_reassignments(
     };
     let sources: Vec<_> = sources.into_iter().filter(is_source).collect();
     let Some(first) = sources.first() else {
-        return Err(RepairError("the resources already use the target provider".into()));
+        return Err(RepairError(
+            "the resources already use the provider that you want to point them at".into(),
+        ));
     };
     if sources
         .iter()

@@ -230,9 +230,9 @@ fn find_entries_requested_by_flags(
                 continue;
             }
             [] => RepairError(
-                "that name does not match any resource that is in an older state but missing from \
-                 the current state; use `--restore-from` to specify a copy of the state that has \
-                 the resource"
+                "no resource with that name is both missing from the current state and present in \
+                 an older state; use `--restore-from` to specify a copy of the state that has the \
+                 resource"
                     .into(),
             ),
             _ => RepairError::ambiguous_name(urns),

@@ -93,12 +93,12 @@ impl InconclusiveReason {
                  result."
             }
             Self::FileUnavailable => {
-                "The program's files were not available during the rehearsal, which may have \
-                 affected the result."
+                "The program's files were not available to `--rehearse`, which may have affected \
+                 the result."
             }
             Self::ProviderSettingUnavailable => {
-                "A provider setting or credential was not available during the rehearsal, which \
-                 may have affected the result."
+                "A provider setting or credential was not available to `--rehearse`, which may \
+                 have affected the result."
             }
             Self::FailsInBothVersions => {
                 "The plugin version pinned in the state fails in the same way as the new version, \
@@ -115,8 +115,8 @@ impl InconclusiveReason {
     pub fn suggested_fix(self) -> &'static str {
         match self {
             Self::SecretUnavailable => {
-                "Rehearse again with `--with-secrets`, and use either `--stack` or an export made \
-                 with `--show-secrets`."
+                "Run `--rehearse` again with `--with-secrets`, and use either `--stack` or an \
+                 export made with `--show-secrets`."
             }
             _ => "Run `pulumi preview` with the new provider version.",
         }

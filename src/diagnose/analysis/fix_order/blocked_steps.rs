@@ -75,8 +75,8 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
         {
             let code = codes[later];
             steps.push(Step::text_only(format!(
-                "The remaining steps must wait for the fix for `{code}` below, so they are listed \
-                 at the end of that fix."
+                "Apply the fix for `{code}` below first. The remaining steps are listed at the \
+                 end of that fix."
             )));
         }
         finding.fix.splice(..branches::main_fix_step_count(&finding.fix), steps);

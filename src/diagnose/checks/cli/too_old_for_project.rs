@@ -202,7 +202,7 @@ fn check_runtime_option_support(
         description,
         minimum_cli_version,
         line: *line,
-        effect_if_ignored: (!is_passed_as_flag).then(|| "it has no effect".into()),
+        effect_if_ignored: (!is_passed_as_flag).then(|| "the option has no effect".into()),
         is_runtime_option: true,
     })
 }

@@ -203,9 +203,9 @@ fn finding_from_version_warning(
                 && context.cli_has_behavior(CliBehavior::WarnsAboutPluginOnPath);
             finding
                 .with_evidence_sentences((may_be_from_project && would_log_path_use).then_some(
-                    "Unless the log is incomplete, the plugin comes from an entry in \
-                     `Pulumi.yaml`. This CLI version logs a line when it uses a plugin from PATH, \
-                     and the log has no such line.",
+                    "This CLI version logs a line when it uses a plugin from PATH, but the log \
+                     has no such line. Unless the log is incomplete, the plugin's location is \
+                     therefore set in `Pulumi.yaml`.",
                 ))
                 .with_fix_steps(fix_steps::steps_to_find_and_rename_plugin_on_path(
                     context, request,

@@ -72,7 +72,7 @@ fn missing_alias_finding(
              update.",
         )
         .with_fix_steps([step_suggesting_allow_flag(
-            "the new resource is not the old one renamed",
+            "the new resource is not a rename of the old resource",
             old,
         )])
         .with_evidence_sentences((old.is_custom && group.len() > 1).then_some(

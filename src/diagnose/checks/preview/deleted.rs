@@ -109,8 +109,9 @@ fn side_effect_delete_finding(
             format!(
                 "{resource} will be deleted, because a resource that it depends on is replaced"
             ),
-            "Pulumi deletes the replaced resource first, along with everything that depends on \
-             it. The preview does not create this dependent resource again.",
+            "Pulumi first deletes the resource that it is replacing, and everything that depends \
+             on that resource. The preview shows no step that creates the dependent resource \
+             again.",
             "To keep the resource, keep it in the program and prevent the replacement.",
         ),
         IndirectDeleteCause::LeftByFailedUpdate => (
@@ -126,8 +127,8 @@ fn side_effect_delete_finding(
                 resource_name_from_urn(old.deleted_with.as_deref().unwrap_or_default())
             ),
             "The `deletedWith` option says that the cloud deletes this resource along with the \
-             other one. Pulumi will keep this resource in the state, and will not create it \
-             again.",
+             resource that the option names. Pulumi will keep this resource in the state, and \
+             will not create it again.",
             "To keep the resource, prevent the resource in its `deletedWith` option from being \
              replaced.",
         ),

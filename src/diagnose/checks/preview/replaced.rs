@@ -61,7 +61,10 @@ fn replacement_finding(
             format!(" because the program changes {properties}"),
         )
         .with_evidence_sentences(recreated_source.map(|(property, name, _)| {
-            format!("`{property}` also forces the replacement if `{name}` is still recreated.")
+            format!(
+                "Even without the change in the program, `{property}` forces the replacement as \
+                 long as `{name}` is recreated."
+            )
         }))
         .with_fix_step(format!(
             "To keep the resource, undo the change to {properties}, or ignore the change with \
@@ -149,7 +152,8 @@ fn explicit_replacement_reason_and_fix(
         ),
         ExplicitReplacementCause::SwitchedToExternalResource => (
             "the program now reads a different cloud object with `get`",
-            "declare it in the program again, and use a new resource name in the `get` call",
+            "declare the resource in the program again, and use a new resource name in the `get` \
+             call",
         ),
     }
 }

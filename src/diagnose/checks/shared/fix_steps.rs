@@ -50,8 +50,8 @@ pub fn steps_to_replace_selected_plugin_copy(
     };
     let steps = match (selected_copy.search_location, &selected_copy.path) {
         (Source::Attach, _) => vec![Step::with_command(
-            "Unless you are debugging the plugin, unset the variable that makes Pulumi attach to \
-             it.",
+            "Unless you are debugging the plugin, unset the environment variable that makes \
+             Pulumi attach to a running plugin.",
             Command::UnsetDebugAttachVariable(request.kind),
         )],
         (Source::Project, _) => {

@@ -23,7 +23,9 @@ pub fn back_up_backend_step(
 
 pub fn step_to_preview_restored_stack(stack_name: &str, deployment_tool: DeploymentTool) -> Step {
     let preview_instruction = match deployment_tool {
-        DeploymentTool::Pulumi => "Log in to that backend and run a preview.",
+        DeploymentTool::Pulumi => {
+            "Log in to the backend that has the restored checkpoint, and run a preview."
+        }
         DeploymentTool::Sst => "Run a preview in the SST app's directory.",
     };
     Step::with_command(

@@ -44,7 +44,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         })
         .collect();
     remove_duplicates(&mut state_directories);
-    let text = "Copy the backend's `.pulumi` directory.";
+    let text = "Make a backup of the backend's `.pulumi` directory.";
     let mut backup_steps: Vec<_> = state_directories
         .into_iter()
         .map(|directory| Step::with_command(text, Command::CopyBackend(directory)))

@@ -64,7 +64,7 @@ fn outdated_provider_finding(
             context,
             package,
             wanted,
-            "Run one full update to move the resources to the new provider.",
+            "Run one update of the whole stack to move the resources to the new provider version.",
         ))
 }
 

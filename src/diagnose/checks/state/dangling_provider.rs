@@ -82,7 +82,7 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
             .with_evidence(format!("The resources refer to {provider}."))
             .with_evidence_sentences(worst_fault.lacks_safe_substitute_provider.then_some(
                 "One of the resources is in a different region, account or project than the \
-                 provider now in the state. A refresh with the current provider would remove the \
+                 provider that is now in the state. A refresh with that provider would remove the \
                  resource from the state.",
             ))
             .with_evidence_sentences(integrity_faults::misleading_preview_note(context, stack))
@@ -137,7 +137,7 @@ fn fix_steps_for_fault(
              resources",
         )
     } else if fault.target_comes_later {
-        IntegrityErrorFix::RunRepairCommand("move the provider before its resources")
+        IntegrityErrorFix::RunRepairCommand("list the provider before the resources that use it")
     } else if fault.live_provider_id.is_none()
         && integrity_faults::find_history_copy_containing_missing_entry(stack, fault).is_some()
     {
@@ -189,7 +189,8 @@ fn steps_for_changed_region_or_account(provider: Option<&Urn>) -> Vec<Step> {
     ));
     steps.push(Step::alternative(format!(
         "Or, if you know that the provider's current configuration can access these resources, \
-         run `stackscan repair` with `--repoint {name}={name}`."
+         point them at the current provider: run `stackscan repair` with `--repoint \
+         {name}={name}`."
     )));
     steps
 }

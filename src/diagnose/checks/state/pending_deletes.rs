@@ -43,7 +43,8 @@ fn finding_for_delete_of_live_object(stack_name: &str, deletes: &PendingDeletes)
     let urns = &deletes.old_copies_still_in_use;
     let count = text::count_with_noun(urns.count, "pending delete");
     let message = format!(
-        "{stack_name} has {count} that would delete a cloud object that a live resource still uses"
+        "{stack_name} has {count} that would delete a cloud object still used by a resource that \
+         is not marked for deletion"
     );
     let finding = Finding::new(Code::PendingDeletes, Severity::Error, message)
         .with_evidence(
@@ -68,7 +69,10 @@ fn possibly_unsafe_delete_finding(stack_name: &str, deletes: &PendingDeletes) ->
     );
     let finding = Finding::new(Code::PendingDeletes, Severity::Warning, message)
         .with_confidence(Confidence::Likely)
-        .with_evidence("The state does not show whether the two entries are the same cloud object.")
+        .with_evidence(
+            "The state does not show whether the two resources with this ID are the same cloud \
+             object.",
+        )
         .with_evidence(NEXT_UPDATE_DELETES_NOTE)
         .with_evidence_sentences(describe_unlisted_replacements(deletes, urns.count))
         .with_follow_up_question(Some(

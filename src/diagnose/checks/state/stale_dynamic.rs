@@ -48,7 +48,8 @@ fn missing_module_finding(stack_name: &str, groups: &[DynamicResourceGroup]) -> 
     }
     let count = text::count_with_noun(stale.count, "dynamic resource");
     let message = format!(
-        "{stack_name} has {count} whose stored code requires a module that no longer exists"
+        "{stack_name} has {count} whose provider code in the state requires a module that no \
+         longer exists"
     );
     let package_evidence = (!packages.is_empty()).then(|| {
         format!(

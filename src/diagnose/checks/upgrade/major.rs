@@ -174,7 +174,7 @@ fn check_breaking_change(
     let (severity, fix) = match change.code {
         Code::ResourceTypeRemoved => (
             Severity::Error,
-            "Stay on the old version until the stack no longer has those resources",
+            "Stay on the old version until the stack no longer has the affected resources",
         ),
         _ => (Severity::Warning, "Edit the program"),
     };

@@ -348,8 +348,8 @@ fn steps_to_fix_rehearsal_problem(
             )),
             preview(
                 "Run a preview with the provider version that `--rehearse` tested. The preview \
-                 shows the full error, and whether that version's SDK already sends inputs that \
-                 differ from those in the state.",
+                 shows the full error. It also shows whether that version's SDK already sends \
+                 different inputs from those in the state.",
             ),
         ],
         PluginResponseKind::UpdatesInPlace

@@ -203,8 +203,9 @@ impl Snapshot {
         }
         // Replace the messages about skipped files, because the files are often named after stacks.
         if !self.not_checked_messages.is_empty() {
-            self.not_checked_messages =
-                vec!["Some inputs could not be read, or were skipped.".into()];
+            self.not_checked_messages = vec![
+                "Some of the inputs passed to stackscan could not be read, or were skipped.".into(),
+            ];
         }
         let mut directories: BTreeMap<String, String> =
             users.iter().map(|user| (user.clone(), "user".into())).collect();
