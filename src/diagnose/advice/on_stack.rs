@@ -1,6 +1,8 @@
 //! Renders the commands that act on a stack. Each command specifies its stack, and comes after the
 //! backup or preview that makes it safe.
 
+use std::collections::HashSet;
+
 use super::command::{EnvVariable, RepairCommand, StackAction};
 use super::command_writer::ShellCommandWriter;
 use super::copy::FileLocation::{Backend, Local};
@@ -33,6 +35,9 @@ pub(super) struct StackActionWriter<'a> {
     /// The number of stacks left out of `stacks`. A fix's commands are printed only for the first
     /// [`MAX_STACKS_GIVEN_OWN_COMMANDS`] stacks.
     omitted_stack_count: usize,
+    /// The stacks left out of `stacks` because an earlier one has the same name, usually in another
+    /// backend or organization. Their commands would import one stack's state into the other.
+    stacks_with_repeated_name: Vec<TargetStack<'a>>,
     has_written_backup_step: bool,
     has_written_preview_step: bool,
     has_written_working_dir_note: bool,
@@ -40,9 +45,12 @@ pub(super) struct StackActionWriter<'a> {
 
 impl<'a> ShellCommandWriter<'a> {
     pub(super) fn action_writer_for_stacks(&'a self, stacks: &[StackId]) -> StackActionWriter<'a> {
-        let named = stacks.iter().take(MAX_STACKS_GIVEN_OWN_COMMANDS);
-        let mut shown_stacks: Vec<_> =
-            named.map(|id| TargetStack(Some(&self.stacks[id.0]))).collect();
+        let mut names = HashSet::new();
+        let (mut shown_stacks, stacks_with_repeated_name): (Vec<_>, _) = stacks
+            .iter()
+            .take(MAX_STACKS_GIVEN_OWN_COMMANDS)
+            .map(|id| TargetStack(Some(&self.stacks[id.0])))
+            .partition(|stack| names.insert(stack.output_file_name_prefix()));
         if shown_stacks.is_empty() {
             shown_stacks.push(TargetStack(self.stack_in_log));
         }
@@ -50,6 +58,7 @@ impl<'a> ShellCommandWriter<'a> {
             command_writer: self,
             stacks: shown_stacks,
             omitted_stack_count: stacks.len().saturating_sub(MAX_STACKS_GIVEN_OWN_COMMANDS),
+            stacks_with_repeated_name,
             has_written_backup_step: false,
             has_written_preview_step: false,
             has_written_working_dir_note: false,
@@ -155,6 +164,14 @@ impl<'a> StackActionWriter<'a> {
             step
         };
         let mut steps: Vec<_> = self.stacks.iter().enumerate().map(step).collect();
+        let repeated = self.stacks_with_repeated_name.iter().filter_map(|it| it.0);
+        let sources = text::join_with_and(repeated.map(|stack| &stack.source));
+        if says_where_to_run && !sources.is_empty() {
+            steps[0].append_sentence(&format!(
+                "These commands leave out {sources}, because another stack here has the same name. \
+                 Scan each such stack by itself, while you are logged in to its backend."
+            ));
+        }
         if let (1.., Some(last)) = (self.omitted_stack_count, steps.last_mut()) {
             last.append_sentence(&format!(
                 "Repeat for {}.",

@@ -277,3 +277,14 @@ fn every_step_says_where_to_run_it_when_projects_share_a_stack_name() {
     let steps = WriterFixture { stacks, ..WriterFixture::new() }.rendered_steps(import());
     assert!(!steps[3].text.contains("directory"));
 }
+
+#[test]
+fn only_one_of_two_stacks_with_the_same_name_gets_commands() {
+    let in_backend =
+        |source: &str| StackState { source: source.into(), ..exported_stack("shop", "dev") };
+    let stacks = vec![in_backend("us/dev.json"), in_backend("eu/dev.json")];
+    let steps = WriterFixture { stacks, ..WriterFixture::new() }
+        .rendered_steps(Command::ForEachStack(StackAction::ImportRepairedFile));
+    let [backup, _import] = &steps[..] else { panic!("{steps:?}") };
+    assert!(backup.text.contains("These commands leave out eu/dev.json"), "{backup:?}");
+}
