@@ -315,7 +315,7 @@ catalogue! {
         example: "error[provider-crash]: cloudflare 5.1.0 was built without a version number and \
             fails to start",
         fix: "Upgrade to a version that fixes the crash, or go back to the last version that \
-            worked.",
+            worked. After going back, check that a preview replaces nothing.",
     }
 
     StateMigrationFailed {

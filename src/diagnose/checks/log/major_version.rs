@@ -5,6 +5,7 @@ use crate::core::redact::normalize_property_name;
 use crate::core::{Confidence, ErrorOrigin, Version, urn};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::fix_steps::DOWNGRADE_CAUTION;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::FatalError;
@@ -64,8 +65,10 @@ fn check_known_breaking_change(
     let major = change_list.new_sdk_version.major();
     let finding =
         |code, what: String| Finding::from_log(code, &quote, format!("{package} {major} {what}"));
-    let go_back =
-        format!("Or go back to {package} {} until you can change the program.", major - 1);
+    let go_back = format!(
+        "Or go back to {package} {} until you can change the program. {DOWNGRADE_CAUTION}",
+        major - 1
+    );
     change_list.changes_for_type_in_log(token).find_map(|change| {
         Some(match &change.kind {
             SchemaMismatchKind::TypeRenamed { to } if is_type_missing => {
@@ -83,15 +86,15 @@ fn check_known_breaking_change(
                          After that update, `refresh` works again.",
                     )
             }
-            SchemaMismatchKind::TypeRemoved if is_type_missing => {
-                finding(Code::ResourceTypeRemoved, format!("removed {token}")).with_fix_step(
-                    format!(
-                        "Go back to {package} {}. Before you upgrade again, move the affected \
-                         resources to the type that the migration guide specifies.",
-                        major - 1
-                    ),
-                )
-            }
+            SchemaMismatchKind::TypeRemoved if is_type_missing => finding(
+                Code::ResourceTypeRemoved,
+                format!("removed {token}"),
+            )
+            .with_fix_step(format!(
+                "Go back to {package} {}. {DOWNGRADE_CAUTION} Before you upgrade again, move \
+                         the affected resources to the type that the migration guide specifies.",
+                major - 1
+            )),
             SchemaMismatchKind::InputMismatch { property, problem, .. }
                 if is_input_rejected && is_mentioned(property) =>
             {

@@ -3,6 +3,7 @@
 
 use crate::core::{Confidence, text, urn};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::fix_steps::DOWNGRADE_CAUTION;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{
@@ -64,9 +65,10 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     .with_actual_version(version.as_ref())
     .with_confidence(if panic.is_some() { Confidence::Certain } else { Confidence::Possible })
     .with_log_quotes([crash_line].into_iter().chain(lost_connection.map(|it| it.quote)))
-    .with_fix_step(
-        "Upgrade to the provider's latest version, or go back to the last version that worked.",
-    )
+    .with_fix_step(format!(
+        "Upgrade to the provider's latest version, or go back to the last version that worked. \
+         {DOWNGRADE_CAUTION}"
+    ))
     .with_fix_step(
         "If the latest version also crashes, report the full stack trace to the provider's \
          maintainers.",

@@ -7,7 +7,7 @@ use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, Severity, Source};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps;
+use crate::diagnose::checks::shared::fix_steps::{self, DOWNGRADE_CAUTION};
 use crate::diagnose::checks::shared::version_warning::{self, UnreproducedPluginVersionWarning};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Evidence, Finding};
@@ -60,8 +60,12 @@ fn check_cached_plugin_is_shadowed(
     if severity > Severity::Note {
         let steps =
             fix_steps::steps_to_replace_selected_plugin_copy(context, plugin, selected_copy);
-        finding =
-            finding.with_search_steps(context.plugin_search_steps(plugin)).with_fix_steps(steps);
+        // The finding is a warning if the copy is newer than requested, or may be.
+        let may_be_downgrade = severity == Severity::Warning && request.kind == Kind::Resource;
+        finding = finding
+            .with_search_steps(context.plugin_search_steps(plugin))
+            .with_fix_steps(may_be_downgrade.then(precaution_for_newer_copy))
+            .with_fix_steps(steps);
     } else if let Some(path) = &selected_copy.path {
         let sentence = format!("Pulumi uses {path} no matter which version is requested.");
         finding.evidence.push(Evidence::SentenceWithFilePath(path.clone(), sentence));
@@ -77,6 +81,14 @@ fn check_cached_plugin_is_shadowed(
             ))
             .with_log_quotes(path_log_line),
     )
+}
+
+/// Pulumi runs a newer copy of a provider without a warning, so that copy may have written the state.
+fn precaution_for_newer_copy() -> Step {
+    Step::precaution(format!(
+        "If this copy is newer than requested and has updated a stack, first upgrade the \
+         provider's SDK to the copy's version. {DOWNGRADE_CAUTION}"
+    ))
 }
 
 /// Chooses the severity and message of the finding for a plugin that Pulumi takes from outside the
@@ -250,6 +262,9 @@ fn check_logged_use_of_plugin_on_path(
         .mergeable_by_plugin()
         .with_paths([&path])
         .with_evidence(when_harmless_note)
+        .with_fix_steps(
+            (severity > Severity::Note && kind == Kind::Resource).then(precaution_for_newer_copy),
+        )
         .with_fix_steps(fix_steps::steps_to_remove_plugin_from_path(
             context,
             &PluginLookupRequest::new_needed_regardless_of_state(kind, name, None),
@@ -263,6 +278,16 @@ fn check_logged_use_of_plugin_on_path(
 mod tests {
     use super::*;
     use crate::diagnose::checks::scenario::Scenario;
+
+    #[test]
+    fn removing_a_newer_copy_is_called_a_downgrade() {
+        let warns = |version| {
+            let scenario =
+                Scenario::with_installed_plugin().plugin_on_path("resource-acme", version);
+            scenario.expect_one_finding(check).fix[0].text.contains(DOWNGRADE_CAUTION)
+        };
+        assert!(warns("2.9.0") && !warns("2.1.0"));
+    }
 
     #[test]
     fn severity_depends_on_the_version_on_path() {

@@ -4,7 +4,7 @@ use crate::core::knowledge::CliBehavior;
 use crate::core::{MachinePath, PluginSearchOutcome, Source, Version, text};
 use crate::diagnose::advice::{Command, EnvVariable, FixStepPurpose, StackAction, Step};
 use crate::diagnose::checks::CheckContext;
-use crate::logs::facts::{LoggedPluginExecutable, PinnedInState};
+use crate::logs::facts::{LoggedPluginExecutable, OnPath, PinnedInState};
 use crate::plugins::facts::{CacheEntryName, Kind, PluginLookupRequest, ShimKind};
 use crate::plugins::lookup::{LookupCandidate, PluginCopy, PluginRequestWithResult};
 use crate::state::facts::{RepairFlag, StackId, StoredProvider};
@@ -19,6 +19,16 @@ pub fn reinstall_plugin_step(request: &PluginLookupRequest, version: Option<Vers
         Command::reinstall_plugin(request, version),
     )
 }
+
+/// `ignoreChanges` makes Pulumi send the value in the state instead of the program's value.
+pub const STOP_IGNORING_CHANGES_ADVICE: &str = "set it to its current value in the cloud, and \
+    remove it from `ignoreChanges` for the update that upgrades the provider. Otherwise the new \
+    provider receives the old value from the state. Check in a preview that the value stays the \
+    same.";
+
+/// The caution that follows any advice to go back to an older provider version.
+pub const DOWNGRADE_CAUTION: &str = "An older provider version may replace resources that a newer \
+    version has already updated, so run a preview before the next update.";
 
 /// An alternative step that installs a plugin from an archive, without network access. Returns
 /// `None` if the request has no version, which Pulumi needs to install from a file, or if the
@@ -118,7 +128,15 @@ pub fn steps_to_replace_plugin_named_in_log(
     } else if context.plugin_ships_only_with_cli(*kind, name) {
         vec![Step::text_only(REINSTALL_CLI_ADVICE)]
     } else {
-        steps_to_remove_plugin_from_path(context, &request, &file.path(), None)
+        let is_on_path = context.log.first_event_for_plugin::<OnPath>(name).is_some();
+        let precaution = (!is_on_path).then(|| {
+            Step::precaution(
+                "If `plugins` or `packages` in `Pulumi.yaml` points to this file, rebuild the \
+                 plugin or remove that entry. The steps below are only for a file on PATH.",
+            )
+        });
+        let steps = steps_to_remove_plugin_from_path(context, &request, &file.path(), None);
+        precaution.into_iter().chain(steps).collect()
     }
 }
 

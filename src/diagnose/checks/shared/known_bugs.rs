@@ -1,9 +1,10 @@
 //! Works out which resources a known bug affects, and which version to use instead.
 
 use crate::core::knowledge::CliBehavior;
-use crate::core::{Severity, Version};
+use crate::core::{Severity, Version, text};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::fix_steps::DOWNGRADE_CAUTION;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{QueryMatchCertainty, StackState, StateQueryMatch, StoredProvider};
 use crate::upgrade::knowledge::known_bugs::{KnownBug, PackageVersionInUse};
@@ -42,7 +43,8 @@ pub fn known_bug_message(bug: &KnownBug, version: Option<&Version>) -> String {
 
 pub fn steps_to_avoid_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Step> {
     let name = bug.package_display_name();
-    let text = match (find_nearest_safe_version(context, bug), &bug.fixed, &bug.last_good) {
+    let nearest_safe = find_nearest_safe_version(context, bug);
+    let mut text = match (nearest_safe, &bug.fixed, &bug.last_good) {
         (Some((safe, Some(other))), Some(fixed), _) => {
             format!(
                 "Use {name} {safe}. Although version {fixed} fixes this bug, that version has a \
@@ -57,8 +59,27 @@ pub fn steps_to_avoid_bug(context: &CheckContext, bug: &KnownBug) -> Vec<Step> {
         ),
         (None, ..) => format!("Use another version of {name}."),
     };
+    if let Some((safe, _)) = nearest_safe {
+        let later_bugs = bugs_on_this_platform(context, |it| it == bug.package).filter(|other| {
+            other.from > *safe && would_affect_user(context, other, &other.from, bug)
+        });
+        let ranges = text::join_with_and(later_bugs.map(describe_affected_versions));
+        if !ranges.is_empty() {
+            text += &format!(" Avoid {ranges}, because other known bugs would affect you there.");
+        }
+    } else if !bug.is_cli_bug() {
+        text += &format!(" {DOWNGRADE_CAUTION}");
+    }
     let workaround = bug.workaround.as_ref().map(|text| Step::text_only(format!("Or: {text}")));
     [Step::text_only(text)].into_iter().chain(workaround).collect()
+}
+
+fn describe_affected_versions(bug: &KnownBug) -> String {
+    if bug.from == bug.through {
+        bug.from.to_string()
+    } else {
+        format!("{} to {}", bug.from, bug.through)
+    }
 }
 
 /// A resource that a bug affects.
@@ -124,25 +145,31 @@ pub fn find_nearest_safe_version<'a>(
     context: &CheckContext<'a>,
     bug: &'a KnownBug,
 ) -> Option<(&'a Version, Option<&'a KnownBug>)> {
-    let makes_version_unsafe = |other: &KnownBug, version: &Version| {
-        let affects =
-            |stack: &StackState| !find_affected_resources(other, stack, Some(version)).is_empty();
-        // Some CLI bugs occur only with a particular backend or secrets provider (`only_with`),
-        // such as a custom S3 endpoint. Another CLI bug is relevant only if it has the same
-        // `only_with` as the bug being fixed, because the user evidently has that setup. Any other
-        // CLI bug is unlikely to affect this user.
-        let is_relevant =
-            !other.is_cli_bug() || other.only_with.is_some() && other.only_with == bug.only_with;
-        other.affects_version(PackageVersionInUse::new(version))
-            && (other.affects_every_stack() && is_relevant || context.stacks.iter().any(affects))
-    };
     let mut safe = bug.fixed.as_ref()?;
     let mut bug_in_fixed_version = None;
     while let Some(other) = bugs_on_this_platform(context, |it| it == bug.package)
-        .find(|it| makes_version_unsafe(it, safe))
+        .find(|it| would_affect_user(context, it, safe, bug))
     {
         safe = other.fixed.as_ref()?;
         bug_in_fixed_version.get_or_insert(other);
     }
     Some((safe, bug_in_fixed_version))
+}
+
+/// Whether `bug` would affect the user at `version`, if they moved there to avoid `current_bug`.
+fn would_affect_user(
+    context: &CheckContext,
+    bug: &KnownBug,
+    version: &Version,
+    current_bug: &KnownBug,
+) -> bool {
+    let affects =
+        |stack: &StackState| !find_affected_resources(bug, stack, Some(version)).is_empty();
+    // Some CLI bugs occur only with a particular backend or secrets provider (`only_with`), such as
+    // a custom S3 endpoint. A CLI bug is relevant only if it has the same `only_with` as the current
+    // bug, because the user evidently has that setup.
+    let is_relevant =
+        !bug.is_cli_bug() || bug.only_with.is_some() && bug.only_with == current_bug.only_with;
+    bug.affects_version(PackageVersionInUse::new(version))
+        && (bug.affects_every_stack() && is_relevant || context.stacks.iter().any(affects))
 }

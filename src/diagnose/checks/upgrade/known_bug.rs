@@ -276,6 +276,19 @@ mod tests {
     }
 
     #[test]
+    fn the_fix_names_later_versions_that_would_affect_the_stack() {
+        let fix_for_types = |types: &[&str]| {
+            let add = |state: State, type_token: &&str| state.resource(type_token, &json!({}));
+            let state = types.iter().fold(State::empty().provider("gcp", "7.0.0"), add);
+            let scenario = Scenario::new().stack(state).upgrade_to("gcp@7.38.0");
+            scenario.expect_one_finding(check).fix[0].text.clone()
+        };
+        let nat = "gcp:compute/routerNat:RouterNat";
+        assert_eq!(fix_for_types(&[nat]), "Use gcp 8.27.1 or later.");
+        assert!(fix_for_types(&[nat, "gcp:compute/disk:Disk"]).contains("Avoid 9.15.0 to 9.31.0"));
+    }
+
+    #[test]
     fn other_resources_and_other_versions_are_fine() {
         assert_eq!(
             summary_for_disk_upgrade("gcp@9.20.0", &json!({"eraseWindowsVssSignature": false})),

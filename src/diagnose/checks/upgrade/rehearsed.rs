@@ -8,6 +8,7 @@ use crate::core::urn::{PROVIDER_TYPE_PREFIX, Urn};
 use crate::core::{Confidence, Severity, VersionRange, text};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::fix_steps::STOP_IGNORING_CHANGES_ADVICE;
 use crate::diagnose::checks::shared::{cli_too_old, components};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{DeduplicationRole, Finding};
@@ -298,10 +299,9 @@ fn steps_to_fix_rehearsal_problem(
         format!("{keep_version_advice}. Test another version with `stackscan upgrade --rehearse`.");
     let preview = |text| Step::with_stack_action(text, StackAction::Preview);
     let ignore_changes_step = problem.uses_ignore_changes.then(|| {
-        Step::text_only(
-            "If the property is in `ignoreChanges`, remove it from that list for this update. \
-             Otherwise the plugin receives the old value from the state.",
-        )
+        Step::text_only(format!(
+            "If the property is in `ignoreChanges`, {STOP_IGNORING_CHANGES_ADVICE}"
+        ))
     });
     let steps = match problem.kind {
         PluginResponseKind::CrashesInCheck if !problem.uses_ignore_changes => vec![preview(

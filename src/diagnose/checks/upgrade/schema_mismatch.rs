@@ -8,6 +8,7 @@ use crate::core::urn::Urn;
 use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::components;
+use crate::diagnose::checks::shared::fix_steps::STOP_IGNORING_CHANGES_ADVICE;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{
@@ -126,7 +127,8 @@ fn schema_mismatch_finding(token: &str, kind: &SchemaMismatchKind) -> Finding {
             Finding::new(Code::ResourceTypeRenamed, Severity::Warning, message).with_fix_step(
                 format!(
                     "Use {to} in the program. The provider declares an alias for the old type, so \
-                     no resource is replaced."
+                        the rename alone replaces nothing. Changed inputs still can, so run a \
+                        preview first."
                 ),
             )
         }
@@ -179,10 +181,9 @@ fn incompatible_input_finding(
     if !is_ignored {
         return finding;
     }
-    finding.with_fix_step(
-        "Remove the property from `ignoreChanges` for the update that upgrades the provider. \
-         Otherwise the new provider receives the old value from the state.",
-    )
+    finding.with_fix_step(format!(
+        "The property is in `ignoreChanges`, so {STOP_IGNORING_CHANGES_ADVICE}"
+    ))
 }
 
 #[cfg(test)]
