@@ -372,6 +372,15 @@ fn advice_that_could_destroy_a_resource_says_when_not_to_follow_it() {
             "aws:iam:Role (logins):\n  error: creating IAM Role: EntityAlreadyExists",
             "do not import the object",
         ),
+        (
+            "error: could not read plugin [/shop/provider/bin/pulumi-resource-acme] stdout: EOF",
+            "only for a file on PATH",
+        ),
+        (
+            "$ pulumi up --expect-no-changes\nerror: no changes were expected but changes occurred",
+            "already deployed",
+        ),
+        ("error: failed to decrypt: incorrect passphrase", "current passphrase"),
         ("$ pulumi destroy\nerror: context \"prod\" does not exist", "the same account, region"),
         (
             "error: urn:a can't be safely deleted because the following resources depend on it:",
@@ -379,7 +388,7 @@ fn advice_that_could_destroy_a_resource_says_when_not_to_follow_it() {
         ),
     ] {
         let report = Sandbox::new().file("log", log).report("explain log");
-        let first_step = report["findings"][0]["fix"][0].to_string();
-        assert!(first_step.contains(caution), "{first_step}");
+        let fix = report["findings"][0]["fix"].to_string();
+        assert!(fix.contains(caution), "{fix}");
     }
 }

@@ -225,7 +225,8 @@ fn the_plugins_command_suggests_removing_only_unused_plugins() {
         sandbox.run("plugins . --install-list").stdout,
         format!("pulumi plugin install resource acme 2.4.0\n{install}\n")
     );
-    assert!(!sandbox.run("plugins out.json cut.json").stdout.contains("plugin rm"));
+    let incomplete = sandbox.run("plugins out.json cut.json").stdout;
+    assert!(!incomplete.contains("plugin rm") && !incomplete.contains("unused"), "{incomplete}");
 }
 
 #[test]

@@ -200,7 +200,10 @@ pub fn build_plugin_cache_blocks(report: &Report) -> Vec<ContentBlock<'_>> {
 
 fn cache_table_row(entry: &CachedPlugin) -> (Vec<String>, Emphasis) {
     let size = entry.bytes.map(|bytes| format_size(bytes, DECIMAL.decimal_places(0)));
-    let status = entry.keep_because.clone().unwrap_or("unused".into());
-    let emphasis = if entry.keep_because.is_none() { Emphasis::Warning } else { Emphasis::Plain };
+    let (status, emphasis) = match (&entry.keep_because, &entry.remove) {
+        (Some(reason), _) => (reason.clone(), Emphasis::Plain),
+        (None, Some(_)) => ("unused".into(), Emphasis::Warning),
+        (None, None) => ("not used by the stacks that were read".into(), Emphasis::Plain),
+    };
     (vec![entry.name.clone(), entry.version.clone(), size.unwrap_or_default(), status], emphasis)
 }

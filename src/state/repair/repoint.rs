@@ -119,7 +119,7 @@ fn plan_provider_reassignments(
             | None => Some(WRONG_ACCOUNT_WARNING.into()),
         };
         let program_caution = "The program must also use the new provider for these resources, or \
-            the next update moves them back to the old provider.";
+            the next update moves them back to the old provider, which may replace them.";
         ProviderReassignment::new(
             source,
             target,

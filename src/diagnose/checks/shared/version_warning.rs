@@ -147,8 +147,8 @@ fn compare_warning_with_scanned_machine(
             )
         } else {
             format!(
-                "Version {found} is not in the cache, so the binary that reports this version must \
-                 be outside the cache."
+                "Version {found} is not in the cache, so the binary that reports this version is \
+                 either outside the cache, or cached under the wrong version."
             )
         });
     }

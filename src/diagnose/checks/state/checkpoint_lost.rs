@@ -161,11 +161,13 @@ fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy
     if let Some(old_name) = &copy.old_stack_name {
         let text = format!(
             "Do not copy this file over the checkpoint: its URNs belong to {old_name}, so the \
-             next update would delete and recreate every resource. Continue only if {old_name} is \
-             this stack's old name and no stack has that name now. First, restore the file as the \
-             checkpoint of {old_name}. Next, move any checkpoint of {stack} out of the backend. \
-             Then run `pulumi stack rename` to rename the restored stack to {stack}, which \
-             rewrites the URNs. Finally, run a preview. {PREVIEW_AFTER_RESTORE_TEXT}",
+                next update would delete and recreate every resource. Continue only if {old_name} \
+                is this stack's old name and no stack has that name now. First, restore the file \
+                as the checkpoint of {old_name}. Next, move any checkpoint of {stack} out of the \
+                backend, and move any settings file of {old_name} out of the project, because the \
+                rename would overwrite the new stack's settings with it. Then run `pulumi stack \
+                rename` to rename the restored stack to {stack}, which rewrites the URNs. \
+                Finally, run a preview. {PREVIEW_AFTER_RESTORE_TEXT}",
             stack = lost.stack
         );
         return backup.into_iter().chain([Step::text_only(text)]).collect();

@@ -140,7 +140,8 @@ fn check_renamed_project(context: &CheckContext) -> Option<Finding> {
         .with_fix_step(
             "If you still want to rename the project, run `pulumi stack rename` on each stack with \
              a full name that includes the new project. That command rewrites the URNs. Then \
-             change `name` in the project file, and run a preview.",
+             change `name` in the project file, and the project prefix of the keys in each \
+             `Pulumi.STACK.yaml`. Update only if a preview replaces nothing.",
         )
         .with_fix_steps([Step::start_alternative_fix_if("if the stacks belong to another program")])
         .with_fix_step("Pass that program's directory to `--project`.");
