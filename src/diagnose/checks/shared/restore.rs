@@ -8,6 +8,10 @@ pub const PREVIEW_AFTER_RESTORE_TEXT: &str = "Any resources that the preview wou
     already exist, because the restored copy may be out of date. Check in the cloud, and import \
     any that exist. Do not update if the preview would delete or replace anything unexpected.";
 
+pub const MOVE_SETTINGS_BEFORE_RENAME_TEXT: &str = "Before the rename, move the old name's \
+    `Pulumi.STACK.yaml` out of the project, if there is one. Otherwise Pulumi overwrites the new \
+    name's settings with it.";
+
 pub fn back_up_backend_step(
     state_directory: &MachinePath,
     deployment_tool: DeploymentTool,
@@ -61,6 +65,13 @@ pub fn restore_checkpoint_steps(
             format!("Copy {} over the checkpoint.{caution}", copy.file_name()),
             Command::CopyFile { from: copy.clone(), to: checkpoint.clone() },
         ),
+        // A preview cannot show this problem: the moved resource is unchanged in both stacks.
+        Step::text_only(
+            "If a resource was moved to another stack after that copy was saved, remove it from \
+             the restored state with `pulumi state delete`. Otherwise both stacks manage it, and \
+             either can destroy it.",
+        )
+        .only_for(DeploymentTool::Pulumi),
         step_to_preview_restored_stack(stack_name, deployment_tool),
     ]
 }

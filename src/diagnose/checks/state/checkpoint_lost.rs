@@ -5,8 +5,8 @@ use crate::core::{Confidence, Severity, text};
 use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
 use crate::diagnose::checks::shared::restore::{
-    PREVIEW_AFTER_RESTORE_TEXT, back_up_backend_step, restore_checkpoint_steps,
-    step_to_preview_restored_stack,
+    MOVE_SETTINGS_BEFORE_RENAME_TEXT, PREVIEW_AFTER_RESTORE_TEXT, back_up_backend_step,
+    restore_checkpoint_steps, step_to_preview_restored_stack,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -164,10 +164,9 @@ fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy
                 next update would delete and recreate every resource. Continue only if {old_name} \
                 is this stack's old name and no stack has that name now. First, restore the file \
                 as the checkpoint of {old_name}. Next, move any checkpoint of {stack} out of the \
-                backend, and move any settings file of {old_name} out of the project, because the \
-                rename would overwrite the new stack's settings with it. Then run `pulumi stack \
-                rename` to rename the restored stack to {stack}, which rewrites the URNs. \
-                Finally, run a preview. {PREVIEW_AFTER_RESTORE_TEXT}",
+                backend. Then run `pulumi stack rename` to rename the restored stack to {stack}, \
+                which rewrites the URNs. {MOVE_SETTINGS_BEFORE_RENAME_TEXT} Finally, run a \
+                preview. {PREVIEW_AFTER_RESTORE_TEXT}",
             stack = lost.stack
         );
         return backup.into_iter().chain([Step::text_only(text)]).collect();
@@ -242,6 +241,14 @@ mod tests {
             suggested_commands(Some(copy))[..],
             [Command::CopyBackend(_), Command::CopyFile { .. }, Command::PreviewStackByName(..)]
         ));
+    }
+
+    #[test]
+    fn a_restore_warns_about_resources_that_were_moved_to_another_stack() {
+        let [store, copy, checkpoint] = ["/.pulumi", "/a.bak", "/a"].map(MachinePath::parse);
+        let steps =
+            restore_checkpoint_steps("dev", Default::default(), Some(&store), &copy, &checkpoint);
+        assert!(steps.iter().any(|step| step.text.contains("moved to another stack")));
     }
 
     #[test]

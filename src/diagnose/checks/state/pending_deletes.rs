@@ -103,8 +103,8 @@ fn unfinished_replacements_finding(stack_name: &str, deletes: &PendingDeletes) -
     let mut finding = Finding::new(Code::PendingDeletes, Severity::Warning, message)
         .with_evidence_sentences((!old_copies.is_empty()).then_some(NEXT_UPDATE_DELETES_NOTE))
         .with_evidence_sentences((!pending_replacements.is_empty()).then_some(
-            "The cloud object of an entry marked `pendingReplacement` has been deleted, and the \
-             next update creates it again.",
+            "The cloud object of an entry marked `pendingReplacement` has been deleted, unless the \
+             entry has `retainOnDelete`. The next update creates a new object.",
         ))
         .with_fix_steps([
             Step::precaution("Make sure that no update is running."),

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use crate::core::{Confidence, Severity, text};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::checks::CheckContext;
+use crate::diagnose::checks::shared::restore::MOVE_SETTINGS_BEFORE_RENAME_TEXT;
 use crate::diagnose::checks::shared::{fix_steps, listing};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -60,7 +61,8 @@ fn check_urns_from_other_stack_or_project(
             .with_fix_steps(fix_steps::steps_to_edit_state_by_hand(
                 "correct the stack name and project name in these URNs and in every reference to \
                  them. Remove an entry only if the same resource is also in another stack's \
-                 state",
+                 state. If a corrected URN is already in the state, the two entries may be \
+                 separate cloud objects: check in the cloud, and keep only the entry that you need",
             ));
         listing::with_resource_urns(finding, urns)
     })
@@ -97,12 +99,15 @@ fn check_checkpoint_name_matches_urns(stack_name: &str, stack: &StackState) -> O
         );
         Finding::new(Code::ProjectMismatch, Severity::Warning, message)
             .with_evidence(WHY_UPDATE_DELETES_RESOURCES)
+            .with_fix_step("Do not run an update on this stack.")
+            .with_fix_step(format!(
+                "If the checkpoint file was moved, or was restored from before the stack was \
+                 renamed, make a backup. Then rename or move the file to match the stack and \
+                 project in its URNs, and use `pulumi stack rename`. \
+                 {MOVE_SETTINGS_BEFORE_RENAME_TEXT} Update only if a preview replaces nothing."
+            ))
             .with_fix_step(
-                "Do not run an update on this stack. If the checkpoint file was moved, or was \
-                 restored from before the stack was renamed, make a backup. Then rename or move \
-                 the file to match the stack and project in its URNs, and use `pulumi stack \
-                 rename`. If the file is instead a copy of another stack's file, move it out of \
-                 the backend.",
+                "If the file is instead a copy of another stack's file, move it out of the backend.",
             )
     })
 }

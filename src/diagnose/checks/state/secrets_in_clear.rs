@@ -47,13 +47,22 @@ fn check_decrypted_secrets(
     } else {
         (Severity::Warning, "stackscan can also scan an export made without `--show-secrets`.")
     };
+    let stack = &context.stacks[id.0];
+    let advice = if stack.backend.is_some() && !stack.is_exported_by_cli {
+        "This file is the stack's checkpoint, so do not delete it. To encrypt the secrets again, \
+            export the state and import it. That export and the backend's `.bak` file still \
+            contain the decrypted secrets."
+            .into()
+    } else {
+        format!(
+            "Keep the file out of repositories, tickets and build artifacts, and delete it when \
+             you no longer need it. {alternative}"
+        )
+    };
     let finding = Finding::new(Code::SecretsInClear, severity, message)
         .with_stack_named_in_message(id)
         .with_evidence("An export made with `--show-secrets` stores each secret as `plaintext`.")
-        .with_fix_step(format!(
-            "Keep the file out of repositories, tickets and build artifacts, and delete it when \
-             you no longer need it. {alternative}"
-        ))
+        .with_fix_step(advice)
         .with_fix_step(
             "If anyone else could have read the file, rotate the secrets that it contains.",
         );
@@ -103,6 +112,7 @@ mod tests {
 
     use super::*;
     use crate::diagnose::checks::scenario::{Scenario, State, encrypted_secret, secret, urn};
+    use crate::state::facts::StackState;
 
     fn scenario_with_provider_inputs(inputs: &Value) -> Scenario {
         Scenario::new().stack(State::with_provider_settings("acme", inputs))
@@ -119,6 +129,19 @@ mod tests {
         let finding = Scenario::new().stack(state).expect_one_finding(check);
         assert!(finding.message.ends_with("`byKey` and `users.*.password`"), "{}", finding.message);
         assert_eq!(finding.resources, [urn("db")]);
+    }
+
+    #[test]
+    fn only_a_copy_of_the_state_is_to_be_deleted() {
+        let outputs = json!({"password": secret("plaintext", "\"hunter2\"")});
+        let state = State::with_pinned_provider("acme", "1.0.0")
+            .named_queue("db", &json!({"outputs": outputs}));
+        let advises_deleting = |backend| {
+            let stack = StackState { backend, ..state.read() };
+            let finding = Scenario::new().stack(stack).expect_one_finding(check);
+            finding.fix[0].text.contains("delete it when")
+        };
+        assert!(advises_deleting(None) && !advises_deleting(Some(Default::default())));
     }
 
     #[test]
