@@ -299,8 +299,8 @@ pub struct SharedArgs {
     /// Ignore findings with this code, optionally for only one plugin
     #[arg(long, global = true, value_name = "CODE[:PLUGIN]")]
     ignore: Vec<Ignore>,
-    /// The directory of the Pulumi project [default: the nearest project; the `explain` and `diff`
-    /// commands use no project]
+    /// The directory of the Pulumi project [default: the nearest project, or none for `explain` and
+    /// `diff`]
     #[arg(long, global = true, value_name = "DIR")]
     project: Option<PathBuf>,
     /// Check every Pulumi project below this directory, and match stacks to projects by name
@@ -312,7 +312,7 @@ pub struct SharedArgs {
     only: Vec<String>,
     /// The machine whose plugins to check: local, none, or a file that describes a machine (a
     /// stackscan snapshot, or the saved output of `pulumi plugin ls` or `pulumi about`) [default:
-    /// local; the `explain` and `diff` commands use none]
+    /// local, or none for `explain` and `diff`]
     #[arg(long, global = true, value_name = "local|none|FILE")]
     machine: Option<PathBuf>,
     /// Assume this Pulumi version [default: the machine's, or the newest known]

@@ -144,8 +144,8 @@ fn messages_for_mistyped_package_names(context: &CheckContext) -> Vec<String> {
         context.known_bugs.bugs_with_invalid_package_name().filter(|bug| is_unused(&bug.package));
     mistyped.map(|bug| {
         format!(
-            "The entry {} in a `--known-bad` file was not checked: its package must be a plugin \
-             name such as `aws`, but is `{}`.",
+            "The entry {} in a file of known-bad versions was not checked: its package must be a \
+                plugin name such as `aws`, but is `{}`.",
             bug.id, bug.package
         )
     })

@@ -693,7 +693,7 @@ catalogue! {
             a warning. It is an error if a resource marked `delete` refers to the same object in \
             the cloud as a resource that is not marked for deletion.",
         example: "error[pending-deletes]: shop/dev has 1 pending delete that would delete a cloud \
-            object that a live resource still uses",
+            object still used by a resource that is not marked for deletion",
         fix: "If a resource marked `delete` has the same ID as another resource, do not \
             update yet, and follow the steps in the report. Otherwise, run a preview, and then an \
             update to finish the replacement.",
@@ -765,8 +765,8 @@ catalogue! {
         explanation: "For a dynamic provider, refreshes and deletes run the code that the last \
             update saved in the state. stackscan can look for the modules that this code needs \
             only if the project's packages are installed.",
-        example: "warning[stale-dynamic-provider]: shop/dev has 1 dynamic resource whose stored \
-            code requires a module that no longer exists",
+        example: "warning[stale-dynamic-provider]: shop/dev has 1 dynamic resource whose provider \
+            code in the state requires a module that no longer exists",
         fix: "Run an update to save the dynamic provider's current code in the state. Or \
             reinstall the missing module, and keep it until the resource is deleted.",
     }
@@ -970,10 +970,10 @@ catalogue! {
         category: Scan, fix_category: State,
         blocks: None, plugin_status: None,
         summary: "A resource is missing from the repaired state",
-        explanation: "`stackscan repair` removes the references to a missing resource, unless it \
-            can restore the resource from an older copy of the state. If the program still \
-            declares a missing resource, the next update creates it again, and may replace the \
-            resources that depend on it.",
+        explanation: "`stackscan repair` removes the references to a missing resource, unless an \
+            older copy of the state has the resource and shows that it was not deleted on \
+            purpose. If the program still declares a missing resource, the next update creates it \
+            again, and may replace the resources that depend on it.",
         example: "warning[resource-lost]: The state is missing 1 resource. The next update \
             creates any missing resource that the program still declares",
         fix: "If the cloud object still exists, run `stackscan repair` again with \

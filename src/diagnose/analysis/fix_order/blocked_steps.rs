@@ -75,7 +75,7 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
         {
             let code = codes[later];
             steps.push(Step::text_only(format!(
-                "Apply the fix for `{code}` below first. The remaining steps are listed at the \
+                "Continue with the fix for `{code}` below. The remaining steps are listed at the \
                  end of that fix."
             )));
         }

@@ -42,7 +42,7 @@ fn remove_repeated_one_time_commands(findings: &mut [Finding]) {
                 continue;
             };
             if done.contains(&command) {
-                step.text += " The command for this step is already listed above.";
+                step.text += " A command above already does this, so do not run it again.";
             } else {
                 done.push(command.clone());
                 step.command = Some(command);

@@ -137,7 +137,7 @@ fn fix_steps_for_fault(
              resources",
         )
     } else if fault.target_comes_later {
-        IntegrityErrorFix::RunRepairCommand("list the provider before the resources that use it")
+        IntegrityErrorFix::RunRepairCommand("move the provider before the resources that use it")
     } else if fault.live_provider_id.is_none()
         && integrity_faults::find_history_copy_containing_missing_entry(stack, fault).is_some()
     {

@@ -12,9 +12,9 @@ use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::state::facts::{ProviderSettingRisk, RepairFlag, StoredProvider, StoredProviderSetting};
 
-const PROVIDER_CONFIGURED_FROM_STATE_NOTE: &str = "`refresh`, `destroy` and any resource deletion \
-    use the provider settings in the state, not those in the program or the stack's current \
-    configuration.";
+const PROVIDER_CONFIGURED_FROM_STATE_NOTE: &str = "`refresh` and `destroy` use the provider \
+    settings in the state, not those in the program or the stack's current configuration. So does \
+    a delete whose provider the program no longer declares.";
 
 /// The maximum number of providers in one suggested `stackscan repair` command.
 const MAX_PROVIDERS_PER_REPAIR: usize = 10;
