@@ -196,3 +196,19 @@ fn a_requirement_that_could_match_nothing_is_refused() {
         assert!(run.status == 2 && run.stderr.contains(package), "{}", run.stderr);
     }
 }
+
+#[test]
+fn a_fix_says_which_of_two_stacks_with_the_same_name_it_is_for() {
+    let broken = |stack: &str| {
+        let missing = json!({"dependencies": [format!("urn:pulumi:{stack}::shop::a:b:C::gone")]});
+        State::using_package(stack, "acme", "2.4.0").named_queue("a", &missing).export()
+    };
+    let sandbox = Sandbox::new();
+    sandbox.json("us.json", &broken("dev")).json("eu.json", &broken("dev"));
+    sandbox.json("prod.json", &broken("prod"));
+    let fixes =
+        |inputs: &str| sandbox.report(&format!("{inputs} --machine none"))["findings"].to_string();
+    let both = fixes("us.json eu.json");
+    assert!(both.contains("only for us.json") && both.contains("only for eu.json"), "{both}");
+    assert!(!fixes("us.json prod.json").contains("only for"));
+}

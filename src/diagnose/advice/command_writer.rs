@@ -21,6 +21,9 @@ pub struct ShellCommandWriter<'a> {
     pub sst_directory: Option<&'a MachinePath>,
     pub buckets: &'a [OpenedBucket],
     pub stacks: &'a [StackState],
+    /// The name that the report uses for each of `stacks`. It differs from the stack's own name if
+    /// several stacks have that name.
+    pub unique_stack_names: &'a [String],
     /// The stack mentioned in the log. Commands use this stack if the finding does not specify one.
     pub stack_in_log: Option<&'a StackState>,
     pub project: Option<&'a Project>,

@@ -38,6 +38,8 @@ pub(super) struct StackActionWriter<'a> {
     /// The stacks left out of `stacks` because an earlier one has the same name, usually in another
     /// backend or organization. Their commands would import one stack's state into the other.
     stacks_with_repeated_name: Vec<TargetStack<'a>>,
+    /// Whether the report has another stack with the same name as one of `stacks`.
+    is_name_ambiguous: bool,
     has_written_backup_step: bool,
     has_written_preview_step: bool,
     has_written_working_dir_note: bool,
@@ -54,11 +56,18 @@ impl<'a> ShellCommandWriter<'a> {
         if shown_stacks.is_empty() {
             shown_stacks.push(TargetStack(self.stack_in_log));
         }
+        // A stack that the CLI exported is in the backend that the user is logged in to.
+        let is_name_ambiguous = stacks.iter().take(MAX_STACKS_GIVEN_OWN_COMMANDS).any(|id| {
+            let stack = &self.stacks[id.0];
+            let unique_name = self.unique_stack_names.get(id.0);
+            !stack.is_exported_by_cli && unique_name.is_some_and(|it| *it != stack.display_name())
+        });
         StackActionWriter {
             command_writer: self,
             stacks: shown_stacks,
             omitted_stack_count: stacks.len().saturating_sub(MAX_STACKS_GIVEN_OWN_COMMANDS),
             stacks_with_repeated_name,
+            is_name_ambiguous,
             has_written_backup_step: false,
             has_written_preview_step: false,
             has_written_working_dir_note: false,
@@ -164,13 +173,8 @@ impl<'a> StackActionWriter<'a> {
             step
         };
         let mut steps: Vec<_> = self.stacks.iter().enumerate().map(step).collect();
-        let repeated = self.stacks_with_repeated_name.iter().filter_map(|it| it.0);
-        let sources = text::join_with_and(repeated.map(|stack| &stack.source));
-        if says_where_to_run && !sources.is_empty() {
-            steps[0].append_sentence(&format!(
-                "These commands leave out {sources}, because another stack here has the same name. \
-                 Scan each such stack by itself, while you are logged in to its backend."
-            ));
+        if says_where_to_run {
+            self.notes_on_repeated_names().for_each(|note| steps[0].append_sentence(&note));
         }
         if let (1.., Some(last)) = (self.omitted_stack_count, steps.last_mut()) {
             last.append_sentence(&format!(
@@ -179,6 +183,27 @@ impl<'a> StackActionWriter<'a> {
             ));
         }
         steps
+    }
+
+    /// Sentences that say which of several stacks with one name the commands are for.
+    fn notes_on_repeated_names(&self) -> impl Iterator<Item = String> {
+        let sources = |stacks: &[TargetStack]| {
+            text::join_with_and(stacks.iter().filter_map(|it| Some(&it.0?.source)))
+        };
+        let covered = self.is_name_ambiguous.then(|| {
+            format!(
+                "Several stacks have the same name. These commands are only for {}, so first check \
+                 that your backend and organization are the ones that it came from.",
+                sources(&self.stacks)
+            )
+        });
+        let left_out = (!self.stacks_with_repeated_name.is_empty()).then(|| {
+            format!(
+                "To get commands for {}, scan it by itself.",
+                sources(&self.stacks_with_repeated_name)
+            )
+        });
+        covered.into_iter().chain(left_out)
     }
 
     /// Returns instructions to print instead of the command, if the user's CLI version does not

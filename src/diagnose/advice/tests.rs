@@ -40,6 +40,7 @@ impl WriterFixture {
             platform: &self.platform.parse().unwrap(),
             cli_behaviors: &CliBehaviors::for_cli(&cli),
             stacks: &self.stacks,
+            unique_stack_names: &[],
             stack_in_log: None,
             project: Some(&self.project),
             current_project_name: None,
@@ -286,5 +287,5 @@ fn only_one_of_two_stacks_with_the_same_name_gets_commands() {
     let steps = WriterFixture { stacks, ..WriterFixture::new() }
         .rendered_steps(Command::ForEachStack(StackAction::ImportRepairedFile));
     let [backup, _import] = &steps[..] else { panic!("{steps:?}") };
-    assert!(backup.text.contains("These commands leave out eu/dev.json"), "{backup:?}");
+    assert!(backup.text.contains("To get commands for eu/dev.json"), "{backup:?}");
 }

@@ -300,6 +300,7 @@ impl Scenario {
                     platform: &input.assumed_platform(),
                     cli_behaviors: &input.cli_behaviors(),
                     stacks: input.stacks,
+                    unique_stack_names: &[],
                     stack_in_log: None,
                     project: input.project,
                     current_project_name: None,

@@ -72,6 +72,7 @@ impl Report {
                 .filter(|_| !input.scanned_machine.deployment_tool.is_pulumi()),
             buckets: run.buckets,
             stacks: input.stacks,
+            unique_stack_names: &stack_names,
             stack_in_log: stack_in_log.as_ref(),
             project: input.project,
             current_project_name: run.current_project_name,

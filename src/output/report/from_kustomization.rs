@@ -33,6 +33,7 @@ impl Report {
             platform,
             cli_behaviors: &rules,
             stacks: &[],
+            unique_stack_names: &[],
             stack_in_log: None,
             project: None,
             current_project_name: None,
