@@ -296,20 +296,24 @@ fn a_resource_is_not_restored_from_before_the_project_was_renamed() {
 
 #[test]
 fn a_resource_is_not_restored_as_a_second_owner_of_an_object() {
-    let is_restored = |id: &str| {
+    let is_restored = |id: &str, other_inputs: Value| {
         let mut older = intact_state();
         older.resources[2]["id"] = id.into();
         let other_urn = format!("{KEY_URN}-imported");
-        older.resources.push(with_fields(older.resources[2].clone(), &json!({"urn": other_urn})));
+        older.resources.push(with_fields(
+            older.resources[2].clone(),
+            &json!({"urn": other_urn, "inputs": other_inputs}),
+        ));
         let mut current = older.clone();
         current.resources.remove(2);
         let sandbox = backend_with_history(&current);
         record_update(&sandbox, 1, &older, &json!({}));
         edit_kinds(&repair_report(&sandbox, CHECKPOINT)).contains(&"restore")
     };
-    assert!(!is_restored("key-1"));
+    assert!(!is_restored("key-1", json!({})));
+    assert!(is_restored("key-1", json!({"keyRingName": "other"})));
     // Every generated password has this id, so it does not identify an object.
-    assert!(is_restored("none"));
+    assert!(is_restored("none", json!({})));
 }
 
 #[test]

@@ -301,8 +301,9 @@ impl ManagedResourcesById {
             let both_have_arns =
                 owner.cloud_location.arn_hash != 0 && entry.cloud_location.arn_hash != 0;
             let has_same_provider = owner.provider.as_deref() == entry.provider.as_deref();
+            let has_same_place = has_same_provider && owner.cloud_location == entry.cloud_location;
             let was_shared =
-                both_have_arns || has_same_provider && !is_unimportable_type(&entry.type_token);
+                both_have_arns || has_same_place && !is_unimportable_type(&entry.type_token);
             is_new || was_shared && RESOURCE_ID_RULES.id_identifies_cloud_object(&entry.type_token)
         };
         if !entry.manages_cloud_object() || RESOURCE_ID_RULES.is_placeholder_id(entry.id_hash) {

@@ -83,7 +83,8 @@ fn check_cached_plugin_is_shadowed(
     )
 }
 
-/// Pulumi runs a newer copy of a provider without a warning, so that copy may have written the state.
+/// Pulumi runs a newer copy of a provider without a warning, so that copy may have written the
+/// state.
 fn precaution_for_newer_copy() -> Step {
     Step::precaution(format!(
         "If this copy is newer than requested and has updated a stack, first upgrade the \

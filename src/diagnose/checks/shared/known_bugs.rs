@@ -166,8 +166,8 @@ fn would_affect_user(
     let affects =
         |stack: &StackState| !find_affected_resources(bug, stack, Some(version)).is_empty();
     // Some CLI bugs occur only with a particular backend or secrets provider (`only_with`), such as
-    // a custom S3 endpoint. A CLI bug is relevant only if it has the same `only_with` as the current
-    // bug, because the user evidently has that setup.
+    // a custom S3 endpoint. A CLI bug is relevant only if it has the same `only_with` as the
+    // current bug, because the user evidently has that setup.
     let is_relevant =
         !bug.is_cli_bug() || bug.only_with.is_some() && bug.only_with == current_bug.only_with;
     bug.affects_version(PackageVersionInUse::new(version))

@@ -191,17 +191,18 @@ mod tests {
 
     #[test]
     fn same_id_and_arn_under_another_type_asks_the_user() {
-        let advises_update_with = |old_arn: &str| {
+        let advises_update_with = |old_type: &str, old_arn: &str| {
             let fields = |arn: &str| json!({"id": "logs", "outputs": {"arn": arn}});
             let mut old = fields(old_arn);
             old["delete"] = true.into();
             let state = State::with_pinned_provider("acme", "1.0.0")
                 .resource("acme:index:Bucket", &fields("arn:aws:s3:::logs"))
-                .resource("acme:index:BucketV2", &old);
+                .resource(old_type, &old);
             advises_update(&Scenario::new().stack(state).expect_one_finding(check))
         };
-        assert!(!advises_update_with("arn:aws:s3:::logs"));
-        assert!(advises_update_with("arn:aws:logs:us-east-1:111111111111:log-group:logs"));
+        assert!(!advises_update_with("acme:index:BucketV2", "arn:aws:s3:::logs"));
+        assert!(advises_update_with("acme:index:BucketPolicy", "arn:aws:s3:::logs"));
+        assert!(advises_update_with("acme:index:BucketV2", "arn:aws-cn:s3:::logs"));
     }
 
     #[test]

@@ -85,26 +85,35 @@ pub fn find_shared_cloud_objects(graph: &ResourceGraph, health: &mut StateHealth
     }
 }
 
-/// Finds the entries marked `delete` that have the id and the ARN of a resource of another type.
-/// That happens when a type is renamed, as `BucketV2` was to `Bucket`. It is not certain that they
-/// are one object, because a topic's policy also has the id and the ARN of its topic.
+/// Finds the entries marked `delete` that have the id and the ARN of a resource whose type is
+/// another version of their own, as `Bucket` is of `BucketV2`. Other types do not count, because a
+/// topic's policy also has the id and the ARN of its topic.
 fn record_pending_deletes_in_use_under_another_type(
     graph: &ResourceGraph,
     health: &mut StateHealth,
 ) {
-    let id_and_arn = |node: &ResourceNode| (node.id_hash, node.cloud_location.arn_hash);
+    let object = |node: &ResourceNode| {
+        let type_name = unversioned_type_name(&graph.type_tokens[node.type_token]);
+        (type_name, node.id_hash, node.cloud_location.arn_hash)
+    };
     let with_arn = || graph.nodes().iter().filter(|node| node.cloud_location.arn_hash != 0);
     let mut live_types_by_object = HashMap::<_, HashSet<_>>::default();
     for node in with_arn().filter(|node| is_live(node)) {
-        live_types_by_object.entry(id_and_arn(node)).or_default().insert(node.type_token);
+        live_types_by_object.entry(object(node)).or_default().insert(node.type_token);
     }
     for old in with_arn().filter(|node| will_be_deleted_from_cloud(node)) {
-        // A live resource of the same type has been recorded already.
-        let live_types = live_types_by_object.get(&id_and_arn(old));
+        // If a live resource has exactly the same type, the entry has been recorded already.
+        let live_types = live_types_by_object.get(&object(old));
         if live_types.is_some_and(|types| !types.contains(&old.type_token)) {
             health.pending_deletes.old_copies_possibly_in_use.add(&graph.urns[old.urn]);
         }
     }
+}
+
+/// The last part of a type token, without a suffix such as `V2`.
+fn unversioned_type_name(type_token: &str) -> &str {
+    let name = type_token.rsplit(':').next().unwrap_or_default();
+    name.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('V').unwrap_or(name)
 }
 
 fn is_live(node: &ResourceNode) -> bool {
