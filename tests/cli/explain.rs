@@ -298,6 +298,7 @@ fn a_quoted_error_keeps_names_and_codes_and_loses_credentials() {
         "error: the password is too weak: got orange-kettle-morning",
         "error: the property \"size\" cannot be \"orange\"",
         &key_error("/shop/__main__.py", "users[password]", "orange"),
+        &key_error("/venv/site-packages/pulumi/output.py", "lambda v: v[key]", "orange"),
         "KeyError: 'orange'",
     ] {
         assert!(!quoted(error).to_lowercase().contains("orange"), "{}", quoted(error));
@@ -379,6 +380,11 @@ fn advice_that_could_destroy_a_resource_says_when_not_to_follow_it() {
         (
             "$ pulumi up --expect-no-changes\nerror: no changes were expected but changes occurred",
             "already deployed",
+        ),
+        ("error: provided project name \"shop\" doesn't match Pulumi.yaml", "the project prefix"),
+        (
+            "error: Resource 'urn:a' will be destroyed but was not specified in --target list",
+            "run `pulumi preview` with the same targets",
         ),
         ("error: failed to decrypt: incorrect passphrase", "current passphrase"),
         ("$ pulumi destroy\nerror: context \"prod\" does not exist", "the same account, region"),

@@ -169,15 +169,17 @@ fn split_error_chain(error: &UnredactedError, text: &str) -> (Vec<RedactedText>,
 
 /// Whether `key` is the key of a Python `KeyError` in `text`, and can be shown without redaction
 /// because it is an identifier and not user data. That is the case if the key is written in the
-/// code that the traceback shows, or if Pulumi's SDK raised the error, as it does for a missing
-/// stack output.
+/// code that the traceback shows, or if the SDK's runtime raised the error, as it does for a
+/// missing stack output.
 fn can_show_missing_python_key(text: &str, key: &str) -> bool {
     static FRAME_PATTERN: LazyLock<Regex> = LazyLock::new(|| compile_regex(r#"File "([^"]+)""#));
     let Some((traceback, _)) = text.split_once(&format!("KeyError: '{key}'")) else {
         return false;
     };
-    let is_raised_by_sdk = (FRAME_PATTERN.captures_iter(traceback).last())
-        .is_some_and(|frame| frame[1].replace('\\', "/").contains("-packages/pulumi"));
+    let is_raised_by_sdk = FRAME_PATTERN.captures_iter(traceback).last().is_some_and(|frame| {
+        let file = frame[1].replace('\\', "/");
+        file.contains("-packages/pulumi/runtime/") || file.ends_with("/pulumi/stack_reference.py")
+    });
     let is_in_code = ['\'', '"'].iter().any(|it| traceback.contains(&format!("{it}{key}{it}")));
     !key.contains(' ') && (is_in_code || is_raised_by_sdk)
 }
