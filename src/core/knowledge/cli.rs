@@ -148,9 +148,8 @@ pub enum CliBehavior {
     /// one.
     #[serde(rename = "installs-as-project-says")]
     PluginInstallUsesProjectPackages,
-    /// The CLI can download some `pulumiverse` plugins without a download URL, but not as many as
-    /// with `KnowsPulumiverse`. `KnownPlugins::early_pulumiverse_plugins` lists those
-    /// plugins.
+    /// The CLI needs no download URL for the `pulumiverse` plugins that are listed in
+    /// `KnownPlugins::early_pulumiverse_plugins`.
     KnowsEarlyPulumiverse,
     /// The CLI has the `pulumi state repair` command.
     RepairsState,

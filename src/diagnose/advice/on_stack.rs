@@ -418,8 +418,8 @@ impl<'a> StackActionWriter<'a> {
         let edited = target.edited_state_file_name();
         let file = match run {
             _ if *reads_edited_state_file => Some(&*edited),
-            // Read the live stack instead of the checkpoint file. An earlier fix step upgrades the
-            // legacy backend, which moves that file.
+            // Use no file, so that the command reads the stack with `--stack`. The user converts
+            // the legacy backend before running this command, and that moves the checkpoint file.
             _ if self.has_unsupported_legacy_layout(target) => None,
             Some(_) => target.state_file(),
             None => target.current_checkpoint_file(),

@@ -62,7 +62,7 @@ impl<'a> StacksByName<'a> {
             return reference;
         };
         name.project = name.project.take().or_else(|| referenced.project.clone());
-        reference.referenced_stack_source = Some(referenced.source.clone());
+        reference.referenced_stack_input_name = Some(referenced.source.clone());
         if let Some((copied, current)) =
             reference.cached_referenced_stack_outputs.as_ref().zip(referenced.outputs.as_ref())
         {

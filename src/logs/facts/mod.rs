@@ -82,7 +82,8 @@ impl Log {
         self.events.iter().find(|it| *it.rule_id == *id)
     }
 
-    /// Returns the fatal error from the same input log as `quote`.
+    /// Returns the fatal error of the log file that `quote` came from. A `Log` can hold several
+    /// files.
     pub fn fatal_error_in_same_log(&self, quote: &LogQuote) -> Option<&FatalError> {
         self.fatal_errors.iter().find(|it| it.position.log_index == quote.position.log_index)
     }

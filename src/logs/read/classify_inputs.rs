@@ -19,7 +19,7 @@ use crate::state::read::StateError;
 /// A log's decoded text, and any stackscan snapshot or stack state that was embedded in it.
 pub type LogWithEmbeddedState = io::Result<(Stream<'static>, EmbeddedState)>;
 /// A callback that receives each log with its name.
-pub type LogCallback<'a> = dyn FnMut(String, LogWithEmbeddedState) + 'a;
+pub type OnLogFound<'a> = dyn FnMut(String, LogWithEmbeddedState) + 'a;
 
 #[derive(Default)]
 pub struct LogOrStateClassifier {
@@ -32,7 +32,7 @@ impl LogOrStateClassifier {
         &mut self,
         system: &dyn System,
         Input(origin): Input,
-        on_log: &mut LogCallback,
+        on_log: &mut OnLogFound,
     ) {
         let (name, source, file) = match origin {
             // Never read a file in SST's secrets directories as a log. Pass the path to the state
@@ -76,7 +76,7 @@ impl LogOrStateClassifier {
 
     /// Adds a state that came from a pipe. The state's text is kept in memory, because a pipe can
     /// be read only once.
-    fn add_piped_state(&mut self, name: String, mut text: Stream, on_log: &mut LogCallback) {
+    fn add_piped_state(&mut self, name: String, mut text: Stream, on_log: &mut OnLogFound) {
         let mut bytes = Vec::new();
         if let Err(error) = text.read_to_end(&mut bytes) {
             return self
@@ -88,7 +88,7 @@ impl LogOrStateClassifier {
         self.inputs_containing_states.push(Input::reader(name, bytes.reader()));
     }
 
-    fn add_archive(&mut self, archive: Archive, on_log: &mut LogCallback) {
+    fn add_archive(&mut self, archive: Archive, on_log: &mut OnLogFound) {
         let mut logs = 0;
         let mut count = |name, text: LogWithEmbeddedState| {
             logs += 1;
@@ -104,14 +104,14 @@ impl LogOrStateClassifier {
     }
 }
 
-fn visit_log_appended_to_state(name: String, state: Stream, on_log: &mut LogCallback) {
+fn visit_log_appended_to_state(name: String, state: Stream, on_log: &mut OnLogFound) {
     if let Some(log) = embedded_state::read_log_after_state_json(state) {
         on_log(name, Ok(log));
     }
 }
 
 /// Passes each log under `root` to `on_log`. Returns whether the directory also contains states.
-fn visit_logs_in_directory(system: &dyn System, root: &Path, on_log: &mut LogCallback) -> bool {
+fn visit_logs_in_directory(system: &dyn System, root: &Path, on_log: &mut OnLogFound) -> bool {
     let mut has_states = false;
     system.walk(root, WalkOptions::WHOLE_TREE, &mut |entry| {
         let Ok(entry) = entry else { return WalkAction::Continue };

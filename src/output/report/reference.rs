@@ -32,7 +32,7 @@ pub(super) fn list_stack_references(
         .collect();
     let producer_name = |consumer: &StackState, reference: &StackReference| {
         let name = reference.referenced_stack.to_string();
-        let source = reference.referenced_stack_source.as_ref();
+        let source = reference.referenced_stack_input_name.as_ref();
         if let Some(unique) = source.and_then(|it| names_by_source.get(&(it, Some(name.clone())))) {
             return (*unique).clone();
         }

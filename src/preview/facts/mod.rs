@@ -133,7 +133,8 @@ pub struct HashedInput {
     /// A hash that ignores the resource's own name inside tags, labels and descriptions, so that it
     /// is the same before and after a rename.
     pub hash_without_resource_name: u64,
-    /// The hashes of the strings inside a list or map, which may be other resources' outputs.
+    /// The hashes of the strings inside a list or map. Any of those strings may be the output of
+    /// another resource.
     pub nested_string_hashes: Vec<u64>,
     pub kind: InputValueKind,
     /// The URNs of the resources that this input's value comes from. Empty if the preview was read

@@ -49,7 +49,7 @@ pub struct StackReference {
     /// The file or other input from which the referenced stack's state was read. `None` if that
     /// state was not read.
     #[serde(skip)]
-    pub referenced_stack_source: Option<String>,
+    pub referenced_stack_input_name: Option<String>,
 }
 
 /// A stack name in the form `[ORGANIZATION/[PROJECT/]]STACK`.

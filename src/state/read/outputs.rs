@@ -57,7 +57,7 @@ pub fn read_stack_reference(urn: &str, resource: &str) -> Option<StackReference>
         status: ReferenceStatus::NotRead,
         affected_outputs: Vec::new(),
         cached_referenced_stack_outputs: copied_outputs,
-        referenced_stack_source: None,
+        referenced_stack_input_name: None,
     })
 }
 

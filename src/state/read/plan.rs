@@ -122,10 +122,9 @@ impl<'k> StateReadPlan<'k> {
         }
     }
 
-    /// If a known bug affects the provider's version, returns the queries that find the resources
-    /// affected by each known bug in its package. Otherwise returns an empty list. Bugs in the
-    /// package's other versions are included because they determine which version is safe to
-    /// recommend.
+    /// Returns one query for each known bug in the provider's package. The bugs of other versions
+    /// are included, because they decide which version is safe to recommend. The list is empty if
+    /// the provider's own version has no known bug.
     pub fn known_bug_queries_for_provider(
         &self,
         provider: &StoredProvider,

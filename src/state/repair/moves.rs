@@ -28,8 +28,8 @@ pub struct ProviderReferenceRewrites {
     pub new_urn_by_old: HashMap<String, String>,
 }
 
-/// Maps each provider reference or provider URN that was replaced to the URNs of the resources that
-/// contained it.
+/// For each provider reference or provider URN that the repair rewrote, the URNs of the resources
+/// that contained it.
 pub type ResourceUrnsByProvider = HashMap<String, Vec<String>>;
 
 impl ProviderReferenceRewrites {

@@ -199,7 +199,10 @@ pub fn steps_to_fix_integrity_fault(
 
 /// Returns a note that a state integrity fault makes updates fail even though previews pass. That
 /// happens only with an older CLI on Pulumi Cloud.
-pub fn misleading_preview_note(context: &CheckContext, stack: &StackState) -> Option<&'static str> {
+pub fn note_that_preview_may_pass(
+    context: &CheckContext,
+    stack: &StackState,
+) -> Option<&'static str> {
     (stack.backend.is_none()
         && stack.deployment_tool.is_pulumi()
         && !context.cli_has_behavior(CliBehavior::ChecksCloudStatesOnRead))

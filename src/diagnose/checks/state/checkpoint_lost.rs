@@ -129,8 +129,9 @@ fn with_advice_to_convert_export(finding: Finding, lost: &LostCheckpoint) -> Fin
     let finding = finding
         .with_fix_steps(backup)
         .with_fix_step(format!(
-            "Convert the export, which keeps all its resources. Pass {file} to `stackscan repair` \
-             with `-o repaired.json`, and then copy `repaired.json` over that file."
+            "Convert the export to a checkpoint, so that no resource is lost. Pass {file} to \
+                `stackscan repair` with `-o repaired.json`, and then copy `repaired.json` over \
+                that file."
         ))
         .with_fix_steps([step_to_preview_restored_stack(&lost.stack, lost.deployment_tool)]);
     with_restore_as_alternative(finding, lost)

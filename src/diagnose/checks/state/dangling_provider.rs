@@ -85,7 +85,7 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
                  provider that is now in the state. A refresh with that provider would remove the \
                  resource from the state.",
             ))
-            .with_evidence_sentences(integrity_faults::misleading_preview_note(context, stack))
+            .with_evidence_sentences(integrity_faults::note_that_preview_may_pass(context, stack))
             .with_fix_steps(fix_steps_for_fault(
                 context,
                 stack,

@@ -71,7 +71,7 @@ fn check_stack(context: &CheckContext, id: StackId, stack: &StackState) -> Vec<F
                 Severity::Error,
                 format!("Pulumi rejects the state of {stack_name}: {problem}"),
             )
-            .with_evidence_sentences(integrity_faults::misleading_preview_note(context, stack)),
+            .with_evidence_sentences(integrity_faults::note_that_preview_may_pass(context, stack)),
             CliHandlingOfIntegrityError::MayFail => {
                 finding(Severity::Warning, format!("Pulumi may fail on {stack_name}: {problem}"))
             }

@@ -123,7 +123,7 @@ impl StateLoadErrorCategory {
                 "restore each listed value from an earlier copy of the state",
             ),
             Self::IncompletePendingOperation => (
-                "a pending operation's resource is incomplete",
+                "a pending operation's `resource` has missing fields",
                 "remove the incomplete pending operation, but first check in the cloud what that \
                  operation created",
             ),

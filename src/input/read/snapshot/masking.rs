@@ -121,7 +121,7 @@ impl NameMasker {
             affected_outputs,
             status: _,
             cached_referenced_stack_outputs: _,
-            referenced_stack_source: _,
+            referenced_stack_input_name: _,
         } = reference;
         self.mask_urn(urn);
         *organization = None;
