@@ -48,7 +48,7 @@ pub fn providers_and_resources_section(report: &Report, style: &Style) -> Option
                  resources." }
         }
         @if report.kind == ReportKind::Diff && !stacks.is_empty() {
-            p.aside { "This section shows the second input, " (report.input_names[1]) ", with all of its problems." }
+            p.aside { "This shows the After side, " (report.input_names[1]) ", with all of its problems." }
         }
         @if !stacks.is_empty() {
             .card.rows { @for stack in stacks { (diagram.render_stack(stack, are_open)) } }
