@@ -398,3 +398,18 @@ fn advice_that_could_destroy_a_resource_says_when_not_to_follow_it() {
         assert!(fix.contains(caution), "{fix}");
     }
 }
+
+#[test]
+fn a_released_lock_passes_only_if_the_later_update_succeeded() {
+    let status = |diagnostics: &str| {
+        let log = format!(
+            "error: the stack is currently locked by 1 lock(s).\n  \
+             file:///state/.pulumi/locks/organization/shop/dev/1a.json: created by ci@runner\n\
+             Updating (dev):\n{diagnostics}\nDuration: 2s\n"
+        );
+        let run = Sandbox::new().file("log", log).run("explain log");
+        assert!(!run.stdout.contains("pulumi cancel"), "{}", run.stdout);
+        run.status
+    };
+    assert_eq!([status(""), status("error: update failed\n")], [0, 3]);
+}

@@ -8,6 +8,8 @@ use crate::core::redact::RedactedText;
 pub struct FatalError {
     pub position: LogPosition,
     pub message: RedactedText,
+    /// The line of the last error in the same log, which may only say that a later run failed.
+    pub last_error_line_number: usize,
     /// The outer errors that wrap `message`, outermost first.
     pub wrapping_errors: Vec<RedactedText>,
     /// Whether the error is only the effect of another failure, for example a lost connection.

@@ -128,8 +128,9 @@ impl Log {
         self.fatal_error_in_same_log(quote)?.provider.as_deref()
     }
 
-    /// Whether the log shows that an update of the same stack finished after the quoted error.
-    pub fn shows_finished_update_after(&self, error: &LogQuote) -> bool {
+    /// Finds an update of the same stack that started after the quoted error and ran to its end.
+    /// Returns the position of its header. The update may have failed.
+    pub fn find_finished_update_after(&self, error: &LogQuote) -> Option<LogPosition> {
         // If the same error occurs several times, `error` has the position of the first occurrence.
         // The fatal error is the last occurrence, so use that position instead.
         let last_seen = match self.fatal_error_in_same_log(error) {
@@ -141,17 +142,15 @@ impl Log {
                 && quote.position.line_number > last_seen.line_number
         };
         let mut commands = self.events_of_type::<Command>();
-        let Some(update) =
-            commands.find(|it| it.is_header && it.command == "up" && is_later(it.quote))
-        else {
-            return false;
-        };
+        let update =
+            commands.find(|it| it.is_header && it.command == "up" && is_later(it.quote))?;
         let is_stack_named_before_update = self
             .first_event_of_type::<StackInUse>()
             .is_some_and(|it| it.quote.position.line_number < update.quote.position.line_number);
-        is_stack_named_before_update
-            && self.stack_if_exactly_one_mentioned().is_some()
-            && self.events_of_type::<OperationEnded>().any(|it| is_later(it.quote))
+        let is_same_stack =
+            is_stack_named_before_update && self.stack_if_exactly_one_mentioned().is_some();
+        let has_finished = self.events_of_type::<OperationEnded>().any(|it| is_later(it.quote));
+        (is_same_stack && has_finished).then_some(update.quote.position)
     }
 
     /// The stack that the logs are about, if they mention exactly one stack. Only the stack and

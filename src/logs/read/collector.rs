@@ -45,6 +45,8 @@ pub struct EventCollector {
     match_count_by_pattern_index: BTreeMap<usize, usize>,
     /// The most recent errors in the log that is being read.
     errors: Vec<UnredactedError>,
+    /// The line of the last error of any kind in the log that is being read.
+    last_error_line_number: usize,
 }
 
 impl EventCollector {
@@ -56,6 +58,7 @@ impl EventCollector {
             event_index_by_match: HashMap::new(),
             match_count_by_pattern_index: BTreeMap::new(),
             errors: Vec::new(),
+            last_error_line_number: 0,
         }
     }
 
@@ -118,6 +121,9 @@ impl EventCollector {
         for (matches, events, errors) in parallel::map(batch, search) {
             matches.into_iter().for_each(|found| _ = self.record_match(found, log_index));
             events.into_iter().for_each(|log_event| self.push_event(log_event, log_index));
+            if let Some(last) = errors.last() {
+                self.last_error_line_number = last.line_number;
+            }
             // Only the last Pulumi run's errors are needed, so the errors in this chunk of the log
             // replace those from earlier chunks. A run prints its errors close together and
             // adjacent chunks overlap, so the last chunk with any errors has all of that run's
@@ -186,6 +192,7 @@ impl EventCollector {
                 log_index,
                 origin_according_to_log_rules: origin_from_rules,
                 log_shows_pulumi_command,
+                last_error_line_number: self.last_error_line_number,
             },
         ));
     }

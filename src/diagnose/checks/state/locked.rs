@@ -6,7 +6,7 @@ use crate::diagnose::checks::CheckContext;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::input::facts::StackLock;
-use crate::logs::facts::StackLockedError;
+use crate::logs::facts::{Log, LogQuote, StackLockedError};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let locked = context.stacks_with_ids().filter(|(_, stack)| stack.is_locked());
@@ -19,16 +19,22 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             .with_blocked_commands(None);
         finding.with_stack_named_in_message(id).with_evidence_sentences(lock.map(describe_lock))
     });
-    let from_log = (context.log.first_event_of_type::<StackLockedError>()).map(|line| {
-        let finding = if context.log.shows_finished_update_after(line.quote) {
-            let message = "The stack was locked, but a later update ran, so that lock is gone";
-            Finding::new(Code::StackLocked, Severity::Note, message)
-        } else {
-            locked_stack_finding(Severity::Error, "The stack")
-        };
-        finding.with_log_quotes([line.quote])
-    });
+    let from_log = (context.log.first_event_of_type::<StackLockedError>())
+        .map(|line| check_logged_lock(context.log, line.quote));
     from_state.chain(from_log).collect()
+}
+
+fn check_logged_lock(log: &Log, quote: &LogQuote) -> Finding {
+    let Some(update) = log.find_finished_update_after(quote) else {
+        return locked_stack_finding(Severity::Error, "The stack").with_log_quotes([quote]);
+    };
+    let message = "The stack was locked, but a later update ran, so that lock is gone";
+    let mut finding =
+        Finding::new(Code::StackLocked, Severity::Note, message).with_log_quotes([quote]);
+    // If the later update failed too, the lock does not explain that failure.
+    let last_error_line = log.fatal_error_in_same_log(quote).map(|it| it.last_error_line_number);
+    finding.explains_fatal_error &= last_error_line < Some(update.line_number);
+    finding
 }
 
 fn locked_stack_finding(severity: Severity, stack_name: &str) -> Finding {

@@ -41,6 +41,7 @@ pub struct ErrorContext {
     /// rules that match the error's text.
     pub origin_according_to_log_rules: Option<ErrorOrigin>,
     pub log_shows_pulumi_command: bool,
+    pub last_error_line_number: usize,
 }
 
 pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> FatalError {
@@ -75,6 +76,7 @@ pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> Fat
     FatalError {
         position,
         message,
+        last_error_line_number: context.last_error_line_number,
         wrapping_errors: outer_errors,
         is_symptom_of_another_failure: error.specificity
             <= ErrorSpecificity::SymptomOfAnotherFailure,
