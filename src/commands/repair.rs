@@ -269,12 +269,8 @@ impl RepairJob<'_> {
             output_file: file.as_deref().or(self.repair_options.saved_as.as_deref()),
             checkpoint_saved_at,
         };
-        let import_obstacle = match reason_not_to_import(&collected.stacks[0], &edits, freshness) {
-            None | Some(ReasonNotToImportState::NoEdits) if is_stored_export => {
-                Some(ReasonNotToImportState::StoredStateIsExport)
-            }
-            obstacle => obstacle,
-        };
+        let import_obstacle =
+            reason_not_to_import(&collected.stacks[0], &edits, freshness, is_stored_export);
         let plan = RepairPlan {
             repair_invocation: run,
             edits,
@@ -320,6 +316,7 @@ fn reason_not_to_import(
     result: &StackState,
     edits: &[RepairEdit],
     freshness: InputStateFreshness,
+    is_stored_export: bool,
 ) -> Option<ReasonNotToImportState> {
     // If the edits change only the file format, importing is pointless unless the input is a copy
     // that the user wants to restore.
@@ -332,6 +329,7 @@ fn reason_not_to_import(
             Some(ReasonNotToImportState::BackendHasNewerState(newer))
         }
         InputStateFreshness::CheckpointLost => Some(ReasonNotToImportState::CheckpointLost),
+        _ if is_stored_export => Some(ReasonNotToImportState::StoredStateIsExport),
         InputStateFreshness::Current if !changes_content => Some(ReasonNotToImportState::NoEdits),
         InputStateFreshness::CopyNotKnownToBeOutdated if edits.is_empty() => {
             Some(ReasonNotToImportState::NoEdits)

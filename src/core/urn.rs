@@ -145,6 +145,11 @@ pub fn parse_provider_reference(reference: &str) -> Option<Urn<'_>> {
     Urn::parse(reference.rsplit_once("::")?.0).filter(|urn| urn.provider_package().is_some())
 }
 
+/// The name of the resource, or the whole text if it is not a valid URN.
+pub fn resource_name_from_urn(urn: &str) -> &str {
+    Urn::parse(urn).map_or(urn, |urn| urn.name)
+}
+
 /// Makes a URN or provider reference safe to show. A default provider's name can include a download
 /// URL, which is masked if it may contain credentials.
 pub fn redact_urn(urn: &str) -> String {

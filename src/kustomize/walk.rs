@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use super::facts::{KustomizeFunction, KustomizePluginConfig};
 use super::flags::KustomizeFlags;
 use super::{fields, function};
+use crate::core::sys::HostSystem;
 use crate::core::sys::yaml::{self, YamlNode};
-use crate::core::sys::{self, HostSystem};
 use crate::core::{InputFailure, MachinePath, redact};
 
 const KUSTOMIZATION_FILE_NAMES: [&str; 3] =
@@ -486,9 +486,7 @@ impl KustomizationWalker<'_> {
     }
 
     fn parse_yaml_file(&mut self, file: &MachinePath) -> Option<Vec<YamlNode>> {
-        let text = self.host.read_text(file).map_err(|error| sys::describe_io_error(&error));
-        let nodes =
-            text.and_then(|text| yaml::parse_documents(&text).map_err(|error| error.to_string()));
+        let nodes = self.host.read_yaml(file);
         nodes.map_err(|why| self.result.failures.push(InputFailure::new(file, why))).ok()
     }
 

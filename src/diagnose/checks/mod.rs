@@ -103,7 +103,7 @@ mod upgrade {
 
 pub use analysis_input::{AnalysisInput, common_deployment_tool};
 pub use context::CheckContext;
-pub use shared::preview_context::{PreviewContext, resource_name_from_urn};
+pub use shared::preview_context::PreviewContext;
 pub use shared::{listing, restore};
 
 use crate::diagnose::finding::Finding;

@@ -1,7 +1,7 @@
 //! A stack's providers, resources and broken references. Only the HTML report shows these.
 
 use crate::core::Version;
-use crate::core::urn::{Urn, short_type_token};
+use crate::core::urn::{Urn, resource_name_from_urn, short_type_token};
 use crate::state::facts::{self, IntegrityError, IntegrityErrorKind, StateSize};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -98,7 +98,7 @@ impl ResourceUrn {
 
     /// The resource's name, or the whole URN if it cannot be parsed.
     pub fn name(&self) -> &str {
-        Urn::parse(&self.urn).map_or(&self.urn, |urn| urn.name)
+        resource_name_from_urn(&self.urn)
     }
 
     pub fn type_name(&self) -> Option<String> {

@@ -217,6 +217,11 @@ impl StackState {
         deployment_tool.is_pulumi() || !self.is_export
     }
 
+    /// Whether the state was read from the stack's own checkpoint file in a backend.
+    pub fn is_checkpoint_in_backend(&self) -> bool {
+        self.backend.is_some() && !self.is_exported_by_cli
+    }
+
     pub fn is_locked(&self) -> bool {
         self.backend.as_ref().is_some_and(|backend| backend.lock_count > 0)
     }

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use super::timeline::{Rollback, StackTimeline, WhenProblemAppeared, prevents_loading_state};
 use crate::core::text::count_with_noun;
+use crate::core::urn::resource_name_from_urn;
 use crate::core::{ChangeKind, time};
 use crate::diagnose::advice::{StackAction, Step};
 use crate::diagnose::analysis::changes::DiffEntry;
+use crate::diagnose::checks::listing;
 use crate::diagnose::checks::restore::{PREVIEW_AFTER_RESTORE_TEXT, restore_checkpoint_steps};
-use crate::diagnose::checks::{listing, resource_name_from_urn};
 use crate::diagnose::finding::Finding;
 use crate::input::facts::{SavedStateLocation, UpdateRecord};
 use crate::state::facts::{StackId, StackState};

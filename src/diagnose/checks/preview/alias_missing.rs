@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use crate::core::text::{count_with_noun, join_in_backticks, join_with_and};
-use crate::core::urn::redact_urn;
+use crate::core::urn::{redact_urn, resource_name_from_urn};
 use crate::core::{Confidence, Severity};
 use crate::diagnose::checks::shared::preview_context::{
-    PreviewContext, describe_resource, has_same_known_input_value, resource_name_from_urn,
-    step_suggesting_allow_flag,
+    PreviewContext, describe_resource, has_same_known_input_value, step_suggesting_allow_flag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Finding, MissingAlias};

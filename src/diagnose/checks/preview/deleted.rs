@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use crate::core::Severity;
 use crate::core::text::join_in_backticks;
+use crate::core::urn::resource_name_from_urn;
 use crate::diagnose::checks::shared::preview_context::{
-    PreviewContext, describe_resource, finding_for_resource, resource_name_from_urn,
-    step_suggesting_allow_flag,
+    PreviewContext, describe_resource, finding_for_resource, step_suggesting_allow_flag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;

@@ -3,9 +3,9 @@
 
 use crate::core::Version;
 use crate::core::text::join_in_backticks;
-use crate::core::urn::{self, Urn, redact_urn};
+use crate::core::urn::{self, Urn, redact_urn, resource_name_from_urn};
 use crate::diagnose::checks::shared::preview_context::{
-    PreviewContext, describe_resource, resource_name_from_urn, step_suggesting_allow_flag,
+    PreviewContext, describe_resource, step_suggesting_allow_flag,
 };
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;

@@ -19,17 +19,13 @@ pub fn with_resource_urns(mut finding: Finding, urns: &UrnList) -> Finding {
 
 /// Formats the first few keys as a list, each in backticks.
 pub fn format_key_list(keys: impl IntoIterator<Item = impl Display>) -> String {
-    let mut keys = keys.into_iter();
-    let mut shown: Vec<_> =
-        keys.by_ref().take(MAX_LISTED_KEYS).map(|key| format!("`{key}`")).collect();
-    shown.extend(keys.next().map(|_| "others".into()));
-    text::join_with_and(shown)
+    let keys = keys.into_iter().map(|key| format!("`{key}`"));
+    text::join_with_limit(keys, MAX_LISTED_KEYS, |_| "others".into())
 }
 
 /// Formats the first `limit` names as a list, each in backticks. Any others are counted with the
 /// noun `rest`, as in "`a`, `b` and 2 more resources".
 pub fn format_names_with_limit(names: &[impl Display], limit: usize, rest: &str) -> String {
-    let shown = names.iter().take(limit).map(|name| format!("`{name}`"));
-    let hidden = names.len().saturating_sub(limit);
-    text::join_with_and(shown.chain((hidden > 0).then(|| text::count_with_noun(hidden, rest))))
+    let names = names.iter().map(|name| format!("`{name}`"));
+    text::join_with_limit(names, limit, |hidden| text::count_with_noun(hidden, rest))
 }

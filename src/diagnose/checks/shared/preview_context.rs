@@ -1,7 +1,7 @@
 //! The input to the `stackscan preview` checks, and helpers for building their findings.
 
 use crate::core::Severity;
-use crate::core::urn::{self, Urn};
+use crate::core::urn::{self};
 use crate::diagnose::advice::Step;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -79,10 +79,6 @@ pub fn has_same_known_input_value(
     inputs.is_some_and(|(before, after)| {
         after.kind == InputValueKind::OrdinaryValue && before.hash == after.hash
     })
-}
-
-pub fn resource_name_from_urn(urn: &str) -> &str {
-    Urn::parse(urn).map_or(urn, |urn| urn.name)
 }
 
 /// An alternative fix step that tells the user how to mark the change as intended, with `--allow`

@@ -107,9 +107,7 @@ fn with_advice_to_fix_syntax_error(
         .with_evidence(format!(
             "The first syntax error in {name} is at line {line}, column {column}."
         ))
-        .with_fix_steps(
-            lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.deployment_tool)),
-        )
+        .with_fix_steps(backup_step(lost))
         .with_fix_step(format!(
             "Open {name} and correct line {line}. If the file is compressed, decompress it first \
              and compress it again under the same name. Then scan the backend again."
@@ -124,8 +122,7 @@ fn with_advice_to_fix_syntax_error(
 /// have resources that no other copy has.
 fn with_advice_to_convert_export(finding: Finding, lost: &LostCheckpoint) -> Finding {
     let file = lost.file.as_ref().map_or("the checkpoint", |file| file.as_str());
-    let backup =
-        lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.deployment_tool));
+    let backup = backup_step(lost);
     let finding = finding
         .with_fix_steps(backup)
         .with_fix_step(format!(
@@ -135,6 +132,10 @@ fn with_advice_to_convert_export(finding: Finding, lost: &LostCheckpoint) -> Fin
         ))
         .with_fix_steps([step_to_preview_restored_stack(&lost.stack, lost.deployment_tool)]);
     with_restore_as_alternative(finding, lost)
+}
+
+fn backup_step(lost: &LostCheckpoint) -> Option<Step> {
+    Some(back_up_backend_step(lost.state_directory.as_ref()?, lost.deployment_tool))
 }
 
 fn with_restore_as_alternative(finding: Finding, lost: &LostCheckpoint) -> Finding {
@@ -157,8 +158,7 @@ fn describe_checkpoint_copy(
 }
 
 fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy) -> Vec<Step> {
-    let backup =
-        lost.state_directory.as_ref().map(|it| back_up_backend_step(it, lost.deployment_tool));
+    let backup = backup_step(lost);
     if let Some(old_name) = &copy.old_stack_name {
         let text = format!(
             "Do not copy this file over the checkpoint: its URNs belong to {old_name}, so the \

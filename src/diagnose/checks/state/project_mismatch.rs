@@ -89,7 +89,7 @@ fn check_extra_root_resources(stack_name: &str, urns: &UrnList) -> Option<Findin
 /// Reports a checkpoint whose file name does not match its URNs. A self-managed backend takes the
 /// stack name from the file, which may have been copied or moved.
 fn check_checkpoint_name_matches_urns(stack_name: &str, stack: &StackState) -> Option<Finding> {
-    if stack.backend.is_none() || stack.is_exported_by_cli {
+    if !stack.is_checkpoint_in_backend() {
         return None;
     }
     let stored_name = stack.full_name.as_deref()?;

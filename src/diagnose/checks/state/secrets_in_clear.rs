@@ -47,8 +47,7 @@ fn check_decrypted_secrets(
     } else {
         (Severity::Warning, "stackscan can also scan an export made without `--show-secrets`.")
     };
-    let stack = &context.stacks[id.0];
-    let advice = if stack.backend.is_some() && !stack.is_exported_by_cli {
+    let advice = if context.stacks[id.0].is_checkpoint_in_backend() {
         "This file is the stack's checkpoint, so do not delete it. To encrypt the secrets again, \
             export the state and import it. That export and the backend's `.bak` file still \
             contain the decrypted secrets."

@@ -205,7 +205,6 @@ fn describe_problem(
         (PluginResponseKind::RejectsInput, true) => {
             format!("rejects {names} in its stored configuration")
         }
-
         (PluginResponseKind::RejectsInput, _) => {
             format!("rejects the stored inputs of {type_token}{because}")
         }
