@@ -18,6 +18,7 @@ mod shared {
     pub mod known_bugs;
     pub mod listing;
     pub mod outdated_providers;
+    pub mod plugin_steps;
     pub mod preview_context;
     pub mod restore;
     pub mod unknown_flag;

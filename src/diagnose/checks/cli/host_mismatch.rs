@@ -5,7 +5,7 @@ use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::core::{Confidence, Severity, Source};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps::{self, REINSTALL_CLI_ADVICE};
+use crate::diagnose::checks::shared::plugin_steps::{self, REINSTALL_CLI_ADVICE};
 use crate::diagnose::checks::shared::unknown_flag;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{DeduplicationRole, ExpectedPulumiMessage, Finding};
@@ -95,7 +95,7 @@ fn check_language_host_version(
         Some(cli_directory) if !selected_copy.is_bundled_with_cli => {
             steps_to_put_directory_first_on_path(context, cli_directory.path.as_str())
         }
-        _ => fix_steps::steps_to_replace_selected_plugin_copy(context, plugin, selected_copy),
+        _ => plugin_steps::steps_to_replace_selected_plugin_copy(context, plugin, selected_copy),
     };
     Some(
         finding
@@ -111,7 +111,7 @@ fn steps_to_put_directory_first_on_path(context: &CheckContext, directory: &str)
         "Put {directory} first on PATH, or uninstall the other Pulumi installation."
     ))]
     .into_iter()
-    .chain(fix_steps::alternative_step_to_ignore_plugins_on_path(
+    .chain(plugin_steps::alternative_step_to_ignore_plugins_on_path(
         context,
         CliBehavior::CanIgnorePathForBundled,
     ))

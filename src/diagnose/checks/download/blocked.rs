@@ -3,7 +3,7 @@
 use crate::core::Confidence;
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps;
+use crate::diagnose::checks::shared::{fix_steps, plugin_steps};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{DeduplicationRole, Finding};
 use crate::logs::facts::{
@@ -61,7 +61,7 @@ fn network_error_finding(
     let request = name.map(|name| {
         PluginLookupRequest::new_needed_regardless_of_state(kind, name, version.flatten().cloned())
     });
-    let from_file = request.as_ref().and_then(fix_steps::alternative_step_to_install_from_file);
+    let from_file = request.as_ref().and_then(plugin_steps::alternative_step_to_install_from_file);
     let finding = Finding::from_log(Code::DownloadBlocked, error.quote, message)
         .with_role(DeduplicationRole::BlocksAllPluginDownloads)
         .with_plugin(name)

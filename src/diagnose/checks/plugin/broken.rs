@@ -4,7 +4,7 @@ use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, MachinePath, Platform, Severity, Source};
 use crate::diagnose::advice::{Command, Step};
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps;
+use crate::diagnose::checks::shared::plugin_steps;
 use crate::diagnose::checks::shared::unknown_flag::QUESTION_ABOUT_OUTPUT_BEFORE_ERROR;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{DeduplicationRole, Finding};
@@ -76,7 +76,7 @@ fn check_plugin_binary_for_defects(
                 Command::MakeExecutable(path.clone()),
             )]
         }
-        _ => fix_steps::steps_to_replace_selected_plugin_copy(context, plugin, selected_copy),
+        _ => plugin_steps::steps_to_replace_selected_plugin_copy(context, plugin, selected_copy),
     };
     let message = format!("Pulumi cannot start {}: {reason}", plugin.request);
     let finding = context.finding_for_selected_plugin_copy(
@@ -217,13 +217,13 @@ fn check_dangling_shim(
         .and_then(|it| Some(it.file.as_ref()?.path()));
     let request = PluginLookupRequest::new_needed_regardless_of_state(kind, name, None);
     let steps = match &path {
-        Some(path) => fix_steps::steps_to_remove_plugin_from_path(
+        Some(path) => plugin_steps::steps_to_remove_plugin_from_path(
             context,
             &request,
             path,
             Some(ShimKind::Chocolatey),
         ),
-        None => fix_steps::steps_to_find_and_rename_plugin_on_path(context, &request),
+        None => plugin_steps::steps_to_find_and_rename_plugin_on_path(context, &request),
     };
     let reason = describe_missing_shim_target(&shim.target.path_in_log);
     Some(
@@ -241,7 +241,7 @@ fn check_start_failure(
     let finding =
         plugin_cannot_start_finding(failure.plugin(), file, failure.quote, &failure.means)
             .with_fix_steps(failure.advice.as_ref().map(Step::text_only))
-            .with_fix_steps(fix_steps::steps_to_replace_plugin_named_in_log(context, file));
+            .with_fix_steps(plugin_steps::steps_to_replace_plugin_named_in_log(context, file));
     Some(finding)
 }
 
@@ -295,7 +295,7 @@ fn check_exit_at_startup(
         return Some(finding);
     }
     let finding = new_finding("it exits immediately, so its file is probably damaged")
-        .with_fix_steps(fix_steps::steps_to_replace_plugin_named_in_log(context, file))
+        .with_fix_steps(plugin_steps::steps_to_replace_plugin_named_in_log(context, file))
         .with_follow_up_question(Some(QUESTION_ABOUT_OUTPUT_BEFORE_ERROR));
     Some(finding)
 }

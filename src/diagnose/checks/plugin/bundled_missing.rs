@@ -4,7 +4,7 @@
 use crate::core::Severity;
 use crate::core::knowledge::cli::CLI_VERSION_HISTORY;
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps::REINSTALL_CLI_ADVICE;
+use crate::diagnose::checks::shared::plugin_steps::REINSTALL_CLI_ADVICE;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{HttpError, InstallFailed, LogQuote, NotFound};

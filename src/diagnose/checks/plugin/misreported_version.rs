@@ -4,7 +4,7 @@
 use crate::core::{Severity, Version};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps;
+use crate::diagnose::checks::shared::plugin_steps;
 use crate::diagnose::checks::shared::version_warning::{self, UnreproducedPluginVersionWarning};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
@@ -112,7 +112,7 @@ fn steps_to_fix_misreported_version(
     cached_version: &Version,
     is_placeholder: bool,
 ) -> [Step; 2] {
-    let reinstall = fix_steps::reinstall_plugin_step(request, Some(cached_version.clone()));
+    let reinstall = plugin_steps::reinstall_plugin_step(request, Some(cached_version.clone()));
     if is_placeholder {
         let text =
             "If you built or copied the binary yourself, install the published build of the \

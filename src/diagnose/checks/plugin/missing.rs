@@ -5,7 +5,7 @@ use crate::core::knowledge::{CliBehavior, catalogue};
 use crate::core::{Confidence, Severity};
 use crate::diagnose::advice::Command;
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps;
+use crate::diagnose::checks::shared::{fix_steps, plugin_steps};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{InstallFailed, LogQuote, NotFound};
@@ -97,7 +97,7 @@ fn check_plugin_is_installed(
         .with_cause_id(&request.version)
         .with_evidence_sentences(unfinished_install_note)
         .with_fix_command("Install the plugin now.", Command::install_plugin(request))
-        .with_fix_steps(fix_steps::alternative_step_to_install_from_file(request));
+        .with_fix_steps(plugin_steps::alternative_step_to_install_from_file(request));
     Some(finding)
 }
 
@@ -125,7 +125,7 @@ fn missing_plugin_finding_from_log(
         .with_cause_id(&request.version)
         .with_evidence_sentences(fix_steps::version_pinned_in_state_note(context, request))
         .with_fix_command(fix, Command::install_plugin(request))
-        .with_fix_steps(fix_steps::alternative_step_to_install_from_file(request));
+        .with_fix_steps(plugin_steps::alternative_step_to_install_from_file(request));
     Some(finding)
 }
 

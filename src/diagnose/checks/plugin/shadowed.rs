@@ -7,7 +7,8 @@ use crate::core::knowledge::CliBehavior;
 use crate::core::{Confidence, Severity, Source};
 use crate::diagnose::advice::Step;
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps::{self, DOWNGRADE_CAUTION};
+use crate::diagnose::checks::shared::fix_steps::DOWNGRADE_CAUTION;
+use crate::diagnose::checks::shared::plugin_steps;
 use crate::diagnose::checks::shared::version_warning::{self, UnreproducedPluginVersionWarning};
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::{Evidence, Finding};
@@ -59,7 +60,7 @@ fn check_cached_plugin_is_shadowed(
     }
     if severity > Severity::Note {
         let steps =
-            fix_steps::steps_to_replace_selected_plugin_copy(context, plugin, selected_copy);
+            plugin_steps::steps_to_replace_selected_plugin_copy(context, plugin, selected_copy);
         // The finding is a warning if the copy is newer than requested, or may be.
         let may_be_downgrade = severity == Severity::Warning && request.kind == Kind::Resource;
         finding = finding
@@ -110,7 +111,7 @@ fn choose_severity_and_message(
     let Some(wanted) = &request.version else {
         return Some((Note, format!("Pulumi uses {name} from {location}")));
     };
-    let is_cached = fix_steps::is_requested_version_cached(&lookup.candidates);
+    let is_cached = plugin_steps::is_requested_version_cached(&lookup.candidates);
     let instead_of_wanted =
         format!("instead of the {} {wanted}", if is_cached { "cached" } else { "requested" });
     Some(match selected_copy.binary.version.get() {
@@ -197,9 +198,9 @@ fn finding_from_version_warning(
                  entry from the project file."
             ))
         }
-        (None, Some(path)) => finding.with_fix_steps(fix_steps::steps_to_remove_plugin_from_path(
-            context, request, path, None,
-        )),
+        (None, Some(path)) => finding.with_fix_steps(
+            plugin_steps::steps_to_remove_plugin_from_path(context, request, path, None),
+        ),
         (None, None) => {
             // The log does not show where the plugin came from. It could be PATH, or it could be an
             // entry in `Pulumi.yaml` if the CLI supports such entries and the project was not
@@ -220,7 +221,7 @@ fn finding_from_version_warning(
                      has no such line. Unless the log is incomplete, the plugin's location is \
                      therefore set in `Pulumi.yaml`.",
                 ))
-                .with_fix_steps(fix_steps::steps_to_find_and_rename_plugin_on_path(
+                .with_fix_steps(plugin_steps::steps_to_find_and_rename_plugin_on_path(
                     context, request,
                 ))
                 .with_fix_steps(may_be_from_project.then(|| Step::alternative(project_step)))
@@ -266,7 +267,7 @@ fn check_logged_use_of_plugin_on_path(
         .with_fix_steps(
             (severity > Severity::Note && kind == Kind::Resource).then(precaution_for_newer_copy),
         )
-        .with_fix_steps(fix_steps::steps_to_remove_plugin_from_path(
+        .with_fix_steps(plugin_steps::steps_to_remove_plugin_from_path(
             context,
             &PluginLookupRequest::new_needed_regardless_of_state(kind, name, None),
             &path,

@@ -2,7 +2,7 @@
 
 use crate::core::{Confidence, Severity, text};
 use crate::diagnose::checks::CheckContext;
-use crate::diagnose::checks::shared::fix_steps;
+use crate::diagnose::checks::shared::plugin_steps;
 use crate::diagnose::code::Code;
 use crate::diagnose::finding::Finding;
 use crate::logs::facts::{EventWithLogQuote, HasPluginName, WrongPlatform};
@@ -59,7 +59,7 @@ fn check_binary_platform(
     } else {
         new_finding(Severity::Error, format!("{built}, and cannot run on {platform}"))
     };
-    Some(finding.with_fix_steps(fix_steps::steps_to_replace_selected_plugin_copy(
+    Some(finding.with_fix_steps(plugin_steps::steps_to_replace_selected_plugin_copy(
         context,
         plugin,
         selected_copy,
@@ -88,7 +88,7 @@ fn wrong_platform_finding_from_log(
     if failure.lacks_c_library {
         finding.with_fix_step(MISSING_C_LIBRARY_ADVICE)
     } else {
-        finding.with_fix_steps(fix_steps::steps_to_replace_plugin_named_in_log(
+        finding.with_fix_steps(plugin_steps::steps_to_replace_plugin_named_in_log(
             context,
             Some(&failure.file),
         ))
