@@ -121,7 +121,7 @@ impl<'s> CollectedInputs<'s> {
             referenced_stacks,
             mut snapshots,
             mut failures,
-            not_checked_items: not_checked,
+            not_checked_items,
             lost_checkpoints,
             rereadable_inputs,
             used_all_stacks_flag,
@@ -157,7 +157,7 @@ impl<'s> CollectedInputs<'s> {
             rereadable_inputs,
             is_from_stackscan_snapshot: snapshot.is_some(),
             input_failures: [config.config_file_failures.clone(), failures].concat(),
-            not_checked_items: not_checked,
+            not_checked_items,
         };
         let sst = collected.find_sst_installation(snapshot.is_none() && !is_inputs_only);
         let snapshot_cli =

@@ -20,7 +20,7 @@ pub enum CommandError {
     InvalidConfig(InputFailure),
     #[error(
         "{0} and {1} are both stackscan snapshots; each describes a machine, and only one \
-             machine can be checked at a time"
+         machine can be checked at a time"
     )]
     MoreThanOneSnapshot(String, String),
     #[error("`--with-secrets` requires `--rehearse`")]

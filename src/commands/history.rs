@@ -155,19 +155,19 @@ fn list_updates<'a>(
                 ))
             }));
         }
-        let has_extra_oldest_update = limit.is_some_and(|limit| list.updates.len() > limit.get());
+        let oldest_update_is_baseline = limit.is_some_and(|limit| list.updates.len() > limit.get());
         let timeline = StackTimeline {
             stack_name,
             current_stack: index.map(StackId),
             omitted_update_count: list.omitted_older_update_count
-                + usize::from(has_extra_oldest_update),
+                + usize::from(oldest_update_is_baseline),
             ..StackTimeline::default()
         };
         listed.push(StackWithUnreadUpdates {
             history,
             timeline,
             updates: list.updates,
-            oldest_update_is_baseline: has_extra_oldest_update,
+            oldest_update_is_baseline,
         });
     }
     listed

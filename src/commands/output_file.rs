@@ -40,7 +40,7 @@ impl<'a> OutputFile<'a> {
         // Inspect the output path with a separate `RealSystem`. If `file_system` read the file, it
         // would treat the file as an input and refuse to overwrite it.
         let separate_system = &RealSystem::default();
-        let contains_same_stack = match (
+        let contains_stack_being_repaired = match (
             input::read::inspect_output_path(separate_system, path),
             stack_being_repaired,
         ) {
@@ -87,7 +87,7 @@ impl<'a> OutputFile<'a> {
                 false
             }
         };
-        Ok(Self { file_system: disk, path, contains_stack_being_repaired: contains_same_stack })
+        Ok(Self { file_system: disk, path, contains_stack_being_repaired })
     }
 
     /// Writes the state to the output file. Returns `Err` if writing to the user's path is not

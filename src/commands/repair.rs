@@ -148,11 +148,10 @@ pub fn repair(input: Input, repair_options: &Repair, options: &Options) -> Resul
                 Ok(repaired)
             }
             Err(cause) => Err(match file.remove_stale_output() {
-                Some(stale_output) => CommandError::FailedRepair {
-                    cause: cause.into(),
-                    old_output_file_message: stale_output,
+                Some(old_output_file_message) => {
+                    CommandError::FailedRepair { cause: cause.into(), old_output_file_message }
+                        .into()
                 }
-                .into(),
                 None => cause,
             }),
         }

@@ -43,7 +43,7 @@ pub fn which(
             collected.not_checked_items.push(NotCheckedTopic::InstalledPluginsOrCli.with_message(
                 format!(
                     "No plugin named {name} is published. Could not check whether it is a private \
-                 plugin.{hint}"
+                     plugin.{hint}"
                 ),
             ));
         }

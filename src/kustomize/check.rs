@@ -115,7 +115,7 @@ impl PluginConfigChecker<'_> {
                     format!("{}:{}", object.kustomization_file, object.kustomization_entry_line);
                 let message = format!(
                     "{label} is a Kubernetes resource and not a plugin, but is listed under \
-                         `{field}`"
+                     `{field}`"
                 );
                 let evidence = format!(
                     "This object is listed at {location}, and kustomize treats everything in that \
@@ -302,7 +302,7 @@ impl PluginConfigChecker<'_> {
             }
             ExecutableProblem::RelativePluginRoot => not_found(
                 "cannot run, because the path of kustomize's plugin root directory is \
-                     relative",
+                 relative",
             )
             .with_fix_step("Set `KUSTOMIZE_PLUGIN_HOME` to an absolute path."),
             ExecutableProblem::NotFound => {

@@ -57,7 +57,7 @@ impl CheckedKustomization {
                 search: &plugin_search,
             };
             let findings = check.find_problems();
-            let first_finding =
+            let primary_code_and_severity =
                 findings.first().map(|(_, finding)| (finding.code, finding.severity));
             ordered_findings.extend(
                 findings
@@ -67,7 +67,7 @@ impl CheckedKustomization {
             objects.push(CheckedPluginConfig {
                 plugin_config: object,
                 plugin_search,
-                primary_code_and_severity: first_finding,
+                primary_code_and_severity,
             });
         }
         ordered_findings.sort_by_key(|(order, _)| *order);

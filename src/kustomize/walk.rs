@@ -364,8 +364,8 @@ impl KustomizationWalker<'_> {
                 file: source,
                 node,
                 line_offset,
-                may_be_patched,
-                is_renamed_by_build: is_renamed,
+                may_be_patched: might_be_changed_by_patches,
+                is_renamed_by_build,
             } = document;
             let text = |keys: &[&str]| node.text_at(keys).unwrap_or_default().to_owned();
             let (function, function_annotation_location) =
@@ -383,13 +383,13 @@ impl KustomizationWalker<'_> {
                 function,
                 function_annotation_line_and_key: function_annotation_location
                     .map(|(line, key)| (line_offset + line, key)),
-                might_be_changed_by_patches: may_be_patched,
+                might_be_changed_by_patches,
             };
             let namespace = Some(text(&["metadata", "namespace"]))
                 .filter(|it| !it.is_empty() && it != "default");
             let id =
                 (object.api_version.clone(), object.kind.clone(), object.name.clone(), namespace);
-            if !is_renamed && !ids.insert(id) && !may_be_patched {
+            if !is_renamed_by_build && !ids.insert(id) && !might_be_changed_by_patches {
                 self.record_error(
                     &object.file,
                     object.kind_field_line,

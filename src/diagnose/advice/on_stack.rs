@@ -409,15 +409,11 @@ impl<'a> StackActionWriter<'a> {
         command: &RepairCommand,
         target: TargetStack,
     ) -> Option<String> {
-        let RepairCommand {
-            flags,
-            reads_hand_edited_state: reads_edited_state_file,
-            exits_zero_despite_errors: expects_remaining_errors,
-        } = command;
+        let RepairCommand { flags, reads_hand_edited_state, exits_zero_despite_errors } = command;
         let run = self.command_writer.repair_run;
         let edited = target.edited_state_file_name();
         let file = match run {
-            _ if *reads_edited_state_file => Some(&*edited),
+            _ if *reads_hand_edited_state => Some(&*edited),
             // Use no file, so that the command reads the stack with `--stack`. The user converts
             // the legacy backend before running this command, and that moves the checkpoint file.
             _ if self.has_unsupported_legacy_layout(target) => None,
@@ -450,7 +446,7 @@ impl<'a> StackActionWriter<'a> {
             let words: Vec<_> = [name].into_iter().chain(value.as_deref()).collect();
             command += &format!(" {}", self.command_writer.shell_command(&words)?);
         }
-        if *expects_remaining_errors {
+        if *exits_zero_despite_errors {
             command += " --fail-on never";
         }
         Some(command)

@@ -69,7 +69,7 @@ impl PluginWithStatus {
 
 pub fn analyse(input: AnalysisInput, requests: &[PluginLookupRequest]) -> Analysis {
     let plugins = input.resolve_plugins(requests);
-    let (mut findings, not_checked, stack_names, lookup_details) =
+    let (mut findings, not_checked_items, stack_names, lookup_details) =
         input.with_check_context(&plugins, |context| {
             let findings: Vec<_> =
                 checks::ALL_CHECKS.iter().flat_map(|check| context.run_check(*check)).collect();
@@ -104,7 +104,7 @@ pub fn analyse(input: AnalysisInput, requests: &[PluginLookupRequest]) -> Analys
         stack_names,
         plugins: plugins.into_iter().zip(lookup_details).map(outcome).collect(),
         findings: merge::merge_by_cause(findings),
-        not_checked_items: not_checked,
+        not_checked_items,
         ..Analysis::default()
     }
 }

@@ -55,7 +55,7 @@ pub fn merge_project_analyses(
 ) -> Analysis {
     let mut findings = Vec::new();
     let mut plugins = Vec::new();
-    let mut not_checked = Vec::new();
+    let mut not_checked_items = Vec::new();
     let mut verdicts = BTreeMap::new();
     let mut caches = Vec::new();
     // Findings with no project and no stack are about the machine. Every project's analysis repeats
@@ -77,14 +77,14 @@ pub fn merge_project_analyses(
             .flat_map(|it| &mut it.resource_counts_by_stack)
             .for_each(|(id, _)| *id = group.stacks[id.0]);
         plugins.extend(analysis.plugins);
-        not_checked.extend(analysis.not_checked_items.into_iter().filter_map(|item| {
-            match (item.topic, project) {
-                (NotCheckedTopic::NoProject, _) => None,
-                (NotCheckedTopic::Project, Some(it)) => {
-                    Some(item.topic.with_message(format!("In {}: {}", it.name, item.text)))
-                }
-                _ => Some(item),
+        not_checked_items.extend(analysis.not_checked_items.into_iter().filter_map(|item| match (
+            item.topic, project,
+        ) {
+            (NotCheckedTopic::NoProject, _) => None,
+            (NotCheckedTopic::Project, Some(it)) => {
+                Some(item.topic.with_message(format!("In {}: {}", it.name, item.text)))
             }
+            _ => Some(item),
         }));
         verdicts.extend(group.stacks.iter().zip(analysis.verdicts));
         caches.push(analysis.cache_usage);
@@ -93,7 +93,7 @@ pub fn merge_project_analyses(
         stack_names: unique_stack_names(stacks),
         plugins: merge_duplicate_plugins(plugins),
         findings: merge::merge_by_cause(findings),
-        not_checked_items: not_checked,
+        not_checked_items,
         ignored_findings_summary: IgnoreSummary::default(),
         verdicts: verdicts.into_values().collect(),
         cache_usage: caches.into_iter().reduce(merge_cache_usage).unwrap_or_default(),

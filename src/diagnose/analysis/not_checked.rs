@@ -145,7 +145,7 @@ fn messages_for_mistyped_package_names(context: &CheckContext) -> Vec<String> {
     mistyped.map(|bug| {
         format!(
             "The entry {} in a file of known-bad versions was not checked: its package must be a \
-                plugin name such as `aws`, but is `{}`.",
+             plugin name such as `aws`, but is `{}`.",
             bug.id, bug.package
         )
     })

@@ -35,11 +35,11 @@ impl AnalysisInput<'_> {
         plugins: &[PluginRequestWithResult],
         run: impl FnOnce(&CheckContext) -> T,
     ) -> T {
-        self.with_lookup_context(plugins.len(), |lookup_context| {
+        self.with_lookup_context(plugins.len(), |plugin_lookup_context| {
             let stack_names = &unique_stack_names(self.stacks);
             run(&CheckContext {
                 analysis_input: *self,
-                plugin_lookup_context: lookup_context,
+                plugin_lookup_context,
                 stack_names,
                 resolved_plugins: plugins,
             })

@@ -197,7 +197,7 @@ fn reason_package_is_unchecked(
             input.state_query_ids_in_snapshot.is_none_or(|ids| ids.contains(it.id))
         };
         let mut change_lists = sdk_changes::sdk_change_lists_for_package(name).filter(was_checked);
-        let compared_with = if stack.packages_compared_with_target_sdk.contains(name) {
+        let state_checked_against = if stack.packages_compared_with_target_sdk.contains(name) {
             Some(CompatibilityDataSource::TargetVersionSdk)
         } else if plan.were_inputs_checked_against_target(stack, name) {
             Some(CompatibilityDataSource::Schema)
@@ -206,10 +206,7 @@ fn reason_package_is_unchecked(
                 .any(|it| it.applies_to_upgrade(Some(from), target))
                 .then_some(CompatibilityDataSource::KnownBreakingChanges)
         };
-        return Some(UncheckedReason::MajorUpgrade {
-            package,
-            state_checked_against: compared_with,
-        });
+        return Some(UncheckedReason::MajorUpgrade { package, state_checked_against });
     }
     let is_known = plan.were_inputs_checked_against_target(stack, name)
         || input.known_bugs.has_user_supplied_bug_for(name)
@@ -268,8 +265,8 @@ impl fmt::Display for UncheckedReason {
                      upgrade starts from."
                 )
             }
-            Self::MajorUpgrade { package, state_checked_against: compared_with } => {
-                let compared = match compared_with {
+            Self::MajorUpgrade { package, state_checked_against } => {
+                let compared = match state_checked_against {
                     Some(CompatibilityDataSource::Schema) => {
                         "The resource types and inputs in the state match the new schema."
                     }
@@ -304,7 +301,7 @@ impl fmt::Display for UncheckedReason {
                 write!(
                     f,
                     "The schema given for {package} is for version {schema_version}, not the \
-                        target version."
+                     target version."
                 )
             }
         }

@@ -283,7 +283,7 @@ impl Finding {
         Self { reference_url: url.into().map(str::to_owned), ..self }
     }
 
-    pub fn with_search_steps(self, search_steps: Vec<PluginSearchRow>) -> Self {
-        Self { plugin_search_steps: search_steps, ..self }
+    pub fn with_search_steps(self, plugin_search_steps: Vec<PluginSearchRow>) -> Self {
+        Self { plugin_search_steps, ..self }
     }
 }

@@ -189,10 +189,10 @@ impl InputLoader<'_> {
             display_name: name,
             state_file_name_hint: name_hint,
             result,
-            missing_or_damaged_checkpoint: lost_checkpoint,
+            missing_or_damaged_checkpoint,
             ..
         } = job;
-        if let Some(lost) = lost_checkpoint {
+        if let Some(lost) = missing_or_damaged_checkpoint {
             self.loaded.lost_checkpoints.push(*lost);
             if result.is_err() {
                 let failure = InputFailure::new(name, lost::UNREADABLE_CHECKPOINT_MESSAGE);

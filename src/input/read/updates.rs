@@ -168,15 +168,16 @@ fn list_updates_in_backend(
         }
     }
     let listed = |files: HistoryFilesOfUpdate| {
-        let saved_state = files.checkpoint_path.as_ref().map(|file| SavedStateLocation::File {
-            path: to_machine_path(file),
-            restore_destination: to_machine_path(
-                &location.checkpoint_path(files.checkpoint_suffix),
-            ),
-        });
+        let saved_state_location =
+            files.checkpoint_path.as_ref().map(|file| SavedStateLocation::File {
+                path: to_machine_path(file),
+                restore_destination: to_machine_path(
+                    &location.checkpoint_path(files.checkpoint_suffix),
+                ),
+            });
         let record = UpdateRecord {
             end_or_start_time: files.update_time,
-            saved_state_location: saved_state,
+            saved_state_location,
             ..UpdateRecord::default()
         };
         UnreadUpdate {

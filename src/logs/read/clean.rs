@@ -154,8 +154,7 @@ pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedLogText {
     let mut incomplete_escape = Vec::new();
     let mut last_indent = 0;
     let mut previous_line_width = 0;
-    for LogLine { text, number, width_before_cleaning: original_width } in
-        lines::split_into_lines(raw, first_line)
+    for LogLine { text, number, width_before_cleaning } in lines::split_into_lines(raw, first_line)
     {
         let mut line = &text[..];
         let joined;
@@ -181,7 +180,7 @@ pub fn clean_log_text(raw: &[u8], first_line: usize) -> CleanedLogText {
             indent,
             previous_line_width,
         });
-        previous_line_width = original_width;
+        previous_line_width = width_before_cleaning;
         line = &line[indent..];
         let tail = line.len().saturating_sub(24);
         if memchr::memchr2(0x1b, b'\\', &line[tail..]).is_some()

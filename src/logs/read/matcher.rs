@@ -55,19 +55,15 @@ impl RuleMatcher {
     fn new(bugs: &KnownBugs) -> Self {
         let patterns = patterns::all_rule_patterns(bugs);
         let mut literals = Vec::new();
-        let mut pattern_index_by_literal = Vec::new();
+        let mut pattern_index_by_literal_index = Vec::new();
         for (index, pattern) in patterns.iter().enumerate() {
             literals.extend(pattern.required_substrings.iter().flatten());
-            pattern_index_by_literal.resize(literals.len(), index);
+            pattern_index_by_literal_index.resize(literals.len(), index);
         }
         let mut builder = AhoCorasick::builder();
         builder.kind(Some(AhoCorasickKind::DFA)).ascii_case_insensitive(true);
         let literal_searcher = builder.build(literals).expect("the literals fit in the searcher");
-        Self {
-            patterns,
-            literal_searcher,
-            pattern_index_by_literal_index: pattern_index_by_literal,
-        }
+        Self { patterns, literal_searcher, pattern_index_by_literal_index }
     }
 
     /// How many distinct matches of a pattern are kept.

@@ -67,18 +67,18 @@ pub fn split_into_full_and_one_line_findings<'a>(
 fn group_findings<'a>(report: &'a Report, style: &Style) -> Vec<FindingGroup<'a>> {
     let mut groups = Vec::<FindingGroup>::new();
     let mut positions = HashMap::new();
-    for (finding, other_causes) in explanation::group_findings_by_error(report) {
+    for (finding, other_causes_of_same_error) in explanation::group_findings_by_error(report) {
         let fix: Vec<_> =
             finding.fix.iter().map(|step| (&step.text, step.text_to_copy())).collect();
         let content = (finding.severity, &finding.message, &finding.evidence, fix);
         let first = *positions.entry(content).or_insert(groups.len());
-        if first < groups.len() && !style.verbose && other_causes.is_empty() {
+        if first < groups.len() && !style.verbose && other_causes_of_same_error.is_empty() {
             groups[first].duplicates.push(finding);
         } else {
             groups.push(FindingGroup {
                 finding,
                 duplicates: Vec::new(),
-                other_causes_of_same_error: other_causes,
+                other_causes_of_same_error,
             });
         }
     }

@@ -145,7 +145,7 @@ pub fn describe_analysis_limitations(report: &Report, style: &Style) -> Vec<Cont
     if judged_by.origin == MachineInfoOrigin::Local && !report.stacks.is_empty() {
         sentences.push(
             "If the stack is deployed from another machine, add `--machine none` to skip the \
-                 checks of this machine."
+             checks of this machine."
                 .into(),
         );
     }

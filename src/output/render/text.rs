@@ -201,7 +201,7 @@ fn write_finding(out: &mut TerminalWriter, card: &FindingCard, label: (&str, Col
         affected_items,
         evidence,
         confirmation_question,
-        more_information_link: reference_link,
+        more_information_link,
         other_possible_causes,
     } = card;
     out.ensure_blank_line();
@@ -215,13 +215,13 @@ fn write_finding(out: &mut TerminalWriter, card: &FindingCard, label: (&str, Col
         out.ensure_blank_line();
         write_fix_steps(out, &finding.fix, 2, Some("Fix:"));
     }
-    if confirmation_question.is_some() || !reference_link.is_empty() {
+    if confirmation_question.is_some() || !more_information_link.is_empty() {
         out.ensure_blank_line();
     }
     if let Some(question) = confirmation_question {
         out.write_wrapped(2, ("To confirm: ", BOLD), (question, PLAIN), 4);
     }
-    write_blocks(out, reference_link, 2);
+    write_blocks(out, more_information_link, 2);
     for other in other_possible_causes {
         let label = format!("another possible cause[{}]: ", other.finding.code);
         write_finding(out, other, (&label, BLUE));

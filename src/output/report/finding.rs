@@ -113,9 +113,9 @@ pub struct Fix {
 
 impl Fix {
     pub(super) fn from_step(
-        RenderedFixStep { text, command, starts_alternative_fix: begins_alternative }: RenderedFixStep,
+        RenderedFixStep { text, command, starts_alternative_fix }: RenderedFixStep,
     ) -> Self {
-        Self { text, command, snippet: None, starts_alternative_fix: begins_alternative }
+        Self { text, command, snippet: None, starts_alternative_fix }
     }
 
     /// The command or the source code, whichever the step has.

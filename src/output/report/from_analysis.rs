@@ -54,8 +54,8 @@ impl Report {
             stack_names,
             plugins,
             mut findings,
-            not_checked_items: not_checked,
-            ignored_findings_summary: ignore_summary,
+            not_checked_items,
+            ignored_findings_summary,
             verdicts,
             cache_usage: cache,
         } = analysis;
@@ -95,7 +95,7 @@ impl Report {
             to_report_stack(input, facts, name, verdicts.next().unwrap_or_default())
         });
         let unchecked =
-            run.skipped_checks.iter().chain(&not_checked).chain(&cache.not_checked_item);
+            run.skipped_checks.iter().chain(&not_checked_items).chain(&cache.not_checked_item);
         let mut listed = HashSet::new();
         let unchecked = unchecked.filter(|item| listed.insert(&item.text));
         let (not_checked_topics, not_checked) =
@@ -167,7 +167,7 @@ impl Report {
             ..Self::new(
                 run.report_kind,
                 run.input_failures,
-                ignore_summary,
+                ignored_findings_summary,
                 run.min_failing_severity,
             )
         };

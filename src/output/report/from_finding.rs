@@ -28,7 +28,7 @@ pub fn convert_finding_for_report(
     };
     let mentioned_paths = paths.iter().filter(is_mentioned).map(ToString::to_string).collect();
     let first_quote = found.evidence.iter().find_map(Evidence::as_log_quote);
-    let first_quote_position =
+    let first_quoted_log_line_position =
         first_quote.map(|quote| (quote.position.log_index, quote.position.line_number));
     let (evidence, evidence_is_log_quote) = unique_evidence_lines(found.evidence);
     let mut resources = found.resources;
@@ -49,11 +49,12 @@ pub fn convert_finding_for_report(
         .collect();
     let alias_pair =
         |alias: MissingAlias| AliasPair { resource: alias.new_urn, alias: alias.old_urn };
-    let (predicted_pulumi_message, predicts_warning) = match found.predicted_pulumi_message {
-        Some(ExpectedPulumiMessage::Warning(text)) => (Some(text), true),
-        Some(ExpectedPulumiMessage::Failure(text)) => (Some(text), false),
-        None => (None, false),
-    };
+    let (predicted_pulumi_message, is_predicted_message_a_warning) =
+        match found.predicted_pulumi_message {
+            Some(ExpectedPulumiMessage::Warning(text)) => (Some(text), true),
+            Some(ExpectedPulumiMessage::Failure(text)) => (Some(text), false),
+            None => (None, false),
+        };
     Finding {
         code: found.code,
         severity: found.severity,
@@ -77,7 +78,7 @@ pub fn convert_finding_for_report(
         reference: found.reference_url,
         explains_error: found.explains_fatal_error,
         predicted_pulumi_message,
-        is_predicted_message_a_warning: predicts_warning,
+        is_predicted_message_a_warning,
         plugin_search: found
             .plugin_search_steps
             .iter()
@@ -85,7 +86,7 @@ pub fn convert_finding_for_report(
             .collect(),
         file_excerpt: found.file_excerpt,
         evidence_is_log_quote,
-        first_quoted_log_line_position: first_quote_position,
+        first_quoted_log_line_position,
         mentioned_paths,
     }
 }

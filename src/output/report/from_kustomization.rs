@@ -57,7 +57,7 @@ fn convert_plugin_config_for_report(
     CheckedPluginConfig {
         plugin_config: object,
         plugin_search,
-        primary_code_and_severity: first_finding,
+        primary_code_and_severity,
     }: &CheckedPluginConfig,
 ) -> Plugin {
     let class = if object.is_builtin() {
@@ -73,8 +73,8 @@ fn convert_plugin_config_for_report(
             }
         }
     };
-    let status =
-        first_finding.map_or("ok", |(code, _)| code.name().trim_start_matches("kustomize-"));
+    let status = primary_code_and_severity
+        .map_or("ok", |(code, _)| code.name().trim_start_matches("kustomize-"));
     Plugin {
         kind: class.replace(' ', "-"),
         name: object.kind.clone(),
@@ -95,8 +95,12 @@ fn convert_plugin_config_for_report(
             "{class} under `{}`, from {}:{}",
             object.kustomization_field, object.file, object.kind_field_line
         ),
-        status_kind: if first_finding.is_some() { PluginStatus::Broken } else { PluginStatus::Ok },
-        severity: first_finding.map(|(_, severity)| severity),
+        status_kind: if primary_code_and_severity.is_some() {
+            PluginStatus::Broken
+        } else {
+            PluginStatus::Ok
+        },
+        severity: primary_code_and_severity.map(|(_, severity)| severity),
         ..Plugin::default()
     }
 }

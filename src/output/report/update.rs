@@ -94,7 +94,7 @@ impl Update {
     fn from_entry(stack: &str, entry: TimelineEntry) -> Self {
         let TimelineEntry {
             update_record: record,
-            written_by_cli_version: written_by,
+            written_by_cli_version,
             resource_count,
             is_loadable,
             changes,
@@ -114,7 +114,7 @@ impl Update {
             result: record.result,
             author: record.author,
             commit: record.commit,
-            written_by,
+            written_by: written_by_cli_version,
             checkpoint,
             version,
             resources: resource_count,

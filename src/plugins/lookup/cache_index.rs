@@ -63,13 +63,10 @@ impl<'a> CacheIndex<'a> {
             }
         }
         plugins.values_mut().for_each(|versions| versions.sort_and_index_versions(all_entries));
-        let max_versions_shown_on_each_side = (MAX_NEARBY_VERSIONS_PER_RUN / request_count.max(1))
-            .max(MIN_NEARBY_VERSIONS_PER_LOOKUP);
-        Self {
-            all_entries,
-            plugins,
-            max_nearby_versions_per_direction: max_versions_shown_on_each_side,
-        }
+        let max_nearby_versions_per_direction = (MAX_NEARBY_VERSIONS_PER_RUN
+            / request_count.max(1))
+        .max(MIN_NEARBY_VERSIONS_PER_LOOKUP);
+        Self { all_entries, plugins, max_nearby_versions_per_direction }
     }
 
     /// Returns the cache entries that Pulumi could select for the request, and the entries whose
@@ -81,10 +78,8 @@ impl<'a> CacheIndex<'a> {
         wanted: Option<&Version>,
         is_legacy_search: bool,
     ) -> Vec<(&'a CacheEntry, Version)> {
-        let Some(CachedVersions {
-            sorted_versions,
-            legacy_plugin_search_candidates: legacy_candidates,
-        }) = self.plugins.get(&(kind, name))
+        let Some(CachedVersions { sorted_versions, legacy_plugin_search_candidates }) =
+            self.plugins.get(&(kind, name))
         else {
             return Vec::new();
         };
@@ -95,7 +90,7 @@ impl<'a> CacheIndex<'a> {
         let near = start.saturating_sub(self.max_nearby_versions_per_direction)
             ..sorted_versions.len().min(end + self.max_nearby_versions_per_direction);
         let legacy_matches =
-            (legacy_candidates.get(start).filter(|_| is_legacy_search).into_iter())
+            (legacy_plugin_search_candidates.get(start).filter(|_| is_legacy_search).into_iter())
                 .flat_map(|it| {
                     [
                         it.highest_version_index,

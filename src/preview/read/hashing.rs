@@ -23,12 +23,12 @@ pub fn hash_inputs(inputs: &Map<String, Value>, resource_name: &str) -> Vec<Hash
         let hash = hasher.hash(value);
         let nested_string_hashes = std::mem::take(&mut hasher.nested_string_hashes);
         hasher.ignores_resource_name = TAG_AND_DESCRIPTION_INPUTS.contains(&&**name);
-        let hash_without_own_name =
+        let hash_without_resource_name =
             if hasher.ignores_resource_name { hasher.hash(value) } else { hash };
         HashedInput {
             name: name.clone(),
             hash,
-            hash_without_resource_name: hash_without_own_name,
+            hash_without_resource_name,
             nested_string_hashes,
             kind: hasher.kind,
             dependencies: Vec::new(),

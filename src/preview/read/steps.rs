@@ -120,9 +120,10 @@ impl PreviewStepCollector {
             }
             ("delete", Some(old), _) if !old.external => {
                 preview.counts.delete += 1;
-                let is_imported_again = self.imported_objects.contains(&cloud_object(old, &old.id));
+                let is_imported_as_another_resource =
+                    self.imported_objects.contains(&cloud_object(old, &old.id));
                 preview.deletes.push(PlannedResource {
-                    is_imported_as_another_resource: is_imported_again,
+                    is_imported_as_another_resource,
                     ..old.to_resource(&urn)?
                 });
             }

@@ -299,7 +299,7 @@ impl StateHealth {
             pending_deletes,
             init_failed,
             shared_cloud_objects,
-            resources_foreign_to_stack: foreign_resources,
+            resources_foreign_to_stack,
             state_size: _,
             dynamic_resources_by_modules: dynamic,
             unreadable_dynamic_resource_count: _,
@@ -316,21 +316,21 @@ impl StateHealth {
         } = secrets;
         let PendingDeletes {
             old_copies,
-            old_copies_still_in_use: same_object_as_live_entry,
-            old_copies_possibly_in_use: possibly_same_object_as_live_entry,
+            old_copies_still_in_use,
+            old_copies_possibly_in_use,
             pending_replacements,
         } = pending_deletes;
         let CloudObjectsWithMultipleOwners { count: _, owner_urns_per_cloud_object: owners } =
             shared_cloud_objects;
         let ResourcesForeignToStack { of_other_stacks, of_other_projects, extra_root_resources } =
-            foreign_resources;
+            resources_foreign_to_stack;
         let dynamic_urns = dynamic.iter_mut().map(
             |DynamicResourceGroup { resources, required_modules: _, missing_modules: _ }| resources,
         );
         [
             old_copies,
-            same_object_as_live_entry,
-            possibly_same_object_as_live_entry,
+            old_copies_still_in_use,
+            old_copies_possibly_in_use,
             pending_replacements,
             decrypted,
             init_failed,

@@ -66,9 +66,9 @@ pub fn read_file(
     buffers: &mut ReadBuffers,
     is_checkpoint: bool,
 ) -> Result<Vec<StateOrStackscanSnapshot>, StateError> {
-    let StateFileContents { mut documents, has_text_outside_documents: has_other_text } =
+    let StateFileContents { mut documents, has_text_outside_documents } =
         read_documents(source, plan, buffers, ReadPerformanceSettings::default(), &mut drop)?;
-    let has_only_one_document = documents.len() == 1 && !has_other_text;
+    let has_only_one_document = documents.len() == 1 && !has_text_outside_documents;
     if is_checkpoint
         && !has_only_one_document
         && let Some(StateOrStackscanSnapshot::State(stack)) = documents.first_mut()

@@ -42,12 +42,14 @@ pub fn read_stack_reference(urn: &str, resource: &str) -> Option<StackReference>
     }?;
     let mut tokens =
         JsonTokens::new(outputs.get_ignoring_case("outputs").unwrap_or("{}").as_bytes());
-    let mut copied_outputs = hash_outputs(tokens.next()?, &mut tokens);
+    let mut cached_referenced_stack_outputs = hash_outputs(tokens.next()?, &mut tokens);
     // Do not compare secret outputs, because Pulumi may store a placeholder for a secret that it
     // could not decrypt.
     let secret_names = outputs.get_case_sensitive("secretOutputNames").unwrap_or_default();
     for name in json::list_items(secret_names).filter_map(json::decode_string) {
-        if let Some(hash) = copied_outputs.as_mut().and_then(|it| it.0.get_mut(&*name)) {
+        if let Some(hash) =
+            cached_referenced_stack_outputs.as_mut().and_then(|it| it.0.get_mut(&*name))
+        {
             *hash = None;
         }
     }
@@ -56,7 +58,7 @@ pub fn read_stack_reference(urn: &str, resource: &str) -> Option<StackReference>
         referenced_stack: QualifiedStackName::parse(&name),
         status: ReferenceStatus::NotRead,
         affected_outputs: Vec::new(),
-        cached_referenced_stack_outputs: copied_outputs,
+        cached_referenced_stack_outputs,
         referenced_stack_input_name: None,
     })
 }

@@ -42,9 +42,9 @@ pub fn scan_resource<'a>(text: &'a str, at: usize, entry: &mut ResourceEntry<'a>
             Some(Field::PropertyDependencies) => scanner.read_property_dependencies(entry)?,
             Some(Field::DeletedWith | Field::ReplaceWith) => return None,
             Some(field @ (Field::Inputs | Field::Outputs)) => {
-                let are_inputs = field == Field::Inputs;
+                let is_reading_inputs = field == Field::Inputs;
                 let mut collector = PropertyKeyInspector {
-                    is_reading_inputs: are_inputs,
+                    is_reading_inputs,
                     location: entry.cloud_location,
                     may_contain_special_value: false,
                 };

@@ -39,14 +39,14 @@ impl<'t> StateUnderRepair<'t> {
             )));
         }
         let mut resources = Vec::with_capacity(graph.nodes().len());
-        let mut separator_ranges = Vec::new();
-        let json_without_resources = match &outline.resources_range {
+        let mut resource_separator_ranges = Vec::new();
+        let state_json_without_resources = match &outline.resources_range {
             Some(list) if !graph.nodes().is_empty() => {
                 let mut at = list.start;
                 for node in graph.nodes() {
                     let rest = text[at..].trim_start_matches(['[', ',', ' ', '\n', '\r', '\t']);
                     let start = text.len() - rest.len();
-                    separator_ranges.push(at..start);
+                    resource_separator_ranges.push(at..start);
                     at = start + node.json_length as usize;
                     resources.push(ResourceUnderRepair::from_node(
                         graph,
@@ -55,7 +55,7 @@ impl<'t> StateUnderRepair<'t> {
                         start,
                     ));
                 }
-                separator_ranges.push(at..list.end);
+                resource_separator_ranges.push(at..list.end);
                 [&text[state_range.start..list.start], "[]", &text[list.end..state_range.end]]
                     .concat()
             }
@@ -63,9 +63,9 @@ impl<'t> StateUnderRepair<'t> {
         };
         Ok(Self {
             original_text: text,
-            state_json_without_resources: json_without_resources,
+            state_json_without_resources,
             resources,
-            resource_separator_ranges: separator_ranges,
+            resource_separator_ranges,
             providers_replaced_on_request: HashSet::default(),
             edits: Vec::new(),
             findings: Vec::new(),

@@ -30,9 +30,9 @@ pub fn remove_config_key(
                     "`refresh` and `destroy` will read the setting from your environment, or run \
                      without it. Check that both commands still use the same account and region.",
                     "The next update stores the setting again, unless you also remove it from the \
-                        program or the stack's configuration. If the setting selects the account, \
-                        region or cluster, storing it again may replace every resource of this \
-                        provider.",
+                     program or the stack's configuration. If the setting selects the account, \
+                     region or cluster, storing it again may replace every resource of this \
+                     provider.",
                 ]),
             );
         }

@@ -52,16 +52,16 @@ struct DependencyIndex<'a> {
 }
 
 impl<'a> DependencyIndex<'a> {
-    fn new(resources: &'a [ResourceUnderRepair<'a>], live_entry_first: bool) -> Self {
+    fn new(resources: &'a [ResourceUnderRepair<'a>], must_sort_pending_deletes_last: bool) -> Self {
         let mut by_urn = HashMap::<_, ResourceIndexes>::default();
-        let mut by_reference = HashMap::<_, ResourceIndexes>::default();
+        let mut by_provider_reference = HashMap::<_, ResourceIndexes>::default();
         by_urn.reserve(resources.len());
         let entries_by_liveness =
             |is_live| resources.iter().enumerate().filter(move |(_, it)| it.is_live() == is_live);
         for (position, resource) in entries_by_liveness(true).chain(entries_by_liveness(false)) {
             by_urn.entry(&*resource.urn).or_default().push(position);
             if let Some(reference) = resource.reference_to_this_provider.as_deref() {
-                by_reference.entry(reference).or_default().push(position);
+                by_provider_reference.entry(reference).or_default().push(position);
             }
         }
         // If several resources share a URN or provider reference, only two of them can affect the
@@ -69,17 +69,12 @@ impl<'a> DependencyIndex<'a> {
         // marked `delete`, if there is one. The other is the earliest resource in the file, whether
         // or not it is marked `delete`.
         for entries in
-            by_urn.values_mut().chain(by_reference.values_mut()).filter(|it| it.len() > 2)
+            by_urn.values_mut().chain(by_provider_reference.values_mut()).filter(|it| it.len() > 2)
         {
             let earliest = entries.iter().copied().min().unwrap_or_default();
             *entries = [entries[0], earliest].into();
         }
-        Self {
-            resources,
-            by_urn,
-            by_provider_reference: by_reference,
-            must_sort_pending_deletes_last: live_entry_first,
-        }
+        Self { resources, by_urn, by_provider_reference, must_sort_pending_deletes_last }
     }
 
     /// The entry's dependencies, in reverse file order.

@@ -64,10 +64,8 @@ pub fn remove_missing_dependencies(draft: &mut StateUnderRepair, request: &Repai
     }
     let warning = build_missing_resources_finding(draft, dependents_by_missing_urn.keys(), request);
     draft.findings.extend(warning);
-    for (
-        urn,
-        DependentsOfMissingResource { mut urns, has_deleted_with_reference: is_deleted_with },
-    ) in dependents_by_missing_urn
+    for (urn, DependentsOfMissingResource { mut urns, has_deleted_with_reference }) in
+        dependents_by_missing_urn
     {
         urns.dedup();
         let count = text::count_with_noun(urns.len(), "resource");
@@ -75,7 +73,7 @@ pub fn remove_missing_dependencies(draft: &mut StateUnderRepair, request: &Repai
             "In {count}, remove the references to {}, which is missing from the state.",
             DisplayName(&urn)
         );
-        let caution = is_deleted_with.then_some(
+        let caution = has_deleted_with_reference.then_some(
             "This edit removes `deletedWith`. When you later delete a resource that had \
              `deletedWith`, Pulumi asks the provider to delete it instead of skipping the delete.",
         );

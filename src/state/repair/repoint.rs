@@ -78,7 +78,7 @@ fn plan_provider_reassignments(
         [] => {
             return Err(RepairError(format!(
                 "{target_name} belongs to a different package than {}, so Pulumi would use the \
-                    wrong plugin",
+                 wrong plugin",
                 DisplayName(urn_of_provider_reference(sources[0]))
             )));
         }
@@ -244,11 +244,11 @@ impl ProviderReassignment {
     fn new(
         from: &str,
         to: &ResourceUnderRepair,
-        description_suffix: &'static str,
+        edit_description_suffix: &'static str,
         cautions: Vec<String>,
     ) -> Self {
         let to = to.reference_to_this_provider.as_deref().unwrap_or_default().into();
-        Self { from: from.into(), to, edit_description_suffix: description_suffix, cautions }
+        Self { from: from.into(), to, edit_description_suffix, cautions }
     }
 }
 
@@ -259,16 +259,14 @@ fn apply_provider_reassignments(draft: &mut StateUnderRepair, repoints: Vec<Prov
         ..ProviderReferenceRewrites::default()
     }
     .apply(draft);
-    for ProviderReassignment { from, to, edit_description_suffix: description_suffix, cautions } in
-        repoints
-    {
+    for ProviderReassignment { from, to, edit_description_suffix, cautions } in repoints {
         let users = users.remove(&from).unwrap_or_default();
         let count = text::count_with_noun(users.len(), "resource");
         let from = urn_of_provider_reference(&from);
         let to = urn_of_provider_reference(&to);
         let source =
             if from == to { String::new() } else { format!(" from {}", DisplayName(from)) };
-        let text = format!("Move {count}{source} to {}{description_suffix}.", DisplayName(to));
+        let text = format!("Move {count}{source} to {}{edit_description_suffix}.", DisplayName(to));
         draft.edits.push(
             RepairEdit::new(EditKind::Repoint, text)
                 .with_resources(users)

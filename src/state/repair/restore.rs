@@ -150,11 +150,11 @@ impl<'t> OlderCopyOfState<'t> {
             .filter(|it| !ids_in_use.contains(&it.id_hash))
             .map(|it| it.urn.to_string())
             .collect();
-        let has_same_secrets_provider = secrets_provider(&older) == secrets_provider(current);
+        let uses_current_secrets_provider = secrets_provider(&older) == secrets_provider(current);
         Ok(Self {
             state,
             is_user_specified,
-            uses_current_secrets_provider: has_same_secrets_provider,
+            uses_current_secrets_provider,
             urns_with_pending_delete,
             resources: older.resources,
             index_by_urn_or_reference,

@@ -62,14 +62,10 @@ impl UpgradeTargets {
 
     pub fn add_target(
         &mut self,
-        Target {
-            provider_name: name,
-            version,
-            argument_with_incomplete_version: text_with_partial_version,
-        }: Target,
+        Target { provider_name: name, version, argument_with_incomplete_version }: Target,
     ) {
         self.targets_with_incomplete_version
-            .extend(text_with_partial_version.map(|text| (name.clone(), text)));
+            .extend(argument_with_incomplete_version.map(|text| (name.clone(), text)));
         self.target_versions_by_package.insert(name, version);
     }
 
@@ -104,12 +100,12 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         match text.rsplit_once('@') {
             Some((name, version)) if !name.is_empty() => {
-                let text_with_partial_version =
+                let argument_with_incomplete_version =
                     (version.split('.').count() < 3).then(|| text.into());
                 Ok(Self {
                     provider_name: name.into(),
                     version: version.parse()?,
-                    argument_with_incomplete_version: text_with_partial_version,
+                    argument_with_incomplete_version,
                 })
             }
             _ => Err(ParseError(format!(

@@ -117,22 +117,22 @@ mod tests {
     #[test]
     fn every_list_has_a_source_url_and_every_phrase_is_lowercase() {
         let PluginRehearsalRules {
-            words_marking_credentials: unsafe_setting_words,
+            words_marking_credentials,
             words_marking_machine_identity: machine_identity_setting_words,
-            missing_file_error_phrases: missing_file_phrases,
+            missing_file_error_phrases,
             access_error_phrases,
-            unknown_setting_error_phrases: unknown_setting_phrases,
+            unknown_setting_error_phrases,
             unknown_resource_type_phrases,
             network_error_phrases,
-            offline_provider_configs: offline_settings,
+            offline_provider_configs,
         } = &*PLUGIN_REHEARSAL_RULES;
-        assert!(offline_settings.iter().all(|it| it.source.starts_with("https://")));
+        assert!(offline_provider_configs.iter().all(|it| it.source.starts_with("https://")));
         for list in [
-            unsafe_setting_words,
+            words_marking_credentials,
             machine_identity_setting_words,
-            missing_file_phrases,
+            missing_file_error_phrases,
             access_error_phrases,
-            unknown_setting_phrases,
+            unknown_setting_error_phrases,
             unknown_resource_type_phrases,
             network_error_phrases,
         ] {

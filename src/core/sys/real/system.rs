@@ -34,8 +34,8 @@ pub struct RealSystem {
 impl RealSystem {
     /// Creates a `RealSystem` that writes output files to disk, but refuses to overwrite the input
     /// files in `opened_files`.
-    pub fn refusing_to_overwrite(opened_files: OpenedFiles) -> Self {
-        Self { opened_input_files: opened_files, ..Self::default() }
+    pub fn refusing_to_overwrite(opened_input_files: OpenedFiles) -> Self {
+        Self { opened_input_files, ..Self::default() }
     }
 
     fn buckets(&self) -> Vec<Arc<BucketFiles>> {

@@ -58,14 +58,10 @@ pub fn defer_blocked_steps(findings: &mut [Finding]) {
     for position in 0..findings.len() {
         schedule.schedule_fix_steps_for_finding(position);
     }
-    let FixStepScheduler {
-        scheduled_steps_by_finding: placed_steps,
-        fix_continuation_by_finding: continues_under_finding,
-        ..
-    } = schedule;
+    let FixStepScheduler { scheduled_steps_by_finding, fix_continuation_by_finding, .. } = schedule;
     let codes: Vec<_> = findings.iter().map(|finding| finding.code).collect();
     for ((finding, mut steps), continues_under_finding) in
-        findings.iter_mut().zip(placed_steps).zip(continues_under_finding)
+        findings.iter_mut().zip(scheduled_steps_by_finding).zip(fix_continuation_by_finding)
     {
         // Steps that cannot run yet have been moved below the fix of a later finding, so tell the
         // user where to find them. This is unnecessary if the fix still has steps here and only its

@@ -111,7 +111,7 @@ fn rollback_steps(
     let record = &timeline.entries[rollback.last_loadable_update_index].update_record;
     let restore = match (&record.saved_state_location, &stack.full_name, &stack.backend) {
         (
-            Some(SavedStateLocation::File { path, restore_destination: restore_to }),
+            Some(SavedStateLocation::File { path, restore_destination }),
             Some(name),
             Some(backend),
         ) => restore_checkpoint_steps(
@@ -119,7 +119,7 @@ fn rollback_steps(
             stack.deployment_tool,
             backend.state_directory.as_ref(),
             path,
-            restore_to,
+            restore_destination,
         ),
         (Some(SavedStateLocation::VersionInPulumiCloud(version)), ..) => vec![
             Step::with_stack_action(

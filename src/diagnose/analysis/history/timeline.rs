@@ -131,12 +131,12 @@ pub struct TimelineBuilder<'a> {
 
 impl<'a> TimelineBuilder<'a> {
     pub fn new(input: AnalysisInput<'a>, timeline: StackTimeline) -> Self {
-        let knows_state_before_next_update = timeline.omitted_update_count == 0;
+        let is_preceding_state_known = timeline.omitted_update_count == 0;
         Self {
             input,
             timeline,
             previous_state: None,
-            is_preceding_state_known: knows_state_before_next_update,
+            is_preceding_state_known,
             last_loadable_state: None,
         }
     }
@@ -222,7 +222,7 @@ impl<'a> TimelineBuilder<'a> {
                 WhenProblemAppeared::AfterLastReadableUpdate(index),
             );
         }
-        if let Some((update_index, state)) =
+        if let Some((last_loadable_update_index, state)) =
             self.last_loadable_state.take().filter(|_| !current.is_loadable)
         {
             let undone_changes =
@@ -236,7 +236,7 @@ impl<'a> TimelineBuilder<'a> {
                 secrets.salt_hash.or(secrets.key_url_hash)
             };
             self.timeline.possible_rollback = Some(Rollback {
-                last_loadable_update_index: update_index,
+                last_loadable_update_index,
                 undone_changes,
                 old_stack_name: was_renamed.then(|| old.display_name()),
                 secrets_provider_has_changed: encryption_key(old) != encryption_key(current),

@@ -23,7 +23,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
                 .with_role(DeduplicationRole::ExplainsLanguageHostExit)
                 .with_evidence(format!(
                     "The language host rejects the flag `-{}` that the CLI passes. A language host \
-                 with the same version as the CLI would accept the flag.",
+                     with the same version as the CLI would accept the flag.",
                     rejected.flag
                 ))
                 .with_follow_up_question(rejected.question_to_find_cause());

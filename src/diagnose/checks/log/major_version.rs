@@ -92,7 +92,7 @@ fn check_known_breaking_change(
             )
             .with_fix_step(format!(
                 "Go back to {package} {}. {DOWNGRADE_CAUTION} Before you upgrade again, move \
-                         the affected resources to the type that the migration guide specifies.",
+                 the affected resources to the type that the migration guide specifies.",
                 major - 1
             )),
             SchemaMismatchKind::InputMismatch { property, problem, .. }

@@ -22,8 +22,8 @@ fn pulumi_home_in_chocolatey_finding() -> Finding {
         .mergeable_by_plugin()
         .with_fix_command(
             "Move `PULUMI_HOME` out of Chocolatey's directory. Otherwise the next Chocolatey \
-                upgrade will recreate the shims. The command only sets the variable, so also copy \
-                the old directory's contents, which include your login and your plugins.",
+             upgrade will recreate the shims. The command only sets the variable, so also copy \
+             the old directory's contents, which include your login and your plugins.",
             Command::MovePulumiHomeOutOfChocolatey,
         )
 }

@@ -31,7 +31,7 @@ pub fn check(context: &PreviewContext) -> Vec<Finding> {
                 |new| {
                     format!(
                         "The new resource `{}` has the same name and type as the deleted one, but \
-                     different settings.",
+                         different settings.",
                         new.name()
                     )
                 },

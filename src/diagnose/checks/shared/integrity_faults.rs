@@ -108,7 +108,7 @@ impl<'a> IntegrityFaultSummary<'a> {
             .filter_map(|fault| find_history_copy_containing_missing_entry(stack, fault));
         // Do not suggest a file for `--restore-from` if the backend is inside an archive, because
         // the command cannot open a path in an archive.
-        let restore_from = if stack.is_in_archive {
+        let history_copy_to_restore_from = if stack.is_in_archive {
             None
         } else {
             copies.min_by_key(|it| it.newer_checkpoint_count)
@@ -116,7 +116,7 @@ impl<'a> IntegrityFaultSummary<'a> {
         Self {
             has_cycle,
             state_repair_fixes_all_faults: state_repair_fixes_all_faults(context, stack),
-            history_copy_to_restore_from: restore_from,
+            history_copy_to_restore_from,
         }
     }
 }

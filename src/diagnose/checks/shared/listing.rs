@@ -10,8 +10,8 @@ const MAX_LISTED_KEYS: usize = 8;
 
 /// Adds the URNs to a finding's resources, with a note if the list is truncated.
 pub fn with_resource_urns(mut finding: Finding, urns: &UrnList) -> Finding {
-    let UrnList { count, listed, keys_of_omitted_resources: unlisted_resource_keys } = urns;
-    finding.unlisted_affected_resources.extend(unlisted_resource_keys);
+    let UrnList { count, listed, keys_of_omitted_resources } = urns;
+    finding.unlisted_affected_resources.extend(keys_of_omitted_resources);
     let truncation_note = (*count > listed.len())
         .then(|| format!("Only the first {} of {count} resources are listed.", listed.len()));
     finding.with_resources(listed).with_evidence_sentences(truncation_note)

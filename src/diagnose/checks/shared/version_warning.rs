@@ -76,7 +76,7 @@ fn diagnose_plugin_version_warning<'a>(
     warning: EventWithLogQuote<'a, VersionWarning>,
 ) -> UnreproducedPluginVersionWarning<'a> {
     let VersionWarning { plugin, wanted, found } = warning.event;
-    let copy_outside_cache = find_plugin_copy_outside_cache(context, plugin);
+    let plugin_copy_outside_cache = find_plugin_copy_outside_cache(context, plugin);
     let project_entry = (context.plugin_lookup_context.local_plugins.iter()).find(|entry| {
         entry.name == *plugin && entry.version.as_ref().is_none_or(|version| version == wanted)
     });
@@ -86,7 +86,7 @@ fn diagnose_plugin_version_warning<'a>(
         .first_event_for_plugin::<PluginExitedDuringRun>(plugin)
         .is_some_and(|died| died.file.cache_directory_version.is_some());
     let (shadowed_confidence, misreported_confidence) =
-        if copy_outside_cache.is_some() || project_entry.is_some() {
+        if plugin_copy_outside_cache.is_some() || project_entry.is_some() {
             (Confidence::Certain, None)
         } else if reports_placeholder_version || ran_from_cache {
             (Confidence::Possible, Some(Confidence::Likely))
@@ -96,7 +96,7 @@ fn diagnose_plugin_version_warning<'a>(
     UnreproducedPluginVersionWarning {
         warning,
         reports_placeholder_version,
-        plugin_copy_outside_cache: copy_outside_cache,
+        plugin_copy_outside_cache,
         project_plugin_entry: project_entry,
         confidence_that_plugin_is_shadowed: shadowed_confidence,
         confidence_that_version_is_misreported: misreported_confidence,

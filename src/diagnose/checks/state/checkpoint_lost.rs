@@ -127,8 +127,8 @@ fn with_advice_to_convert_export(finding: Finding, lost: &LostCheckpoint) -> Fin
         .with_fix_steps(backup)
         .with_fix_step(format!(
             "Convert the export to a checkpoint, so that no resource is lost. Pass {file} to \
-                `stackscan repair` with `-o repaired.json`, and then copy `repaired.json` over \
-                that file."
+             `stackscan repair` with `-o repaired.json`, and then copy `repaired.json` over \
+             that file."
         ))
         .with_fix_steps([step_to_preview_restored_stack(&lost.stack, lost.deployment_tool)]);
     with_restore_as_alternative(finding, lost)
@@ -162,12 +162,12 @@ fn steps_to_restore_lost_checkpoint(lost: &LostCheckpoint, copy: &CheckpointCopy
     if let Some(old_name) = &copy.old_stack_name {
         let text = format!(
             "Do not copy this file over the checkpoint: its URNs belong to {old_name}, so the \
-                next update would delete and recreate every resource. Continue only if {old_name} \
-                is this stack's old name and no stack has that name now. First, restore the file \
-                as the checkpoint of {old_name}. Next, move any checkpoint of {stack} out of the \
-                backend. Then run `pulumi stack rename` to rename the restored stack to {stack}, \
-                which rewrites the URNs. {MOVE_SETTINGS_BEFORE_RENAME_TEXT} Finally, run a \
-                preview. {PREVIEW_AFTER_RESTORE_TEXT}",
+             next update would delete and recreate every resource. Continue only if {old_name} \
+             is this stack's old name and no stack has that name now. First, restore the file \
+             as the checkpoint of {old_name}. Next, move any checkpoint of {stack} out of the \
+             backend. Then run `pulumi stack rename` to rename the restored stack to {stack}, \
+             which rewrites the URNs. {MOVE_SETTINGS_BEFORE_RENAME_TEXT} Finally, run a \
+             preview. {PREVIEW_AFTER_RESTORE_TEXT}",
             stack = lost.stack
         );
         return backup.into_iter().chain([Step::text_only(text)]).collect();

@@ -152,8 +152,8 @@ fn steps_to_clear_pending_operations(
     if has_creates {
         steps.push(Step::text_only(
             "Before the next update, add each object that was created to the state, with the \
-                `import` resource option, or with `pulumi import` and its `--parent`. Otherwise \
-                Pulumi will create it again.",
+             `import` resource option, or with `pulumi import` and its `--parent`. Otherwise \
+             Pulumi will create it again.",
         ));
     }
     steps

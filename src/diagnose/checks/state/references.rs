@@ -38,9 +38,9 @@ fn missing_stack_finding(StackReference { referenced_stack, .. }: &StackReferenc
         .with_evidence("`pulumi up` and `pulumi preview` fail with \"unknown stack\".")
         .with_fix_step(format!(
             "If {referenced_stack} was renamed or moved, change the name in the program's \
-                `StackReference`. If that stack is no longer needed, remove the `StackReference`. \
-                Do not create an empty stack named {referenced_stack}, because Pulumi may then \
-                replace the resources that use its outputs."
+             `StackReference`. If that stack is no longer needed, remove the `StackReference`. \
+             Do not create an empty stack named {referenced_stack}, because Pulumi may then \
+             replace the resources that use its outputs."
         ))
         .with_fix_steps([step_to_run_preview()])
 }

@@ -49,8 +49,8 @@ fn check_decrypted_secrets(
     };
     let advice = if context.stacks[id.0].is_checkpoint_in_backend() {
         "This file is the stack's checkpoint, so do not delete it. To encrypt the secrets again, \
-            export the state and import it. That export and the backend's `.bak` file still \
-            contain the decrypted secrets."
+         export the state and import it. That export and the backend's `.bak` file still \
+         contain the decrypted secrets."
             .into()
     } else {
         format!(

@@ -75,16 +75,16 @@ fn group_changes_by_problem(
             .push(change);
     }
     let mut problems = BTreeMap::<_, Vec<_>>::new();
-    for ((urn, kind, old_plugin_comparison, uncertainty), changes) in by_resource {
-        let mut properties: Vec<_> =
+    for ((urn, kind, old_plugin_comparison, inconclusive_reason), changes) in by_resource {
+        let mut affected_properties: Vec<_> =
             changes.iter().filter_map(|it| it.response.affected_property.as_deref()).collect();
-        properties.dedup();
+        affected_properties.dedup();
         let problem = ProblemFoundByRehearsal {
             kind,
             type_token: Urn::parse(urn).map_or("a resource", |urn| urn.type_without_parents()),
-            affected_properties: properties,
+            affected_properties,
             result_with_pinned_version: old_plugin_comparison,
-            inconclusive_reason: uncertainty,
+            inconclusive_reason,
             uses_ignore_changes: matches!(
                 kind,
                 PluginResponseKind::CrashesInCheck | PluginResponseKind::RejectsInput
@@ -194,9 +194,9 @@ fn choose_code_and_severity(problem: &ProblemFoundByRehearsal) -> (Code, Severit
 }
 
 fn describe_problem(
-    ProblemFoundByRehearsal { kind, type_token, affected_properties: properties, .. }: &ProblemFoundByRehearsal,
+    ProblemFoundByRehearsal { kind, type_token, affected_properties, .. }: &ProblemFoundByRehearsal,
 ) -> String {
-    let names = text::join_in_backticks(properties);
+    let names = text::join_in_backticks(affected_properties);
     let because = if names.is_empty() { String::new() } else { format!(" because of {names}") };
     match (kind, type_token.starts_with(PROVIDER_TYPE_PREFIX)) {
         (PluginResponseKind::ReplacesResource, true) => {

@@ -127,8 +127,8 @@ fn schema_mismatch_finding(token: &str, kind: &SchemaMismatchKind) -> Finding {
             Finding::new(Code::ResourceTypeRenamed, Severity::Warning, message).with_fix_step(
                 format!(
                     "Use {to} in the program. The provider declares an alias for the old type, so \
-                        the rename alone replaces nothing. Changed inputs still can, so run a \
-                        preview first."
+                     the rename alone replaces nothing. Changed inputs still can, so run a \
+                     preview first."
                 ),
             )
         }

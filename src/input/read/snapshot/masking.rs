@@ -57,7 +57,7 @@ impl NameMasker {
             pending_operations,
             integrity_errors,
             load_errors,
-            affected_resources_by_query_id: query_matches,
+            affected_resources_by_query_id,
             backend,
             missing_resources_found_in_history: in_history,
             health,
@@ -108,7 +108,9 @@ impl NameMasker {
             .chain(pending_operations.iter_mut().map(|pending| &mut pending.urn))
             .chain(integrity_errors.iter_mut().flat_map(|f| f.urn.iter_mut().chain(&mut f.target)))
             .chain(load_errors.iter_mut().flat_map(|it| &mut it.urn))
-            .chain(query_matches.values_mut().flatten().map(|answer| &mut answer.urn));
+            .chain(
+                affected_resources_by_query_id.values_mut().flatten().map(|answer| &mut answer.urn),
+            );
         urns.for_each(|urn| self.mask_urn(urn));
         health.iter_mut().for_each(|health| self.mask_names_in_state_health(health));
         stack_references.iter_mut().for_each(|reference| self.mask_stack_reference(reference));
@@ -134,14 +136,14 @@ impl NameMasker {
         let StackBackendInfo {
             newest_lock,
             state_directory,
-            stack_checkpoint_path: checkpoint,
+            stack_checkpoint_path,
             uses_legacy_layout: _,
             lock_count: _,
             has_unknown_meta_yaml_version: _,
             is_cli_using_other_backend: _,
         } = backend;
         *state_directory = None;
-        *checkpoint = None;
+        *stack_checkpoint_path = None;
         if let Some(StackLock { user, host, taken_at: _, age_in_seconds: _ }) = newest_lock {
             *user = user.as_ref().map(|name| self.alias_for("user", name));
             *host = host.as_ref().map(|name| self.alias_for("host", name));

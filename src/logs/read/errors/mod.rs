@@ -67,7 +67,7 @@ pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> Fat
     });
     let origin = origin_from_rules
         .or_else(|| guess_error_origin(error, &text, provider.as_deref(), context));
-    let (outer_errors, message) = split_error_chain(error, &text);
+    let (wrapping_errors, message) = split_error_chain(error, &text);
     let position = LogPosition {
         log_index: context.log_index,
         line_number: error.line_number,
@@ -77,7 +77,7 @@ pub fn build_fatal_error(error: &UnredactedError, context: &ErrorContext) -> Fat
         position,
         message,
         last_error_line_number: context.last_error_line_number,
-        wrapping_errors: outer_errors,
+        wrapping_errors,
         is_symptom_of_another_failure: error.specificity
             <= ErrorSpecificity::SymptomOfAnotherFailure,
         error_origin: origin,

@@ -109,20 +109,14 @@ impl<'a> BlockRenderer<'a> {
     }
 
     fn render_finding_body(&self, card: &FindingCard) -> Markup {
-        let FindingCard {
-            finding,
-            affected_items,
-            evidence,
-            more_information_link: reference_link,
-            ..
-        } = card;
+        let FindingCard { finding, affected_items, evidence, more_information_link, .. } = card;
         html! {
             @if !finding.fix.is_empty() { h4 { "Fix" } (render_fix_steps(&finding.fix)) }
             @if let Some(question) = card.confirmation_question { h4 { "To confirm" } p { (render_text_with_code_spans(question)) } }
             @if !evidence.is_empty() || !affected_items.is_empty() {
                 h4 { "Details" } (self.render_blocks(evidence)) (self.render_blocks(affected_items))
             }
-            (self.render_blocks(reference_link))
+            (self.render_blocks(more_information_link))
         }
     }
 }

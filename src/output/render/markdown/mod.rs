@@ -12,15 +12,15 @@ use crate::core::{Confidence, Severity, remove_duplicates};
 use crate::output::report::{Candidate, Finding, Fix, Report, ReportKind};
 
 pub fn render(report: &Report, style: &Style) -> String {
-    let is_reply_to_log_sender = report.kind == ReportKind::Explain;
+    let is_worded_as_support_reply = report.kind == ReportKind::Explain;
     let mut writer = MarkdownWriter {
-        is_worded_as_support_reply: is_reply_to_log_sender,
+        is_worded_as_support_reply,
         paragraphs: Vec::new(),
         confirmation_questions: Vec::new(),
     };
     let (_, outcome) = summary::describe_overall_outcome(report);
     let sections = document::report_sections(report, style);
-    if !is_reply_to_log_sender && report.kind != ReportKind::Upgrade {
+    if !is_worded_as_support_reply && report.kind != ReportKind::Upgrade {
         writer.add_paragraph(format!("## {outcome}"));
     }
     sections.iter().for_each(|section| writer.write_section(section));

@@ -138,12 +138,12 @@ impl ProviderSettingsReader<'_> {
             if context.embedded_document_depth < MAX_EMBEDDED_DOCUMENT_DEPTH
                 && let Some(value) = parse_json_within_size_limit(plaintext)
             {
-                let document_depth = context.embedded_document_depth + 1;
+                let embedded_document_depth = context.embedded_document_depth + 1;
                 self.record_risks_in_value(
                     &value,
                     PositionInProviderSettings {
                         is_secret: true,
-                        embedded_document_depth: document_depth,
+                        embedded_document_depth,
                         ..context
                     },
                 );

@@ -171,12 +171,12 @@ fn validate_nested_values(
                         _ => {}
                     }
                 }
-                let is_legacy_reference_id = object.is_valid_as_resource_reference_id();
+                let is_valid_as_resource_reference_id = object.is_valid_as_resource_reference_id();
                 members.truncate(first_member_index);
                 ParsedJsonValueKind::Object {
                     kind,
                     contains_only_assets,
-                    is_valid_as_resource_reference_id: is_legacy_reference_id,
+                    is_valid_as_resource_reference_id,
                 }
             }
             _ => {

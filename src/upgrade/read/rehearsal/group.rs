@@ -45,12 +45,12 @@ impl<'a> ProvidersSharingPluginProcess<'a> {
     /// `rehearse_providers`.
     pub fn new(context: PluginSessionContext<'a>, providers: Vec<(usize, &str)>) -> Self {
         let plugins = context.old_and_new_plugins;
-        let target_session = (plugins.new_plugin_executable.as_ref().map_err(Clone::clone))
+        let new_plugin_session = (plugins.new_plugin_executable.as_ref().map_err(Clone::clone))
             .and_then(|path| PluginSession::open(context, path, plugins.target_version.as_ref()));
 
         let mut group = Self {
             context,
-            new_plugin_session: target_session,
+            new_plugin_session,
             provider_configuration_changes: Vec::new(),
             old_plugin_session: None,
             resources_in_next_batch: Vec::new(),

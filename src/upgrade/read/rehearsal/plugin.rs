@@ -49,13 +49,13 @@ impl<'a> PluginProcess<'a> {
         path: &'a MachinePath,
         package_parameter: Option<&'a ProviderParameterization>,
     ) -> Self {
-        let capabilities = ValueEncodingOptions::default();
+        let value_encoding = ValueEncodingOptions::default();
         Self {
             rehearsal_setup: setup,
             path,
             package_parameter,
             connection: None,
-            value_encoding: capabilities,
+            value_encoding,
             is_handshake_done: false,
         }
     }

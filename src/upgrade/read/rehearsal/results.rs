@@ -111,11 +111,11 @@ pub fn propagate_replacements_to_dependents(results: &mut [ProviderCheckAndDiffR
     }
     for ProviderCheckAndDiffResults {
         rehearsal_result: rehearsal,
-        unchanged_resources_and_dependencies: unchanged_unless_dependency_is_replaced,
+        unchanged_resources_and_dependencies,
         ..
     } in results
     {
-        for (urn, _) in unchanged_unless_dependency_is_replaced.drain(..) {
+        for (urn, _) in unchanged_resources_and_dependencies.drain(..) {
             let conclusion = match affected.get(&urn) {
                 None => ResourceRehearsalResult::Unchanged,
                 Some(Some(why)) => ResourceRehearsalResult::Inconclusive(*why, Vec::new()),

@@ -62,9 +62,8 @@ fn find_schema_changes_for_type(token: &str, old: &Schema, new: &Schema) -> Vec<
     let Some((current_token, after)) = new.find_resource(token) else {
         return vec![SchemaChange::Removed];
     };
-    let is_provider = token.starts_with(PROVIDER_TYPE_PREFIX);
-    let mut diff =
-        SchemaDiff { old, new, is_for_provider_resource: is_provider, changes: Vec::new() };
+    let is_for_provider_resource = token.starts_with(PROVIDER_TYPE_PREFIX);
+    let mut diff = SchemaDiff { old, new, is_for_provider_resource, changes: Vec::new() };
     diff.changes.extend(
         (current_token != token).then(|| SchemaChange::Renamed { to: current_token.into() }),
     );
@@ -72,7 +71,7 @@ fn find_schema_changes_for_type(token: &str, old: &Schema, new: &Schema) -> Vec<
     for name in after
         .required_inputs
         .iter()
-        .filter(|it| !is_provider && !before.required_inputs.contains(it))
+        .filter(|it| !is_for_provider_resource && !before.required_inputs.contains(it))
     {
         diff.changes.push(SchemaChange::Input {
             path: name.clone(),

@@ -109,17 +109,13 @@ pub fn compare_stacks_with_sdks(
     }
     for (
         (id, package),
-        StackToSdkComparison {
-            mut mismatches,
-            compared_resource_count,
-            has_unchecked_resources: is_incomplete,
-        },
+        StackToSdkComparison { mut mismatches, compared_resource_count, has_unchecked_resources },
     ) in comparisons
     {
         stacks[id.0].schema_mismatches.append(&mut mismatches);
-        stacks[id.0]
-            .packages_compared_with_target_sdk
-            .extend((compared_resource_count > 0 && !is_incomplete).then(|| package.clone()));
+        stacks[id.0].packages_compared_with_target_sdk.extend(
+            (compared_resource_count > 0 && !has_unchecked_resources).then(|| package.clone()),
+        );
     }
 }
 

@@ -192,7 +192,7 @@ impl<'h> SdkReader<'h> {
     fn add_nested_types(
         &mut self,
         directory: MachinePath,
-        directory_number: usize,
+        directory_id: usize,
         mut types_to_load: Vec<String>,
     ) {
         let Self { host, layout, .. } = *self;
@@ -207,7 +207,7 @@ impl<'h> SdkReader<'h> {
                     (text, blocks)
                 };
                 NestedTypesInDirectory {
-                    directory_id: directory_number,
+                    directory_id,
                     files: texts.map(with_blocks).collect(),
                     types_added_to_schema: HashSet::new(),
                 }
@@ -220,10 +220,10 @@ impl<'h> SdkReader<'h> {
             {
                 let properties = to_schema_properties(
                     (layout.parse_properties)(block),
-                    directory_number,
+                    directory_id,
                     &mut types_to_load,
                 );
-                self.schema.add_type(format!("{directory_number}/{name}"), properties);
+                self.schema.add_type(format!("{directory_id}/{name}"), properties);
             }
         }
     }

@@ -54,12 +54,12 @@ impl Toolchain {
             .into_iter()
             .find(|tool| lock_of(*tool).is_some());
         let detects = CliBehavior::DetectsPythonToolchain.cli_version_range().contains(cli_version);
-        let runtime_tool =
+        let runtime_package_manager =
             named.or(if detects { locked } else { None }).unwrap_or(PythonPackageManager::Pip);
         let option =
             program.runtime_option("virtualenv").map(|dir| home.resolve(dir, &host.platform));
         let tool = if option.is_some() {
-            runtime_tool
+            runtime_package_manager
         } else {
             named.or(locked).unwrap_or(PythonPackageManager::Pip)
         };
@@ -74,14 +74,14 @@ impl Toolchain {
             (PythonPackageManager::Uv, Some(directory)) => base.resolve(directory, &host.platform),
             _ => base.join(".venv"),
         };
-        let chosen = match runtime_tool {
+        let chosen = match runtime_package_manager {
             PythonPackageManager::Uv => option.or(Some(local.clone())),
             PythonPackageManager::Poetry => active.clone().or(Some(local.clone())),
             PythonPackageManager::Pip => option.or(active.clone()),
         };
         Self {
             install_tool: tool,
-            runtime_package_manager: runtime_tool,
+            runtime_package_manager,
             is_virtual_environment_known: chosen.is_some(),
             is_virtualenv_activated: chosen.is_some() && chosen == active,
             virtualenv_directory: chosen.unwrap_or(local),
